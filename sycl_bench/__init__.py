@@ -1,0 +1,1 @@
+"""What it costs to submit work to a SYCL queue, and whether that got worse."""

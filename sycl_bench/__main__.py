@@ -1,0 +1,3 @@
+from sycl_bench.cli.main import main
+
+main()

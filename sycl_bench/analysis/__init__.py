@@ -1,0 +1,1 @@
+"""Ratios, intervals, verdicts and change points, as pure functions."""

@@ -1,0 +1,1 @@
+"""The pytest-benchmark suite and its plugin."""

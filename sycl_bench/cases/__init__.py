@@ -1,0 +1,1 @@
+"""Feature flags, the case catalogue and configs: what to measure."""

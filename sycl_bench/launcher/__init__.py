@@ -1,0 +1,1 @@
+"""Launching users' own SPIR-V kernels from Python."""

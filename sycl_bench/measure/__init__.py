@@ -1,0 +1,1 @@
+"""Workers, their pool and the passes that observe, time, count and trace cases."""

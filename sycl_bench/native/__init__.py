@@ -1,0 +1,1 @@
+"""The C++ loops, their kernels, their cached build and their binding."""

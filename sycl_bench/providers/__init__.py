@@ -1,0 +1,1 @@
+"""Front ends that submit work inside a worker, behind one small interface."""

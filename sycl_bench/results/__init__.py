@@ -1,0 +1,1 @@
+"""The result model, its writer and a reader for each format."""
