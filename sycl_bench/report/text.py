@@ -1,0 +1,8 @@
+"""Text from a file, made safe to show."""
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, line breaks and direction marks, as in `\\x1b` and `\\n`."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
