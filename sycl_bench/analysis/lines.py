@@ -23,6 +23,13 @@ class Line:
     end_error: float
     """The standard error of `first` and of `last`."""
 
+    @property
+    def size(self) -> int:
+        return self.stop - self.start
+
+    def values(self) -> Floats:
+        return np.linspace(self.first, self.last, self.size)
+
 
 class Lines:
     """A line slopes only where that lowers its squared error by more than `slope_penalty`."""
@@ -65,3 +72,15 @@ class Lines:
         slope = covariance / np.maximum(size * (size**2 - 1) / 12, 1)
         gain = np.where(size >= SHORTEST_SLOPE, slope * covariance - self._slope_penalty, 0)
         return total / size, np.where(gain > 0, slope, 0), level_error - np.maximum(gain, 0)
+
+
+def bent_line_error(values: Floats) -> float:
+    """The squared error of the best unbroken line with at most one bend, away from its ends."""
+    x = np.arange(len(values), dtype=float)
+    straight = np.linalg.qr(np.stack([np.ones_like(x), x], axis=1))[0]
+    left = values - straight @ (straight.T @ values)
+    arm = SHORTEST_SLOPE * 3 // 2
+    bends = np.maximum(x - x[arm:-arm, np.newaxis], 0)
+    bends -= bends @ straight @ straight.T
+    gains = (bends @ left) ** 2 / np.sum(bends**2, axis=1)
+    return float(left @ left - gains.max(initial=0))

@@ -1,0 +1,40 @@
+"""`sycl-bench history`."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sycl_bench.analysis.history import build_history
+from sycl_bench.analysis.series import History
+from sycl_bench.report.history import as_json, as_text
+from sycl_bench.report.text import printable
+from sycl_bench.results.folder import read_folder
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+def command(
+    folder: Annotated[
+        Path,
+        typer.Argument(metavar="DIR", help="Result files in any supported format, at any depth."),
+    ],
+    output_format: Annotated[Format, typer.Option("--format", help="How to print.")] = Format.TEXT,
+) -> None:
+    """Find the runs at which each benchmark stepped, and how far it drifted between them."""
+    history = load_history(folder)
+    print(as_json(history) if output_format is Format.JSON else as_text(history))
+
+
+def load_history(folder: Path) -> History:
+    """The history in `folder`, with each skipped file named on standard error."""
+    return build_history(read_folder(folder, _say_skipped))
+
+
+def _say_skipped(message: str) -> None:
+    print(f"sycl-bench: skipped {printable(message)}", file=sys.stderr)

@@ -1,0 +1,159 @@
+"""A history as text and as JSON."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rich.cells import cell_len, chop_cells
+
+from sycl_bench.analysis.changes import FEWEST_RUNS
+from sycl_bench.analysis.series import Change, History, Series
+from sycl_bench.report import units
+from sycl_bench.report.text import printable
+
+WIDTH = 100
+
+
+def as_json(history: History) -> str:
+    document = {
+        "runs": history.runs,
+        "empty_runs": history.empty_runs,
+        "series": [_series_as_json(series) for series in history.series],
+    }
+    return json.dumps(document, indent=2, allow_nan=False)
+
+
+def _series_as_json(series: Series) -> dict[str, Any]:
+    return {
+        "name": series.name,
+        "params": dict(series.params),
+        "device": series.device,
+        "backend": series.backend,
+        "stubbed": series.stubbed,
+        "pinned": series.pinned,
+        "metric": series.metric,
+        "unit": series.unit,
+        "higher_is_better": series.higher_is_better,
+        "runs": len(series.points),
+        "first_date": series.points[0].date.isoformat(),
+        "last_date": series.points[-1].date.isoformat(),
+        "level": series.stretches[-1].last,
+        "drift": series.drift,
+        "changes": [
+            {
+                "date": change.date.isoformat(),
+                "commit": change.commit,
+                "commit_before": change.commit_before,
+                "ratio": change.ratio,
+                "index": change.index,
+                "note": change.note,
+            }
+            for change in series.changes
+        ],
+    }
+
+
+def as_text(history: History) -> str:
+    """The answer first; then for each setting the series that moved, and those that did not."""
+    settings: defaultdict[str, list[Series]] = defaultdict(list)
+    for series in history.series:
+        settings[series.setting].append(series)
+    lines = list(_wrapped(_headline(history)))
+    for setting, members in sorted(settings.items()):
+        if setting or len(settings) > 1:
+            lines += ["", *_wrapped(f"On {setting or 'an unnamed device'}:")]
+        lines += _setting(members)
+    return "\n".join(lines)
+
+
+def _headline(history: History) -> str:
+    read = _count(history.runs, "run")
+    if history.empty_runs:
+        read += f" ({history.empty_runs} empty)"
+    if history.first_date and history.last_date:
+        read += f", {history.first_date:%Y-%m-%d} to {history.last_date:%Y-%m-%d}"
+    if not history.series:
+        return f"{read}: no figures to follow."
+    if all(len(series.points) < FEWEST_RUNS for series in history.series):
+        return f"{read}: too few to find a change."
+    changes = _count(sum(len(series.changes) for series in history.series), "change")
+    changed = sum(bool(series.changes) for series in history.series)
+    drifting = sum(series.drift is not None for series in history.series)
+    return f"{read}: {changes} in {changed} of {len(history.series)} series; drift in {drifting}."
+
+
+def _setting(members: Sequence[Series]) -> Iterator[str]:
+    steady, short = [], []
+    for series in members:
+        if series.changes or series.drift:
+            yield ""
+            yield from _moved(series)
+        elif len(series.points) < FEWEST_RUNS:
+            short.append(series)
+        else:
+            steady.append(series)
+    too_few = f"Too few runs to tell (it takes {FEWEST_RUNS}):"
+    for title, listed in (("No change found:", steady), (too_few, short)):
+        if listed:
+            yield from ("", title)
+        for series in listed:
+            yield from _wrapped(f"{series.name}: {_state(series)}", indent=2)
+
+
+def _moved(series: Series) -> Iterator[str]:
+    yield from _wrapped(series.name)
+    yield from _wrapped(_state(series), indent=2)
+    for change in series.changes:
+        size = _size(series, change.ratio)
+        yield from _wrapped(f"{change.date:%Y-%m-%d %H:%M}  {size}  {_commits(change)}", indent=2)
+        if change.note:
+            yield from _wrapped(change.note, indent=20)
+    if series.drift:
+        yield f"  {'drift':16}  {_size(series, series.drift)}  in all, steps left out"
+
+
+def _state(series: Series) -> str:
+    level = series.stretches[-1].last
+    figure = units.seconds(level) if series.unit == "s" else f"{level:.5g} {series.unit}"
+    if series.against_floor:
+        figure = f"{level:.3f} {series.unit}"
+    return f"{figure} on {series.points[-1].date:%Y-%m-%d}, {_count(len(series.points), 'run')}"
+
+
+def _size(series: Series, ratio: float) -> str:
+    timed = series.unit == "s" or series.against_floor
+    worse, better = ("slower", "faster") if timed else ("worse", "better")
+    return f"{ratio - 1:+7.1%} {worse if (ratio > 1) != series.higher_is_better else better:6}"
+
+
+def _commits(change: Change) -> str:
+    if not (change.commit or change.commit_before):
+        return ""
+    if change.commit == change.commit_before:
+        return f"both sides at {_short(change.commit)}"
+    return f"{_short(change.commit_before)} -> {_short(change.commit)}"
+
+
+def _short(commit: str | None) -> str:
+    if commit and re.fullmatch(r"[0-9a-f]+", commit):
+        return commit[:12]
+    return commit or "unknown"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _wrapped(text: str, indent: int = 0) -> Iterator[str]:
+    """Lines of at most WIDTH terminal cells, broken between words where that is possible."""
+    room = WIDTH - indent - 4
+    line = " " * indent
+    for word in re.findall(r"[^ ,]*[ ,]+|[^ ,]+", printable(text)):
+        for piece in chop_cells(word, room):
+            if cell_len((line + piece).rstrip()) > WIDTH:
+                yield line.rstrip()
+                line = " " * (indent + 4)
+            line += piece
+    yield line.rstrip()
