@@ -1,0 +1,56 @@
+PYTHON ?= python3
+ICPX ?= icpx
+BIN := .venv/bin
+KERNELS := sycl_bench/native/kernels
+CXX_SOURCES = $(shell find sycl_bench tests tools -name '*.cpp' -o -name '*.hpp')
+
+.PHONY: bench setup test lint gate baseline kernels chart calibrate FORCE
+
+bench: setup
+	$(BIN)/sycl-bench run
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+	  "sycl-bench needs Python 3.11 or newer: try make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt uv
+	$(BIN)/uv pip install --python $(BIN)/python --constraint constraints.txt --editable '.[dev,dpnp]' \
+	  || $(BIN)/pip install --constraint constraints.txt --editable '.[dev,dpnp]'
+	touch $@
+
+test: setup
+	$(BIN)/pytest
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(CXX_SOURCES)
+
+gate: setup
+	mkdir -p build
+	$(BIN)/sycl-bench run --metric instructions -o build/instructions.json
+	$(BIN)/sycl-bench gate configs/baseline.json build/instructions.json
+
+baseline: setup
+	$(BIN)/sycl-bench run --metric instructions -o configs/baseline.json
+
+chart: setup
+	mkdir -p build
+	$(BIN)/sycl-bench run -o build/chart.json
+	$(BIN)/python -m tools.readme_chart build/chart.json docs/chart.svg
+
+# Needs a SYCL compiler: docs/architecture.md says where to get one.
+SPIRV = $(ICPX) -fsycl -fsycl-device-only -fsycl-device-obj=spirv -O2 \
+  -fno-sycl-instrument-device-code -fno-sycl-dead-args-optimization -fno-sycl-unnamed-lambda \
+  -fsycl-range-rounding=disable
+
+kernels: $(KERNELS)/spirv/transform.spv $(patsubst %,$(KERNELS)/spirv/count_%.spv,$(shell seq 32))
+
+$(KERNELS)/spirv/count_%.spv: FORCE
+	$(SPIRV) -DARGUMENTS=$* $(KERNELS)/count.cpp -o $@
+
+$(KERNELS)/spirv/transform.spv: FORCE
+	$(SPIRV) $(KERNELS)/transform.cpp -o $@

@@ -1,0 +1,26 @@
+"""Every built-in case, by name."""
+
+from sycl_bench.cases import commands, launches, pipeline
+
+CATALOGUE = {
+    spec.name: spec
+    for spec in (
+        launches.FLOOR_CASE,
+        launches.KERNEL,
+        launches.KERNEL_OBJECT,
+        commands.MEMCPY,
+        commands.MEMSET,
+        commands.FILL,
+        commands.BARRIER,
+        launches.CHAIN,
+        launches.FAN_IN,
+        launches.BLOCKED,
+        commands.HOST_TASK,
+        launches.GRAPH,
+        launches.THREADS,
+        launches.COLD,
+        launches.SOAK,
+        pipeline.PIPELINE,
+    )
+}
+DEFAULT_CASES = (launches.FLOOR_CASE.name, launches.KERNEL.name)

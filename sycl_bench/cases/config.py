@@ -1,0 +1,115 @@
+"""A TOML config: the cases to measure, and how."""
+
+import json
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, ValidationError
+
+from sycl_bench.cases.catalogue import CATALOGUE
+from sycl_bench.cases.expand import Selection
+from sycl_bench.cases.flags import Flags, check_flags
+from sycl_bench.cases.schema import Table, describe
+from sycl_bench.cases.spec import Spec
+from sycl_bench.cases.user_kernels import KernelTable, user_spec
+from sycl_bench.errors import UsageError, unknown
+from sycl_bench.results.model import Scalar
+
+_MOST_BYTES = 2**20
+Percent = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class View(StrEnum):
+    TABLE = "table"
+    LADDER = "ladder"
+
+
+class CaseTable(Table):
+    case: str
+    flags: dict[str, Any] = Field(default_factory=dict)
+    params: dict[str, Any] = Field(default_factory=dict)
+    threshold: Percent | None = None
+
+
+class Settings(Table):
+    """The top of a config file."""
+
+    device: str | None = None
+    pin: bool = True
+    processes: int | None = Field(None, ge=1, le=1000)
+    rounds: int | None = Field(None, ge=1, le=10000)
+    timeout: float | None = Field(None, gt=0, le=86400)
+    threshold: Percent | None = None
+    view: View = Field(View.TABLE, strict=False)
+    flags: dict[str, Any] = Field(default_factory=dict)
+    cases: list[CaseTable] = Field(default_factory=list)
+    kernels: dict[str, KernelTable] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Config:
+    settings: Settings = field(default_factory=Settings)
+    flags: Flags = field(default_factory=dict)
+    selections: tuple[Selection, ...] = ()
+    catalogue: Mapping[str, Spec] = field(default_factory=lambda: CATALOGUE)
+    """With the user's own kernels."""
+    folder: Path = Path()
+
+
+def load_config(path: Path | None) -> Config:
+    if path is None:
+        return Config()
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(_MOST_BYTES + 1)
+        if len(data) > _MOST_BYTES:
+            raise UsageError("larger than the limit of 1 MiB for a config")
+        tables = tomllib.loads(data.decode(json.detect_encoding(data)))
+        return _interpret(Settings.model_validate(tables), path.parent)
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from error
+    except UnicodeError as error:
+        raise UsageError(f"{path}: not UTF-8 or UTF-16 text; save it as UTF-8") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{path}: not valid TOML: {error}") from error
+    except ValidationError as error:
+        raise UsageError(f"{path}: {describe(error, Settings)}") from error
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from error
+
+
+def _interpret(settings: Settings, folder: Path) -> Config:
+    if settings == Settings():
+        raise UsageError("it sets nothing; list [[cases]], or leave out --config")
+    if taken := settings.kernels.keys() & CATALOGUE.keys():
+        raise UsageError(f"kernels.{min(taken)}: a built-in case has that name; choose another")
+    own = {name: user_spec(name, table, folder) for name, table in settings.kernels.items()}
+    catalogue = CATALOGUE | own
+    selections = [
+        _selection(table, catalogue, f"cases[{number}]")
+        for number, table in enumerate(settings.cases, 1)
+    ] or [Selection(spec) for spec in own.values()]
+    flags = check_flags(settings.flags, "flags.")
+    return Config(settings, flags, tuple(selections), catalogue, folder)
+
+
+def _selection(table: CaseTable, catalogue: Mapping[str, Spec], where: str) -> Selection:
+    spec = find_spec(table.case, catalogue, f"{where}.case")
+    axes = {axis.name: axis for axis in spec.axes}
+    values: dict[str, tuple[Scalar, ...]] = {}
+    for name, given in table.params.items():
+        if name not in axes:
+            raise UsageError(f"{where}.params.{name}: {unknown(f'axis of {spec.name}', name, axes)}")
+        listed = given if isinstance(given, list) else [given]
+        values[name] = axes[name].parse_all(listed, f"{where}.params.{name}")
+    return Selection(spec, check_flags(table.flags, f"{where}.flags."), values, table.threshold)
+
+
+def find_spec(name: str, catalogue: Mapping[str, Spec], where: str) -> Spec:
+    if name not in catalogue:
+        raise UsageError(f"{where} {name}: {unknown('case', name, catalogue)}")
+    return catalogue[name]

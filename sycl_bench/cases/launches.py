@@ -1,0 +1,165 @@
+"""The cases that launch the counting kernel from C++."""
+
+from dataclasses import replace
+
+from sycl_bench.cases.common import (
+    BATCH,
+    BYPASS_ONLY,
+    CARRIES_ACCESSOR,
+    DURATION,
+    HANDLER,
+    NO_DIRECT_SCHEDULER,
+    loop,
+)
+from sycl_bench.cases.spec import Axis, Effort, Expected, Job, Limit, Rule, Spec, number
+from sycl_bench.native.module import loop_module
+from sycl_bench.results.model import FLOOR, Params, Route, Status
+
+LEAK_LIMIT_BYTES = 8
+
+_SPELLINGS = ("nd_range", "range", "single_task", "khr")
+_NO_RUNTIME = Rule("raw OpenCL has no handler, no scheduler and no SYCL event")
+_NEEDS_EVENTS = Rule("a dependency needs events", {"events": False})
+
+
+def _kernel_job(params: Params) -> Job:
+    source = "kernel" if params["spelling"] == "nd_range" else "spellings"
+    return Job((loop_module(source, number(params, "arguments")),))
+
+
+KERNEL = Spec(
+    "kernel",
+    "independent launches of a one-item kernel",
+    _kernel_job,
+    axes=(
+        BATCH,
+        DURATION,
+        Axis("arguments", "the kernel's arguments", (1,), range(1, 33), sets_work=True),
+        Axis("profiling", "whether the queue records timestamps", (False,), (False, True)),
+        Axis("spelling", "the launch call", ("nd_range",), _SPELLINGS, search=_SPELLINGS),
+    ),
+    ruled_out=(
+        NO_DIRECT_SCHEDULER,
+        Rule(
+            "no khr launch on a queue returns an event",
+            {"spelling": "khr", "no_handler": True, "events": True},
+        ),
+    ),
+    notes=(CARRIES_ACCESSOR,),
+    unstubbable=(Rule("the stub driver has no timestamps", {"profiling": True}),),
+)
+
+FLOOR_CASE = Spec(
+    FLOOR,
+    "the same kernel through raw OpenCL: the driver's own cost",
+    loop("floor"),
+    axes=(BATCH, DURATION),
+    moot=dict.fromkeys(("no_handler", "scheduler_bypass", "events"), _NO_RUNTIME),
+    routes=(Expected(None),),
+    backend="opencl",
+)
+
+KERNEL_OBJECT = Spec(
+    "kernel-object",
+    "a sycl::kernel with run-time arguments, as Triton and dpctl launch",
+    loop("kernel_object"),
+    axes=(BATCH,),
+    ruled_out=(
+        NO_DIRECT_SCHEDULER,
+        Rule(
+            "no launch of a kernel object on a queue returns an event",
+            {"no_handler": True, "events": True},
+        ),
+    ),
+    routes=(Expected(HANDLER, {"no_handler": True}),),
+    notes=(CARRIES_ACCESSOR,),
+)
+
+CHAIN = Spec(
+    "chain",
+    "each kernel waits on the previous one's event",
+    loop("dependencies"),
+    axes=(BATCH, DURATION),
+    ruled_out=(_NEEDS_EVENTS, NO_DIRECT_SCHEDULER),
+    notes=(CARRIES_ACCESSOR,),
+)
+
+FAN_IN = replace(
+    CHAIN,
+    name="fan-in",
+    summary="each kernel waits on the events of several others",
+    axes=(BATCH, Axis("width", "events to wait on", (2, 16), range(1, 65), sets_work=True)),
+)
+
+BLOCKED = Spec(
+    "blocked",
+    "launches behind a pending host task",
+    loop("blocked"),
+    axes=(Axis("depth", "launches that back up", (10, 100, 1000), range(2, 4097)),),
+    ruled_out=(
+        Rule("a pending host task forces the scheduler", {"scheduler_bypass": True}),
+        Rule(
+            "on an out-of-order queue only an event holds a launch back",
+            {"in_order": False, "events": False},
+        ),
+    ),
+    notes=(Rule("has not reached the driver when submitted: read its completion time too"),),
+    effort=Effort(batches=1, most_rounds=5),
+    count_axis="depth",
+)
+
+THREADS = Spec(
+    "threads",
+    "several threads submit at once; the time is what each of them sees",
+    loop("threads"),
+    axes=(
+        BATCH,
+        Axis("threads", "submitting threads", (1, 2), range(1, 65), sets_work=True),
+        Axis("queues", "one queue for all, or one each", ("shared", "each"), ("shared", "each")),
+    ),
+    moot={"scheduler_bypass": BYPASS_ONLY},
+    pinned=False,
+    effort=Effort(most_rounds=10),
+)
+
+COLD = Spec(
+    "cold",
+    "the first launch of a fresh process, with runtime start and queue creation beside it",
+    lambda _params: Job((loop_module("cold"),), provider="cold"),
+    moot={
+        "scheduler_bypass": BYPASS_ONLY,
+        "events": Rule("an event is lost in the time that compiling the kernel takes"),
+    },
+    pinned=False,
+    effort=Effort(warm_ups=0, batches=1, most_rounds=1, most_processes=5, fresh=True),
+    count_axis=None,
+)
+
+SOAK = Spec(
+    "soak",
+    f"memory growth per launch; over {LEAK_LIMIT_BYTES} bytes is a leak",
+    loop("soak"),
+    axes=(Axis("launches", "launches in all", (1_000_000,), range(100_000, 5_000_001)),),
+    moot={"scheduler_bypass": BYPASS_ONLY},
+    effort=Effort(warm_ups=0, batches=1, most_rounds=1, most_processes=1, fresh=True),
+    count_axis="launches",
+    limits=(Limit("growth_bytes", LEAK_LIMIT_BYTES, Status.LEAK),),
+)
+
+_STAGES = ("record", "finalize", "replay", "launch")
+GRAPH = Spec(
+    "graph",
+    "recording, finalising and replaying a batch of kernels, against launching it; per kernel",
+    loop("graph"),
+    axes=(BATCH, Axis("stage", "what is timed", _STAGES, _STAGES, sets_work=True)),
+    moot={
+        "scheduler_bypass": Rule("the graph decides whether the scheduler is used"),
+        "events": Rule("kernels are recorded without events"),
+    },
+    ruled_out=(
+        Rule("finalising submits nothing, so it has one row", {"stage": "finalize", "no_handler": False}),
+        Rule("a replay always uses a handler", {"stage": "replay", "no_handler": True}),
+    ),
+    routes=(Expected(Route(handler=True, scheduler=True), {"stage": "replay"}),),
+    effort=Effort(batches=1, most_rounds=10),
+)

@@ -1,0 +1,45 @@
+"""The command line over the config: which cases, with which flags and axes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sycl_bench.cases.catalogue import DEFAULT_CASES
+from sycl_bench.cases.config import Config, find_spec
+from sycl_bench.cases.expand import Selection
+from sycl_bench.cases.flags import Flags, split_setting
+from sycl_bench.errors import UsageError, unknown
+from sycl_bench.results.model import FLAGS
+
+
+def select(
+    config: Config, names: Sequence[str], flags: Flags, params: Sequence[str], prefix: str = "--"
+) -> list[Selection]:
+    """`names` narrows the config's cases; `params` are `NAME=V1,V2`. `prefix` starts an option."""
+    selections = list(config.selections)
+    if names or not selections:
+        specs = [find_spec(n, config.catalogue, f"{prefix}case") for n in names or DEFAULT_CASES]
+        selections = [
+            selection
+            for spec in specs
+            for selection in [s for s in selections if s.spec is spec] or [Selection(spec)]
+        ]
+    for text in params:
+        selections = _with_param(selections, text, f"{prefix}param")
+    return [replace(s, flags={**config.flags, **s.flags, **flags}) for s in selections]
+
+
+def _with_param(selections: list[Selection], text: str, option: str) -> list[Selection]:
+    """Set an axis on every case that has it."""
+    name, values = split_setting(text, option, "NAME=V1,V2")
+    known = dict.fromkeys(axis.name for each in selections for axis in each.spec.axes)
+    if name in FLAGS:
+        raise UsageError(f"{option} {name}: that is a flag; use {option.replace('param', 'flag')}")
+    if name not in known:
+        raise UsageError(f"{option} {name}: {unknown('axis of the chosen cases', name, known)}")
+
+    def updated(selection: Selection) -> Selection:
+        axes = (axis for axis in selection.spec.axes if axis.name == name)
+        given = {name: axis.parse_all(values.split(","), f"{option} {name}") for axis in axes}
+        return replace(selection, axes={**selection.axes, **given})
+
+    return [updated(selection) for selection in selections]

@@ -1,0 +1,49 @@
+"""`sycl-bench cache`."""
+
+from typing import Annotated
+
+import typer
+
+from sycl_bench.errors import UsageError, unknown
+from sycl_bench.report.layout import aligned
+from sycl_bench.runtime import cache
+from sycl_bench.runtime.install import NUMBA_DPEX, install_numba_dpex, resolve_runtime
+
+command = typer.Typer(
+    help="List, fill or clear the cache of builds, runtimes and environments.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+
+@command.command("list")
+def list_entries() -> None:
+    """Show what the cache holds."""
+    sizes = {entry: entry.size_bytes() / 1e6 for entry in cache.entries()}
+    print(f"{cache.root()}: {sum(sizes.values()):,.1f} MB")
+    rows = [[entry.kind, entry.name, f"{size:,.1f} MB"] for entry, size in sizes.items()]
+    for line in aligned(rows, left=2):
+        print(line)
+
+
+@command.command()
+def add(what: Annotated[str, typer.Argument(metavar="numba-dpex|VERSION")]) -> None:
+    """Install numba-dpex's environment, or a runtime such as 2026.0.0."""
+    print(install_numba_dpex() if what == NUMBA_DPEX.name else resolve_runtime(what).prefix)
+
+
+@command.command()
+def clear(names: Annotated[list[str] | None, typer.Argument(metavar="[KIND|NAME]...")] = None) -> None:
+    """Remove everything, or the kinds and entries named as in the list."""
+    entries = cache.entries()
+    valid = [*cache.Kind, *(entry.name for entry in entries)]
+    for name in names or ():
+        if name not in valid:
+            raise UsageError(f"{name}: {unknown('cache entry', name, valid)}")
+    chosen = [entry for entry in entries if not names or {entry.kind, entry.name} & set(names)]
+    for entry in chosen:
+        try:
+            entry.remove()
+        except OSError as error:
+            raise UsageError(f"cannot remove {entry.folder}: {error.strerror}") from error
+    print(f"Removed {len(chosen)} of {len(entries)} entries from {cache.root()}")

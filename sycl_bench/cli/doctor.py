@@ -1,0 +1,24 @@
+"""`sycl-bench doctor`."""
+
+import typer
+
+from sycl_bench.cli import options
+from sycl_bench.errors import Exit
+from sycl_bench.measure.doctor import examine
+from sycl_bench.measure.progress import Progress
+from sycl_bench.measure.site import Setup
+
+
+def command(
+    device: options.DeviceOption = None,
+    runtime: options.RuntimeOption = None,
+    compiler: options.CompilerOption = None,
+) -> None:
+    """Check what is installed, and say how to mend what is missing."""
+    status = Exit.FINE
+    for finding in examine(Setup(runtime, compiler, device), Progress().tell):
+        state = "ok" if finding.fine else "MISSING" if finding.required else "optional"
+        print(f"{state:<9}{finding.subject:<11}{finding.text}", flush=True)
+        if finding.required and not finding.fine:
+            status = Exit.USAGE
+    raise typer.Exit(status)

@@ -1,0 +1,144 @@
+"""The options that the measuring commands share, and what they resolve to."""
+
+import secrets
+import signal
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from sycl_bench.cases.config import Config, load_config
+from sycl_bench.cases.expand import Expansion, Selection, expand, shard
+from sycl_bench.cases.flags import Flags, given_flags
+from sycl_bench.cases.request import select
+from sycl_bench.errors import UsageError
+from sycl_bench.measure.run import Plan
+from sycl_bench.measure.site import DEFAULT_TIMEOUT_SECONDS, Setup, missing_for
+from sycl_bench.results.model import Metric
+
+INTERRUPTED = 130
+
+
+class Driver(StrEnum):
+    REAL = "real"
+    STUB = "stub"
+
+
+def _positive(value: float | None) -> float | None:
+    if value is not None and not 0 < value <= 86400:
+        raise typer.BadParameter("give a number of seconds above 0, and a day at most")
+    return value
+
+
+def seconds_option(text: str) -> object:
+    return Option(metavar="SECONDS", callback=_positive, help=text)
+
+
+Texts = list[str] | None
+ConfigOption = Annotated[Path | None, Option(metavar="FILE", help="A TOML file of cases.")]
+CaseOption = Annotated[Texts, Option(metavar="NAME", help="A case to measure; repeatable.")]
+FlagOption = Annotated[
+    Texts, Option(metavar="NAME=on|off", help="Fix a feature flag; unset ones go both ways.")
+]
+ParamOption = Annotated[Texts, Option(metavar="NAME=V1,V2", help="Values for an axis; see list.")]
+DeviceOption = Annotated[
+    str | None, Option(metavar="FILTER", help="A SYCL device, such as level_zero:gpu:0.")
+]
+RuntimeOption = Annotated[
+    str | None,
+    Option(metavar="DIR|VERSION", help="A folder with include and lib, or a version on PyPI."),
+]
+CompilerOption = Annotated[
+    str | None, Option(metavar="PATH", help="Build the loops with this SYCL compiler and -fsycl.")
+]
+MetricOption = Annotated[Metric, Option(help="Instructions are counted with valgrind.")]
+DriverOption = Annotated[Driver, Option(help="The stub runs no kernels: the runtime's cost alone.")]
+PinOption = Annotated[
+    bool | None,
+    Option("--pin/--no-pin", help="Pin the cases that ask for it to one CPU.  [default: pin]"),
+]
+TimeoutOption = Annotated[
+    float | None, seconds_option("How long a case may take over one turn.  [default: 60]")
+]
+SeedOption = Annotated[int | None, Option(help="Fixes the order of turns.  [default: random]")]
+ProcessesOption = Annotated[int | None, Option(min=1, max=1000, help="Fresh processes to time in.")]
+RoundsOption = Annotated[int | None, Option(min=1, max=10000, help="Turns for a case in each.")]
+ShardOption = Annotated[str | None, Option(metavar="K/N", help="Take the K-th of N parts.")]
+
+
+@dataclass(frozen=True)
+class Request:
+    """The command line, which wins over the config wherever both speak."""
+
+    config_path: Path | None = None
+    names: Texts = None
+    flags: Texts = None
+    params: Texts = None
+    shard: str | None = None
+    device: str | None = None
+    runtime: str | None = None
+    compiler: str | None = None
+    driver: Driver = Driver.REAL
+    pin: bool | None = None
+    timeout: float | None = None
+    side_flags: Flags = field(default_factory=dict)
+    side_environment: Mapping[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def config(self) -> Config:
+        return load_config(self.config_path)
+
+    @property
+    def shard_numbers(self) -> tuple[int, int] | None:
+        if self.shard is None:
+            return None
+        index, _, total = self.shard.partition("/")
+        if not (index.isdecimal() and total.isdecimal() and 1 <= int(index) <= int(total)):
+            raise UsageError(f"--shard {self.shard}: write it as K/N, with K from 1 to N")
+        return int(index), int(total)
+
+    def selections(self) -> list[Selection]:
+        flags = {**given_flags(self.flags or (), "--flag"), **self.side_flags}
+        return select(self.config, self.names or (), flags, self.params or ())
+
+    def expansion(self) -> Expansion:
+        whole = expand(self.selections())
+        numbers = self.shard_numbers
+        return Expansion(shard(whole.cases, *numbers), whole.ruled_out) if numbers else whole
+
+    def setup(self) -> Setup:
+        """Also refuses a case that was asked for by name and is not installed."""
+        for case in expand(self.selections()).cases if self.names else ():
+            if missing := missing_for(case):
+                raise UsageError(missing)
+        settings = self.config.settings
+        return Setup(
+            self.runtime,
+            self.compiler,
+            self.device or settings.device,
+            self.driver is Driver.STUB,
+            settings.pin if self.pin is None else self.pin,
+            self.timeout or settings.timeout or DEFAULT_TIMEOUT_SECONDS,
+            self.side_environment,
+        )
+
+    def plan(
+        self,
+        seed: int | None,
+        metric: Metric = Metric.TIME,
+        processes: int | None = None,
+        rounds: int | None = None,
+    ) -> Plan:
+        settings = self.config.settings
+        seed = secrets.randbelow(2**31) if seed is None else seed
+        return Plan(seed, metric, processes or settings.processes, rounds or settings.rounds)
+
+
+def treat_termination_as_interrupt() -> None:
+    """A CI system cancels a job with SIGTERM, which should keep the results too."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -1,0 +1,70 @@
+"""What is installed, what is missing, and how to mend it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from importlib.metadata import PackageNotFoundError, version
+
+from sycl_bench.errors import UsageError
+from sycl_bench.measure.callgrind import find_valgrind
+from sycl_bench.measure.side import smoke_test
+from sycl_bench.measure.site import Setup, Site
+from sycl_bench.native.build import host_compiler
+from sycl_bench.runtime.find import check_platform
+from sycl_bench.runtime.install import NO_NUMBA_DPEX, NUMBA_DPEX, resolve_runtime
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    text: str
+    fine: bool
+    required: bool
+
+
+def examine(setup: Setup, tell: Callable[[str], None]) -> Iterator[Finding]:
+    def platform() -> str:
+        check_platform()
+        return "Linux on x86-64"
+
+    def runtime() -> str:
+        found = resolve_runtime(setup.runtime)
+        path = "with" if found.has_direct_path else "without"
+        return f"{found.release}, {path} the direct path, and its headers, in {found.prefix}"
+
+    def device() -> str:
+        site = Site(setup, (), tell)
+        smoke_test(site)
+        found = site.device
+        return f"{found.backend}:{found.type}, {found.name}, driver {found.driver}; ran a kernel"
+
+    def numba_dpex() -> str:
+        if not NUMBA_DPEX.complete:
+            raise UsageError(NO_NUMBA_DPEX)
+        return f"in {NUMBA_DPEX.folder}"
+
+    basics = [
+        _check("platform", platform),
+        _check("compiler", lambda: host_compiler().version),
+        _check("runtime", runtime),
+    ]
+    yield from basics
+    if all(finding.fine for finding in basics):
+        yield _check("device", device)
+    yield _check("valgrind", find_valgrind, required=False)
+    yield _check("dpctl", lambda: _package("dpctl"), required=False)
+    yield _check("dpnp", lambda: _package("dpnp"), required=False)
+    yield _check("numba-dpex", numba_dpex, required=False)
+
+
+def _check(subject: str, look: Callable[[], str], required: bool = True) -> Finding:
+    try:
+        return Finding(subject, look(), True, required)
+    except UsageError as error:
+        return Finding(subject, str(error), False, required)
+
+
+def _package(name: str) -> str:
+    try:
+        return version(name)
+    except PackageNotFoundError:
+        raise UsageError(f"--case {name} needs it; run: pip install {name}") from None

@@ -1,0 +1,45 @@
+"""Letting cases take short turns in shuffled order, so that drift falls on all alike."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from random import Random
+
+from sycl_bench.cases.spec import Case
+from sycl_bench.measure.pool import Pool, Sample
+from sycl_bench.measure.side import Side
+
+Group = Sequence[tuple[Side, Case]]
+"""Cases whose turns follow each other at once: a row on its own, or its base and its head."""
+
+
+def measure_generation(groups: Sequence[Group], rounds: int, random: Random) -> None:
+    """Add one process's samples to every case, from a fresh pool for each side."""
+    members = [member for group in groups for member in group]
+    with ExitStack() as stack:
+        pools = {side: stack.enter_context(Pool(side.site)) for side in dict(members)}
+        # Shuffled too: the order of preparation decides where a case's objects lie in memory.
+        for group in random.sample(groups, len(groups)):
+            for side, case in group:
+                side.attempt(case, pools[side].prepare)
+        for index in range(rounds):
+            due = [g for g in groups if index < (g[0][1].spec.effort.most_rounds or rounds)]
+            for side, case, sample in play_round(due, pools, random):
+                if record := side.records.get(case.name):
+                    if index == 0:
+                        record.samples.append([])
+                    record.samples[-1].append(sample)
+        for side, case in members:
+            if case.spec.from_trace and (spans := side.attempt(case, pools[side].trace)):
+                side.records[case.name].traced_figures.append(dict(case.spec.from_trace(spans)))
+
+
+def play_round(
+    groups: Sequence[Group], pools: Mapping[Side, Pool], random: Random
+) -> list[tuple[Side, Case, Sample]]:
+    """One turn each. An interrupted round yields nothing, so that kept samples stay paired."""
+    return [
+        (side, case, sample)
+        for group in random.sample(groups, len(groups))
+        for side, case in random.sample(group, len(group))
+        if (sample := side.attempt(case, pools[side].turn))
+    ]

@@ -1,0 +1,93 @@
+"""The parent's handle on one worker process."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from sycl_bench.errors import UsageError
+from sycl_bench.providers.interface import Fault
+from sycl_bench.results.model import Status
+
+BOOT = Path(__file__).with_name("boot.py")
+_EXIT_SECONDS = 2
+
+
+class WorkerProcess:
+    def __init__(
+        self, python: Callable[[Path], Sequence[str]], environment: Mapping[str, str]
+    ) -> None:
+        """`python` gives the interpreter's command line for a scratch folder."""
+        self._folder = tempfile.TemporaryDirectory(prefix="sycl-bench-", ignore_cleanup_errors=True)
+        self.scratch = Path(self._folder.name)
+        self.prepared: set[str] = set()
+        self._channel, theirs = socket.socketpair()
+        self._replies = self._channel.makefile("rb")
+        command = [*python(self.scratch), "-P", str(BOOT), "sycl_bench.measure.worker"]
+        with theirs, (self.scratch / "output").open("wb") as output:
+            try:
+                # In a session of its own, Ctrl-C reaches only the parent, which then cleans up.
+                self._process = subprocess.Popen(
+                    [*command, str(theirs.fileno())],
+                    env=environment,
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=output,
+                    pass_fds=[theirs.fileno()],
+                    start_new_session=True,
+                )
+            except OSError as error:
+                raise UsageError(f"cannot start {command[0]}: {error.strerror}") from error
+
+    def ask(self, op: str, timeout_seconds: float, **arguments: object) -> dict[str, Any]:
+        """Raises Fault, after which the worker is of no more use."""
+        self._channel.settimeout(timeout_seconds)
+        try:
+            self._channel.sendall(json.dumps({"op": op, **arguments}).encode() + b"\n")
+            line = self._replies.readline()
+        except TimeoutError:
+            raise Fault(Status.TIMEOUT, f"no answer within {timeout_seconds:g} s") from None
+        except ConnectionError:
+            line = b""
+        if not line.endswith(b"\n"):
+            raise Fault(Status.CRASHED, self._cause_of_death())
+        reply: dict[str, Any] = json.loads(line)
+        if "status" in reply:
+            raise Fault(reply["status"], reply["message"])
+        return reply
+
+    def stop(self, gently: bool) -> None:
+        """Gently, a worker exits by itself, so that layers and tools under it can flush."""
+        self._replies.close()
+        self._channel.close()
+        try:
+            if gently:
+                self._wait_briefly()
+        finally:
+            if self._process.returncode is None:
+                os.killpg(self._process.pid, signal.SIGKILL)
+                self._process.wait()
+            self._folder.cleanup()
+
+    def _wait_briefly(self) -> None:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(_EXIT_SECONDS)
+
+    def _cause_of_death(self) -> str:
+        self._wait_briefly()
+        status = self._process.returncode
+        if status is None:
+            cause = "the worker stopped answering"
+        elif status < 0:
+            cause = f"the worker was killed by signal {-status} ({signal.strsignal(-status)})"
+        else:
+            cause = f"the worker exited with status {status}"
+        output = (self.scratch / "output").read_bytes()[-400:].decode(errors="replace")
+        last_lines = " ".join(" ".join(output.splitlines()[-3:]).split())
+        return f"{cause}: {last_lines}" if last_lines else cause

@@ -1,0 +1,104 @@
+"""The worker process: it answers one JSON line with another, on a descriptor of its own.
+
+It uses the standard library alone, so that it starts fast, also under valgrind and in
+numba-dpex's old environment. Each request names a method of `Worker` in `op`.
+"""
+
+import ctypes
+import json
+import os
+import resource
+import signal
+import socket
+import sys
+from dataclasses import asdict
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from sycl_bench.providers.interface import OBSERVER, Fault, Options, Prepared, Span, Watch
+
+Reply = dict[str, Any]
+_PR_SET_PDEATHSIG = 1
+
+
+class Worker:
+    def __init__(self) -> None:
+        self._session: Any = None
+        self._cases: dict[str, Prepared] = {}
+
+    def open(self, session: str, cpu: int | None, scratch: str, settings: Options) -> Reply:
+        if cpu is not None:
+            # Before the runtime starts, so that the driver sizes its thread pool for one CPU.
+            os.sched_setaffinity(0, {cpu})
+        module, _, name = session.partition(":")
+        self._session = getattr(import_module(module), name)(settings)
+        os.chdir(scratch)
+        return {"device": asdict(self._session.device), "libsycl": _mapped_runtimes()}
+
+    def prepare(
+        self, name: str, provider: str, options: Options, libraries: list[str], warm_up: int
+    ) -> Reply:
+        module = import_module(f"sycl_bench.providers.{provider}")
+        run = self._cases[name] = module.prepare(self._session, options, libraries)
+        if warm_up:
+            run(warm_up, Watch())
+        return {}
+
+    def turn(self, name: str, count: int, warm_ups: int, batches: int) -> Reply:
+        run, unwatched = self._cases[name], Watch()
+        timed = [run(count, unwatched) for _ in range(warm_ups + batches)][warm_ups:]
+        return {"batches": [vars(batch) for batch in timed]}
+
+    def probe(self, name: str, count: int, library: str) -> Reply:
+        """Count handlers by the preloaded probe, and scheduler submissions by their .dot files."""
+        handler_calls = ctypes.CDLL(library).sycl_bench_handler_calls
+        seen = {"handler": 0, "scheduler": 0}
+
+        def observe(submitting: int) -> None:
+            seen["handler"] += -handler_calls() if submitting else handler_calls()
+            for graph in Path().glob("*.dot"):
+                seen["scheduler"] += not submitting
+                graph.unlink()
+
+        self._cases[name](count, Watch(OBSERVER(observe)))
+        return seen
+
+    def count(self, name: str, count: int, warm_ups: int, library: str) -> Reply:
+        """Have callgrind dump the costs of one batch into the scratch folder."""
+        callgrind, run = ctypes.CDLL(library), self._cases[name]
+        callgrind.sycl_bench_instrument(1)
+        for _ in range(warm_ups):
+            run(count, Watch())
+        batch = run(count, Watch(OBSERVER(("sycl_bench_observe", callgrind))))
+        return {"submissions": batch.submissions}
+
+    def trace(self, name: str, count: int) -> Reply:
+        spans: list[Span] = []
+        self._cases[name](count, Watch(spans=spans))
+        return {"spans": [vars(span) for span in spans]}
+
+
+def _mapped_runtimes() -> list[str]:
+    lines = os.fsdecode(Path("/proc/self/maps").read_bytes()).splitlines()
+    return sorted({line[line.index("/") :] for line in lines if "/libsycl.so" in line})
+
+
+def serve(descriptor: int) -> None:
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    worker = Worker()
+    with socket.socket(fileno=descriptor) as channel, channel.makefile("rb") as requests:
+        for line in requests:
+            request = json.loads(line)
+            try:
+                reply = getattr(worker, request.pop("op"))(**request)
+            except Fault as fault:
+                reply = {"status": fault.status, "message": str(fault)}
+            except Exception as error:
+                reply = {"status": "crashed", "message": f"{type(error).__name__}: {error}"}
+            channel.sendall(json.dumps(reply).encode() + b"\n")
+
+
+if __name__ == "__main__":
+    serve(int(sys.argv[1]))

@@ -1,0 +1,100 @@
+"""The C interface of core.cpp, through ctypes. Only workers import this."""
+
+import ctypes
+import time
+from ctypes import CFUNCTYPE, POINTER, byref, c_char_p, c_double, c_int, c_int64, c_long, c_void_p
+from typing import Any
+
+from sycl_bench.native.module import SPIRV
+from sycl_bench.providers.interface import (
+    OBSERVER,
+    Batch,
+    Device,
+    Fault,
+    Options,
+    Prepared,
+    Span,
+    Watch,
+)
+
+_FIGURE = CFUNCTYPE(None, c_char_p, c_double)
+_SPAN = CFUNCTYPE(None, c_char_p, c_long, c_int, POINTER(c_int64))
+_DEVICE = CFUNCTYPE(None, c_char_p, c_char_p, c_char_p, c_char_p)
+
+
+class _Callbacks(ctypes.Structure):
+    _fields_ = (("observe", OBSERVER), ("figure", _FIGURE), ("span", _SPAN))
+
+
+class Core:
+    """A native worker's session: the core library with a device chosen."""
+
+    def __init__(self, settings: Options) -> None:
+        began = time.perf_counter()
+        # Global, so that each loop finds the core, and a preloaded library finds the runtime.
+        self._library = ctypes.CDLL(settings["core"], ctypes.RTLD_GLOBAL)
+        self._library.sycl_bench_status.restype = c_char_p
+        self._library.sycl_bench_message.restype = c_char_p
+        stub = ctypes.CDLL(settings["stub"]).sycl_bench_stub_launches if settings["stub"] else None
+        try:
+            self._call("open", settings["device"].encode(), bytes(SPIRV), stub)
+        except Fault as fault:
+            found = (f"{d.backend}:{d.type} ({d.name})" for d in self._devices(every=True))
+            raise Fault("no-device", ", ".join(found) or "none") from fault
+        self.start_seconds = time.perf_counter() - began
+        self.device = self._devices(every=False)[0]
+        if self.device.backend == "opencl":
+            ctypes.CDLL("libOpenCL.so.1", ctypes.RTLD_GLOBAL)  # the floor calls it
+
+    def prepare(self, library: str, options: Options) -> Prepared:
+        words = [
+            text.encode(errors="surrogateescape")
+            for name, value in options.items()
+            if value is not None
+            for text in (name, ("off", "on")[value] if isinstance(value, bool) else str(value))
+        ]
+        loop = c_void_p()
+        make = ctypes.CDLL(library).sycl_bench_loop
+        self._call("prepare", make, (c_char_p * (len(words) + 1))(*words), byref(loop))
+
+        figures: dict[str, float] = {}
+        on_figure = _FIGURE(lambda name, value: figures.update({name.decode(): value}))
+        totals = (c_int64 * 3)()
+
+        def run(count: int, watch: Watch) -> Batch:
+            callbacks = _Callbacks(figure=on_figure)
+            if watch.observe:
+                callbacks.observe = watch.observe
+            if (spans := watch.spans) is not None:
+                callbacks.span = _SPAN(
+                    lambda label, thread, queue, times: spans.append(
+                        Span(label.decode(), thread, queue, *times[:5])
+                    )
+                )
+            self._call("run", loop, ctypes.c_size_t(count), byref(callbacks), totals)
+            return Batch(totals[0], totals[1] * 1e-9, totals[2] * 1e-9, dict(figures))
+
+        return run
+
+    def allocate(self, size_bytes: int) -> int:
+        """The address of new host memory that the device can reach."""
+        memory = c_void_p()
+        self._call("allocate", ctypes.c_size_t(size_bytes), byref(memory))
+        return memory.value or 0
+
+    def _devices(self, every: bool) -> list[Device]:
+        found: list[Device] = []
+
+        def report(*texts: bytes) -> None:
+            backend, *rest = (text.decode(errors="replace").strip() for text in texts)
+            found.append(Device(backend.removeprefix("ext_oneapi_"), *rest))
+
+        self._call("devices", every, _DEVICE(report))
+        return found
+
+    def _call(self, name: str, *arguments: Any) -> None:
+        function = getattr(self._library, f"sycl_bench_{name}")
+        function.restype = ctypes.c_bool
+        if not function(*arguments):
+            message = self._library.sycl_bench_message().decode(errors="replace")
+            raise Fault(self._library.sycl_bench_status().decode(), message)

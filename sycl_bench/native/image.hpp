@@ -1,0 +1,105 @@
+// The one file that touches the runtime's private interface.
+//
+// The direct path takes a C++ kernel object, whose name, layout and device code a SYCL compiler
+// supplies. PyPI has no such compiler, so this file supplies them by hand: `Described` stands in
+// for the integration header, and `register_image` for the offload wrapper. Everything else uses
+// the public API. Nothing here is checked by the runtime: a wrong offset or layout is a segfault,
+// which is why each runtime is first tried in a worker. Under -fsycl none of it is used.
+#pragma once
+
+#include <sycl/sycl.hpp>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+extern "C" void __sycl_register_lib(void *images);
+
+namespace sycl_bench {
+
+using Parameter = sycl::detail::kernel_param_desc_t;
+
+constexpr Parameter pointer_at(int offset) {
+  return {sycl::detail::kernel_param_kind_t::kind_pointer, sizeof(void *), offset};
+}
+
+constexpr Parameter value_at(int offset, int size_bytes) {
+  return {sycl::detail::kernel_param_kind_t::kind_std_layout, size_bytes, offset};
+}
+
+// The layout of a kernel object that holds one pointer and then 32-bit integers.
+template <int Count>
+struct PointerThenIntegers {
+  static constexpr unsigned count = Count;
+  static constexpr Parameter at(int index) {
+    return index == 0 ? pointer_at(0) : value_at(4 + 4 * index, 4);
+  }
+};
+
+template <class Kernel, class Layout>
+struct Described {
+  static constexpr unsigned getNumParams() { return Layout::count; }
+  static constexpr Parameter getParamDesc(int index) { return Layout::at(index); }
+  static constexpr bool isESIMD() { return false; }
+  static constexpr const char *getFileName() { return ""; }
+  static constexpr const char *getFunctionName() { return ""; }
+  static constexpr unsigned getLineNumber() { return 0; }
+  static constexpr unsigned getColumnNumber() { return 0; }
+  static constexpr long getKernelSize() { return sizeof(Kernel); }
+};
+
+#ifdef SYCL_LANGUAGE_VERSION
+#define DESCRIBE_KERNEL(Kernel, Layout, name) static_assert(true)
+#else
+#define DESCRIBE_KERNEL(Kernel, Layout, name)                                                      \
+  template <>                                                                                      \
+  struct sycl::detail::KernelInfo<Kernel> : sycl_bench::Described<Kernel, Layout> {                \
+    static constexpr const char *getName() { return name; }                                        \
+  }
+#endif
+
+// Hands SPIR-V to the runtime, which points into the descriptors until the process ends.
+// They mirror sycl/source/detail/compiler.hpp in intel/llvm.
+inline void register_image(std::string spirv, std::vector<std::string> kernel_names) {
+  struct Entry {
+    void *address = nullptr;
+    const char *name = nullptr;
+    std::size_t size = 0;
+    std::int32_t flags = 0, reserved = 0;
+  };
+  struct Image {
+    std::uint16_t version = __LIBSYCL_MAJOR_VERSION < 9 ? 1 : 3;
+    std::uint8_t kind_sycl = 4, format_spirv = 2;
+    const char *target = "spir64", *compile_options = "", *link_options = "";
+#if __LIBSYCL_MAJOR_VERSION < 9
+    const char *manifest_begin = nullptr, *manifest_end = nullptr;
+#endif
+    const char *code_begin = nullptr, *code_end = nullptr;
+    Entry *entries_begin = nullptr, *entries_end = nullptr;
+    void *properties_begin = nullptr, *properties_end = nullptr;
+  };
+  struct List {
+    std::uint16_t version = 1, count = 1;
+    Image *images = nullptr;
+    void *host_entries_begin = nullptr, *host_entries_end = nullptr;
+  };
+  struct Kept {
+    std::string spirv;
+    std::vector<std::string> names;
+    std::vector<Entry> entries{};
+    Image image{};
+    List list{};
+  };
+
+  Kept &kept = *new Kept{std::move(spirv), std::move(kernel_names)};
+  for (const std::string &name : kept.names)
+    kept.entries.emplace_back().name = name.c_str();
+  kept.image.code_begin = kept.spirv.data();
+  kept.image.code_end = kept.spirv.data() + kept.spirv.size();
+  kept.image.entries_begin = kept.entries.data();
+  kept.image.entries_end = kept.entries.data() + kept.entries.size();
+  kept.list.images = &kept.image;
+  __sycl_register_lib(&kept.list);
+}
+
+} // namespace sycl_bench

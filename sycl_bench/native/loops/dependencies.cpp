@@ -1,0 +1,38 @@
+// Kernels that wait on events: each on the one before it (chain), or all on several (fan-in).
+#include "../counter.hpp"
+
+namespace {
+
+Loop chain(const Options &options, const Counter &counter) {
+  const auto previous = std::make_shared<sycl::event>();
+  return choose_call<true>(options, After{counter.launch(), previous}, [&](auto submit) -> Loop {
+    return [=, queue = make_queue(options)](Batch &batch) mutable {
+      counter.expect(1 + batch.count, [&] {
+        sycl::event &last = *previous;
+        last = counter.launch().submit(queue, 0);
+        batch.time(batch.count, queue, [&](sycl::queue &queue, std::size_t index) -> sycl::event & {
+          return last = submit(queue, index);
+        });
+      });
+    };
+  });
+}
+
+Loop fan_in(const Options &options, const Counter &counter) {
+  const auto producers = std::make_shared<std::vector<sycl::event>>(options.number("width"));
+  return choose_call<true>(options, After{counter.launch(), producers}, [&](auto submit) -> Loop {
+    return [=, queue = make_queue(options)](Batch &batch) mutable {
+      counter.expect(producers->size() + batch.count, [&] {
+        for (sycl::event &producer : *producers)
+          producer = counter.launch().submit(queue, 0);
+        batch.time(batch.count, queue, submit);
+      });
+    };
+  });
+}
+
+} // namespace
+
+void sycl_bench_loop(const Options &options, Loop &loop) {
+  loop = (options.text("case") == "chain" ? chain : fan_in)(options, Counter(options));
+}

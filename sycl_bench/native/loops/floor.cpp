@@ -1,0 +1,64 @@
+// The counting kernel through raw OpenCL: what the driver costs with no runtime above it.
+#include "../counter.hpp"
+
+#include <CL/cl.h>
+#include <sycl/backend/opencl.hpp>
+
+namespace {
+
+void check(cl_int status, const char *call) {
+  if (status != CL_SUCCESS)
+    throw std::runtime_error(std::string(call) + " failed with " + std::to_string(status));
+}
+
+cl_kernel build_kernel(cl_context context, cl_device_id device) {
+  cl_int status;
+  static const cl_program program = [&] {
+    const std::string spirv = read_spirv(kernel_path(COUNT_FILE));
+    const cl_program built = clCreateProgramWithIL(context, spirv.data(), spirv.size(), &status);
+    check(status, "clCreateProgramWithIL");
+    check(clBuildProgram(built, 1, &device, "", nullptr, nullptr), "clBuildProgram");
+    return built;
+  }();
+  const cl_kernel kernel = clCreateKernel(program, GROUP_NAME, &status);
+  check(status, "clCreateKernel");
+  return kernel;
+}
+
+} // namespace
+
+void sycl_bench_loop(const Options &options, Loop &loop) {
+  constexpr auto opencl = sycl::backend::opencl;
+  const Counter counter(options);
+  const cl_context context = sycl::get_native<opencl>(side_queue().get_context());
+  const cl_device_id device = sycl::get_native<opencl>(side_queue().get_device());
+  const cl_platform_id platform = sycl::get_native<opencl>(side_queue().get_device().get_platform());
+  const cl_kernel kernel = build_kernel(context, device);
+
+  const cl_queue_properties order =
+      options.on("in_order") ? 0 : CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+  const cl_queue_properties properties[] = {CL_QUEUE_PROPERTIES, order, 0};
+  cl_int status;
+  const auto queue = clCreateCommandQueueWithProperties(context, device, properties, &status);
+  check(status, "clCreateCommandQueueWithProperties");
+  const auto set_pointer = reinterpret_cast<cl_int (*)(cl_kernel, cl_uint, const void *)>(
+      clGetExtensionFunctionAddressForPlatform(platform, "clSetKernelArgMemPointerINTEL"));
+  if (!set_pointer)
+    throw std::runtime_error("the driver lacks cl_intel_unified_shared_memory");
+
+  const auto submit = [=, tally = counter.tally()](sycl::queue &, std::size_t) {
+    const std::size_t one = 1;
+    check(set_pointer(kernel, 0, tally), "clSetKernelArgMemPointerINTEL");
+    check(clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &one, &one, 0, nullptr, nullptr),
+          "clEnqueueNDRangeKernel");
+  };
+  loop = [=](Batch &batch) {
+    counter.expect(batch.count, [&] {
+      batch.start();
+      batch.repeat(batch.count, side_queue(), submit);
+      batch.submitted();
+      check(clFinish(queue), "clFinish");
+      batch.completed();
+    });
+  };
+}

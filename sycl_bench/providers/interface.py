@@ -1,0 +1,64 @@
+"""What a worker needs from a front end. It uses the standard library alone.
+
+A provider is a module of this package with `prepare(session, options, libraries) -> Prepared`.
+`options` holds the row's params and the job's options; `libraries` are the job's built modules.
+"""
+
+import ctypes
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+Options = Mapping[str, Any]
+OBSERVER = ctypes.CFUNCTYPE(None, ctypes.c_int)
+
+
+class Fault(Exception):
+    """Ends a case with a failure status in place of a figure."""
+
+    def __init__(self, status: str, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass(frozen=True)
+class Device:
+    backend: str
+    type: str
+    name: str
+    driver: str
+
+
+@dataclass(frozen=True)
+class Span:
+    """One traced submission, in nanoseconds. The device's times are 0 where it has none."""
+
+    label: str
+    thread: int
+    queue: int
+    begin: int
+    end: int
+    device_submit: int = 0
+    device_start: int = 0
+    device_end: int = 0
+
+
+@dataclass(frozen=True)
+class Watch:
+    """Who is looking on. A timed batch has neither."""
+
+    observe: Callable[[int], None] | None = None
+    """An OBSERVER, to call with 1 as submitting begins and 0 as it ends."""
+    spans: list[Span] | None = None
+
+
+@dataclass(frozen=True)
+class Batch:
+    submissions: int
+    submit_seconds: float
+    complete_seconds: float
+    figures: Mapping[str, float] = field(default_factory=dict)
+
+
+Prepared = Callable[[int, Watch], Batch]
+"""Runs a batch of the given size, waits for it, and verifies it or raises Fault."""

@@ -1,0 +1,32 @@
+"""The environment in which a process finds a chosen runtime and the CPU driver."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from sycl_bench.runtime.find import embedded_driver
+
+
+def joined(*parts: str | Path | None) -> str:
+    return os.pathsep.join(str(part) for part in parts if part)
+
+
+def driver_variables(environment: Mapping[str, str], driver: Path | None) -> dict[str, str]:
+    """Add `driver` after the user's own. The wheel's own .icd file holds only a placeholder."""
+    listed = environment.get("OCL_ICD_FILENAMES", "")
+    own_copy = any(
+        Path(name).name.startswith("libintelocl") and (Path(name).is_file() or "/" not in name)
+        for name in listed.split(os.pathsep)
+    )
+    if driver is None or own_copy:
+        return {}
+    return {"OCL_ICD_FILENAMES": joined(listed, driver)}
+
+
+def runtime_environment(
+    base: Mapping[str, str], lib: Path, driver: Path | None = None
+) -> dict[str, str]:
+    """`base`, with the runtime in `lib` ahead of any other, and the embedded driver by default."""
+    driver = driver or embedded_driver()
+    search = joined(lib, base.get("LD_LIBRARY_PATH"), driver.parent if driver else None)
+    return {**base, **driver_variables(base, driver), "LD_LIBRARY_PATH": search}

@@ -1,0 +1,70 @@
+"""Installing other runtimes, and numba-dpex's older environment, from PyPI into the cache."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from sycl_bench.errors import UsageError
+from sycl_bench.runtime.cache import Entry, Kind
+from sycl_bench.runtime.find import SUPPORTED, Runtime, check_platform, default_runtime, runtime_at
+
+NUMBA_DPEX = Entry(Kind.ENVIRONMENTS, "numba-dpex")
+NO_NUMBA_DPEX = "numba-dpex needs its own environment; build it with: sycl-bench cache add numba-dpex"
+
+_VERSION = re.compile(r"(\d{4})\.(\d+)(\.\d+)?")
+_NUMBA_DPEX_PINS = (
+    "numba-dpex==0.23.0",
+    "numba==0.59.1",
+    "llvmlite==0.42.0",
+    "numpy==1.26.4",
+    "dpctl==0.17.0",
+    "dpnp==0.15.0",
+    "dpcpp-cpp-rt==2024.2.1",
+    "mkl-dpcpp==2024.2.1",
+    "dpcpp-llvm-spirv==2024.2.0",
+)
+
+
+def resolve_runtime(choice: str | None) -> Runtime:
+    """The runtime that `--runtime` names: a folder, or a version to install."""
+    check_platform()
+    if choice is None:
+        return default_runtime()
+    if (folder := Path(choice).expanduser()).is_dir():
+        return runtime_at(folder.absolute())
+    version = _VERSION.fullmatch(choice)
+    if version is None:
+        raise UsageError(f"runtime {choice}: neither a folder nor a version such as 2026.0.0")
+    if (int(version[1]), int(version[2])) < (2025, 3):
+        raise UsageError(f"runtime {choice} is too old; {SUPPORTED} are supported")
+    if (installed := default_runtime()).release == choice:
+        return installed
+    requirement = f"intel-sycl-rt=={choice}" + ("" if version[3] else ".*")
+
+    def install(prefix: Path) -> None:
+        arguments = ("pip", "install", "--python", sys.executable, "--prefix", prefix, requirement)
+        _uv(f"runtime {choice} ({SUPPORTED} are supported)", *arguments)
+
+    return runtime_at(Entry(Kind.RUNTIMES, choice).ensure(install))
+
+
+def install_numba_dpex() -> Path:
+    check_platform()
+
+    def install(folder: Path) -> None:
+        # numba-dpex has no wheel for a later Python.
+        python = sys.executable if sys.version_info < (3, 12) else "3.11"
+        _uv("Python 3.11 for numba-dpex", "venv", "--python", python, folder)
+        _uv("numba-dpex", "pip", "install", "--python", folder / "bin/python", *_NUMBA_DPEX_PINS)
+
+    return NUMBA_DPEX.ensure(install)
+
+
+def _uv(what: str, *arguments: str | Path) -> None:
+    print(f"Installing {what} into the cache", file=sys.stderr)
+    # uv shows its own progress. It shares standard error, and keeps off the results.
+    if subprocess.run([find_uv_bin(), *arguments], stdout=2, check=False).returncode:
+        raise UsageError(f"could not install {what}; the installer's message is above")
