@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from operator import truediv
 
+from sycl_bench.analysis.against_floor import Floors
 from sycl_bench.analysis.changes import find_shape
-from sycl_bench.analysis.pairing import floor_for
-from sycl_bench.analysis.ratios import log_ratios, mean_of
+from sycl_bench.analysis.ratios import mean_of
 from sycl_bench.analysis.series import (
     FLOOR_UNIT,
     INSTRUCTION_UNIT,
@@ -45,7 +46,7 @@ def build_history(runs: Iterable[Run]) -> History:
     for run in runs:
         if run.date is None:
             continue
-        date = run.date if run.date.tzinfo else run.date.replace(tzinfo=UTC)
+        date = aware(run.date)
         dates.append(date)
         empty += not run.rows
         for identity, row, point in observe(run, date):
@@ -64,7 +65,7 @@ def build_history(runs: Iterable[Run]) -> History:
 
 def observe(run: Run, date: datetime) -> Iterator[tuple[Identity, Row, Point]]:
     """The point that each row of `run` adds to its series. A row with no figure adds none."""
-    floors = [row for row in run.rows if row.is_floor]
+    floors = Floors(run)
     stack = run.stack
     for row in run.rows:
         value, raw, unit, error, calls = row.value, row.value, row.unit, None, None
@@ -73,7 +74,7 @@ def observe(run: Run, date: datetime) -> Iterator[tuple[Identity, Row, Point]]:
                 continue
             value = raw = row.counts.runtime
             unit, calls = INSTRUCTION_UNIT, (row.counts.allocations, row.counts.locks)
-        elif (floor := floor_for(row, floors)) and (logs := log_ratios(row.samples, floor.samples)):
+        elif (floor := floors.beside(row)) and (logs := _log_ratios(row, floor)):
             estimate = mean_of(logs)
             value, unit, error = estimate.ratio, FLOOR_UNIT, estimate.standard_error
         if 0 < value < math.inf:
@@ -88,6 +89,21 @@ def observe(run: Run, date: datetime) -> Iterator[tuple[Identity, Row, Point]]:
                 run.tool,
             )
             yield identity, row, Point(date, run.commit, value, raw, stack, error, row.route, calls)
+
+
+def aware(date: datetime) -> datetime:
+    """A date that names no time zone is taken as UTC."""
+    return date if date.tzinfo else date.replace(tzinfo=UTC)
+
+
+def _log_ratios(row: Row, floor: Row) -> list[float]:
+    """As `ratios.log_ratios`, taking the logarithm of the middle samples alone, for speed."""
+    logs = []
+    for tops, bottoms in zip(row.samples, floor.samples, strict=False):
+        if ratios := sorted(map(truediv, tops, bottoms)):
+            middle = len(ratios) // 2
+            logs.append((math.log(ratios[middle]) + math.log(ratios[~middle])) / 2)
+    return logs
 
 
 def _series(identity: Identity, latest: Row, points: list[Point]) -> Series:

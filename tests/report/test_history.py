@@ -1,0 +1,56 @@
+import json
+
+import numpy as np
+import pytest
+from rich.cells import cell_len
+
+from sycl_bench.analysis.history import build_history
+from sycl_bench.report.history import as_json, as_text
+from tests.analysis.history_runs import foreign, run, timed
+
+STEPPED = [timed(day, 1.2 if day < 10 else 1.5) for day in range(20)]
+
+
+def test_text_gives_the_answer_first_and_each_change_with_its_commits():
+    assert as_text(build_history(STEPPED)).splitlines() == [
+        "20 runs, 2025-01-01 to 2025-01-20: 1 change in 1 of 2 series; drift in 0.",
+        "",
+        "On cpu, opencl, pinned:",
+        "",
+        "kernel",
+        "  1.500 x floor on 2025-01-20, 20 runs",
+        "  2025-01-11 00:00   +25.0% slower  c9 -> c10",
+        "",
+        "No change found:",
+        "  floor: 1.00 us on 2025-01-20, 20 runs",
+    ]
+
+
+def test_json_dates_a_change_by_the_first_run_after_it():
+    _, kernel = json.loads(as_json(build_history(STEPPED)))["series"]
+    (change,) = kernel["changes"]
+    assert (kernel["name"], change["commit"]) == ("kernel", "c10")
+    assert (change["date"], change["ratio"]) == ("2025-01-11T00:00:00+00:00", pytest.approx(1.25))
+
+
+def test_rising_throughput_is_drift_for_the_better():
+    rates = enumerate(np.geomspace(10, 12, 50))
+    runs = (foreign(day, rate, unit="GB/s", higher_is_better=True) for day, rate in rates)
+    assert "drift              +20.0% better" in as_text(build_history(runs))
+
+
+def test_too_few_runs_are_not_called_steady():
+    text = as_text(build_history(STEPPED[:5]))
+    assert "too few to find a change" in text
+    assert "No change" not in text
+
+
+def test_empty_runs_alone_say_so():
+    assert "no figures to follow" in as_text(build_history([run(0, [])]))
+
+
+@pytest.mark.parametrize("name", ["x" * 300, "漢字" * 90, "axis=value," * 30, "a\x1b[2J\n[red]b"])
+def test_any_name_stays_whole_and_harmless_within_100_columns(name):
+    text = as_text(build_history([foreign(0, 1, name)]))
+    assert all(cell_len(line) <= 100 and line.isprintable() for line in text.split("\n"))
+    assert name.replace("\x1b", r"\x1b").replace("\n", r"\n") in "".join(text.split())

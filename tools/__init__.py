@@ -1,0 +1,1 @@
+"""Scripts that measure and check sycl-bench itself."""
