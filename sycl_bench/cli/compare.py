@@ -1,0 +1,79 @@
+"""`sycl-bench compare`: two saved runs, or one run by a flag."""
+
+import math
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sycl_bench.analysis.by_flag import compare_by_flag
+from sycl_bench.analysis.saved import compare_runs
+from sycl_bench.analysis.verdicts import Outcome, Thresholds
+from sycl_bench.errors import UsageError
+from sycl_bench.report.comparison import Format, render
+from sycl_bench.report.text import printable
+from sycl_bench.results.reader import read_run, read_shards
+
+
+def _percent(text: str) -> float:
+    try:
+        percent = float(text.removesuffix("%"))
+    except ValueError:
+        percent = math.nan
+    if not 0 <= percent < math.inf:
+        raise typer.BadParameter(f"{text!r} is not a finite percentage of 0 or more, such as 2.5")
+    return percent
+
+
+ThresholdOption = Annotated[
+    float | None,
+    typer.Option(
+        "--threshold",
+        metavar="PERCENT",
+        parser=_percent,
+        help="The smallest change that counts: 3 for times and 0.5 for instructions unless set.",
+    ),
+]
+FormatOption = Annotated[
+    Format, typer.Option("--format", help="markdown is made for a pull-request comment.")
+]
+
+
+def command(
+    base: Annotated[
+        Path, typer.Argument(metavar="BASE", help="A result file or a folder of shards.")
+    ],
+    head: Annotated[
+        Path | None, typer.Argument(metavar="HEAD", help="The same, for the side under test.")
+    ] = None,
+    by: Annotated[
+        str | None,
+        typer.Option(metavar="FLAG", help="Compare one file's rows with FLAG on against off."),
+    ] = None,
+    threshold: ThresholdOption = None,
+    format: FormatOption = Format.TEXT,
+) -> None:
+    """Compare two saved runs, or one run by a flag.
+
+    Reads files from sycl-bench, pytest-benchmark, Google Benchmark, compute-benchmarks and Intel's
+    benchmark CI. Exits 0 whatever it finds; `gate` turns the verdict into an exit status.
+    """
+    thresholds = Thresholds(threshold)
+    if head is not None and by is None:
+        outcome = compare_runs(read_shards(base), read_shards(head), thresholds)
+    elif head is None and by is not None:
+        outcome = compare_by_flag(read_run(base), by, thresholds)
+    else:
+        raise UsageError("give either two sides (compare BASE HEAD) or one file and --by FLAG")
+    show(outcome, format)
+
+
+def show(outcome: Outcome, format: Format) -> None:
+    """Print a comparison. CSV has no place for its notes, which go to standard error."""
+    encoding = sys.stdout.encoding or "utf-8"
+    sys.stdout.write(render(outcome, format).encode(encoding, "backslashreplace").decode(encoding))
+    sys.stdout.flush()
+    if format is Format.CSV:
+        for note in outcome.notes:
+            print(printable(note), file=sys.stderr)
