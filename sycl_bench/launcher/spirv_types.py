@@ -1,0 +1,144 @@
+"""What a kernel's parameters are and how large, from a module's type declarations."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from sycl_bench.launcher.spirv_module import Instruction, Module, Op, SpirvError, damaged
+
+POINTER_BYTES = 8
+MOST_BYTES = 2**32
+"""No device takes an argument near this size, and nested arrays could grow without limit."""
+
+_LOCAL, _PRIVATE = 4, 7
+_SHARED = frozenset({0, 5, 8, 5936, 5937})
+"""Storage classes: constant, global, generic, and Intel's device-only and host-only."""
+_PACKED = 10
+_POINTERS = (Op.TYPE_POINTER, Op.TYPE_UNTYPED_POINTER, Op.TYPE_FORWARD_POINTER)
+_UNSUPPORTED: dict[int, str] = {
+    Op.TYPE_BOOL: "a bool, which has no size in SPIR-V",
+    Op.TYPE_IMAGE: "an image",
+    Op.TYPE_SAMPLER: "a sampler",
+    Op.TYPE_SAMPLED_IMAGE: "a sampled image",
+    Op.TYPE_PIPE: "a pipe",
+}
+
+
+class Kind(StrEnum):
+    POINTER = "pointer"
+    INTEGER = "integer"
+    FLOAT = "float"
+    STRUCT = "struct"
+    """Passed by value. Vectors and arrays count as structs."""
+
+
+_SCALARS: dict[int, Kind] = {Op.TYPE_INT: Kind.INTEGER, Op.TYPE_FLOAT: Kind.FLOAT}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    kind: Kind
+    size_bytes: int
+    element: tuple[Kind, int] | None = None
+    """The kind and size of a pointer's scalar pointee.
+
+    Compilers with opaque pointers declare a one-byte integer where they cannot infer the type.
+    """
+
+
+@dataclass(frozen=True)
+class _Extent:
+    size_bytes: int
+    alignment_bytes: int
+
+
+class Types:
+    """The types and integer constants of one module, laid out as OpenCL C does."""
+
+    def __init__(self, module: Module) -> None:
+        self._packed = _packed(module)
+        self._declarations: dict[int, Instruction] = {}
+        self._extents: dict[int, _Extent] = {}
+        self.constants: dict[int, int] = {}
+        # A type is declared before its use, so one pass sizes them all, without recursion.
+        types = range(Op.TYPE_VOID, Op.TYPE_FORWARD_POINTER + 1)
+        for each in module.all(*types, Op.TYPE_UNTYPED_POINTER, Op.CONSTANT):
+            if each.op == Op.CONSTANT:
+                self.constants[each.word(1)] = each.word(2) + (sum(each.operands[3:4]) << 32)
+                continue
+            self._declarations[each.word(0)] = each
+            if (extent := self._extent(each)) and 0 < extent.size_bytes < MOST_BYTES:
+                self._extents[each.word(0)] = extent
+
+    def parameter_types(self, function_type: int) -> tuple[int, ...]:
+        declaration = self._declaration(function_type)
+        if declaration.op != Op.TYPE_FUNCTION:
+            raise damaged(f"id {function_type} is not a function's type")
+        return declaration.operands[2:]
+
+    def parameter(self, type_id: int, where: str) -> Parameter:
+        declaration = self._declaration(type_id)
+        if declaration.op not in _POINTERS:
+            return self._value(type_id, where)
+        storage = declaration.word(1)
+        pointee = declaration.word(2) if declaration.op == Op.TYPE_POINTER else None
+        if storage in _SHARED:
+            return Parameter(Kind.POINTER, POINTER_BYTES, self._scalar(pointee))
+        if storage == _PRIVATE and pointee is not None:  # How compilers pass a struct by value.
+            return self._value(pointee, where)
+        memory = "local memory" if storage == _LOCAL else f"storage class {storage}"
+        raise _unsupported(where, f"a pointer to {memory}")
+
+    def _value(self, type_id: int, where: str) -> Parameter:
+        op = self._declaration(type_id).op
+        if type_id not in self._extents:
+            raise _unsupported(where, _UNSUPPORTED.get(op, "of a type with no known size"))
+        return Parameter(_SCALARS.get(op, Kind.STRUCT), self._extents[type_id].size_bytes)
+
+    def _scalar(self, type_id: int | None) -> tuple[Kind, int] | None:
+        if type_id in self._extents and (kind := _SCALARS.get(self._declaration(type_id).op)):
+            return kind, self._extents[type_id].size_bytes
+        return None
+
+    def _declaration(self, type_id: int) -> Instruction:
+        if type_id not in self._declarations:
+            raise damaged(f"type {type_id} is used but never declared")
+        return self._declarations[type_id]
+
+    def _extent(self, each: Instruction) -> _Extent | None:
+        if each.op in _POINTERS:
+            return _Extent(POINTER_BYTES, POINTER_BYTES)
+        if each.op in _SCALARS and (bits := each.word(1)) in (8, 16, 32, 64):
+            return _Extent(bits // 8, bits // 8)
+        if each.op == Op.TYPE_VECTOR and (item := self._extents.get(each.word(1))):
+            size = item.size_bytes * (4 if each.word(2) == 3 else each.word(2))
+            return _Extent(size, size)
+        if each.op == Op.TYPE_ARRAY and (item := self._extents.get(each.word(1))):
+            length = self.constants.get(each.word(2), 0)
+            return _Extent(item.size_bytes * length, item.alignment_bytes)
+        if each.op == Op.TYPE_STRUCT:
+            return self._struct(each.operands[1:], each.word(0) in self._packed)
+        return None
+
+    def _struct(self, members: tuple[int, ...], packed: bool) -> _Extent | None:
+        size, widest = 0, 1
+        for member in members:
+            if (extent := self._extents.get(member)) is None:
+                return None
+            alignment = 1 if packed else extent.alignment_bytes
+            size += -size % alignment + extent.size_bytes
+            widest = max(widest, alignment)
+        return _Extent(size + -size % widest, widest)
+
+
+def _packed(module: Module) -> set[int]:
+    packed = {each.word(0) for each in module.all(Op.DECORATE) if each.word(1) == _PACKED}
+    for each in module.all(Op.GROUP_DECORATE):
+        if each.word(0) in packed:
+            packed.update(each.operands[1:])
+    return packed
+
+
+def _unsupported(where: str, what: str) -> SpirvError:
+    return SpirvError(
+        f"{where} is {what}; only pointers to global memory, numbers and structs can be passed"
+    )
