@@ -9,15 +9,19 @@ from sycl_bench.cases.common import (
     DURATION,
     HANDLER,
     NO_DIRECT_SCHEDULER,
+    SCHEDULED,
     loop,
 )
 from sycl_bench.cases.spec import Axis, Effort, Expected, Job, Limit, Rule, Spec, number
-from sycl_bench.native.module import loop_module
-from sycl_bench.results.model import FLOOR, Params, Route, Status
+from sycl_bench.native.module import DEFAULT_ARGUMENTS, loop_module
+from sycl_bench.results.model import FLOOR, Params, Status
 
 LEAK_LIMIT_BYTES = 8
 
 _SPELLINGS = ("nd_range", "range", "single_task", "khr")
+_ARGUMENTS = Axis(
+    "arguments", "a pointer, then integers", (DEFAULT_ARGUMENTS,), range(1, 33), sets_work=True
+)
 _NO_RUNTIME = Rule("raw OpenCL has no handler, no scheduler and no SYCL event")
 _NEEDS_EVENTS = Rule("a dependency needs events", {"events": False})
 
@@ -34,7 +38,7 @@ KERNEL = Spec(
     axes=(
         BATCH,
         DURATION,
-        Axis("arguments", "the kernel's arguments", (1,), range(1, 33), sets_work=True),
+        _ARGUMENTS,
         Axis("profiling", "whether the queue records timestamps", (False,), (False, True)),
         Axis("spelling", "the launch call", ("nd_range",), _SPELLINGS, search=_SPELLINGS),
     ),
@@ -52,8 +56,8 @@ KERNEL = Spec(
 FLOOR_CASE = Spec(
     FLOOR,
     "the same kernel through raw OpenCL: the driver's own cost",
-    loop("floor"),
-    axes=(BATCH, DURATION),
+    lambda params: Job((loop_module("floor", number(params, "arguments")),)),
+    axes=(BATCH, DURATION, _ARGUMENTS),
     moot=dict.fromkeys(("no_handler", "scheduler_bypass", "events"), _NO_RUNTIME),
     routes=(Expected(None),),
     backend="opencl",
@@ -158,8 +162,7 @@ GRAPH = Spec(
     },
     ruled_out=(
         Rule("finalising submits nothing, so it has one row", {"stage": "finalize", "no_handler": False}),
-        Rule("a replay always uses a handler", {"stage": "replay", "no_handler": True}),
     ),
-    routes=(Expected(Route(handler=True, scheduler=True), {"stage": "replay"}),),
+    routes=(Expected(SCHEDULED, {"stage": "replay", "no_handler": False}),),
     effort=Effort(batches=1, most_rounds=10),
 )

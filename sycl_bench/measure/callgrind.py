@@ -15,7 +15,7 @@ _NAME_LENGTH = 160
 _OWNERS = (
     ("runtime", re.compile(r"libsycl|libur_|libumf|libxpti")),
     ("headers", re.compile(r"module\.so")),
-    ("libc", re.compile(r"lib(c|m|dl|pthread|gcc_s|stdc\+\+)[.-]|ld-|vgpreload")),
+    ("libc", re.compile(r"lib(c|m|dl|pthread|gcc_s|stdc\+\+)[.-]|ld-|vgpreload|\?\?\?")),
 )
 _ALLOCATES = re.compile(
     r"(__libc_)?(malloc|calloc|realloc|memalign|aligned_alloc|posix_memalign)\b|operator new"
@@ -58,6 +58,9 @@ def parse_counts(lines: Iterable[str], submissions: int) -> Counts:
     """Sum self costs by owner. What is neither runtime, headers nor libc counts as driver."""
     totals: Counter[str] = Counter()
     functions: Counter[str] = Counter()
+    calls: Counter[str] = Counter()
+    # A call through .plt.sec shows as a call to a nameless stub, which then calls the function.
+    stub_targets: dict[str, str] = {}
     owner, function, callee, after_call = "driver", "", "", False
     for line in lines:
         key, _, value = line.partition("=")
@@ -71,15 +74,20 @@ def parse_counts(lines: Iterable[str], submissions: int) -> Counts:
         elif key == "calls":
             after_call = True  # the next line is the callee's inclusive cost
             if owner in ("runtime", "headers"):
-                calls = int(value.split()[0])
-                totals["allocations"] += calls * bool(_ALLOCATES.match(callee))
-                totals["locks"] += calls * bool(_LOCKS.match(callee))
+                calls[callee] += int(value.split()[0])
+            elif owner == "libc" and function.startswith("0x"):
+                stub_targets[function] = callee
         elif line[:1].isdigit():
             if not after_call and len(fields := line.split()) > 1:
                 totals[owner] += int(fields[1])
                 if owner == "runtime":
                     functions[function] += int(fields[1])
             after_call = False
+
+    for name, count in calls.items():
+        target = stub_targets.get(name, name)
+        totals["allocations"] += count * bool(_ALLOCATES.match(target))
+        totals["locks"] += count * bool(_LOCKS.match(target))
 
     def each(name: str) -> float:
         return totals[name] / submissions

@@ -5,6 +5,8 @@ from pathlib import Path
 
 SOURCES = Path(__file__).parent
 SPIRV = SOURCES / "kernels" / "spirv"
+DEFAULT_ARGUMENTS = 2
+"""The counting kernel takes a pointer and an integer, so that both kinds are paid for."""
 
 
 @dataclass(frozen=True)
@@ -16,7 +18,7 @@ class Module:
     """Whether it brings its own SPIR-V, and so is never built with a SYCL compiler."""
 
 
-def loop_module(name: str, arguments: int = 1) -> Module:
+def loop_module(name: str, arguments: int = DEFAULT_ARGUMENTS) -> Module:
     return Module(SOURCES / "loops" / f"{name}.cpp", (("ARGUMENTS", str(arguments)),))
 
 

@@ -22,7 +22,7 @@ def render_run(run: Run, ladder: bool = False) -> str:
         blocks.append(_ladder(lines))
     elif lines:
         blocks += [_table(lines, _TIMES, _times), "\n".join(_conclusion(lines))]
-    blocks.append("\n".join(_problems(run)))
+    blocks.append("\n".join(problems(run)))
     return "\n\n".join(block for block in blocks if block)
 
 
@@ -151,7 +151,7 @@ def _ladder(lines: Sequence[Line]) -> str:
     return "\n".join(aligned([["case", "queue", "route", "submit", "floor"], *body], left=3))
 
 
-def _problems(run: Run) -> Iterator[str]:
+def problems(run: Run) -> Iterator[str]:
     skipped: dict[tuple[object, str], int] = defaultdict(int)
     for skip in run.skipped:
         skipped[skip.params["case"], skip.message] += 1

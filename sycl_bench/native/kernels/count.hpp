@@ -7,7 +7,7 @@
 #include <utility>
 
 #ifndef ARGUMENTS
-#define ARGUMENTS 1
+#define ARGUMENTS 2
 #endif
 
 namespace sycl_bench {

@@ -15,10 +15,14 @@ void sycl_bench_loop(const Options &given, Loop &loop) {
     return [=, queue = make_queue(options)](Batch &batch) mutable {
       counter.expect(batch.count, [&] {
         // If a submission throws, destroying the promise releases the host task too.
-        std::promise<void> release;
+        std::promise<void> started, release;
         *blocker = queue.submit([&](sycl::handler &cgh) {
-          cgh.host_task([released = release.get_future().share()] { released.wait(); });
+          cgh.host_task([&started, released = release.get_future().share()] {
+            started.set_value();
+            released.wait();
+          });
         });
+        started.get_future().wait(); // waking its thread is no part of a submission
         const std::size_t half = batch.count / 2;
         batch.start();
         const std::int64_t begin = now_nanoseconds();

@@ -49,6 +49,8 @@ void sycl_bench_loop(const Options &options, Loop &loop) {
   const auto submit = [=, tally = counter.tally()](sycl::queue &, std::size_t) {
     const std::size_t one = 1;
     check(set_pointer(kernel, 0, tally), "clSetKernelArgMemPointerINTEL");
+    for (cl_uint index = 1; index < ARGUMENTS; ++index)
+      check(clSetKernelArg(kernel, index, sizeof index, &index), "clSetKernelArg");
     check(clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &one, &one, 0, nullptr, nullptr),
           "clEnqueueNDRangeKernel");
   };

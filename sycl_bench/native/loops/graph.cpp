@@ -7,7 +7,7 @@ namespace {
 using Graph = oneapi::command_graph<oneapi::graph_state::modifiable>;
 
 template <class Submit>
-void run_stages(const std::string &timed, Batch &batch, sycl::queue &queue, const Submit &submit) {
+void run_stages(const std::string &timed, bool direct, Batch &batch, sycl::queue &queue, const Submit &submit) {
   Graph graph(queue.get_context(), queue.get_device());
   Batch untimed(batch.count, {});
   const auto clock = [&](const char *stage) -> Batch & { return timed == stage ? batch : untimed; };
@@ -27,7 +27,9 @@ void run_stages(const std::string &timed, Batch &batch, sycl::queue &queue, cons
   finalising.completed();
 
   const auto replay = [&](sycl::queue &queue, std::size_t) {
-    return queue.ext_oneapi_graph(executable);
+    if (direct)
+      return queue.ext_oneapi_graph(executable);
+    return queue.submit([&](sycl::handler &cgh) { cgh.ext_oneapi_graph(executable); });
   };
   untimed.time(1, queue, replay); // a graph's first replay is its warm-up
   clock("replay").time(1, queue, replay);
@@ -38,13 +40,14 @@ void run_stages(const std::string &timed, Batch &batch, sycl::queue &queue, cons
 void sycl_bench_loop(const Options &options, Loop &loop) {
   const Counter counter(options);
   const std::string stage = options.text("stage");
+  const bool direct = options.on("no_handler");
   if (stage == "launch") {
     loop = counted_loop(options, counter, counter.launch());
     return;
   }
   loop = choose_call<false>(options, counter.launch(), [&](auto submit) -> Loop {
     return [=, queue = make_queue(options)](Batch &batch) mutable {
-      counter.expect(2 * batch.count, [&] { run_stages(stage, batch, queue, submit); });
+      counter.expect(2 * batch.count, [&] { run_stages(stage, direct, batch, queue, submit); });
     };
   });
 }

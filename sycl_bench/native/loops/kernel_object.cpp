@@ -1,6 +1,8 @@
 // A sycl::kernel with run-time arguments, as Triton and dpctl launch.
 #include "../counter.hpp"
 
+static_assert(ARGUMENTS == 2);
+
 namespace {
 
 struct ObjectLaunch {
@@ -9,13 +11,13 @@ struct ObjectLaunch {
   sycl::nd_range<1> range{1, 1};
 
   void launch(sycl::queue &queue, std::size_t) const {
-    oneapi::nd_launch(queue, range, kernel, tally);
+    oneapi::nd_launch(queue, range, kernel, tally, 1u);
   }
   sycl::event submit(sycl::queue &, std::size_t) const {
     throw std::logic_error("no launch of a kernel object on a queue returns an event");
   }
   void record(sycl::handler &cgh, std::size_t) const {
-    cgh.set_args(tally);
+    cgh.set_args(tally, 1u);
     cgh.parallel_for(range, kernel);
   }
 };

@@ -2,6 +2,7 @@
 #include "../counter.hpp"
 
 #include <fstream>
+#include <malloc.h>
 #include <unistd.h>
 
 namespace {
@@ -10,6 +11,7 @@ constexpr std::size_t launches_per_wait = 100;
 constexpr std::size_t warm_up_launches = 20000;
 
 double resident_bytes() {
+  malloc_trim(0); // or memory that was freed after compiling the kernel could hide a leak
   double total_pages = 0, resident_pages = 0;
   std::ifstream("/proc/self/statm") >> total_pages >> resident_pages;
   return resident_pages * sysconf(_SC_PAGESIZE);

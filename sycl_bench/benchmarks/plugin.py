@@ -1,0 +1,56 @@
+"""The pytest plugin. Every pytest run loads it, so it imports nothing until it is asked to."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pytest
+
+_OPTIONS = {
+    "flag": ("NAME=on|off", "fix a feature flag; repeatable"),
+    "case": ("NAME", "a case to measure; repeatable"),
+    "param": ("NAME=V1,V2", "values for an axis; repeatable"),
+}
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("sycl-bench")
+    for name, (form, text) in _OPTIONS.items():
+        group.addoption(f"--sycl-{name}", action="append", default=[], metavar=form, help=text)
+    group.addoption("--sycl-config", metavar="FILE", help="a TOML file of cases")
+    group.addoption("--sycl-device", metavar="FILTER", help="a SYCL device")
+    group.addoption("--sycl-runtime", metavar="DIR|VERSION", help="another runtime")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if config.getoption("--sycl-flag"):
+        _flags(config)
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    """Run a user's benchmark once for each setting of the flags that its fixtures follow."""
+    for flag in ("in_order", "no_handler"):
+        if f"sycl_{flag}" in metafunc.fixturenames:
+            fixed = _flags(metafunc.config).get(flag)
+            values = [True, False] if fixed is None else [fixed]
+            ids = [f"{flag}={'on' if value else 'off'}" for value in values]
+            metafunc.parametrize(f"sycl_{flag}", values, ids=ids)
+
+
+@pytest.fixture
+def sycl_queue(sycl_in_order: bool, pytestconfig: pytest.Config) -> Iterator[Any]:
+    """A dpctl queue whose order follows the `in_order` flag. It is drained afterwards."""
+    from sycl_bench.launcher.queues import make_queue
+
+    queue = make_queue(pytestconfig.getoption("--sycl-device"), sycl_in_order)
+    yield queue
+    queue.wait()
+
+
+def _flags(config: pytest.Config) -> Mapping[str, bool]:
+    from sycl_bench.cases.flags import given_flags
+    from sycl_bench.errors import UsageError
+
+    try:
+        return given_flags(config.getoption("--sycl-flag"), "--sycl-flag")
+    except UsageError as error:
+        raise pytest.UsageError(str(error)) from error

@@ -1,0 +1,138 @@
+"""`sycl-bench gate`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from sycl_bench.analysis.saved import compare_runs
+from sycl_bench.analysis.verdicts import Outcome, Thresholds
+from sycl_bench.cases.flags import parse_flags, split_setting
+from sycl_bench.cli import options
+from sycl_bench.cli.compare import FormatOption, ThresholdOption
+from sycl_bench.errors import UsageError
+from sycl_bench.measure.callgrind import find_valgrind
+from sycl_bench.measure.live_gate import DEFAULT_BUDGET_SECONDS, LiveGate
+from sycl_bench.measure.progress import Progress
+from sycl_bench.measure.run import Plan
+from sycl_bench.measure.side import Side
+from sycl_bench.report.comparison import Format, render
+from sycl_bench.results.model import FLAGS, Metric
+from sycl_bench.results.reader import read_shards
+
+SideFlags = Annotated[options.Texts, Option(metavar="NAME=on|off", help="For this side only.")]
+SideEnv = Annotated[options.Texts, Option(metavar="NAME=VALUE", help="For this side's workers.")]
+_FOR_FILES = {"files", "history", "config", "threshold", "output_format"}
+
+
+def command(
+    context: typer.Context,
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[BASE HEAD]", help="Saved files, or folders of shards."),
+    ] = None,
+    history: Annotated[
+        Path | None, Option(metavar="DIR", help="Judge one HEAD file against these past runs.")
+    ] = None,
+    threshold: ThresholdOption = None,
+    output_format: FormatOption = Format.TEXT,
+    budget: Annotated[
+        float, options.seconds_option("Stop adding processes after this long.")
+    ] = DEFAULT_BUDGET_SECONDS,
+    base_runtime: options.RuntimeOption = None,
+    head_runtime: options.RuntimeOption = None,
+    base_flag: SideFlags = None,
+    head_flag: SideFlags = None,
+    base_env: SideEnv = None,
+    head_env: SideEnv = None,
+    base_compiler: options.CompilerOption = None,
+    head_compiler: options.CompilerOption = None,
+    config: options.ConfigOption = None,
+    case: options.CaseOption = None,
+    flag: options.FlagOption = None,
+    param: options.ParamOption = None,
+    device: options.DeviceOption = None,
+    runtime: options.RuntimeOption = None,
+    compiler: options.CompilerOption = None,
+    metric: options.MetricOption = Metric.TIME,
+    driver: options.DriverOption = options.Driver.REAL,
+    pin: options.PinOption = None,
+    timeout: options.TimeoutOption = None,
+    seed: options.SeedOption = None,
+    rounds: options.RoundsOption = None,
+    shard: options.ShardOption = None,
+) -> None:
+    """Exit 1 if head is slower than base, or 3 if undecided. With no files, measure both now."""
+    request = options.Request(
+        config, case, flag, param, shard, device, runtime, compiler, driver, pin, timeout
+    )
+    interrupted = False
+    if files or history:
+        _refuse_measuring_options(context)
+        outcome = _saved(files or [], history, _thresholds(request, threshold))
+    else:
+        base = _side(request, "base", base_runtime, base_compiler, base_flag, base_env)
+        head = _side(request, "head", head_runtime, head_compiler, head_flag, head_env)
+        plan = request.plan(seed, metric, rounds=rounds)
+        outcome, interrupted = _live(base, head, _thresholds(head, threshold), plan).run(budget)
+    print(render(outcome, output_format))
+    raise typer.Exit(options.INTERRUPTED if interrupted else outcome.exit_status)
+
+
+def _refuse_measuring_options(context: typer.Context) -> None:
+    for name in context.params.keys() - _FOR_FILES:
+        if (source := context.get_parameter_source(name)) and source.name == "COMMANDLINE":
+            raise UsageError(f"--{name.replace('_', '-')} is for a live gate; leave out the files")
+
+
+def _saved(files: list[Path], history: Path | None, thresholds: Thresholds) -> Outcome:
+    if len(files) != (1 if history else 2):
+        raise UsageError("give BASE and HEAD, or --history DIR and HEAD, or no file to measure now")
+    if history is None:
+        return compare_runs(read_shards(files[0]), read_shards(files[1]), thresholds)
+    # Finding change points needs libraries that are slow to import.
+    from sycl_bench.analysis.history_gate import compare_with_history
+    from sycl_bench.cli.history import load_history
+
+    return compare_with_history(load_history(history), read_shards(files[0]), thresholds)
+
+
+def _thresholds(request: options.Request, percent: float | None) -> Thresholds:
+    cases = request.expansion().cases if request.config_path else ()
+    return Thresholds(
+        request.config.settings.threshold if percent is None else percent,
+        {case.name: case.threshold_percent for case in cases if case.threshold_percent is not None},
+    )
+
+
+def _side(
+    shared: options.Request,
+    name: str,
+    runtime: str | None,
+    compiler: str | None,
+    flags: options.Texts,
+    variables: options.Texts,
+) -> options.Request:
+    settings = (split_setting(text, f"--{name}-env", "NAME=VALUE") for text in variables or ())
+    return replace(
+        shared,
+        runtime=runtime or shared.runtime,
+        compiler=compiler or shared.compiler,
+        side_flags=parse_flags(flags or (), f"--{name}-flag"),
+        side_environment=dict(settings),
+    )
+
+
+def _live(
+    base: options.Request, head: options.Request, thresholds: Thresholds, plan: Plan
+) -> LiveGate:
+    if plan.metric is Metric.INSTRUCTIONS:
+        find_valgrind()
+    options.treat_termination_as_interrupt()
+    progress = Progress()
+    asked = [(request.setup(), request.expansion().cases) for request in (base, head)]
+    base_side, head_side = (Side(setup, cases, progress) for setup, cases in asked)
+    differing = [flag for flag in FLAGS if base.side_flags.get(flag) != head.side_flags.get(flag)]
+    return LiveGate(base_side, head_side, differing, thresholds, plan, progress)

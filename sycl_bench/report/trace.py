@@ -1,0 +1,80 @@
+"""Traced submissions in the Chrome trace event format, which Perfetto opens."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from sycl_bench.providers.interface import Span
+from sycl_bench.results.model import Route, Stack
+
+Event = dict[str, Any]
+_DEVICE_TRACKS = 10**7  # above every thread id that Linux gives out
+
+
+@dataclass(frozen=True)
+class Traced:
+    name: str
+    route: Route | None
+    spans: Sequence[Span]
+
+
+def render_trace(cases: Sequence[Traced], stack: Stack) -> str:
+    """Each case is a process of its own, and starts at time 0 so that cases line up."""
+    events = [event for pid, case in enumerate(cases, 1) for event in _case_events(pid, case)]
+    return json.dumps({"traceEvents": events, "displayTimeUnit": "ns", "otherData": asdict(stack)})
+
+
+def _case_events(pid: int, case: Traced) -> Iterator[Event]:
+    spans = sorted(case.spans, key=lambda span: span.begin)
+    origin = spans[0].begin
+    device_origin = origin - _clock_offset(spans)
+    route = str(case.route) if case.route else "raw OpenCL"
+    tracks = {span.thread: f"host thread {span.thread}" for span in spans}
+    lanes = _Lanes()
+    lane_of = {
+        index: lanes.place(span)
+        for index, span in sorted(enumerate(spans), key=lambda each: each[1].device_start)
+        if span.device_end
+    }
+    for index, span in enumerate(spans):
+        work = span.label or case.name.partition("[")[0]
+        shared = {"pid": pid, "args": {"route": route, "submission": index, "case": case.name}}
+        host = shared | {"tid": span.thread, "ts": (span.begin - origin) / 1e3}
+        submitting = {"cat": "submit", "name": f"submit {work} ({route})"}
+        yield host | submitting | {"ph": "X", "dur": (span.end - span.begin) / 1e3}
+        if index in lane_of:
+            lane = lane_of[index]
+            track = _DEVICE_TRACKS + 1000 * span.queue + lane
+            tracks[track] = f"queue {span.queue}" + (f", lane {lane + 1}" if lane else "")
+            device = shared | {"tid": track, "ts": (span.device_start - device_origin) / 1e3}
+            running = (span.device_end - span.device_start) / 1e3
+            yield device | {"ph": "X", "cat": "execute", "name": work, "dur": running}
+            arrow = {"cat": "flow", "name": "submission", "id": pid * 10**6 + index}
+            yield host | arrow | {"ph": "s"}
+            yield device | arrow | {"ph": "f", "bp": "e"}
+    yield {"ph": "M", "pid": pid, "name": "process_name", "args": {"name": case.name}}
+    for tid, name in tracks.items():
+        yield {"ph": "M", "pid": pid, "tid": tid, "name": "thread_name", "args": {"name": name}}
+
+
+def _clock_offset(spans: Sequence[Span]) -> int:
+    """What to add to device times. A CPU shares the host's clock; a GPU may keep its own."""
+    first = next((span for span in spans if span.device_end), None)
+    if first is None or first.begin <= first.device_start <= spans[-1].end + 10**10:
+        return 0
+    return first.begin - (first.device_submit or first.device_start)
+
+
+class _Lanes:
+    """Slices on one track must not overlap, so commands that run at once take further lanes."""
+
+    def __init__(self) -> None:
+        self._free_from: dict[tuple[int, int], int] = {}
+
+    def place(self, span: Span) -> int:
+        lane = 0
+        while self._free_from.get((span.queue, lane), 0) > span.device_start:
+            lane += 1
+        self._free_from[span.queue, lane] = span.device_end
+        return lane
