@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sycl_bench.results.fields import LARGEST, FormatError, base_unit, is_rate, numbered
+from sycl_bench.results.fields import LARGEST, FormatError, base_unit, is_rate, numbered, tidy
 from sycl_bench.results.model import Failure, Row, Run, Skip, Status
 
 TOOL = "compute-benchmarks"
@@ -47,7 +47,7 @@ def parse(text: str) -> Run:
     mark = _decimal_mark(lines)
     rows, skipped, failures = [], [], []
     for line in lines:
-        name, status = line.cells["testcase"], line.cells.get("mean", "")
+        name, status = line.cells.get("testcase", ""), line.cells.get("mean", "")
         if not _STATUS.fullmatch(status):
             rows.append(_row(line, mark))
         elif "ERROR" in status or "FAIL" in status:
@@ -66,7 +66,7 @@ def _lines(text: str) -> Iterator[_Line]:
             cells = next(csv.reader([raw], delimiter=delimiter, skipinitialspace=True), [])
         except csv.Error as error:
             raise FormatError(f"line {number}: {error}") from error
-        cells = [cell.strip() for cell in cells]
+        cells = [tidy(cell) for cell in cells]
         if _HEADER.match(raw):
             columns = [cell.lower() for cell in cells]
             if "testcase" not in columns or "median" not in columns:
@@ -78,7 +78,7 @@ def _lines(text: str) -> Iterator[_Line]:
             has_figures = len(cells) >= len(columns) and _UNIT.fullmatch(last)
             if has_figures or _CASE.match(named.get("testcase", "")):
                 yield _Line(number, named, last)
-            elif not raw.endswith("\n") and len(cells) == 1:
+            elif not raw.endswith("\n") and (len(cells) == 1 or cells[1][:1].isdigit()):
                 raise FormatError(f"line {number}: the file ends in mid-line; is it truncated?")
 
 
@@ -106,8 +106,8 @@ def _row(line: _Line, mark: str) -> Row:
     if labelled is None or line.last == line.cells.get("type"):
         raise FormatError(f"line {line.number}: the row ends without its [unit]; is it truncated?")
     figures = {name: _number(line, name, mark) for name in _FIGURES if line.cells.get(name)}
-    if "median" not in figures:
-        raise FormatError(f"line {line.number}: the Median is empty")
+    if "median" not in figures or not line.cells.get("testcase"):
+        raise FormatError(f"line {line.number}: the row needs both a TestCase and a Median")
     unit, scale = base_unit(labelled[2])
     stddev = figures.get("stddev")
     if stddev is not None:

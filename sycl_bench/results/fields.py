@@ -17,6 +17,7 @@ SMALLEST, LARGEST = 1e-30, 1e30
 
 Amount = Annotated[float, Field(ge=0, le=LARGEST, allow_inf_nan=False, strict=True)]
 Duration = Annotated[float, Field(ge=SMALLEST, le=LARGEST, allow_inf_nan=False, strict=True)]
+Name = Annotated[str, Field(min_length=1)]
 Count = Annotated[int, Field(ge=0, le=2**63)]
 
 SECONDS_PER_UNIT = {
@@ -46,6 +47,8 @@ def _cause(fault: ErrorDetails) -> str:
     match fault["type"]:
         case "missing":
             return "missing"
+        case "string_too_short":
+            return "empty"
         case "model_type" | "dataclass_type":
             return f"expected an object, found {shown}"
         case "finite_number":
@@ -60,6 +63,11 @@ def base_unit(unit: str) -> tuple[str, float]:
     """The unit to keep a figure in, and the factor that takes it there. Times become seconds."""
     unit = unit.strip()
     return ("s", SECONDS_PER_UNIT[unit]) if unit in SECONDS_PER_UNIT else (unit, 1.0)
+
+
+def tidy(label: str) -> str:
+    """Stray and no-break spaces must not keep a row from its partner."""
+    return " ".join(label.split())
 
 
 def is_rate(unit: str) -> bool:

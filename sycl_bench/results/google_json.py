@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from sycl_bench.results.fields import SECONDS_PER_UNIT, Amount, Count, FormatError, moment
+from sycl_bench.results.fields import SECONDS_PER_UNIT, Amount, Count, FormatError, Name, moment
 from sycl_bench.results.model import Failure, Row, Run, Skip, Stack, Status
 
 TOOL = "Google Benchmark"
@@ -24,7 +24,7 @@ class _Context(BaseModel):
 
 
 class _Entry(BaseModel):
-    name: str
+    name: Name
     run_name: str | None = None
     run_type: str | None = None
     aggregate_name: str | None = None

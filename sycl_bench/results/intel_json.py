@@ -1,15 +1,17 @@
 """The JSON of Intel's benchmark CI (intel/llvm and unified-runtime)."""
 
-from pydantic import BaseModel
+from typing import Annotated
 
-from sycl_bench.results.fields import Amount, base_unit, is_rate, moment, numbered
+from pydantic import AfterValidator, BaseModel
+
+from sycl_bench.results.fields import Amount, Name, base_unit, is_rate, moment, numbered, tidy
 from sycl_bench.results.model import Failure, Row, Run, Stack, Status
 
 TOOL = "Intel benchmark CI"
 
 
 class _Result(BaseModel):
-    label: str
+    label: Annotated[Name, AfterValidator(tidy)]
     value: Amount
     unit: str = ""
     stddev: Amount | None = None

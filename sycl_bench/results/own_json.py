@@ -59,7 +59,7 @@ class _Failure(_Skip):
 
 
 class _Info(BaseModel):
-    format: Annotated[StrictInt, Field(ge=1)]
+    format: Annotated[int, Field(ge=1, le=NEWEST_FORMAT)]
     runtime: str = ""
     driver: str = ""
     device: str = ""

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from sycl_bench.results.fields import Amount, Count, moment, numbered
+from sycl_bench.results.fields import Amount, Count, Name, moment, numbered
 from sycl_bench.results.model import Row, Run, Scalar, Stack
 
 TOOL = "pytest-benchmark"
@@ -26,7 +26,7 @@ class Stats(BaseModel):
 
 
 class Benchmark(BaseModel):
-    name: str
+    name: Name
     fullname: str | None = None
     params: dict[str, Any] | None = None
     extra_info: dict[str, Any] | None = None
