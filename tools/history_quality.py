@@ -47,6 +47,7 @@ def main(
     for count in runs or [1000, 10_000]:
         with tempfile.TemporaryDirectory() as name:
             written_bytes = write_folder(Path(name), count, rounds)
+            os.sync()  # So that writing the files out is no part of the time.
             cost = time_history(Path(name))
         print(
             f"  {count:6,} runs ({written_bytes / 1e6:,.0f} MB): {cost.seconds:.1f} s, "

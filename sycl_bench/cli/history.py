@@ -1,5 +1,6 @@
 """`sycl-bench history`."""
 
+import gc
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -33,7 +34,12 @@ def command(
 
 def load_history(folder: Path) -> History:
     """The history in `folder`, with each skipped file named on standard error."""
-    return build_history(read_folder(folder, _say_skipped))
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000)  # Or the collector walks every file's samples: a fifth of the time.
+    try:
+        return build_history(read_folder(folder, _say_skipped))
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _say_skipped(message: str) -> None:
