@@ -1,0 +1,94 @@
+"""`sycl-bench report`."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sycl_bench.analysis.history import build_history
+from sycl_bench.analysis.saved import compare_runs
+from sycl_bench.analysis.verdicts import Thresholds
+from sycl_bench.cli.compare import ThresholdOption
+from sycl_bench.errors import UsageError
+from sycl_bench.files import check_writable, write_atomically
+from sycl_bench.report.text import printable
+from sycl_bench.results.folder import read_folder
+from sycl_bench.results.model import Run
+from sycl_bench.results.reader import SUFFIXES, read_run, read_shards
+
+if TYPE_CHECKING:
+    from sycl_bench.report.html.page import Page
+
+
+def command(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="FILE...",
+            help="A run or its shards; BASE and HEAD; or a history, as a folder or as files.",
+        ),
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="X.html", help="The page.")],
+    threshold: ThresholdOption = None,
+) -> None:
+    """Write one HTML page that works offline, from a run, a pair of runs or a history."""
+    from sycl_bench.report.html.page import render
+
+    inputs = {os.path.realpath(path) for path in paths}
+    if output.suffix.lower() in SUFFIXES or os.path.realpath(output) in inputs:
+        raise UsageError(f"-o {output}: that is a result file's name; write to one ending in .html")
+    check_writable(output)
+    write_atomically(output, render(_page(paths, threshold)))
+
+
+def _page(paths: Sequence[Path], threshold: float | None) -> "Page":
+    # Importing matplotlib takes most of a second, which `sycl-bench --help` should not wait for.
+    from sycl_bench.report.html.history_page import history_page
+    from sycl_bench.report.html.pair_page import pair_page
+    from sycl_bench.report.html.run_page import run_page
+
+    skipped: list[str] = []
+    if len(paths) == 2:
+        base, head = map(read_shards, paths)
+        if not _are_shards([*base, *head]):
+            return pair_page(base, head, compare_runs(base, head, Thresholds(threshold)))
+        runs = chain(base, head)
+    else:
+        runs = chain.from_iterable(_read(path, skipped) for path in paths)
+    if threshold is not None:
+        raise UsageError("--threshold applies to a pair of runs: report BASE HEAD")
+    first: list[Run] = []
+    for run in runs:  # A long history is never held in memory whole.
+        first.append(run)
+        if len(first) > 1 and not _are_shards(first):
+            return history_page(build_history(map(_dated, chain(first, runs))), skipped)
+    return run_page(first, skipped)
+
+
+def _read(path: Path, skipped: list[str]) -> Iterator[Run]:
+    def skip(message: str) -> None:
+        skipped.append(message)
+        print(f"sycl-bench: skipped {printable(message)}", file=sys.stderr)
+
+    if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises where access is denied.
+        yield from read_folder(path, skip)
+    else:
+        yield read_run(path)
+
+
+def _are_shards(runs: Sequence[Run]) -> bool:
+    """Whether these are different shards of one split."""
+    shards = {run.shard for run in runs if run.shard}
+    return len(shards) == len(runs) and len({total for _, total in shards}) == 1
+
+
+def _dated(run: Run) -> Run:
+    if run.date is None:
+        raise UsageError(
+            printable(f"{run.source}: it records no date, so it has no place in a history")
+        )
+    return run

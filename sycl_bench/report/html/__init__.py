@@ -1,0 +1,1 @@
+"""The self-contained HTML report: a page is built as records, then rendered by one template."""

@@ -1,0 +1,169 @@
+"""Curves over any numeric axis that takes several values while the other axes stay fixed."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, product, zip_longest
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.ticker import NullLocator
+
+from sycl_bench.analysis.pairing import key_of
+from sycl_bench.analysis.summary import Line
+from sycl_bench.report.html import svg, words
+from sycl_bench.report.html.measured import Measured, grouped
+from sycl_bench.report.html.page import Chart
+from sycl_bench.results.model import FLAGS, Row, spell
+
+MOST_CHARTS = 12
+_MOST_TICKS = 6
+_AXIS_LABELS = {
+    "batch": "batch (submissions)",
+    "depth": "depth (launches)",
+    "duration": "duration (nominal)",
+    "width": "width (events)",
+}
+
+
+@dataclass(frozen=True)
+class Sweep:
+    axis: str
+    lines: Sequence[Line]
+
+
+@dataclass(frozen=True)
+class _Measure:
+    label: str
+    unit: str
+    of: Callable[[Line], float | None]
+
+
+def find_sweeps(measured: Measured) -> list[Sweep]:
+    """One sweep of every case and axis comes before the second of any, so a cap spares variety."""
+    found = []
+    lines = (line for line in measured.lines if not line.row.is_floor)
+    for members in grouped(lines, lambda line: words.family(line.row)).values():
+        for axis in dict.fromkeys(name for line in members for name in line.row.params):
+            found.append(list(_sweeps_over(axis, members)))
+    return [sweep for sweep in chain(*zip_longest(*found)) if sweep]
+
+
+def curve_chart(sweep: Sweep, measured: Measured) -> Chart:
+    lines = [*_floors(sweep, measured), *sweep.lines]
+    orders = sorted(grouped(lines, lambda line: _queue(line.row)).items())
+    measures = _measures(sweep, measured)
+    keys: dict[str, Artist] = {}
+    entries = len({_name(line.row) for line in lines})
+    with svg.canvas(svg.WIDE, 250 + 20 * -(-entries // 4)) as figure:
+        grid = figure.subplots(1, len(measures) * len(orders), squeeze=False)[0]
+        for axes, (measure, (order, members)) in zip(grid, product(measures, orders), strict=True):
+            _scale_x(axes, sweep)
+            _scale_y(axes, measure, lines)
+            axes.set_title(order)
+            for name, curve in grouped(members, lambda line: _name(line.row)).items():
+                keys[name] = _plot(axes, sweep.axis, curve, measure)
+        if len(keys) > 1:
+            svg.add_legend(figure, list(keys.values()), columns=4)
+        return Chart(_title(sweep), svg.inline(figure))
+
+
+def _number(row: Row, axis: str) -> float | None:
+    value = row.params.get(axis)
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return None
+    return value if svg.drawable(abs(value) or 1) else None
+
+
+def _sweeps_over(axis: str, lines: Sequence[Line]) -> Iterator[Sweep]:
+    numeric = (line for line in lines if _number(line.row, axis) is not None)
+    for members in grouped(
+        numeric, lambda e: (key_of(e.row.params, [axis, *FLAGS]), e.row.unit)
+    ).values():
+        curves = grouped(members, lambda line: key_of(line.row.params, [axis])).values()
+        if any(len({line.row.params[axis] for line in curve}) > 1 for curve in curves):
+            yield Sweep(axis, members)
+
+
+def _title(sweep: Sweep) -> str:
+    row = sweep.lines[0].row
+    fixed = [each for each in words.shown_axes(row) if each.partition("=")[0] != sweep.axis]
+    if "case" not in row.params:  # Another tool's name need not spell its parameters out.
+        fixed = [f"{key}={spell(value)}" for key, value in row.params.items() if key != sweep.axis]
+    return f"{words.family(row)} over {sweep.axis}" + f" ({', '.join(fixed)})" * bool(fixed)
+
+
+def _floors(sweep: Sweep, measured: Measured) -> list[Line]:
+    """The floors that were measured at the same values of the axis."""
+    floors = {
+        line.floor.other.name: Line(line.floor.other, None, None)
+        for line in sweep.lines
+        if line.floor and _number(line.floor.other, sweep.axis) == _number(line.row, sweep.axis)
+    }
+    values = {line.row.params[sweep.axis] for line in floors.values()}
+    return list(floors.values()) if len(values) > 1 and not measured.counted else []
+
+
+def _measures(sweep: Sweep, measured: Measured) -> list[_Measure]:
+    row = sweep.lines[0].row
+    if measured.counted and row.counts:
+        return [_Measure("runtime instructions", "", lambda line: measured.figure(line.row))]
+    if not any(line.row.completion_samples for line in sweep.lines):
+        label = "time" if row.unit == svg.SECONDS else svg.label(row.unit, 24)
+        return [_Measure(label, row.unit, lambda line: line.row.value)]
+    return [
+        _Measure("time to submit, each", svg.SECONDS, lambda line: line.row.value),
+        _Measure("time to complete, each", svg.SECONDS, lambda line: line.completion_seconds),
+    ]
+
+
+def _queue(row: Row) -> str:
+    return words.order(row).capitalize() if "in_order" in row.params else ""
+
+
+def _name(row: Row) -> str:
+    return " · ".join(filter(None, (words.call(row), words.event(row))))
+
+
+def _scale_x(axes: Axes, sweep: Sweep) -> None:
+    values = sorted({_number(line.row, sweep.axis) or 0 for line in sweep.lines})
+    positive = [value for value in values if value > 0]
+    if values[0] >= 0 and positive[-1] >= 8 * positive[0]:
+        if values[0]:
+            axes.set_xscale("log")
+        else:
+            axes.set_xscale("symlog", linthresh=positive[0])
+    ticks = values[:: -(-len(values) // _MOST_TICKS)]
+    axes.set_xticks(ticks, [f"{tick:,.7g}" for tick in ticks])
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.set_xlabel(svg.label(_AXIS_LABELS.get(sweep.axis, sweep.axis), 28))
+    axes.margins(x=0.08)
+
+
+def _scale_y(axes: Axes, measure: _Measure, lines: Sequence[Line]) -> None:
+    values = [value for value in map(measure.of, lines) if value and svg.drawable(value)] or [1]
+    low, high = min(values), max(values)
+    log = high > 10 * low
+    if log:
+        axes.set(yscale="log", ylim=(low / 1.3, high * 1.3))
+    else:
+        axes.set_ylim(0, high * 1.1)
+    svg.set_ticks(axes.yaxis, measure.unit, high / low if log else None)
+    axes.set_ylabel(measure.label + " (log)" * log)
+    axes.grid(axis="y")
+
+
+def _plot(axes: Axes, axis: str, curve: Sequence[Line], measure: _Measure) -> Artist:
+    pairs = ((_number(line.row, axis) or 0, measure.of(line)) for line in curve)
+    points = sorted((x, y) for x, y in pairs if y and svg.drawable(y))
+    row = curve[0].row
+    marker = "o" if row.params.get("no_handler") is not False else "s"
+    return axes.plot(
+        [x for x, _ in points],
+        [y for _, y in points],
+        color=words.colour(row),
+        linestyle=(0, (3, 2)) if row.params.get("events") else "solid",
+        marker="D" if row.route and row.route.scheduler and marker == "s" else marker,
+        markersize=4.5,
+        linewidth=1.7,
+        label=_name(row),
+    )[0]

@@ -1,0 +1,212 @@
+"""The report of a history: what moved and when, then each series' timeline."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
+
+from sycl_bench.analysis.changes import FEWEST_RUNS
+from sycl_bench.analysis.series import Change, History, Series
+from sycl_bench.report.html import svg, words
+from sycl_bench.report.html.page import Cell, Chart, Facts, Page, Section, Table, Tile, Tone
+from sycl_bench.report.html.palette import Colour
+
+MOST_CHARTS = 24
+MOST_FINDINGS = 4
+_MOST_DOTS = 400
+"""A longer series is drawn as a line, which takes a fraction of the bytes."""
+_MOST_LABELS = 6
+_MOST_VALUES = 8
+
+
+def history_page(history: History, skipped: Sequence[str] = ()) -> Page:
+    """`skipped` names each file that could not be read, with the cause."""
+    ranked = sorted(history.series, key=lambda series: (-_movement(series), -len(series.points)))
+    changes = [(series, change) for series in ranked for change in series.changes]
+    worse = sum(_is_worse(series, change.ratio) for series, change in changes)
+    drifting = sum(series.drift is not None for series in ranked)
+    drawn = [series for series in ranked if _can_draw(series)][:MOST_CHARTS]
+    dates = (f"{date:%Y-%m-%d}" for date in (history.first_date, history.last_date) if date)
+    return Page(
+        context=" to ".join(dates),
+        headline=_headline(history, len(changes)),
+        findings=list(_findings(changes)),
+        warnings=[f"{words.count(len(skipped), 'file')} skipped; see “Setup”."] * bool(skipped),
+        tiles=[
+            Tile("Steps for the worse", f"{worse:,}", tone=Tone.BAD if worse else Tone.PLAIN),
+            Tile("Steps for the better", f"{len(changes) - worse:,}", tone=Tone.GOOD),
+            Tile("Series that drift", f"{drifting:,}", f"of {len(ranked):,}"),
+            Tile(
+                "Runs",
+                f"{history.runs:,}",
+                f"{history.empty_runs:,} empty" * bool(history.empty_runs),
+            ),
+        ],
+        sections=[
+            Section(
+                "Timelines",
+                "The series that moved most come first. Grey is each run, the solid line is the "
+                "fitted level, and a dashed line marks the first run after a step."
+                + words.left_out(len(drawn), len(ranked), "series"),
+                charts=[_timeline(series) for series in drawn],
+            ),
+            Section("Changes", table=_changes(changes)),
+            Section("All series", table=_series(ranked)),
+            Section("Setup", facts=list(_facts(ranked)), notes=[f"Skipped {s}" for s in skipped]),
+        ],
+    )
+
+
+def _movement(series: Series) -> float:
+    ratios = [change.ratio for change in series.changes] + [series.drift or 1]
+    return max(abs(math.log(ratio)) for ratio in ratios)
+
+
+def _is_worse(series: Series, ratio: float) -> bool:
+    return (ratio > 1) != series.higher_is_better
+
+
+def _size(series: Series, ratio: float | None) -> Cell:
+    if ratio is None:
+        return Cell()
+    worse = _is_worse(series, ratio)
+    text = f"{ratio - 1:+.1%} {'worse' if worse else 'better'}"
+    return Cell(text, ratio, Tone.BAD if worse else Tone.GOOD)
+
+
+def _commits(change: Change) -> str:
+    sides = (change.commit_before, change.commit)
+    short = (re.sub("^([0-9a-f]{10})[0-9a-f]+$", r"\1", side or "unknown") for side in sides)
+    return " → ".join(short) if any(sides) else ""
+
+
+def _headline(history: History, changes: int) -> str:
+    runs = words.count(history.runs, "run")
+    if not history.series:
+        return f"No figures to follow in {runs}"
+    if all(len(series.points) < FEWEST_RUNS for series in history.series):
+        return f"Too few runs to find a change: it takes {FEWEST_RUNS}"
+    if not changes:
+        return f"No step in {len(history.series):,} series over {runs}"
+    changed = sum(bool(series.changes) for series in history.series)
+    return f"{words.count(changes, 'step')} in {changed:,} of {len(history.series):,} series"
+
+
+def _findings(changes: Sequence[tuple[Series, Change]]) -> Iterator[str]:
+    """The largest step of each series, regressions first."""
+    ranked = sorted(
+        changes, key=lambda e: (not _is_worse(e[0], e[1].ratio), -abs(math.log(e[1].ratio)))
+    )
+    largest: dict[int, str] = {}
+    for series, change in ranked:
+        step = f"{_size(series, change.ratio).text} on {change.date:%Y-%m-%d}"
+        commits = f" ({_commits(change)})" * bool(_commits(change))
+        largest.setdefault(id(series), f"{series.name}: {step}{commits}.")
+    yield from list(largest.values())[:MOST_FINDINGS]
+
+
+def _can_draw(series: Series) -> bool:
+    return all(svg.drawable(p.value) and 1000 < p.date.year < 9000 for p in series.points)
+
+
+def _timeline(series: Series) -> Chart:
+    days = list(date2num([point.date for point in series.points]))  # type: ignore[no-untyped-call]
+    values = [point.value for point in series.points]
+    with svg.canvas(svg.NARROW, 230) as figure:
+        axes = figure.subplots()
+        _scale(axes, series, days, values)
+        if len(values) <= _MOST_DOTS:
+            axes.plot(days, values, "o", color=Colour.GREY, markersize=3.6, markeredgewidth=0)
+        else:
+            axes.plot(days, values, color=Colour.GREY, linewidth=0.6)
+        for stretch in series.stretches:
+            levels = [stretch.first, stretch.last]
+            ends = [days[stretch.start], days[stretch.stop - 1]]
+            axes.plot(ends, levels, color=Colour.INK, linewidth=1.8)
+        _mark_changes(axes, series, days)
+        picture = svg.inline(figure)
+    drift = f"drift {_size(series, series.drift).text}" * (series.drift is not None)
+    parts = (series.setting, words.count(len(values), "run"), drift)
+    return Chart(series.name, picture, " · ".join(filter(None, parts)), narrow=True)
+
+
+def _scale(axes: Axes, series: Series, days: Sequence[float], values: Sequence[float]) -> None:
+    low, high = min(values), max(values)
+    log = high > 10 * low
+    if log:
+        axes.set(yscale="log", ylim=(low / 1.3, high * (high / low) ** 0.25))
+    else:
+        reach = max(high - low, 0.02 * high)
+        axes.set_ylim(max(low - 0.1 * reach, 0), high + 0.3 * reach)
+    margin = 0.02 * (days[-1] - days[0]) + 0.01
+    axes.set_xlim(days[0] - margin, days[-1] + margin)
+    locator = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_locator(locator)
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    unit = svg.MULTIPLE if series.against_floor else series.unit
+    svg.set_ticks(axes.yaxis, unit, high / low if log else None)
+    name = {svg.MULTIPLE: "multiple of the floor", svg.SECONDS: "time"}.get(unit, unit or "value")
+    axes.set(xlabel="date (UTC)", ylabel=svg.label(name, 22) + " (log)" * log)
+    axes.grid(axis="y")
+
+
+def _mark_changes(axes: Axes, series: Series, days: Sequence[float]) -> None:
+    by_size = sorted(series.changes, key=lambda change: -abs(math.log(change.ratio)))
+    span = days[-1] - days[0]
+    taken: list[list[float]] = [[], []]  # The labels so far, on each of two lines.
+    for rank, change in enumerate(by_size):
+        day = days[change.index]
+        colour = Colour.RED if _is_worse(series, change.ratio) else Colour.BLUE
+        axes.axvline(day, color=colour, linewidth=1.1, linestyle=(0, (4, 3)))
+        free = [i for i, used in enumerate(taken) if all(abs(day - d) > 0.17 * span for d in used)]
+        if free and rank < _MOST_LABELS:
+            taken[free[0]].append(day)
+            text = axes.text(day, 1 - 0.1 * free[0], f"{change.ratio - 1:+.1%}", color=colour)
+            text.set(transform=axes.get_xaxis_transform(), ha="center", va="top")
+            text.set(fontsize=svg.SMALL, fontweight="bold")
+            text.set_bbox({"facecolor": Colour.CARD, "edgecolor": "none", "pad": 1.5})
+
+
+def _changes(changes: Sequence[tuple[Series, Change]]) -> Table:
+    rows = [
+        [
+            Cell(series.name, remarks=[series.setting, change.note]),
+            Cell(f"{change.date:%Y-%m-%d %H:%M}", change.date.timestamp()),
+            _size(series, change.ratio),
+            Cell(_commits(change)),
+        ]
+        for series, change in sorted(changes, key=lambda each: each[1].date, reverse=True)
+    ]
+    return Table(["name", "date", "step", "commits"], rows)
+
+
+def _series(ranked: Sequence[Series]) -> Table:
+    rows = [
+        [
+            Cell(series.name, remarks=[series.setting]),
+            Cell(words.amount(level := series.stretches[-1].last, series.unit), level),
+            Cell(f"{len(series.points):,}", len(series.points)),
+            Cell(f"{len(series.changes):,}", len(series.changes)),
+            _size(series, series.drift),
+            Cell(f"{series.points[-1].date:%Y-%m-%d}", series.points[-1].date.timestamp()),
+        ]
+        for series in ranked
+    ]
+    return Table(["name", "latest level", "runs", "steps", "drift", "last run"], rows)
+
+
+def _facts(ranked: Sequence[Series]) -> Iterator[Facts]:
+    stacks = dict.fromkeys(point.stack for series in ranked for point in series.points)
+    found = {
+        field.capitalize(): [getattr(stack, field) for stack in stacks]
+        for field in ("runtime", "driver", "device", "backend", "compiler")
+    }
+    entries = []
+    for title, all_values in (found | {"Written by": [series.tool for series in ranked]}).items():
+        values = list(dict.fromkeys(filter(None, all_values)))
+        more = [f"and {len(values) - _MOST_VALUES:,} more"] * (len(values) > _MOST_VALUES)
+        entries += [(title, value) for value in values[:_MOST_VALUES] + more]
+    if entries:
+        yield Facts("Across these runs", entries)

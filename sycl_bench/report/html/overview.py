@@ -1,0 +1,161 @@
+"""Charts with a row for each variant: costs, savings, the Python ladder and further figures."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from sycl_bench.analysis.summary import Line
+from sycl_bench.report.html import svg, words
+from sycl_bench.report.html.measured import Measured, grouped
+from sycl_bench.report.html.page import Chart
+from sycl_bench.report.html.palette import Colour
+from sycl_bench.report.html.strips import Mark, Panel, Style, strips
+from sycl_bench.results.model import Row
+
+MOST_ROWS = 60
+MOST_FIGURE_ROWS = 32
+MOST_CHARTS = 8
+PYTHON_CASES = frozenset({"launcher", "dpctl", "dpnp", "numba-dpex"})
+
+_MARKERS = {Colour.ORANGE: "s", Colour.PURPLE: "D", Colour.GREEN: "^"}
+_EVENT_KEY = (Style(Colour.MUTED, "hollow: with an event", hollow=True),)
+_SHIFTS = {"no event": -0.17, "with an event": 0.17, "": 0}
+
+
+def savings(measured: Measured) -> Iterator[Chart]:
+    def mark(line: Line) -> Mark | None:
+        compared = measured.direct_ratio(line)
+        return _variant_mark(line.row, *compared) if compared else None
+
+    panels = _by_order(measured.cases, mark, "direct against handler", svg.CHANGE, reference=1)
+    rows = _rows(measured.cases, panels)
+    if len(rows) > 1:
+        caption = (
+            "The call on the queue against the same work in a handler; left of the dashed line it "
+            "is cheaper. Colour and shape give the route that the call really took."
+        )
+        caption += " Lines are 95% intervals." * (not measured.counted)
+        picture = strips(rows[:MOST_ROWS], panels, _EVENT_KEY)
+        yield Chart("Does the saving hold?", picture, caption + _left_out(rows))
+
+
+def costs(measured: Measured) -> Iterator[Chart]:
+    def mark(line: Line) -> Mark | None:
+        value = measured.figure(line.row)
+        return _variant_mark(line.row, value) if svg.drawable(value) else None
+
+    axis = f"{'instructions' if measured.counted else 'time'} per submission"
+    panels = _by_order(measured.cases, mark, axis, measured.unit, log=True)
+    rows = _rows(measured.cases, panels)
+    if len(rows) > 2:
+        caption = "One mark for each setting of the flags." + _left_out(rows)
+        yield Chart("What each case costs", strips(rows[:MOST_ROWS], panels, _EVENT_KEY), caption)
+
+
+def other_benchmarks(measured: Measured) -> Iterator[Chart]:
+    """Rows that are not our cases, a chart for each unit."""
+    rows = (line.row for line in measured.others if svg.drawable(line.row.value))
+    kinds = grouped(rows, lambda row: (row.unit, row.higher_is_better))
+    for (unit, higher_is_better), alike in list(kinds.items())[:MOST_CHARTS]:
+        alike.sort(key=lambda row: -row.value)
+        style = Style(Colour.BLUE)
+        marks = [Mark(r.name, r.value, style, text=words.amount(r.value, unit)) for r in alike]
+        names = list(dict.fromkeys(row.name for row in alike))
+        axis = "time" if unit == svg.SECONDS else unit or "value"
+        picture = strips(names[:MOST_ROWS], [Panel("", axis, unit, marks, log=True)])
+        caption = f"{'Higher' if higher_is_better else 'Lower'} is better." + _left_out(names)
+        yield Chart(f"Benchmarks by {axis}", picture, caption)
+
+
+def ladder(measured: Measured) -> Iterator[Chart]:
+    python = [e for e in measured.cases if words.family(e.row) in PYTHON_CASES and e.floor]
+    if not python or measured.counted:
+        return
+    native = [e for e in measured.headline if e.floor and e.row.route and not e.row.route.scheduler]
+    floors = {words.order(e.row): Line(e.floor.other, None, None) for e in python if e.floor}
+    lines = sorted([*floors.values(), *native, *python], key=_multiple)
+
+    def mark(line: Line) -> Mark:
+        row, multiple = line.row, _multiple(line)
+        name = words.FLOOR_ROUTE if row.is_floor else words.describe(row, with_order=False)
+        text = f"{multiple:.{2 if multiple < 10 else 0}f}{svg.MULTIPLE} · {words.amount(row.value)}"
+        return Mark(
+            name,
+            multiple,
+            _style(row),
+            line.floor.estimate.interval() if line.floor else None,
+            text,
+        )
+
+    panels = _by_order(lines, mark, "multiple of the floor", svg.MULTIPLE, log=True, reference=1)
+    rows = list(dict.fromkeys(mark(line).row for line in lines))
+    caption = "Each front end's time per call over raw OpenCL's, with 95% intervals and medians."
+    yield Chart(
+        "From raw OpenCL up to Python", strips(rows[:MOST_ROWS], panels), caption + _left_out(rows)
+    )
+
+
+def further_figures(measured: Measured) -> Iterator[Chart]:
+    """What a case measures besides its time: a chart for each case, a panel for each figure."""
+    cases = grouped((line.row for line in measured.cases if line.row.figures), words.family)
+    for case, rows in list(cases.items())[:MOST_CHARTS]:
+        labels = {row.name: words.describe(row).removeprefix(case).lstrip(" ·") for row in rows}
+        panels = []
+        for name in list(dict.fromkeys(name for row in rows for name in row.figures))[:4]:
+            subject, unit = words.figure_unit(name)
+            marks = [
+                Mark(
+                    labels[row.name],
+                    value,
+                    Style(words.colour(row)),
+                    text=words.amount(value, unit),
+                )
+                for row in rows
+                if (value := row.figures.get(name)) is not None
+            ]
+            axis = {"s": "time", "%": "percent", "B": "bytes"}.get(unit, subject)
+            panels.append(Panel(subject.capitalize(), axis, unit, marks, bars=True))
+        names = list(dict.fromkeys(labels.values()))
+        caption = words.left_out(MOST_FIGURE_ROWS, len(names))
+        yield Chart(case, strips(names[:MOST_FIGURE_ROWS], panels), caption)
+
+
+def _multiple(line: Line) -> float:
+    return line.floor.estimate.ratio if line.floor else 1
+
+
+def _style(row: Row, hollow: bool = False) -> Style:
+    colour = words.colour(row)
+    return Style(colour, words.route(row), _MARKERS.get(colour, "o"), hollow)
+
+
+def _variant_mark(row: Row, value: float, interval: tuple[float, float] | None = None) -> Mark:
+    style = _style(row, hollow=bool(row.params.get("events")))
+    return Mark(words.variant(row), value, style, interval, shift=_SHIFTS[words.event(row)])
+
+
+def _by_order(
+    lines: Sequence[Line],
+    mark: Callable[[Line], Mark | None],
+    axis: str,
+    unit: str,
+    log: bool = False,
+    reference: float | None = None,
+) -> list[Panel]:
+    orders = sorted(grouped(lines, lambda line: words.order(line.row)).items())
+    marks = {order: list(filter(None, map(mark, members))) for order, members in orders}
+    return [
+        Panel(f"{order.capitalize()} queue", axis, unit, own, log=log, reference=reference)
+        for order, own in marks.items()
+        if own
+    ]
+
+
+def _rows(lines: Sequence[Line], panels: Sequence[Panel]) -> list[str]:
+    """The variants that have a mark, case by case in the order of the run."""
+    marked = {mark.row for panel in panels for mark in panel.marks}
+    cases = grouped((line.row for line in lines), words.family).values()
+    variants = dict.fromkeys(words.variant(row) for rows in cases for row in rows)
+    return [variant for variant in variants if variant in marked]
+
+
+def _left_out(rows: Sequence[str]) -> str:
+    return words.left_out(MOST_ROWS, len(rows))

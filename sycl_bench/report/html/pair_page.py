@@ -1,0 +1,111 @@
+"""The report of two runs: the verdicts first, then the head's own charts."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from sycl_bench.analysis.verdicts import FAILING, UNDECIDED, Comparison, Outcome, Verdict
+from sycl_bench.report import comparison_words
+from sycl_bench.report.html import svg, words
+from sycl_bench.report.html.measured import gather
+from sycl_bench.report.html.page import Cell, Chart, Page, Section, Table, Tile, Tone
+from sycl_bench.report.html.palette import Colour
+from sycl_bench.report.html.run_page import context, facts, ratio_cell, run_sections
+from sycl_bench.report.html.strips import Mark, Panel, Style, strips
+from sycl_bench.results.model import Row, Run
+
+MOST_ROWS = 40
+MOST_FINDINGS = 5
+_STYLES: Mapping[Verdict | None, tuple[Colour, str]] = {
+    Verdict.SLOWER: (Colour.RED, "^"),
+    Verdict.FASTER: (Colour.BLUE, "v"),
+    Verdict.SAME: (Colour.MUTED, "o"),
+    Verdict.INCONCLUSIVE: (Colour.ORANGE, "D"),
+}
+
+
+def pair_page(base: Sequence[Run], head: Sequence[Run], outcome: Outcome) -> Page:
+    ranked = comparison_words.ranked(outcome)
+    counts = Counter(each.verdict for each in ranked)
+    measured = gather(head)
+    rows = {line.row.name: line.row for line in measured.lines}
+    stubbed = any(run.stack.stubbed for run in (*base, *head))
+    return Page(
+        context=context(head[0]),
+        headline=": ".join(comparison_words.headline(outcome)),
+        findings=list(_findings(ranked, rows)),
+        warnings=["Measured on the stub driver: no kernel ran."] * stubbed,
+        tiles=[
+            Tile(comparison_words.word(verdict).capitalize(), f"{n:,}", tone=_tone(verdict))
+            for verdict, n in counts.items()
+        ],
+        sections=[
+            Section(
+                "Verdicts",
+                charts=list(_chart(ranked, rows)),
+                table=_table(ranked),
+                notes=outcome.notes,
+            ),
+            *(replace(each, title=f"{each.title} (head)") for each in run_sections(measured)),
+            Section("Setup", facts=[facts("Base", base), facts("Head", head)]),
+        ],
+    )
+
+
+def _tone(verdict: Verdict | None) -> Tone:
+    if verdict in FAILING:
+        return Tone.BAD
+    return (
+        Tone.UNSURE
+        if verdict in UNDECIDED
+        else Tone.GOOD
+        if verdict is Verdict.FASTER
+        else Tone.PLAIN
+    )
+
+
+def _findings(ranked: Sequence[Comparison], rows: Mapping[str, Row]) -> Iterator[str]:
+    changed = [each for each in ranked if each.verdict in {*FAILING, Verdict.FASTER}]
+    for each in changed[:MOST_FINDINGS]:
+        name = words.describe(rows[each.name]) if each.name in rows else each.name
+        if each.ratio is None:
+            yield f"{name}: {each.verdict}. {each.reason}".strip()
+        else:
+            floor = " against the floor" * (each.raw_ratio is not None)
+            sides = " → ".join(words.amount(side, each.unit) for side in (each.base, each.head))
+            yield f"{name}: {each.verdict}, {each.ratio - 1:+.1%}{floor} ({sides})."
+    if len(changed) > MOST_FINDINGS:
+        yield f"{len(changed) - MOST_FINDINGS:,} more changed; the table has them all."
+
+
+def _chart(ranked: Sequence[Comparison], rows: Mapping[str, Row]) -> Iterator[Chart]:
+    marks = []
+    for each in ranked:
+        if each.ratio and svg.drawable(each.ratio) and each.verdict in _STYLES:
+            colour, marker = _STYLES[each.verdict]
+            style = Style(colour, comparison_words.word(each.verdict), marker)
+            name = words.describe(rows[each.name]) if each.name in rows else each.name
+            marks.append(Mark(name, each.ratio, style, each.ci, f"{each.ratio - 1:+.1%}"))
+    if shown := marks[:MOST_ROWS]:
+        log = any(not 0.25 < mark.value < 4 for mark in shown)
+        unit = svg.MULTIPLE if log else svg.CHANGE
+        panel = Panel("", "head against base", unit, shown, log=log, reference=1)
+        caption = "The worst news comes first. Lines are 95% intervals, where the data gives one."
+        picture = strips(list(dict.fromkeys(mark.row for mark in shown)), [panel])
+        yield Chart("What changed", picture, caption + words.left_out(len(shown), len(marks)))
+
+
+def _table(ranked: Sequence[Comparison]) -> Table:
+    rows = [
+        [
+            Cell(each.name, remarks=[comparison_words.remark(each), *each.details]),
+            Cell(comparison_words.word(each.verdict), tone=_tone(each.verdict)),
+            ratio_cell(each.ratio, each.ci),
+            Cell(words.amount(each.base, each.unit), each.base),
+            Cell(words.amount(each.head, each.unit), each.head),
+            ratio_cell(each.raw_ratio, None),
+            Cell(comparison_words.threshold(each).strip("-"), each.threshold_percent),
+        ]
+        for each in ranked
+    ]
+    return Table(["name", "verdict", "head / base", "base", "head", "raw", "threshold"], rows)

@@ -1,0 +1,41 @@
+"""The colours of both themes. The hues are Okabe and Ito's, made for colour-blind readers."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+
+
+class Colour(StrEnum):
+    """Each value is the light theme's. Charts are drawn in these, and themed afterwards."""
+
+    PAGE = "#f4f6f9"
+    CARD = "#fefefe"
+    INK = "#18212c"
+    MUTED = "#566272"
+    GRID = "#e1e6ec"
+    GREY = "#98a2af"
+    BLUE = "#0072b2"
+    SKY = "#56b4e9"
+    ORANGE = "#e69f00"
+    RED = "#c24e00"
+    GREEN = "#009e73"
+    PURPLE = "#b8578c"
+
+
+DARK: Mapping[Colour, str] = {
+    Colour.PAGE: "#0d1117",
+    Colour.CARD: "#161c25",
+    Colour.INK: "#e6ebf2",
+    Colour.MUTED: "#9ca8b8",
+    Colour.GRID: "#2a3340",
+    Colour.GREY: "#6b7686",
+    Colour.BLUE: "#4aa8ea",
+    Colour.SKY: "#b3ddf7",
+    Colour.ORANGE: "#f0b429",
+    Colour.RED: "#ff8547",
+    Colour.GREEN: "#23bf93",
+    Colour.PURPLE: "#d77fae",
+}
+
+
+def variable(colour: Colour) -> str:
+    return f"--{colour.name.lower()}"
