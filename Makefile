@@ -4,7 +4,8 @@ BIN := .venv/bin
 KERNELS := sycl_bench/native/kernels
 CXX_SOURCES = $(shell find sycl_bench tests tools -name '*.cpp' -o -name '*.hpp')
 
-.PHONY: bench setup test lint gate baseline kernels chart calibrate FORCE
+.PHONY: bench setup test lint gate baseline kernels chart calibrate numba-dpex FORCE
+.PHONY: bench-stability bench-full bench-python bench-tune bench-compare bench-history
 
 bench: setup
 	$(BIN)/sycl-bench run
@@ -41,6 +42,32 @@ chart: setup
 	mkdir -p build
 	$(BIN)/sycl-bench run -o build/chart.json
 	$(BIN)/python -m tools.readme_chart build/chart.json docs/chart.svg
+
+# Benchmarks of the product itself. Run nothing else beside them.
+calibrate: setup
+	$(BIN)/python -m tools.calibrate $(PARTS)
+
+bench-stability: setup
+	$(BIN)/python -m tools.stability
+	$(BIN)/python -m tools.harness_overhead
+
+bench-full: numba-dpex
+	$(BIN)/python -m tools.full_runs
+
+bench-python: numba-dpex
+	$(BIN)/python -m tools.launcher_speed
+
+bench-tune: setup
+	$(BIN)/python -m tools.tune_quality
+
+bench-compare: setup
+	$(BIN)/python -m tools.compare_speed
+
+bench-history: setup
+	$(BIN)/python -m tools.history_quality
+
+numba-dpex: setup
+	$(BIN)/sycl-bench cache add numba-dpex
 
 # Needs a SYCL compiler: docs/architecture.md says where to get one.
 SPIRV = $(ICPX) -fsycl -fsycl-device-only -fsycl-device-obj=spirv -O2 \

@@ -1,1 +1,22 @@
-"""What it costs to submit work to a SYCL queue, and whether that got worse."""
+"""What it costs to submit work to a SYCL queue, and whether that got worse.
+
+The names in `__all__` are the whole Python API. Each is imported when it is first used.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sycl_bench.launcher.kernel import Kernel
+    from sycl_bench.launcher.queues import enable_cpu_device
+    from sycl_bench.launcher.spirv_module import SpirvError
+
+__all__ = ["Kernel", "SpirvError", "enable_cpu_device"]
+
+_MODULES = {"Kernel": "kernel", "SpirvError": "spirv_module", "enable_cpu_device": "queues"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"sycl_bench.launcher.{_MODULES[name]}"), name)

@@ -4,7 +4,7 @@ import secrets
 import shlex
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pytest
 
@@ -12,6 +12,7 @@ from sycl_bench.cases.config import Config, load_config
 from sycl_bench.cases.expand import expand
 from sycl_bench.cases.flags import given_flags
 from sycl_bench.cases.request import select
+from sycl_bench.cases.spec import Case
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.measure.progress import Progress
 from sycl_bench.measure.run import Plan, measure
@@ -43,7 +44,7 @@ def measured(request: pytest.FixtureRequest) -> Run:
     """All selected cases at once, since only interleaved rows can be compared."""
     config = request.config
     cases = [
-        item.callspec.params["case"]
+        cast(Case, item.callspec.params["case"])
         for item in request.session.items
         if isinstance(item, pytest.Function) and item.path.parent == Path(__file__).parent
     ]

@@ -1,6 +1,6 @@
 """Every built-in case, by name."""
 
-from sycl_bench.cases import commands, launches, pipeline
+from sycl_bench.cases import commands, front_ends, launches, pipeline
 
 CATALOGUE = {
     spec.name: spec
@@ -21,6 +21,10 @@ CATALOGUE = {
         launches.COLD,
         launches.SOAK,
         pipeline.PIPELINE,
+        front_ends.LAUNCHER,
+        front_ends.DPCTL,
+        front_ends.DPNP,
+        front_ends.NUMBA_DPEX,
     )
 }
 DEFAULT_CASES = (launches.FLOOR_CASE.name, launches.KERNEL.name)

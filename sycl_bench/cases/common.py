@@ -10,7 +10,7 @@ DIRECT = Route(handler=False, scheduler=False)
 HANDLER = Route(handler=True, scheduler=False)
 SCHEDULED = Route(handler=True, scheduler=True)
 
-BATCH = Axis("batch", "submissions before each wait", (100,), range(1, 1001), search=(10, 100))
+BATCH = Axis("batch", "submissions before each wait", (100,), range(1, 1001))
 DURATION = Axis(
     "duration", "nominal microseconds that a kernel runs", (0,), range(1001), sets_work=True
 )

@@ -40,11 +40,11 @@ class Settings(Table):
 
     device: str | None = None
     pin: bool = True
-    processes: int | None = Field(None, ge=1, le=1000)
-    rounds: int | None = Field(None, ge=1, le=10000)
-    timeout: float | None = Field(None, gt=0, le=86400)
+    processes: int | None = Field(default=None, ge=1, le=1000)
+    rounds: int | None = Field(default=None, ge=1, le=10000)
+    timeout: float | None = Field(default=None, gt=0, le=86400)
     threshold: Percent | None = None
-    view: View = Field(View.TABLE, strict=False)
+    view: View = Field(default=View.TABLE, strict=False)
     flags: dict[str, Any] = Field(default_factory=dict)
     cases: list[CaseTable] = Field(default_factory=list)
     kernels: dict[str, KernelTable] = Field(default_factory=dict)
@@ -103,7 +103,9 @@ def _selection(table: CaseTable, catalogue: Mapping[str, Spec], where: str) -> S
     values: dict[str, tuple[Scalar, ...]] = {}
     for name, given in table.params.items():
         if name not in axes:
-            raise UsageError(f"{where}.params.{name}: {unknown(f'axis of {spec.name}', name, axes)}")
+            raise UsageError(
+                f"{where}.params.{name}: {unknown(f'axis of {spec.name}', name, axes)}"
+            )
         listed = given if isinstance(given, list) else [given]
         values[name] = axes[name].parse_all(listed, f"{where}.params.{name}")
     return Selection(spec, check_flags(table.flags, f"{where}.flags."), values, table.threshold)

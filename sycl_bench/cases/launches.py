@@ -9,7 +9,6 @@ from sycl_bench.cases.common import (
     DURATION,
     HANDLER,
     NO_DIRECT_SCHEDULER,
-    SCHEDULED,
     loop,
 )
 from sycl_bench.cases.spec import Axis, Effort, Expected, Job, Limit, Rule, Spec, number
@@ -161,8 +160,10 @@ GRAPH = Spec(
         "events": Rule("kernels are recorded without events"),
     },
     ruled_out=(
-        Rule("finalising submits nothing, so it has one row", {"stage": "finalize", "no_handler": False}),
+        Rule(
+            "finalising submits nothing, so it has one row",
+            {"stage": "finalize", "no_handler": False},
+        ),
     ),
-    routes=(Expected(SCHEDULED, {"stage": "replay", "no_handler": False}),),
     effort=Effort(batches=1, most_rounds=10),
 )

@@ -38,8 +38,10 @@ def _with_param(selections: list[Selection], text: str, option: str) -> list[Sel
         raise UsageError(f"{option} {name}: {unknown('axis of the chosen cases', name, known)}")
 
     def updated(selection: Selection) -> Selection:
-        axes = (axis for axis in selection.spec.axes if axis.name == name)
-        given = {name: axis.parse_all(values.split(","), f"{option} {name}") for axis in axes}
-        return replace(selection, axes={**selection.axes, **given})
+        for axis in selection.spec.axes:
+            if axis.name == name:
+                given = axis.parse_all(values.split(","), f"{option} {name}")
+                return replace(selection, axes={**selection.axes, name: given})
+        return selection
 
     return [updated(selection) for selection in selections]

@@ -33,7 +33,9 @@ def add(what: Annotated[str, typer.Argument(metavar="numba-dpex|VERSION")]) -> N
 
 
 @command.command()
-def clear(names: Annotated[list[str] | None, typer.Argument(metavar="[KIND|NAME]...")] = None) -> None:
+def clear(
+    names: Annotated[list[str] | None, typer.Argument(metavar="[KIND|NAME]...")] = None,
+) -> None:
     """Remove everything, or the kinds and entries named as in the list."""
     entries = cache.entries()
     valid = [*cache.Kind, *(entry.name for entry in entries)]

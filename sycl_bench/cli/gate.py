@@ -11,14 +11,14 @@ from sycl_bench.analysis.saved import compare_runs
 from sycl_bench.analysis.verdicts import Outcome, Thresholds
 from sycl_bench.cases.flags import parse_flags, split_setting
 from sycl_bench.cli import options
-from sycl_bench.cli.compare import FormatOption, ThresholdOption
+from sycl_bench.cli.compare import FormatOption, ThresholdOption, show
 from sycl_bench.errors import UsageError
 from sycl_bench.measure.callgrind import find_valgrind
 from sycl_bench.measure.live_gate import DEFAULT_BUDGET_SECONDS, LiveGate
 from sycl_bench.measure.progress import Progress
 from sycl_bench.measure.run import Plan
 from sycl_bench.measure.side import Side
-from sycl_bench.report.comparison import Format, render
+from sycl_bench.report.comparison import Format
 from sycl_bench.results.model import FLAGS, Metric
 from sycl_bench.results.reader import read_shards
 
@@ -77,7 +77,7 @@ def command(
         head = _side(request, "head", head_runtime, head_compiler, head_flag, head_env)
         plan = request.plan(seed, metric, rounds=rounds)
         outcome, interrupted = _live(base, head, _thresholds(head, threshold), plan).run(budget)
-    print(render(outcome, output_format))
+    show(outcome, output_format)
     raise typer.Exit(options.INTERRUPTED if interrupted else outcome.exit_status)
 
 

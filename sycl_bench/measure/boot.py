@@ -1,6 +1,6 @@
 """Runs a module of this package in any Python, which sees nothing else of our environment.
 
-    python -P boot.py MODULE ARGUMENT...
+python -P boot.py MODULE ARGUMENT...
 """
 
 import runpy

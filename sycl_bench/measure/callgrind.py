@@ -89,12 +89,11 @@ def parse_counts(lines: Iterable[str], submissions: int) -> Counts:
         totals["allocations"] += count * bool(_ALLOCATES.match(target))
         totals["locks"] += count * bool(_LOCKS.match(target))
 
-    def each(name: str) -> float:
-        return totals[name] / submissions
-
+    figures = ("runtime", "headers", "driver", "libc", "allocations", "locks")
+    listed = ((name, cost) for name, cost in functions.most_common() if cost >= submissions)
     return Counts(
-        *map(each, ("runtime", "headers", "driver", "libc", "allocations", "locks")),
-        {name: cost / submissions for name, cost in functions.most_common() if cost >= submissions},
+        **{name: totals[name] / submissions for name in figures},
+        functions={name: cost / submissions for name, cost in listed},
     )
 
 

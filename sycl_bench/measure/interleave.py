@@ -12,7 +12,9 @@ Group = Sequence[tuple[Side, Case]]
 """Cases whose turns follow each other at once: a row on its own, or its base and its head."""
 
 
-def measure_generation(groups: Sequence[Group], rounds: int, random: Random) -> None:
+def measure_generation(
+    groups: Sequence[Group], rounds: int, random: Random, with_traces: bool = False
+) -> None:
     """Add one process's samples to every case, from a fresh pool for each side."""
     members = [member for group in groups for member in group]
     with ExitStack() as stack:
@@ -28,7 +30,7 @@ def measure_generation(groups: Sequence[Group], rounds: int, random: Random) -> 
                     if index == 0:
                         record.samples.append([])
                     record.samples[-1].append(sample)
-        for side, case in members:
+        for side, case in members if with_traces else ():
             if case.spec.from_trace and (spans := side.attempt(case, pools[side].trace)):
                 side.records[case.name].traced_figures.append(dict(case.spec.from_trace(spans)))
 

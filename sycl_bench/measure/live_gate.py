@@ -50,7 +50,9 @@ class LiveGate:
                     self.base.count_instructions()
                     self.head.count_instructions()
                 still_open = self._judge(rows, final=False).open_pairs
-                groups = {key: groups[key] for key in (self._key(p.head.params) for p in still_open)}
+                groups = {
+                    key: groups[key] for key in (self._key(p.head.params) for p in still_open)
+                }
                 self.progress.tell(f"Pair {pairs} of processes: {len(still_open)} rows undecided")
                 if time.monotonic() - began + 1.5 * seconds_a_pair > budget_seconds:
                     break

@@ -1,10 +1,11 @@
 """One generation of long-lived workers, of which one works at a time."""
 
 import statistics
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from types import TracebackType
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from sycl_bench.cases.spec import Case, Home
 from sycl_bench.measure.callgrind import take_counts
@@ -12,12 +13,25 @@ from sycl_bench.measure.process import WorkerProcess
 from sycl_bench.measure.site import Role, Site
 from sycl_bench.native.module import CALLGRIND, PROBE
 from sycl_bench.providers.interface import Batch, Fault, Span
-from sycl_bench.results.model import Counts, Route
+from sycl_bench.results.model import Counts, Route, Status
 
 # The runtime draws its whole graph for each scheduler submission, so the probe stays short.
 _PROBED_SUBMISSIONS = 8
 _WATCHED_SUBMISSIONS = 4096
 _VALGRIND_SLOWDOWN = 10
+
+
+class OutOfTime(Exception):
+    """The site's deadline has passed, which is no fault of a case."""
+
+
+class _Post(NamedTuple):
+    """Cases with the same post share a worker."""
+
+    home: Home
+    pinned: bool
+    only_case: str | None
+    single_use: bool
 
 
 @dataclass(frozen=True)
@@ -37,7 +51,7 @@ class Pool:
     def __init__(self, site: Site, role: Role = Role.PLAIN) -> None:
         self._site = site
         self._role = role
-        self._workers: dict[tuple[Home, bool, str | None], WorkerProcess] = {}
+        self._workers: dict[_Post, WorkerProcess] = {}
         slowdown = _VALGRIND_SLOWDOWN if role is Role.COUNT else 1
         self._timeout_seconds = site.setup.timeout_seconds * slowdown
 
@@ -95,32 +109,38 @@ class Pool:
         return [Span(**span) for span in reply["spans"]]
 
     def _ask(self, case: Case, op: str | None, **arguments: object) -> dict[str, Any]:
-        job, fresh = case.job, case.spec.effort.fresh
-        key = (job.home, self._site.pins(case), case.name if fresh else None)
-        if fresh:
-            self._retire_used()
-        if key not in self._workers:
-            self._workers[key] = self._site.start(job.home, self._site.pins(case), self._role)
-        worker = self._workers[key]
+        fresh = case.spec.effort.fresh
+        alone = fresh or self._site.setup.process_each
+        post = _Post(case.job.home, self._site.pins(case), case.name if alone else None, fresh)
+        self._seconds_left()
+        for used in [each for each in self._workers if each.single_use]:
+            self._workers.pop(used).stop(gently=self._role is not Role.COUNT)
+        if post not in self._workers:
+            self._workers[post] = self._site.start(post.home, post.pinned, self._role)
+        worker = self._workers[post]
         try:
             if case.name not in worker.prepared:
                 self._prepare_in(worker, case)
-            reply = worker.ask(op, self._timeout_seconds, name=case.name, **arguments) if op else {}
-        except Fault:
-            self._workers.pop(key).stop(gently=False)
+            reply = worker.ask(op, self._seconds_left(), name=case.name, **arguments) if op else {}
+        except Fault as fault:
+            self._workers.pop(post).stop(gently=False)
+            if fault.status == Status.TIMEOUT:
+                self._seconds_left()
             raise
         return reply | {"scratch": worker.scratch}
 
-    def _retire_used(self) -> None:
-        for key in [key for key in self._workers if key[2] is not None]:
-            self._workers.pop(key).stop(gently=self._role is not Role.COUNT)
+    def _seconds_left(self) -> float:
+        """For one request. Raises OutOfTime if there are none."""
+        if (left := self._site.deadline - time.monotonic()) <= 0:
+            raise OutOfTime
+        return min(left, self._timeout_seconds)
 
     def _prepare_in(self, worker: WorkerProcess, case: Case) -> None:
         probing = self._role is Role.PROBE
         warm_up = min(case.count, _PROBED_SUBMISSIONS) if probing else case.count
         worker.ask(
             "prepare",
-            self._timeout_seconds,
+            self._seconds_left(),
             name=case.name,
             provider=case.job.provider,
             options={**case.params, **case.job.options},

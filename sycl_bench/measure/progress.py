@@ -13,7 +13,9 @@ T = TypeVar("T")
 
 class Progress:
     def __init__(self, quiet: bool = False) -> None:
-        self._console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False)
+        self._console = Console(
+            stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False
+        )
 
     def tell(self, message: str) -> None:
         self._console.print(printable(message), soft_wrap=True)

@@ -44,7 +44,7 @@ def measure(setup: Setup, cases: Sequence[Case], plan: Plan, progress: Progress)
                 for record in side.records.values()
                 if index < (record.case.spec.effort.most_processes or processes)
             ]
-            measure_generation(due, rounds, random)
+            measure_generation(due, rounds, random, with_traces=True)
         if counting:
             side.count_instructions()
     except KeyboardInterrupt:

@@ -1,5 +1,6 @@
 """Where cases run: a runtime, a driver and a device, and how to start a worker on them."""
 
+import math
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping
@@ -17,13 +18,18 @@ from sycl_bench.native.build import Builder, host_compiler, sycl_compiler
 from sycl_bench.native.module import CORE, PROBE, STUB, Module
 from sycl_bench.providers.interface import Device, Fault
 from sycl_bench.results.model import Stack, Status
-from sycl_bench.runtime.environment import joined, runtime_environment
-from sycl_bench.runtime.find import SUPPORTED, Runtime, default_runtime, runtime_at
-from sycl_bench.runtime.install import NO_NUMBA_DPEX, NUMBA_DPEX, resolve_runtime
+from sycl_bench.runtime.environment import SELECTOR, device_filter, joined, runtime_environment
+from sycl_bench.runtime.find import (
+    SUPPORTED,
+    Runtime,
+    default_runtime,
+    describe_runtime,
+    runtime_at,
+)
+from sycl_bench.runtime.install import NO_NUMBA_DPEX, NUMBA_DPEX, numba_dpex_python, resolve_runtime
 
 DEFAULT_TIMEOUT_SECONDS = 60.0
 _START_SECONDS = 120
-_SELECTOR = "ONEAPI_DEVICE_SELECTOR"
 
 
 class Role(Enum):
@@ -43,12 +49,16 @@ class Setup:
     pin: bool = True
     timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS
     environment: Mapping[str, str] = field(default_factory=dict)
+    process_each: bool = False
+    """Whether each case has a worker to itself."""
 
 
 class Site:
     def __init__(self, setup: Setup, cases: Iterable[Case], tell: Callable[[str], None]) -> None:
         """Install and build what `cases` need, and find the device."""
         self.setup = setup
+        self.deadline = math.inf
+        """By `time.monotonic`. Past it, pools raise OutOfTime."""
         compiler = sycl_compiler(setup.compiler) if setup.compiler else None
         own_runtime = Path(compiler.command[0]).parents[1] if compiler else None
         if setup.runtime is None and own_runtime and (own_runtime / "lib/libsycl.so").exists():
@@ -57,7 +67,7 @@ class Site:
             self.runtime = resolve_runtime(setup.runtime)
         self._builder = Builder(self.runtime, compiler or host_compiler())
         self._environment = {**os.environ, **setup.environment}
-        self._filter = setup.device or ("" if self._environment.get(_SELECTOR) else "opencl:cpu")
+        self._filter = device_filter(setup.device, self._environment)
 
         modules = [CORE, PROBE, *([STUB] if setup.stubbed else [])]
         for case in cases:
@@ -87,14 +97,16 @@ class Site:
         return self.setup.pin and case.spec.pinned and self.device.type == "cpu"
 
     def runtime_of(self, home: Home) -> Runtime:
-        return runtime_at(NUMBA_DPEX.folder) if home is Home.NUMBA_DPEX else self.runtime
+        return describe_runtime(NUMBA_DPEX.folder) if home is Home.NUMBA_DPEX else self.runtime
 
     def reason_to_skip(self, case: Case) -> str | None:
         spec, route = case.spec, case.expected_route
         if missing := missing_for(case):
             return missing
         if spec.backend not in (None, self.device.backend):
-            return f"it needs the {spec.backend} backend, and the device is on {self.device.backend}"
+            return (
+                f"it needs the {spec.backend} backend, and the device is on {self.device.backend}"
+            )
         if self.setup.stubbed and (reason := first_text(spec.unstubbable, case.params)):
             return reason
         direct = case.params["no_handler"] and route and not route.handler
@@ -135,8 +147,8 @@ class Site:
                 f"({SUPPORTED} are supported): {fault}"
             )
         remedy = "give --device one of them, as BACKEND:TYPE[:INDEX]"
-        if selector := self._environment.get(_SELECTOR):
-            remedy = f"{_SELECTOR}={selector} limits the choice: change or unset it"
+        if selector := self._environment.get(SELECTOR):
+            remedy = f"{SELECTOR}={selector} limits the choice: change or unset it"
         elif str(fault) == "none":
             remedy = "install the CPU driver with: pip install intel-opencl-rt"
         return f"no SYCL device matches {self._filter or selector}; found: {fault}; {remedy}"
@@ -188,14 +200,6 @@ def missing_for(case: Case) -> str | None:
     if (package := case.job.package) and find_spec(package) is None:
         return f"{package} is not installed; run: pip install {package}"
     return None
-
-
-def numba_dpex_python(base: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
-    """The command and the environment of numba-dpex's own interpreter."""
-    folder = NUMBA_DPEX.folder
-    environment = runtime_environment(base, folder / "lib")
-    environment["PATH"] = joined(folder / "bin", base.get("PATH"))
-    return [str(folder / "bin" / "python"), "-E"], environment
 
 
 def _check_mapped(mapped: list[str], runtime: Runtime) -> None:

@@ -11,12 +11,14 @@ import resource
 import signal
 import socket
 import sys
+import textwrap
 from dataclasses import asdict
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from sycl_bench.providers.interface import OBSERVER, Fault, Options, Prepared, Span, Watch
+from sycl_bench.runtime.mapped import mapped_runtimes
 
 Reply = dict[str, Any]
 _PR_SET_PDEATHSIG = 1
@@ -34,7 +36,7 @@ class Worker:
         module, _, name = session.partition(":")
         self._session = getattr(import_module(module), name)(settings)
         os.chdir(scratch)
-        return {"device": asdict(self._session.device), "libsycl": _mapped_runtimes()}
+        return {"device": asdict(self._session.device), "libsycl": mapped_runtimes()}
 
     def prepare(
         self, name: str, provider: str, options: Options, libraries: list[str], warm_up: int
@@ -79,11 +81,6 @@ class Worker:
         return {"spans": [vars(span) for span in spans]}
 
 
-def _mapped_runtimes() -> list[str]:
-    lines = os.fsdecode(Path("/proc/self/maps").read_bytes()).splitlines()
-    return sorted({line[line.index("/") :] for line in lines if "/libsycl.so" in line})
-
-
 def serve(descriptor: int) -> None:
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -96,7 +93,8 @@ def serve(descriptor: int) -> None:
             except Fault as fault:
                 reply = {"status": fault.status, "message": str(fault)}
             except Exception as error:
-                reply = {"status": "crashed", "message": f"{type(error).__name__}: {error}"}
+                message = textwrap.shorten(f"{type(error).__name__}: {error}", 500)
+                reply = {"status": "crashed", "message": message}
             channel.sendall(json.dumps(reply).encode() + b"\n")
 
 

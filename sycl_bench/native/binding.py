@@ -76,11 +76,14 @@ class Core:
 
         return run
 
-    def allocate(self, size_bytes: int) -> int:
-        """The address of new host memory that the device can reach."""
+    def allocate(self, size_bytes: int, on_device: bool = False) -> int:
+        """The address of new memory that the device can reach."""
         memory = c_void_p()
-        self._call("allocate", ctypes.c_size_t(size_bytes), byref(memory))
+        self._call("allocate", ctypes.c_size_t(size_bytes), on_device, byref(memory))
         return memory.value or 0
+
+    def copy(self, to: int, source: int, size_bytes: int) -> None:
+        self._call("copy", c_void_p(to), c_void_p(source), ctypes.c_size_t(size_bytes))
 
     def _devices(self, every: bool) -> list[Device]:
         found: list[Device] = []

@@ -19,7 +19,14 @@ from sycl_bench.native.module import SOURCES, Module
 from sycl_bench.runtime.cache import Entry, Kind
 from sycl_bench.runtime.find import SUPPORTED, Runtime, embedded_driver
 
-FLAGS = ("-std=c++17", "-O2", "-DNDEBUG", "-Wall", "-Wextra", "-DSYCL_DISABLE_FSYCL_SYCLHPP_WARNING")
+FLAGS = (
+    "-std=c++17",
+    "-O2",
+    "-DNDEBUG",
+    "-Wall",
+    "-Wextra",
+    "-DSYCL_DISABLE_FSYCL_SYCLHPP_WARNING",
+)
 _LIBRARY_FLAGS = ("-fPIC", "-shared", "-fvisibility=hidden", "-fvisibility-inlines-hidden")
 _LIBRARY = "module.so"
 
@@ -67,7 +74,9 @@ class Builder:
         command = [*compiler.command, *self._arguments(module, compiler)]
         return self._entry(module).ensure(lambda to: self._compile(command, to)) / _LIBRARY
 
-    def build_all(self, modules: Iterable[Module], tell: Callable[[str], None]) -> dict[Module, Path]:
+    def build_all(
+        self, modules: Iterable[Module], tell: Callable[[str], None]
+    ) -> dict[Module, Path]:
         wanted = list(dict.fromkeys(modules))
         if missing := sum(not self._entry(module).complete for module in wanted):
             tell(f"Building {missing} C++ module(s) for runtime {self.runtime.release}, once")

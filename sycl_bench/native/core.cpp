@@ -173,11 +173,16 @@ EXPORT bool sycl_bench_run(Loop *loop, std::size_t count, const Callbacks *callb
   });
 }
 
-// Memory that both numpy and the device can reach. It lasts as long as the process.
-EXPORT bool sycl_bench_allocate(std::size_t size_bytes, void **memory) {
+// The memory lasts as long as the process.
+EXPORT bool sycl_bench_allocate(std::size_t size_bytes, bool on_device, void **memory) {
   return guarded([&] {
-    if (!(*memory = sycl::malloc_host(size_bytes, side_queue())))
-      throw std::runtime_error("the host is out of memory");
+    const auto kind = on_device ? sycl::usm::alloc::device : sycl::usm::alloc::host;
+    if (!(*memory = sycl::malloc(size_bytes, side_queue(), kind)))
+      throw std::runtime_error("out of memory");
   });
+}
+
+EXPORT bool sycl_bench_copy(void *to, const void *from, std::size_t size_bytes) {
+  return guarded([&] { side_queue().memcpy(to, from, size_bytes).wait_and_throw(); });
 }
 }

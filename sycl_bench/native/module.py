@@ -7,6 +7,9 @@ SOURCES = Path(__file__).parent
 SPIRV = SOURCES / "kernels" / "spirv"
 DEFAULT_ARGUMENTS = 2
 """The counting kernel takes a pointer and an integer, so that both kinds are paid for."""
+COUNT_SPIRV = SPIRV / f"count_{DEFAULT_ARGUMENTS}.spv"
+COUNT_ENTRY = f"_ZTS5GroupILi{DEFAULT_ARGUMENTS}EE"
+LAUNCHER_SOURCE = SOURCES / "launcher.cpp"
 
 
 @dataclass(frozen=True)

@@ -140,7 +140,7 @@ def _conclusion(lines: Sequence[Line]) -> Iterator[str]:
 def _ladder(lines: Sequence[Line]) -> str:
     body = [
         [
-            _label(line.row) + (f" (runtime {line.row.runtime})" if line.row.runtime else ""),
+            _label(line.row) + "*" * bool(line.row.runtime),
             _order(line.row),
             _route(line.row),
             units.seconds(line.row.value),
@@ -148,7 +148,9 @@ def _ladder(lines: Sequence[Line]) -> str:
         ]
         for line in sorted(lines, key=lambda line: (_order(line.row), line.row.value))
     ]
-    return "\n".join(aligned([["case", "queue", "route", "submit", "floor"], *body], left=3))
+    table = aligned([["case", "queue", "observed route", "submit", "floor"], *body], left=3)
+    others = ", ".join(sorted({line.row.runtime for line in lines if line.row.runtime}))
+    return "\n".join(table + ["", f"* on runtime {others} and its own CPU driver"] * bool(others))
 
 
 def problems(run: Run) -> Iterator[str]:

@@ -6,6 +6,13 @@ from pathlib import Path
 
 from sycl_bench.runtime.find import embedded_driver
 
+SELECTOR = "ONEAPI_DEVICE_SELECTOR"
+
+
+def device_filter(chosen: str | None, environment: Mapping[str, str]) -> str:
+    """Empty where the user's own selector should decide."""
+    return chosen or ("" if environment.get(SELECTOR) else "opencl:cpu")
+
 
 def joined(*parts: str | Path | None) -> str:
     return os.pathsep.join(str(part) for part in parts if part)

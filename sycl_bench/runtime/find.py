@@ -48,7 +48,6 @@ def embedded_driver() -> Path | None:
     return _installed_file("intel-opencl-rt", "libintelocl.so")
 
 
-@cache
 def runtime_at(folder: Path) -> Runtime:
     if (folder / "compiler" / "latest").is_dir():  # the top of a oneAPI install
         folder = folder / "compiler" / "latest"
@@ -61,7 +60,13 @@ def runtime_at(folder: Path) -> Runtime:
             f"{folder}: no SYCL headers: include/sycl/sycl.hpp is missing; "
             f"reinstall intel-sycl-rt, or {remedy}"
         )
-    code = library.read_bytes()
+    return describe_runtime(folder)
+
+
+@cache
+def describe_runtime(folder: Path) -> Runtime:
+    """The runtime in `folder`, which need not have headers."""
+    code = (folder / "lib" / "libsycl.so").read_bytes()
     return Runtime(folder.resolve(), _release(folder, code), b"submit_kernel_direct" in code)
 
 

@@ -1,18 +1,23 @@
 """Installing other runtimes, and numba-dpex's older environment, from PyPI into the cache."""
 
+import os
 import re
 import subprocess
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 from uv import find_uv_bin
 
 from sycl_bench.errors import UsageError
 from sycl_bench.runtime.cache import Entry, Kind
+from sycl_bench.runtime.environment import joined, runtime_environment
 from sycl_bench.runtime.find import SUPPORTED, Runtime, check_platform, default_runtime, runtime_at
 
 NUMBA_DPEX = Entry(Kind.ENVIRONMENTS, "numba-dpex")
-NO_NUMBA_DPEX = "numba-dpex needs its own environment; build it with: sycl-bench cache add numba-dpex"
+NO_NUMBA_DPEX = (
+    "numba-dpex needs its own environment; build it with: sycl-bench cache add numba-dpex"
+)
 
 _VERSION = re.compile(r"(\d{4})\.(\d+)(\.\d+)?")
 _NUMBA_DPEX_PINS = (
@@ -61,6 +66,19 @@ def install_numba_dpex() -> Path:
         _uv("numba-dpex", "pip", "install", "--python", folder / "bin/python", *_NUMBA_DPEX_PINS)
 
     return NUMBA_DPEX.ensure(install)
+
+
+def numba_dpex_python(base: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
+    """The command and the environment of numba-dpex's own interpreter."""
+    folder = NUMBA_DPEX.folder
+    # The current CPU driver does not load beside this runtime's libraries, so it gets its own.
+    listed = base.get("OCL_ICD_FILENAMES", "").split(os.pathsep)
+    others = joined(*(name for name in listed if "libintelocl" not in name))
+    environment = runtime_environment(
+        {**base, "OCL_ICD_FILENAMES": others}, folder / "lib", folder / "lib" / "libintelocl.so"
+    )
+    environment["PATH"] = joined(folder / "bin", base.get("PATH"))
+    return [str(folder / "bin" / "python"), "-E"], environment
 
 
 def _uv(what: str, *arguments: str | Path) -> None:

@@ -10,7 +10,8 @@ class Task;
 
 void entry_points(sycl::handler &cgh, sycl_bench::Tally *tally) {
   using sycl_bench::count_kernel;
-  cgh.parallel_for<Group<ARGUMENTS>>(sycl::nd_range<1>{1, 1}, count_kernel<sycl::nd_item<1>>(tally));
+  cgh.parallel_for<Group<ARGUMENTS>>(sycl::nd_range<1>{1, 1},
+                                     count_kernel<sycl::nd_item<1>>(tally));
   cgh.parallel_for<Range<ARGUMENTS>>(sycl::range<1>{1}, count_kernel<sycl::item<1>>(tally));
   cgh.single_task<Task<ARGUMENTS>>(count_kernel<void>(tally));
 }

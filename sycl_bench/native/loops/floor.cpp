@@ -32,7 +32,8 @@ void sycl_bench_loop(const Options &options, Loop &loop) {
   const Counter counter(options);
   const cl_context context = sycl::get_native<opencl>(side_queue().get_context());
   const cl_device_id device = sycl::get_native<opencl>(side_queue().get_device());
-  const cl_platform_id platform = sycl::get_native<opencl>(side_queue().get_device().get_platform());
+  const cl_platform_id platform =
+      sycl::get_native<opencl>(side_queue().get_device().get_platform());
   const cl_kernel kernel = build_kernel(context, device);
 
   const cl_queue_properties order =

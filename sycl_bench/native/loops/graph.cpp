@@ -7,7 +7,8 @@ namespace {
 using Graph = oneapi::command_graph<oneapi::graph_state::modifiable>;
 
 template <class Submit>
-void run_stages(const std::string &timed, bool direct, Batch &batch, sycl::queue &queue, const Submit &submit) {
+void run_stages(const std::string &timed, bool direct, Batch &batch, sycl::queue &queue,
+                const Submit &submit) {
   Graph graph(queue.get_context(), queue.get_device());
   Batch untimed(batch.count, {});
   const auto clock = [&](const char *stage) -> Batch & { return timed == stage ? batch : untimed; };

@@ -19,7 +19,9 @@ struct Memcpy {
   const unsigned char *from;
 
   void launch(sycl::queue &q, std::size_t i) const { oneapi::memcpy(q, to[i], from, to.bytes); }
-  sycl::event submit(sycl::queue &q, std::size_t i) const { return q.memcpy(to[i], from, to.bytes); }
+  sycl::event submit(sycl::queue &q, std::size_t i) const {
+    return q.memcpy(to[i], from, to.bytes);
+  }
   void record(sycl::handler &cgh, std::size_t i) const { cgh.memcpy(to[i], from, to.bytes); }
 };
 
@@ -37,7 +39,9 @@ struct Fill {
   Slots to;
 
   void launch(sycl::queue &q, std::size_t i) const { oneapi::fill(q, to[i], written, to.bytes); }
-  sycl::event submit(sycl::queue &q, std::size_t i) const { return q.fill(to[i], written, to.bytes); }
+  sycl::event submit(sycl::queue &q, std::size_t i) const {
+    return q.fill(to[i], written, to.bytes);
+  }
   void record(sycl::handler &cgh, std::size_t i) const { cgh.fill(to[i], written, to.bytes); }
 };
 
@@ -60,11 +64,12 @@ void sycl_bench_loop(const Options &options, Loop &loop) {
   const auto target = device_array<unsigned char>(options.number("batch") * bytes);
   const Slots slots{target.get(), bytes};
   const auto use = [&](auto submit) -> Loop {
-    return [=, kept = std::pair(source, target), queue = make_queue(options)](Batch &batch) mutable {
-      side_queue().memset(slots.memory, 0, batch.count * bytes).wait_and_throw();
-      batch.time(batch.count, queue, submit);
-      verify(slots, batch.count);
-    };
+    return
+        [=, kept = std::pair(source, target), queue = make_queue(options)](Batch &batch) mutable {
+          side_queue().memset(slots.memory, 0, batch.count * bytes).wait_and_throw();
+          batch.time(batch.count, queue, submit);
+          verify(slots, batch.count);
+        };
   };
   const std::string &command = options.text("case");
   loop = command == "memcpy"   ? choose_route(options, Memcpy{slots, source.get()}, use)

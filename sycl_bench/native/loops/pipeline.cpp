@@ -77,7 +77,8 @@ void sycl_bench_loop(const Options &options, Loop &loop) {
   for (const Step &step : steps) {
     std::uint32_t *device = buffers.get() + step.device_offset;
     const std::size_t bytes = step.elements * sizeof *device;
-    submits.push_back(step.action == "copy-in" ? copy(direct, device, input + step.host_offset, bytes)
+    submits.push_back(step.action == "copy-in"
+                          ? copy(direct, device, input + step.host_offset, bytes)
                       : step.action == "copy-out"
                           ? copy(direct, output + step.host_offset, device, bytes)
                           : compute(direct, {device, duration}, {step.elements, group_size}));

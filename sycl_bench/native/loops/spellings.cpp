@@ -44,7 +44,8 @@ void sycl_bench_loop(const Options &options, Loop &loop) {
   const Counter counter(options);
   const std::string &spelling = options.text("spelling");
   if (spelling == "range")
-    loop = counted_loop(options, counter, RangeLaunch{count_kernel<sycl::item<1>>(counter.tally())});
+    loop =
+        counted_loop(options, counter, RangeLaunch{count_kernel<sycl::item<1>>(counter.tally())});
   else if (spelling == "single_task")
     loop = counted_loop(options, counter, TaskLaunch{count_kernel<void>(counter.tally())});
   else

@@ -1,0 +1,84 @@
+"""The cases that submit from Python, through each real library."""
+
+from functools import cache
+
+from sycl_bench.cases.common import BATCH, DIRECT, HANDLER, SCHEDULED
+from sycl_bench.cases.spec import Axis, Effort, Expected, Home, Job, Rule, Spec
+from sycl_bench.launcher.program import Program
+from sycl_bench.native.module import COUNT_ENTRY, COUNT_SPIRV, LAUNCHER_SOURCE
+from sycl_bench.results.model import Params
+
+_NATIVE_ONLY = (Rule("the stub driver serves the native cases only"),)
+_LIBRARY_CHOOSES = dict.fromkeys(
+    ("no_handler", "scheduler_bypass", "events"), Rule("the library makes that choice")
+)
+
+
+def _choice(name: str, text: str, *values: str) -> Axis:
+    return Axis(name, text, values, values, sets_work=True)
+
+
+@cache
+def _counting_program() -> Program:
+    return Program.read(COUNT_SPIRV.read_bytes(), COUNT_ENTRY)
+
+
+def _launcher_job(_params: Params) -> Job:
+    module = _counting_program().module(LAUNCHER_SOURCE)
+    return Job((module,), "launcher", Home.PYTHON, package="dpctl")
+
+
+LAUNCHER = Spec(
+    "launcher",
+    "sycl_bench.Kernel, called from a Python loop",
+    _launcher_job,
+    axes=(BATCH,),
+    moot={"scheduler_bypass": Rule("a bound kernel has no accessor")},
+    unstubbable=_NATIVE_ONLY,
+)
+
+DPCTL = Spec(
+    "dpctl",
+    "the methods of dpctl.SyclQueue",
+    lambda _params: Job((), "dpctl_calls", Home.PYTHON, package="dpctl"),
+    axes=(
+        BATCH,
+        _choice("call", "the method", "submit", "submit_async", "memcpy_async", "submit_barrier"),
+    ),
+    moot=_LIBRARY_CHOOSES,
+    routes=(
+        Expected(DIRECT, {"call": "memcpy_async"}),
+        Expected(SCHEDULED, {"call": "submit_barrier"}),
+        Expected(HANDLER),
+    ),
+    notes=(Rule("waits for each kernel", {"call": "submit"}),),
+    unstubbable=_NATIVE_ONLY,
+)
+
+DPNP = Spec(
+    "dpnp",
+    "dpnp.add on one int32, which is a kernel and a host task",
+    lambda _params: Job((), "dpnp_calls", Home.PYTHON, package="dpnp"),
+    axes=(BATCH, _choice("operation", "independent, or each on the last result", "add", "chain")),
+    moot=_LIBRARY_CHOOSES,
+    routes=(Expected(SCHEDULED),),
+    unstubbable=_NATIVE_ONLY,
+    effort=Effort(batches=1, most_rounds=10),
+)
+
+NUMBA_DPEX = Spec(
+    "numba-dpex",
+    "numba-dpex's launch calls, on the older runtime of its own environment",
+    lambda _params: Job((), "dpex_calls", Home.NUMBA_DPEX),
+    axes=(
+        BATCH,
+        _choice("call", "the launch call", "call_kernel", "call_kernel_async"),
+        _choice("caller", "where the loop runs", "python", "dpjit"),
+        Axis("kernel", "count, or add two arrays", ("count",), ("count", "add"), sets_work=True),
+    ),
+    moot=_LIBRARY_CHOOSES,
+    routes=(Expected(SCHEDULED, {"call": "call_kernel_async"}), Expected(HANDLER)),
+    notes=(Rule("waits for each kernel", {"call": "call_kernel"}),),
+    unstubbable=_NATIVE_ONLY,
+    effort=Effort(batches=1, most_rounds=10, most_processes=3),
+)

@@ -1,0 +1,65 @@
+"""`sycl-bench export`."""
+
+import os
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sycl_bench.errors import UsageError, unknown
+from sycl_bench.files import check_writable, write_atomically
+from sycl_bench.launcher.layout import DTYPES
+from sycl_bench.measure.process import BOOT
+from sycl_bench.runtime.install import NO_NUMBA_DPEX, NUMBA_DPEX, numba_dpex_python
+
+_ARGUMENT = re.compile(r"(\w+)(\[:(,:){0,7}\])?")
+
+
+def command(
+    source: Annotated[Path, typer.Argument(metavar="FILE.py", help="It is run, as an import.")],
+    kernel: Annotated[str, typer.Argument(metavar="KERNEL", help="A @numba_dpex.kernel in it.")],
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="The SPIR-V.")],
+    arg: Annotated[
+        list[str],
+        typer.Option(metavar="TYPE", help="Each argument after the item: int32, float32[:,:]."),
+    ],
+    dimensions: Annotated[int, typer.Option(min=1, max=3, help="Of the kernel's range.")] = 1,
+) -> None:
+    """Export a numba-dpex kernel as SPIR-V that sycl_bench.Kernel binds to plain dpnp arrays."""
+    types = [_parse(text) for text in arg]
+    if not source.is_file():
+        raise UsageError(f"{source}: no such file")
+    if not NUMBA_DPEX.complete:
+        raise UsageError(NO_NUMBA_DPEX)
+    check_writable(output)
+    python, environment = numba_dpex_python(os.environ)
+    with tempfile.TemporaryDirectory() as scratch:
+        draft = Path(scratch, "kernel.spv")
+        job = [
+            "sycl_bench.launcher.export",
+            str(source),
+            kernel,
+            str(draft),
+            str(dimensions),
+            *types,
+        ]
+        done = subprocess.run(
+            [*python, "-W", "ignore", "-P", BOOT, *job], env=environment, capture_output=True
+        )
+        if done.returncode or not draft.exists():
+            cause = done.stderr.decode(errors="replace").strip() or f"status {done.returncode}"
+            raise UsageError(f"{source}: {cause}")
+        write_atomically(output, draft.read_bytes())
+    print(f"{output}: kernel {kernel}({', '.join(arg)}) over a {dimensions}-D range")
+
+
+def _parse(text: str) -> str:
+    match = _ARGUMENT.fullmatch(text.replace(" ", ""))
+    if match is None:
+        raise UsageError(f"--arg {text}: write a type, and for an array [:] or [:,:] after it")
+    if match[1] not in DTYPES:
+        raise UsageError(f"--arg {text}: {unknown('type', match[1], DTYPES)}")
+    return f"{match[1]}:{text.count(':')}"

@@ -1,0 +1,40 @@
+"""Building a module once in a process of its own, since a driver may exit on one it dislikes."""
+
+import hashlib
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from sycl_bench.launcher.program import Program
+from sycl_bench.launcher.spirv_module import SpirvError
+from sycl_bench.runtime.cache import Entry, Kind
+
+_SECONDS = 300
+_SCRIPT = """
+import resource, sys, dpctl, dpctl.program
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+queue = dpctl.SyclQueue(sys.argv[1])
+program = dpctl.program.create_program_from_spirv(queue, sys.stdin.buffer.read())
+sys.exit(0 if program.has_sycl_kernel(sys.argv[2]) else "it built no such kernel")
+"""
+
+
+def try_on_driver(program: Program, device: Any) -> None:
+    """Raise SpirvError unless `device` can build the kernel. Success is cached."""
+
+    def attempt(_folder: Path) -> None:
+        command = [sys.executable, "-P", "-c", _SCRIPT, device.filter_string, program.entry]
+        refusal = f"the driver of {device.name.strip()} cannot build kernel {program.name!r}"
+        try:
+            done = subprocess.run(
+                command, input=program.spirv, capture_output=True, timeout=_SECONDS
+            )
+        except subprocess.TimeoutExpired:
+            raise SpirvError(f"{refusal} within {_SECONDS} s") from None
+        if done.returncode:
+            said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2][:300]
+            raise SpirvError(f"{refusal} (status {done.returncode}): {said}")
+
+    facts = repr((program.entry, device.name, device.driver_version)).encode()
+    Entry(Kind.BUILDS, f"trial-{hashlib.sha256(facts).hexdigest()[:20]}").ensure(attempt)

@@ -1,0 +1,69 @@
+"""The methods of dpctl.SyclQueue."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+from typing import Any
+
+import dpctl.program
+import numpy as np
+
+from sycl_bench.native.module import COUNT_ENTRY, COUNT_SPIRV
+from sycl_bench.providers.counting import Counter
+from sycl_bench.providers.interface import Batch, Options, Prepared, Watch
+from sycl_bench.providers.python import Call, Session, expect, time_calls
+
+_COPIED_BYTES = 64
+
+
+def prepare(session: Session, options: Options, _libraries: list[str]) -> Prepared:
+    queue, method = session.queue(options), options["call"]
+    if method == "memcpy_async":
+        return _copies(session, queue, options["batch"])
+    counter = Counter(session)
+    submit = queue.submit if method == "submit" else queue.submit_async
+    kernel = load_kernel(queue, COUNT_SPIRV.read_bytes(), COUNT_ENTRY)
+    launch = partial(submit, kernel, as_dpctl(counter.arguments), [1], [1])
+    if method == "submit_barrier":
+        return _barriers(queue, counter, launch)
+    return lambda count, watch: counter.time([launch] * count, count, queue.wait, watch)
+
+
+@cache
+def load_kernel(queue: Any, spirv: bytes, entry: str) -> Any:
+    return dpctl.program.create_program_from_spirv(queue, spirv).get_sycl_kernel(entry)
+
+
+def as_dpctl(arguments: Sequence[Any]) -> list[Any]:
+    """dpctl takes scalars as ctypes values."""
+    return [
+        np.ctypeslib.as_ctypes_type(each.dtype.name)(each.item())
+        if isinstance(each, np.generic)
+        else each
+        for each in arguments
+    ]
+
+
+def _copies(session: Session, queue: Any, most: int) -> Prepared:
+    source, *targets = (session.device_memory(_COPIED_BYTES) for _ in range(most + 1))
+    source.memset(1)
+    calls = [partial(queue.memcpy_async, target, source, _COPIED_BYTES) for target in targets]
+
+    def run(count: int, watch: Watch) -> Batch:
+        for target in targets[:count]:
+            target.memset(0)
+        batch = time_calls(calls[:count], queue.wait, watch)
+        arrived = sum(bool(target.copy_to_host().all()) for target in targets[:count])
+        expect("copies arrived", arrived, count)
+        return batch
+
+    return run
+
+
+def _barriers(queue: Any, counter: Counter, launch: Call) -> Prepared:
+    def run(count: int, watch: Watch) -> Batch:
+        batch = time_calls([queue.submit_barrier] * count, queue.wait, watch)
+        # A barrier leaves nothing to count. Off the clock, one more must cover a launch.
+        counter.time([launch], 1, lambda: queue.submit_barrier().wait(), Watch())
+        return batch
+
+    return run

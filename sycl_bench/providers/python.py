@@ -1,0 +1,73 @@
+"""What the Python front ends share: a dpctl device, and the loop that times their calls."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import dpctl
+import dpctl.memory
+
+from sycl_bench.providers.interface import Batch, Device, Fault, Options, Span, Watch
+
+Call = Callable[[], Any]
+
+
+class Session:
+    def __init__(self, settings: Options) -> None:
+        self._device = device = dpctl.SyclDevice(settings["device"] or None)
+        self._queues: dict[tuple[str, ...], Any] = {}
+        kinds = (device.backend.name, device.device_type.name)
+        self.device = Device(*kinds, device.name.strip(), device.driver_version)
+
+    def queue(self, options: Options) -> Any:
+        """Rows share queues, since numba-dpex compiles again for each. Every batch waits."""
+        wanted = {"in_order": options.get("in_order"), "enable_profiling": options.get("profiling")}
+        properties = tuple(name for name, on in wanted.items() if on)
+        if properties not in self._queues:
+            self._queues[properties] = dpctl.SyclQueue(self._device, property=properties or 0)
+        return self._queues[properties]
+
+    def device_memory(self, size_bytes: int) -> Any:
+        return dpctl.memory.MemoryUSMDevice(size_bytes, queue=self.queue({"in_order": True}))
+
+
+def time_calls(calls: Sequence[Call], wait: Call, watch: Watch) -> Batch:
+    """The loop is Python's, because that is what these libraries' users pay."""
+    if watch.spans is not None:
+        calls, events = _traced(calls)
+    if watch.observe:
+        watch.observe(1)
+    began = time.perf_counter()
+    try:
+        for call in calls:
+            call()
+        submitted = time.perf_counter()
+        if watch.observe:
+            watch.observe(0)
+    finally:
+        wait()
+    batch = Batch(len(calls), submitted - began, time.perf_counter() - began)
+    if watch.spans is not None:
+        watch.spans.extend(_span(*each) for each in events)
+    return batch
+
+
+def expect(what: str, done: int, asked: int) -> None:
+    if done != asked:
+        raise Fault("wrong-result", f"{done} of {asked} {what}")
+
+
+def _traced(calls: Sequence[Call]) -> tuple[list[Call], list[tuple[int, Any, int]]]:
+    events: list[tuple[int, Any, int]] = []
+
+    def recording(call: Call) -> Call:
+        return lambda: events.append((time.monotonic_ns(), call(), time.monotonic_ns()))
+
+    return [recording(call) for call in calls], events
+
+
+def _span(begin: int, event: Any, end: int) -> Span:
+    stages = ("submit", "start", "end") if isinstance(event, dpctl.SyclEvent) else ()
+    times = (getattr(event, f"profiling_info_{stage}") for stage in stages)
+    return Span("", threading.get_native_id(), 0, begin, end, *times)

@@ -1,0 +1,118 @@
+"""A user's own kernel, from C++, our launcher or dpctl.
+
+Its launches cannot be counted. Instead each batch starts from the same arrays, and must leave them
+as the plainest route does: a handler on an in-order queue.
+"""
+
+import ctypes
+from collections.abc import Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sycl_bench.launcher.program import Program, pack
+from sycl_bench.native.binding import Core
+from sycl_bench.providers.interface import Batch, Fault, Options, Prepared, Watch
+
+_PLAIN = {"no_handler": False, "scheduler_bypass": True, "in_order": True, "events": True}
+
+
+class _NativeMemory:
+    """Device memory of a native worker, with the two methods of dpctl's that are used here."""
+
+    def __init__(self, core: Core, size_bytes: int) -> None:
+        self._core, self._size_bytes = core, size_bytes
+        self.address = core.allocate(size_bytes, on_device=True)
+
+    def copy_from_host(self, data: NDArray[np.uint8]) -> None:
+        self._core.copy(self.address, data.ctypes.data, self._size_bytes)
+
+    def copy_to_host(self) -> NDArray[np.uint8]:
+        data = np.empty(self._size_bytes, np.uint8)
+        self._core.copy(data.ctypes.data, self.address, self._size_bytes)
+        return data
+
+
+def prepare(session: Any, options: Options, libraries: list[str]) -> Prepared:
+    arguments = [_argument(session, value) for value in options["values"]]
+    arrays = [pair for pair in zip(options["values"], arguments, strict=True) if pair[0]["shape"]]
+    front_end = _from_cpp if options["front_end"] == "native" else _from_python
+    loop, plain = (
+        front_end(session, chosen, libraries, arguments)
+        for chosen in (options, {**options, **_PLAIN})
+    )
+
+    def from_fresh_arrays(run: Prepared, count: int, watch: Watch) -> tuple[Batch, list[Any]]:
+        for value, memory in arrays:
+            memory.copy_from_host(_filled(value, value["value"]).view(np.uint8))
+        batch = run(count, watch)
+        return batch, [memory.copy_to_host().view(value["type"]) for value, memory in arrays]
+
+    @cache
+    def reference(count: int) -> list[NDArray[Any]]:
+        return from_fresh_arrays(plain, count, Watch())[1]
+
+    def run(count: int, watch: Watch) -> Batch:
+        references = reference(count)
+        batch, results = from_fresh_arrays(loop, count, watch)
+        for number, ((value, _), result) in enumerate(zip(arrays, results, strict=True), 1):
+            stated = value["expect"] is not None
+            wanted = _filled(value, value["expect"]) if stated else references[number - 1]
+            if value["check"] and not np.array_equal(result, wanted, equal_nan=True):
+                source = f"expect = {value['expect']}" if stated else "the same launches in order"
+                raise Fault("wrong-result", f"array {number} differs from {source}")
+        return batch
+
+    return run
+
+
+def _filled(value: Options, element: float) -> NDArray[Any]:
+    return np.full(value["shape"], element, value["type"]).ravel()
+
+
+def _argument(session: Any, value: Options) -> Any:
+    if value["shape"] is None:
+        return np.dtype(value["type"]).type(value["value"])
+    size_bytes = _filled(value, 0).nbytes
+    if isinstance(session, Core):
+        return _NativeMemory(session, size_bytes)
+    return session.device_memory(size_bytes)
+
+
+def _from_cpp(
+    session: Any, options: Options, libraries: list[str], values: Sequence[Any]
+) -> Prepared:
+    spirv = Program.read(Path(options["spirv"]).read_bytes(), options["entry"]).spirv
+    scalars = (each if isinstance(each, np.generic) else np.uint64(each.address) for each in values)
+    code = ctypes.create_string_buffer(spirv)
+    block = ctypes.create_string_buffer(pack([scalar.tobytes() for scalar in scalars]))
+    native = {
+        "spirv_address": ctypes.addressof(code),
+        "spirv_bytes": len(spirv),
+        "arguments_address": ctypes.addressof(block),
+        "sizes": " ".join(map(str, options["sizes"])),
+    }
+    loop: Prepared = session.prepare(libraries[0], {**options, **native})
+    return loop
+
+
+def _from_python(session: Any, options: Options, _: list[str], values: Sequence[Any]) -> Prepared:
+    # Not at the top: a native worker must never load dpctl, which brings its own libsycl.
+    from sycl_bench.launcher.kernel import Kernel
+    from sycl_bench.providers.dpctl_calls import as_dpctl, load_kernel
+    from sycl_bench.providers.python import Call, time_calls
+
+    queue, spirv, sizes = session.queue(options), Path(options["spirv"]), options["sizes"]
+    whole, group = sizes[: len(sizes) // 2], sizes[len(sizes) // 2 :]
+    launch: Call
+    if options["front_end"] == "dpctl":
+        kernel = load_kernel(queue, spirv.read_bytes(), options["entry"])
+        launch = partial(queue.submit_async, kernel, as_dpctl(values), whole, group)
+    else:
+        launch = Kernel.from_spirv(spirv, options["entry"]).bind(
+            queue, values, whole, group, options["no_handler"], events=options["events"]
+        )
+    return lambda count, watch: time_calls([launch] * count, queue.wait, watch)

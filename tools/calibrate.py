@@ -1,0 +1,108 @@
+"""How often the gates cry wolf, and how often they catch a planted slowdown.
+
+python -m tools.calibrate [PART...]
+"""
+
+import json
+import statistics
+import sys
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tools import plants
+from tools.command import DIRECT, HANDLER, Finished, rows, run, saved, sycl_bench
+
+Plant = Callable[[int], dict[str, str]]
+_ONE_ROW = ("--case=kernel", "--flag=in_order=on,events=off,scheduler_bypass=on")
+
+
+def _row(gate: Finished, name: str) -> Any:
+    return next(each for each in json.loads(gate.output)["comparisons"] if each["name"] == name)
+
+
+def _gate(*arguments: Any) -> Finished:
+    return sycl_bench("gate", "--format=json", *arguments)
+
+
+def _tally(label: str, gates: Sequence[Finished], planted_in: str | None = None) -> None:
+    statuses = Counter(gate.status for gate in gates)
+    seconds = [gate.seconds for gate in gates]
+    line = (
+        f"{label}: of {len(gates)} gates {statuses[0]} passed, {statuses[1]} failed, "
+        f"{statuses[3]} undecided; median {statistics.median(seconds):.0f} s, "
+        f"slowest {max(seconds):.0f} s"
+    )
+    if planted_in:
+        planted = [_row(gate, planted_in) for gate in gates]
+        ratio = statistics.median(row["ratio"] for row in planted)
+        nanoseconds = statistics.median(row["base"] * (row["ratio"] - 1) for row in planted) * 1e9
+        line += f"; the plant measured {ratio - 1:+.1%}, {nanoseconds:.0f} ns"
+    print(line, flush=True)
+
+
+def _sized(
+    plant: Plant, name: str, share: Callable[[float], float], *options: str
+) -> dict[str, str]:
+    """The plant, scaled by pilot gates to slow row `name` by `share` of its base seconds."""
+    steps = 300
+    for _ in range(3):
+        pilot = (*_ONE_ROW, "--rounds=150", *options, *plants.as_head_env(plant(steps)))
+        row = _row(_gate(*pilot, "--budget=10"), name)
+        steps = round(steps * share(row["base"]) / max(row["ratio"] - 1, 0.01))
+    return plant(steps)
+
+
+def live_same() -> None:
+    _tally("live, same code", [_gate() for _ in range(40)])
+
+
+def live_slower() -> None:
+    plant = _sized(lambda steps: plants.in_driver("slow", steps), DIRECT, lambda _: 0.06)
+    gates = [_gate(*plants.as_head_env(plant)) for _ in range(20)]
+    _tally("live, 6% in the driver", gates, DIRECT)
+
+
+def saved_runs() -> None:
+    plant = _sized(plants.in_finalize, HANDLER, lambda _: 0.10)
+    for index in range(20):
+        run(f"base-{index}")
+        run(f"same-{index}")
+        run(f"slower-{index}", variables=plant)
+    for head, planted_in in (("same", None), ("slower", HANDLER)):
+        gates = [_gate(saved(f"base-{index}"), saved(f"{head}-{index}")) for index in range(20)]
+        _tally(
+            f"saved, {'10% in handler::finalize' if planted_in else 'same code'}", gates, planted_in
+        )
+
+
+def stub() -> None:
+    real, stubbed = (
+        rows(run(driver, "--processes=5", f"--driver={driver}")[0])[DIRECT].value
+        for driver in ("real", "stub")
+    )
+    print(f"stub: direct costs {stubbed * 1e9:.0f} ns, {stubbed / real:.0%} of its real time")
+    plant = _sized(plants.in_finalize, HANDLER, lambda base: 40e-9 / base, "--driver=stub")
+    gates = [_gate("--driver=stub", *plants.as_head_env(plant)) for _ in range(20)]
+    _tally("stub, 40 ns in handler::finalize", gates, HANDLER)
+    _tally("stub, same code", [_gate("--driver=stub") for _ in range(10)])
+
+
+def instructions() -> None:
+    runs = [run(f"instructions-{index}", "--metric=instructions") for index in range(3)]
+    counts = [[row.counts.runtime for row in result.rows if row.counts] for result, _ in runs]
+    spread = max(max(each) / min(each) - 1 for each in zip(*counts, strict=True) if min(each))
+    slowest = max(finished.seconds for _, finished in runs)
+    print(f"instructions: 3 runs differ by at most {spread:.3%}; slowest {slowest:.0f} s")
+    for base, head in (("2026.0.0", "2026.2.1"), ("2026.2.1", "2025.3.3")):
+        gate = _gate("--metric=instructions", f"--base-runtime={base}", f"--head-runtime={head}")
+        print(f"{base} to {head}: exit status {gate.status}")
+        for row in (_row(gate, name) for name in (DIRECT, HANDLER)):
+            print(f"  {row['name']}: {row['verdict']}, {row['base']} to {row['head']}", flush=True)
+
+
+PARTS = {part.__name__: part for part in (live_same, live_slower, saved_runs, stub, instructions)}
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part]()

@@ -1,0 +1,59 @@
+"""Running the real command, as the benchmark targets do."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from sycl_bench.results.model import Row, Run
+from sycl_bench.results.reader import read_run
+
+ROOT = Path(__file__).parents[1]
+DIRECT = "kernel[no_handler=on,scheduler_bypass=on,in_order=on,events=off]"
+HANDLER = "kernel[no_handler=off,scheduler_bypass=on,in_order=on,events=off]"
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int
+    output: str
+    seconds: float
+    peak_megabytes: float
+    """Of the largest single process."""
+
+
+def sycl_bench(*arguments: str | Path, variables: Mapping[str, str] | None = None) -> Finished:
+    began = time.monotonic()
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        command = [sys.executable, "-m", "sycl_bench", *arguments]
+        environment = {**os.environ, **(variables or {})}
+        process = subprocess.Popen(command, stdout=output, stderr=errors, env=environment)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        output.seek(0)
+        errors.seek(0)
+        if process.returncode not in (0, 1, 3):
+            sys.exit(errors.read())
+        seconds = time.monotonic() - began
+        return Finished(process.returncode, output.read(), seconds, usage.ru_maxrss / 1024)
+
+
+def run(
+    name: str, *arguments: str | Path, variables: Mapping[str, str] | None = None
+) -> tuple[Run, Finished]:
+    """A run, which is kept for a closer look."""
+    finished = sycl_bench("run", *arguments, "-o", saved(name), variables=variables)
+    return read_run(saved(name)), finished
+
+
+def saved(name: str) -> Path:
+    (ROOT / "build").mkdir(exist_ok=True)
+    return ROOT / "build" / f"{name}.json"
+
+
+def rows(result: Run) -> dict[str, Row]:
+    return {row.name: row for row in result.rows}

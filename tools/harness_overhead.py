@@ -1,0 +1,65 @@
+"""What the harness adds to a row: its workers take turns with a bare C++ program."""
+
+import os
+import subprocess
+from collections import defaultdict
+from functools import partial
+from random import Random
+
+from sycl_bench.analysis.ratios import paired
+from sycl_bench.cases.catalogue import CATALOGUE
+from sycl_bench.cases.expand import Selection, expand
+from sycl_bench.measure.pool import Pool
+from sycl_bench.measure.site import Setup, Site
+from sycl_bench.native.build import FLAGS
+from sycl_bench.native.module import COUNT_SPIRV
+from sycl_bench.report import units
+from sycl_bench.runtime.environment import runtime_environment
+from tools.command import DIRECT, HANDLER, ROOT, saved
+
+PAIRS, ROUNDS = 60, 20
+ROUTES = {DIRECT: "d", HANDLER: "h"}
+
+
+def main() -> None:
+    cases = expand([Selection(CATALOGUE["floor"]), Selection(CATALOGUE["kernel"])]).cases
+    site, random = Site(Setup(), cases, print), Random(0)
+    runtime, program = site.runtime, saved("bare_loop").with_suffix("")
+    against = ["-isystem", str(runtime.include), f"-L{runtime.lib}", "-lsycl"]
+    subprocess.run(
+        ["g++", *FLAGS, ROOT / "tools/bare_loop.cpp", *against, "-o", program], check=True
+    )
+
+    samples: dict[tuple[str, bool], list[tuple[float, ...]]] = defaultdict(list)
+    turns = [(case, bare) for case in cases if case.name in ROUTES for bare in (False, True)]
+    for _ in range(PAIRS):
+        with (
+            Pool(site) as pool,
+            subprocess.Popen(
+                [program, COUNT_SPIRV],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                bufsize=0,
+                env=runtime_environment(os.environ, runtime.lib),
+                preexec_fn=partial(os.sched_setaffinity, 0, {max(os.sched_getaffinity(0))}),
+            ) as process,
+        ):
+            assert process.stdin and process.stdout
+            for case in random.sample(cases, len(cases)):  # the worker holds all, as in a run
+                pool.prepare(case)
+            seconds = defaultdict(list)
+            for _ in range(ROUNDS):
+                for case, bare in random.sample(turns, len(turns)):
+                    if bare:
+                        process.stdin.write(ROUTES[case.name].encode())
+                    taken = process.stdout.readline() if bare else pool.turn(case).submit_seconds
+                    seconds[case.name, bare].append(float(taken))
+        for key, values in seconds.items():
+            samples[key].append(tuple(values))
+    for name in ROUTES:
+        estimate = paired(tuple(samples[name, False]), tuple(samples[name, True]))
+        print(f"{name}: harness / bare {units.ratio(estimate.ratio, estimate.interval())}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,32 @@
+"""Faults to plant under the real runtime, as variables for a worker's environment."""
+
+from functools import cache
+from pathlib import Path
+
+from sycl_bench.native.build import Builder, host_compiler
+from sycl_bench.native.module import shim
+from sycl_bench.runtime.find import default_runtime
+
+
+def in_driver(fault: str, amount: int = 0, out_of_order: bool = False) -> dict[str, str]:
+    """driver.cpp lists the faults."""
+    return {
+        "OPENCL_LAYERS": _built("driver.cpp"),
+        "PLANT": fault,
+        "PLANT_AMOUNT": str(amount),
+        "PLANT_OUT_OF_ORDER": str(int(out_of_order)),
+    }
+
+
+def in_finalize(steps: int) -> dict[str, str]:
+    return {"LD_PRELOAD": _built("finalize.cpp"), "PLANT_AMOUNT": str(steps)}
+
+
+def as_head_env(variables: dict[str, str]) -> list[str]:
+    return [f"--head-env={name}={value}" for name, value in variables.items()]
+
+
+@cache
+def _built(source: str) -> str:
+    builder = Builder(default_runtime(), host_compiler())
+    return str(builder.build(shim(Path(__file__).with_name(source))))
