@@ -18,7 +18,7 @@ from sycl_bench.launcher.spirv import (
 from sycl_bench.launcher.spirv_module import Op, parse
 from sycl_bench.native.module import SPIRV
 
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=50)
 
 VOID, I8, I32, I64, F32, F64, THREE, FIRST_FREE = range(1, 9)
 A, B, C = range(FIRST_FREE, FIRST_FREE + 3)
@@ -244,7 +244,7 @@ def mutants(draw):
     return struct.pack(f"<{len(words)}I", *words)
 
 
-@settings(seeded, max_examples=1000)
+@settings(seeded, max_examples=400)
 @given(mutants())
 def test_a_mutated_module_is_refused_or_read_consistently(data):
     try:

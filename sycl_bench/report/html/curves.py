@@ -36,6 +36,7 @@ class _Measure:
     label: str
     unit: str
     of: Callable[[Line], float | None]
+    title: str = ""
 
 
 def find_sweeps(measured: Measured) -> list[Sweep]:
@@ -59,7 +60,7 @@ def curve_chart(sweep: Sweep, measured: Measured) -> Chart:
         for axes, (measure, (order, members)) in zip(grid, product(measures, orders), strict=True):
             _scale_x(axes, sweep)
             _scale_y(axes, measure, lines)
-            axes.set_title(order)
+            axes.set_title(", ".join(filter(None, (measure.title, order))).capitalize())
             for name, curve in grouped(members, lambda line: _name(line.row)).items():
                 keys[name] = _plot(axes, sweep.axis, curve, measure)
         if len(keys) > 1:
@@ -80,8 +81,9 @@ def _sweeps_over(axis: str, lines: Sequence[Line]) -> Iterator[Sweep]:
         numeric, lambda e: (key_of(e.row.params, [axis, *FLAGS]), e.row.unit)
     ).values():
         curves = grouped(members, lambda line: key_of(line.row.params, [axis])).values()
-        if any(len({line.row.params[axis] for line in curve}) > 1 for curve in curves):
-            yield Sweep(axis, members)
+        varied = [curve for curve in curves if len({e.row.params[axis] for e in curve}) > 1]
+        if varied:
+            yield Sweep(axis, list(chain(*varied)))
 
 
 def _title(sweep: Sweep) -> str:
@@ -111,13 +113,13 @@ def _measures(sweep: Sweep, measured: Measured) -> list[_Measure]:
         label = "time" if row.unit == svg.SECONDS else svg.label(row.unit, 24)
         return [_Measure(label, row.unit, lambda line: line.row.value)]
     return [
-        _Measure("time to submit, each", svg.SECONDS, lambda line: line.row.value),
-        _Measure("time to complete, each", svg.SECONDS, lambda line: line.completion_seconds),
+        _Measure("time each", svg.SECONDS, lambda line: line.row.value, "submit"),
+        _Measure("time each", svg.SECONDS, lambda line: line.completion_seconds, "complete"),
     ]
 
 
 def _queue(row: Row) -> str:
-    return words.order(row).capitalize() if "in_order" in row.params else ""
+    return words.order(row) if "in_order" in row.params else ""
 
 
 def _name(row: Row) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sycl_bench.analysis import coverage
 from sycl_bench.analysis.summary import Line
 from sycl_bench.report.html import words
-from sycl_bench.report.html.measured import Measured, grouped
+from sycl_bench.report.html.measured import PYTHON_CASES, Measured, grouped
 from sycl_bench.report.html.page import Tile, Tone
 
 
@@ -55,6 +55,11 @@ def findings(measured: Measured) -> Iterator[str]:
         )
         what = ", ".join(filter(None, (words.variant(row), words.event(row))))
         yield f"On an {words.order(row)} queue, {subject} {_verdict(each)}: {what}."
+    python = (e for e in measured.cases if words.family(e.row) in PYTHON_CASES)
+    rungs = [(e.floor.estimate.ratio, words.variant(e.row)) for e in python if e.floor]
+    if len(rungs) > 1 and not measured.counted:
+        least, most = (f"{r:.1f} times the floor ({name})" for r, name in (min(rungs), max(rungs)))
+        yield f"From Python, a call costs from {least} to {most}."
 
 
 def tiles(measured: Measured) -> Iterator[Tile]:

@@ -89,7 +89,8 @@ def _height(measured: Measured) -> int:
 def _draw(figure: Figure, measured: Measured) -> None:
     panels = _panels(measured)
     lines = [slot for slots in panels.values() for slot in slots if isinstance(slot, Line)]
-    reach = max((measured.figure(e.row) * (2 if e.handler else 1.3) for e in lines), default=1)
+    room = [1 + (0.5 if line.handler else 0.15) * len(panels) for line in lines]  # For labels.
+    reach = max((measured.figure(e.row) * r for e, r in zip(lines, room, strict=True)), default=1)
     for index, (order, slots) in enumerate(panels.items(), start=1):
         axes = figure.add_subplot(1, len(panels), index)
         axes.set(xlim=(0, reach), ylim=(max(map(len, panels.values())) - 0.4, -0.6))

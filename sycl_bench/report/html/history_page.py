@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 
@@ -17,6 +18,8 @@ MOST_CHARTS = 24
 MOST_FINDINGS = 4
 _MOST_DOTS = 400
 """A longer series is drawn as a line, which takes a fraction of the bytes."""
+_OUTLIER_RATIO = 1.25
+_DATE_OFFSETS = ["", "%Y", "%Y", "%Y-%m-%d", "%Y-%m-%d", "%Y-%m-%d %H:%M"]
 _MOST_LABELS = 6
 _MOST_VALUES = 8
 
@@ -48,7 +51,8 @@ def history_page(history: History, skipped: Sequence[str] = ()) -> Page:
             Section(
                 "Timelines",
                 "The series that moved most come first. Grey is each run, the solid line is the "
-                "fitted level, and a dashed line marks the first run after a step."
+                "fitted level, and a dashed line marks the first run after a step. A triangle "
+                "is a run that lies off the scale."
                 + words.left_out(len(drawn), len(ranked), "series"),
                 charts=[_timeline(series) for series in drawn],
             ),
@@ -72,7 +76,7 @@ def _size(series: Series, ratio: float | None) -> Cell:
     if ratio is None:
         return Cell()
     worse = _is_worse(series, ratio)
-    text = f"{ratio - 1:+.1%} {'worse' if worse else 'better'}"
+    text = f"{abs(ratio - 1):.1%} {'worse' if worse else 'better'}"
     return Cell(text, ratio, Tone.BAD if worse else Tone.GOOD)
 
 
@@ -113,7 +117,8 @@ def _can_draw(series: Series) -> bool:
 
 def _timeline(series: Series) -> Chart:
     days = list(date2num([point.date for point in series.points]))  # type: ignore[no-untyped-call]
-    values = [point.value for point in series.points]
+    low, high = _range(series)
+    values = [min(max(point.value, low), high) for point in series.points]
     with svg.canvas(svg.NARROW, 230) as figure:
         axes = figure.subplots()
         _scale(axes, series, days, values)
@@ -122,14 +127,23 @@ def _timeline(series: Series) -> Chart:
         else:
             axes.plot(days, values, color=Colour.GREY, linewidth=0.6)
         for stretch in series.stretches:
-            levels = [stretch.first, stretch.last]
-            ends = [days[stretch.start], days[stretch.stop - 1]]
-            axes.plot(ends, levels, color=Colour.INK, linewidth=1.8)
+            levels = np.geomspace(stretch.first, stretch.last, stretch.stop - stretch.start)
+            axes.plot(days[stretch.start : stretch.stop], levels, color=Colour.INK, linewidth=1.6)
+        for edge, marker in ((low, "v"), (high, "^")):
+            beyond = [day for day, value in zip(days, values, strict=True) if value == edge]
+            axes.plot(beyond, [edge] * len(beyond), marker, color=Colour.ORANGE, markersize=6)
         _mark_changes(axes, series, days)
         picture = svg.inline(figure)
     drift = f"drift {_size(series, series.drift).text}" * (series.drift is not None)
     parts = (series.setting, words.count(len(values), "run"), drift)
     return Chart(series.name, picture, " · ".join(filter(None, parts)), narrow=True)
+
+
+def _range(series: Series) -> tuple[float, float]:
+    """Runs outside this are drawn at its edge, so that one outlier does not flatten the rest."""
+    levels = [level for stretch in series.stretches for level in (stretch.first, stretch.last)]
+    usual = np.percentile([point.value for point in series.points], (5, 95))
+    return min(*levels, usual[0]) / _OUTLIER_RATIO, max(*levels, usual[1]) * _OUTLIER_RATIO
 
 
 def _scale(axes: Axes, series: Series, days: Sequence[float], values: Sequence[float]) -> None:
@@ -143,8 +157,9 @@ def _scale(axes: Axes, series: Series, days: Sequence[float], values: Sequence[f
     margin = 0.02 * (days[-1] - days[0]) + 0.01
     axes.set_xlim(days[0] - margin, days[-1] + margin)
     locator = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
+    formatter = ConciseDateFormatter(locator, offset_formats=_DATE_OFFSETS)  # type: ignore[no-untyped-call]
     axes.xaxis.set_major_locator(locator)
-    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_formatter(formatter)
     unit = svg.MULTIPLE if series.against_floor else series.unit
     svg.set_ticks(axes.yaxis, unit, high / low if log else None)
     name = {svg.MULTIPLE: "multiple of the floor", svg.SECONDS: "time"}.get(unit, unit or "value")

@@ -11,6 +11,7 @@ from sycl_bench.report.html import words
 from sycl_bench.results.model import Metric, Row, Run
 
 HEADLINE_CASE = "kernel"
+PYTHON_CASES = frozenset({"launcher", "dpctl", "dpnp", "numba-dpex"})
 
 _Item = TypeVar("_Item")
 _Key = TypeVar("_Key", bound=Hashable)

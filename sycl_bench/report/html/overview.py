@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from sycl_bench.analysis.summary import Line
 from sycl_bench.report.html import svg, words
-from sycl_bench.report.html.measured import Measured, grouped
+from sycl_bench.report.html.measured import PYTHON_CASES, Measured, grouped
 from sycl_bench.report.html.page import Chart
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.html.strips import Mark, Panel, Style, strips
@@ -13,10 +13,9 @@ from sycl_bench.results.model import Row
 MOST_ROWS = 60
 MOST_FIGURE_ROWS = 32
 MOST_CHARTS = 8
-PYTHON_CASES = frozenset({"launcher", "dpctl", "dpnp", "numba-dpex"})
 
 _MARKERS = {Colour.ORANGE: "s", Colour.PURPLE: "D", Colour.GREEN: "^"}
-_EVENT_KEY = (Style(Colour.MUTED, "hollow: with an event", hollow=True),)
+_HOLLOW = "hollow: with an event"
 _SHIFTS = {"no event": -0.17, "with an event": 0.17, "": 0}
 
 
@@ -33,7 +32,7 @@ def savings(measured: Measured) -> Iterator[Chart]:
             "is cheaper. Colour and shape give the route that the call really took."
         )
         caption += " Lines are 95% intervals." * (not measured.counted)
-        picture = strips(rows[:MOST_ROWS], panels, _EVENT_KEY)
+        picture = strips(rows[:MOST_ROWS], panels, _HOLLOW)
         yield Chart("Does the saving hold?", picture, caption + _left_out(rows))
 
 
@@ -47,7 +46,8 @@ def costs(measured: Measured) -> Iterator[Chart]:
     rows = _rows(measured.cases, panels)
     if len(rows) > 2:
         caption = "One mark for each setting of the flags." + _left_out(rows)
-        yield Chart("What each case costs", strips(rows[:MOST_ROWS], panels, _EVENT_KEY), caption)
+        caption += words.other_runtimes(line.row for line in measured.cases)
+        yield Chart("What each case costs", strips(rows[:MOST_ROWS], panels, _HOLLOW), caption)
 
 
 def other_benchmarks(measured: Measured) -> Iterator[Chart]:
@@ -75,7 +75,8 @@ def ladder(measured: Measured) -> Iterator[Chart]:
 
     def mark(line: Line) -> Mark:
         row, multiple = line.row, _multiple(line)
-        name = words.FLOOR_ROUTE if row.is_floor else words.describe(row, with_order=False)
+        how = words.call(row) * (row.params.get("no_handler") is not None)
+        name = " · ".join(filter(None, (words.variant(row), how, words.event(row))))
         text = f"{multiple:.{2 if multiple < 10 else 0}f}{svg.MULTIPLE} · {words.amount(row.value)}"
         return Mark(
             name,
@@ -88,6 +89,7 @@ def ladder(measured: Measured) -> Iterator[Chart]:
     panels = _by_order(lines, mark, "multiple of the floor", svg.MULTIPLE, log=True, reference=1)
     rows = list(dict.fromkeys(mark(line).row for line in lines))
     caption = "Each front end's time per call over raw OpenCL's, with 95% intervals and medians."
+    caption += words.other_runtimes(line.row for line in lines)
     yield Chart(
         "From raw OpenCL up to Python", strips(rows[:MOST_ROWS], panels), caption + _left_out(rows)
     )

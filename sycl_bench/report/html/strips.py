@@ -51,11 +51,17 @@ class Panel:
         return [mark for mark in marks if mark.value > 0 or not self.log]
 
 
-def strips(rows: Sequence[str], panels: Sequence[Panel], key: Sequence[Style] = ()) -> Markup:
-    """Marks on other rows than `rows` are left out. Panels with one axis label share its range."""
+def strips(rows: Sequence[str], panels: Sequence[Panel], hollow: str = "") -> Markup:
+    """Marks on other rows than `rows` are left out. Panels with one axis label share its range.
+
+    `hollow` is the legend's entry for hollow marks.
+    """
     places = {row: index for index, row in enumerate(rows)}
     marks = [[mark for mark in panel.shown if mark.row in places] for panel in panels]
     styles = (replace(mark.style, hollow=False) for each in marks for mark in each)
+    key = (
+        Style(Colour.MUTED, hollow, hollow=True) for each in marks for m in each if m.style.hollow
+    )
     named = {style.name: style for style in (*styles, *key) if style.name}
     height = _ROW_HEIGHT * len(rows) + 56 + 22 * bool(panels[0].title) + 30 * bool(named)
     with svg.canvas(svg.WIDE, height) as figure:

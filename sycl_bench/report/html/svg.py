@@ -39,6 +39,7 @@ _STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "figure.constrained_layout.wspace": 0.04,
     "grid.color": Colour.GRID,
     "xtick.color": Colour.MUTED,
     "ytick.color": Colour.MUTED,
@@ -83,15 +84,21 @@ def set_ticks(axis: Axis, unit: str, span: float | None = None, most: int = 5) -
     if span is None or span < 6:
         axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
     else:
-        steps = (1, 2, 5) if span < 60 else (1, 3) if span < 600 else (1,)
+        steps: tuple[float, ...] = (1, 2, 5) if span < 60 else (1, 3) if span < 600 else (1,)
+        steps = (1, 1.5, 2, 3, 5, 7) if span < 15 and most > 5 else steps
         axis.set_major_locator(LogLocator(subs=steps, numticks=7))
     suffix = unit if unit == MULTIPLE else ""
     if unit == SECONDS:
         axis.set_major_formatter(EngFormatter("s"))
     elif unit == CHANGE:
-        axis.set_major_formatter(FuncFormatter(lambda ratio, _: f"{100 * (ratio - 1):+.4g}%"))
+        axis.set_major_formatter(FuncFormatter(lambda ratio, _: _change(ratio)))
     else:
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.7g}{suffix}"))
+
+
+def _change(ratio: float) -> str:
+    percent = round(100 * (ratio - 1), 6)
+    return f"{percent:+g}%" if percent else "0%"
 
 
 def add_legend(figure: Figure, handles: Sequence[Artist], columns: int = 7) -> None:

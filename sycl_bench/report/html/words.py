@@ -1,5 +1,7 @@
 """How rows, routes and figures are named and coloured throughout a report."""
 
+from collections.abc import Iterable
+
 from sycl_bench.report import comparison_words
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.results.model import FLAGS, Route, Row
@@ -23,6 +25,8 @@ def amount(value: float | None, unit: str = "s") -> str:
         return f"{value:,.0f}"
     if unit == "%":
         return f"{value:.1f}%"
+    if unit in ("", "B") and abs(value) < 10 and round(value, 2):
+        return f"{value:.2f} {unit}".strip()
     if unit == "x floor":
         return f"{value:.3f}\N{MULTIPLICATION SIGN} floor"
     text = comparison_words.amount(value, unit)
@@ -58,8 +62,18 @@ def shown_axes(row: Row) -> list[str]:
 def variant(row: Row) -> str:
     """What rows that differ only in their flags share."""
     unpinned = ["(unpinned)"] * (row.is_floor and row.pinned is False)
-    runtime = [f"(runtime {row.runtime})"] if row.runtime else []
-    return " ".join([family(row), *shown_axes(row), *unpinned, *runtime])
+    return " ".join([family(row), *(_short(row, each) for each in shown_axes(row)), *unpinned])
+
+
+def _short(row: Row, setting: str) -> str:
+    """A word speaks for itself; a number or a switch needs its axis."""
+    axis, _, value = setting.partition("=")
+    return value if isinstance(row.params.get(axis), str) else setting
+
+
+def other_runtimes(rows: Iterable[Row]) -> str:
+    found = dict.fromkeys((family(row), row.runtime) for row in rows if row.runtime)
+    return "".join(f" {case} ran on runtime {runtime}." for case, runtime in found)
 
 
 def order(row: Row) -> str:
@@ -90,7 +104,8 @@ def call(row: Row) -> str:
 def describe(row: Row, with_variant: bool = True, with_order: bool = True) -> str:
     if not any(flag in row.params for flag in FLAGS):
         return row.name
-    parts = (variant(row) * with_variant, order(row) * with_order, call(row), event(row))
+    how = "raw OpenCL" if row.is_floor and with_variant else call(row)
+    parts = (variant(row) * with_variant, order(row) * with_order, how, event(row))
     return " · ".join(filter(None, parts))
 
 

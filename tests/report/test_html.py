@@ -1,0 +1,216 @@
+import html
+import re
+import subprocess
+import sys
+from dataclasses import replace
+from datetime import timedelta
+from xml.etree import ElementTree
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sycl_bench.analysis.history import build_history
+from sycl_bench.cli.main import main
+from sycl_bench.report.html import curves, history_page, overview
+from sycl_bench.report.html.findings import headline
+from sycl_bench.report.html.measured import gather
+from sycl_bench.report.html.page import render
+from sycl_bench.report.html.run_page import run_page
+from sycl_bench.results.model import Route
+from sycl_bench.results.writer import write_run
+from tests.report.html_runs import costing, everything, foreign, instructions, stepping
+from tests.saved_runs import DATE, row, run, timed
+from tools import readme_chart
+
+
+def tags(page, name):
+    found = re.findall(f"<{name}(?: [^>]*)?>(.*?)</{name}>", page, re.S)
+    return [html.unescape(re.sub("<[^>]*>", "", each)) for each in found]
+
+
+@pytest.fixture
+def report(tmp_path, monkeypatch, capsys):
+    """Saves runs by file name and runs the command: its status, its page and standard error."""
+    monkeypatch.chdir(tmp_path)
+
+    def report(arguments, runs):
+        for name, each in runs.items():
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            write_run(each, tmp_path / name)
+        output = [] if "-o" in arguments.split() else ["-o", "x.html"]
+        monkeypatch.setattr(sys, "argv", ["sycl-bench", "report", *arguments.split(), *output])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        page = tmp_path / "x.html"
+        return stop.value.code, page.read_text() if page.exists() else "", capsys.readouterr().err
+
+    return report
+
+
+def test_a_run_starts_with_the_saving_and_shows_only_what_it_has(report):
+    status, page, _ = report("a.json", {"a.json": timed(1)})
+    assert status == 0
+    assert tags(page, "h1") == ["The direct path saves 9% of a submission's time"]
+    assert tags(page, "h2") == ["Handler or direct", "Spread", "All rows", "Setup"]
+    assert {"floor: raw OpenCL", "direct, bypass", "time per submission"} <= {*tags(page, "text")}
+    assert {"2026.2.1", "A CPU", "a.json"} <= {*tags(page, "dd")}
+
+
+def test_a_full_run_has_every_section_and_says_what_failed():
+    page = render(run_page([everything()]))
+    assert {"Python", "Costs", "Curves", "Further figures", "Not measured"} <= {*tags(page, "h2")}
+    assert {"blocked over depth", "Does the saving hold?"} <= {*tags(page, "h3")}
+    assert {"Submit, in-order", "Complete, in-order", "Growth exponent"} <= {*tags(page, "text")}
+    assert "1 row failed" in page and "dpctl ran on runtime 2024.2." in page
+    assert not re.search('style="[^"]*#[0-9a-f]{6}', page), "a colour that ignores the theme"
+
+
+def test_an_instruction_run_is_told_in_counts():
+    page = render(run_page([instructions()]))
+    assert tags(page, "h1") == ["The direct path saves 22% of the runtime's instructions"]
+    assert {"1,353", "finalize", "driver"} <= {*tags(page, "text")}
+    assert not any("µs" in text for text in tags(page, "text"))
+
+
+def twins(direct, handler, **fields):
+    def samples(times):
+        return tuple((time * 1e-6,) for time in times)
+
+    on = row(samples=samples(direct), fields=fields)
+    return run(on, row(samples=samples(handler), no_handler=False))
+
+
+@pytest.mark.parametrize(
+    ("measured", "words"),
+    [
+        (twins([1], [2]), "Too few processes"),
+        (twins([1, 3], [2, 2]), "no clear difference"),
+        (twins([3, 3.01], [2, 2]), "costs more"),
+        (twins([1, 1.01], [2, 2], route=Route(True, False)), "No direct path"),
+        (run(), "Nothing was measured"),
+        (foreign({"a": 1.0}), "1 benchmark from other"),
+    ],
+)
+def test_the_headline_claims_no_more_than_the_data(measured, words):
+    assert words in headline(gather([measured]))
+
+
+def test_a_curve_needs_one_numeric_axis_to_vary_with_the_rest_fixed():
+    rows = [costing(1e-6, "new", size=size, kind="a", fixed=3) for size in (1, 2)]
+    rows += [costing(1e-6, "new", size=4, kind="b", fixed=3)]
+    rows += [costing(1e-6, "new", size=1, kind="a", fixed=3, events=True)]
+    (sweep,) = curves.find_sweeps(gather([run(*rows)]))
+    assert (sweep.axis, [line.row for line in sweep.lines]) == ("size", rows[:2])
+
+
+def test_a_pair_says_what_regressed_and_obeys_the_threshold(report):
+    runs = {"a.json": timed(1), "b.json": timed(2, runtime=1.1)}
+    status, page, _ = report("a.json b.json", runs)
+    assert status == 0 and tags(page, "h1")[0].startswith("Regression: 2 slower")
+    assert {"What changed", "Base", "Head"} <= {*tags(page, "h3")}
+    assert "No regression" in tags(report("a.json b.json --threshold 50", {})[1], "h1")[0]
+
+
+@pytest.mark.parametrize("arguments", ["d", "d/1.json d/2.json"])
+def test_shards_make_one_run(report, arguments):
+    second = run(row("floor"), row("barrier"), shard=(2, 3))
+    _, page, _ = report(arguments, {"d/1.json": timed(1, shard=(1, 3)), "d/2.json": second})
+    assert tags(page, "h1")[0].startswith("The direct path saves")
+    assert "barrier[" in page and "Missing from this run: shard 3/3." in page
+
+
+def test_a_folder_of_runs_is_a_history_that_names_what_it_skipped(report, tmp_path):
+    runs = {
+        f"d/{day}.json": timed(
+            day, runtime=1.2 if day >= 10 else 1, date=DATE + timedelta(day), commit=f"c{day}"
+        )
+        for day in range(20)
+    }
+    (tmp_path / "d").mkdir()
+    (tmp_path / "d/broken.json").write_text("{")
+    status, page, err = report("d", runs)
+    assert status == 0 and "broken.json" in err and "broken.json" in page
+    assert "worse on 2026-03-11 (c9 → c10)" in page
+    assert "multiple of the floor" in tags(page, "text")
+
+
+def test_three_files_are_a_history(report):
+    _, page, _ = report("0.json 1.json 2.json", {f"{n}.json": run(row()) for n in range(3)})
+    assert tags(page, "h1")[0].startswith("Too few runs")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("absent.json", "No such file"),
+        ("a.json -o a.json", "a result file's name"),
+        ("a.json -o nowhere/x.html", "no folder"),
+        ("a.json --threshold 2", "applies to a pair"),
+        ("a.json a.json undated.json", "undated.json: it records no date"),
+    ],
+)
+def test_bad_input_is_explained_and_writes_nothing(report, arguments, cause):
+    status, page, err = report(arguments, {"a.json": run(row()), "undated.json": run(date=None)})
+    assert (status, page) == (2, "") and cause in err
+
+
+def test_a_thousand_rows_cap_the_chart_and_fill_the_table():
+    page = render(run_page([foreign({f"test {n}": (n + 1) * 1e-6 for n in range(1000)})]))
+    assert f"Showing {overview.MOST_ROWS} of 1,000 rows" in page
+    assert len(tags(page, "tr")) == 1001 and len(page) < 1_000_000
+
+
+def test_many_series_cap_the_timelines_and_keep_those_that_moved(monkeypatch):
+    monkeypatch.setattr(history_page, "MOST_CHARTS", 1)
+    flat = foreign({f"flat {n}": 1.0 for n in range(9)}).rows
+    runs = [replace(each, rows=(*flat, *each.rows)) for each in stepping(["moved"])]
+    page = render(history_page.history_page(build_history(runs)))
+    assert tags(page, "h3")[0] == "moved" and "Showing 1 of 10 series" in page
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=15)
+@given(
+    st.dictionaries(
+        st.text(st.characters(), max_size=300),
+        st.floats(allow_nan=False, allow_infinity=False),
+        max_size=4,
+    ),
+    st.sampled_from(["s", "", "$/op", "<b>"]),
+)
+def test_any_names_and_values_give_a_row_each_and_well_formed_charts(values, unit):
+    page = render(run_page([foreign(values, unit)]))
+    assert len(tags(page.encode().decode(), "tr")[1:]) == len(values)
+    assert all(len(ElementTree.fromstring(svg)) for svg in re.findall("<svg.*?</svg>", page, re.S))
+
+
+def test_a_report_needs_no_sycl_package(tmp_path):
+    write_run(run(row()), tmp_path / "a.json")
+    program = (
+        "import sys; sys.modules.update(dict.fromkeys(['dpctl', 'dpnp', 'sycl_bench.native']));"
+        "from sycl_bench.cli.main import main; main()"
+    )
+    command = [sys.executable, "-c", program, "report", "a.json", "-o", "x.html"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "<svg" in (tmp_path / "x.html").read_text()
+
+
+def test_the_readme_chart_stands_alone_and_repeats(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_run(timed(1), tmp_path / "a.json")
+    for name in ("1.svg", "2.svg"):
+        monkeypatch.setattr(sys, "argv", ["readme_chart", "a.json", name])
+        readme_chart.main()
+    picture = (tmp_path / "1.svg").read_text()
+    assert picture == (tmp_path / "2.svg").read_text()
+    assert ElementTree.fromstring(picture).tag == "{http://www.w3.org/2000/svg}svg"
+    assert "prefers-color-scheme:dark" in picture and "A CPU" in picture and "var(" not in picture
+
+
+def test_the_readme_chart_refuses_a_run_without_both_calls(tmp_path, monkeypatch, capsys):
+    write_run(run(row()), tmp_path / "a.json")
+    monkeypatch.setattr(sys, "argv", ["readme_chart", f"{tmp_path}/a.json", f"{tmp_path}/x.svg"])
+    with pytest.raises(SystemExit, match="2"):
+        readme_chart.main()
+    assert "no_handler on and off" in capsys.readouterr().err
