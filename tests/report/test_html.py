@@ -169,6 +169,19 @@ def test_many_series_cap_the_timelines_and_keep_those_that_moved(monkeypatch):
     assert tags(page, "h3")[0] == "moved" and "Showing 1 of 10 series" in page
 
 
+@pytest.mark.parametrize("runs", [30, 500])
+def test_an_outlier_does_not_set_a_timelines_scale(runs):
+    history = [*stepping(["a"], runs), foreign({"a": 1e-3}, date=DATE + timedelta(5))]
+    ticks = tags(render(history_page.history_page(build_history(history))), "text")
+    assert "1.2 µs" in ticks and "1 ms" not in ticks
+
+
+def test_a_case_far_off_the_scale_of_costs_is_named_instead():
+    rows = [costing(1e-6, case) for case in ("a", "b", "c")] + [costing(0.1, "cold")]
+    (chart,) = overview.costs(gather([run(*rows)]))
+    assert "cold" in chart.caption and "cold" not in chart.svg
+
+
 @settings(derandomize=True, database=None, deadline=None, max_examples=15)
 @given(
     st.dictionaries(

@@ -113,8 +113,10 @@ def _measures(sweep: Sweep, measured: Measured) -> list[_Measure]:
         label = "time" if row.unit == svg.SECONDS else svg.label(row.unit, 24)
         return [_Measure(label, row.unit, lambda line: line.row.value)]
     return [
-        _Measure("time each", svg.SECONDS, lambda line: line.row.value, "submit"),
-        _Measure("time each", svg.SECONDS, lambda line: line.completion_seconds, "complete"),
+        _Measure("time per submission", svg.SECONDS, lambda line: line.row.value, "submit"),
+        _Measure(
+            "time per submission", svg.SECONDS, lambda line: line.completion_seconds, "complete"
+        ),
     ]
 
 

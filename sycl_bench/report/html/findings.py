@@ -35,7 +35,7 @@ def headline(measured: Measured) -> str:
     if not any(each.clear for each in found):
         if all(each.interval is None for each in found):
             return "Too few processes to say what the direct path saves"
-        return "The direct path makes no clear difference here"
+        return "This run shows no clear difference between direct and handler"
     if all(each.clear and each.share > 0 for each in found):
         shares = dict.fromkeys(f"{share:.0%}" for share in sorted(each.share for each in found))
         of = "the runtime's instructions" if measured.counted else "a submission's time"
@@ -57,9 +57,9 @@ def findings(measured: Measured) -> Iterator[str]:
         yield f"On an {words.order(row)} queue, {subject} {_verdict(each)}: {what}."
     python = (e for e in measured.cases if words.family(e.row) in PYTHON_CASES)
     rungs = [(e.floor.estimate.ratio, words.variant(e.row)) for e in python if e.floor]
-    if len(rungs) > 1 and not measured.counted:
-        least, most = (f"{r:.1f} times the floor ({name})" for r, name in (min(rungs), max(rungs)))
-        yield f"From Python, a call costs from {least} to {most}."
+    if rungs and not measured.counted:
+        multiple, name = max(rungs)
+        yield f"From Python, a call costs up to {multiple:.1f} times the floor: {name}."
 
 
 def tiles(measured: Measured) -> Iterator[Tile]:
@@ -118,9 +118,12 @@ def _savings(measured: Measured) -> list[Saving]:
 
 
 def _verdict(saving: Saving) -> str:
+    if not saving.clear and saving.interval:
+        low, high = (end - 1 for end in saving.interval)
+        return f"is not clear of the noise (95% interval {low:+.1%} to {high:+.1%})"
     if not saving.clear:
-        judged = saving.interval is not None or saving.line.row.counts is not None
-        return "makes no clear difference" if judged else "needs a second process to be judged"
+        judged = saving.line.row.counts is not None
+        return "makes no difference" if judged else "needs a second process to be judged"
     size = f"{abs(saving.share):.1%}"
     if saving.interval:
         low, high = sorted(abs(1 - end) for end in saving.interval)

@@ -15,6 +15,8 @@ from sycl_bench.report.html.page import Chart
 from sycl_bench.report.html.palette import Colour
 
 _PICTURE_WIDTH = 900
+_PICTURE_BAND = 46
+"""The height kept for a picture's title, and for its footer."""
 _Slot = Line | str
 """A bar, or the heading above some."""
 
@@ -37,11 +39,12 @@ def headline_picture(measured: Measured) -> str:
     footer = svg.label(", ".join(filter(None, setting)), 70)
     if not measured.counted:
         footer += ". Medians with 95% intervals; routes as observed."
-    with svg.canvas(_PICTURE_WIDTH, _height(measured) + 84) as figure:
-        figure.set_layout_engine("constrained", rect=(0.015, 0.025, 0.97, 0.95))
-        title = svg.label(_title(measured), 80)
-        figure.suptitle(title, x=0.02, y=0.965, ha="left", size=17, weight="bold")
-        figure.supxlabel(footer, x=0.02, y=0.025, ha="left", size=svg.SMALL, color=Colour.MUTED)
+    height, title = _height(measured) + 2 * _PICTURE_BAND, svg.label(_title(measured), 80)
+    band = _PICTURE_BAND / height
+    with svg.canvas(_PICTURE_WIDTH, height) as figure:
+        figure.set_layout_engine("constrained", rect=(0.015, 0.8 * band, 0.97, 1 - 1.9 * band))
+        figure.text(0.02, 1 - 0.7 * band, title, size=17, weight="bold")
+        figure.text(0.02, 0.35 * band, footer, size=svg.SMALL, color=Colour.MUTED)
         _draw(figure, measured)
         return svg.standalone(figure, f"{title}. {footer}")
 

@@ -142,7 +142,7 @@ def _timeline(series: Series) -> Chart:
 def _range(series: Series) -> tuple[float, float]:
     """Runs outside this are drawn at its edge, so that one outlier does not flatten the rest."""
     levels = [level for stretch in series.stretches for level in (stretch.first, stretch.last)]
-    usual = np.percentile([point.value for point in series.points], (5, 95))
+    usual = np.percentile([point.value for point in series.points], (5, 95)).tolist()
     return min(*levels, usual[0]) / _OUTLIER_RATIO, max(*levels, usual[1]) * _OUTLIER_RATIO
 
 

@@ -1,5 +1,6 @@
 """Charts with a row for each variant: costs, savings, the Python ladder and further figures."""
 
+import statistics
 from collections.abc import Callable, Iterator, Sequence
 
 from sycl_bench.analysis.summary import Line
@@ -14,6 +15,8 @@ MOST_ROWS = 60
 MOST_FIGURE_ROWS = 32
 MOST_CHARTS = 8
 
+_OFF_SCALE = 1000
+"""A row that costs this many times the median would squeeze all others into a corner."""
 _MARKERS = {Colour.ORANGE: "s", Colour.PURPLE: "D", Colour.GREEN: "^"}
 _HOLLOW = "hollow: with an event"
 _SHIFTS = {"no event": -0.17, "with an event": 0.17, "": 0}
@@ -37,15 +40,21 @@ def savings(measured: Measured) -> Iterator[Chart]:
 
 
 def costs(measured: Measured) -> Iterator[Chart]:
+    figures = [measured.figure(line.row) for line in measured.cases]
+    limit = _OFF_SCALE * statistics.median(figures or [0])
+
     def mark(line: Line) -> Mark | None:
         value = measured.figure(line.row)
-        return _variant_mark(line.row, value) if svg.drawable(value) else None
+        return _variant_mark(line.row, value) if svg.drawable(value) and value <= limit else None
 
     axis = f"{'instructions' if measured.counted else 'time'} per submission"
     panels = _by_order(measured.cases, mark, axis, measured.unit, log=True)
     rows = _rows(measured.cases, panels)
     if len(rows) > 2:
         caption = "One mark for each setting of the flags." + _left_out(rows)
+        beyond = (line.row for line in measured.cases if measured.figure(line.row) > limit)
+        if cases := ", ".join(dict.fromkeys(map(words.family, beyond))):
+            caption += f" Rows of {cases} lie far off this scale; the table has them."
         caption += words.other_runtimes(line.row for line in measured.cases)
         yield Chart("What each case costs", strips(rows[:MOST_ROWS], panels, _HOLLOW), caption)
 
@@ -88,7 +97,7 @@ def ladder(measured: Measured) -> Iterator[Chart]:
 
     panels = _by_order(lines, mark, "multiple of the floor", svg.MULTIPLE, log=True, reference=1)
     rows = list(dict.fromkeys(mark(line).row for line in lines))
-    caption = "Each front end's time per call over raw OpenCL's, with 95% intervals and medians."
+    caption = "Each call over a raw OpenCL kernel launch, with 95% intervals and median times."
     caption += words.other_runtimes(line.row for line in lines)
     yield Chart(
         "From raw OpenCL up to Python", strips(rows[:MOST_ROWS], panels), caption + _left_out(rows)

@@ -29,10 +29,11 @@ def pair_page(base: Sequence[Run], head: Sequence[Run], outcome: Outcome) -> Pag
     counts = Counter(each.verdict for each in ranked)
     measured = gather(head)
     rows = {line.row.name: line.row for line in measured.lines}
+    conclusion, tally = comparison_words.headline(outcome)
     stubbed = any(run.stack.stubbed for run in (*base, *head))
     return Page(
         context=context(head[0]),
-        headline=": ".join(comparison_words.headline(outcome)),
+        headline=f"{conclusion}: {tally}",
         findings=list(_findings(ranked, rows)),
         warnings=["Measured on the stub driver: no kernel ran."] * stubbed,
         tiles=[
@@ -85,7 +86,8 @@ def _chart(ranked: Sequence[Comparison], rows: Mapping[str, Row]) -> Iterator[Ch
             colour, marker = _STYLES[each.verdict]
             style = Style(colour, comparison_words.word(each.verdict), marker)
             name = words.describe(rows[each.name]) if each.name in rows else each.name
-            marks.append(Mark(name, each.ratio, style, each.ci, f"{each.ratio - 1:+.1%}"))
+            text = f"{each.ratio - 1:+.1%}" + " (higher is better)" * each.higher_is_better
+            marks.append(Mark(name, each.ratio, style, each.ci, text))
     if shown := marks[:MOST_ROWS]:
         log = any(not 0.25 < mark.value < 4 for mark in shown)
         unit = svg.MULTIPLE if log else svg.CHANGE

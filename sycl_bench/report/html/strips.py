@@ -73,7 +73,7 @@ def strips(rows: Sequence[str], panels: Sequence[Panel], hollow: str = "") -> Ma
                 if p.axis == panel.axis
                 for m in each
             )
-            _scale(axes, panel, list(alike), most_ticks=max(2, 8 - 2 * len(panels)))
+            _scale(axes, panel, list(alike), most_ticks={1: 8, 2: 6}.get(len(panels), 3))
             axes.set(ylim=(len(rows) - 0.4, -0.6), yticks=[])
             _draw(axes, panel, own, places)
         longest = 72 if len(panels) == 1 else 62
@@ -139,10 +139,10 @@ def _dots(values: Sequence[float], heights: Sequence[float], style: Style) -> Li
         heights,
         linestyle="none",
         marker=style.marker,
-        markersize=7,
+        markersize=5.5 if style.marker == "o" else 7,
         markeredgewidth=1.6,
         color=style.colour,
         markerfacecolor=Colour.CARD if style.hollow else style.colour,
         label=style.name,
-        zorder=3,
+        zorder=4 if style.marker == "o" else 3,  # A circle leaves a square's corners showing.
     )
