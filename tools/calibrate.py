@@ -65,15 +65,16 @@ def live_slower() -> None:
 
 def saved_runs() -> None:
     plant = _sized(plants.in_finalize, HANDLER, lambda _: 0.10)
-    for index in range(20):
-        run(f"base-{index}")
-        run(f"same-{index}")
+    run("same-0")
+    for index in range(1, 21):
         run(f"slower-{index}", variables=plant)
-    for head, planted_in in (("same", None), ("slower", HANDLER)):
-        gates = [_gate(saved(f"base-{index}"), saved(f"{head}-{index}")) for index in range(20)]
-        _tally(
-            f"saved, {'10% in handler::finalize' if planted_in else 'same code'}", gates, planted_in
-        )
+        run(f"same-{index}")
+
+    def gates(head: str) -> list[Finished]:
+        return [_gate(saved(f"same-{n - 1}"), saved(f"{head}-{n}")) for n in range(1, 21)]
+
+    _tally("saved, same code", gates("same"))
+    _tally("saved, 10% in handler::finalize", gates("slower"), HANDLER)
 
 
 def stub() -> None:

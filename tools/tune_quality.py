@@ -42,7 +42,7 @@ def kernel() -> None:
 def pipeline() -> None:
     candidates = search_space([Selection(CATALOGUE["pipeline"])]).candidates
     began = time.monotonic()
-    everything = measure(Setup(), candidates, Plan(seed=0), Progress(quiet=True))
+    everything = measure(Setup(), candidates, Plan(seed=0, processes=12), Progress(quiet=True))
     exhaustive_seconds = time.monotonic() - began
     costs = {row.name: _job_seconds(row) for row in everything.rows}
     best = min(costs, key=lambda name: paired(costs[name], costs[candidates[0].name]).ratio)

@@ -5,11 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from operator import truediv
 
 from sycl_bench.analysis.against_floor import Floors
 from sycl_bench.analysis.changes import find_shape
-from sycl_bench.analysis.ratios import mean_of
+from sycl_bench.analysis.ratios import log_ratios, mean_of
 from sycl_bench.analysis.series import (
     FLOOR_UNIT,
     INSTRUCTION_UNIT,
@@ -74,7 +73,7 @@ def observe(run: Run, date: datetime) -> Iterator[tuple[Identity, Row, Point]]:
                 continue
             value = raw = row.counts.runtime
             unit, calls = INSTRUCTION_UNIT, (row.counts.allocations, row.counts.locks)
-        elif (floor := floors.beside(row)) and (logs := _log_ratios(row, floor)):
+        elif (floor := floors.beside(row)) and (logs := log_ratios(row.samples, floor.samples)):
             estimate = mean_of(logs)
             value, unit, error = estimate.ratio, FLOOR_UNIT, estimate.standard_error
         if 0 < value < math.inf:
@@ -94,16 +93,6 @@ def observe(run: Run, date: datetime) -> Iterator[tuple[Identity, Row, Point]]:
 def aware(date: datetime) -> datetime:
     """A date that names no time zone is taken as UTC."""
     return date if date.tzinfo else date.replace(tzinfo=UTC)
-
-
-def _log_ratios(row: Row, floor: Row) -> list[float]:
-    """As `ratios.log_ratios`, taking the logarithm of the middle samples alone, for speed."""
-    logs = []
-    for tops, bottoms in zip(row.samples, floor.samples, strict=False):
-        if ratios := sorted(map(truediv, tops, bottoms)):
-            middle = len(ratios) // 2
-            logs.append((math.log(ratios[middle]) + math.log(ratios[~middle])) / 2)
-    return logs
 
 
 def _series(identity: Identity, latest: Row, points: list[Point]) -> Series:

@@ -4,6 +4,7 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import truediv
 
 from scipy.special import stdtrit
 
@@ -34,11 +35,12 @@ class Estimate:
 
 def log_ratios(top: Samples, bottom: Samples) -> list[float]:
     """For each process, the median log ratio of the samples that shared a round."""
-    return [
-        statistics.median(math.log(a / b) for a, b in zip(tops, bottoms, strict=False))
-        for tops, bottoms in zip(top, bottom, strict=False)
-        if tops and bottoms
-    ]
+    logs = []
+    for tops, bottoms in zip(top, bottom, strict=False):
+        if ratios := sorted(map(truediv, tops, bottoms)):
+            middle = len(ratios) // 2
+            logs.append((math.log(ratios[middle]) + math.log(ratios[~middle])) / 2)
+    return logs
 
 
 def mean_of(logs: Sequence[float]) -> Estimate:

@@ -32,6 +32,7 @@ BARRIER = Spec(
     axes=(BATCH,),
     moot={"scheduler_bypass": CALL_PICKS_SCHEDULER},
     routes=(Expected(SCHEDULED, {"no_handler": False}), Expected(SCHEDULED, {"events": False})),
+    direct_command="barrier",
     unstubbable=_KERNELS_ONLY,
 )
 

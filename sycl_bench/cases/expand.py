@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 
-from sycl_bench.analysis.pairing import Key, key_of
+from sycl_bench.analysis.pairing import Key
 from sycl_bench.cases.flags import Flags
 from sycl_bench.cases.spec import Case, Spec, first_text, holds, number
 from sycl_bench.errors import UsageError
@@ -86,11 +86,9 @@ def _check_size(case: Case) -> None:
 def shard(cases: Sequence[Case], index: int, total: int) -> tuple[Case, ...]:
     """Shard `index` of `total`, from 1. The routes of one launch and the floor stay together."""
     groups: dict[Key, int] = {}
-    chosen = []
-    for case in cases:
-        if case.spec.name != FLOOR:
-            route_free = key_of(case.params, ("no_handler", "scheduler_bypass"))
-            if groups.setdefault(route_free, len(groups)) % total != index - 1:
-                continue
-        chosen.append(case)
-    return tuple(chosen)
+    return tuple(
+        case
+        for case in cases
+        if case.spec.name == FLOOR
+        or groups.setdefault(case.route_free_key, len(groups)) % total == index - 1
+    )

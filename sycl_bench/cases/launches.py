@@ -60,6 +60,7 @@ FLOOR_CASE = Spec(
     moot=dict.fromkeys(("no_handler", "scheduler_bypass", "events"), _NO_RUNTIME),
     routes=(Expected(None),),
     backend="opencl",
+    guest_of=KERNEL.name,
 )
 
 KERNEL_OBJECT = Spec(
@@ -165,5 +166,7 @@ GRAPH = Spec(
             {"stage": "finalize", "no_handler": False},
         ),
     ),
+    unstubbable=(Rule("the stub driver has no command buffers"),),
+    direct_command="graph",
     effort=Effort(batches=1, most_rounds=10),
 )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 
+from sycl_bench.analysis.pairing import Key, key_of
 from sycl_bench.cases.flags import switch
 from sycl_bench.errors import UsageError, unknown
 from sycl_bench.native.module import Module
@@ -118,7 +119,12 @@ class Spec:
     notes: tuple[Rule, ...] = ()
     unstubbable: tuple[Rule, ...] = ()
     backend: str | None = None
+    direct_command: str = "kernel"
+    """The direct path that a runtime must have for this case's `no_handler` rows."""
     pinned: bool = True
+    guest_of: str | None = None
+    """The case whose worker it shares. Others have their own, since a case that churns the heap
+    makes its neighbours slower."""
     effort: Effort = Effort()
     count_axis: str | None = "batch"
     """The axis that says how many submissions make a batch. With None there is one whole job."""
@@ -177,6 +183,11 @@ class Case:
     @property
     def note(self) -> str:
         return first_text(self.spec.notes, self.params) or ""
+
+    @property
+    def route_free_key(self) -> Key:
+        """Equal for the rows that do the same work by different routes."""
+        return key_of(self.params, ("no_handler", "scheduler_bypass"))
 
     def profiled(self) -> "Case":
         return Case(self.spec, {**self.params, "profiling": True})

@@ -28,7 +28,7 @@ def examine(setup: Setup, tell: Callable[[str], None]) -> Iterator[Finding]:
 
     def runtime() -> str:
         found = resolve_runtime(setup.runtime)
-        path = "with" if found.has_direct_path else "without"
+        path = "with" if "kernel" in found.direct_commands else "without"
         return f"{found.release}, {path} the direct path, and its headers, in {found.prefix}"
 
     def device() -> str:

@@ -9,7 +9,7 @@ from sycl_bench.measure.pool import Pool, Sample
 from sycl_bench.measure.side import Side
 
 Group = Sequence[tuple[Side, Case]]
-"""Cases whose turns follow each other at once: a row on its own, or its base and its head."""
+"""Cases whose turns follow each other at once: the routes of one work, or a base and its head."""
 
 
 def measure_generation(
@@ -20,9 +20,9 @@ def measure_generation(
     with ExitStack() as stack:
         pools = {side: stack.enter_context(Pool(side.site)) for side in dict(members)}
         # Shuffled too: the order of preparation decides where a case's objects lie in memory.
-        for group in random.sample(groups, len(groups)):
-            for side, case in group:
-                side.attempt(case, pools[side].prepare)
+        # Both sides follow one order, so that it favours neither.
+        for side, case in _preparation_order(members, random):
+            side.attempt(case, pools[side].prepare)
         for index in range(rounds):
             due = [g for g in groups if index < (g[0][1].spec.effort.most_rounds or rounds)]
             for side, case, sample in play_round(due, pools, random):
@@ -45,3 +45,8 @@ def play_round(
         for side, case in random.sample(group, len(group))
         if (sample := side.attempt(case, pools[side].turn))
     ]
+
+
+def _preparation_order(members: Group, random: Random) -> Group:
+    ranks = {case.name: random.random() for _, case in members}
+    return sorted(members, key=lambda member: ranks[member[1].name])

@@ -92,9 +92,12 @@ class LiveGate:
     def _method(self, pairs: int) -> str:
         base, head = self.base.site.stack, self.head.site.stack
         driver = "the stub driver" if head.stubbed else head.device
+        if (base.device, base.driver) != (head.device, head.driver):
+            driver = f"{base.device} ({base.driver}) against {head.device} ({head.driver})"
         how = (
             "instructions counted by callgrind"
             if self.plan.metric is Metric.INSTRUCTIONS
-            else f"turns taken in up to {pairs} pairs of processes, seed {self.plan.seed}"
+            else f"turns taken in up to {pairs} pairs of processes, seed {self.plan.seed}; "
+            "intervals are widened for repeated looks"
         )
         return f"Live on {driver}: runtime {base.runtime} against {head.runtime}; {how}."

@@ -30,7 +30,7 @@ class _Post(NamedTuple):
 
     home: Home
     pinned: bool
-    only_case: str | None
+    serves: str
     single_use: bool
 
 
@@ -111,7 +111,8 @@ class Pool:
     def _ask(self, case: Case, op: str | None, **arguments: object) -> dict[str, Any]:
         fresh = case.spec.effort.fresh
         alone = fresh or self._site.setup.process_each
-        post = _Post(case.job.home, self._site.pins(case), case.name if alone else None, fresh)
+        serves = case.name if alone else case.spec.guest_of or case.spec.name
+        post = _Post(case.job.home, self._site.pins(case), serves, fresh)
         self._seconds_left()
         for used in [each for each in self._workers if each.single_use]:
             self._workers.pop(used).stop(gently=self._role is not Role.COUNT)

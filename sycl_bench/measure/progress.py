@@ -22,7 +22,7 @@ class Progress:
 
     def track(self, label: str, items: Sequence[T]) -> Iterator[T]:
         if not self._console.is_terminal:
-            self.tell(f"{label} ({len(items)})")
+            self.tell(label)
             yield from items
             return
         columns = (label, progress.BarColumn(), progress.MofNCompleteColumn())

@@ -1,5 +1,7 @@
 """One run: observe the routes, then time or count the cases."""
 
+import time
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -13,6 +15,9 @@ from sycl_bench.measure.side import Side
 from sycl_bench.measure.site import Setup
 from sycl_bench.results.model import Metric, Run
 
+_FEWEST_PROCESSES, _MOST_PROCESSES, _SECONDS = 6, 30, 20
+_ROUNDS = 10
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -21,10 +26,14 @@ class Plan:
     processes: int | None = None
     rounds: int | None = None
 
-    def sizes(self) -> tuple[int, int]:
-        """Processes and rounds. An instruction run times only briefly, for its `stats`."""
-        processes, rounds = (12, 20) if self.metric is Metric.TIME else (2, 5)
-        return self.processes or processes, self.rounds or rounds
+    @property
+    def most_processes(self) -> int:
+        """An instruction run times only briefly, for its `stats`."""
+        return self.processes or (_MOST_PROCESSES if self.metric is Metric.TIME else 2)
+
+    def is_enough(self, processes: int, seconds: float) -> bool:
+        """Unless the user sets their number, processes are added for a fixed time."""
+        return self.processes is None and processes >= _FEWEST_PROCESSES and seconds > _SECONDS
 
 
 def measure(setup: Setup, cases: Sequence[Case], plan: Plan, progress: Progress) -> Run:
@@ -34,17 +43,19 @@ def measure(setup: Setup, cases: Sequence[Case], plan: Plan, progress: Progress)
         find_valgrind()
     side = Side(setup, cases, progress)
     random = Random(plan.seed)
-    processes, rounds = plan.sizes()
+    processes, rounds = plan.most_processes, plan.rounds or _ROUNDS
+    began = time.monotonic()
     interrupted = False
     try:
         side.observe_routes()
         for index in progress.track("Timing in fresh processes", range(processes)):
-            due = [
-                [(side, record.case)]
-                for record in side.records.values()
-                if index < (record.case.spec.effort.most_processes or processes)
-            ]
-            measure_generation(due, rounds, random, with_traces=True)
+            if plan.is_enough(index, time.monotonic() - began):
+                break
+            due = defaultdict(list)
+            for case in (record.case for record in side.records.values()):
+                if index < (case.spec.effort.most_processes or processes):
+                    due[case.route_free_key].append((side, case))
+            measure_generation(list(due.values()), rounds, random, with_traces=True)
         if counting:
             side.count_instructions()
     except KeyboardInterrupt:

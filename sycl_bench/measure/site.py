@@ -18,7 +18,13 @@ from sycl_bench.native.build import Builder, host_compiler, sycl_compiler
 from sycl_bench.native.module import CORE, PROBE, STUB, Module
 from sycl_bench.providers.interface import Device, Fault
 from sycl_bench.results.model import Stack, Status
-from sycl_bench.runtime.environment import SELECTOR, device_filter, joined, runtime_environment
+from sycl_bench.runtime.environment import (
+    SELECTOR,
+    device_filter,
+    driver_libraries,
+    joined,
+    runtime_environment,
+)
 from sycl_bench.runtime.find import (
     SUPPORTED,
     Runtime,
@@ -110,8 +116,8 @@ class Site:
         if self.setup.stubbed and (reason := first_text(spec.unstubbable, case.params)):
             return reason
         direct = case.params["no_handler"] and route and not route.handler
-        if direct and not self.runtime.has_direct_path:
-            return f"runtime {self.runtime.release} has no direct path; it came with 2026.0"
+        if direct and spec.direct_command not in self.runtime.direct_commands:
+            return f"runtime {self.runtime.release} has no direct path for {spec.direct_command}s"
         return None
 
     def start(self, home: Home, pinned: bool, role: Role) -> WorkerProcess:
@@ -177,6 +183,7 @@ class Site:
                 session=_SESSIONS[home],
                 cpu=max(os.sched_getaffinity(0)) if pinned else None,
                 scratch=str(worker.scratch),
+                preload=driver_libraries(self._environment) if self.is_foreign else [],
                 settings={"core": self.library(CORE), "stub": stub, "device": self._filter},
             )
             _check_mapped(reply["libsycl"], runtime)

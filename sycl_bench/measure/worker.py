@@ -29,10 +29,14 @@ class Worker:
         self._session: Any = None
         self._cases: dict[str, Prepared] = {}
 
-    def open(self, session: str, cpu: int | None, scratch: str, settings: Options) -> Reply:
+    def open(
+        self, session: str, cpu: int | None, scratch: str, preload: list[str], settings: Options
+    ) -> Reply:
         if cpu is not None:
             # Before the runtime starts, so that the driver sizes its thread pool for one CPU.
             os.sched_setaffinity(0, {cpu})
+        for library in preload:
+            ctypes.CDLL(library)
         module, _, name = session.partition(":")
         self._session = getattr(import_module(module), name)(settings)
         os.chdir(scratch)

@@ -35,6 +35,13 @@ class Benchmark(BaseModel):
 
 class _Machine(BaseModel):
     node: str | None = None
+    cpu: Any = None
+
+    @property
+    def device(self) -> str:
+        """The processor where it is recorded, since CI gives every job a new host name."""
+        cpu = self.cpu if isinstance(self.cpu, dict) else {}
+        return str(cpu.get("brand_raw") or cpu.get("brand") or self.node or "")
 
 
 class _Commit(BaseModel):
@@ -58,7 +65,7 @@ def parse(content: object) -> Run:
     return Run(
         rows_of(document.benchmarks),
         tool=TOOL,
-        stack=Stack(device=document.machine_info.node or ""),
+        stack=Stack(device=document.machine_info.device),
         date=moment(document.datetime),
         commit=document.commit,
     )

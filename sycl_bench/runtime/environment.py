@@ -37,3 +37,12 @@ def runtime_environment(
     driver = driver or embedded_driver()
     search = joined(lib, base.get("LD_LIBRARY_PATH"), driver.parent if driver else None)
     return {**base, **driver_variables(base, driver), "LD_LIBRARY_PATH": search}
+
+
+def driver_libraries(environment: Mapping[str, str]) -> list[str]:
+    """What to load first, so that another runtime's copies cannot bring in another driver."""
+    driver = embedded_driver()
+    if driver is None or not driver_variables(environment, driver):
+        return []
+    names = ("intlc.so.5", "imf.so", "svml.so", "irng.so", "tbb.so.12", "OpenCL.so.1")
+    return [str(path) for name in names if (path := driver.with_name(f"lib{name}")).exists()]

@@ -16,7 +16,8 @@ SUPPORTED = "2025.3 to 2026.2"
 class Runtime:
     prefix: Path
     release: str
-    has_direct_path: bool
+    direct_commands: frozenset[str]
+    """What it can submit with no handler, by its symbols: kernel, graph, barrier."""
 
     @property
     def include(self) -> Path:
@@ -67,7 +68,8 @@ def runtime_at(folder: Path) -> Runtime:
 def describe_runtime(folder: Path) -> Runtime:
     """The runtime in `folder`, which need not have headers."""
     code = (folder / "lib" / "libsycl.so").read_bytes()
-    return Runtime(folder.resolve(), _release(folder, code), b"submit_kernel_direct" in code)
+    direct = frozenset(name.decode() for name in re.findall(rb"submit_([a-z]+)_direct", code))
+    return Runtime(folder.resolve(), _release(folder, code), direct)
 
 
 def _release(folder: Path, code: bytes) -> str:
