@@ -22,7 +22,7 @@ setup: .venv/installed
 	touch $@
 
 test: setup
-	$(BIN)/pytest
+	$(BIN)/pytest $(PYTEST_ARGS)
 
 lint: setup
 	$(BIN)/ruff check

@@ -8,13 +8,20 @@ import statistics
 import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
+from random import Random
 from typing import Any
 
+from sycl_bench.analysis.ratios import paired
+from sycl_bench.cases.catalogue import CATALOGUE
+from sycl_bench.cases.expand import Selection, expand
+from sycl_bench.measure.interleave import measure_generation
+from sycl_bench.measure.progress import Progress
+from sycl_bench.measure.side import Side
+from sycl_bench.measure.site import Setup
 from tools import plants
 from tools.command import DIRECT, HANDLER, Finished, rows, run, saved, sycl_bench
 
 Plant = Callable[[int], dict[str, str]]
-_ONE_ROW = ("--case=kernel", "--flag=in_order=on,events=off,scheduler_bypass=on")
 
 
 def _row(gate: Finished, name: str) -> Any:
@@ -42,14 +49,18 @@ def _tally(label: str, gates: Sequence[Finished], planted_in: str | None = None)
 
 
 def _sized(
-    plant: Plant, name: str, share: Callable[[float], float], *options: str
+    plant: Plant, name: str, share: Callable[[float], float], stubbed: bool = False
 ) -> dict[str, str]:
-    """The plant, scaled by pilot gates to slow row `name` by `share` of its base seconds."""
-    steps = 300
-    for _ in range(3):
-        pilot = (*_ONE_ROW, "--rounds=150", *options, *plants.as_head_env(plant(steps)))
-        row = _row(_gate(*pilot, "--budget=10"), name)
-        steps = round(steps * share(row["base"]) / max(row["ratio"] - 1, 0.01))
+    """The plant, scaled by two pilots to slow row `name` by `share` of its base seconds."""
+    cases = [case for case in expand([Selection(CATALOGUE["kernel"])]).cases if case.name == name]
+    steps, random = 400, Random(0)
+    for pairs in (10, 40):
+        setups = (Setup(stubbed=stubbed, environment=each) for each in ({}, plant(steps)))
+        sides = [Side(setup, cases, Progress(quiet=True)) for setup in setups]
+        for _ in range(pairs):
+            measure_generation([[(side, cases[0]) for side in sides]], 20, random)
+        base, head = (side.run().rows[0] for side in sides)
+        steps = round(steps * share(base.value) / (paired(head.samples, base.samples).ratio - 1))
     return plant(steps)
 
 
@@ -83,7 +94,7 @@ def stub() -> None:
         for driver in ("real", "stub")
     )
     print(f"stub: direct costs {stubbed * 1e9:.0f} ns, {stubbed / real:.0%} of its real time")
-    plant = _sized(plants.in_finalize, HANDLER, lambda base: 40e-9 / base, "--driver=stub")
+    plant = _sized(plants.in_finalize, HANDLER, lambda base: 40e-9 / base, stubbed=True)
     gates = [_gate("--driver=stub", *plants.as_head_env(plant)) for _ in range(20)]
     _tally("stub, 40 ns in handler::finalize", gates, HANDLER)
     _tally("stub, same code", [_gate("--driver=stub") for _ in range(10)])

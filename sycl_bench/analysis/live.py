@@ -10,8 +10,8 @@ from sycl_bench.analysis.sequential import FEWEST_PAIRS, decide
 from sycl_bench.analysis.verdicts import TIME_THRESHOLD_PERCENT, Comparison, Thresholds, Verdict
 from sycl_bench.results.model import Metric, Run
 
-NOISY_THRESHOLD_PERCENT = 10.0
-"""For scheduler rows and unpinned rows, whose cost differs more from process to process."""
+SCHEDULER_THRESHOLD_PERCENT = 10.0
+"""The cost of a scheduler row differs more from process to process."""
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,8 @@ def judge_live(
 
 def _compare(pair: Pair, thresholds: Thresholds, rows: int, final: bool) -> tuple[Comparison, int]:
     base, head = pair.base, pair.head
-    noisy = any(row.route and row.route.scheduler for row in (base, head)) or not head.pinned
-    at_least = NOISY_THRESHOLD_PERCENT if noisy else 0
+    scheduled = any(row.route and row.route.scheduler for row in (base, head))
+    at_least = SCHEDULER_THRESHOLD_PERCENT if scheduled else 0
     percent = thresholds.percent(head.name, TIME_THRESHOLD_PERCENT, at_least)
     decision = decide(log_ratios(head.samples, base.samples), percent, rows, final)
     reasons = [f"against {base.name}"] if base.name != head.name else []

@@ -28,4 +28,6 @@ def floor_for(row: Row, floors: Iterable[Row]) -> Row | None:
         for floor in floors
         if floor.params.get("in_order") == in_order and floor.pinned == row.pinned
     ]
-    return max(beside, key=lambda f: len(key_of(f.params) & key_of(row.params)), default=None)
+    # A name shows only the axes that left their default, so the shortest is the plainest floor.
+    wanted = key_of(row.params)
+    return max(beside, key=lambda f: (len(key_of(f.params) & wanted), -len(f.name)), default=None)

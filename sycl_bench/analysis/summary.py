@@ -6,7 +6,7 @@ from itertools import chain
 
 from sycl_bench.analysis.pairing import flag_pairs, floor_for
 from sycl_bench.analysis.ratios import Estimate, paired, paired_difference
-from sycl_bench.results.model import Row, Run
+from sycl_bench.results.model import FLAGS, Row, Run
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,16 @@ def summarise(run: Run) -> list[Line]:
     floors = [row for row in run.rows if row.is_floor]
     twins = {on.name: off for on, off in flag_pairs(run.rows, "no_handler")}
     return [
-        Line(row, _against(row, floor_for(row, floors)), _against(row, twins.get(row.name)))
+        Line(row, _against(row, _equal_floor(row, floors)), _against(row, twins.get(row.name)))
         for row in run.rows
     ]
+
+
+def _equal_floor(row: Row, floors: list[Row]) -> Row | None:
+    """Against a floor with other axes, the driver's cost would show as the runtime's."""
+    floor = floor_for(row, floors)
+    axes = floor.params.keys() & row.params.keys() - {"case", *FLAGS} if floor else ()
+    return floor if floor and all(floor.params[a] == row.params[a] for a in axes) else None
 
 
 def _against(row: Row, other: Row | None) -> Against | None:

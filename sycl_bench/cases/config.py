@@ -74,10 +74,10 @@ def load_config(path: Path | None) -> Config:
         raise UsageError(f"{path}: {error.strerror}") from error
     except UnicodeError as error:
         raise UsageError(f"{path}: not UTF-8 or UTF-16 text; save it as UTF-8") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UsageError(f"{path}: not valid TOML: {error}") from error
     except ValidationError as error:
         raise UsageError(f"{path}: {describe(error, Settings)}") from error
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path}: not valid TOML: {error}") from error
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from error
 

@@ -1,7 +1,7 @@
 """From what the user asked for to rows."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 
@@ -31,11 +31,13 @@ class Expansion:
     """Combinations that do not exist, each with the reason."""
 
 
-def expand(selections: Iterable[Selection]) -> Expansion:
+def expand(
+    selections: Iterable[Selection], keep: Callable[[Case], bool] | None = None
+) -> Expansion:
     cases: dict[str, Case] = {}
     ruled_out: dict[str, tuple[Case, str]] = {}
     for selection in selections:
-        for case in combinations(selection):
+        for case in filter(keep, combinations(selection)):
             if reason := first_text(case.spec.ruled_out, case.params):
                 ruled_out[case.name] = (case, reason)
                 continue

@@ -99,7 +99,7 @@ BLOCKED = Spec(
     "blocked",
     "launches behind a pending host task",
     loop("blocked"),
-    axes=(Axis("depth", "launches that back up", (10, 100, 1000), range(2, 4097)),),
+    axes=(Axis("depth", "launches that back up", (10, 100, 1000), range(2, 4097), sets_work=True),),
     ruled_out=(
         Rule("a pending host task forces the scheduler", {"scheduler_bypass": True}),
         Rule(

@@ -23,10 +23,8 @@ def search_space(selections: Sequence[Selection]) -> Space:
         found = ", ".join(sorted(names)) or "the floor, which has one route"
         raise UsageError(f"tune ranks the ways to do one work; pick one --case, not {found}")
     first = chosen[0]
-    fixed = {a.name: first.axes.get(a.name, a.default)[:1] for a in first.spec.axes}
-    reference = replace(first, axes=fixed)
-    work = _work(next(combinations(reference)))
-    candidates = [case for case in expand(map(_widened, chosen)).cases if _work(case) == work]
+    work = _work(next(combinations(first)))
+    candidates = expand(map(_widened, chosen), keep=lambda case: _work(case) == work).cases
     for selection in chosen:
         _check_none_dropped(selection, candidates)
 
@@ -34,11 +32,11 @@ def search_space(selections: Sequence[Selection]) -> Space:
     flags.pop("events", None)
     plain = [
         case
-        for case in combinations(replace(reference, flags=flags))
-        if not first_text(case.spec.ruled_out, case.params)
+        for case in combinations(replace(first, flags=flags))
+        if _work(case) == work and not first_text(case.spec.ruled_out, case.params)
     ]
     plain.sort(key=lambda case: (not case.params["in_order"], not case.params["events"]))
-    return Space(tuple(candidates), tuple(plain))
+    return Space(candidates, tuple(plain))
 
 
 def _widened(selection: Selection) -> Selection:

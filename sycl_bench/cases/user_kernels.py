@@ -57,7 +57,7 @@ def user_spec(name: str, table: KernelTable, folder: Path) -> Spec:
         }
     except OSError as error:
         raise UsageError(f"{where}.spirv: {path}: {error.strerror}") from error
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise UsageError(f"{where}: {error}") from error
     modules = {
         "native": (program.module(SOURCES / "loops" / "user_kernel.cpp"),),

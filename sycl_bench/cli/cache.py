@@ -19,7 +19,7 @@ command = typer.Typer(
 @command.command("list")
 def list_entries() -> None:
     """Show what the cache holds."""
-    sizes = {entry: entry.size_bytes() / 1e6 for entry in cache.entries()}
+    sizes = {entry: entry.size_bytes() / 1e6 for entry in cache.entries() if entry.complete}
     print(f"{cache.root()}: {sum(sizes.values()):,.1f} MB")
     rows = [[entry.kind, entry.name, f"{size:,.1f} MB"] for entry, size in sizes.items()]
     for line in aligned(rows, left=2):

@@ -13,17 +13,21 @@ from sycl_bench.cases.flags import parse_flags, split_setting
 from sycl_bench.cli import options
 from sycl_bench.cli.compare import FormatOption, ThresholdOption, show
 from sycl_bench.errors import UsageError
+from sycl_bench.files import check_writable
 from sycl_bench.measure.callgrind import find_valgrind
 from sycl_bench.measure.live_gate import DEFAULT_BUDGET_SECONDS, LiveGate
 from sycl_bench.measure.progress import Progress
+from sycl_bench.measure.provenance import with_provenance
 from sycl_bench.measure.run import Plan
 from sycl_bench.measure.side import Side
 from sycl_bench.report.comparison import Format
 from sycl_bench.results.model import FLAGS, Metric
 from sycl_bench.results.reader import read_shards
+from sycl_bench.results.writer import write_run
 
 SideFlags = Annotated[options.Texts, Option(metavar="NAME=on|off", help="For this side only.")]
 SideEnv = Annotated[options.Texts, Option(metavar="NAME=VALUE", help="For this side's workers.")]
+_QUICK_TIMEOUT_SECONDS = 10
 _FOR_FILES = {"files", "history", "config", "threshold", "output_format"}
 
 
@@ -63,6 +67,9 @@ def command(
     seed: options.SeedOption = None,
     rounds: options.RoundsOption = None,
     shard: options.ShardOption = None,
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="FILE", help="Save head's measurements.")
+    ] = None,
 ) -> None:
     """Exit 1 if head is slower than base, or 3 if undecided. With no files, measure both now."""
     request = options.Request(
@@ -76,7 +83,12 @@ def command(
         base = _side(request, "base", base_runtime, base_compiler, base_flag, base_env)
         head = _side(request, "head", head_runtime, head_compiler, head_flag, head_env)
         plan = request.plan(seed, metric, rounds=rounds)
-        outcome, interrupted = _live(base, head, _thresholds(head, threshold), plan).run(budget)
+        if output:
+            check_writable(output)
+        gate = _live(base, head, _thresholds(head, threshold), plan)
+        outcome, interrupted = gate.run(budget)
+        if output:
+            write_run(with_provenance(gate.measured(gate.head)), output)
     show(outcome, output_format)
     raise typer.Exit(options.INTERRUPTED if interrupted else outcome.exit_status)
 
@@ -128,11 +140,16 @@ def _side(
 def _live(
     base: options.Request, head: options.Request, thresholds: Thresholds, plan: Plan
 ) -> LiveGate:
+    differing = [flag for flag in FLAGS if base.side_flags.get(flag) != head.side_flags.get(flag)]
+    if differing and base.shard:
+        raise UsageError("--shard needs the same rows on both sides; split by --case or --flag")
     if plan.metric is Metric.INSTRUCTIONS:
         find_valgrind()
-    options.treat_termination_as_interrupt()
+    options.stop_gently_on_signals()
     progress = Progress()
-    asked = [(request.setup(), request.expansion().cases) for request in (base, head)]
+    asked = [
+        (request.setup(_QUICK_TIMEOUT_SECONDS), request.expansion().cases)
+        for request in (base, head)
+    ]
     base_side, head_side = (Side(setup, cases, progress) for setup, cases in asked)
-    differing = [flag for flag in FLAGS if base.side_flags.get(flag) != head.side_flags.get(flag)]
     return LiveGate(base_side, head_side, differing, thresholds, plan, progress)

@@ -51,3 +51,12 @@ def main() -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(Exit.USAGE)
+    except Exception as error:
+        # Python's own status for this is 1, which CI would read as a regression.
+        if sys.flags.dev_mode:
+            raise
+        print(
+            f"sycl-bench: unexpected {type(error).__name__}: {error} (PYTHONDEVMODE=1 shows where)",
+            file=sys.stderr,
+        )
+        sys.exit(Exit.USAGE)

@@ -22,6 +22,7 @@ from sycl_bench.measure.site import DEFAULT_TIMEOUT_SECONDS, Setup, missing_for
 from sycl_bench.results.model import Metric
 
 INTERRUPTED = 130
+_STOPPING = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 class Driver(StrEnum):
@@ -62,9 +63,7 @@ PinOption = Annotated[
     bool | None,
     Option("--pin/--no-pin", help="Pin the cases that ask for it to one CPU.  [default: pin]"),
 ]
-TimeoutOption = Annotated[
-    float | None, seconds_option("How long a case may take over one turn.  [default: 60]")
-]
+TimeoutOption = Annotated[float | None, seconds_option("How long a case may take over one turn.")]
 SeedOption = Annotated[int | None, Option(help="Fixes the order of turns.  [default: random]")]
 ProcessesOption = Annotated[int | None, Option(min=1, max=1000, help="Fresh processes to time in.")]
 RoundsOption = Annotated[int | None, Option(min=1, max=10000, help="Turns for a case in each.")]
@@ -88,6 +87,8 @@ class Request:
     timeout: float | None = None
     side_flags: Flags = field(default_factory=dict)
     side_environment: Mapping[str, str] = field(default_factory=dict)
+    prefix: str = "--"
+    """How these options begin, for messages."""
 
     @cached_property
     def config(self) -> Config:
@@ -103,27 +104,29 @@ class Request:
         return int(index), int(total)
 
     def selections(self) -> list[Selection]:
-        flags = {**given_flags(self.flags or (), "--flag"), **self.side_flags}
-        return select(self.config, self.names or (), flags, self.params or ())
+        flags = {**given_flags(self.flags or (), f"{self.prefix}flag"), **self.side_flags}
+        return select(self.config, self.names or (), flags, self.params or (), self.prefix)
 
     def expansion(self) -> Expansion:
         whole = expand(self.selections())
         numbers = self.shard_numbers
         return Expansion(shard(whole.cases, *numbers), whole.ruled_out) if numbers else whole
 
-    def setup(self) -> Setup:
+    def setup(self, quick_timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS) -> Setup:
         """Also refuses a case that was asked for by name and is not installed."""
         for case in expand(self.selections()).cases if self.names else ():
             if missing := missing_for(case):
                 raise UsageError(missing)
         settings = self.config.settings
+        timeout = self.timeout or settings.timeout
         return Setup(
             self.runtime,
             self.compiler,
             self.device or settings.device,
             self.driver is Driver.STUB,
             settings.pin if self.pin is None else self.pin,
-            self.timeout or settings.timeout or DEFAULT_TIMEOUT_SECONDS,
+            timeout or DEFAULT_TIMEOUT_SECONDS,
+            timeout or quick_timeout_seconds,
             self.side_environment,
         )
 
@@ -139,6 +142,19 @@ class Request:
         return Plan(seed, metric, processes or settings.processes, rounds or settings.rounds)
 
 
-def treat_termination_as_interrupt() -> None:
-    """A CI system cancels a job with SIGTERM, which should keep the results too."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+def stop_gently_on_signals() -> None:
+    """Ctrl-C, a cancelled CI job and a closed terminal all interrupt once, keeping the results."""
+
+    def interrupt(_number: int, _frame: object) -> None:
+        ignore_signals()
+        raise KeyboardInterrupt
+
+    for number in _STOPPING:
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+            signal.signal(number, interrupt)
+
+
+def ignore_signals() -> None:
+    """For the short time in which results are saved."""
+    for number in _STOPPING:
+        signal.signal(number, signal.SIG_IGN)

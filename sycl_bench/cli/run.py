@@ -1,7 +1,5 @@
 """`sycl-bench run`."""
 
-import shlex
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -13,7 +11,7 @@ from sycl_bench.cli import options
 from sycl_bench.errors import Exit
 from sycl_bench.files import check_writable
 from sycl_bench.measure.progress import Progress
-from sycl_bench.measure.provenance import current_commit
+from sycl_bench.measure.provenance import with_provenance
 from sycl_bench.measure.run import measure
 from sycl_bench.report.run_table import render_run
 from sycl_bench.results.model import Metric
@@ -47,13 +45,10 @@ def command(
     cases = request.expansion().cases
     if output:
         check_writable(output)
-    options.treat_termination_as_interrupt()
-    run = replace(
-        measure(request.setup(), cases, request.plan(seed, metric, processes, rounds), Progress()),
-        command=shlex.join(["sycl-bench", *sys.argv[1:]]),
-        commit=current_commit(),
-        shard=request.shard_numbers,
-    )
+    options.stop_gently_on_signals()
+    run = measure(request.setup(), cases, request.plan(seed, metric, processes, rounds), Progress())
+    options.ignore_signals()
+    run = replace(with_provenance(run), shard=request.shard_numbers)
     try:
         # An interrupt that came before any result must not cost the file its old ones.
         if output and (run.rows or run.failures or not run.interrupted):

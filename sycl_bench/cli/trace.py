@@ -36,7 +36,7 @@ def command(
     )
     cases = expand(map(_with_events, request.selections())).cases
     check_writable(output)
-    options.treat_termination_as_interrupt()
+    options.stop_gently_on_signals()
     progress = Progress()
     side = Side(request.setup(), cases, progress)
     side.observe_routes()

@@ -60,7 +60,9 @@ def command(
     ] = None,
 ) -> None:
     """Find the cheapest way to submit a case, over the flags and axes that are left free."""
-    request = options.Request(config, case, flag, param, None, device, runtime, compiler, pin=pin)
+    request = options.Request(
+        config, case, flag, param, None, device, runtime, compiler, pin=pin, timeout=timeout
+    )
     space = search_space(request.selections())
     if workers is Workers.FRESH and len(space.candidates) > _MOST_FRESH_WORKERS:
         raise UsageError(
@@ -68,16 +70,15 @@ def command(
         )
     if output:
         check_writable(output)
-    options.treat_termination_as_interrupt()
-    setup = replace(
-        request.setup(),
-        timeout_seconds=timeout or request.config.settings.timeout or max(budget / 20, 2),
-        process_each=workers is Workers.FRESH,
-    )
+    options.stop_gently_on_signals()
+    setup = replace(request.setup(max(budget / 20, 3)), process_each=workers is Workers.FRESH)
     progress = Progress()
     side = Side(setup, [*space.plain, *space.candidates], progress)
-    tuning = Tuner(side, space, objective, request.plan(seed).seed, progress).run(budget)
+    tuner = Tuner(side, space, objective, request.plan(seed).seed, progress)
+    tuning = tuner.run(budget)
     print(as_json(tuning) if output_format is Format.JSON else as_text(tuning))
+    if tuner.interrupted:
+        raise typer.Exit(options.INTERRUPTED)
     if tuning.best is None:
         raise typer.Exit(Exit.FAILED if tuning.failures else Exit.UNDECIDED)
     if output:

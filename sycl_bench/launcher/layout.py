@@ -37,7 +37,7 @@ class Layout:
                 raise ValueError(f"format {fields['format']} needs a newer sycl-bench")
             slots = (Slot(s["name"], s["dtype"], int(s["dimensions"])) for s in fields["slots"])
             return cls(int(fields["range_dimensions"]), tuple(slots))
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
             raise SpirvError(f"the module's argument layout is unreadable: {error}") from error
 
 

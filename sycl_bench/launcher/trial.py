@@ -22,6 +22,8 @@ sys.exit(0 if program.has_sycl_kernel(sys.argv[2]) else "it built no such kernel
 
 def try_on_driver(program: Program, device: Any) -> None:
     """Raise SpirvError unless `device` can build the kernel. Success is cached."""
+    while device.parent_device is not None:  # a sub-device has no filter string
+        device = device.parent_device
 
     def attempt(_folder: Path) -> None:
         command = [sys.executable, "-P", "-c", _SCRIPT, device.filter_string, program.entry]

@@ -15,7 +15,7 @@ from sycl_bench.measure.interleave import measure_generation
 from sycl_bench.measure.progress import Progress
 from sycl_bench.measure.run import Plan
 from sycl_bench.measure.side import Side
-from sycl_bench.results.model import Metric, Params
+from sycl_bench.results.model import Metric, Params, Run
 
 DEFAULT_BUDGET_SECONDS = 55.0
 _ROUNDS = 12
@@ -75,6 +75,9 @@ class LiveGate:
         notes += dict.fromkeys(f"Skipped in base: {skip.message}." for skip in self.base.skipped)
         return Outcome(standing.comparisons, tuple(notes)), interrupted
 
+    def measured(self, side: Side) -> Run:
+        return replace(side.run(), metric=self.plan.metric, seed=self.plan.seed)
+
     def _key(self, params: Params) -> Key:
         return key_of(params, self.differing_flags)
 
@@ -86,7 +89,7 @@ class LiveGate:
         return dict(groups)
 
     def _judge(self, rows: int, final: bool) -> Standing:
-        base, head = (replace(s.run(), metric=self.plan.metric) for s in (self.base, self.head))
+        base, head = self.measured(self.base), self.measured(self.head)
         return judge_live(base, head, self.thresholds, self.differing_flags, rows, final)
 
     def _method(self, pairs: int) -> str:

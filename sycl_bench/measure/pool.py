@@ -52,8 +52,7 @@ class Pool:
         self._site = site
         self._role = role
         self._workers: dict[_Post, WorkerProcess] = {}
-        slowdown = _VALGRIND_SLOWDOWN if role is Role.COUNT else 1
-        self._timeout_seconds = site.setup.timeout_seconds * slowdown
+        self._slowdown = _VALGRIND_SLOWDOWN if role is Role.COUNT else 1
 
     def __enter__(self) -> Self:
         return self
@@ -113,7 +112,7 @@ class Pool:
         alone = fresh or self._site.setup.process_each
         serves = case.name if alone else case.spec.guest_of or case.spec.name
         post = _Post(case.job.home, self._site.pins(case), serves, fresh)
-        self._seconds_left()
+        self._seconds_left(case)
         for used in [each for each in self._workers if each.single_use]:
             self._workers.pop(used).stop(gently=self._role is not Role.COUNT)
         if post not in self._workers:
@@ -122,26 +121,28 @@ class Pool:
         try:
             if case.name not in worker.prepared:
                 self._prepare_in(worker, case)
-            reply = worker.ask(op, self._seconds_left(), name=case.name, **arguments) if op else {}
+            reply = (
+                worker.ask(op, self._seconds_left(case), name=case.name, **arguments) if op else {}
+            )
         except Fault as fault:
             self._workers.pop(post).stop(gently=False)
             if fault.status == Status.TIMEOUT:
-                self._seconds_left()
+                self._seconds_left(case)
             raise
         return reply | {"scratch": worker.scratch}
 
-    def _seconds_left(self) -> float:
+    def _seconds_left(self, case: Case) -> float:
         """For one request. Raises OutOfTime if there are none."""
         if (left := self._site.deadline - time.monotonic()) <= 0:
             raise OutOfTime
-        return min(left, self._timeout_seconds)
+        return min(left, self._site.timeout_seconds(case) * self._slowdown)
 
     def _prepare_in(self, worker: WorkerProcess, case: Case) -> None:
         probing = self._role is Role.PROBE
         warm_up = min(case.count, _PROBED_SUBMISSIONS) if probing else case.count
         worker.ask(
             "prepare",
-            self._seconds_left(),
+            self._seconds_left(case),
             name=case.name,
             provider=case.job.provider,
             options={**case.params, **case.job.options},

@@ -11,7 +11,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from sycl_bench.errors import UsageError
 from sycl_bench.providers.interface import Fault
 from sycl_bench.results.model import Status
 
@@ -43,7 +42,9 @@ class WorkerProcess:
                     start_new_session=True,
                 )
             except OSError as error:
-                raise UsageError(f"cannot start {command[0]}: {error.strerror}") from error
+                raise Fault(
+                    Status.CRASHED, f"cannot start {command[0]}: {error.strerror}"
+                ) from error
 
     def ask(self, op: str, timeout_seconds: float, **arguments: object) -> dict[str, Any]:
         """Raises Fault, after which the worker is of no more use."""

@@ -4,7 +4,6 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from random import Random
 
 from sycl_bench.cases.spec import Case
@@ -66,7 +65,6 @@ def measure(setup: Setup, cases: Sequence[Case], plan: Plan, progress: Progress)
         run,
         rows=counted or run.rows,
         metric=Metric.TIME if run.rows and not counted else plan.metric,
-        date=datetime.now(UTC),
         seed=plan.seed,
         interrupted=interrupted,
     )

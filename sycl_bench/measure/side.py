@@ -14,7 +14,7 @@ from sycl_bench.measure.pool import Pool, Sample
 from sycl_bench.measure.progress import Progress
 from sycl_bench.measure.site import Role, Setup, Site
 from sycl_bench.providers.interface import Fault
-from sycl_bench.results.model import Counts, Failure, Route, Row, Run, Skip, Status
+from sycl_bench.results.model import PLAIN_HANDLER, Counts, Failure, Route, Row, Run, Skip, Status
 from sycl_bench.runtime.find import SUPPORTED
 
 T = TypeVar("T")
@@ -122,8 +122,7 @@ def _kept(seconds: float) -> float:
 
 def smoke_test(site: Site) -> None:
     """Launch one kernel, since an unknown runtime may not accept how we register device code."""
-    flags = {"no_handler": False, "scheduler_bypass": True, "in_order": True, "events": True}
-    (case,) = expand([Selection(CATALOGUE["kernel"], flags)]).cases
+    (case,) = expand([Selection(CATALOGUE["kernel"], PLAIN_HANDLER)]).cases
     try:
         with Pool(site.without_tools()) as pool:
             pool.prepare(case)

@@ -54,6 +54,8 @@ class Setup:
     stubbed: bool = False
     pin: bool = True
     timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS
+    quick_timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS
+    """For cases with nothing slow to import or to run, so that a hang spares a search's budget."""
     environment: Mapping[str, str] = field(default_factory=dict)
     process_each: bool = False
     """Whether each case has a worker to itself."""
@@ -72,6 +74,7 @@ class Site:
         else:
             self.runtime = resolve_runtime(setup.runtime)
         self._builder = Builder(self.runtime, compiler or host_compiler())
+        _refuse_runtime_by_search_path(setup.environment, self.runtime)
         self._environment = {**os.environ, **setup.environment}
         self._filter = device_filter(setup.device, self._environment)
 
@@ -101,6 +104,10 @@ class Site:
 
     def pins(self, case: Case) -> bool:
         return self.setup.pin and case.spec.pinned and self.device.type == "cpu"
+
+    def timeout_seconds(self, case: Case) -> float:
+        quick = case.job.home is Home.NATIVE and not case.spec.effort.fresh
+        return self.setup.quick_timeout_seconds if quick else self.setup.timeout_seconds
 
     def runtime_of(self, home: Home) -> Runtime:
         return describe_runtime(NUMBA_DPEX.folder) if home is Home.NUMBA_DPEX else self.runtime
@@ -207,6 +214,16 @@ def missing_for(case: Case) -> str | None:
     if (package := case.job.package) and find_spec(package) is None:
         return f"{package} is not installed; run: pip install {package}"
     return None
+
+
+def _refuse_runtime_by_search_path(variables: Mapping[str, str], runtime: Runtime) -> None:
+    """The chosen runtime is always searched first, so one named here would be silently unused."""
+    for folder in map(Path, filter(None, variables.get("LD_LIBRARY_PATH", "").split(os.pathsep))):
+        if any(folder.glob("libsycl.so*")) and folder.resolve() != runtime.lib.resolve():
+            raise UsageError(
+                f"LD_LIBRARY_PATH cannot choose the runtime in {folder}, since the loops are built "
+                f"against its headers; use --base-runtime or --head-runtime {folder.parent}"
+            )
 
 
 def _check_mapped(mapped: list[str], runtime: Runtime) -> None:

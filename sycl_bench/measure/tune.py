@@ -61,6 +61,7 @@ class Tuner:
         self._side, self._space, self._objective = side, space, objective
         self._random, self._progress = Random(seed), progress
         self._notes: list[str] = []
+        self.interrupted = False
         self._began = self._budget_seconds = 0.0
 
     def run(self, budget_seconds: float) -> Tuning:
@@ -109,7 +110,8 @@ class Tuner:
                 racing = {name: racing[name] for name in cut(standing)}
                 if len(racing) <= 1:
                     break
-        return [case for case in racing.values() if costs[case.name] and self._is_fit(case)]
+        raced = {n: costs[n] for n, case in racing.items() if costs[n] and self._is_fit(case)}
+        return [racing[name] for name in survivors(raced)]
 
     def _final(self, contenders: Sequence[Case]) -> tuple[list[Case], list[Case]]:
         """The race's leaders again on fresh processes: their order, and who ties with the first."""
@@ -155,4 +157,8 @@ class Tuner:
         try:
             yield
         except OutOfTime:
-            self._notes.append(f"The budget cut short {stage}. Raise --budget.")
+            if not self.interrupted:
+                self._notes.append(f"The budget cut short {stage}. Raise --budget.")
+        except KeyboardInterrupt:
+            self._notes.append(f"Interrupted during {stage}.")
+            self.interrupted, self._budget_seconds = True, 0

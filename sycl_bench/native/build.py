@@ -5,7 +5,6 @@ The direct path lives in header templates, so no one binary can serve two runtim
 
 import hashlib
 import os
-import shlex
 import shutil
 import subprocess
 from collections.abc import Callable, Iterable
@@ -40,7 +39,7 @@ class Compiler:
 
 def host_compiler() -> Compiler:
     remedy = "install g++ (Debian and Ubuntu: apt install g++), or set CXX"
-    return _identify(tuple(shlex.split(os.environ.get("CXX") or "g++")), False, remedy)
+    return _identify(tuple(os.environ.get("CXX", "").split()) or ("g++",), False, remedy)
 
 
 def sycl_compiler(path: str) -> Compiler:

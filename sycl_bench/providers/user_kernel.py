@@ -6,7 +6,7 @@ as the plainest route does: a handler on an in-order queue.
 
 import ctypes
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +16,10 @@ from numpy.typing import NDArray
 from sycl_bench.launcher.program import Program, pack
 from sycl_bench.native.binding import Core
 from sycl_bench.providers.interface import Batch, Fault, Options, Prepared, Watch
+from sycl_bench.results.model import PLAIN_HANDLER
 
-_PLAIN = {"no_handler": False, "scheduler_bypass": True, "in_order": True, "events": True}
+_shared: dict[str, tuple[list[Any], dict[int, list[NDArray[Any]]]]] = {}
+"""A kernel's arguments and reference results serve all its rows, since one runs at a time."""
 
 
 class _NativeMemory:
@@ -37,12 +39,14 @@ class _NativeMemory:
 
 
 def prepare(session: Any, options: Options, libraries: list[str]) -> Prepared:
-    arguments = [_argument(session, value) for value in options["values"]]
+    if options["case"] not in _shared:
+        _shared[options["case"]] = [_argument(session, value) for value in options["values"]], {}
+    arguments, references_by_count = _shared[options["case"]]
     arrays = [pair for pair in zip(options["values"], arguments, strict=True) if pair[0]["shape"]]
     front_end = _from_cpp if options["front_end"] == "native" else _from_python
     loop, plain = (
         front_end(session, chosen, libraries, arguments)
-        for chosen in (options, {**options, **_PLAIN})
+        for chosen in (options, {**options, **PLAIN_HANDLER})
     )
 
     def from_fresh_arrays(run: Prepared, count: int, watch: Watch) -> tuple[Batch, list[Any]]:
@@ -51,12 +55,10 @@ def prepare(session: Any, options: Options, libraries: list[str]) -> Prepared:
         batch = run(count, watch)
         return batch, [memory.copy_to_host().view(value["type"]) for value, memory in arrays]
 
-    @cache
-    def reference(count: int) -> list[NDArray[Any]]:
-        return from_fresh_arrays(plain, count, Watch())[1]
-
     def run(count: int, watch: Watch) -> Batch:
-        references = reference(count)
+        if count not in references_by_count:
+            references_by_count[count] = from_fresh_arrays(plain, count, Watch())[1]
+        references = references_by_count[count]
         batch, results = from_fresh_arrays(loop, count, watch)
         for number, ((value, _), result) in enumerate(zip(arrays, results, strict=True), 1):
             stated = value["expect"] is not None

@@ -11,6 +11,8 @@ Samples = tuple[tuple[float, ...], ...]
 """Indexed by process, then by round. Equal indices in one run were measured side by side."""
 
 FLAGS = ("no_handler", "scheduler_bypass", "in_order", "events")
+PLAIN_HANDLER = {"no_handler": False, "scheduler_bypass": True, "in_order": True, "events": True}
+"""The flags of `queue.submit` on an in-order queue, which every runtime can do."""
 FLOOR = "floor"
 OUR_TOOL = "sycl-bench"
 

@@ -38,7 +38,7 @@ def resolve_runtime(choice: str | None) -> Runtime:
     check_platform()
     if choice is None:
         return default_runtime()
-    if (folder := Path(choice).expanduser()).is_dir():
+    if (folder := Path(choice)).is_dir():
         return runtime_at(folder.absolute())
     version = _VERSION.fullmatch(choice)
     if version is None:

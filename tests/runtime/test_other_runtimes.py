@@ -1,0 +1,80 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from sycl_bench.runtime.find import default_runtime
+from sycl_bench.runtime.install import resolve_runtime
+from tests.support import DIRECT, HANDLER, ONE_PAIR, cli, comparisons, route, rows, run
+
+pytestmark = pytest.mark.device
+COUNTED = ("gate", "--metric=instructions", "--format=json", *ONE_PAIR)
+ICPX = shutil.which(os.environ.get("ICPX", "icpx"))
+needs_valgrind = pytest.mark.skipif(not shutil.which("valgrind"), reason="needs valgrind")
+
+
+def test_a_runtime_with_no_direct_path_skips_those_rows(tmp_path):
+    document = run(tmp_path, *ONE_PAIR, "--runtime=2025.3.3")
+    assert document["sycl_bench"]["runtime"] == "2025.3.3"
+    assert route(rows(document)[HANDLER]) == (True, False)
+    (skip,) = document["sycl_bench"]["skipped"]
+    assert skip["name"] == DIRECT
+    assert "no direct path" in skip["message"]
+
+
+@needs_valgrind
+def test_instructions_show_that_the_handler_grew_between_releases():
+    done = cli(*COUNTED, "--base-runtime=2026.0.0", status=1)
+    found = comparisons(done)
+    assert found[DIRECT]["verdict"] == "same"
+    assert found[HANDLER]["verdict"] == "slower"
+    assert found[HANDLER]["ratio"] == pytest.approx(1.06, abs=0.01)
+    assert "handler::finalize" in done.stdout
+
+
+def test_losing_the_direct_path_fails_the_gate():
+    done = cli(
+        "gate", *ONE_PAIR, "--head-runtime=2025.3.3", "--budget=1", "--format=json", status=1
+    )
+    assert comparisons(done)[DIRECT]["verdict"] == "missing"
+
+
+def test_a_preloaded_runtime_cannot_pass_for_the_chosen_one():
+    preload = f"--base-env=LD_PRELOAD={default_runtime().lib / 'libsycl.so.9'}"
+    done = cli("gate", *ONE_PAIR, "--base-runtime=2026.0.0", preload, status=2)
+    assert "in place of the one in" in done.stderr
+
+
+def test_a_runtime_that_does_not_load_ends_in_a_message(tmp_path):
+    good = resolve_runtime("2026.0.0")
+    run(tmp_path, *ONE_PAIR, "--runtime", good.prefix)
+    (tmp_path / "include").symlink_to(good.include)
+    (tmp_path / "lib").mkdir()
+    for name in ("libsycl.so", "libsycl.so.9"):
+        (tmp_path / "lib" / name).write_text("not a library")
+    assert "does not start" in cli("run", *ONE_PAIR, "--runtime", tmp_path, status=2).stderr
+
+
+def test_python_front_ends_refuse_another_runtime():
+    assert (
+        "cannot use 2026.0.0" in cli("run", "--case=dpctl", "--runtime=2026.0.0", status=2).stderr
+    )
+
+
+@pytest.mark.optional
+@needs_valgrind
+@pytest.mark.skipif(not ICPX, reason="needs icpx on PATH, or its path in ICPX")
+def test_a_sycl_compiler_and_gcc_make_the_runtime_do_the_same_work(tmp_path):
+    counted = (*ONE_PAIR, "--metric=instructions")
+    theirs = run(tmp_path, *counted, "--compiler", ICPX)
+    ours = run(tmp_path, *counted, "--runtime", Path(ICPX).parents[1])
+    assert "DPC++" in theirs["sycl_bench"]["compiler"]
+    assert theirs["sycl_bench"]["driver"] == run(tmp_path, *ONE_PAIR)["sycl_bench"]["driver"]
+    first, second = (rows(each)[HANDLER]["extra_info"]["instructions"] for each in (theirs, ours))
+    assert first == pytest.approx(second, rel=0.03)
+
+
+def test_a_runtime_on_one_sides_search_path_is_refused_rather_than_ignored():
+    setting = f"--head-env=LD_LIBRARY_PATH={resolve_runtime('2026.0.0').lib}"
+    assert "--head-runtime" in cli("gate", *ONE_PAIR, setting, status=2).stderr
