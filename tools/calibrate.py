@@ -18,7 +18,7 @@ from sycl_bench.measure.interleave import measure_generation
 from sycl_bench.measure.progress import Progress
 from sycl_bench.measure.side import Side
 from sycl_bench.measure.site import Setup
-from tools import plants
+from tools import plants, stability
 from tools.command import DIRECT, HANDLER, Finished, rows, run, saved, sycl_bench
 
 Plant = Callable[[int], dict[str, str]]
@@ -76,10 +76,11 @@ def live_slower() -> None:
 
 def saved_runs() -> None:
     plant = _sized(plants.in_finalize, HANDLER, lambda _: 0.10)
-    run("same-0")
+    unplanted = [run("same-0")]
     for index in range(1, 21):
         run(f"slower-{index}", variables=plant)
-        run(f"same-{index}")
+        unplanted.append(run(f"same-{index}"))
+    stability.describe("default runs", unplanted)
 
     def gates(head: str) -> list[Finished]:
         return [_gate(saved(f"same-{n - 1}"), saved(f"{head}-{n}")) for n in range(1, 21)]
@@ -97,7 +98,7 @@ def stub() -> None:
     plant = _sized(plants.in_finalize, HANDLER, lambda base: 40e-9 / base, stubbed=True)
     gates = [_gate("--driver=stub", *plants.as_head_env(plant)) for _ in range(20)]
     _tally("stub, 40 ns in handler::finalize", gates, HANDLER)
-    _tally("stub, same code", [_gate("--driver=stub") for _ in range(10)])
+    _tally("stub, same code", [_gate("--driver=stub") for _ in range(5)])
 
 
 def instructions() -> None:

@@ -1,23 +1,28 @@
-"""How well the headline ratio repeats, alone and beside two busy loops; and what pinning does."""
+"""How well the headline ratio repeats beside two busy loops, and with no pinning."""
 
 import statistics
 import subprocess
 import sys
+from collections.abc import Sequence
 
 from sycl_bench.analysis.ratios import paired
-from tools.command import DIRECT, HANDLER, rows, run
+from sycl_bench.results.model import Run
+from tools.command import DIRECT, HANDLER, Finished, rows, run
 
 RUNS = 10
 
 
 def repeat(label: str, runs: int, *arguments: str) -> None:
-    results = [run(f"stability-{label}-{index}", *arguments) for index in range(runs)]
+    describe(label, [run(f"stability-{label}-{index}", *arguments) for index in range(runs)])
+
+
+def describe(label: str, results: Sequence[tuple[Run, Finished]]) -> None:
     pairs = [(rows(result)[DIRECT], rows(result)[HANDLER]) for result, _ in results]
     ratios = [paired(direct.samples, handler.samples).ratio for direct, handler in pairs]
     middle = statistics.median(ratios)
     print(
         f"{label}: direct {statistics.median(direct.value for direct, _ in pairs) * 1e6:.2f} us, "
-        f"direct / handler {middle:.3f}, furthest of {runs} runs "
+        f"direct / handler {middle:.3f}, furthest of {len(results)} runs "
         f"{max(abs(ratio - middle) for ratio in ratios):.4f} from it; slowest run "
         f"{max(done.seconds for _, done in results):.0f} s, largest process "
         f"{max(done.peak_megabytes for _, done in results):.0f} MB",
@@ -27,7 +32,6 @@ def repeat(label: str, runs: int, *arguments: str) -> None:
 
 def main() -> None:
     run("warm-up", "--processes=1")
-    repeat("pinned", RUNS)
     repeat("unpinned", 3, "--no-pin")
     loops = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2)]
     try:

@@ -78,7 +78,7 @@ def _hosts(pair: Pair) -> str:
     """Says so where the hosts differ. Intel's CI gives a run's name there, which is no host."""
     old, new = pair.base_run.stack.device, pair.head_run.stack.device
     if old and new and old != new and pair.head_run.tool != intel_json.TOOL:
-        return f"the host differs: {old} in base, {new} in head"
+        return f"the machine differs: {old} in base, {new} in head"
     return ""
 
 

@@ -17,6 +17,7 @@ def _memory(name: str, *scheduled: Params) -> Spec:
         moot={"scheduler_bypass": CALL_PICKS_SCHEDULER},
         routes=tuple(Expected(SCHEDULED, when) for when in scheduled),
         unstubbable=_KERNELS_ONLY,
+        direct_command=None,
         most_product=(("batch", "bytes"), 2**27),
     )
 

@@ -119,8 +119,8 @@ class Spec:
     notes: tuple[Rule, ...] = ()
     unstubbable: tuple[Rule, ...] = ()
     backend: str | None = None
-    direct_command: str = "kernel"
-    """The direct path that a runtime must have for this case's `no_handler` rows."""
+    direct_command: str | None = "kernel"
+    """The direct path that a runtime must have for this case's `no_handler` rows, if not all do."""
     pinned: bool = True
     guest_of: str | None = None
     """The case whose worker it shares. Others have their own, since a case that churns the heap

@@ -53,6 +53,8 @@ def user_spec(name: str, table: KernelTable, folder: Path) -> Spec:
             "spirv": str(path),
             "entry": program.name,
             "values": [_value(each) for each in flatten(program, given)],
+            "global_size": table.global_size,
+            "local_size": table.local_size,
             "sizes": check_sizes(program, table.global_size, table.local_size),
         }
     except OSError as error:

@@ -56,7 +56,7 @@ def flatten(program: Program, arguments: Sequence[Argument]) -> list[Argument]:
 def check_sizes(
     program: Program, global_size: Sequence[int], local_size: Sequence[int]
 ) -> tuple[int, ...]:
-    """The global sizes, then the local ones. Raises TypeError or ValueError."""
+    """The global sizes, then the local ones, in SYCL's order. Raises TypeError or ValueError."""
     whole, group = _sizes("global_size", global_size), _sizes("local_size", local_size)
     if len(whole) != len(group) or any(a % b for a, b in zip(whole, group, strict=True)):
         raise ValueError(f"local_size {group} must divide global_size {whole} in each dimension")
@@ -64,6 +64,8 @@ def check_sizes(
         raise ValueError(f"global_size {whole} is more than {_MOST_WORK_ITEMS:,} work-items")
     if program.layout and (dimensions := program.layout.range_dimensions) != len(whole):
         raise ValueError(f"kernel {program.name!r} was exported for a {dimensions}-D range")
+    if program.layout:  # numba-dpex counts its dimensions from the other end
+        whole, group = whole[::-1], group[::-1]
     required = program.signature.required_local_size
     if required and required != (*reversed(group), 1, 1)[:3]:
         raise ValueError(f"kernel {program.name!r} needs work-groups of {required[::-1]}")

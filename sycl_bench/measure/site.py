@@ -123,7 +123,7 @@ class Site:
         if self.setup.stubbed and (reason := first_text(spec.unstubbable, case.params)):
             return reason
         direct = case.params["no_handler"] and route and not route.handler
-        if direct and spec.direct_command not in self.runtime.direct_commands:
+        if direct and spec.direct_command not in {None, *self.runtime.direct_commands}:
             return f"runtime {self.runtime.release} has no direct path for {spec.direct_command}s"
         return None
 
@@ -175,7 +175,9 @@ class Site:
         if stub:  # the first layer listed is the nearest to the driver
             environment["OPENCL_LAYERS"] = joined(stub, environment.get("OPENCL_LAYERS"))
         if role is Role.PROBE:
-            environment["LD_PRELOAD"] = joined(self.library(PROBE), environment.get("LD_PRELOAD"))
+            probe = Path(self.library(PROBE))  # by name, since LD_PRELOAD splits a path at spaces
+            environment["LD_PRELOAD"] = joined(probe.name, environment.get("LD_PRELOAD"))
+            environment["LD_LIBRARY_PATH"] = joined(probe.parent, environment["LD_LIBRARY_PATH"])
             environment["SYCL_PRINT_EXECUTION_GRAPH"] = "after_addCG"
         environment.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads would spin
 

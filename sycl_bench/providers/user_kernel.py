@@ -108,12 +108,13 @@ def _from_python(session: Any, options: Options, _: list[str], values: Sequence[
     from sycl_bench.providers.python import Call, time_calls
 
     queue, spirv, sizes = session.queue(options), Path(options["spirv"]), options["sizes"]
-    whole, group = sizes[: len(sizes) // 2], sizes[len(sizes) // 2 :]
     launch: Call
     if options["front_end"] == "dpctl":
         kernel = load_kernel(queue, spirv.read_bytes(), options["entry"])
+        whole, group = sizes[: len(sizes) // 2], sizes[len(sizes) // 2 :]
         launch = partial(queue.submit_async, kernel, as_dpctl(values), whole, group)
     else:
+        whole, group = options["global_size"], options["local_size"]
         launch = Kernel.from_spirv(spirv, options["entry"]).bind(
             queue, values, whole, group, options["no_handler"], events=options["events"]
         )

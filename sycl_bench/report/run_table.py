@@ -138,17 +138,20 @@ def _conclusion(lines: Sequence[Line]) -> Iterator[str]:
 
 
 def _ladder(lines: Sequence[Line]) -> str:
-    body = [
-        [
-            _label(line.row) + "*" * bool(line.row.runtime),
-            _order(line.row),
-            _route(line.row),
-            units.seconds(line.row.value),
-            f"{line.floor.estimate.ratio:.2f}x" if line.floor else "1.00x" * line.row.is_floor,
-        ]
-        for line in sorted(lines, key=lambda line: (_order(line.row), line.row.value))
-    ]
-    table = aligned([["case", "queue", "observed route", "submit", "floor"], *body], left=3)
+    body = [["case", "observed route", "submit", "floor"]]
+    for order in sorted({_order(line.row) for line in lines}):
+        body += [[""] * 4, [f"{order} queue", "", "", ""]]
+        body += (
+            [
+                f"  {_label(line.row)}{'*' * bool(line.row.runtime)}",
+                _route(line.row),
+                units.seconds(line.row.value),
+                f"{line.floor.estimate.ratio:.2f}x" if line.floor else "1.00x" * line.row.is_floor,
+            ]
+            for line in sorted(lines, key=lambda line: line.row.value)
+            if _order(line.row) == order
+        )
+    table = aligned(body, left=2)
     others = ", ".join(sorted({line.row.runtime for line in lines if line.row.runtime}))
     return "\n".join(table + ["", f"* on runtime {others} and its own CPU driver"] * bool(others))
 

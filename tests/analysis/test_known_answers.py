@@ -20,7 +20,7 @@ def compared(base, head):
 def test_pytest_benchmark():
     rows = compared("pytest-benchmark/*before.json", "pytest-benchmark/*after.json")
     assert [round(row.ratio, 3) for row in rows.values()] == [0.208, 0.451]
-    assert all("host differs" in row.reason for row in rows.values())
+    assert all(row.verdict == "faster" for row in rows.values())
 
 
 def test_intel_ci():

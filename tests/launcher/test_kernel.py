@@ -117,7 +117,7 @@ def test_a_binding_holds_its_arguments_until_its_work_is_done(dpctl, queue):
 @device
 def test_what_does_not_fit_the_signature_is_refused(dpctl, dpnp, queue, arrays):
     a, b, c = arrays
-    stranger = dpctl.SyclQueue(dpctl.SyclContext(queue.sycl_device), queue.sycl_device)
+    stranger = dpctl.SyclQueue(dpctl.SyclContext([queue.sycl_device]), queue.sycl_device)
     foreign = dpnp.ones(64, dtype="int32", sycl_queue=stranger)
     tally = dpctl.memory.MemoryUSMDevice(8, queue=queue)
     for kernel, args, sizes, error, said in [

@@ -30,7 +30,7 @@ def test_instructions_show_that_the_handler_grew_between_releases():
     assert found[DIRECT]["verdict"] == "same"
     assert found[HANDLER]["verdict"] == "slower"
     assert found[HANDLER]["ratio"] == pytest.approx(1.06, abs=0.01)
-    assert "handler::finalize" in done.stdout
+    assert any("enqueueImpKernel" in line for line in found[HANDLER]["details"])
 
 
 def test_losing_the_direct_path_fails_the_gate():
