@@ -17,7 +17,15 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from sycl_bench.providers.interface import OBSERVER, Fault, Options, Prepared, Span, Watch
+from sycl_bench.providers.interface import (
+    OBSERVER,
+    BackToBack,
+    Fault,
+    Options,
+    Prepared,
+    Span,
+    Watch,
+)
 from sycl_bench.runtime.mapped import mapped_runtimes
 
 Reply = dict[str, Any]
@@ -53,8 +61,11 @@ class Worker:
 
     def turn(self, name: str, count: int, warm_ups: int, batches: int) -> Reply:
         run, unwatched = self._cases[name], Watch()
-        timed = [run(count, unwatched) for _ in range(warm_ups + batches)][warm_ups:]
-        return {"batches": [vars(batch) for batch in timed]}
+        if isinstance(run, BackToBack):
+            done = run.back_to_back(count, warm_ups + batches, unwatched)
+        else:
+            done = [run(count, unwatched) for _ in range(warm_ups + batches)]
+        return {"batches": [vars(batch) for batch in done[warm_ups:]]}
 
     def probe(self, name: str, count: int, library: str) -> Reply:
         """Count handlers by the preloaded probe, and scheduler submissions by their .dot files."""

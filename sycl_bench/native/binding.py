@@ -2,7 +2,9 @@
 
 import ctypes
 import time
+from collections.abc import Callable
 from ctypes import CFUNCTYPE, POINTER, byref, c_char_p, c_double, c_int, c_int64, c_long, c_void_p
+from functools import partial
 from typing import Any
 
 from sycl_bench.native.module import SPIRV
@@ -24,6 +26,32 @@ _DEVICE = CFUNCTYPE(None, c_char_p, c_char_p, c_char_p, c_char_p)
 
 class _Callbacks(ctypes.Structure):
     _fields_ = (("observe", OBSERVER), ("figure", _FIGURE), ("span", _SPAN))
+
+
+class NativeLoop:
+    def __init__(self, run: Callable[..., None]) -> None:
+        self._run = run
+        self._figures: dict[str, float] = {}
+        self._on_figure = _FIGURE(lambda name, value: self._figures.update({name.decode(): value}))
+
+    def __call__(self, count: int, watch: Watch) -> Batch:
+        return self.back_to_back(count, 1, watch)[0]
+
+    def back_to_back(self, count: int, batches: int, watch: Watch) -> list[Batch]:
+        callbacks = _Callbacks(figure=self._on_figure)
+        if watch.observe:
+            callbacks.observe = watch.observe
+        if (spans := watch.spans) is not None:
+            callbacks.span = _SPAN(
+                lambda label, thread, queue, times: spans.append(
+                    Span(label.decode(), thread, queue, *times[:5])
+                )
+            )
+        totals = (c_int64 * 3 * batches)()
+        self._run(ctypes.c_size_t(count), batches, byref(callbacks), totals)
+        return [
+            Batch(n, submit * 1e-9, end * 1e-9, dict(self._figures)) for n, submit, end in totals
+        ]
 
 
 class Core:
@@ -56,25 +84,7 @@ class Core:
         loop = c_void_p()
         make = ctypes.CDLL(library).sycl_bench_loop
         self._call("prepare", make, (c_char_p * (len(words) + 1))(*words), byref(loop))
-
-        figures: dict[str, float] = {}
-        on_figure = _FIGURE(lambda name, value: figures.update({name.decode(): value}))
-        totals = (c_int64 * 3)()
-
-        def run(count: int, watch: Watch) -> Batch:
-            callbacks = _Callbacks(figure=on_figure)
-            if watch.observe:
-                callbacks.observe = watch.observe
-            if (spans := watch.spans) is not None:
-                callbacks.span = _SPAN(
-                    lambda label, thread, queue, times: spans.append(
-                        Span(label.decode(), thread, queue, *times[:5])
-                    )
-                )
-            self._call("run", loop, ctypes.c_size_t(count), byref(callbacks), totals)
-            return Batch(totals[0], totals[1] * 1e-9, totals[2] * 1e-9, dict(figures))
-
-        return run
+        return NativeLoop(partial(self._call, "run", loop))
 
     def allocate(self, size_bytes: int, on_device: bool = False) -> int:
         """The address of new memory that the device can reach."""

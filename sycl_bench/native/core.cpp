@@ -160,16 +160,21 @@ EXPORT bool sycl_bench_prepare(decltype(sycl_bench_loop) *make, const char **wor
   });
 }
 
-// `totals` receives the submissions, then the nanoseconds to submit and to complete them.
-EXPORT bool sycl_bench_run(Loop *loop, std::size_t count, const Callbacks *callbacks,
-                           std::int64_t *totals) {
+// Runs batches back to back. For each, `totals` receives the submissions, then the nanoseconds to
+// submit and to complete them.
+EXPORT bool sycl_bench_run(Loop *loop, std::size_t count, int batches, const Callbacks *callbacks,
+                           std::int64_t (*totals)[3]) {
   return guarded([&] {
-    Batch batch(count, *callbacks);
-    (*loop)(batch);
-    batch.report_spans();
-    totals[0] = batch.submissions;
-    totals[1] = batch.submit_nanoseconds;
-    totals[2] = batch.complete_nanoseconds;
+    for (int index = 0; index < batches; ++index) {
+      Batch batch(count, *callbacks);
+      batch.starts_turn = index == 0;
+      batch.ends_turn = index == batches - 1;
+      (*loop)(batch);
+      batch.report_spans();
+      totals[index][0] = batch.submissions;
+      totals[index][1] = batch.submit_nanoseconds;
+      totals[index][2] = batch.complete_nanoseconds;
+    }
   });
 }
 

@@ -61,6 +61,7 @@ public:
   const std::size_t count; // as asked for
   std::size_t submissions; // what the times are divided by
   std::int64_t submit_nanoseconds = 0, complete_nanoseconds = 0;
+  bool starts_turn = true, ends_turn = true;
 
   void start() {
     if (callbacks.observe)

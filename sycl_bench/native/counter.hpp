@@ -44,16 +44,36 @@ public:
   void expect(std::size_t expected, const Work &work) const {
     const std::uint32_t before = read();
     work();
-    const std::uint32_t ran = read() - before;
-    if (ran != expected)
-      throw Fault("wrong-result",
-                  std::to_string(ran) + " of " + std::to_string(expected) + " launches ran");
+    check(read() - before, expected);
+  }
+
+  // The same for each batch of a turn, but read only at its ends: a copy between two batches
+  // makes the second some 2% slower than in a bare loop.
+  template <class Work>
+  void expect_over_turn(const Batch &batch, std::size_t expected, const Work &work) const {
+    if (batch.starts_turn)
+      *turn = {read(), 0};
+    work();
+    turn->expected += expected;
+    if (batch.ends_turn)
+      check(read() - turn->before, turn->expected);
   }
 
 private:
   // A step takes about four cycles on a CPU. The work is fixed, never calibrated, so that it is
   // the same in every process; a duration is therefore nominal.
   static constexpr std::size_t steps_per_microsecond = 750;
+
+  struct Turn {
+    std::uint32_t before;
+    std::size_t expected;
+  };
+
+  static void check(std::uint32_t ran, std::size_t expected) {
+    if (ran != expected)
+      throw Fault("wrong-result",
+                  std::to_string(ran) + " of " + std::to_string(expected) + " launches ran");
+  }
 
   std::uint32_t read() const {
     if (const auto swallowed = stubbed_launches())
@@ -64,6 +84,7 @@ private:
   }
 
   std::shared_ptr<Tally> memory = device_array<Tally>(1);
+  std::shared_ptr<Turn> turn = std::make_shared<Turn>();
 };
 
 // The usual loop: a batch of independent launches and one wait.
@@ -71,7 +92,7 @@ template <class Command>
 Loop counted_loop(const Options &options, const Counter &counter, const Command &command) {
   return choose_route(options, command, [&](auto submit) -> Loop {
     return [=, queue = make_queue(options)](Batch &batch) mutable {
-      counter.expect(batch.count, [&] { batch.time(batch.count, queue, submit); });
+      counter.expect_over_turn(batch, batch.count, [&] { batch.time(batch.count, queue, submit); });
     };
   });
 }

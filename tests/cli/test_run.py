@@ -89,7 +89,7 @@ def test_one_launch_dropped_late_takes_away_the_whole_figure(tmp_path):
     planted = plants.in_driver("drop", 750)
     document = run(tmp_path, *ONE_PAIR, "--flag=no_handler=on", variables=planted, status=1)
     assert document["benchmarks"] == []
-    assert document["sycl_bench"]["failures"][0]["message"] == "99 of 100 launches ran"
+    assert document["sycl_bench"]["failures"][0]["message"] == "399 of 400 launches ran"
 
 
 def test_a_route_that_the_probe_does_not_see_is_a_failure(tmp_path):

@@ -7,7 +7,7 @@ Loop chain(const Options &options, const Counter &counter) {
   const auto previous = std::make_shared<sycl::event>();
   return choose_call<true>(options, After{counter.launch(), previous}, [&](auto submit) -> Loop {
     return [=, queue = make_queue(options)](Batch &batch) mutable {
-      counter.expect(1 + batch.count, [&] {
+      counter.expect_over_turn(batch, 1 + batch.count, [&] {
         sycl::event &last = *previous;
         last = counter.launch().submit(queue, 0);
         batch.time(batch.count, queue, [&](sycl::queue &queue, std::size_t index) -> sycl::event & {
@@ -22,7 +22,7 @@ Loop fan_in(const Options &options, const Counter &counter) {
   const auto producers = std::make_shared<std::vector<sycl::event>>(options.number("width"));
   return choose_call<true>(options, After{counter.launch(), producers}, [&](auto submit) -> Loop {
     return [=, queue = make_queue(options)](Batch &batch) mutable {
-      counter.expect(producers->size() + batch.count, [&] {
+      counter.expect_over_turn(batch, producers->size() + batch.count, [&] {
         for (sycl::event &producer : *producers)
           producer = counter.launch().submit(queue, 0);
         batch.time(batch.count, queue, submit);

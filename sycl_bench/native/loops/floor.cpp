@@ -56,7 +56,7 @@ void sycl_bench_loop(const Options &options, Loop &loop) {
           "clEnqueueNDRangeKernel");
   };
   loop = [=](Batch &batch) {
-    counter.expect(batch.count, [&] {
+    counter.expect_over_turn(batch, batch.count, [&] {
       batch.start();
       batch.repeat(batch.count, side_queue(), submit);
       batch.submitted();

@@ -47,7 +47,8 @@ void sycl_bench_loop(const Options &options, Loop &loop) {
     queues.push_back(options.text("queues") == "each" ? make_queue(options) : queues[0]);
   loop = choose_route(options, counter.launch(), [&](auto submit) -> Loop {
     return [=](Batch &batch) mutable {
-      counter.expect(queues.size() * batch.count, [&] { submit_together(batch, queues, submit); });
+      counter.expect_over_turn(batch, queues.size() * batch.count,
+                               [&] { submit_together(batch, queues, submit); });
     };
   });
 }
