@@ -21,6 +21,8 @@ from sycl_bench.measure.site import Setup
 from tools import plants, stability
 from tools.command import DIRECT, HANDLER, Finished, rows, run, saved, sycl_bench
 
+_SHORT = "--budget=12"
+"""Catching a plant in less time than the default is the harder test, and the quicker one."""
 Plant = Callable[[int], dict[str, str]]
 
 
@@ -70,7 +72,7 @@ def live_same() -> None:
 
 def live_slower() -> None:
     plant = _sized(lambda steps: plants.in_driver("slow", steps), DIRECT, lambda _: 0.06)
-    gates = [_gate(*plants.as_head_env(plant)) for _ in range(20)]
+    gates = [_gate(_SHORT, *plants.as_head_env(plant)) for _ in range(20)]
     _tally("live, 6% in the driver", gates, DIRECT)
 
 
@@ -96,7 +98,7 @@ def stub() -> None:
     )
     print(f"stub: direct costs {stubbed * 1e9:.0f} ns, {stubbed / real:.0%} of its real time")
     plant = _sized(plants.in_finalize, HANDLER, lambda base: 40e-9 / base, stubbed=True)
-    gates = [_gate("--driver=stub", *plants.as_head_env(plant)) for _ in range(20)]
+    gates = [_gate(_SHORT, "--driver=stub", *plants.as_head_env(plant)) for _ in range(20)]
     _tally("stub, 40 ns in handler::finalize", gates, HANDLER)
     _tally("stub, same code", [_gate("--driver=stub") for _ in range(5)])
 

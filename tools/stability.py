@@ -31,8 +31,7 @@ def describe(label: str, results: Sequence[tuple[Run, Finished]]) -> None:
 
 
 def main() -> None:
-    run("warm-up", "--processes=1")
-    repeat("unpinned", 3, "--no-pin")
+    repeat("unpinned", 1, "--no-pin")
     loops = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2)]
     try:
         repeat("busy", RUNS)

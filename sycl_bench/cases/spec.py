@@ -189,6 +189,14 @@ class Case:
         """Equal for the rows that do the same work by different routes."""
         return key_of(self.params, ("no_handler", "scheduler_bypass"))
 
+    @cached_property
+    def neighbourhood(self) -> tuple[str, Scalar, Key]:
+        """Equal for a floor and the rows of its queue order and axes."""
+        axes = {a.name: self.params[a.name] for a in self.spec.axes}
+        moved = [a.name for a in self.spec.axes if a.default != (axes[a.name],)]
+        host = self.spec.guest_of or self.spec.name
+        return host, self.params["in_order"], key_of({name: axes[name] for name in moved})
+
     def profiled(self) -> "Case":
         return Case(self.spec, {**self.params, "profiling": True})
 

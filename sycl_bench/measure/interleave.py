@@ -1,5 +1,6 @@
 """Letting cases take short turns in shuffled order, so that drift falls on all alike."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from random import Random
@@ -41,10 +42,26 @@ def play_round(
     """One turn each. An interrupted round yields nothing, so that kept samples stay paired."""
     return [
         (side, case, sample)
-        for group in random.sample(groups, len(groups))
-        for side, case in random.sample(group, len(group))
+        for side, case in turn_order(groups, random)
         if (sample := side.attempt(case, pools[side].turn))
     ]
+
+
+def turn_order(groups: Sequence[Group], random: Random) -> Group:
+    """Shuffled, but with the floor amid the rows that are held against it.
+
+    The machine's speed wanders within tens of milliseconds, so a ratio is only as steady as its
+    two turns are close.
+    """
+    neighbourhoods: dict[object, list[Group]] = defaultdict(list)
+    for group in random.sample(groups, len(groups)):
+        neighbourhoods[group[0][1].neighbourhood].append(random.sample(group, len(group)))
+    order: list[Group] = []
+    for near in neighbourhoods.values():
+        hosts = [group for group in near if not group[0][1].spec.guest_of]
+        guests = [group for group in near if group[0][1].spec.guest_of]
+        order += [*hosts[: len(hosts) // 2], *guests, *hosts[len(hosts) // 2 :]]
+    return [member for group in order for member in group]
 
 
 def _preparation_order(members: Group, random: Random) -> Group:
