@@ -16,7 +16,7 @@ from sycl_bench.analysis.verdicts import (
 )
 from sycl_bench.results.model import Row, Run, Scalar
 
-BYPASS_DRIFT_PERCENT = 0.2
+BYPASS_DRIFT_PERCENT = 0.3
 SCHEDULER_DRIFT_PERCENT = 6.0
 """How far a ratio to the floor moves between runs, beyond what it does between the processes of
 one run. Each is a standard deviation of head / base."""

@@ -48,6 +48,20 @@ def welch(log_ratio: float, sides: Sequence[tuple[float, int]], drift: float = 0
 
 
 def between_processes(head: Sequence[float], base: Sequence[float], drift: float) -> Estimate:
-    """head / base, from one log figure for each process."""
-    sides = [(variance(logs) if len(logs) > 1 else 0, len(logs)) for logs in (head, base)]
-    return welch(statistics.fmean(head) - statistics.fmean(base), sides, drift)
+    """head / base by Yuen's trimmed means, from one log figure for each process.
+
+    A process that a neighbour disturbed throughout would otherwise widen the whole interval.
+    """
+    (head_mean, head_side), (base_mean, base_side) = _trimmed(head), _trimmed(base)
+    return welch(head_mean - base_mean, (head_side, base_side), drift)
+
+
+def _trimmed(logs: Sequence[float]) -> tuple[float, tuple[float, int]]:
+    """The mean without the outer fifths, and the variance and size that stand for it in `welch`."""
+    cut = len(logs) // 5
+    kept = sorted(logs)[cut : len(logs) - cut]
+    if len(kept) < 2:
+        return kept[0], (0, 1)
+    winsorised = [kept[0]] * cut + kept + [kept[-1]] * cut
+    spread = variance(winsorised) * (len(logs) - 1) / (len(kept) - 1)
+    return statistics.fmean(kept), (spread, len(kept))

@@ -6,6 +6,7 @@ from random import Random
 from sycl_bench.analysis.racing import ranked, survivors, tied_with
 from sycl_bench.analysis.ratios import paired
 from sycl_bench.analysis.sequential import decide
+from sycl_bench.analysis.unpaired import between_processes
 from sycl_bench.analysis.verdicts import Verdict
 
 ROWS = 14
@@ -68,3 +69,9 @@ def test_a_race_drops_clear_losers_and_keeps_ties_through_drift():
     assert ranked(costs)[-1] == "slow"
     assert set(survivors(costs)) == {"best", "twin"}
     assert tied_with("best", costs) == ["twin"]
+
+
+def test_one_disturbed_process_does_not_widen_a_saved_comparison():
+    calm = [0.001 * (index % 5) for index in range(20)]
+    low, high = between_processes([*calm[:-1], 0.5], calm, drift=0).interval()
+    assert 0.995 < low < high < 1.005
