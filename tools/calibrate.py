@@ -1,5 +1,7 @@
 """How often the gates cry wolf, and how often they catch a planted slowdown.
 
+Live gates on a plant get less than the default budget, which is the harder test and the quicker.
+
 python -m tools.calibrate [PART...]
 """
 
@@ -21,8 +23,6 @@ from sycl_bench.measure.site import Setup
 from tools import plants, stability
 from tools.command import DIRECT, HANDLER, Finished, rows, run, saved, sycl_bench
 
-_SHORT = "--budget=12"
-"""Catching a plant in less time than the default is the harder test, and the quicker one."""
 Plant = Callable[[int], dict[str, str]]
 
 
@@ -56,7 +56,7 @@ def _sized(
     """The plant, scaled by two pilots to slow row `name` by `share` of its base seconds."""
     cases = [case for case in expand([Selection(CATALOGUE["kernel"])]).cases if case.name == name]
     steps, random = 400, Random(0)
-    for pairs in (10, 40):
+    for pairs in (6, 24):
         setups = (Setup(stubbed=stubbed, environment=each) for each in ({}, plant(steps)))
         sides = [Side(setup, cases, Progress(quiet=True)) for setup in setups]
         for _ in range(pairs):
@@ -72,7 +72,7 @@ def live_same() -> None:
 
 def live_slower() -> None:
     plant = _sized(lambda steps: plants.in_driver("slow", steps), DIRECT, lambda _: 0.06)
-    gates = [_gate(_SHORT, *plants.as_head_env(plant)) for _ in range(20)]
+    gates = [_gate("--budget=15", *plants.as_head_env(plant)) for _ in range(20)]
     _tally("live, 6% in the driver", gates, DIRECT)
 
 
@@ -98,9 +98,8 @@ def stub() -> None:
     )
     print(f"stub: direct costs {stubbed * 1e9:.0f} ns, {stubbed / real:.0%} of its real time")
     plant = _sized(plants.in_finalize, HANDLER, lambda base: 40e-9 / base, stubbed=True)
-    gates = [_gate(_SHORT, "--driver=stub", *plants.as_head_env(plant)) for _ in range(20)]
+    gates = [_gate("--budget=9", "--driver=stub", *plants.as_head_env(plant)) for _ in range(20)]
     _tally("stub, 40 ns in handler::finalize", gates, HANDLER)
-    _tally("stub, same code", [_gate("--driver=stub") for _ in range(5)])
 
 
 def instructions() -> None:

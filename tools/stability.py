@@ -31,7 +31,7 @@ def describe(label: str, results: Sequence[tuple[Run, Finished]]) -> None:
 
 
 def main() -> None:
-    repeat("unpinned", 1, "--no-pin")
+    repeat("unpinned", 1, "--no-pin", "--processes=8")
     loops = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2)]
     try:
         repeat("busy", RUNS)

@@ -9,7 +9,7 @@ from sycl_bench.analysis.verdicts import Thresholds
 from sycl_bench.results.reader import read_shards
 
 RESULTS = Path(__file__).parents[3] / "shared" / "results"
-pytestmark = pytest.mark.skipif(not RESULTS.is_dir(), reason="no ../shared/results")
+pytestmark = pytest.mark.skipif(not RESULTS.is_dir(), reason="the real result files are absent")
 
 
 def compared(base, head):

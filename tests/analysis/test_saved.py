@@ -22,9 +22,11 @@ def said(outcome):
     return " ".join(outcome.notes)
 
 
-def test_the_interval_is_welchs_and_drift_widens_it():
+def test_the_interval_is_yuens_and_drift_widens_it():
     head, base = [0.11, 0.13, 0.09, 0.16], [0.01, 0.02, 0.0, 0.015, 0.012]
-    expected = tuple(map(math.exp, ttest_ind(head, base, equal_var=False).confidence_interval()))
+    expected = tuple(
+        map(math.exp, ttest_ind(head, base, equal_var=False, trim=0.2).confidence_interval())
+    )
     assert between_processes(head, base, 0).interval() == pytest.approx(expected)
     assert between_processes(head, base, 0.06).interval()[0] < expected[0]
 
