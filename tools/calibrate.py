@@ -1,6 +1,6 @@
 """How often the gates cry wolf, and how often they catch a planted slowdown.
 
-Live gates on a plant get less than the default budget, which is the harder test and the quicker.
+Stub gates get less than the default budget, which is the harder test and the quicker.
 
 python -m tools.calibrate [PART...]
 """
@@ -56,7 +56,7 @@ def _sized(
     """The plant, scaled by two pilots to slow row `name` by `share` of its base seconds."""
     cases = [case for case in expand([Selection(CATALOGUE["kernel"])]).cases if case.name == name]
     steps, random = 400, Random(0)
-    for pairs in (6, 24):
+    for pairs in (10, 60):
         setups = (Setup(stubbed=stubbed, environment=each) for each in ({}, plant(steps)))
         sides = [Side(setup, cases, Progress(quiet=True)) for setup in setups]
         for _ in range(pairs):
@@ -72,7 +72,7 @@ def live_same() -> None:
 
 def live_slower() -> None:
     plant = _sized(lambda steps: plants.in_driver("slow", steps), DIRECT, lambda _: 0.06)
-    gates = [_gate("--budget=15", *plants.as_head_env(plant)) for _ in range(20)]
+    gates = [_gate(*plants.as_head_env(plant)) for _ in range(20)]
     _tally("live, 6% in the driver", gates, DIRECT)
 
 
