@@ -1,7 +1,5 @@
 """How often the gates cry wolf, and how often they catch a planted slowdown.
 
-Stub gates get less than the default budget, which is the harder test and the quicker.
-
 python -m tools.calibrate [PART...]
 """
 
@@ -98,7 +96,7 @@ def stub() -> None:
     )
     print(f"stub: direct costs {stubbed * 1e9:.0f} ns, {stubbed / real:.0%} of its real time")
     plant = _sized(plants.in_finalize, HANDLER, lambda base: 40e-9 / base, stubbed=True)
-    gates = [_gate("--budget=9", "--driver=stub", *plants.as_head_env(plant)) for _ in range(20)]
+    gates = [_gate("--driver=stub", *plants.as_head_env(plant)) for _ in range(20)]
     _tally("stub, 40 ns in handler::finalize", gates, HANDLER)
 
 
