@@ -12,7 +12,7 @@ from random import Random
 from typing import Any
 
 from sycl_bench.analysis.ratios import paired
-from sycl_bench.cases.catalogue import CATALOGUE
+from sycl_bench.cases.catalogue import CATALOGUE, DEFAULT_CASES
 from sycl_bench.cases.expand import Selection, expand
 from sycl_bench.measure.interleave import measure_generation
 from sycl_bench.measure.progress import Progress
@@ -22,6 +22,8 @@ from tools import plants, stability
 from tools.command import DIRECT, HANDLER, Finished, rows, run, saved, sycl_bench
 
 Plant = Callable[[int], dict[str, str]]
+FLOOR = "floor[in_order=on]"
+_PILOT_PAIRS = (8, 20, 40)
 
 
 def _row(gate: Finished, name: str) -> Any:
@@ -32,7 +34,7 @@ def _gate(*arguments: Any) -> Finished:
     return sycl_bench("gate", "--format=json", *arguments)
 
 
-def _tally(label: str, gates: Sequence[Finished], planted_in: str | None = None) -> None:
+def _tally(label: str, gates: Sequence[Finished], *planted_in: str) -> None:
     statuses = Counter(gate.status for gate in gates)
     seconds = [gate.seconds for gate in gates]
     line = (
@@ -40,27 +42,34 @@ def _tally(label: str, gates: Sequence[Finished], planted_in: str | None = None)
         f"{statuses[3]} undecided; median {statistics.median(seconds):.0f} s, "
         f"slowest {max(seconds):.0f} s"
     )
-    if planted_in:
-        planted = [_row(gate, planted_in) for gate in gates]
+    for name in planted_in:
+        planted = [_row(gate, name) for gate in gates]
+        caught = sum(row["verdict"] == "slower" for row in planted)
         ratio = statistics.median(row["ratio"] for row in planted)
         nanoseconds = statistics.median(row["base"] * (row["ratio"] - 1) for row in planted) * 1e9
-        line += f"; the plant measured {ratio - 1:+.1%}, {nanoseconds:.0f} ns"
+        line += f"\n  {name}: {ratio - 1:+.1%}, {nanoseconds:.0f} ns; slower in {caught}"
     print(line, flush=True)
 
 
 def _sized(
     plant: Plant, name: str, share: Callable[[float], float], stubbed: bool = False
 ) -> dict[str, str]:
-    """The plant, scaled by two pilots to slow row `name` by `share` of its base seconds."""
-    cases = [case for case in expand([Selection(CATALOGUE["kernel"])]).cases if case.name == name]
-    steps, random = 400, Random(0)
-    for pairs in (10, 60):
+    """The plant, scaled by pilots until it slows row `name` by `share` of its base seconds.
+
+    The pilots play all default cases as a gate does: a row alone gives another size.
+    """
+    cases = expand([Selection(CATALOGUE[case]) for case in DEFAULT_CASES]).cases
+    steps, random = 200, Random(0)
+    for pairs in _PILOT_PAIRS:
         setups = (Setup(stubbed=stubbed, environment=each) for each in ({}, plant(steps)))
         sides = [Side(setup, cases, Progress(quiet=True)) for setup in setups]
+        groups = [[(side, case) for side in sides] for case in cases]
         for _ in range(pairs):
-            measure_generation([[(side, cases[0]) for side in sides]], 20, random)
-        base, head = (side.run().rows[0] for side in sides)
-        steps = round(steps * share(base.value) / (paired(head.samples, base.samples).ratio - 1))
+            measure_generation(groups, 12, random)
+        base, head = (rows(side.run())[name] for side in sides)
+        wanted, got = share(base.value), paired(head.samples, base.samples).ratio - 1
+        print(f"  pilot: {steps} steps give {got:+.1%} of {wanted:+.1%} wanted", flush=True)
+        steps = round(steps * wanted / max(got, wanted / 4))
     return plant(steps)
 
 
@@ -69,9 +78,10 @@ def live_same() -> None:
 
 
 def live_slower() -> None:
-    plant = _sized(lambda steps: plants.in_driver("slow", steps), DIRECT, lambda _: 0.06)
+    """Sized on the floor, which is the driver alone, so that no row is more than 6% slower."""
+    plant = _sized(lambda steps: plants.in_driver("slow", steps), FLOOR, lambda _: 0.06)
     gates = [_gate(*plants.as_head_env(plant)) for _ in range(20)]
-    _tally("live, 6% in the driver", gates, DIRECT)
+    _tally("live, 6% in the driver", gates, FLOOR, DIRECT)
 
 
 def saved_runs() -> None:
