@@ -24,6 +24,7 @@ from sycl_bench.runtime.environment import (
     driver_libraries,
     joined,
     runtime_environment,
+    users_cpu_driver,
 )
 from sycl_bench.runtime.find import (
     SUPPORTED,
@@ -162,6 +163,11 @@ class Site:
         remedy = "give --device one of them, as BACKEND:TYPE[:INDEX]"
         if selector := self._environment.get(SELECTOR):
             remedy = f"{SELECTOR}={selector} limits the choice: change or unset it"
+        elif str(fault) == "none" and (own := users_cpu_driver(self._environment)):
+            remedy = (
+                f"{own} in OCL_ICD_FILENAMES did not load: put the libraries that it needs on "
+                "LD_LIBRARY_PATH, or take it out to use the bundled driver"
+            )
         elif str(fault) == "none":
             remedy = "install the CPU driver with: pip install intel-opencl-rt"
         return f"no SYCL device matches {self._filter or selector}; found: {fault}; {remedy}"

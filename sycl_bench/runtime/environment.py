@@ -20,14 +20,9 @@ def joined(*parts: str | Path | None) -> str:
 
 def driver_variables(environment: Mapping[str, str], driver: Path | None) -> dict[str, str]:
     """Add `driver` after the user's own. The wheel's own .icd file holds only a placeholder."""
-    listed = environment.get("OCL_ICD_FILENAMES", "")
-    own_copy = any(
-        Path(name).name.startswith("libintelocl") and (Path(name).is_file() or "/" not in name)
-        for name in listed.split(os.pathsep)
-    )
-    if driver is None or own_copy:
+    if driver is None or users_cpu_driver(environment):
         return {}
-    return {"OCL_ICD_FILENAMES": joined(listed, driver)}
+    return {"OCL_ICD_FILENAMES": joined(environment.get("OCL_ICD_FILENAMES"), driver)}
 
 
 def runtime_environment(
@@ -40,9 +35,21 @@ def runtime_environment(
 
 
 def driver_libraries(environment: Mapping[str, str]) -> list[str]:
-    """What to load first, so that another runtime's copies cannot bring in another driver."""
-    driver = embedded_driver()
-    if driver is None or not driver_variables(environment, driver):
+    """What to load first, so that another runtime's copies cannot bring in another driver.
+
+    The loader is always ours: conda's ignores OCL_ICD_FILENAMES and takes conda's driver.
+    """
+    embedded = embedded_driver()
+    if embedded is None:
         return []
-    names = ("intlc.so.5", "imf.so", "svml.so", "irng.so", "tbb.so.12", "OpenCL.so.1")
-    return [str(path) for name in names if (path := driver.with_name(f"lib{name}")).exists()]
+    driver = users_cpu_driver(environment) or embedded
+    names = ("intlc.so.5", "imf.so", "svml.so", "irng.so", "tbb.so.12")
+    support = [driver.with_name(f"lib{name}") for name in names] if driver.is_absolute() else []
+    return [str(path) for path in (*support, embedded.with_name("libOpenCL.so.1")) if path.exists()]
+
+
+def users_cpu_driver(environment: Mapping[str, str]) -> Path | None:
+    for name in environment.get("OCL_ICD_FILENAMES", "").split(os.pathsep):
+        if Path(name).name.startswith("libintelocl") and (Path(name).is_file() or "/" not in name):
+            return Path(name)
+    return None

@@ -51,6 +51,14 @@ def test_the_users_own_selector_and_drivers_are_kept():
 
 
 @pytest.mark.device
+def test_a_named_cpu_driver_that_does_not_load_is_the_stated_cause(tmp_path):
+    driver = tmp_path / "libintelocl.so"
+    driver.write_text("not a library")
+    done = cli("run", *BRIEF, *ONE_PAIR, variables={"OCL_ICD_FILENAMES": str(driver)}, status=2)
+    assert f"{driver} in OCL_ICD_FILENAMES did not load" in done.stderr
+
+
+@pytest.mark.device
 def test_numba_dpex_without_its_environment_names_the_command(tmp_path):
     done = cli("run", "--case=numba-dpex", variables={"SYCL_BENCH_CACHE": str(tmp_path)}, status=2)
     assert "sycl-bench cache add numba-dpex" in done.stderr

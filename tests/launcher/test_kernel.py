@@ -1,8 +1,10 @@
 import gc
+import os
 import re
 import struct
 import sys
 import weakref
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -18,10 +20,12 @@ device = pytest.mark.device
 
 @pytest.fixture(scope="module")
 def dpctl():
-    sycl_bench.enable_cpu_device()
-    import dpctl.memory
+    # Later tests must find the driver as a user does, with no variable set.
+    with mock.patch.dict(os.environ):
+        sycl_bench.enable_cpu_device()
+        import dpctl.memory
 
-    return dpctl
+        yield dpctl
 
 
 @pytest.fixture(scope="module")

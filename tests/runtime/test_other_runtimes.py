@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from sycl_bench.runtime.find import default_runtime
+from sycl_bench.runtime.find import default_runtime, embedded_driver
 from sycl_bench.runtime.install import resolve_runtime
 from tests.support import DIRECT, HANDLER, ONE_PAIR, cli, comparisons, route, rows, run
 
@@ -12,6 +12,7 @@ pytestmark = pytest.mark.device
 COUNTED = ("gate", "--metric=instructions", "--format=json", *ONE_PAIR)
 ICPX = shutil.which(os.environ.get("ICPX", "icpx"))
 needs_valgrind = pytest.mark.skipif(not shutil.which("valgrind"), reason="needs valgrind")
+needs_icpx = pytest.mark.skipif(not ICPX, reason="needs icpx on PATH, or its path in ICPX")
 
 
 def test_a_runtime_with_no_direct_path_skips_those_rows(tmp_path):
@@ -63,8 +64,17 @@ def test_python_front_ends_refuse_another_runtime():
 
 
 @pytest.mark.optional
+@needs_icpx
+@pytest.mark.parametrize("named", [False, True], ids=["by default", "named by the user"])
+def test_a_runtime_with_its_own_loader_and_driver_runs_on_the_chosen_driver(tmp_path, named):
+    variables = {"OCL_ICD_FILENAMES": str(embedded_driver()) if named else ""}
+    other = run(tmp_path, *ONE_PAIR, "--runtime", Path(ICPX).parents[1], variables=variables)
+    assert other["sycl_bench"]["driver"] == run(tmp_path, *ONE_PAIR)["sycl_bench"]["driver"]
+
+
+@pytest.mark.optional
 @needs_valgrind
-@pytest.mark.skipif(not ICPX, reason="needs icpx on PATH, or its path in ICPX")
+@needs_icpx
 def test_a_sycl_compiler_and_gcc_make_the_runtime_do_the_same_work(tmp_path):
     counted = (*ONE_PAIR, "--metric=instructions")
     theirs = run(tmp_path, *counted, "--compiler", ICPX)
