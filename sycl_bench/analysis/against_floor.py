@@ -27,6 +27,11 @@ NO_FLOOR = (
 )
 ONE_PROCESS = "a side has one process, which gives no interval"
 TOO_WIDE = "the interval neither shows a slowdown past the threshold nor rules one out"
+YARDSTICK = "the floor is the yardstick: its change is the machine's"
+METHOD = (
+    "Each ratio is taken against the floor that was measured beside the row; raw is the "
+    "change in time. A slower driver does not show here: only the live gate sees it."
+)
 
 
 class Floors:
@@ -61,7 +66,7 @@ def compare_timings(
     raw = quotient(head.value, base.value)
     listed = Comparison(head.name, head.params, None, "", raw, base=base.value, head=head.value)
     if head.is_floor:
-        return replace(listed, reason="the floor is the yardstick: its change is the machine's")
+        return replace(listed, reason=YARDSTICK)
     scheduled = _is_scheduled(base) or _is_scheduled(head)
     percent = thresholds.percent(
         head.name, TIME_THRESHOLD_PERCENT, at_least=SCHEDULER_THRESHOLD_PERCENT if scheduled else 0

@@ -7,13 +7,14 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from sycl_bench.analysis import coverage
-from sycl_bench.analysis.against_floor import SCHEDULER_THRESHOLD_PERCENT
+from sycl_bench.analysis.against_floor import METHOD, SCHEDULER_THRESHOLD_PERCENT, YARDSTICK
 from sycl_bench.analysis.comparable import obstacle
 from sycl_bench.analysis.counts import compare_counts
 from sycl_bench.analysis.history import observe
 from sycl_bench.analysis.history_base import base_series, latest_run
 from sycl_bench.analysis.matching import Pair, is_case, match
 from sycl_bench.analysis.prediction import Prediction, predict
+from sycl_bench.analysis.saved_notes import difference
 from sycl_bench.analysis.series import History, Point, Series
 from sycl_bench.analysis.verdicts import (
     TIME_THRESHOLD_PERCENT,
@@ -160,11 +161,10 @@ def _details(prediction: Prediction) -> Iterator[str]:
 def _spare_the_floor(comparison: Comparison) -> Comparison:
     if comparison.params.get("case") != FLOOR or comparison.verdict is Verdict.FAILED:
         return comparison
-    reason = "the floor is the yardstick: its change is the machine's"
     return replace(
         comparison,
         verdict=None,
-        reason=reason if comparison.ratio else comparison.reason,
+        reason=YARDSTICK if comparison.ratio else comparison.reason,
         threshold_percent=None,
         details=(),
     )
@@ -186,13 +186,9 @@ def _needs(outcome: Outcome) -> Iterator[str]:
 def _differences(pairs: Sequence[Pair]) -> Iterator[str]:
     for pair in pairs:
         old, new = pair.base_run.stack, pair.head_run.stack
-        for what, before, after in (
-            ("runtime", old.runtime, new.runtime),
-            ("driver", old.driver, new.driver),
-            ("compiler", old.compiler, new.compiler),
-        ):
-            if before and after and before != after:
-                yield f"The {what} differs: {before} in base, {after} in head."
+        yield from difference("runtime", old.runtime, new.runtime)
+        yield from difference("driver", old.driver, new.driver)
+        yield from difference("compiler", old.compiler, new.compiler)
 
 
 def _method(judged: Sequence[Series]) -> Iterator[str]:
@@ -204,7 +200,4 @@ def _method(judged: Sequence[Series]) -> Iterator[str]:
     if any(series.metric is Metric.INSTRUCTIONS for series in judged):
         yield "Instruction counts repeat, so base is the latest run of each series."
     if any(series.against_floor for series in judged):
-        yield (
-            "Each ratio is taken against the floor that was measured beside the row; raw is the "
-            "change in time. A slower driver does not show here: only the live gate sees it."
-        )
+        yield METHOD

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from sycl_bench.analysis.against_floor import NO_FLOOR, ONE_PROCESS, TOO_WIDE
+from sycl_bench.analysis.against_floor import METHOD, NO_FLOOR, ONE_PROCESS, TOO_WIDE
 from sycl_bench.analysis.matching import Pair, is_case
 from sycl_bench.analysis.unpaired import MACHINE_DRIFT
 from sycl_bench.analysis.verdicts import UNDECIDED, Comparison, Outcome, Verdict
@@ -53,15 +53,12 @@ def method_notes(pairs: Sequence[Pair], comparisons: Sequence[Comparison]) -> It
 def _own_notes(judged: Sequence[tuple[Pair, Comparison]]) -> Iterator[str]:
     first = judged[0][0]
     old, new = first.base_run.stack, first.head_run.stack
-    yield from _change("runtime", old.runtime, new.runtime)
-    yield from _change("compiler", old.compiler, new.compiler)
+    yield from difference("runtime", old.runtime, new.runtime)
+    yield from difference("compiler", old.compiler, new.compiler)
     if first.head_run.metric is not Metric.TIME:
         return
     if any(each.raw_ratio is not None and NO_FLOOR not in each.reason for _, each in judged):
-        yield (
-            "Each ratio is taken against the floor that was measured beside the row; raw is the "
-            "change in time. A slower driver does not show here: only the live gate sees it."
-        )
+        yield METHOD
     floors = [each.ratio for pair, each in judged if pair.head.is_floor and each.ratio]
     if floors and max(floors) > MACHINE_DRIFT:
         yield (
@@ -74,14 +71,14 @@ def _foreign_notes(judged: Sequence[tuple[Pair, Comparison]]) -> Iterator[str]:
     first = judged[0][0]
     old, new = first.base_run.stack, first.head_run.stack
     if first.head_run.tool == intel_json.TOOL:
-        yield from _change("run's name", old.device, new.device)
-        yield from _change("driver", old.driver, new.driver)
+        yield from difference("run's name", old.device, new.device)
+        yield from difference("driver", old.driver, new.driver)
     note = "Rows from other tools have no floor, so the machine's drift is part of their ratios."
     if any(each.ci for _, each in judged):
         note += " Their intervals cover only the spread within each run."
     yield note
 
 
-def _change(what: str, before: str, after: str) -> Iterator[str]:
+def difference(what: str, before: str, after: str) -> Iterator[str]:
     if before and after and before != after:
         yield f"The {what} differs: {before} in base, {after} in head."
