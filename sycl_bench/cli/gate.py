@@ -88,7 +88,8 @@ def command(
         gate = _live(base, head, _thresholds(head, threshold), plan)
         outcome, interrupted = gate.run(budget)
         if output:
-            write_run(with_provenance(gate.measured(gate.head)), output)
+            run = with_provenance(gate.measured(gate.head))
+            write_run(replace(run, shard=head.shard_numbers, interrupted=interrupted), output)
     show(outcome, output_format)
     raise typer.Exit(options.INTERRUPTED if interrupted else outcome.exit_status)
 

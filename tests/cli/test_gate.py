@@ -14,8 +14,10 @@ def gate(*arguments, status):
 
 @device
 def test_the_same_code_passes(tmp_path):
-    found = gate(*ONE_PAIR, "--threshold=200", "-o", tmp_path / "head.json", status=0)
-    assert {row.name for row in read_run(tmp_path / "head.json").rows} == {DIRECT, HANDLER}
+    saving = ("--shard=1/2", "-o", tmp_path / "head.json")
+    found = gate(*ONE_PAIR, "--threshold=200", *saving, status=0)
+    head = read_run(tmp_path / "head.json")
+    assert ({row.name for row in head.rows}, head.shard) == ({DIRECT, HANDLER}, (1, 2))
     assert {each["verdict"] for each in found.values()} == {"same"}
 
 
