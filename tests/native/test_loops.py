@@ -55,6 +55,22 @@ def test_a_case_notices_launches_that_never_ran(tmp_path, case):
     assert document["benchmarks"] == []
 
 
+@pytest.mark.parametrize("case", ["floor", "kernel", "graph"])
+def test_a_case_notices_arguments_that_never_arrived(tmp_path, case):
+    only = ("--case", case, "--flag=no_handler=on,in_order=on")
+    document = run(tmp_path, *only, variables=plants.in_driver("stale"), status=1)
+    assert set(failures(document).values()) == {"wrong-result"}
+    assert document["benchmarks"] == []
+
+
+@pytest.mark.parametrize("case", ["memcpy", "memset", "fill"])
+def test_a_case_notices_a_byte_that_was_never_written(tmp_path, case):
+    planted = plants.in_driver("short", 64)
+    document = run(tmp_path, "--case", case, "--flag=in_order=on", variables=planted, status=1)
+    assert set(failures(document).values()) == {"wrong-result"}
+    assert document["benchmarks"] == []
+
+
 def test_every_spelling_passes_all_its_arguments(tmp_path):
     spellings = "--param=spelling=nd_range,range,single_task,khr"
     found = rows(

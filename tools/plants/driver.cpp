@@ -1,7 +1,10 @@
-// An OpenCL layer that plants a fault in kernel launches, under the real runtime.
-//   PLANT               drop, crash, hang, leak or slow
-//   PLANT_AMOUNT        for leak, bytes a launch; for slow, steps of work; else, the first launch
-//   hit PLANT_OUT_OF_ORDER  if 1, only out-of-order queues are hit
+// An OpenCL layer that plants a fault under the real runtime.
+//   PLANT               for kernel launches: drop, crash, hang, leak, slow, or stale, which zeroes
+//                       their integer arguments; for copies and fills: short, which leaves the last
+//                       byte of some of them unwritten
+//   PLANT_AMOUNT        leak: bytes a launch. slow: steps of work. short: the size that is hit.
+//                       Otherwise the first launch that is hit.
+//   PLANT_OUT_OF_ORDER  if 1, only launches on out-of-order queues are hit
 #include "../../sycl_bench/native/shims/layer.hpp"
 #include "work.hpp"
 
@@ -45,8 +48,50 @@ cl_int enqueue(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
                                       waits, event);
 }
 
+cl_int set_stale(cl_kernel kernel, cl_uint index, std::size_t size, const void *value) {
+  const cl_uint zero = 0;
+  return below.clSetKernelArg(kernel, index, size, size == sizeof zero ? &zero : value);
+}
+
+// One in five, so that the command which fills a copy's source is spared.
+std::size_t shortened(std::size_t size) {
+  static std::atomic<long> commands;
+  return size == std::size_t(amount) && ++commands % 5 == 0 ? size - 1 : size;
+}
+
+clEnqueueMemcpyINTEL_fn real_copy;
+clEnqueueMemFillINTEL_fn real_fill;
+
+cl_int copy(cl_command_queue queue, cl_bool blocking, void *to, const void *from, std::size_t size,
+            cl_uint wait_count, const cl_event *waits, cl_event *event) {
+  return real_copy(queue, blocking, to, from, shortened(size), wait_count, waits, event);
+}
+
+cl_int fill(cl_command_queue queue, void *to, const void *pattern, std::size_t pattern_size,
+            std::size_t size, cl_uint wait_count, const cl_event *waits, cl_event *event) {
+  return real_fill(queue, to, pattern, pattern_size, shortened(size), wait_count, waits, event);
+}
+
+void *find_extension(cl_platform_id platform, const char *name) {
+  void *found = below.clGetExtensionFunctionAddressForPlatform(platform, name);
+  if (std::strcmp(name, "clEnqueueMemcpyINTEL") == 0) {
+    real_copy = reinterpret_cast<clEnqueueMemcpyINTEL_fn>(found);
+    return reinterpret_cast<void *>(copy);
+  }
+  if (std::strcmp(name, "clEnqueueMemFillINTEL") == 0) {
+    real_fill = reinterpret_cast<clEnqueueMemFillINTEL_fn>(found);
+    return reinterpret_cast<void *>(fill);
+  }
+  return found;
+}
+
 } // namespace
 
 static void install(cl_icd_dispatch &calls) {
-  calls.clEnqueueNDRangeKernel = enqueue;
+  if (fault == "short")
+    calls.clGetExtensionFunctionAddressForPlatform = find_extension;
+  else if (fault == "stale")
+    calls.clSetKernelArg = set_stale;
+  else
+    calls.clEnqueueNDRangeKernel = enqueue;
 }
