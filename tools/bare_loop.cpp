@@ -5,14 +5,16 @@
 #include <cstdio>
 #include <fstream>
 
+constexpr int batch = 25; // the default of the kernel case
+
 template <class Submit>
 double median_seconds(sycl::queue &queue, Submit submit) {
   double seconds[4]; // the first batch warms up
   for (double &each : seconds) {
     const auto begin = std::chrono::steady_clock::now();
-    for (int index = 0; index < 100; ++index)
+    for (int index = 0; index < batch; ++index)
       submit();
-    each = std::chrono::duration<double>(std::chrono::steady_clock::now() - begin).count() / 100;
+    each = std::chrono::duration<double>(std::chrono::steady_clock::now() - begin).count() / batch;
     queue.wait();
   }
   std::sort(seconds + 1, seconds + 4);

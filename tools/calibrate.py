@@ -18,6 +18,7 @@ from sycl_bench.measure.interleave import measure_generation
 from sycl_bench.measure.progress import Progress
 from sycl_bench.measure.side import Side
 from sycl_bench.measure.site import Setup
+from sycl_bench.results.model import Row
 from tools import plants, stability
 from tools.command import DIRECT, HANDLER, Finished, rows, run, saved, sycl_bench
 
@@ -51,22 +52,24 @@ def _tally(label: str, gates: Sequence[Finished], *planted_in: str) -> None:
     print(line, flush=True)
 
 
+def _in_turns(base: Setup, head: Setup, name: str, pairs: int) -> list[Row]:
+    """Row `name` of both sides, amid all default cases as in a gate: alone it would differ."""
+    cases = expand([Selection(CATALOGUE[case]) for case in DEFAULT_CASES]).cases
+    sides = [Side(setup, cases, Progress(quiet=True)) for setup in (base, head)]
+    groups = [[(side, case) for side in sides] for case in cases]
+    for pair in range(pairs):
+        measure_generation(groups, 15, Random(pair))
+    return [rows(side.run())[name] for side in sides]
+
+
 def _sized(
     plant: Plant, name: str, share: Callable[[float], float], stubbed: bool = False
 ) -> dict[str, str]:
-    """The plant, scaled by pilots until it slows row `name` by `share` of its base seconds.
-
-    The pilots play all default cases as a gate does: a row alone gives another size.
-    """
-    cases = expand([Selection(CATALOGUE[case]) for case in DEFAULT_CASES]).cases
-    steps, random = 200, Random(0)
+    """The plant, scaled by pilots until it slows row `name` by `share` of its base seconds."""
+    steps = 200
     for pairs in _PILOT_PAIRS:
-        setups = (Setup(stubbed=stubbed, environment=each) for each in ({}, plant(steps)))
-        sides = [Side(setup, cases, Progress(quiet=True)) for setup in setups]
-        groups = [[(side, case) for side in sides] for case in cases]
-        for _ in range(pairs):
-            measure_generation(groups, 12, random)
-        base, head = (rows(side.run())[name] for side in sides)
+        planted = Setup(stubbed=stubbed, environment=plant(steps))
+        base, head = _in_turns(Setup(stubbed=stubbed), planted, name, pairs)
         wanted, got = share(base.value), paired(head.samples, base.samples).ratio - 1
         print(f"  pilot: {steps} steps give {got:+.1%} of {wanted:+.1%} wanted", flush=True)
         steps = round(steps * wanted / max(got, wanted / 4))
@@ -100,11 +103,9 @@ def saved_runs() -> None:
 
 
 def stub() -> None:
-    real, stubbed = (
-        rows(run(driver, "--processes=5", f"--driver={driver}")[0])[DIRECT].value
-        for driver in ("real", "stub")
-    )
-    print(f"stub: direct costs {stubbed * 1e9:.0f} ns, {stubbed / real:.0%} of its real time")
+    real, stubbed = _in_turns(Setup(), Setup(stubbed=True), DIRECT, pairs=8)
+    share = paired(stubbed.samples, real.samples).ratio
+    print(f"stub: direct costs {stubbed.value * 1e9:.0f} ns, {share:.0%} of its real time")
     plant = _sized(plants.in_finalize, HANDLER, lambda base: 40e-9 / base, stubbed=True)
     gates = [_gate("--driver=stub", *plants.as_head_env(plant)) for _ in range(20)]
     _tally("stub, 40 ns in handler::finalize", gates, HANDLER)

@@ -1,6 +1,7 @@
 """Axes, rules and routes that several catalogue entries share."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from sycl_bench.cases.spec import Axis, Job, Rule
 from sycl_bench.native.module import loop_module
@@ -10,7 +11,10 @@ DIRECT = Route(handler=False, scheduler=False)
 HANDLER = Route(handler=True, scheduler=False)
 SCHEDULED = Route(handler=True, scheduler=True)
 
-BATCH = Axis("batch", "submissions before each wait", (100,), range(1, 1001))
+BATCH = Axis("batch", "submissions before each wait", (25,), range(1, 1001))
+"""Short, so that most batches escape a timer interrupt and compared turns lie close in time."""
+LONG_BATCH = replace(BATCH, default=(100,))
+"""For a case that pays a fixed cost in each batch."""
 DURATION = Axis(
     "duration", "nominal microseconds that a kernel runs", (0,), range(1001), sets_work=True
 )

@@ -8,6 +8,7 @@ from sycl_bench.cases.common import (
     CARRIES_ACCESSOR,
     DURATION,
     HANDLER,
+    LONG_BATCH,
     NO_DIRECT_SCHEDULER,
     loop,
 )
@@ -117,7 +118,7 @@ THREADS = Spec(
     "several threads submit at once; the time is what each of them sees",
     loop("threads"),
     axes=(
-        BATCH,
+        LONG_BATCH,
         Axis("threads", "submitting threads", (1, 2), range(1, 65), sets_work=True),
         Axis("queues", "one queue for all, or one each", ("shared", "each"), ("shared", "each")),
     ),
@@ -155,7 +156,7 @@ GRAPH = Spec(
     "graph",
     "recording, finalising and replaying a batch of kernels, against launching it; per kernel",
     loop("graph"),
-    axes=(BATCH, Axis("stage", "what is timed", _STAGES, _STAGES, sets_work=True)),
+    axes=(LONG_BATCH, Axis("stage", "what is timed", _STAGES, _STAGES, sets_work=True, apart=True)),
     moot={
         "scheduler_bypass": Rule("the graph decides whether the scheduler is used"),
         "events": Rule("kernels are recorded without events"),

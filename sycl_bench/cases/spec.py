@@ -31,6 +31,8 @@ class Axis:
     """What `tune` tries where the user leaves the axis free, if not the default."""
     sets_work: bool = False
     """Whether rows that differ in it do different work, which `tune` must not rank."""
+    apart: bool = False
+    """Whether each value needs a worker of its own, since one churns the heap for the others."""
 
     def parse_all(self, values: Sequence[object], where: str) -> tuple[Scalar, ...]:
         if not values:
@@ -188,6 +190,12 @@ class Case:
     def route_free_key(self) -> Key:
         """Equal for the rows that do the same work by different routes."""
         return key_of(self.params, ("no_handler", "scheduler_bypass"))
+
+    @cached_property
+    def worker_name(self) -> str:
+        """Equal for the rows that may share a worker."""
+        apart = (spell(self.params[axis.name]) for axis in self.spec.axes if axis.apart)
+        return " ".join([self.spec.guest_of or self.spec.name, *apart])
 
     @cached_property
     def neighbourhood(self) -> tuple[str, Scalar, Key]:

@@ -18,7 +18,7 @@ from sycl_bench.measure.side import Side
 from sycl_bench.results.model import Metric, Params, Run
 
 DEFAULT_BUDGET_SECONDS = 55.0
-_ROUNDS = 12
+_ROUNDS = 15
 
 
 @dataclass(frozen=True)

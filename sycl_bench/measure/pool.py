@@ -110,13 +110,13 @@ class Pool:
     def _ask(self, case: Case, op: str | None, **arguments: object) -> dict[str, Any]:
         fresh = case.spec.effort.fresh
         alone = fresh or self._site.setup.process_each
-        serves = case.name if alone else case.spec.guest_of or case.spec.name
+        serves = case.name if alone else case.worker_name
         post = _Post(case.job.home, self._site.pins(case), serves, fresh)
         self._seconds_left(case)
         for used in [each for each in self._workers if each.single_use]:
             self._workers.pop(used).stop(gently=self._role is not Role.COUNT)
         if post not in self._workers:
-            self._workers[post] = self._site.start(post.home, post.pinned, self._role)
+            self._workers[post] = self._site.start(post.home, post.pinned, self._role, fresh)
         worker = self._workers[post]
         try:
             if case.name not in worker.prepared:

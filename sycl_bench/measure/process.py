@@ -6,8 +6,8 @@ import signal
 import socket
 import subprocess
 import tempfile
+import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -77,8 +77,10 @@ class WorkerProcess:
             self._folder.cleanup()
 
     def _wait_briefly(self) -> None:
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(_EXIT_SECONDS)
+        # Popen.wait doubles its naps, and so takes up to twice as long as the exit itself.
+        deadline = time.monotonic() + _EXIT_SECONDS
+        while self._process.poll() is None and time.monotonic() < deadline:
+            time.sleep(0.002)
 
     def _cause_of_death(self) -> str:
         self._wait_briefly()

@@ -14,8 +14,8 @@ from sycl_bench.measure.side import Side
 from sycl_bench.measure.site import Setup
 from sycl_bench.results.model import Metric, Run
 
-_FEWEST_PROCESSES, _MOST_PROCESSES, _SECONDS = 6, 40, 23
-_ROUNDS = 10
+_FEWEST_PROCESSES, _MOST_PROCESSES, _SECONDS = 6, 60, 25
+_ROUNDS = 15
 
 
 @dataclass(frozen=True)

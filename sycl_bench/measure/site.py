@@ -2,7 +2,10 @@
 
 import math
 import os
+import shutil
 import sys
+import tempfile
+import weakref
 from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass, field
@@ -77,6 +80,8 @@ class Site:
         self._builder = Builder(self.runtime, compiler or host_compiler())
         _refuse_runtime_by_search_path(setup.environment, self.runtime)
         self._environment = {**os.environ, **setup.environment}
+        self._compiled_kernels = tempfile.mkdtemp(prefix="sycl-bench-kernels-")
+        weakref.finalize(self, shutil.rmtree, self._compiled_kernels, ignore_errors=True)
         self._filter = device_filter(setup.device, self._environment)
 
         modules = [CORE, PROBE, *([STUB] if setup.stubbed else [])]
@@ -128,8 +133,12 @@ class Site:
             return f"runtime {self.runtime.release} has no direct path for {spec.direct_command}s"
         return None
 
-    def start(self, home: Home, pinned: bool, role: Role) -> WorkerProcess:
-        return self._open(home, pinned, role)[0]
+    def start(self, home: Home, pinned: bool, role: Role, fresh: bool) -> WorkerProcess:
+        """Unless `fresh`, native workers share compiled kernels, which halves their start."""
+        # Valgrind lacks some instructions that a kernel compiled outside it may use.
+        if fresh or home is not Home.NATIVE or role is Role.COUNT:
+            return self._open(home, pinned, role)[0]
+        return self._open(home, pinned, role, self._compiled_kernels)[0]
 
     def without_tools(self) -> "Site":
         """The same site less the user's layers and preloads, whose faults are not the runtime's."""
@@ -172,7 +181,9 @@ class Site:
             remedy = "install the CPU driver with: pip install intel-opencl-rt"
         return f"no SYCL device matches {self._filter or selector}; found: {fault}; {remedy}"
 
-    def _open(self, home: Home, pinned: bool, role: Role) -> tuple[WorkerProcess, Device]:
+    def _open(
+        self, home: Home, pinned: bool, role: Role, kernel_cache: str | None = None
+    ) -> tuple[WorkerProcess, Device]:
         runtime = self.runtime_of(home)
         stub = self.library(STUB) if self.setup.stubbed else None
         python, environment = [sys.executable], runtime_environment(self._environment, runtime.lib)
@@ -185,6 +196,8 @@ class Site:
             environment["LD_PRELOAD"] = joined(probe.name, environment.get("LD_PRELOAD"))
             environment["LD_LIBRARY_PATH"] = joined(probe.parent, environment["LD_LIBRARY_PATH"])
             environment["SYCL_PRINT_EXECUTION_GRAPH"] = "after_addCG"
+        if kernel_cache and "SYCL_CACHE_PERSISTENT" not in environment:
+            environment |= {"SYCL_CACHE_PERSISTENT": "1", "SYCL_CACHE_DIR": kernel_cache}
         environment.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads would spin
 
         worker = WorkerProcess(

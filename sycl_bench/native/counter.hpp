@@ -39,6 +39,16 @@ public:
     return {count_kernel<sycl::nd_item<1>>(tally()), {1, 1}};
   }
 
+  // The kernel as the runtime has built it.
+  sycl::kernel built() const {
+    // A SYCL compiler emits a kernel only where the source launches it.
+    launch().submit(side_queue(), 0).wait_and_throw();
+    const sycl::kernel_id id = sycl::get_kernel_id<GroupKernel>();
+    const auto bundle = sycl::get_kernel_bundle<sycl::bundle_state::executable>(
+        side_queue().get_context(), {side_queue().get_device()}, {id});
+    return bundle.get_kernel(id);
+  }
+
   // Runs `work`, which must end with a wait, and fails unless it launched `expected` kernels.
   template <class Work>
   void expect(std::size_t expected, const Work &work) const {

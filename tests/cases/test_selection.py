@@ -50,7 +50,7 @@ def test_the_command_line_beats_the_environment_which_beats_the_config(tmp_path,
 
 
 def test_a_name_shows_only_axes_that_left_their_default():
-    names = [case.name for case in cases(["floor"], ["in_order=on"], ["batch=100,7"])]
+    names = [case.name for case in cases(["floor"], ["in_order=on"], ["batch=25,7"])]
     assert names == ["floor[in_order=on]", "floor[in_order=on,batch=7]"]
 
 

@@ -45,7 +45,7 @@ def test_all_twelve_routes_are_observed_as_their_flags_say(default):
 def test_a_row_holds_its_samples_by_process_and_round(default):
     info = rows(default[1])[DIRECT]["extra_info"]
     assert [len(process) for process in info["samples"]] == [3, 3]
-    assert info["submissions"] == 2 * 3 * 3 * 100
+    assert info["submissions"] == 2 * 3 * 3 * 25
     assert info["pinned"] is True
     assert info["completion"] > rows(default[1])[DIRECT]["stats"]["median"] > 0
     assert default[1]["sycl_bench"]["seed"] == 7
@@ -86,10 +86,10 @@ def test_a_planted_fault_fails_its_rows_and_spares_the_others(tmp_path, fault, s
 
 
 def test_one_launch_dropped_late_takes_away_the_whole_figure(tmp_path):
-    planted = plants.in_driver("drop", 750)
+    planted = plants.in_driver("drop", 190)
     document = run(tmp_path, *ONE_PAIR, "--flag=no_handler=on", variables=planted, status=1)
     assert document["benchmarks"] == []
-    assert document["sycl_bench"]["failures"][0]["message"] == "399 of 400 launches ran"
+    assert document["sycl_bench"]["failures"][0]["message"] == "99 of 100 launches ran"
 
 
 def test_a_route_that_the_probe_does_not_see_is_a_failure(tmp_path):

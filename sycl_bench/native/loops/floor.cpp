@@ -11,16 +11,16 @@ void check(cl_int status, const char *call) {
     throw std::runtime_error(std::string(call) + " failed with " + std::to_string(status));
 }
 
-cl_kernel build_kernel(cl_context context, cl_device_id device) {
+// A new kernel from the same program: the very same code, with none of the runtime's settings.
+cl_kernel twin_of(cl_kernel built) {
+  cl_program program;
+  char name[1024];
+  check(clGetKernelInfo(built, CL_KERNEL_PROGRAM, sizeof program, &program, nullptr),
+        "clGetKernelInfo");
+  check(clGetKernelInfo(built, CL_KERNEL_FUNCTION_NAME, sizeof name, name, nullptr),
+        "clGetKernelInfo");
   cl_int status;
-  static const cl_program program = [&] {
-    const std::string spirv = read_spirv(kernel_path(COUNT_FILE));
-    const cl_program built = clCreateProgramWithIL(context, spirv.data(), spirv.size(), &status);
-    check(status, "clCreateProgramWithIL");
-    check(clBuildProgram(built, 1, &device, "", nullptr, nullptr), "clBuildProgram");
-    return built;
-  }();
-  const cl_kernel kernel = clCreateKernel(program, GROUP_NAME, &status);
+  const cl_kernel kernel = clCreateKernel(program, name, &status);
   check(status, "clCreateKernel");
   return kernel;
 }
@@ -34,7 +34,7 @@ void sycl_bench_loop(const Options &options, Loop &loop) {
   const cl_device_id device = sycl::get_native<opencl>(side_queue().get_device());
   const cl_platform_id platform =
       sycl::get_native<opencl>(side_queue().get_device().get_platform());
-  const cl_kernel kernel = build_kernel(context, device);
+  const cl_kernel kernel = twin_of(sycl::get_native<opencl>(counter.built()));
 
   const cl_queue_properties order =
       options.on("in_order") ? 0 : CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;

@@ -5,15 +5,15 @@
 namespace {
 
 using Graph = oneapi::command_graph<oneapi::graph_state::modifiable>;
+using Executable = oneapi::command_graph<oneapi::graph_state::executable>;
 
+// `batch` times the stage that `timed` names, if it is one of these two.
 template <class Submit>
-void run_stages(const std::string &timed, bool direct, Batch &batch, sycl::queue &queue,
-                const Submit &submit) {
+Executable build(const std::string &timed, Batch &batch, sycl::queue &queue, const Submit &submit) {
   Graph graph(queue.get_context(), queue.get_device());
   Batch untimed(batch.count, {});
-  const auto clock = [&](const char *stage) -> Batch & { return timed == stage ? batch : untimed; };
 
-  Batch &recording = clock("record");
+  Batch &recording = timed == "record" ? batch : untimed;
   graph.begin_recording(queue);
   recording.start();
   recording.repeat(batch.count, queue, submit);
@@ -21,34 +21,53 @@ void run_stages(const std::string &timed, bool direct, Batch &batch, sycl::queue
   graph.end_recording();
   recording.completed();
 
-  Batch &finalising = clock("finalize");
+  Batch &finalising = timed == "finalize" ? batch : untimed;
   finalising.start();
-  auto executable = graph.finalize();
+  Executable executable = graph.finalize();
   finalising.submitted();
   finalising.completed();
+  return executable;
+}
 
-  const auto replay = [&](sycl::queue &queue, std::size_t) {
-    if (direct)
-      return queue.ext_oneapi_graph(executable);
-    return queue.submit([&](sycl::handler &cgh) { cgh.ext_oneapi_graph(executable); });
+// A new graph for each batch, which is then run off the clock to count its kernels.
+template <class Submit>
+Loop building(const Options &options, const Counter &counter, const Submit &submit) {
+  return [=, stage = options.text("stage"), queue = make_queue(options)](Batch &batch) mutable {
+    const Executable graph = build(stage, batch, queue, submit);
+    counter.expect(batch.count, [&] { queue.ext_oneapi_graph(graph).wait_and_throw(); });
   };
-  untimed.time(1, queue, replay); // a graph's first replay is its warm-up
-  clock("replay").time(1, queue, replay);
+}
+
+// One graph for all batches of a size, as an application would keep it.
+template <class Submit>
+Loop replaying(const Options &options, const Counter &counter, const Submit &submit) {
+  return [=, direct = options.on("no_handler"), queue = make_queue(options),
+          graphs = std::map<std::size_t, Executable>()](Batch &batch) mutable {
+    if (!graphs.count(batch.count))
+      graphs.emplace(batch.count, build("", batch, queue, submit));
+    const Executable &graph = graphs.at(batch.count);
+    counter.expect_over_turn(batch, batch.count, [&] {
+      if (direct)
+        batch.time(1, queue,
+                   [&](sycl::queue &queue, std::size_t) { return queue.ext_oneapi_graph(graph); });
+      else
+        batch.time(1, queue, [&](sycl::queue &queue, std::size_t) {
+          return queue.submit([&](sycl::handler &cgh) { cgh.ext_oneapi_graph(graph); });
+        });
+    });
+  };
 }
 
 } // namespace
 
 void sycl_bench_loop(const Options &options, Loop &loop) {
   const Counter counter(options);
-  const std::string stage = options.text("stage");
-  const bool direct = options.on("no_handler");
-  if (stage == "launch") {
+  const std::string &stage = options.text("stage");
+  if (stage == "launch")
     loop = counted_loop(options, counter, counter.launch());
-    return;
-  }
-  loop = choose_call<false>(options, counter.launch(), [&](auto submit) -> Loop {
-    return [=, queue = make_queue(options)](Batch &batch) mutable {
-      counter.expect(2 * batch.count, [&] { run_stages(stage, direct, batch, queue, submit); });
-    };
-  });
+  else
+    loop = choose_call<false>(options, counter.launch(), [&](auto submit) {
+      return stage == "replay" ? replaying(options, counter, submit)
+                               : building(options, counter, submit);
+    });
 }

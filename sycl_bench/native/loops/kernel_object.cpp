@@ -26,10 +26,5 @@ struct ObjectLaunch {
 
 void sycl_bench_loop(const Options &options, Loop &loop) {
   const Counter counter(options);
-  // A SYCL compiler emits a kernel only where the source launches it.
-  counter.launch().submit(side_queue(), 0).wait_and_throw();
-  const sycl::kernel_id id = sycl::get_kernel_id<GroupKernel>();
-  const auto bundle = sycl::get_kernel_bundle<sycl::bundle_state::executable>(
-      side_queue().get_context(), {side_queue().get_device()}, {id});
-  loop = counted_loop(options, counter, ObjectLaunch{bundle.get_kernel(id), counter.tally()});
+  loop = counted_loop(options, counter, ObjectLaunch{counter.built(), counter.tally()});
 }

@@ -1,0 +1,46 @@
+import tempfile
+
+import pytest
+
+from sycl_bench.cases.catalogue import CATALOGUE
+from sycl_bench.cases.expand import Selection, expand
+from sycl_bench.measure.pool import Pool
+from sycl_bench.measure.site import Setup, Site
+from sycl_bench.results.model import PLAIN_HANDLER
+from tests.support import ONE_PAIR, run
+
+
+def cases(name, flags=PLAIN_HANDLER):
+    return expand([Selection(CATALOGUE[name], flags)]).cases
+
+
+def test_the_floor_shares_the_kernels_worker_and_each_graph_stage_has_its_own():
+    assert len({case.worker_name for case in cases("floor", {}) + cases("kernel", {})}) == 1
+    assert len({case.worker_name for case in cases("graph", {})}) == 4
+
+
+@pytest.mark.device
+@pytest.mark.parametrize(
+    ("name", "variables", "shared"),
+    [
+        ("kernel", {}, True),
+        ("kernel", {"SYCL_CACHE_PERSISTENT": "0"}, False),
+        ("cold", {}, False),
+    ],
+)
+def test_workers_share_compiled_kernels_unless_cold_or_told_not_to(
+    tmp_path, monkeypatch, name, variables, shared
+):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    (case,) = cases(name)
+    site = Site(Setup(environment=variables), [case], print)
+    with Pool(site) as pool:
+        pool.turn(case)
+    assert any(tmp_path.rglob("*.bin")) is shared
+
+
+@pytest.mark.device
+def test_a_run_leaves_no_temporary_files(tmp_path):
+    (tmp_path / "temporary").mkdir()
+    run(tmp_path, *ONE_PAIR, variables={"TMPDIR": str(tmp_path / "temporary")})
+    assert not any((tmp_path / "temporary").iterdir())
