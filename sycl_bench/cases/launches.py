@@ -40,7 +40,8 @@ KERNEL = Spec(
         DURATION,
         _ARGUMENTS,
         Axis("profiling", "whether the queue records timestamps", (False,), (False, True)),
-        Axis("spelling", "the launch call", ("nd_range",), _SPELLINGS, search=_SPELLINGS),
+        # On runtime 2025.3, a second module that launches a kernel misses the kernel cache.
+        Axis("spelling", "the launch call", ("nd_range",), _SPELLINGS, _SPELLINGS, apart=True),
     ),
     ruled_out=(
         NO_DIRECT_SCHEDULER,

@@ -32,7 +32,7 @@ class Axis:
     sets_work: bool = False
     """Whether rows that differ in it do different work, which `tune` must not rank."""
     apart: bool = False
-    """Whether each value needs a worker of its own, since one churns the heap for the others."""
+    """Whether each value needs a worker of its own, since one would slow the others."""
 
     def parse_all(self, values: Sequence[object], where: str) -> tuple[Scalar, ...]:
         if not values:
@@ -194,7 +194,8 @@ class Case:
     @cached_property
     def worker_name(self) -> str:
         """Equal for the rows that may share a worker."""
-        apart = (spell(self.params[axis.name]) for axis in self.spec.axes if axis.apart)
+        values = ((axis, self.params[axis.name]) for axis in self.spec.axes if axis.apart)
+        apart = (spell(value) for axis, value in values if axis.default != (value,))
         return " ".join([self.spec.guest_of or self.spec.name, *apart])
 
     @cached_property

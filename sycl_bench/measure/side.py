@@ -18,6 +18,7 @@ from sycl_bench.results.model import PLAIN_HANDLER, Counts, Failure, Route, Row,
 from sycl_bench.runtime.find import SUPPORTED
 
 T = TypeVar("T")
+_RECOUNTS = 4
 
 
 @dataclass
@@ -79,6 +80,12 @@ class Side:
                 self.attempt(record.case, pool.prepare)
             for record in self._progress.track("Counting", list(self.records.values())):
                 record.counts = self.attempt(record.case, pool.count)
+            # The scheduler hashes addresses, so some heap layouts add a few instructions.
+            scheduled = [r for r in self.records.values() if r.route and r.route.scheduler]
+            for record in scheduled * _RECOUNTS:
+                again = self.attempt(record.case, pool.count)
+                if again and record.counts and again.runtime < record.counts.runtime:
+                    record.counts = again
 
     def run(self) -> Run:
         """The results so far."""

@@ -41,8 +41,10 @@ public:
 
   // The kernel as the runtime has built it.
   sycl::kernel built() const {
-    // A SYCL compiler emits a kernel only where the source launches it.
-    launch().submit(side_queue(), 0).wait_and_throw();
+    // A SYCL compiler emits a kernel only where the source launches it. That launch must not
+    // run: on runtime 2025.3 it would make another module's launches miss the kernel cache.
+    if (volatile bool never = false; never)
+      launch().submit(side_queue(), 0);
     const sycl::kernel_id id = sycl::get_kernel_id<GroupKernel>();
     const auto bundle = sycl::get_kernel_bundle<sycl::bundle_state::executable>(
         side_queue().get_context(), {side_queue().get_device()}, {id});

@@ -34,6 +34,13 @@ def test_instructions_show_that_the_handler_grew_between_releases():
     assert any("enqueueImpKernel" in line for line in found[HANDLER]["details"])
 
 
+@needs_valgrind
+def test_the_floor_adds_no_work_to_the_rows_beside_it_on_the_oldest_runtime(tmp_path):
+    counted = ("--case=floor", *ONE_PAIR, "--metric=instructions", "--runtime=2025.3.3")
+    row = rows(run(tmp_path, *counted))[HANDLER]
+    assert row["extra_info"]["instructions"] == pytest.approx(2517, rel=0.02)
+
+
 def test_losing_the_direct_path_fails_the_gate():
     done = cli(
         "gate", *ONE_PAIR, "--head-runtime=2025.3.3", "--budget=1", "--format=json", status=1
