@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from sycl_bench.cases.common import BATCH, DIRECT, HANDLER, LONG_BATCH, SCHEDULED
+from sycl_bench.cases.common import BATCH, DIRECT, HANDLER, SCHEDULED
 from sycl_bench.cases.spec import Axis, Effort, Expected, Home, Job, Rule, Spec
 from sycl_bench.launcher.program import Program
 from sycl_bench.native.module import COUNT_ENTRY, COUNT_SPIRV, LAUNCHER_SOURCE
@@ -71,7 +71,7 @@ NUMBA_DPEX = Spec(
     "numba-dpex's launch calls, on the older runtime of its own environment",
     lambda _params: Job((), "dpex_calls", Home.NUMBA_DPEX),
     axes=(
-        LONG_BATCH,
+        BATCH,
         _choice("call", "the launch call", "call_kernel", "call_kernel_async"),
         _choice("caller", "where the loop runs", "python", "dpjit"),
         Axis("kernel", "count, or add two arrays", ("count",), ("count", "add"), sets_work=True),

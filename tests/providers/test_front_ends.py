@@ -2,6 +2,9 @@ import shutil
 
 import pytest
 
+from sycl_bench.cases.config import load_config
+from sycl_bench.cases.expand import expand
+from sycl_bench.cases.spec import Home
 from tests.support import BRIEF, ROOT, cli, failures, needs_numba_dpex, route, rows, run
 from tools import plants
 
@@ -63,6 +66,14 @@ def test_the_ladder_climbs_from_the_floor_to_numba_dpex():
     rungs = [line.split()[0] for line in lines if line.endswith("x")]
     assert set(rungs) == {"floor", "kernel", "launcher", "dpctl", "dpnp", "numba-dpex"}
     assert max(map(len, lines)) <= 100
+
+
+@pytest.mark.parametrize("config", ["python.toml", "full.toml"])
+def test_every_python_row_has_a_floor_of_its_batch_size(config):
+    cases = expand(load_config(ROOT / "configs" / config).selections).cases
+    floors = {case.count for case in cases if case.spec.name == "floor"}
+    python_rows = {case.count for case in cases if case.job.home is not Home.NATIVE}
+    assert python_rows and python_rows <= floors
 
 
 def test_a_users_kernel_gets_the_whole_flag_matrix(tmp_path):
