@@ -5,7 +5,7 @@ import statistics
 from datetime import UTC, datetime
 from itertools import chain
 
-from sycl_bench.results.model import FLAGS, Counts, Route, Row, Run, Stack, spell
+from sycl_bench.model import FLAGS, Counts, Route, Row, Run, Stack, spell
 
 STACK = Stack("2026.2.1", "2026.21", "A CPU", "opencl", "g++ 12")
 DATE = datetime(2026, 3, 1, 12, tzinfo=UTC)

@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from sycl_bench.results.model import Row, Run
-from sycl_bench.results.reader import read_run
+from sycl_bench.formats.reader import read_run
+from sycl_bench.model import Row, Run
 
 ROOT = Path(__file__).parents[1]
 DIRECT = "kernel[no_handler=on,scheduler_bypass=on,in_order=on,events=off]"

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from sycl_bench.results.model import FLAGS, FLOOR, Params, Route, Row, Run, spell
-from sycl_bench.results.writer import document
+from sycl_bench.formats.writer import document
+from sycl_bench.model import FLAGS, FLOOR, Params, Route, Row, Run, spell
 
 SIZES = (1_000, 10_000)
 PROCESSES, ROUNDS = 12, 20

@@ -6,7 +6,6 @@ from collections import defaultdict
 from functools import partial
 from random import Random
 
-from sycl_bench.analysis.ratios import paired
 from sycl_bench.cases.catalogue import CATALOGUE
 from sycl_bench.cases.expand import Selection, expand
 from sycl_bench.measure.pool import Pool
@@ -15,6 +14,7 @@ from sycl_bench.native.build import FLAGS
 from sycl_bench.native.module import COUNT_SPIRV
 from sycl_bench.report import units
 from sycl_bench.runtime.environment import runtime_environment
+from sycl_bench.stats.ratios import paired
 from tools.command import DIRECT, HANDLER, ROOT, saved
 
 PAIRS, ROUNDS = 60, 20

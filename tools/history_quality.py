@@ -14,8 +14,8 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from sycl_bench.results.model import FLOOR, Route, Row, Run, Stack
-from sycl_bench.results.writer import document
+from sycl_bench.formats.writer import document
+from sycl_bench.model import FLOOR, Route, Row, Run, Stack
 from tools import simulated_series as simulated
 
 ROWS = 50

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 import sycl_bench
-from sycl_bench.analysis.ratios import paired
 from sycl_bench.report import units
+from sycl_bench.stats.ratios import paired
 from tools.command import ROOT, rows, run
 
 _DIRECT = "add[no_handler=on,scheduler_bypass=on,in_order=on,events=off"

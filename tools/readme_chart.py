@@ -5,9 +5,9 @@ from pathlib import Path
 
 from sycl_bench.errors import UsageError
 from sycl_bench.files import write_atomically
+from sycl_bench.formats.reader import read_shards
 from sycl_bench.report.html.headline import headline_picture
 from sycl_bench.report.html.measured import gather
-from sycl_bench.results.reader import read_shards
 
 
 def main() -> None:

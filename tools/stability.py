@@ -5,8 +5,8 @@ import subprocess
 import sys
 from collections.abc import Sequence
 
-from sycl_bench.analysis.ratios import paired
-from sycl_bench.results.model import Run
+from sycl_bench.model import Run
+from sycl_bench.stats.ratios import paired
 from tools.command import DIRECT, HANDLER, Finished, rows, run
 
 RUNS = 10

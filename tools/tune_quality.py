@@ -5,14 +5,14 @@ import statistics
 import time
 from typing import Any
 
-from sycl_bench.analysis.ratios import paired
 from sycl_bench.cases.catalogue import CATALOGUE
 from sycl_bench.cases.expand import Selection
 from sycl_bench.cases.space import search_space
 from sycl_bench.measure.progress import Progress
-from sycl_bench.measure.run import Plan, measure
 from sycl_bench.measure.site import Setup
-from sycl_bench.results.model import Row, Samples
+from sycl_bench.model import Row, Samples
+from sycl_bench.stats.ratios import paired
+from sycl_bench.workflows.run import Plan, measure
 from tools import plants
 from tools.command import Finished, sycl_bench
 

@@ -10,10 +10,10 @@ import pytest
 from sycl_bench.cases.spec import Case
 from sycl_bench.cli.options import Request
 from sycl_bench.errors import Exit, UsageError
+from sycl_bench.formats.writer import run_info
 from sycl_bench.measure.progress import Progress
-from sycl_bench.measure.run import measure
-from sycl_bench.results.model import Run
-from sycl_bench.results.writer import run_info
+from sycl_bench.model import Run
+from sycl_bench.workflows.run import measure
 
 _RUN = pytest.StashKey[Run]()
 

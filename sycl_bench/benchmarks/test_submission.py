@@ -6,8 +6,8 @@ from typing import Any
 import pytest
 
 from sycl_bench.cases.spec import Case
-from sycl_bench.results.model import Run
-from sycl_bench.results.writer import extra_info
+from sycl_bench.formats.writer import extra_info
+from sycl_bench.model import Run
 
 
 class NativeClock:

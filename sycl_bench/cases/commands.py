@@ -2,7 +2,7 @@
 
 from sycl_bench.cases.common import BATCH, CALL_PICKS_SCHEDULER, SCHEDULED, loop
 from sycl_bench.cases.spec import Axis, Effort, Expected, Rule, Spec
-from sycl_bench.results.model import Params
+from sycl_bench.model import Params
 
 _KERNELS_ONLY = (Rule("the stub driver serves kernel launches only"),)
 _BYTES = Axis("bytes", "bytes in each command", (64,), range(1, 2**20 + 1), sets_work=True)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from sycl_bench.cases.spec import Axis, Job, Rule
+from sycl_bench.model import Params, Route
 from sycl_bench.native.module import loop_module
-from sycl_bench.results.model import Params, Route
 
 DIRECT = Route(handler=False, scheduler=False)
 HANDLER = Route(handler=True, scheduler=False)

@@ -17,7 +17,7 @@ from sycl_bench.cases.schema import Table, describe
 from sycl_bench.cases.spec import Spec
 from sycl_bench.cases.user_kernels import KernelTable, user_spec
 from sycl_bench.errors import UsageError, unknown
-from sycl_bench.results.model import Scalar
+from sycl_bench.model import Scalar
 
 _MOST_BYTES = 2**20
 Percent = Annotated[float, Field(ge=0, allow_inf_nan=False)]

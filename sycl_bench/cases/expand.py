@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 
-from sycl_bench.analysis.pairing import Key
 from sycl_bench.cases.flags import Flags
 from sycl_bench.cases.spec import Case, Spec, first_text, holds, number
 from sycl_bench.errors import UsageError
-from sycl_bench.results.model import FLAGS, FLOOR, Scalar
+from sycl_bench.judge.pairing import Key
+from sycl_bench.model import FLAGS, FLOOR, Scalar
 
 MOST_ROWS = 2000
 

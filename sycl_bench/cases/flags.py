@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 
 from sycl_bench.errors import UsageError, unknown
-from sycl_bench.results.model import FLAGS
+from sycl_bench.model import FLAGS
 
 VARIABLE = "SYCL_BENCH_FLAGS"
 Flags = Mapping[str, bool]

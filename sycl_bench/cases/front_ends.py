@@ -5,8 +5,8 @@ from functools import cache
 from sycl_bench.cases.common import BATCH, DIRECT, HANDLER, SCHEDULED
 from sycl_bench.cases.spec import Axis, Effort, Expected, Home, Job, Rule, Spec
 from sycl_bench.launcher.program import Program
+from sycl_bench.model import Params
 from sycl_bench.native.module import COUNT_ENTRY, COUNT_SPIRV, LAUNCHER_SOURCE
-from sycl_bench.results.model import Params
 
 _NATIVE_ONLY = (Rule("the stub driver serves the native cases only"),)
 _LIBRARY_CHOOSES = dict.fromkeys(

@@ -13,8 +13,8 @@ from sycl_bench.cases.common import (
     loop,
 )
 from sycl_bench.cases.spec import Axis, Effort, Expected, Job, Limit, Rule, Spec, number
+from sycl_bench.model import FLOOR, Params, Status
 from sycl_bench.native.module import DEFAULT_ARGUMENTS, loop_module
-from sycl_bench.results.model import FLOOR, Params, Status
 
 LEAK_LIMIT_BYTES = 8
 

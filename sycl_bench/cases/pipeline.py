@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from sycl_bench.cases.common import CALL_PICKS_SCHEDULER, SCHEDULED
 from sycl_bench.cases.schedules import SCHEDULES, Action
 from sycl_bench.cases.spec import Axis, Effort, Expected, Job, Rule, Spec, number
+from sycl_bench.model import Params
 from sycl_bench.native.module import loop_module
-from sycl_bench.providers.interface import Span
-from sycl_bench.results.model import Params
+from sycl_bench.protocol.batches import Span
 
 _ELEMENTS_PER_KIB = 256
 

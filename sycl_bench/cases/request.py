@@ -8,7 +8,7 @@ from sycl_bench.cases.config import Config, find_spec
 from sycl_bench.cases.expand import Selection
 from sycl_bench.cases.flags import Flags, split_setting
 from sycl_bench.errors import UsageError, unknown
-from sycl_bench.results.model import FLAGS
+from sycl_bench.model import FLAGS
 
 
 def select(

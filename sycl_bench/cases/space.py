@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from sycl_bench.cases.expand import Selection, combinations, expand
 from sycl_bench.cases.spec import Case, first_text, number
 from sycl_bench.errors import UsageError
-from sycl_bench.results.model import FLOOR, Scalar, spell
+from sycl_bench.model import FLOOR, Scalar, spell
 
 
 @dataclass(frozen=True)

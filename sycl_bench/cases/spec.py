@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 
-from sycl_bench.analysis.pairing import Key, key_of
 from sycl_bench.cases.flags import switch
 from sycl_bench.errors import UsageError, unknown
+from sycl_bench.judge.pairing import Key, key_of
+from sycl_bench.model import FLAGS, Params, Route, Scalar, Status, spell
 from sycl_bench.native.module import Module
-from sycl_bench.providers.interface import Span
-from sycl_bench.results.model import FLAGS, Params, Route, Scalar, Status, spell
+from sycl_bench.protocol.batches import Span
 
 
 class Home(StrEnum):

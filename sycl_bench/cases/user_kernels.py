@@ -16,8 +16,8 @@ from sycl_bench.launcher.arguments import Argument, Array, check_sizes, flatten
 from sycl_bench.launcher.layout import DTYPES
 from sycl_bench.launcher.program import Program
 from sycl_bench.launcher.spirv import kernel_names
+from sycl_bench.model import Params
 from sycl_bench.native.module import LAUNCHER_SOURCE, SOURCES
-from sycl_bench.results.model import Params
 
 _MOST_ARRAY_BYTES = 2**27
 _FRONT_ENDS = ("native", "launcher", "dpctl")

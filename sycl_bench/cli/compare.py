@@ -7,13 +7,13 @@ from typing import Annotated
 
 import typer
 
-from sycl_bench.analysis.by_flag import compare_by_flag
-from sycl_bench.analysis.saved import compare_runs
-from sycl_bench.analysis.verdicts import Outcome, Thresholds
 from sycl_bench.errors import UsageError
+from sycl_bench.formats.reader import read_run, read_shards
+from sycl_bench.judge.by_flag import compare_by_flag
+from sycl_bench.judge.saved import compare_runs
+from sycl_bench.judge.verdicts import Outcome, Thresholds
 from sycl_bench.report.comparison import Format, render
-from sycl_bench.report.text import printable
-from sycl_bench.results.reader import read_run, read_shards
+from sycl_bench.text import printable
 
 
 def _percent(text: str) -> float:

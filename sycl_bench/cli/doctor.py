@@ -4,9 +4,9 @@ import typer
 
 from sycl_bench.cli import options
 from sycl_bench.errors import Exit
-from sycl_bench.measure.doctor import examine
 from sycl_bench.measure.progress import Progress
 from sycl_bench.measure.site import Setup
+from sycl_bench.workflows.doctor import examine
 
 
 def command(

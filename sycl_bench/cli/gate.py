@@ -7,23 +7,23 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from sycl_bench.analysis.saved import compare_runs
-from sycl_bench.analysis.verdicts import Outcome, Thresholds
 from sycl_bench.cases.flags import parse_flags, split_setting
 from sycl_bench.cli import options
 from sycl_bench.cli.compare import FormatOption, ThresholdOption, show
 from sycl_bench.errors import UsageError
 from sycl_bench.files import check_writable
+from sycl_bench.formats.reader import read_shards
+from sycl_bench.formats.writer import write_run
+from sycl_bench.judge.saved import compare_runs
+from sycl_bench.judge.verdicts import Outcome, Thresholds
 from sycl_bench.measure.callgrind import find_valgrind
-from sycl_bench.measure.live_gate import DEFAULT_BUDGET_SECONDS, LiveGate
 from sycl_bench.measure.progress import Progress
-from sycl_bench.measure.provenance import with_provenance
-from sycl_bench.measure.run import Plan
 from sycl_bench.measure.side import Side
+from sycl_bench.model import FLAGS, Metric
 from sycl_bench.report.comparison import Format
-from sycl_bench.results.model import FLAGS, Metric
-from sycl_bench.results.reader import read_shards
-from sycl_bench.results.writer import write_run
+from sycl_bench.workflows.live_gate import DEFAULT_BUDGET_SECONDS, LiveGate
+from sycl_bench.workflows.provenance import with_provenance
+from sycl_bench.workflows.run import Plan
 
 SideFlags = Annotated[options.Texts, Option(metavar="NAME=on|off", help="For this side only.")]
 SideEnv = Annotated[options.Texts, Option(metavar="NAME=VALUE", help="For this side's workers.")]
@@ -106,8 +106,8 @@ def _saved(files: list[Path], history: Path | None, thresholds: Thresholds) -> O
     if history is None:
         return compare_runs(read_shards(files[0]), read_shards(files[1]), thresholds)
     # Finding change points needs libraries that are slow to import.
-    from sycl_bench.analysis.history_gate import compare_with_history
     from sycl_bench.cli.history import load_history
+    from sycl_bench.judge.history_gate import compare_with_history
 
     return compare_with_history(load_history(history), read_shards(files[0]), thresholds)
 

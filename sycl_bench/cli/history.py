@@ -8,11 +8,11 @@ from typing import Annotated
 
 import typer
 
-from sycl_bench.analysis.history import build_history
-from sycl_bench.analysis.series import History
+from sycl_bench.formats.folder import read_folder
+from sycl_bench.judge.history import build_history
+from sycl_bench.judge.series import History
 from sycl_bench.report.history import as_json, as_text
-from sycl_bench.report.text import printable
-from sycl_bench.results.folder import read_folder
+from sycl_bench.text import printable
 
 
 class Format(StrEnum):

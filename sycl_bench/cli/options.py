@@ -17,9 +17,9 @@ from sycl_bench.cases.expand import Expansion, Selection, expand, shard
 from sycl_bench.cases.flags import Flags, given_flags
 from sycl_bench.cases.request import select
 from sycl_bench.errors import UsageError
-from sycl_bench.measure.run import Plan
 from sycl_bench.measure.site import DEFAULT_TIMEOUT_SECONDS, Setup, missing_for
-from sycl_bench.results.model import Metric
+from sycl_bench.model import Metric
+from sycl_bench.workflows.run import Plan
 
 INTERRUPTED = 130
 _STOPPING = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sycl_bench.analysis.history import build_history
-from sycl_bench.analysis.saved import compare_runs
-from sycl_bench.analysis.verdicts import Thresholds
 from sycl_bench.cli.compare import ThresholdOption
 from sycl_bench.errors import UsageError
 from sycl_bench.files import check_writable, write_atomically
-from sycl_bench.report.text import printable
-from sycl_bench.results.folder import read_folder
-from sycl_bench.results.model import Run
-from sycl_bench.results.reader import SUFFIXES, read_run, read_shards
+from sycl_bench.formats.folder import read_folder
+from sycl_bench.formats.reader import SUFFIXES, read_run, read_shards
+from sycl_bench.judge.history import build_history
+from sycl_bench.judge.saved import compare_runs
+from sycl_bench.judge.verdicts import Thresholds
+from sycl_bench.model import Run
+from sycl_bench.text import printable
 
 if TYPE_CHECKING:
     from sycl_bench.report.html.page import Page

@@ -10,12 +10,12 @@ from sycl_bench.cases.config import View
 from sycl_bench.cli import options
 from sycl_bench.errors import Exit
 from sycl_bench.files import check_writable
+from sycl_bench.formats.writer import write_run
 from sycl_bench.measure.progress import Progress
-from sycl_bench.measure.provenance import with_provenance
-from sycl_bench.measure.run import measure
+from sycl_bench.model import Metric
 from sycl_bench.report.run_table import render_run
-from sycl_bench.results.model import Metric
-from sycl_bench.results.writer import write_run
+from sycl_bench.workflows.provenance import with_provenance
+from sycl_bench.workflows.run import measure
 
 
 def command(

@@ -19,9 +19,9 @@ from sycl_bench.files import check_writable, write_atomically
 from sycl_bench.measure.progress import Progress
 from sycl_bench.measure.side import Side
 from sycl_bench.measure.site import Setup
-from sycl_bench.measure.tune import Objective, Tuner
+from sycl_bench.model import FLAGS, spell
 from sycl_bench.report.tuning import as_json, as_text
-from sycl_bench.results.model import FLAGS, spell
+from sycl_bench.workflows.tune import Objective, Tuner
 
 _MOST_FRESH_WORKERS = 100
 

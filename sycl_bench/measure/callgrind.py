@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from sycl_bench.errors import UsageError
-from sycl_bench.results.model import Counts
+from sycl_bench.model import Counts
 
 _DUMP = "callgrind.out"
 _NAME_LENGTH = 160

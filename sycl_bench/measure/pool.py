@@ -11,9 +11,9 @@ from sycl_bench.cases.spec import Case, Home
 from sycl_bench.measure.callgrind import take_counts
 from sycl_bench.measure.process import WorkerProcess
 from sycl_bench.measure.site import Role, Site
+from sycl_bench.model import Counts, Route, Status
 from sycl_bench.native.module import CALLGRIND, PROBE
-from sycl_bench.providers.interface import Batch, Fault, Span
-from sycl_bench.results.model import Counts, Route, Status
+from sycl_bench.protocol.batches import Batch, Fault, Span
 
 # The runtime draws its whole graph for each scheduler submission, so the probe stays short.
 _PROBED_SUBMISSIONS = 8

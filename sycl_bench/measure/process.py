@@ -11,8 +11,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from sycl_bench.providers.interface import Fault
-from sycl_bench.results.model import Status
+from sycl_bench.model import Status
+from sycl_bench.protocol.batches import Fault
 
 BOOT = Path(__file__).with_name("boot.py")
 _EXIT_SECONDS = 2
@@ -28,7 +28,7 @@ class WorkerProcess:
         self.prepared: set[str] = set()
         self._channel, theirs = socket.socketpair()
         self._replies = self._channel.makefile("rb")
-        command = [*python(self.scratch), "-P", str(BOOT), "sycl_bench.measure.worker"]
+        command = [*python(self.scratch), "-P", str(BOOT), "sycl_bench.providers.worker"]
         with theirs, (self.scratch / "output").open("wb") as output:
             try:
                 # In a session of its own, Ctrl-C reaches only the parent, which then cleans up.

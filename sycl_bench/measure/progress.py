@@ -6,7 +6,7 @@ from typing import TypeVar
 from rich import progress
 from rich.console import Console
 
-from sycl_bench.report.text import printable
+from sycl_bench.text import printable
 
 T = TypeVar("T")
 

@@ -13,8 +13,8 @@ from sycl_bench.errors import UsageError
 from sycl_bench.measure.pool import Pool, Sample
 from sycl_bench.measure.progress import Progress
 from sycl_bench.measure.site import Role, Setup, Site
-from sycl_bench.providers.interface import Fault
-from sycl_bench.results.model import PLAIN_HANDLER, Counts, Failure, Route, Row, Run, Skip, Status
+from sycl_bench.model import PLAIN_HANDLER, Counts, Failure, Route, Row, Run, Skip, Status
+from sycl_bench.protocol.batches import Fault
 from sycl_bench.runtime.find import SUPPORTED
 
 T = TypeVar("T")

@@ -17,10 +17,10 @@ from sycl_bench.cases.spec import Case, Home, first_text
 from sycl_bench.errors import UsageError
 from sycl_bench.measure.callgrind import valgrind_command
 from sycl_bench.measure.process import WorkerProcess
+from sycl_bench.model import Stack, Status
 from sycl_bench.native.build import Builder, host_compiler, sycl_compiler
 from sycl_bench.native.module import CORE, PROBE, STUB, Module
-from sycl_bench.providers.interface import Device, Fault
-from sycl_bench.results.model import Stack, Status
+from sycl_bench.protocol.batches import Device, Fault
 from sycl_bench.runtime.environment import (
     SELECTOR,
     device_filter,

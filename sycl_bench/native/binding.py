@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from sycl_bench.native.module import SPIRV
-from sycl_bench.providers.interface import (
+from sycl_bench.protocol.batches import (
     OBSERVER,
     Batch,
     Device,

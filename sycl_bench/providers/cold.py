@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from sycl_bench.native.binding import Core
-from sycl_bench.providers.interface import Batch, Options, Prepared, Watch
+from sycl_bench.protocol.batches import Batch, Options, Prepared, Watch
 
 
 def prepare(session: Core, options: Options, libraries: list[str]) -> Prepared:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sycl_bench.providers.interface import Batch, Watch
+from sycl_bench.protocol.batches import Batch, Watch
 from sycl_bench.providers.python import Call, Session, expect, time_calls
 
 

@@ -8,8 +8,8 @@ import dpctl.program
 import numpy as np
 
 from sycl_bench.native.module import COUNT_ENTRY, COUNT_SPIRV
+from sycl_bench.protocol.batches import Batch, Options, Prepared, Watch
 from sycl_bench.providers.counting import Counter
-from sycl_bench.providers.interface import Batch, Options, Prepared, Watch
 from sycl_bench.providers.python import Call, Session, expect, time_calls
 
 _COPIED_BYTES = 64

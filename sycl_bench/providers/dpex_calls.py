@@ -8,7 +8,7 @@ import dpnp
 import numba_dpex as dpex
 from numba_dpex import kernel_api
 
-from sycl_bench.providers.interface import Batch, Options, Prepared, Watch
+from sycl_bench.protocol.batches import Batch, Options, Prepared, Watch
 from sycl_bench.providers.python import Session, expect, time_calls
 
 ADD_ELEMENTS = 64

@@ -6,7 +6,7 @@ import dpnp
 import numpy as np
 from dpctl.utils import SequentialOrderManager
 
-from sycl_bench.providers.interface import Batch, Options, Prepared, Watch
+from sycl_bench.protocol.batches import Batch, Options, Prepared, Watch
 from sycl_bench.providers.python import Session, expect, time_calls
 
 

@@ -2,8 +2,8 @@
 
 from sycl_bench.launcher.kernel import Kernel
 from sycl_bench.native.module import COUNT_ENTRY, COUNT_SPIRV
+from sycl_bench.protocol.batches import Options, Prepared
 from sycl_bench.providers.counting import Counter
-from sycl_bench.providers.interface import Options, Prepared
 from sycl_bench.providers.python import Session
 
 

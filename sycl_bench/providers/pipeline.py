@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sycl_bench.native.binding import Core
-from sycl_bench.providers.interface import Batch, Fault, Options, Prepared, Watch
+from sycl_bench.protocol.batches import Batch, Fault, Options, Prepared, Watch
 
 Words = NDArray[np.uint32]
 

@@ -8,7 +8,7 @@ from typing import Any
 import dpctl
 import dpctl.memory
 
-from sycl_bench.providers.interface import Batch, Device, Fault, Options, Span, Watch
+from sycl_bench.protocol.batches import Batch, Device, Fault, Options, Span, Watch
 
 Call = Callable[[], Any]
 

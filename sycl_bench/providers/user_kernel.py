@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sycl_bench.launcher.program import Program, pack
+from sycl_bench.model import PLAIN_HANDLER
 from sycl_bench.native.binding import Core
-from sycl_bench.providers.interface import Batch, Fault, Options, Prepared, Watch
-from sycl_bench.results.model import PLAIN_HANDLER
+from sycl_bench.protocol.batches import Batch, Fault, Options, Prepared, Watch
 
 _shared: dict[str, tuple[list[Any], dict[int, list[NDArray[Any]]]]] = {}
 """A kernel's arguments and reference results serve all its rows, since one runs at a time."""

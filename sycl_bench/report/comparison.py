@@ -6,11 +6,11 @@ import json
 from collections.abc import Callable
 from enum import StrEnum
 
-from sycl_bench.analysis.verdicts import Outcome
+from sycl_bench.judge.verdicts import Outcome
 from sycl_bench.report.comparison_markdown import as_markdown
 from sycl_bench.report.comparison_text import as_text
 from sycl_bench.report.comparison_words import headline
-from sycl_bench.report.text import printable
+from sycl_bench.text import printable
 
 _FORMULA_STARTS = tuple("=+-@")
 _CSV_FIELDS = ("base", "head", "unit", "raw_ratio", "threshold_percent", "higher_is_better")

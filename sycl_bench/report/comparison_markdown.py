@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from sycl_bench.analysis.verdicts import FAILING, Comparison, Outcome, Verdict
+from sycl_bench.judge.verdicts import FAILING, Comparison, Outcome, Verdict
 from sycl_bench.report import comparison_words as words
-from sycl_bench.report.text import printable
+from sycl_bench.text import printable
 
 MOST_BYTES = 65_000
 """GitHub refuses a comment of more than 65,536 characters."""

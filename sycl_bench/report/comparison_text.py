@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 
 from rich.cells import cell_len, chop_cells
 
-from sycl_bench.analysis.verdicts import Comparison, Outcome
+from sycl_bench.judge.verdicts import Comparison, Outcome
 from sycl_bench.report import comparison_words as words
-from sycl_bench.report.text import printable
+from sycl_bench.text import printable
 
 WIDTH = 100
 FOOTNOTE_FROM = 3

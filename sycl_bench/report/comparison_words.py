@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from sycl_bench.analysis.by_flag import FlagOutcome
-from sycl_bench.analysis.verdicts import Comparison, Outcome, Verdict
 from sycl_bench.errors import Exit
+from sycl_bench.judge.by_flag import FlagOutcome
+from sycl_bench.judge.verdicts import Comparison, Outcome, Verdict
 from sycl_bench.report import units
 
 _ORDER = (

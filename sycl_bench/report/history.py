@@ -8,10 +8,10 @@ from typing import Any
 
 from rich.cells import cell_len, chop_cells
 
-from sycl_bench.analysis.changes import FEWEST_RUNS
-from sycl_bench.analysis.series import Change, History, Series
+from sycl_bench.judge.series import Change, History, Series
 from sycl_bench.report import units
-from sycl_bench.report.text import printable
+from sycl_bench.stats.changes import FEWEST_RUNS
+from sycl_bench.text import printable
 
 WIDTH = 100
 

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 
-from sycl_bench.report.text import printable
+from sycl_bench.text import printable
 
 WIDTH = 100
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 from sycl_bench.cases.expand import Expansion
 from sycl_bench.cases.spec import Spec
+from sycl_bench.model import spell
 from sycl_bench.report.layout import paragraph
-from sycl_bench.results.model import spell
 
 
 def render_listing(expansion: Expansion, catalogue: Mapping[str, Spec]) -> str:

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from sycl_bench.analysis.summary import Line, summarise
+from sycl_bench.judge.summary import Line, summarise
+from sycl_bench.model import FLAGS, Metric, Row, Run, spell
 from sycl_bench.report import units
 from sycl_bench.report.layout import aligned, paragraph
-from sycl_bench.results.model import FLAGS, Metric, Row, Run, spell
 
 _TIMES = ("submit", "complete", "vs floor", "saves", "direct / handler")
 _COUNTS = ("runtime", "headers", "driver", "libc", "allocations", "locks")

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sycl_bench.providers.interface import Span
-from sycl_bench.results.model import Route, Stack
+from sycl_bench.model import Route, Stack
+from sycl_bench.protocol.batches import Span
 
 Event = dict[str, Any]
 _DEVICE_TRACKS = 10**7  # above every thread id that Linux gives out

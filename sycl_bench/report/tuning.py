@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from sycl_bench.cases.spec import Case
-from sycl_bench.measure.tune import Tuning
+from sycl_bench.model import Run
 from sycl_bench.report import units
 from sycl_bench.report.layout import paragraph
 from sycl_bench.report.run_table import problems
-from sycl_bench.results.model import Run
+from sycl_bench.workflows.tune import Tuning
 
 
 def as_json(tuning: Tuning) -> str:

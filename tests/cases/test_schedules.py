@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from sycl_bench.cases.pipeline import overlap
 from sycl_bench.cases.schedules import SCHEDULES, Action, ping_pong
-from sycl_bench.providers.interface import Span
+from sycl_bench.protocol.batches import Span
 
 quick = settings(derandomize=True, max_examples=60, deadline=None)
 shapes = st.tuples(st.integers(1, 9), st.sampled_from([4, 8, 64]), st.sampled_from([1, 2, 4]))

@@ -6,7 +6,7 @@ from sycl_bench.cases.flags import given_flags
 from sycl_bench.cases.request import select
 from sycl_bench.cases.space import search_space
 from sycl_bench.errors import UsageError
-from sycl_bench.results.model import FLAGS
+from sycl_bench.model import FLAGS
 from tests.support import DIRECT, ROOT, cli
 
 

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from sycl_bench.cli.main import main
-from sycl_bench.results.writer import write_run
+from sycl_bench.formats.writer import write_run
 from tests.saved_runs import timed
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from sycl_bench.results.reader import read_run
+from sycl_bench.formats.reader import read_run
 from tests.support import DIRECT, HANDLER, ONE_PAIR, ROOT, cli, comparisons
 from tools import plants
 

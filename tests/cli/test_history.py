@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from sycl_bench.cli.history import load_history
-from sycl_bench.results.writer import write_run
-from tests.analysis.history_runs import timings
+from sycl_bench.formats.writer import write_run
+from tests.judge.history_runs import timings
 from tools.history_quality import STEPPED_ROWS, time_history, write_folder
 
 INTEL = Path(__file__).parents[2].parent / "shared" / "results" / "intel-ci-history"

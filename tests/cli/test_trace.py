@@ -4,9 +4,9 @@ from itertools import pairwise
 
 import pytest
 
-from sycl_bench.providers.interface import Span
+from sycl_bench.model import Route, Stack
+from sycl_bench.protocol.batches import Span
 from sycl_bench.report.trace import Traced, render_trace
-from sycl_bench.results.model import Route, Stack
 from tests.support import cli
 
 

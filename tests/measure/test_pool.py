@@ -6,7 +6,7 @@ from sycl_bench.cases.catalogue import CATALOGUE
 from sycl_bench.cases.expand import Selection, expand
 from sycl_bench.measure.pool import Pool
 from sycl_bench.measure.site import Setup, Site
-from sycl_bench.results.model import PLAIN_HANDLER
+from sycl_bench.model import PLAIN_HANDLER
 from tests.support import ONE_PAIR, run
 
 

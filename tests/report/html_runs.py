@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import timedelta
 
-from sycl_bench.results.model import Failure, Metric, Row, Skip, Status
+from sycl_bench.model import Failure, Metric, Row, Skip, Status
 from tests.saved_runs import DATE, counted, row, run, timed
 
 HOSTILE = ("<script>alert(1)</script>", "$x$", '"><img src=x onerror=alert(2)>', "#0072b2 $\\no$")

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
-from sycl_bench.analysis.verdicts import Comparison, Outcome, Verdict
+from sycl_bench.judge.verdicts import Comparison, Outcome, Verdict
 from sycl_bench.report.comparison import Format, render
-from sycl_bench.report.text import printable
+from sycl_bench.text import printable
 
 NAME = "kernel[no_handler=off,scheduler_bypass=off,in_order=off,events=off]"
 FIGURES = {"threshold_percent": 3.0, "base": 2e-6, "head": 2.2e-6, "raw_ratio": 1.1}

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from rich.cells import cell_len
 
-from sycl_bench.analysis.history import build_history
+from sycl_bench.judge.history import build_history
 from sycl_bench.report.history import as_json, as_text
-from tests.analysis.history_runs import foreign, run, timed
+from tests.judge.history_runs import foreign, run, timed
 
 STEPPED = [timed(day, 1.2 if day < 10 else 1.5) for day in range(20)]
 

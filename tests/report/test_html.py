@@ -10,15 +10,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sycl_bench.analysis.history import build_history
 from sycl_bench.cli.main import main
+from sycl_bench.formats.writer import write_run
+from sycl_bench.judge.history import build_history
+from sycl_bench.model import Route
 from sycl_bench.report.html import curves, history_page, overview
 from sycl_bench.report.html.findings import headline
 from sycl_bench.report.html.measured import gather
 from sycl_bench.report.html.page import render
 from sycl_bench.report.html.run_page import run_page
-from sycl_bench.results.model import Route
-from sycl_bench.results.writer import write_run
 from tests.report.html_runs import costing, everything, foreign, instructions, stepping
 from tests.saved_runs import DATE, row, run, timed
 from tools import readme_chart

@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
-from sycl_bench.analysis.history import build_history
-from sycl_bench.analysis.saved import compare_runs
-from sycl_bench.analysis.verdicts import Thresholds
+from sycl_bench.judge.history import build_history
+from sycl_bench.judge.saved import compare_runs
+from sycl_bench.judge.verdicts import Thresholds
 from sycl_bench.report.html.history_page import history_page
 from sycl_bench.report.html.page import render
 from sycl_bench.report.html.pair_page import pair_page

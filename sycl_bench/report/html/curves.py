@@ -8,12 +8,12 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
-from sycl_bench.analysis.pairing import key_of
-from sycl_bench.analysis.summary import Line
+from sycl_bench.judge.pairing import key_of
+from sycl_bench.judge.summary import Line
+from sycl_bench.model import FLAGS, Row, spell
 from sycl_bench.report.html import svg, words
 from sycl_bench.report.html.measured import Measured, grouped
 from sycl_bench.report.html.page import Chart
-from sycl_bench.results.model import FLAGS, Row, spell
 
 MOST_CHARTS = 12
 _MOST_TICKS = 6

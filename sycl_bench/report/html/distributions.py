@@ -7,11 +7,11 @@ from itertools import chain
 import numpy as np
 from matplotlib.axes import Axes
 
+from sycl_bench.model import Row
 from sycl_bench.report.html import svg, words
 from sycl_bench.report.html.measured import Measured
 from sycl_bench.report.html.page import Chart
 from sycl_bench.report.html.palette import Colour
-from sycl_bench.results.model import Row
 
 MOST_ROWS = 16
 FEWEST_SAMPLES = 5

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sycl_bench.analysis.ratios import mean_of
-from sycl_bench.analysis.summary import Line
+from sycl_bench.judge.summary import Line
 from sycl_bench.report.html import svg, words
 from sycl_bench.report.html.measured import Measured, grouped
 from sycl_bench.report.html.page import Chart
 from sycl_bench.report.html.palette import Colour
+from sycl_bench.stats.ratios import mean_of
 
 _PICTURE_WIDTH = 900
 _PICTURE_BAND = 46

@@ -8,11 +8,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 
-from sycl_bench.analysis.changes import FEWEST_RUNS
-from sycl_bench.analysis.series import Change, History, Series
+from sycl_bench.judge.series import Change, History, Series
 from sycl_bench.report.html import svg, words
 from sycl_bench.report.html.page import Cell, Chart, Facts, Page, Section, Table, Tile, Tone
 from sycl_bench.report.html.palette import Colour
+from sycl_bench.stats.changes import FEWEST_RUNS
 
 MOST_CHARTS = 24
 MOST_FINDINGS = 4

@@ -4,11 +4,11 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from sycl_bench.analysis.history import aware
-from sycl_bench.analysis.matching import is_case
-from sycl_bench.analysis.summary import Line, summarise
+from sycl_bench.judge.history import aware
+from sycl_bench.judge.matching import is_case
+from sycl_bench.judge.summary import Line, summarise
+from sycl_bench.model import Metric, Row, Run
 from sycl_bench.report.html import words
-from sycl_bench.results.model import Metric, Row, Run
 
 HEADLINE_CASE = "kernel"
 PYTHON_CASES = frozenset({"launcher", "dpctl", "dpnp", "numba-dpex"})

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from sycl_bench.report.html.palette import DARK, Colour, variable
-from sycl_bench.report.text import printable
+from sycl_bench.text import printable
 
 _PACKAGE = "sycl_bench.report.html"
 

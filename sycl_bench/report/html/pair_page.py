@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from sycl_bench.analysis.verdicts import FAILING, UNDECIDED, Comparison, Outcome, Verdict
+from sycl_bench.judge.verdicts import FAILING, UNDECIDED, Comparison, Outcome, Verdict
+from sycl_bench.model import Row, Run
 from sycl_bench.report import comparison_words
 from sycl_bench.report.html import svg, words
 from sycl_bench.report.html.measured import gather
@@ -12,7 +13,6 @@ from sycl_bench.report.html.page import Cell, Chart, Page, Section, Table, Tile,
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.html.run_page import context, facts, ratio_cell, run_sections
 from sycl_bench.report.html.strips import Mark, Panel, Style, strips
-from sycl_bench.results.model import Row, Run
 
 MOST_ROWS = 40
 MOST_FINDINGS = 5

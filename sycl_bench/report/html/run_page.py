@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from sycl_bench.analysis.summary import Line
+from sycl_bench.judge.summary import Line
+from sycl_bench.model import Run
 from sycl_bench.report import comparison_words
 from sycl_bench.report.html import curves, findings, instructions, overview, words
 from sycl_bench.report.html.distributions import distributions
 from sycl_bench.report.html.headline import headline_chart
 from sycl_bench.report.html.measured import Measured, gather, grouped
 from sycl_bench.report.html.page import Cell, Facts, Page, Section, Table, Tone
-from sycl_bench.results.model import Run
 
 _COUNTS = ("runtime", "headers", "driver", "libc", "allocations", "locks")
 

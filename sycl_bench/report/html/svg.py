@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from sycl_bench.report.html.palette import DARK, Colour, variable
-from sycl_bench.report.text import printable
+from sycl_bench.text import printable
 
 WIDE, NARROW = 1060, 506
 """Widths in CSS pixels, which are the figures' points."""

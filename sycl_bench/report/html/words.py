@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
+from sycl_bench.model import FLAGS, Route, Row
 from sycl_bench.report import comparison_words
 from sycl_bench.report.html.palette import Colour
-from sycl_bench.results.model import FLAGS, Route, Row
 
 FLOOR_ROUTE = "floor: raw OpenCL"
 ORDERS = ("in-order", "out-of-order")

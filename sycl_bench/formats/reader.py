@@ -1,0 +1,111 @@
+"""Result files of any known format, told apart by their content."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import ValidationError
+from pydantic_core import from_json
+
+from sycl_bench.errors import UsageError
+from sycl_bench.formats import compute_csv, google_json, intel_json, own_json, pytest_json
+from sycl_bench.formats.fields import FormatError
+from sycl_bench.model import Run
+from sycl_bench.text import printable
+
+MOST_BYTES = 256 * 2**20
+MOST_NESTING = 200
+"""The JSON parser's own limit."""
+SUFFIXES = (".json", ".csv")
+
+_FOREIGN = (
+    "not a result file; expected JSON from sycl-bench, pytest-benchmark, Google Benchmark or "
+    "Intel's benchmark CI, or CSV from compute-benchmarks"
+)
+
+
+def read_run(path: Path) -> Run:
+    """Read one file, or raise UsageError naming it and the cause."""
+    try:
+        return replace(_parse(_text(path)), source=str(path))
+    except OSError as error:
+        cause = "it is a folder; name a file" if path.is_dir() else str(error.strerror)
+    except UnicodeDecodeError as error:
+        cause = f"not UTF-8 or UTF-16 text (byte {error.start}: {error.reason}); save it as UTF-8"
+    except ValidationError as error:
+        cause = str(FormatError.invalid(error))
+    except FormatError as error:
+        cause = str(error)
+    raise UsageError(printable(f"{path}: {cause}"))
+
+
+def read_shards(path: Path) -> list[Run]:
+    """Read a file, or every result file in a folder and the folders below it."""
+    try:
+        files = _files_under(path) if path.is_dir() else [path]
+    except OSError as error:
+        raise UsageError(printable(f"{path}: {error.strerror}")) from error
+    if not files:
+        raise UsageError(printable(f"{path}: the folder holds no .json or .csv file"))
+    return [read_run(file) for file in files]
+
+
+def _files_under(folder: Path) -> list[Path]:
+    return sorted(
+        file
+        for file in folder.rglob("*")
+        if file.suffix.lower() in SUFFIXES
+        and not file.is_dir()
+        and not any(part.startswith(".") for part in file.relative_to(folder).parts)
+    )
+
+
+def _text(path: Path) -> str:
+    too_large = FormatError(f"larger than the limit of {MOST_BYTES // 2**20} MiB")
+    size = path.stat().st_size
+    if size > MOST_BYTES:
+        raise too_large
+    with path.open("rb") as stream:
+        data = stream.read(size or MOST_BYTES + 1)  # A pipe has no size.
+    if len(data) > MOST_BYTES:
+        raise too_large
+    return data.decode(json.detect_encoding(data))
+
+
+def _parse(text: str) -> Run:
+    if not text or text.isspace():
+        raise FormatError("the file is empty")
+    try:
+        content = from_json(text)
+        if isinstance(content, str):  # Intel's CI encodes its JSON twice.
+            content = from_json(content)
+    except ValueError as error:
+        if compute_csv.recognises(text):
+            return compute_csv.parse(text)
+        raise FormatError(_not_json(text, str(error))) from error
+    return _from_content(content)
+
+
+def _not_json(text: str, fault: str) -> str:
+    if "recursion limit" in fault:
+        return f"nested deeper than the limit of {MOST_NESTING} levels"
+    if not text.lstrip().startswith(("{", '"{')):
+        return _FOREIGN
+    return f"{'truncated' if fault.startswith('EOF') else 'invalid'} JSON: {fault}"
+
+
+def _from_content(content: object) -> Run:
+    if not isinstance(content, dict):
+        raise FormatError(_FOREIGN)
+    match content:
+        case {"sycl_bench": _}:
+            return own_json.parse(content)
+        case {"benchmarks": _, "machine_info": _} | {"benchmarks": [{"stats": _}, *_]}:
+            return pytest_json.parse(content)
+        case {"benchmarks": _, "context": _} | {"benchmarks": [{"real_time": _}, *_]}:
+            return google_json.parse(content)
+        case {"results": [{"label": _}, *_]} | {"results": _, "git_hash": _}:
+            return intel_json.parse(content)
+        case {"results": [], "name": _, "date": _}:
+            return intel_json.parse(content)
+    raise FormatError(_FOREIGN)

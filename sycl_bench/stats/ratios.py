@@ -1,0 +1,70 @@
+"""Ratios with intervals. The process is the unit of replication, never the batch."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from operator import truediv
+
+from scipy.special import stdtrit
+
+from sycl_bench.model import Samples
+
+ALPHA = 0.05
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A ratio, held as its logarithm with a Student-t error."""
+
+    log_ratio: float
+    standard_error: float | None = None
+    """None where there is too little data for an interval."""
+    freedom: float = 0
+
+    @property
+    def ratio(self) -> float:
+        return math.exp(self.log_ratio)
+
+    def interval(self, alpha: float = ALPHA) -> tuple[float, float] | None:
+        if self.standard_error is None:
+            return None
+        reach = float(stdtrit(self.freedom, 1 - alpha / 2)) * self.standard_error
+        return math.exp(self.log_ratio - reach), math.exp(min(self.log_ratio + reach, 700))
+
+
+def log_ratios(top: Samples, bottom: Samples) -> list[float]:
+    """For each process, the median log ratio of the samples that shared a round."""
+    logs = []
+    for tops, bottoms in zip(top, bottom, strict=False):
+        if ratios := sorted(map(truediv, tops, bottoms)):
+            middle = len(ratios) // 2
+            logs.append((math.log(ratios[middle]) + math.log(ratios[~middle])) / 2)
+    return logs
+
+
+def mean_of(logs: Sequence[float]) -> Estimate:
+    """The estimate from one log ratio for each process."""
+    if len(logs) < 2:
+        return Estimate(logs[0])
+    error = math.sqrt(variance(logs) / len(logs))
+    return Estimate(statistics.fmean(logs), error, len(logs) - 1)
+
+
+def paired(top: Samples, bottom: Samples) -> Estimate:
+    """top / bottom, for rows that were interleaved."""
+    return mean_of(log_ratios(top, bottom))
+
+
+def paired_difference(top: Samples, bottom: Samples) -> float:
+    """The median of top - bottom, for rows that were interleaved."""
+    return statistics.median(
+        a - b
+        for tops, bottoms in zip(top, bottom, strict=False)
+        for a, b in zip(tops, bottoms, strict=False)
+    )
+
+
+def variance(values: Sequence[float]) -> float:
+    mean = statistics.fmean(values)
+    return math.fsum((value - mean) ** 2 for value in values) / (len(values) - 1)

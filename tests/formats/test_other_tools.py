@@ -1,0 +1,160 @@
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from sycl_bench.errors import UsageError
+from sycl_bench.formats.reader import read_run
+
+CSV = (Path(__file__).parents[1] / "data" / "compute_benchmarks.csv").read_text()
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, encoding="utf-8"):
+        text = content if isinstance(content, str) else json.dumps(content)
+        (tmp_path / "file").write_bytes(text.encode(encoding))
+        return read_run(tmp_path / "file")
+
+    return read
+
+
+def pytest_row(name, module="a.py", **stats):
+    return {"name": name, "fullname": f"{module}::{name}", "stats": {"median": 2.0} | stats}
+
+
+def test_pytest_benchmark_gives_its_host_date_and_commit(read):
+    run = read(
+        {
+            "machine_info": {"node": "box"},
+            "commit_info": {"id": "c0ffee"},
+            "datetime": "2015-08-15T00:01:46",
+            "benchmarks": [pytest_row("test_a", stddev=0.5, rounds=9, data=[1.0, 2.0])],
+        }
+    )
+    assert (run.stack.device, run.commit) == ("box", "c0ffee")
+    assert run.date == datetime(2015, 8, 15, 0, 1, 46, tzinfo=UTC)
+    (row,) = run.rows
+    assert (row.value, row.stddev, row.repetitions, row.samples) == (2.0, 0.5, 9, ())
+
+
+def test_tests_of_one_name_are_told_apart_by_module(read):
+    rows = [pytest_row("test_a"), pytest_row("test_a", "b.py"), pytest_row("test_b")]
+    names = [row.name for row in read({"benchmarks": rows}).rows]
+    assert names == ["a.py::test_a", "b.py::test_a", "test_b"]
+
+
+def google(*entries):
+    benchmarks = [{"name": n, "real_time": t, "time_unit": "us"} | more for n, t, more in entries]
+    return {"context": {"date": "2018-06-13 13:02:42"}, "benchmarks": benchmarks}
+
+
+def test_old_google_aggregates_are_known_by_their_suffix_alone(read):
+    names = ("a", "a", "a", "a_mean", "a_median", "a_stddev", "running_mean")
+    run = read(google(*((n, t, {}) for n, t in zip(names, (1, 2, 9, 4, 2, 3, 7), strict=True))))
+    found = [(row.name, row.value, row.repetitions) for row in run.rows]
+    assert found == [("a", pytest.approx(2e-6), 3), ("running_mean", pytest.approx(7e-6), 1)]
+
+
+def test_a_google_file_of_aggregates_only_gives_one_row(read):
+    kinds = {"mean": 5, "median": 4, "stddev": 1, "cv": float("nan")}
+    shared = {"run_type": "aggregate", "run_name": "a", "repetitions": 9}
+    entries = ((f"a_{k}", t, shared | {"aggregate_name": k}) for k, t in kinds.items())
+    (row,) = read(google(*entries)).rows
+    assert (row.value, row.stddev, row.repetitions) == pytest.approx((4e-6, 1e-6, 9))
+
+
+def test_google_errors_and_skips_are_no_figures(read):
+    broken = {"error_occurred": True, "error_message": "no GPU"}
+    run = read(google(("a", 0, broken), ("b", 0, {"skipped": True, "skip_message": "later"})))
+    assert (run.rows, run.failures[0].message, run.skipped[0].message) == ((), "no GPU", "later")
+
+
+def test_a_negative_google_time_is_refused(read):
+    with pytest.raises(UsageError, match=r"benchmarks\[0\].real_time: -1 is negative"):
+        read(google(("a", -1, {})))
+
+
+def test_intel_ci_is_decoded_twice_and_a_rate_is_higher_is_better(read):
+    results = [
+        {"label": "submit", "value": 18.0, "unit": "\N{GREEK SMALL LETTER MU}s"},
+        {"label": "sum", "value": 800, "unit": "bw GB/s", "lower_is_better": True},
+        {"label": "score", "value": 3, "unit": "MMS/CTT", "lower_is_better": False},
+        {"label": "broken", "value": 0, "unit": "ms", "passed": False},
+    ]
+    run = read(json.dumps(json.dumps({"results": results, "name": "PVC", "git_hash": "abc"})))
+    assert [row.higher_is_better for row in run.rows] == [False, True, True]
+    assert (run.rows[0].value, run.rows[0].unit) == (pytest.approx(18e-6), "s")
+    assert (run.failures[0].name, run.stack.device, run.commit) == ("broken", "PVC", "abc")
+
+
+def test_an_empty_intel_ci_run_is_a_run(read):
+    run = read({"results": [], "name": "PVC", "date": "2025-04-08T01:35:49+00:00"})
+    assert (run.rows, run.date.day) == ((), 8)
+
+
+def test_compute_benchmarks_keeps_time_instructions_and_rates_apart(read):
+    rows = read(CSV).rows
+    assert [(row.name, row.unit, row.higher_is_better) for row in rows] == [
+        ("SubmitKernel(api=sycl Ioq=0 NumKernels=10)", "s", False),
+        ("SubmitKernel(api=ur Ioq=1 NumKernels=10) [hw instructions]", "count", False),
+        ("SubmitKernel(api=ur Ioq=1 NumKernels=10)", "s", False),
+        ("VectorSum(api=sycl size=512) [GPU, bw]", "GB/s", True),
+    ]
+    assert [row.value for row in rows] == pytest.approx([19.5e-6, 91000, 12.125e-6, 801.5])
+    assert (rows[0].stddev, rows[0].note) == (pytest.approx(1e-6), "per batch of 10 kernels")
+
+
+EUROPEAN = CSV.replace(",", ";").replace(".", ",")
+RESAVED = {
+    "crlf": CSV.replace("\n", "\r\n"),
+    "banners": f'Running "on Intel(R) Xeon, 2 cores\n\n{CSV}Driver: 25.22\n'.replace(
+        "[us]\nTest", "[us]\nIntel(R) Graphics\nTest"
+    ),
+    "decimal commas": EUROPEAN,
+    "thousands": EUROPEAN.replace("91000,000", "91.000,000"),
+    "semicolons": CSV.replace(",", ";"),
+    "tabs": CSV.replace(",", "\t"),
+    "quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in CSV.splitlines()),
+    "padded header": CSV.replace("Type", "Type,"),
+    "no-break spaces": CSV.replace(" Ioq", "\N{NO-BREAK SPACE}Ioq"),
+    "no last newline": CSV.rstrip(),
+}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("form", RESAVED)
+def test_a_csv_saved_again_reads_the_same(read, form, encoding):
+    assert read(RESAVED[form], encoding).rows == read(CSV).rows
+
+
+def test_a_repeated_name_is_numbered_and_a_comma_in_a_name_is_kept(read):
+    line = "Copy(size=1,2),1.0,{},1.0%,1.0,9.0,[CPU],[ns]\n"
+    text = CSV.splitlines(keepends=True)[0] + "".join(map(line.format, (1, 2, 3)))
+    names = [row.name for row in read(text).rows]
+    assert names == ["Copy(size=1,2)", "Copy(size=1,2) #2", "Copy(size=1,2) #3"]
+
+
+def test_a_status_in_place_of_figures_is_a_failure_or_a_skip(read):
+    run = read(f"{CSV}A(x=1),ERROR\nB(x=1),NO_SUPPORT\n")
+    assert (run.failures[0].name, run.skipped[0].name) == ("A(x=1)", "B(x=1)")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (CSV[:-4], "line 7: .*truncated"),
+        (CSV[: CSV.index("801.5") + 2], "line 7: .*truncated"),
+        (CSV[: CSV.index("VectorSum") + 3], "line 7: .*truncated"),
+        (CSV[: CSV.index("Submit")], "no row"),
+        (CSV.replace("VectorSum(api=sycl size=512)", ""), "line 7: .*needs both a TestCase"),
+        (CSV.replace("19.500", "nan"), "line 2: median 'nan' is not a number"),
+        (CSV.replace("19.500", "-19.5"), "line 2: median '-19.5' is negative"),
+        (EUROPEAN.replace("19,500", "19.5"), "line 2: median '19.5'.*decimal mark"),
+    ],
+    ids=range(8),
+)
+def test_a_damaged_csv_names_the_line(read, text, cause):
+    with pytest.raises(UsageError, match=cause):
+        read(text)

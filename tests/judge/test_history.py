@@ -1,0 +1,93 @@
+import weakref
+from dataclasses import replace
+from datetime import datetime, timedelta, timezone
+
+import numpy as np
+import pytest
+
+from sycl_bench.judge.history import build_history
+from sycl_bench.model import Metric
+from sycl_bench.stats.ratios import paired
+from tests.judge.history_runs import START, counted, foreign, on, row, run, timed, timings
+
+
+def kernel(history):
+    (series,) = (series for series in history.series if series.name == "kernel")
+    return series
+
+
+def test_a_change_names_the_commits_on_either_side_whatever_the_order_of_the_runs():
+    (change,) = kernel(build_history(reversed(timings([1.2] * 10 + [1.5] * 10)))).changes
+    assert (change.index, change.commit_before, change.commit) == (10, "c9", "c10")
+    assert change.date == START + timedelta(days=10)
+    assert change.ratio == pytest.approx(1.25, abs=0.01)
+
+
+def test_a_slower_machine_moves_the_floor_and_not_the_rows_beside_it():
+    history = build_history(timed(day, 1.2, machine=1 + (day >= 10)) for day in range(20))
+    floor, row_beside = history.series
+    assert [change.ratio for change in floor.changes] == [pytest.approx(2)]
+    assert row_beside.against_floor
+    assert row_beside.changes == ()
+
+
+@pytest.mark.parametrize("rounds", [4, 5])
+def test_a_point_is_the_paired_ratio_to_the_floor(rounds):
+    floor, top = np.random.default_rng(0).uniform(1, 2, (2, 3, rounds)).tolist()
+    rows = [replace(row("floor", 1), samples=floor), replace(row("kernel", 1), samples=top)]
+    (point,) = kernel(build_history([run(0, rows)])).points
+    expected = paired(top, floor)
+    assert (point.value, point.error) == pytest.approx((expected.ratio, expected.standard_error))
+
+
+def test_devices_metrics_stubs_pinning_and_units_stay_apart():
+    runs = [
+        timed(0, 1.2),
+        on(timed(1, 1.2), device="gpu"),
+        on(timed(2, 1.2), stubbed=True),
+        on(timed(3, 1.2), backend="level_zero"),
+        counted(4, 1000),
+        run(5, [row("floor", 1, pinned=False), row("kernel", 1, pinned=False)]),
+        run(6, [row("kernel", 1)]),
+    ]
+    assert [len(s.points) for s in build_history(runs).series if s.name == "kernel"] == [1] * 7
+
+
+def test_an_instruction_series_follows_the_runtimes_count():
+    series = kernel(build_history(counted(day, 1000 + 5 * (day >= 6)) for day in range(12)))
+    assert (series.metric, series.unit) == (Metric.INSTRUCTIONS, "instructions")
+    assert [(change.index, change.ratio) for change in series.changes] == [
+        (6, pytest.approx(1.005))
+    ]
+
+
+def test_a_change_says_when_the_driver_changed_with_it():
+    runs = timings([1.2] * 10 + [1.5] * 10)
+    runs[10:] = [on(each, driver="2.0") for each in runs[10:]]
+    assert kernel(build_history(runs)).changes[0].note == "driver 1.0 -> 2.0"
+
+
+def test_empty_runs_and_figures_of_zero_are_gaps():
+    history = build_history([foreign(0, 1), run(1, []), foreign(2, 0), foreign(3, 1)])
+    assert (history.runs, history.empty_runs) == (4, 1)
+    assert [point.commit for point in history.series[0].points] == ["c0", "c3"]
+
+
+def test_dates_with_and_without_a_zone_are_ordered_together():
+    east = timezone(timedelta(hours=9))
+    dates = [datetime(2025, 1, 1, 6), datetime(2025, 1, 1, 12, tzinfo=east), None]
+    history = build_history(timed(day, 1.2, date=date) for day, date in enumerate(dates))
+    assert [point.commit for point in kernel(history).points] == ["c1", "c0"]
+
+
+def test_only_the_latest_row_of_a_series_is_kept():
+    kept = []
+
+    def stream():
+        for day in range(10):
+            each = foreign(day, 1)
+            kept.append(weakref.ref(each.rows[0]))
+            yield each
+
+    history = build_history(stream())
+    assert [ref() for ref in kept if ref()] == [history.series[0].latest_row]

@@ -1,0 +1,179 @@
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from sycl_bench.errors import Exit
+from sycl_bench.judge.history import build_history
+from sycl_bench.judge.history_gate import compare_with_history
+from sycl_bench.judge.verdicts import Thresholds
+from sycl_bench.model import Failure, Route, Skip, Status
+from tests.judge.history_runs import counted, foreign, noisy, on, row, run, timed, timings
+
+STEADY = timings([1.2] * 30)
+FLOOR = row("floor", 1e-6)
+KERNEL = row("kernel", 1.2e-6)
+
+
+def gate(runs, *head, percent=None):
+    return compare_with_history(build_history(runs), head, Thresholds(percent))
+
+
+def of(outcome, name="kernel"):
+    (comparison,) = (each for each in outcome.comparisons if each.name == name)
+    return comparison
+
+
+@pytest.mark.parametrize(
+    ("cost", "verdict", "status"),
+    [(1.2, "same", Exit.FINE), (1.32, "slower", Exit.FAILED), (1.0, "faster", Exit.FINE)],
+)
+def test_head_is_judged_against_the_floor_whatever_the_machines_speed(cost, verdict, status):
+    outcome = gate(STEADY, timed(99, cost, machine=2))
+    assert (of(outcome).verdict, outcome.exit_status) == (verdict, status)
+    assert of(outcome).ratio == pytest.approx(cost / 1.2, abs=0.005)
+    assert of(outcome).raw_ratio == pytest.approx(2 * cost / 1.2, abs=0.01)
+    assert of(outcome, "floor").verdict is None
+
+
+def test_only_the_latest_stretch_counts():
+    runs = timings([1.5] * 40 + [1.2] * 4)
+    assert of(gate(runs, timed(99, 1.5))).verdict == "slower"
+    assert of(gate(runs, timed(99, 1.2))).verdict == "same"
+
+
+def test_a_drifting_series_is_judged_at_its_end():
+    runs = timings(np.geomspace(1.5, 1.2, 80))
+    assert of(gate(runs, timed(99, 1.2))).verdict == "same"
+    assert of(gate(runs, timed(99, 1.28))).verdict == "slower"
+
+
+def test_a_last_run_off_the_level_is_not_the_base_and_is_mentioned():
+    comparison = of(gate([*STEADY, timed(50, 1.5)], timed(99, 1.5)))
+    assert comparison.verdict == "slower"
+    assert "older than head" in comparison.details[-1]
+
+
+def test_a_head_like_earlier_outliers_asks_for_another_run():
+    runs = timings([1.2] * 10 + [1.6] + [1.2] * 10 + [1.6] + [1.2] * 10)
+    assert "another run of head" in gate(runs, timed(99, 1.5)).notes[0]
+    assert of(gate(runs, timed(99, 1.2))).verdict == "same"
+    assert of(gate(runs, timed(99, 2))).verdict == "slower"
+
+
+def test_unchanged_code_nearly_always_passes_and_10_percent_is_nearly_always_caught():
+    unchanged, slowed = Counter(), Counter()
+    for seed in range(100):
+        *costs, last = noisy([1.2] * 41, noise=0.015, seed=seed)
+        history = build_history(timed(day, cost) for day, cost in enumerate(costs))
+        for tally, cost in ((unchanged, last), (slowed, last * 1.1)):
+            tally[compare_with_history(history, [timed(99, cost)], Thresholds()).exit_status] += 1
+    assert unchanged[Exit.FAILED] <= 1
+    assert unchanged[Exit.FINE] >= 95
+    assert slowed[Exit.FAILED] >= 95
+
+
+def test_noise_widens_the_default_threshold_and_never_the_users():
+    runs = timings([1.2] * 60, noise=0.02)
+    assert 7 < of(gate(runs, timed(99, 1.2))).threshold_percent <= 10
+    strict = of(gate(runs, timed(99, 1.2), percent=1))
+    assert (strict.threshold_percent, strict.verdict) == (1, "inconclusive")
+
+
+@pytest.mark.parametrize("runs", [1, 2])
+def test_a_short_history_decides_nothing(runs):
+    outcome = gate(STEADY[:runs], timed(99, 1.2))
+    assert outcome.exit_status is Exit.UNDECIDED
+    assert "three or more runs" in outcome.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("head", "verdict"),
+    [
+        (run(99, [FLOOR]), "missing"),
+        (run(99, [FLOOR], skipped=(Skip("kernel", KERNEL.params, "why"),)), "missing"),
+        (run(99, [], failures=(Failure("kernel", KERNEL.params, "", Status.CRASHED),)), "failed"),
+        (run(99, [FLOOR, replace(KERNEL, route=Route(True, False))]), "failed"),
+        (run(99, [FLOOR, replace(KERNEL, route=Route(False, True))]), "failed"),
+    ],
+)
+def test_a_row_that_vanished_failed_or_lost_its_route_fails(head, verdict):
+    outcome = gate(STEADY, head)
+    assert (of(outcome).verdict, outcome.exit_status) == (verdict, Exit.FAILED)
+
+
+@pytest.mark.parametrize("commit", [None, "same"])
+def test_series_that_ended_or_belong_elsewhere_are_not_missing(commit):
+    others = [run(5.5, [FLOOR, row("old", 1)]), on(run(60, [row("far", 1)]), device="gpu")]
+    runs = [replace(each, commit=commit) for each in (*STEADY, *others)]
+    outcome = gate(runs, run(99, [FLOOR, KERNEL, row("fresh", 1)]))
+    verdicts = {each.name: each.verdict for each in outcome.comparisons}
+    assert verdicts == {"floor": None, "kernel": "same", "fresh": "new"}
+
+
+def test_every_shard_of_the_last_run_is_expected():
+    others = [run(day + 0.1, [FLOOR, row("other", 2e-6)], commit=f"c{day}") for day in range(30)]
+    first, second = timed(99, 1.2), replace(others[0], date=None)
+    assert gate(STEADY + others, first, second).exit_status is Exit.FINE
+    assert of(gate(STEADY + others, second)).verdict == "missing"
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        on(timed(99, 1.2), device="gpu"),
+        on(timed(99, 1.2), driver="2.0"),
+        on(timed(99, 1.2), stubbed=True),
+        run(99, [replace(FLOOR, pinned=False), replace(KERNEL, pinned=False)]),
+        counted(99, 1000),
+    ],
+)
+def test_a_head_measured_otherwise_is_not_comparable(head):
+    outcome = gate(STEADY, head)
+    assert (of(outcome).verdict, outcome.exit_status) == ("not-comparable", Exit.UNDECIDED)
+
+
+def test_head_meets_the_series_of_its_own_device():
+    elsewhere = [on(timed(day, 3), device="gpu") for day in range(40, 50)]
+    assert of(gate(STEADY + elsewhere, timed(99, 1.2))).verdict == "same"
+
+
+def test_a_head_without_its_floor_is_inconclusive():
+    assert gate(STEADY, run(99, [KERNEL])).exit_status is Exit.UNDECIDED
+
+
+@pytest.mark.parametrize(
+    ("head", "verdict"),
+    [
+        (counted(99, 1004), "same"),
+        (on(counted(99, 1000), device="another cpu"), "same"),
+        (counted(99, 1006), "slower"),
+        (counted(99, 1000, allocations=3), "slower"),
+    ],
+)
+def test_instruction_series_follow_the_instruction_rules(head, verdict):
+    assert of(gate([*STEADY, counted(0, 2000), counted(1, 1000)], head)).verdict == verdict
+
+
+def test_a_head_already_in_the_history_does_not_vouch_for_itself():
+    head = counted(99, 1100)
+    assert of(gate([counted(0, 1000), head], head)).verdict == "slower"
+    assert gate([head], head).exit_status is Exit.UNDECIDED
+
+
+def test_lower_throughput_is_slower():
+    def rate(day, value):
+        return foreign(day, value, unit="GB/s", higher_is_better=True)
+
+    runs = [rate(day, value) for day, value in enumerate(noisy([10] * 20))]
+    comparison = of(gate(runs, rate(99, 8)), "bench")
+    assert (comparison.verdict, comparison.ratio) == ("slower", pytest.approx(0.8, abs=0.01))
+
+
+def test_another_tools_rows_are_judged_across_drivers_and_not_across_hosts():
+    runs = [on(foreign(day, 1), device="a", driver="1") for day in range(10)]
+    outcome = gate(runs, on(foreign(99, 2), device="a", driver="2"))
+    assert of(outcome, "bench").verdict == "slower"
+    assert "The driver differs: 1 in base, 2 in head." in outcome.notes
+    assert of(gate(runs, on(foreign(99, 2), device="b")), "bench").verdict == "not-comparable"

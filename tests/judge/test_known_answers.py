@@ -1,0 +1,44 @@
+"""Real files of other tools, which are not ours to commit."""
+
+from pathlib import Path
+
+import pytest
+
+from sycl_bench.formats.reader import read_shards
+from sycl_bench.judge.saved import compare_runs
+from sycl_bench.judge.verdicts import Thresholds
+
+RESULTS = Path(__file__).parents[3] / "shared" / "results"
+pytestmark = pytest.mark.skipif(not RESULTS.is_dir(), reason="the real result files are absent")
+
+
+def compared(base, head):
+    sides = (read_shards(next(RESULTS.glob(pattern))) for pattern in (base, head))
+    return {each.name: each for each in compare_runs(*sides, Thresholds()).comparisons}
+
+
+def test_pytest_benchmark():
+    rows = compared("pytest-benchmark/*before.json", "pytest-benchmark/*after.json")
+    assert [round(row.ratio, 3) for row in rows.values()] == [0.208, 0.451]
+    assert all(row.verdict == "faster" for row in rows.values())
+
+
+def test_intel_ci():
+    rows = compared("intel-ci/*0626*", "intel-ci/*0627*")
+    submit = [rows[f"api_overhead_benchmark_sycl SubmitKernel {o} order"] for o in ("out of", "in")]
+    assert [(round(r.ratio, 3), r.verdict) for r in submit] == [(1.145, "slower"), (1.022, "same")]
+    assert rows["miscellaneous_benchmark_sycl VectorSum"].higher_is_better
+
+
+def test_compute_benchmarks_agrees_with_the_ci_that_ran_it():
+    rows = compared("compute-benchmarks/*0626*", "compute-benchmarks/*0627*")
+    axes = "api=sycl Profiling=0 Ioq=0 UseEvents=1 NumKernels=10 KernelExecTime=1"
+    assert round(rows[f"SubmitKernel({axes} MeasureCompletion=0) #2"].ratio, 3) == 1.145
+    assert len(rows) == 112
+
+
+def test_every_file_reads():
+    runs = read_shards(RESULTS / "google-benchmark") + read_shards(RESULTS / "pytest-benchmark")
+    assert [len(run.rows) for run in runs] == [31, 154, 2, 2, 1]
+    history = read_shards(RESULTS / "intel-ci-history")
+    assert len(history) == 157 and all(run.date.tzinfo and run.commit for run in history)

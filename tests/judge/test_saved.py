@@ -1,0 +1,177 @@
+import math
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+from scipy.stats import ttest_ind
+
+from sycl_bench.judge.against_floor import SCHEDULER_THRESHOLD_PERCENT
+from sycl_bench.judge.saved import compare_runs
+from sycl_bench.judge.verdicts import Thresholds
+from sycl_bench.model import Metric, Row, Run, Stack
+from sycl_bench.stats.unpaired import between_processes
+from tests.saved_runs import STACK, counted, row, run, timed, verdicts
+
+
+def compare(base, head, percent=None):
+    sides = (side if isinstance(side, list) else [side] for side in (base, head))
+    return compare_runs(*sides, Thresholds(percent))
+
+
+def said(outcome):
+    return " ".join(outcome.notes)
+
+
+def test_the_interval_is_yuens_and_drift_widens_it():
+    head, base = [0.11, 0.13, 0.09, 0.16], [0.01, 0.02, 0.0, 0.015, 0.012]
+    expected = tuple(
+        map(math.exp, ttest_ind(head, base, equal_var=False, trim=0.2).confidence_interval())
+    )
+    assert between_processes(head, base, 0).interval() == pytest.approx(expected)
+    assert between_processes(head, base, 0.06).interval()[0] < expected[0]
+
+
+def test_a_slower_machine_is_no_verdict_but_shows_as_the_raw_change():
+    outcome = compare(timed(1), timed(2, machine=1.8))
+    assert verdicts(outcome) == [None, "same", "same", "same"]
+    floor, direct, _, scheduled = outcome.comparisons
+    assert floor.reason and direct.raw_ratio > 1.5 and direct.ratio == pytest.approx(1, abs=0.02)
+    assert scheduled.threshold_percent == SCHEDULER_THRESHOLD_PERCENT
+    assert "only the live gate" in said(outcome)
+
+
+def test_the_same_code_passes_and_ten_percent_is_caught():
+    def statuses(runtime):
+        return Counter(
+            compare(timed(seed), timed(-seed, machine=0.7, runtime=runtime)).exit_status
+            for seed in range(1, 101)
+        )
+
+    same = statuses(1)
+    assert same[1] == 0 and same[0] >= 80
+    assert statuses(1.1) == {1: 100}
+
+
+@pytest.mark.parametrize(
+    ("machine", "verdict"),
+    [(1, "inconclusive"), (1.6, "inconclusive"), (3, "slower"), (0.3, "faster")],
+)
+def test_without_a_floor_only_a_change_beyond_drift_is_judged(machine, verdict):
+    head = timed(1, machine=machine)
+    outcome = compare(timed(1), replace(head, rows=head.rows[1:]))
+    assert verdicts(outcome) == [verdict] * 3 + [None]
+    assert outcome.comparisons[0].ratio == pytest.approx(machine)
+    assert ("needs the floor" in said(outcome)) == (verdict == "inconclusive")
+
+
+def test_floors_of_different_batch_sizes_are_no_yardstick():
+    outcome = compare(run(row("floor", batch=10), row()), run(row("floor", batch=100), row()))
+    assert "no floor" in outcome.comparisons[0].reason
+
+
+def test_one_process_is_undecided_and_says_what_it_needs():
+    outcome = compare(timed(1, processes=1), timed(2))
+    assert outcome.exit_status == 3 and "two or more processes" in said(outcome)
+
+
+def test_comparing_nothing_is_undecided():
+    outcome = compare(run(row("floor")), run(row("floor")))
+    assert outcome.exit_status == 3 and "Nothing was compared" in said(outcome)
+
+
+@pytest.mark.parametrize(
+    ("head", "fact"),
+    [
+        (run(row(), stack=replace(STACK, backend="level_zero")), "backend"),
+        (run(row(), stack=replace(STACK, driver="2025.1")), "driver version"),
+        (run(row(), stack=replace(STACK, device="A GPU")), "device"),
+        (run(row(), stack=replace(STACK, stubbed=True)), "stubbing"),
+        (run(counted(1000), metric=Metric.INSTRUCTIONS), "metric"),
+        (run(row(fields={"pinned": False})), "pinning"),
+        (run(row(), tool="pytest-benchmark"), "pytest-benchmark"),
+    ],
+)
+def test_sides_measured_differently_are_not_comparable(head, fact):
+    outcome = compare(run(row()), head)
+    assert verdicts(outcome) == ["not-comparable"] and fact in outcome.comparisons[0].reason
+    assert "To decide, it needs" in said(outcome)
+
+
+def test_instructions_compare_across_devices_and_runtimes():
+    base = run(counted(1000), metric=Metric.INSTRUCTIONS)
+    stack = replace(STACK, device="Another CPU", runtime="2026.0.0")
+    assert verdicts(compare(base, replace(base, rows=(counted(1060),), stack=stack))) == ["slower"]
+
+
+def shards(seed, machines):
+    runs = [timed(seed + k, machine=machine) for k, machine in enumerate(machines)]
+    return [
+        replace(whole, rows=(whole.rows[0], whole.rows[k]), shard=(k, len(runs)))
+        for k, whole in enumerate(runs, 1)
+    ]
+
+
+def test_each_shard_is_judged_against_its_own_floor():
+    outcome = compare(shards(1, (1, 1.9)), shards(5, (1.9, 1)))
+    assert verdicts(outcome) == [None, "same", "same"] and "Duplicated" not in said(outcome)
+
+
+def test_a_missing_shard_is_said_and_never_passes():
+    whole = shards(1, (1, 1, 1))
+    for base, head, status in (
+        (whole, whole[:2], 1),
+        (whole[:2], whole, 3),
+        (whole[:2], whole[:2], 3),
+    ):
+        outcome = compare(base, head)
+        assert outcome.exit_status == status and "shard 3/3" in said(outcome)
+
+
+def test_one_shard_may_be_gated_against_its_twin():
+    assert compare(shards(1, (1, 1))[0], shards(5, (1, 1))[0]).exit_status == 0
+
+
+def test_a_duplicated_shard_and_an_interruption_are_said():
+    whole = shards(1, (1, 1))
+    outcome = compare(whole, [*whole, replace(whole[1], interrupted=True, source="b.json")])
+    assert "Duplicated in head: shard 2/2" in said(outcome)
+    assert "b.json was interrupted" in said(outcome)
+
+
+def foreign(value, host="box", **fields):
+    return Run((Row("a", {}, value, **fields),), tool="pytest-benchmark", stack=Stack(device=host))
+
+
+@pytest.mark.parametrize(
+    ("value", "higher", "verdict"),
+    [(110, False, "slower"), (103, False, "same"), (110, True, "faster"), (90, True, "slower")],
+)
+def test_a_lone_figure_rests_on_the_threshold_and_follows_its_direction(value, higher, verdict):
+    sides = (foreign(each, higher_is_better=higher) for each in (100, value))
+    (comparison,) = compare(*sides).comparisons
+    assert (comparison.verdict, comparison.ratio, comparison.ci) == (verdict, value / 100, None)
+    assert "threshold alone" in comparison.reason
+
+
+@pytest.mark.parametrize(
+    ("stddev", "higher", "verdict"),
+    [(1, False, "slower"), (1, True, "faster"), (30, False, "inconclusive")],
+)
+def test_a_recorded_spread_is_tested(stddev, higher, verdict):
+    fields = {"stddev": stddev, "repetitions": 9, "higher_is_better": higher}
+    (comparison,) = compare(foreign(100, **fields), foreign(110, **fields)).comparisons
+    assert comparison.verdict == verdict and comparison.ci[0] < 1.1 < comparison.ci[1]
+
+
+@pytest.mark.parametrize(
+    ("head", "verdict", "ratio"),
+    [
+        (foreign(150, host="other"), "not-comparable", 1.5),
+        (foreign(20, host="other"), "faster", 0.2),
+        (foreign(100, unit="GB/s"), "not-comparable", None),
+        (foreign(0), "inconclusive", 0),
+    ],
+)
+def test_other_hosts_other_units_and_zeros(head, verdict, ratio):
+    (comparison,) = compare(foreign(100), head).comparisons
+    assert (comparison.verdict, comparison.ratio) == (verdict, ratio)
