@@ -2,9 +2,11 @@
 
 import os
 import secrets
+import stat
+from contextlib import suppress
 from pathlib import Path
 
-from sycl_bench.errors import UsageError
+from sycl_bench.errors import UsageError, cause_of
 
 
 def check_writable(path: Path) -> None:
@@ -31,6 +33,7 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         draft = _draft_beside(path)
         try:
             with draft.open("xb") as stream:
+                _copy_permissions(path, draft)
                 stream.write(data)
                 stream.flush()
                 os.fsync(stream.fileno())
@@ -39,6 +42,19 @@ def write_atomically(path: Path, content: str | bytes) -> None:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise _refusal(path, error) from error
+
+
+def _copy_permissions(old: Path, draft: Path) -> None:
+    """The mode, and the group and the owner as far as this user and the file system allow."""
+    if not old.exists():
+        return
+    status = old.stat()
+    if hasattr(os, "chown"):
+        with suppress(OSError):
+            os.chown(draft, -1, status.st_gid)
+            os.chown(draft, status.st_uid, -1)
+    with suppress(PermissionError):  # a file system with no modes, such as FAT
+        draft.chmod(stat.S_IMODE(status.st_mode))
 
 
 def _is_stream(path: Path) -> bool:
@@ -51,5 +67,5 @@ def _draft_beside(path: Path) -> Path:
 
 
 def _refusal(path: Path, error: OSError) -> UsageError:
-    cause = error.strerror if path.parent.is_dir() else f"there is no folder {path.parent}"
+    cause = cause_of(error) if path.parent.is_dir() else f"there is no folder {path.parent}"
     return UsageError(f"cannot write {path}: {cause}")
