@@ -4,7 +4,6 @@ import math
 import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from sycl_bench.launcher.arguments import Argument, Array, check_sizes, flatten
 from sycl_bench.launcher.launch import Launch, make_launch
 from sycl_bench.launcher.program import Program, pack
+from sycl_bench.launcher.spirv_file import read_spirv_file
 from sycl_bench.launcher.trial import try_on_driver
 
 
@@ -25,7 +25,7 @@ class Kernel:
     def from_spirv(cls, data: bytes | str | os.PathLike[str], name: str) -> "Kernel":
         """Read kernel `name` from SPIR-V bytes or a file. Raises SpirvError, a ValueError."""
         if isinstance(data, str | os.PathLike):
-            data = Path(data).read_bytes()
+            data = read_spirv_file(data)
         if not isinstance(data, bytes | bytearray | memoryview) or not isinstance(name, str):
             raise TypeError("from_spirv takes SPIR-V bytes or a path, and the kernel's name")
         return cls(Program.read(bytes(data), name))
