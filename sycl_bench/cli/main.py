@@ -1,12 +1,23 @@
-"""The `sycl-bench` command."""
+"""The `sycl-bench` command, and the one place that turns its outcome into an exit status.
 
+Status 1 says that head is worse, so only a command's own `typer.Exit` may give it. Python, typer
+and rich each use 1 for troubles of their own, and all of those become 2 here.
+"""
+
+import atexit
+import io
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
+from typing import TYPE_CHECKING, TextIO
 
-import typer
+from sycl_bench.cli import signals
+from sycl_bench.errors import Exit, UsageError, cause_of
+from sycl_bench.text import printable_lines
 
-from sycl_bench.errors import Exit, UsageError
+if TYPE_CHECKING:
+    import typer
 
 COMMANDS = {
     "run": "run",
@@ -29,6 +40,48 @@ def _root() -> None:
 
 
 def main() -> None:
+    signals.stop_at_once_on_signals()
+    try:
+        status = _run_and_report()
+    except KeyboardInterrupt:
+        status = Exit.INTERRUPTED
+        _flush(sys.stdout)
+        _flush(sys.stderr)
+    atexit.register(signals.ignore_signals)  # the last one registered runs first
+    sys.exit(status)
+
+
+def _run_and_report() -> int:
+    if sys.stderr is None:  # started with 2>&-
+        sys.stderr = open(os.devnull, "w")  # noqa: PTH123, SIM115
+    if sys.stdout is None:
+        _say("sycl-bench: standard output is closed; send it to /dev/null to discard it")
+        return Exit.USAGE
+
+    failure: BaseException | None = None
+    try:
+        app = _load_app()
+        signals.stop_gently_on_signals()
+        status: int = app(prog_name="sycl-bench", standalone_mode=False) or Exit.FINE
+    except (Exception, SystemExit) as error:
+        status, failure = Exit.USAGE, error
+
+    unwritten = _flush(sys.stdout)
+    if signals.was_interrupted() and not isinstance(failure, UsageError):
+        # Any other failure follows from the signal, as when the terminal is gone.
+        raise KeyboardInterrupt
+    if failure and not (unwritten and isinstance(failure, OSError)):
+        _say(_describe(failure))
+    if unwritten and not isinstance(unwritten, BrokenPipeError):
+        _say(f"sycl-bench: cannot write to standard output: {cause_of(unwritten)}")
+    if _flush(sys.stderr) or unwritten:
+        return Exit.USAGE
+    return status
+
+
+def _load_app() -> "typer.Typer":
+    import typer  # slow enough that the signal handlers have to come first
+
     app = typer.Typer(
         callback=_root,
         no_args_is_help=True,
@@ -43,20 +96,44 @@ def main() -> None:
             app.add_typer(command, name=name)
         else:
             app.command(name)(command)
+    return app
+
+
+def _describe(error: BaseException) -> str:
+    """Empty for a closed pipe, since `| head` is no reason for a message."""
+    if isinstance(error, SystemExit) and error.__context__:  # typer's and rich's answer to EPIPE
+        error = error.__context__
+    if isinstance(error, BrokenPipeError):
+        return ""
+    if isinstance(error, UsageError):
+        return f"sycl-bench: {error}"
+    if show := getattr(error, "show", None):  # the parser's errors, whose class is not public
+        usage = io.StringIO()
+        show(usage)
+        return usage.getvalue().rstrip("\n")
+    if sys.flags.dev_mode:
+        import traceback
+
+        return "".join(traceback.format_exception(error)).rstrip("\n")
+    if isinstance(error, OSError):
+        place = f"{error.filename}: " if error.filename else ""
+        return f"sycl-bench: {place}{cause_of(error)}"
+    if isinstance(error.__cause__, EOFError):  # typer wraps it in an Abort with no text
+        error = error.__cause__
+    return f"sycl-bench: unexpected {type(error).__name__}: {error} (PYTHONDEVMODE=1 shows where)"
+
+
+def _say(message: str) -> None:
+    if message:
+        with suppress(OSError):
+            print(printable_lines(message), file=sys.stderr)
+
+
+def _flush(stream: TextIO) -> OSError | None:
+    """What cannot be written is discarded, or Python would try again at exit and end with 120."""
     try:
-        app(prog_name="sycl-bench")
-    except UsageError as error:
-        print(f"sycl-bench: {error}", file=sys.stderr)
-        sys.exit(Exit.USAGE)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(Exit.USAGE)
-    except Exception as error:
-        # Python's own status for this is 1, which CI would read as a regression.
-        if sys.flags.dev_mode:
-            raise
-        print(
-            f"sycl-bench: unexpected {type(error).__name__}: {error} (PYTHONDEVMODE=1 shows where)",
-            file=sys.stderr,
-        )
-        sys.exit(Exit.USAGE)
+        stream.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        return error
+    return None
