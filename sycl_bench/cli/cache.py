@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from sycl_bench.errors import UsageError, unknown
+from sycl_bench.errors import UsageError, cause_of, unknown
 from sycl_bench.report.layout import aligned
 from sycl_bench.runtime import cache
 from sycl_bench.runtime.install import NUMBA_DPEX, install_numba_dpex, resolve_runtime
@@ -19,7 +19,7 @@ command = typer.Typer(
 @command.command("list")
 def list_entries() -> None:
     """Show what the cache holds."""
-    sizes = {entry: entry.size_bytes() / 1e6 for entry in cache.entries() if entry.complete}
+    sizes = {entry: entry.size_bytes() / 1e6 for entry in cache.entries() if entry.filled}
     print(f"{cache.root()}: {sum(sizes.values()):,.1f} MB")
     rows = [[entry.kind, entry.name, f"{size:,.1f} MB"] for entry, size in sizes.items()]
     for line in aligned(rows, left=2):
@@ -36,16 +36,21 @@ def add(what: Annotated[str, typer.Argument(metavar="numba-dpex|VERSION")]) -> N
 def clear(
     names: Annotated[list[str] | None, typer.Argument(metavar="[KIND|NAME]...")] = None,
 ) -> None:
-    """Remove everything, or the kinds and entries named as in the list."""
+    """Remove everything, or the kinds and entries named as in the list. What is in use stays."""
     entries = cache.entries()
     valid = [*cache.Kind, *(entry.name for entry in entries)]
     for name in names or ():
         if name not in valid:
             raise UsageError(f"{name}: {unknown('cache entry', name, valid)}")
     chosen = [entry for entry in entries if not names or {entry.kind, entry.name} & set(names)]
+    removed = 0
     for entry in chosen:
         try:
-            entry.remove()
+            unused = entry.remove()
         except OSError as error:
-            raise UsageError(f"cannot remove {entry.folder}: {error.strerror}") from error
-    print(f"Removed {len(chosen)} of {len(entries)} entries from {cache.root()}")
+            raise UsageError(f"cannot remove {entry.folder}: {cause_of(error)}") from error
+        if unused:
+            removed += 1
+        else:
+            print(f"Kept {entry.kind} {entry.name}: a running process is using it")
+    print(f"Removed {removed} of {len(entries)} entries from {cache.root()}")

@@ -1,19 +1,26 @@
 """The folder that keeps built loops, installed runtimes and environments between runs."""
 
+import hashlib
 import os
 import shutil
+import threading
 from collections.abc import Callable
+from concurrent.futures import CancelledError
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
-from sycl_bench.errors import UsageError
+from sycl_bench.errors import UsageError, cause_of
+from sycl_bench.runtime import in_use
+from sycl_bench.runtime.find import check_searchable
 
 VARIABLE = "SYCL_BENCH_CACHE"
 _COMPLETE = ".complete"
+_POLL_SECONDS = 0.1
 
 
 class Kind(StrEnum):
@@ -32,48 +39,107 @@ class Entry:
         return root() / self.kind / self.name
 
     @property
-    def complete(self) -> bool:
+    def filled(self) -> bool:
+        """Whether it was once finished. Ask `complete` before using it."""
         return (self.folder / _COMPLETE).exists()
 
-    def ensure(self, fill: Callable[[Path], None]) -> Path:
-        """Fill the entry unless it is complete. Several processes may ask at once."""
+    @property
+    def complete(self) -> bool:
+        """Whether it is finished and undamaged. If so, it is held, and the answer stays true."""
+        try:
+            if not self.filled:
+                return False
+            self.hold()
+            recorded = (self.folder / _COMPLETE).read_bytes()
+            if not recorded and self.kind is not Kind.BUILDS:
+                return True  # installed by a release that kept no inventory
+            return recorded == self._inventory()
+        except OSError:
+            return False
+
+    def hold(self) -> None:
+        """Keep other processes from removing it until this one ends."""
+        in_use.hold(root(), f"{self.kind}/{self.name}")
+
+    def ensure(self, fill: Callable[[Path], None], cancel: threading.Event | None = None) -> Path:
+        """Fill the entry unless it is complete, and hold it. Several processes may ask at once.
+
+        Setting `cancel` ends a thread's wait for another process that is filling it.
+        """
         try:
             if not self.complete:
-                with self._lock():
+                self.folder.parent.mkdir(parents=True, exist_ok=True)
+                self.hold()
+                with self._lock_for_filling(cancel):
                     if not self.complete:
                         self._refill(fill)
         except OSError as error:
-            raise UsageError(
-                f"cannot use the cache {root()}: {error.strerror or error}; "
-                f"set {VARIABLE} to a writable folder"
-            ) from error
+            raise unusable(cause_of(error)) from error
         return self.folder
 
-    def remove(self) -> None:
-        with self._lock():
-            (self.folder / _COMPLETE).unlink(missing_ok=True)
-            shutil.rmtree(self.folder)
+    def remove(self) -> bool:
+        """False if another process is using it, in which case it stays."""
+        with in_use.claim(root(), f"{self.kind}/{self.name}") as unused:
+            if unused and self.folder.exists():
+                (self.folder / _COMPLETE).unlink(missing_ok=True)
+                shutil.rmtree(self.folder)
+            return unused
 
     def size_bytes(self) -> int:
-        return sum(path.lstat().st_size for path in self.folder.rglob("*"))
+        total = 0
+        for folder, _, names in os.walk(self.folder):
+            for name in names:
+                with suppress(FileNotFoundError):  # another process may be clearing it
+                    total += Path(folder, name).lstat().st_size
+        return total
+
+    def _inventory(self) -> bytes:
+        """A build is small enough to hash. Of an install, the sizes of its libraries must do."""
+        if self.kind is Kind.BUILDS:
+            files = [path for path in self.folder.glob("[!.]*") if path.is_file()]
+            lines = [
+                f"{path.name} {hashlib.sha256(path.read_bytes()).hexdigest()}" for path in files
+            ]
+        else:
+            lines = [
+                f"{path.name} {path.lstat().st_size}" for path in self.folder.glob("lib/*.so*")
+            ]
+        return os.fsencode("\n".join([f"{len(lines)} files", *sorted(lines)]))
 
     def _refill(self, fill: Callable[[Path], None]) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
-        self.folder.mkdir()
         try:
+            shutil.rmtree(self.folder, ignore_errors=True)
+            self.folder.mkdir()
             fill(self.folder)
+            # Renamed into place, since other processes read it without the lock.
+            draft = self.folder / f"{_COMPLETE}.tmp"
+            draft.write_bytes(self._inventory())
+            draft.replace(self.folder / _COMPLETE)
         except BaseException:
             shutil.rmtree(self.folder, ignore_errors=True)
             raise
-        (self.folder / _COMPLETE).touch()
 
-    def _lock(self) -> FileLock:
-        self.folder.parent.mkdir(parents=True, exist_ok=True)
-        return FileLock(self.folder.with_name(f"{self.name}.lock"))
+    def _lock_for_filling(self, cancel: threading.Event | None) -> AbstractContextManager[object]:
+        lock = FileLock(self.folder.with_name(f"{self.name}.lock"))
+        while not (cancel and cancel.is_set()):
+            with suppress(Timeout):
+                return lock.acquire(timeout=_POLL_SECONDS)
+        raise CancelledError
 
 
 def root() -> Path:
     return Path(os.environ.get(VARIABLE) or user_cache_path("sycl-bench")).absolute()
+
+
+def check_root() -> None:
+    """Refuse a cache whose libraries a worker could not be pointed to."""
+    check_searchable(root(), "the cache", f"set {VARIABLE} to another folder")
+
+
+def unusable(cause: str) -> UsageError:
+    return UsageError(
+        f"cannot use the cache {root()}: {cause}; set {VARIABLE} to a writable folder with room"
+    )
 
 
 def entries() -> list[Entry]:
@@ -84,3 +150,11 @@ def entries() -> list[Entry]:
         for lock in sorted((root() / kind).glob("*.lock"))
         if lock.with_suffix("").is_dir()
     ]
+
+
+def hold_entry_at(folder: Path) -> None:
+    """Hold the entry that a user has named by its folder, if it is one."""
+    folder = folder.resolve()
+    for kind in Kind:
+        if folder.parent == (root() / kind).resolve():
+            Entry(kind, folder.name).hold()

@@ -1,7 +1,10 @@
 """Finding a runtime and the CPU driver on this machine."""
 
+import base64
+import hashlib
 import platform
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import PackageNotFoundError, distribution
@@ -10,6 +13,10 @@ from pathlib import Path
 from sycl_bench.errors import UsageError
 
 SUPPORTED = "2025.3 to 2026.2"
+
+# The loader splits its lists at ':' and ';', and replaces $ORIGIN, $LIB and $PLATFORM. A line break
+# is garbled in /proc/self/maps, where a worker reads which runtime it has loaded.
+_UNSEARCHABLE = re.compile(r"[:;\n]|\$(ORIGIN|LIB|PLATFORM)\b|\$\{(ORIGIN|LIB|PLATFORM)\}")
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,23 @@ def check_platform() -> None:
             f"unsupported platform {platform.system()} {platform.machine()}: Intel's SYCL runtime "
             "needs Linux on x86-64. Measure there; compare, history and report work anywhere"
         )
+
+
+def check_searchable(folder: Path, what: str, remedy: str) -> None:
+    """Refuse a folder that LD_LIBRARY_PATH, LD_PRELOAD or OPENCL_LAYERS would misread."""
+    if found := _UNSEARCHABLE.search(str(folder)):
+        name = {":": "a colon", ";": "a semicolon", "\n": "a line break"}.get(found[0], found[0])
+        raise UsageError(
+            f"cannot use {what} {folder}: its path holds {name}, which a library search path "
+            f"such as LD_LIBRARY_PATH cannot carry; {remedy}"
+        )
+
+
+def check_loadable(runtime: Runtime) -> None:
+    """Refuse a runtime, or a CPU driver, that a worker could not be pointed to."""
+    check_searchable(runtime.prefix, "the runtime in", "move it to another folder")
+    if driver := embedded_driver():
+        check_searchable(driver.parent, "the CPU driver in", "install sycl-bench in another folder")
 
 
 def default_runtime() -> Runtime:
@@ -73,12 +97,34 @@ def describe_runtime(folder: Path) -> Runtime:
 
 
 def _release(folder: Path, code: bytes) -> str:
+    if version := _package_version(folder, code):
+        return version
+    # The stamp is that of the compiler which built it, and may lag behind the package.
     if stamp := re.search(rb"DPC\+\+/C\+\+ Compiler (\d+\.\d+\.\d+)", code):
         return stamp[1].decode()
     # A build of intel/llvm has no release number, only the date in its headers.
     header = folder / "include" / "sycl" / "version.hpp"
     date = re.search(rb"COMPILER_VERSION (\d+)", header.read_bytes()) if header.is_file() else None
     return f"build {date[1].decode()}" if date else "unknown build"
+
+
+def _package_version(folder: Path, code: bytes) -> str | None:
+    """The version under which pip or conda installed this very library, known by its hash."""
+    digest = hashlib.sha256(code).digest()
+    for record in folder.glob("lib/python*/*-packages/intel_sycl_rt-*.dist-info/RECORD"):
+        if _mentions(record, base64.urlsafe_b64encode(digest).rstrip(b"=")):
+            return record.parent.stem.removeprefix("intel_sycl_rt-")
+    for record in folder.glob("conda-meta/intel-sycl-rt-*-*.json"):
+        if _mentions(record, digest.hex().encode()):
+            _name, version, _build = record.stem.rsplit("-", 2)
+            return version
+    return None
+
+
+def _mentions(record: Path, digest: bytes) -> bool:
+    with suppress(OSError):
+        return digest in record.read_bytes()
+    return False
 
 
 @cache

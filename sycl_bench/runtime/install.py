@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,9 +9,17 @@ from pathlib import Path
 from uv import find_uv_bin
 
 from sycl_bench.errors import UsageError
-from sycl_bench.runtime.cache import Entry, Kind
+from sycl_bench.runtime.cache import Entry, Kind, check_root, hold_entry_at
 from sycl_bench.runtime.environment import joined, runtime_environment
-from sycl_bench.runtime.find import SUPPORTED, Runtime, check_platform, default_runtime, runtime_at
+from sycl_bench.runtime.find import (
+    SUPPORTED,
+    Runtime,
+    check_loadable,
+    check_platform,
+    default_runtime,
+    runtime_at,
+)
+from sycl_bench.runtime.processes import ProcessGroup
 
 NUMBA_DPEX = Entry(Kind.ENVIRONMENTS, "numba-dpex")
 NO_NUMBA_DPEX = (
@@ -36,9 +43,16 @@ _NUMBA_DPEX_PINS = (
 def resolve_runtime(choice: str | None) -> Runtime:
     """The runtime that `--runtime` names: a folder, or a version to install."""
     check_platform()
+    runtime = _find_or_install(choice)
+    check_loadable(runtime)
+    return runtime
+
+
+def _find_or_install(choice: str | None) -> Runtime:
     if choice is None:
         return default_runtime()
     if (folder := Path(choice)).is_dir():
+        hold_entry_at(folder)
         return runtime_at(folder.absolute())
     version = _VERSION.fullmatch(choice)
     if version is None:
@@ -47,6 +61,7 @@ def resolve_runtime(choice: str | None) -> Runtime:
         raise UsageError(f"runtime {choice} is too old; {SUPPORTED} are supported")
     if (installed := default_runtime()).release == choice:
         return installed
+    check_root()
     requirement = f"intel-sycl-rt=={choice}" + ("" if version[3] else ".*")
 
     def install(prefix: Path) -> None:
@@ -58,6 +73,7 @@ def resolve_runtime(choice: str | None) -> Runtime:
 
 def install_numba_dpex() -> Path:
     check_platform()
+    check_root()
 
     def install(folder: Path) -> None:
         # numba-dpex has no wheel for a later Python.
@@ -70,6 +86,7 @@ def install_numba_dpex() -> Path:
 
 def numba_dpex_python(base: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
     """The command and the environment of numba-dpex's own interpreter."""
+    check_root()
     folder = NUMBA_DPEX.folder
     # The current CPU driver does not load beside this runtime's libraries, so it gets its own.
     listed = base.get("OCL_ICD_FILENAMES", "").split(os.pathsep)
@@ -84,5 +101,7 @@ def numba_dpex_python(base: Mapping[str, str]) -> tuple[list[str], dict[str, str
 def _uv(what: str, *arguments: str | Path) -> None:
     print(f"Installing {what} into the cache", file=sys.stderr)
     # uv shows its own progress. It shares standard error, and keeps off the results.
-    if subprocess.run([find_uv_bin(), *arguments], stdout=2, check=False).returncode:
+    with ProcessGroup() as group:
+        done = group.run([find_uv_bin(), *arguments], output=2)
+    if done.returncode:
         raise UsageError(f"could not install {what}; the installer's message is above")

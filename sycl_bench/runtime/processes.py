@@ -1,0 +1,65 @@
+"""Running compilers and installers so that neither they nor their children outlive the job."""
+
+import os
+import signal
+import subprocess
+import threading
+from collections.abc import Mapping, Sequence
+from concurrent.futures import CancelledError
+from pathlib import Path
+from typing import Self
+
+_WATCHER = ("/bin/sh", "-c", "read line; kill -s KILL 0")
+
+
+class ProcessGroup:
+    """Programs that end together, when the `with` block ends. Threads may share one.
+
+    The group's leader waits on a pipe from this process, and kills the group when that closes. So
+    the programs also end if this process is killed, and no signal handler is needed.
+    """
+
+    def __init__(self) -> None:
+        self.stopped = threading.Event()
+        self._starting = threading.Lock()
+        self._leader = subprocess.Popen(_WATCHER, stdin=subprocess.PIPE, env={}, process_group=0)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self.stop()
+        self._leader.communicate()
+
+    def stop(self) -> None:
+        with self._starting:
+            self.stopped.set()
+            os.killpg(self._leader.pid, signal.SIGKILL)
+
+    def run(
+        self,
+        command: Sequence[str | Path],
+        environment: Mapping[str, str] | None = None,
+        output: int = subprocess.PIPE,
+    ) -> subprocess.CompletedProcess[str]:
+        """Both streams are captured, unless `output` is a file descriptor to send them to."""
+        with self._starting:
+            if self.stopped.is_set():
+                raise CancelledError
+            process = subprocess.Popen(
+                command,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                errors="replace",
+                process_group=self._leader.pid,
+            )
+        with process:
+            try:
+                stdout, stderr = process.communicate()
+            except BaseException:
+                self.stop()
+                process.wait()
+                raise
+        return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
