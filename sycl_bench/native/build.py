@@ -5,18 +5,24 @@ The direct path lives in header templates, so no one binary can serve two runtim
 
 import hashlib
 import os
-import shutil
-import subprocess
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import cache
+import tempfile
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
 from pathlib import Path
+from queue import Empty, SimpleQueue
+from subprocess import CompletedProcess
 
-from sycl_bench.errors import UsageError
+from sycl_bench.errors import UsageError, cause_of, full_disk_in
+from sycl_bench.native.compilers import UNTRANSLATED, Compiler, host_compiler, sycl_compiler
 from sycl_bench.native.module import SOURCES, Module
-from sycl_bench.runtime.cache import Entry, Kind
-from sycl_bench.runtime.find import SUPPORTED, Runtime, embedded_driver
+from sycl_bench.runtime.cache import Entry, Kind, check_root, unusable
+from sycl_bench.runtime.find import SUPPORTED, Runtime, check_loadable, embedded_driver
+from sycl_bench.runtime.processes import ProcessGroup
+
+__all__ = ["FLAGS", "Builder", "Compiler", "host_compiler", "sycl_compiler"]
 
 FLAGS = (
     "-std=c++17",
@@ -27,103 +33,137 @@ FLAGS = (
     "-DSYCL_DISABLE_FSYCL_SYCLHPP_WARNING",
 )
 _LIBRARY_FLAGS = ("-fPIC", "-shared", "-fvisibility=hidden", "-fvisibility-inlines-hidden")
-_LIBRARY = "module.so"
+_MOST_JOBS = 8
+_WAKE_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
-class Compiler:
-    command: tuple[str, ...]
-    version: str
-    is_sycl: bool = False
+class _Recipe:
+    """How one library is made. Every field goes into its cache key."""
 
-
-def host_compiler() -> Compiler:
-    remedy = "install g++ (Debian and Ubuntu: apt install g++), or set CXX"
-    return _identify(tuple(os.environ.get("CXX", "").split()) or ("g++",), False, remedy)
-
-
-def sycl_compiler(path: str) -> Compiler:
-    return _identify((path,), True, "give --compiler the path of icpx, or of intel/llvm's clang++")
-
-
-def _identify(command: tuple[str, ...], is_sycl: bool, remedy: str) -> Compiler:
-    program = shutil.which(command[0])
-    version = _version((program, *command[1:])) if program else None
-    if not (program and version):
-        raise UsageError(f"no C++ compiler: cannot run {command[0]}; {remedy}")
-    return Compiler((program, *command[1:]), version, is_sycl)
-
-
-@cache
-def _version(command: tuple[str, ...]) -> str | None:
-    try:
-        answer = subprocess.run([*command, "--version"], capture_output=True, check=True)
-    except (OSError, subprocess.CalledProcessError):
-        return None
-    return answer.stdout.decode(errors="replace").partition("\n")[0]
+    compiler: Compiler
+    sources: tuple[Path, ...]
+    flags: tuple[str, ...]
+    link_flags: tuple[str, ...]
+    output_name: str
+    uses_sycl: bool
 
 
 @dataclass(frozen=True)
 class Builder:
     runtime: Runtime
     compiler: Compiler
+    environment: Mapping[str, str] = field(
+        default_factory=lambda: os.environ, repr=False, hash=False
+    )
+    """The compilers run in it, and its CXX builds the `host_only` modules."""
 
     def build(self, module: Module) -> Path:
-        compiler = host_compiler() if module.host_only else self.compiler
-        command = [*compiler.command, *self._arguments(module, compiler)]
-        return self._entry(module).ensure(lambda to: self._compile(command, to)) / _LIBRARY
+        """A library to open by its path, which may therefore hold any character."""
+        with ProcessGroup() as group:
+            return self._build(self._recipe(module), group)
 
     def build_all(
         self, modules: Iterable[Module], tell: Callable[[str], None]
     ) -> dict[Module, Path]:
-        wanted = list(dict.fromkeys(modules))
-        if missing := sum(not self._entry(module).complete for module in wanted):
+        """Libraries for workers, which find some of them, and the runtime, by search paths."""
+        check_root()
+        check_loadable(self.runtime)
+        recipes = {module: self._recipe(module) for module in modules}
+        if missing := sum(not self._entry(recipe).complete for recipe in recipes.values()):
             tell(f"Building {missing} C++ module(s) for runtime {self.runtime.release}, once")
-        pool = ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), 8))
-        try:
-            return dict(zip(wanted, pool.map(self.build, wanted), strict=True))
-        finally:
-            pool.shutdown(cancel_futures=True)
+        jobs = min(len(os.sched_getaffinity(0)), _MOST_JOBS)
+        # The group ends first, so that the pool never waits for a compiler after an error.
+        with ThreadPoolExecutor(jobs) as pool, ProcessGroup() as group:
+            builds = {each: pool.submit(self._build, recipes[each], group) for each in recipes}
+            _wait_for(list(builds.values()))
+        return {module: build.result() for module, build in builds.items()}
 
-    def _arguments(self, module: Module, compiler: Compiler) -> list[str]:
-        arguments = [*FLAGS, *_LIBRARY_FLAGS, str(module.source)]
-        arguments += [f"-D{macro}={value}" for macro, value in module.defines]
-        if compiler.is_sycl:
-            # -I, because the compiler puts its own copy of the headers ahead of any -isystem.
-            arguments += ["-fsycl", f"-I{self.runtime.include}", "-w"]
-        else:
-            arguments += ["-isystem", str(self.runtime.include)]
-        if driver := embedded_driver():  # some runtimes ship without the OpenCL headers
-            arguments += ["-idirafter", str(driver.parent.parent / "include")]
-        return arguments + ([f"-L{self.runtime.lib}", "-lsycl"] if module.uses_sycl else ["-ldl"])
+    @cached_property
+    def _host_compiler(self) -> Compiler:
+        return host_compiler(self.environment)
 
-    def _entry(self, module: Module) -> Entry:
-        compiler = host_compiler() if module.host_only else self.compiler
-        # Where things are installed is left out, so that a copy of a runtime shares its builds.
+    def _recipe(self, module: Module) -> _Recipe:
+        defines = [f"-D{macro}={value}" for macro, value in module.defines]
+        return _Recipe(
+            compiler=self._host_compiler if module.host_only else self.compiler,
+            sources=(module.source,),
+            flags=(*FLAGS, *_LIBRARY_FLAGS, *defines),
+            link_flags=("-lsycl",) if module.uses_sycl else ("-ldl",),
+            output_name="module.so",
+            uses_sycl=module.uses_sycl,
+        )
+
+    def _entry(self, recipe: _Recipe) -> Entry:
+        # Where the runtime is installed is left out, so that a copy of it shares its builds.
         inputs = (
-            module.source.read_bytes(),
-            module.defines,
+            recipe.compiler.build_inputs(self.environment),
+            [source.read_bytes() for source in recipe.sources],
+            recipe.flags,
+            recipe.link_flags,
+            recipe.output_name,
             _digest(SOURCES, "*.hpp"),
-            _digest(self.runtime.include / "sycl", "*") if module.uses_sycl else None,
-            compiler.version,
-            compiler.command[1:],
-            compiler.is_sycl,
-            FLAGS + _LIBRARY_FLAGS,
+            _digest(self.runtime.include / "sycl", "*") if recipe.uses_sycl else None,
         )
         key = hashlib.sha256(repr(inputs).encode()).hexdigest()[:20]
-        return Entry(Kind.BUILDS, f"{module.source.stem}-{key}")
+        return Entry(Kind.BUILDS, f"{recipe.sources[0].stem}-{key}")
 
-    def _compile(self, command: list[str], folder: Path) -> None:
-        done = subprocess.run(
-            [*command, "-o", folder / _LIBRARY], capture_output=True, text=True, errors="replace"
+    def _build(self, recipe: _Recipe, group: ProcessGroup) -> Path:
+        folder = self._entry(recipe).ensure(partial(self._compile, recipe, group), group.stopped)
+        return folder / recipe.output_name
+
+    def _command(self, recipe: _Recipe, output: Path) -> list[str | Path]:
+        command: list[str | Path] = [*recipe.compiler.command, *recipe.flags, *recipe.sources]
+        if recipe.compiler.is_sycl:
+            # -I, because the compiler puts its own copy of the headers ahead of any -isystem.
+            command += ["-fsycl", f"-I{self.runtime.include}", "-w"]
+        else:
+            command += ["-isystem", self.runtime.include]
+        if driver := embedded_driver():  # some runtimes ship without the OpenCL headers
+            command += ["-idirafter", driver.parent.parent / "include"]
+        if recipe.uses_sycl:
+            command.append(f"-L{self.runtime.lib}")
+        return [*command, *recipe.link_flags, "-o", output]
+
+    def _compile(self, recipe: _Recipe, group: ProcessGroup, folder: Path) -> None:
+        program, output = recipe.compiler.command[0], folder / recipe.output_name
+        # A compiler that is killed leaves its temporary files, so they go where we remove them.
+        with tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as scratch:
+            environment = {**self.environment, **UNTRANSLATED, "TMPDIR": scratch}
+            try:
+                done = group.run(self._command(recipe, output), environment)
+            except OSError as error:
+                raise UsageError(f"cannot run {program}: {cause_of(error)}") from error
+        if done.returncode == 0 and output.is_file():
+            return
+        if cause := full_disk_in(done.stderr):
+            raise unusable(cause)
+        raise UsageError(
+            f"{program} could not build against runtime {self.runtime.release} in "
+            f"{self.runtime.prefix} ({SUPPORTED} are supported):\n{_first_errors(done)}"
         )
-        if done.returncode:
-            lines = done.stderr.splitlines()
-            errors = [line[:300] for line in lines if "error" in line] or lines
-            raise UsageError(
-                f"{command[0]} could not build against runtime {self.runtime.release} in "
-                f"{self.runtime.prefix} ({SUPPORTED} are supported):\n" + "\n".join(errors[:5])
-            )
+
+
+def _wait_for(builds: list[Future[Path]]) -> None:
+    """Raise the first error as soon as it happens.
+
+    A signal may be delivered to one of the pool's threads. Python runs its handler only when the
+    main thread next wakes, so no wait here is long.
+    """
+    finished: SimpleQueue[Future[Path]] = SimpleQueue()
+    for build in builds:
+        build.add_done_callback(finished.put)
+    remaining = len(builds)
+    while remaining:
+        with suppress(Empty):
+            finished.get(timeout=_WAKE_SECONDS).result()
+            remaining -= 1
+
+
+def _first_errors(done: CompletedProcess[str]) -> str:
+    lines = [line[:300] for line in done.stderr.splitlines()]
+    errors = [line for line in lines if "error" in line] or lines
+    return "\n".join(errors[:5]) or f"it ended with status {done.returncode} and built nothing"
 
 
 @cache
