@@ -1,29 +1,42 @@
 """Made-up runs for the tests of reading, comparing and rendering."""
 
 import random
-import statistics
 from datetime import UTC, datetime
-from itertools import chain
+from types import SimpleNamespace
 
-from sycl_bench.model import FLAGS, Counts, Route, Row, Run, Stack, spell
+from sycl_bench.formats.fields import foreign_row
+from sycl_bench.model import FLAGS, Measurement, Route, Row, RowId, Run, System, metrics
+from sycl_bench.model.run import with_total
+from sycl_bench.report.account import describe
+from tools.made_up import sampled
 
-STACK = Stack("2026.2.1", "2026.21", "A CPU", "opencl", "g++ 12")
+SYSTEM = System("2026.2.1", "2026.21", "A CPU", "opencl", "g++ 12")
 DATE = datetime(2026, 3, 1, 12, tzinfo=UTC)
 DIRECT = {"no_handler": True, "scheduler_bypass": True, "in_order": True, "events": False}
 
 
-def row(case="kernel", samples=((2e-6, 2e-6), (2e-6, 2e-6)), fields=None, **axes):
-    flags = DIRECT if case != "floor" else dict.fromkeys(FLAGS) | {"in_order": True}
+def row(case="kernel", samples=((2e-6, 2e-6), (2e-6, 2e-6)), fields=None, further=None, **axes):
+    """`further` holds measurements besides the time to submit."""
+    is_floor = case == "floor"
+    flags = dict.fromkeys(FLAGS) | {"in_order": True} if is_floor else DIRECT
     params = {"case": case} | flags | axes
-    named = (f"{k}={spell(v)}" for k, v in params.items() if k != "case" and v is not None)
     route = Route(not params["no_handler"], not params["scheduler_bypass"])
-    fields = {"route": None if case == "floor" else route, "pinned": True} | (fields or {})
-    value = statistics.median(chain(*samples))
-    return Row(f"{case}[{','.join(named)}]", params, value, samples=samples, **fields)
+    usual = {"raw_api": "OpenCL"} if is_floor else {"route": route}
+    return Row(
+        RowId.of_case(params),
+        measurements={metrics.TIME: sampled(samples)} | (further or {}),
+        **{"metric": metrics.TIME, "pinned": True} | usual | (fields or {}),
+    )
+
+
+def other(name, value, unit="s", higher_is_better=False, **spread):
+    """A row of another tool."""
+    measured = Measurement(value, **spread)
+    return foreign_row(RowId.of_benchmark(name), measured, unit, higher_is_better)
 
 
 def run(*rows, **fields):
-    return Run(rows, **{"stack": STACK, "date": DATE} | fields)
+    return Run(rows, **{"system": SYSTEM, "date": DATE} | fields)
 
 
 def timed(seed, *, machine=1.0, runtime=1.0, processes=12, rounds=5, **fields):
@@ -41,7 +54,7 @@ def timed(seed, *, machine=1.0, runtime=1.0, processes=12, rounds=5, **fields):
             for layout, process in zip(layouts, speeds, strict=True)
         )
 
-    scheduled = 2.6 * runtime * rng.lognormvariate(0, 0.04)
+    scheduled = 2.6 * runtime * rng.lognormvariate(0, 0.01)
     return run(
         row("floor", samples(1)),
         row("kernel", samples(1.2 * runtime)),
@@ -51,9 +64,26 @@ def timed(seed, *, machine=1.0, runtime=1.0, processes=12, rounds=5, **fields):
     )
 
 
-def counted(instructions, allocations=2.0, locks=3.0, functions=None, **axes):
-    counts = Counts(instructions, 150.0, 9000.0, 400.0, allocations, locks, functions or {})
-    return row(fields={"counts": counts}, **axes)
+def counts(runtime, functions=None, **changed):
+    usual = {"headers": 150, "driver": 9000, "libc": 4000, "runtime_libc": 400}
+    values = usual | {"allocations": 2, "locks": 3} | changed
+    measured = {metrics.TABLE[name]: Measurement(value) for name, value in values.items()}
+    return with_total(measured | {metrics.RUNTIME: Measurement(runtime, parts=functions or {})})
+
+
+def counted(runtime, functions=None, **settings):
+    """`settings` are counts by their metric's name, and axes."""
+    changed = {name: settings.pop(name) for name in metrics.TABLE.keys() & settings.keys()}
+    further = counts(runtime, functions, **changed)
+    return row(fields={"metric": metrics.INSTRUCTIONS}, further=further, **settings)
+
+
+def told(outcome):
+    """An outcome as its reader gets it."""
+    account = describe(outcome)
+    return SimpleNamespace(
+        comparisons=account.entries, notes=account.notes, exit_status=outcome.exit_status
+    )
 
 
 def verdicts(outcome):

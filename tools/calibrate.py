@@ -11,12 +11,13 @@ from collections.abc import Callable, Sequence
 from random import Random
 from typing import Any
 
+from sycl_bench.measure.side import Side
+from sycl_bench.measure.site import Setup
+
 from sycl_bench.cases.catalogue import CATALOGUE, DEFAULT_CASES
 from sycl_bench.cases.expand import Selection, expand
 from sycl_bench.measure.interleave import measure_generation
 from sycl_bench.measure.progress import Progress
-from sycl_bench.measure.side import Side
-from sycl_bench.measure.site import Setup
 from sycl_bench.model import Row
 from sycl_bench.stats.ratios import paired
 from tools import plants, stability

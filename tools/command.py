@@ -5,7 +5,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,6 +49,18 @@ def run(
     """A run, which is kept for a closer look."""
     finished = sycl_bench("run", *arguments, "-o", saved(name), variables=variables)
     return read_run(saved(name)), finished
+
+
+@contextmanager
+def busy_loops() -> Iterator[None]:
+    """Two processes that never sleep."""
+    loops = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2)]
+    try:
+        yield
+    finally:
+        for loop in loops:
+            loop.kill()
+            loop.wait()
 
 
 def saved(name: str) -> Path:

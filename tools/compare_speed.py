@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from sycl_bench.formats.writer import document
-from sycl_bench.model import FLAGS, FLOOR, Params, Route, Row, Run, spell
+from sycl_bench.model import FLAGS, FLOOR, Params, Route, RowId, Run
+from tools.made_up import timed_row
 
 SIZES = (1_000, 10_000)
 PROCESSES, ROUNDS = 12, 20
@@ -32,24 +33,16 @@ def write_file(path: Path, rows: int, seed: int) -> None:
         )
         samples = tuple(map(tuple, random.lognormal(-13, 0.05, (PROCESSES, ROUNDS)).tolist()))
         route = Route(handler=not index & 1, scheduler=False) if index else None
-        group.append(
-            Row(
-                "", params, 0, samples=samples, completion_samples=samples, route=route, pinned=True
-            )
-        )
+        group.append(timed_row(params, samples, route))
     content = document(Run(tuple(group)))
     content["benchmarks"] = [
-        benchmark | {"name": _name(params), "fullname": _name(params), "params": params}
+        benchmark | {"name": name, "fullname": name, "params": params}
         for batch in range(1, rows // len(group) + 1)
         for benchmark in content["benchmarks"]
         for params in [benchmark["params"] | {"batch": batch}]
+        for name in [RowId.of_case(params).name]
     ]
     path.write_text(json.dumps(content))
-
-
-def _name(params: Params) -> str:
-    axes = (f"{k}={spell(v)}" for k, v in params.items() if k != "case" and v is not None)
-    return f"{params['case']}[{','.join(axes)}]"
 
 
 def seconds_to_compare(base: Path, head: Path) -> float:

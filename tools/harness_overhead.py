@@ -8,8 +8,10 @@ from random import Random
 
 from sycl_bench.cases.catalogue import CATALOGUE
 from sycl_bench.cases.expand import Selection, expand
+from sycl_bench.measure.options import Options
 from sycl_bench.measure.pool import Pool
-from sycl_bench.measure.site import Setup, Site
+from sycl_bench.measure.testbed import Testbed
+from sycl_bench.model import metrics
 from sycl_bench.native.build import FLAGS
 from sycl_bench.native.module import COUNT_SPIRV
 from sycl_bench.report import units
@@ -22,19 +24,19 @@ ROUTES = {DIRECT: "d", HANDLER: "h"}
 
 
 def main() -> None:
-    cases = expand([Selection(CATALOGUE["floor"]), Selection(CATALOGUE["kernel"])]).cases
-    site, random = Site(Setup(), cases, print), Random(0)
-    runtime, program = site.runtime, saved("bare_loop").with_suffix("")
+    rows = expand([Selection(CATALOGUE["floor"]), Selection(CATALOGUE["kernel"])]).rows
+    testbed, random = Testbed(Options(), rows, print), Random(0)
+    runtime, program = testbed.runtime, saved("bare_loop").with_suffix("")
     against = ["-isystem", str(runtime.include), f"-L{runtime.lib}", "-lsycl"]
     subprocess.run(
         ["g++", *FLAGS, ROOT / "tools/bare_loop.cpp", *against, "-o", program], check=True
     )
 
     samples: dict[tuple[str, bool], list[tuple[float, ...]]] = defaultdict(list)
-    turns = [(case, bare) for case in cases if case.name in ROUTES for bare in (False, True)]
+    turns = [(row, bare) for row in rows if row.name in ROUTES for bare in (False, True)]
     for _ in range(PAIRS):
         with (
-            Pool(site) as pool,
+            Pool(testbed) as pool,
             subprocess.Popen(
                 [program, COUNT_SPIRV],
                 stdin=subprocess.PIPE,
@@ -45,15 +47,17 @@ def main() -> None:
             ) as process,
         ):
             assert process.stdin and process.stdout
-            for case in random.sample(cases, len(cases)):  # the worker holds all, as in a run
-                pool.prepare(case)
+            for row in random.sample(rows, len(rows)):  # the worker holds all, as in a run
+                pool.prepare(row)
             seconds = defaultdict(list)
             for _ in range(ROUNDS):
-                for case, bare in random.sample(turns, len(turns)):
+                for row, bare in random.sample(turns, len(turns)):
                     if bare:
-                        process.stdin.write(ROUTES[case.name].encode())
-                    taken = process.stdout.readline() if bare else pool.turn(case).submit_seconds
-                    seconds[case.name, bare].append(float(taken))
+                        process.stdin.write(ROUTES[row.name].encode())
+                    taken = (
+                        process.stdout.readline() if bare else pool.turn(row).values[metrics.TIME]
+                    )
+                    seconds[row.name, bare].append(float(taken))
         for key, values in seconds.items():
             samples[key].append(tuple(values))
     for name in ROUTES:

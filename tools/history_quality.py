@@ -15,8 +15,9 @@ import numpy as np
 import typer
 
 from sycl_bench.formats.writer import document
-from sycl_bench.model import FLOOR, Route, Row, Run, Stack
+from sycl_bench.model import FLOOR, Route, Run, System
 from tools import simulated_series as simulated
+from tools.made_up import timed_row
 
 ROWS = 50
 STEPPED_ROWS = 10
@@ -103,19 +104,9 @@ def _run(rng: np.random.Generator, rounds: int, step: float) -> Run:
         seconds = machine * cost * rng.lognormal(0, 0.03, machine.shape)
         seconds *= rng.lognormal(0, simulated.NOISE) if index else 1
         samples = tuple(map(tuple, seconds.tolist()))
-        rows.append(
-            Row(
-                f"{case}[in_order=on]",
-                {"case": case, "in_order": True},
-                float(np.median(seconds)),
-                samples=samples,
-                completion_samples=samples,
-                route=Route(handler=False, scheduler=False) if index else None,
-                submissions=seconds.size,
-                pinned=True,
-            )
-        )
-    return Run(tuple(rows), stack=Stack(device="simulated"), date=START, commit="COMMIT")
+        route = Route(handler=False, scheduler=False) if index else None
+        rows.append(timed_row({"case": case, "in_order": True}, samples, route))
+    return Run(tuple(rows), system=System(device="simulated"), date=START, commit="COMMIT")
 
 
 def time_history(folder: Path) -> Cost:

@@ -43,7 +43,7 @@ def main() -> None:
     ours = measured[f"{_DIRECT},front_end=launcher]"]
     print(f"launch() takes {units.seconds(ours.value)}")
     for other in (measured[name] for name in _OTHERS):
-        estimate = paired(other.samples, ours.samples)
+        estimate = paired(other.samples(), ours.samples())
         ratio = units.ratio(estimate.ratio, estimate.interval())
         print(f"{other.name}: {units.seconds(other.value)}, {ratio} times launch()")
     print(f"a million launches grow memory by {growth_bytes():.2f} bytes each")

@@ -1,13 +1,11 @@
 """How well the headline ratio repeats beside two busy loops, and with no pinning."""
 
 import statistics
-import subprocess
-import sys
 from collections.abc import Sequence
 
 from sycl_bench.model import Run
 from sycl_bench.stats.ratios import paired
-from tools.command import DIRECT, HANDLER, Finished, rows, run
+from tools.command import DIRECT, HANDLER, Finished, busy_loops, rows, run
 
 RUNS = 10
 
@@ -18,7 +16,7 @@ def repeat(label: str, runs: int, *arguments: str) -> None:
 
 def describe(label: str, results: Sequence[tuple[Run, Finished]]) -> None:
     pairs = [(rows(result)[DIRECT], rows(result)[HANDLER]) for result, _ in results]
-    ratios = [paired(direct.samples, handler.samples).ratio for direct, handler in pairs]
+    ratios = [paired(direct.samples(), handler.samples()).ratio for direct, handler in pairs]
     middle = statistics.median(ratios)
     print(
         f"{label}: direct {statistics.median(direct.value for direct, _ in pairs) * 1e6:.2f} us, "
@@ -32,12 +30,8 @@ def describe(label: str, results: Sequence[tuple[Run, Finished]]) -> None:
 
 def main() -> None:
     repeat("unpinned", 1, "--no-pin", "--processes=8")
-    loops = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2)]
-    try:
+    with busy_loops():
         repeat("busy", RUNS)
-    finally:
-        for loop in loops:
-            loop.kill()
 
 
 if __name__ == "__main__":

@@ -8,9 +8,9 @@ from typing import Any
 from sycl_bench.cases.catalogue import CATALOGUE
 from sycl_bench.cases.expand import Selection
 from sycl_bench.cases.space import search_space
+from sycl_bench.measure.options import Options
 from sycl_bench.measure.progress import Progress
-from sycl_bench.measure.site import Setup
-from sycl_bench.model import Row, Samples
+from sycl_bench.model import Row, Samples, metrics
 from sycl_bench.stats.ratios import paired
 from sycl_bench.workflows.run import Plan, measure
 from tools import plants
@@ -26,9 +26,11 @@ def _tune(case: str, *arguments: str, **variables: str) -> tuple[dict[str, Any],
 
 def _job_seconds(row: Row) -> Samples:
     """Submissions differ between schedules, so times are compared for the whole job."""
-    turns = sum(map(len, row.samples))
+    turns = sum(map(len, row.samples()))
     steps = row.submissions / turns / CATALOGUE["pipeline"].effort.batches
-    return tuple(tuple(each * steps for each in process) for process in row.completion_samples)
+    return tuple(
+        tuple(each * steps for each in process) for process in row.samples(metrics.COMPLETION)
+    )
 
 
 def kernel() -> None:
@@ -42,7 +44,7 @@ def kernel() -> None:
 def pipeline() -> None:
     candidates = search_space([Selection(CATALOGUE["pipeline"])]).candidates
     began = time.monotonic()
-    everything = measure(Setup(), candidates, Plan(seed=0, processes=12), Progress(quiet=True))
+    everything = measure(Options(), candidates, Plan(seed=0, processes=12), Progress(quiet=True))
     exhaustive_seconds = time.monotonic() - began
     costs = {row.name: _job_seconds(row) for row in everything.rows}
     best = min(costs, key=lambda name: paired(costs[name], costs[candidates[0].name]).ratio)

@@ -7,8 +7,8 @@ from typing import Any, cast
 
 import pytest
 
-from sycl_bench.cases.spec import Case
-from sycl_bench.cli.options import Request
+from sycl_bench.cases.case import PlannedRow
+from sycl_bench.cli.options import Driver, Request
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.formats.writer import run_info
 from sycl_bench.measure.progress import Progress
@@ -27,30 +27,31 @@ def _request(config: pytest.Config) -> Request:
         option("--sycl-param"),
         device=option("--sycl-device"),
         runtime=option("--sycl-runtime"),
+        driver=Driver(option("--sycl-driver")),
         prefix="--sycl-",
     )
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     try:
-        cases = _request(metafunc.config).expansion().cases
+        rows = _request(metafunc.config).expansion().rows
     except UsageError as error:
         raise pytest.Collector.CollectError(str(error)) from None
-    metafunc.parametrize("case", cases, ids=[case.name for case in cases])
+    metafunc.parametrize("case", rows, ids=[row.name for row in rows])
 
 
 @pytest.fixture(scope="session")
 def measured(request: pytest.FixtureRequest) -> Run:
     """All selected cases at once, since only interleaved rows can be compared."""
     config = request.config
-    cases = [
-        cast(Case, item.callspec.params["case"])
+    rows = [
+        cast(PlannedRow, item.callspec.params["case"])
         for item in request.session.items
         if isinstance(item, pytest.Function) and item.path.parent == Path(__file__).parent
     ]
     asked = _request(config)
     try:
-        run = measure(asked.setup(), cases, asked.plan(seed=None), Progress(quiet=True))
+        run = measure(asked.options(), rows, asked.plan(seed=None), Progress(quiet=True))
     except UsageError as error:
         pytest.exit(str(error), Exit.USAGE)
     command = shlex.join(["pytest", *config.invocation_params.args])

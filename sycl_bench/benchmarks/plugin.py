@@ -19,6 +19,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--sycl-config", metavar="FILE", help="a TOML file of cases")
     group.addoption("--sycl-device", metavar="FILTER", help="a SYCL device")
     group.addoption("--sycl-runtime", metavar="DIR|VERSION", help="another runtime")
+    group.addoption(
+        "--sycl-driver",
+        choices=("real", "stub"),
+        default="real",
+        help="the stub runs no kernels: the runtime's cost alone",
+    )
 
 
 def pytest_configure(config: pytest.Config) -> None:

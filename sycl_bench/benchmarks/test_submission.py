@@ -5,7 +5,7 @@ from typing import Any
 
 import pytest
 
-from sycl_bench.cases.spec import Case
+from sycl_bench.cases.case import PlannedRow
 from sycl_bench.formats.writer import extra_info
 from sycl_bench.model import Run
 
@@ -27,18 +27,18 @@ CLOCK = NativeClock()
 
 
 @pytest.mark.benchmark(timer=CLOCK)
-def test_submit(benchmark: Any, case: Case, measured: Run) -> None:
+def test_submit(benchmark: Any, case: PlannedRow, measured: Run) -> None:
     for failure in measured.failures:
-        if failure.name == case.name:
+        if failure.id == case.id:
             pytest.fail(f"{failure.status}: {failure.message}", pytrace=False)
-    row = next((row for row in measured.rows if row.name == case.name), None)
+    row = next((row for row in measured.rows if row.id == case.id), None)
     if row is None:
-        reasons = (skip.message for skip in measured.skipped if skip.name == case.name)
+        reasons = (skip.message for skip in measured.skipped if skip.id == case.id)
         pytest.skip(next(reasons, "interrupted before it was measured"))
 
     benchmark.name = benchmark.fullname = row.name
-    benchmark.group, benchmark.params = case.spec.name, dict(row.params)
+    benchmark.group, benchmark.params = row.id.family, dict(row.params)
     benchmark.extra_info.update(extra_info(row))
-    samples = list(chain(*row.samples))
+    samples = list(chain(*row.samples()))
     remaining = iter(samples)
     benchmark.pedantic(lambda: CLOCK.advance(next(remaining, 0)), rounds=len(samples), iterations=1)

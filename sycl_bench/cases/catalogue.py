@@ -3,8 +3,8 @@
 from sycl_bench.cases import commands, front_ends, launches, pipeline
 
 CATALOGUE = {
-    spec.name: spec
-    for spec in (
+    case.name: case
+    for case in (
         launches.FLOOR_CASE,
         launches.KERNEL,
         launches.KERNEL_OBJECT,

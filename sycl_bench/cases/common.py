@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from sycl_bench.cases.spec import Axis, Job, Rule
+from sycl_bench.cases.case import Axis, Job, Rule
 from sycl_bench.model import Params, Route
 from sycl_bench.native.module import loop_module
 

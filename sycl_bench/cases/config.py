@@ -10,14 +10,15 @@ from typing import Annotated, Any
 
 from pydantic import Field, ValidationError
 
+from sycl_bench.cases.case import Case
 from sycl_bench.cases.catalogue import CATALOGUE
 from sycl_bench.cases.expand import Selection
 from sycl_bench.cases.flags import Flags, check_flags
 from sycl_bench.cases.schema import Table, describe
-from sycl_bench.cases.spec import Spec
-from sycl_bench.cases.user_kernels import KernelTable, user_spec
+from sycl_bench.cases.user_kernels import KernelTable, user_case
 from sycl_bench.errors import UsageError, unknown
 from sycl_bench.model import Scalar
+from sycl_bench.text import printable
 
 _MOST_BYTES = 2**20
 Percent = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -55,7 +56,7 @@ class Config:
     settings: Settings = field(default_factory=Settings)
     flags: Flags = field(default_factory=dict)
     selections: tuple[Selection, ...] = ()
-    catalogue: Mapping[str, Spec] = field(default_factory=lambda: CATALOGUE)
+    catalogue: Mapping[str, Case] = field(default_factory=lambda: CATALOGUE)
     """With the user's own kernels."""
     folder: Path = Path()
 
@@ -75,11 +76,11 @@ def load_config(path: Path | None) -> Config:
     except UnicodeError as error:
         raise UsageError(f"{path}: not UTF-8 or UTF-16 text; save it as UTF-8") from error
     except ValidationError as error:
-        raise UsageError(f"{path}: {describe(error, Settings)}") from error
+        raise UsageError(printable(f"{path}: {describe(error, Settings)}")) from error
     except (ValueError, RecursionError) as error:
-        raise UsageError(f"{path}: not valid TOML: {error}") from error
+        raise UsageError(printable(f"{path}: not valid TOML: {error}")) from error
     except UsageError as error:
-        raise UsageError(f"{path}: {error}") from error
+        raise UsageError(printable(f"{path}: {error}")) from error
 
 
 def _interpret(settings: Settings, folder: Path) -> Config:
@@ -87,31 +88,31 @@ def _interpret(settings: Settings, folder: Path) -> Config:
         raise UsageError("it sets nothing; list [[cases]], or leave out --config")
     if taken := settings.kernels.keys() & CATALOGUE.keys():
         raise UsageError(f"kernels.{min(taken)}: a built-in case has that name; choose another")
-    own = {name: user_spec(name, table, folder) for name, table in settings.kernels.items()}
+    own = {name: user_case(name, table, folder) for name, table in settings.kernels.items()}
     catalogue = CATALOGUE | own
     selections = [
         _selection(table, catalogue, f"cases[{number}]")
         for number, table in enumerate(settings.cases, 1)
-    ] or [Selection(spec) for spec in own.values()]
+    ] or [Selection(case) for case in own.values()]
     flags = check_flags(settings.flags, "flags.")
     return Config(settings, flags, tuple(selections), catalogue, folder)
 
 
-def _selection(table: CaseTable, catalogue: Mapping[str, Spec], where: str) -> Selection:
-    spec = find_spec(table.case, catalogue, f"{where}.case")
-    axes = {axis.name: axis for axis in spec.axes}
+def _selection(table: CaseTable, catalogue: Mapping[str, Case], where: str) -> Selection:
+    case = find_case(table.case, catalogue, f"{where}.case")
+    axes = {axis.name: axis for axis in case.axes}
     values: dict[str, tuple[Scalar, ...]] = {}
     for name, given in table.params.items():
         if name not in axes:
             raise UsageError(
-                f"{where}.params.{name}: {unknown(f'axis of {spec.name}', name, axes)}"
+                f"{where}.params.{name}: {unknown(f'axis of {case.name}', name, axes)}"
             )
         listed = given if isinstance(given, list) else [given]
         values[name] = axes[name].parse_all(listed, f"{where}.params.{name}")
-    return Selection(spec, check_flags(table.flags, f"{where}.flags."), values, table.threshold)
+    return Selection(case, check_flags(table.flags, f"{where}.flags."), values, table.threshold)
 
 
-def find_spec(name: str, catalogue: Mapping[str, Spec], where: str) -> Spec:
+def find_case(name: str, catalogue: Mapping[str, Case], where: str) -> Case:
     if name not in catalogue:
         raise UsageError(f"{where} {name}: {unknown('case', name, catalogue)}")
     return catalogue[name]

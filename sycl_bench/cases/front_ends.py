@@ -2,13 +2,15 @@
 
 from functools import cache
 
+from sycl_bench.backends.backend import Feature
+from sycl_bench.cases.case import Axis, Case, Effort, Expected, Job, Need, Rule, WorkerKind
 from sycl_bench.cases.common import BATCH, DIRECT, HANDLER, SCHEDULED
-from sycl_bench.cases.spec import Axis, Effort, Expected, Home, Job, Rule, Spec
 from sycl_bench.launcher.program import Program
 from sycl_bench.model import Params
 from sycl_bench.native.module import COUNT_ENTRY, COUNT_SPIRV, LAUNCHER_SOURCE
 
-_NATIVE_ONLY = (Rule("the stub driver serves the native cases only"),)
+_FROM_PYTHON = (Need(Feature.PYTHON),)
+_OWN_KERNELS = (*_FROM_PYTHON, Need(Feature.COMPUTATION))
 _LIBRARY_CHOOSES = dict.fromkeys(
     ("no_handler", "scheduler_bypass", "events"), Rule("the library makes that choice")
 )
@@ -25,60 +27,60 @@ def _counting_program() -> Program:
 
 def _launcher_job(_params: Params) -> Job:
     module = _counting_program().module(LAUNCHER_SOURCE)
-    return Job((module,), "launcher", Home.PYTHON, package="dpctl")
+    return Job((module,), "launcher", WorkerKind.PYTHON, package="dpctl")
 
 
-LAUNCHER = Spec(
+LAUNCHER = Case(
     "launcher",
     "sycl_bench.Kernel, called from a Python loop",
     _launcher_job,
     axes=(BATCH,),
-    moot={"scheduler_bypass": Rule("a bound kernel has no accessor")},
-    unstubbable=_NATIVE_ONLY,
+    inapplicable={"scheduler_bypass": Rule("a bound kernel has no accessor")},
+    needs=_FROM_PYTHON,
 )
 
-DPCTL = Spec(
+DPCTL = Case(
     "dpctl",
     "the methods of dpctl.SyclQueue",
-    lambda _params: Job((), "dpctl_calls", Home.PYTHON, package="dpctl"),
+    lambda _params: Job((), "dpctl_calls", WorkerKind.PYTHON, package="dpctl"),
     axes=(
         BATCH,
         _choice("call", "the method", "submit", "submit_async", "memcpy_async", "submit_barrier"),
     ),
-    moot=_LIBRARY_CHOOSES,
+    inapplicable=_LIBRARY_CHOOSES,
     routes=(
         Expected(DIRECT, {"call": "memcpy_async"}),
         Expected(SCHEDULED, {"call": "submit_barrier"}),
         Expected(HANDLER),
     ),
     notes=(Rule("waits for each kernel", {"call": "submit"}),),
-    unstubbable=_NATIVE_ONLY,
+    needs=_FROM_PYTHON,
 )
 
-DPNP = Spec(
+DPNP = Case(
     "dpnp",
     "dpnp.add on one int32, which is a kernel and a host task",
-    lambda _params: Job((), "dpnp_calls", Home.PYTHON, package="dpnp"),
+    lambda _params: Job((), "dpnp_calls", WorkerKind.PYTHON, package="dpnp"),
     axes=(BATCH, _choice("operation", "independent, or each on the last result", "add", "chain")),
-    moot=_LIBRARY_CHOOSES,
+    inapplicable=_LIBRARY_CHOOSES,
     routes=(Expected(SCHEDULED),),
-    unstubbable=_NATIVE_ONLY,
+    needs=_OWN_KERNELS,
     effort=Effort(batches=1, most_rounds=10),
 )
 
-NUMBA_DPEX = Spec(
+NUMBA_DPEX = Case(
     "numba-dpex",
     "numba-dpex's launch calls, on the older runtime of its own environment",
-    lambda _params: Job((), "dpex_calls", Home.NUMBA_DPEX),
+    lambda _params: Job((), "dpex_calls", WorkerKind.NUMBA_DPEX),
     axes=(
         BATCH,
         _choice("call", "the launch call", "call_kernel", "call_kernel_async"),
         _choice("caller", "where the loop runs", "python", "dpjit"),
         Axis("kernel", "count, or add two arrays", ("count",), ("count", "add"), sets_work=True),
     ),
-    moot=_LIBRARY_CHOOSES,
+    inapplicable=_LIBRARY_CHOOSES,
     routes=(Expected(SCHEDULED, {"call": "call_kernel_async"}), Expected(HANDLER)),
     notes=(Rule("waits for each kernel", {"call": "call_kernel"}),),
-    unstubbable=_NATIVE_ONLY,
+    needs=_OWN_KERNELS,
     effort=Effort(batches=1, most_rounds=10, most_processes=3),
 )

@@ -2,6 +2,9 @@
 
 from dataclasses import replace
 
+from sycl_bench.backends.backend import Feature
+from sycl_bench.backends.known import BACKENDS
+from sycl_bench.cases.case import Axis, Case, Effort, Expected, Job, Limit, Need, Rule, number
 from sycl_bench.cases.common import (
     BATCH,
     BYPASS_ONLY,
@@ -12,7 +15,6 @@ from sycl_bench.cases.common import (
     NO_DIRECT_SCHEDULER,
     loop,
 )
-from sycl_bench.cases.spec import Axis, Effort, Expected, Job, Limit, Rule, Spec, number
 from sycl_bench.model import FLOOR, Params, Status
 from sycl_bench.native.module import DEFAULT_ARGUMENTS, loop_module
 
@@ -22,7 +24,8 @@ _SPELLINGS = ("nd_range", "range", "single_task", "khr")
 _ARGUMENTS = Axis(
     "arguments", "a pointer, then integers", (DEFAULT_ARGUMENTS,), range(1, 33), sets_work=True
 )
-_NO_RUNTIME = Rule("raw OpenCL has no handler, no scheduler and no SYCL event")
+_RAW_APIS = " or ".join(backend.title for backend in BACKENDS.values())
+_NO_RUNTIME = Rule(f"raw {_RAW_APIS} has no handler, no scheduler and no SYCL event")
 _NEEDS_EVENTS = Rule("a dependency needs events", {"events": False})
 
 
@@ -31,7 +34,11 @@ def _kernel_job(params: Params) -> Job:
     return Job((loop_module(source, number(params, "arguments")),))
 
 
-KERNEL = Spec(
+def _floor_job(params: Params) -> Job:
+    return Job(backend_module=lambda backend: backend.floor(number(params, "arguments")))
+
+
+KERNEL = Case(
     "kernel",
     "independent launches of a one-item kernel",
     _kernel_job,
@@ -41,7 +48,7 @@ KERNEL = Spec(
         _ARGUMENTS,
         Axis("profiling", "whether the queue records timestamps", (False,), (False, True)),
         # On runtime 2025.3, a second module that launches a kernel misses the kernel cache.
-        Axis("spelling", "the launch call", ("nd_range",), _SPELLINGS, _SPELLINGS, apart=True),
+        Axis("spelling", "the launch call", ("nd_range",), _SPELLINGS, _SPELLINGS, own_worker=True),
     ),
     ruled_out=(
         NO_DIRECT_SCHEDULER,
@@ -51,21 +58,20 @@ KERNEL = Spec(
         ),
     ),
     notes=(CARRIES_ACCESSOR,),
-    unstubbable=(Rule("the stub driver has no timestamps", {"profiling": True}),),
+    needs=(Need(Feature.TIMESTAMPS, {"profiling": True}),),
 )
 
-FLOOR_CASE = Spec(
+FLOOR_CASE = Case(
     FLOOR,
-    "the same kernel through raw OpenCL: the driver's own cost",
-    lambda params: Job((loop_module("floor", number(params, "arguments")),)),
+    "the same kernel through the driver's own API: what the driver alone costs",
+    _floor_job,
     axes=(BATCH, DURATION, _ARGUMENTS),
-    moot=dict.fromkeys(("no_handler", "scheduler_bypass", "events"), _NO_RUNTIME),
-    routes=(Expected(None),),
-    backend="opencl",
-    guest_of=KERNEL.name,
+    inapplicable=dict.fromkeys(("no_handler", "scheduler_bypass", "events"), _NO_RUNTIME),
+    is_raw=True,
+    shares_worker_with=KERNEL.name,
 )
 
-KERNEL_OBJECT = Spec(
+KERNEL_OBJECT = Case(
     "kernel-object",
     "a sycl::kernel with run-time arguments, as Triton and dpctl launch",
     loop("kernel_object"),
@@ -81,7 +87,7 @@ KERNEL_OBJECT = Spec(
     notes=(CARRIES_ACCESSOR,),
 )
 
-CHAIN = Spec(
+CHAIN = Case(
     "chain",
     "each kernel waits on the previous one's event",
     loop("dependencies"),
@@ -97,7 +103,7 @@ FAN_IN = replace(
     axes=(BATCH, Axis("width", "events to wait on", (2, 16), range(1, 65), sets_work=True)),
 )
 
-BLOCKED = Spec(
+BLOCKED = Case(
     "blocked",
     "launches behind a pending host task",
     loop("blocked"),
@@ -114,7 +120,7 @@ BLOCKED = Spec(
     count_axis="depth",
 )
 
-THREADS = Spec(
+THREADS = Case(
     "threads",
     "several threads submit at once; the time is what each of them sees",
     loop("threads"),
@@ -123,42 +129,46 @@ THREADS = Spec(
         Axis("threads", "submitting threads", (1, 2), range(1, 65), sets_work=True),
         Axis("queues", "one queue for all, or one each", ("shared", "each"), ("shared", "each")),
     ),
-    moot={"scheduler_bypass": BYPASS_ONLY},
+    inapplicable={"scheduler_bypass": BYPASS_ONLY},
     pinned=False,
     effort=Effort(most_rounds=10),
 )
 
-COLD = Spec(
+COLD = Case(
     "cold",
     "the first launch of a fresh process, with runtime start and queue creation beside it",
     lambda _params: Job((loop_module("cold"),), provider="cold"),
-    moot={
+    inapplicable={
         "scheduler_bypass": BYPASS_ONLY,
         "events": Rule("an event is lost in the time that compiling the kernel takes"),
     },
+    notes=(Rule("compiles its kernel: the runtime's and the driver's caches are turned off"),),
     pinned=False,
     effort=Effort(warm_ups=0, batches=1, most_rounds=1, most_processes=5, fresh=True),
     count_axis=None,
 )
 
-SOAK = Spec(
+SOAK = Case(
     "soak",
     f"memory growth per launch; over {LEAK_LIMIT_BYTES} bytes is a leak",
     loop("soak"),
     axes=(Axis("launches", "launches in all", (1_000_000,), range(100_000, 5_000_001)),),
-    moot={"scheduler_bypass": BYPASS_ONLY},
+    inapplicable={"scheduler_bypass": BYPASS_ONLY},
     effort=Effort(warm_ups=0, batches=1, most_rounds=1, most_processes=1, fresh=True),
     count_axis="launches",
     limits=(Limit("growth_bytes", LEAK_LIMIT_BYTES, Status.LEAK),),
 )
 
 _STAGES = ("record", "finalize", "replay", "launch")
-GRAPH = Spec(
+GRAPH = Case(
     "graph",
     "recording, finalising and replaying a batch of kernels, against launching it; per kernel",
     loop("graph"),
-    axes=(LONG_BATCH, Axis("stage", "what is timed", _STAGES, _STAGES, sets_work=True, apart=True)),
-    moot={
+    axes=(
+        LONG_BATCH,
+        Axis("stage", "what is timed", _STAGES, _STAGES, sets_work=True, own_worker=True),
+    ),
+    inapplicable={
         "scheduler_bypass": Rule("the graph decides whether the scheduler is used"),
         "events": Rule("kernels are recorded without events"),
     },
@@ -168,7 +178,7 @@ GRAPH = Spec(
             {"stage": "finalize", "no_handler": False},
         ),
     ),
-    unstubbable=(Rule("the stub driver has no command buffers"),),
+    needs=(Need(Feature.GRAPHS),),
     direct_command="graph",
     effort=Effort(batches=1, most_rounds=10),
 )

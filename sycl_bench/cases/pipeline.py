@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from sycl_bench.backends.backend import Feature
+from sycl_bench.cases.case import Axis, Case, Effort, Expected, Job, Need, Rule, number
 from sycl_bench.cases.common import CALL_PICKS_SCHEDULER, SCHEDULED
 from sycl_bench.cases.schedules import SCHEDULES, Action
-from sycl_bench.cases.spec import Axis, Effort, Expected, Job, Rule, Spec, number
 from sycl_bench.model import Params
 from sycl_bench.native.module import loop_module
 from sycl_bench.protocol.batches import Span
@@ -37,14 +38,16 @@ def overlap(spans: Sequence[Span]) -> dict[str, float]:
     running = {True: 0, False: 0}
     busy = both = previous = 0
     for nanoseconds, change, is_kernel in edges:
-        busy += (nanoseconds - previous) * any(running.values())
-        both += (nanoseconds - previous) * all(running.values())
+        if any(running.values()):
+            busy += nanoseconds - previous
+        if all(running.values()):
+            both += nanoseconds - previous
         running[is_kernel] += change
         previous = nanoseconds
     return {"overlap_percent": 100 * both / busy} if busy else {}
 
 
-PIPELINE = Spec(
+PIPELINE = Case(
     "pipeline",
     "chunks copied in, computed and copied out, on two in-order queues or one out-of-order queue",
     _job,
@@ -55,7 +58,7 @@ PIPELINE = Spec(
         Axis("chunks", "chunks in all", (8,), range(1, 257), search=(2, 8, 32)),
         Axis("duration", "arithmetic steps for each element", (8,), range(1, 1001), sets_work=True),
     ),
-    moot={
+    inapplicable={
         "scheduler_bypass": CALL_PICKS_SCHEDULER,
         "events": Rule("steps are always joined by events"),
     },
@@ -64,7 +67,7 @@ PIPELINE = Spec(
         for clusters in (2, 4)
     ),
     routes=(Expected(SCHEDULED, {"no_handler": False}),),
-    unstubbable=(Rule("the stub driver computes nothing"),),
+    needs=(Need(Feature.COMPUTATION),),
     pinned=False,
     effort=Effort(most_rounds=10),
     count_axis=None,

@@ -4,61 +4,59 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from sycl_bench.cases.case import PlannedRow, first_text, number
 from sycl_bench.cases.expand import Selection, combinations, expand
-from sycl_bench.cases.spec import Case, first_text, number
 from sycl_bench.errors import UsageError
-from sycl_bench.model import FLOOR, Scalar, spell
+from sycl_bench.model import Scalar, spell
 
 
 @dataclass(frozen=True)
 class Space:
-    candidates: tuple[Case, ...]
-    plain: tuple[Case, ...]
+    candidates: tuple[PlannedRow, ...]
+    plain: tuple[PlannedRow, ...]
     """Handler rows at the default axes to hold the winner against, the plainest first."""
 
 
 def search_space(selections: Sequence[Selection]) -> Space:
-    chosen = [selection for selection in selections if selection.spec.name != FLOOR]
-    if len(names := {selection.spec.name for selection in chosen}) != 1:
-        found = ", ".join(sorted(names)) or "the floor, which has one route"
+    chosen = [each for each in selections if not each.case.is_raw]
+    if len(names := {selection.case.name for selection in chosen}) != 1:
+        found = ", ".join(sorted(names)) or "a floor, which has one route"
         raise UsageError(f"tune ranks the ways to do one work; pick one --case, not {found}")
     first = chosen[0]
     work = _work(next(combinations(first)))
-    candidates = expand(map(_widened, chosen), keep=lambda case: _work(case) == work).cases
+    candidates = expand(map(_widened, chosen), keep=lambda row: _work(row) == work).rows
     for selection in chosen:
         _check_none_dropped(selection, candidates)
 
     flags = {**first.flags, "no_handler": False, "scheduler_bypass": True}
     flags.pop("events", None)
     plain = [
-        case
-        for case in combinations(replace(first, flags=flags))
-        if _work(case) == work and not first_text(case.spec.ruled_out, case.params)
+        row
+        for row in combinations(replace(first, flags=flags))
+        if _work(row) == work and not first_text(row.case.ruled_out, row.params)
     ]
-    plain.sort(key=lambda case: (not case.params["in_order"], not case.params["events"]))
+    plain.sort(key=lambda row: (not row.params["in_order"], not row.params["events"]))
     return Space(candidates, tuple(plain))
 
 
 def _widened(selection: Selection) -> Selection:
-    free = {axis.name: axis.search for axis in selection.spec.axes if axis.search}
+    free = {axis.name: axis.search for axis in selection.case.axes if axis.search}
     return replace(selection, axes={**free, **selection.axes})
 
 
-def _work(case: Case) -> tuple[Scalar, ...]:
-    size = math.prod(number(case.params, name) for name in case.spec.work_product)
-    return size, *(case.params[axis.name] for axis in case.spec.axes if axis.sets_work)
+def _work(row: PlannedRow) -> tuple[Scalar, ...]:
+    size = math.prod(number(row.params, name) for name in row.case.work_product)
+    return size, *(row.params[axis.name] for axis in row.case.axes if axis.sets_work)
 
 
-def _check_none_dropped(selection: Selection, candidates: Sequence[Case]) -> None:
+def _check_none_dropped(selection: Selection, candidates: Sequence[PlannedRow]) -> None:
+    case = selection.case
     for name, values in selection.axes.items():
-        kept = {case.params[name] for case in candidates}
-        sets_work = any(axis.sets_work for axis in selection.spec.axes if axis.name == name)
-        if (sets_work or name in selection.spec.work_product) and set(values) - kept:
+        kept = {row.params[name] for row in candidates}
+        sets_work = any(axis.sets_work for axis in case.axes if axis.name == name)
+        if (sets_work or name in case.work_product) and set(values) - kept:
+            trade = "" if sets_work else f", or keep {' times '.join(case.work_product)} equal"
             raise UsageError(
                 f"{name}={','.join(map(spell, values))} are different amounts of work, which "
-                "cannot be ranked; give one value"
-                + (
-                    f", or keep {' times '.join(selection.spec.work_product)} equal"
-                    * (not sets_work)
-                )
+                f"cannot be ranked; give one value{trade}"
             )

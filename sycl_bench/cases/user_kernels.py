@@ -8,14 +8,16 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from sycl_bench.backends.backend import Feature
+from sycl_bench.cases.case import Axis, Case, Job, Need, Rule, WorkerKind
 from sycl_bench.cases.common import BATCH, CARRIES_ACCESSOR, NO_DIRECT_SCHEDULER
 from sycl_bench.cases.schema import Table
-from sycl_bench.cases.spec import Axis, Home, Job, Rule, Spec
 from sycl_bench.errors import UsageError, unknown
 from sycl_bench.launcher.arguments import Argument, Array, check_sizes, flatten
 from sycl_bench.launcher.layout import DTYPES
 from sycl_bench.launcher.program import Program
 from sycl_bench.launcher.spirv import kernel_names
+from sycl_bench.launcher.spirv_file import read_spirv_file
 from sycl_bench.model import Params
 from sycl_bench.native.module import LAUNCHER_SOURCE, SOURCES
 
@@ -40,12 +42,12 @@ class KernelTable(Table):
     arguments: list[ArgumentTable] = Field(default_factory=list)
 
 
-def user_spec(name: str, table: KernelTable, folder: Path) -> Spec:
+def user_case(name: str, table: KernelTable, folder: Path) -> Case:
     where, path = f"kernels.{name}", (folder / table.spirv).absolute()
     if not re.fullmatch(r"[\w.-]+", name):
         raise UsageError(f"{where}: a name holds only letters, digits, '_', '.' and '-'")
     try:
-        data = path.read_bytes()
+        data = read_spirv_file(path)
         names = kernel_names(data)
         program = Program.read(data, table.entry or (names[0] if len(names) == 1 else name))
         given = [_argument(each, number) for number, each in enumerate(table.arguments, 1)]
@@ -68,10 +70,10 @@ def user_spec(name: str, table: KernelTable, folder: Path) -> Spec:
 
     def job(params: Params) -> Job:
         front_end = str(params["front_end"])
-        home = Home.NATIVE if front_end == "native" else Home.PYTHON
-        return Job(modules.get(front_end, ()), "user_kernel", home, options)
+        worker = WorkerKind.NATIVE if front_end == "native" else WorkerKind.PYTHON
+        return Job(modules.get(front_end, ()), "user_kernel", worker, options)
 
-    return Spec(
+    return Case(
         name,
         f"the kernel {program.name} of {table.spirv}",
         job,
@@ -86,7 +88,7 @@ def user_spec(name: str, table: KernelTable, folder: Path) -> Spec:
             Rule("dpctl always returns an event", {"front_end": "dpctl", "events": False}),
         ),
         notes=(CARRIES_ACCESSOR,),
-        unstubbable=(Rule("the stub driver computes nothing to verify"),),
+        needs=(Need(Feature.COMPUTATION),),
     )
 
 

@@ -11,7 +11,8 @@ from sycl_bench.errors import UsageError
 from sycl_bench.formats.reader import read_run, read_shards
 from sycl_bench.judge.by_flag import compare_by_flag
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.judge.verdicts import Outcome, Thresholds
+from sycl_bench.judge.verdicts import Outcome, Policy
+from sycl_bench.report.account import describe
 from sycl_bench.report.comparison import Format, render
 from sycl_bench.text import printable
 
@@ -38,6 +39,17 @@ ThresholdOption = Annotated[
 FormatOption = Annotated[
     Format, typer.Option("--format", help="markdown is made for a pull-request comment.")
 ]
+SavedMetricOption = Annotated[
+    str | None,
+    typer.Option(
+        "--metric",
+        metavar="NAME",
+        help="What to judge first: time, completion, instructions, or any figure that files hold.",
+    ),
+]
+SameMachineOption = Annotated[
+    bool, typer.Option("--same-machine", help="Compare files although their machines differ.")
+]
 
 
 def command(
@@ -52,6 +64,8 @@ def command(
         typer.Option(metavar="FLAG", help="Compare one file's rows with FLAG on against off."),
     ] = None,
     threshold: ThresholdOption = None,
+    metric: SavedMetricOption = None,
+    same_machine: SameMachineOption = False,
     format: FormatOption = Format.TEXT,
 ) -> None:
     """Compare two saved runs, or one run by a flag.
@@ -59,11 +73,11 @@ def command(
     Reads files from sycl-bench, pytest-benchmark, Google Benchmark, compute-benchmarks and Intel's
     benchmark CI. Exits 0 whatever it finds; `gate` turns the verdict into an exit status.
     """
-    thresholds = Thresholds(threshold)
+    policy = Policy(threshold, metric_name=metric, same_machine=same_machine)
     if head is not None and by is None:
-        outcome = compare_runs(read_shards(base), read_shards(head), thresholds)
+        outcome = compare_runs(read_shards(base), read_shards(head), policy)
     elif head is None and by is not None:
-        outcome = compare_by_flag(read_run(base), by, thresholds)
+        outcome = compare_by_flag(read_run(base), by, policy)
     else:
         raise UsageError("give either two sides (compare BASE HEAD) or one file and --by FLAG")
     show(outcome, format)
@@ -72,8 +86,9 @@ def command(
 def show(outcome: Outcome, format: Format) -> None:
     """Print a comparison. CSV has no place for its notes, which go to standard error."""
     encoding = sys.stdout.encoding or "utf-8"
-    sys.stdout.write(render(outcome, format).encode(encoding, "backslashreplace").decode(encoding))
+    account = describe(outcome)
+    sys.stdout.write(render(account, format).encode(encoding, "backslashreplace").decode(encoding))
     sys.stdout.flush()
     if format is Format.CSV:
-        for note in outcome.notes:
+        for note in account.notes:
             print(printable(note), file=sys.stderr)

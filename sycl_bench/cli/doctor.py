@@ -4,8 +4,8 @@ import typer
 
 from sycl_bench.cli import options
 from sycl_bench.errors import Exit
+from sycl_bench.measure.options import Options
 from sycl_bench.measure.progress import Progress
-from sycl_bench.measure.site import Setup
 from sycl_bench.workflows.doctor import examine
 
 
@@ -16,7 +16,7 @@ def command(
 ) -> None:
     """Check what is installed, and say how to mend what is missing."""
     status = Exit.FINE
-    for finding in examine(Setup(runtime, compiler, device), Progress().tell):
+    for finding in examine(Options(runtime, compiler, device), Progress().tell):
         state = "ok" if finding.fine else "MISSING" if finding.required else "optional"
         print(f"{state:<9}{finding.subject:<11}{finding.text}", flush=True)
         if finding.required and not finding.fine:

@@ -9,26 +9,34 @@ from typer import Option
 
 from sycl_bench.cases.flags import parse_flags, split_setting
 from sycl_bench.cli import options
-from sycl_bench.cli.compare import FormatOption, ThresholdOption, show
-from sycl_bench.errors import UsageError
+from sycl_bench.cli.compare import (
+    FormatOption,
+    SameMachineOption,
+    SavedMetricOption,
+    ThresholdOption,
+    show,
+)
+from sycl_bench.cli.run import save
+from sycl_bench.cli.signals import ignore_signals
+from sycl_bench.errors import Exit, UsageError
 from sycl_bench.files import check_writable
 from sycl_bench.formats.reader import read_shards
-from sycl_bench.formats.writer import write_run
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.judge.verdicts import Outcome, Thresholds
+from sycl_bench.judge.verdicts import Outcome, Policy
 from sycl_bench.measure.callgrind import find_valgrind
 from sycl_bench.measure.progress import Progress
-from sycl_bench.measure.side import Side
-from sycl_bench.model import FLAGS, Metric
+from sycl_bench.measure.recorder import Recorder
+from sycl_bench.model import FLAGS
 from sycl_bench.report.comparison import Format
 from sycl_bench.workflows.live_gate import DEFAULT_BUDGET_SECONDS, LiveGate
 from sycl_bench.workflows.provenance import with_provenance
 from sycl_bench.workflows.run import Plan
+from sycl_bench.workflows.sources import WorkerPairs
 
 SideFlags = Annotated[options.Texts, Option(metavar="NAME=on|off", help="For this side only.")]
 SideEnv = Annotated[options.Texts, Option(metavar="NAME=VALUE", help="For this side's workers.")]
 _QUICK_TIMEOUT_SECONDS = 10
-_FOR_FILES = {"files", "history", "config", "threshold", "output_format"}
+_FOR_FILES = {"files", "history", "config", "threshold", "output_format", "metric", "same_machine"}
 
 
 def command(
@@ -60,7 +68,8 @@ def command(
     device: options.DeviceOption = None,
     runtime: options.RuntimeOption = None,
     compiler: options.CompilerOption = None,
-    metric: options.MetricOption = Metric.TIME,
+    metric: SavedMetricOption = None,
+    same_machine: SameMachineOption = False,
     driver: options.DriverOption = options.Driver.REAL,
     pin: options.PinOption = None,
     timeout: options.TimeoutOption = None,
@@ -75,23 +84,25 @@ def command(
     request = options.Request(
         config, case, flag, param, shard, device, runtime, compiler, driver, pin, timeout
     )
-    interrupted = False
     if files or history:
         _refuse_measuring_options(context)
-        outcome = _saved(files or [], history, _thresholds(request, threshold))
+        policy = replace(_policy(request, threshold), metric_name=metric, same_machine=same_machine)
+        outcome, interrupted = _saved(files or [], history, policy), False
     else:
         base = _side(request, "base", base_runtime, base_compiler, base_flag, base_env)
         head = _side(request, "head", head_runtime, head_compiler, head_flag, head_env)
-        plan = request.plan(seed, metric, rounds=rounds)
+        plan, policy = request.plan(seed, metric, rounds=rounds), _policy(head, threshold)
         if output:
             check_writable(output)
-        gate = _live(base, head, _thresholds(head, threshold), plan)
-        outcome, interrupted = gate.run(budget)
+        progress = Progress()
+        source = _workers(base, head, plan, progress)
+        outcome, interrupted = LiveGate(source, policy, progress.tell).run(budget)
+        ignore_signals()
         if output:
-            run = with_provenance(gate.measured(gate.head))
-            write_run(replace(run, shard=head.shard_numbers, interrupted=interrupted), output)
+            run = with_provenance(source.runs()[1])
+            save(replace(run, shard=head.shard_numbers, interrupted=interrupted), output)
     show(outcome, output_format)
-    raise typer.Exit(options.INTERRUPTED if interrupted else outcome.exit_status)
+    raise typer.Exit(Exit.INTERRUPTED if interrupted else outcome.exit_status)
 
 
 def _refuse_measuring_options(context: typer.Context) -> None:
@@ -100,23 +111,25 @@ def _refuse_measuring_options(context: typer.Context) -> None:
             raise UsageError(f"--{name.replace('_', '-')} is for a live gate; leave out the files")
 
 
-def _saved(files: list[Path], history: Path | None, thresholds: Thresholds) -> Outcome:
+def _saved(files: list[Path], history: Path | None, policy: Policy) -> Outcome:
     if len(files) != (1 if history else 2):
         raise UsageError("give BASE and HEAD, or --history DIR and HEAD, or no file to measure now")
     if history is None:
-        return compare_runs(read_shards(files[0]), read_shards(files[1]), thresholds)
+        return compare_runs(read_shards(files[0]), read_shards(files[1]), policy)
     # Finding change points needs libraries that are slow to import.
-    from sycl_bench.cli.history import load_history
-    from sycl_bench.judge.history_gate import compare_with_history
+    from sycl_bench.cli.history import past_runs
+    from sycl_bench.judge.history.gate import compare_with_history
 
-    return compare_with_history(load_history(history), read_shards(files[0]), thresholds)
+    head = read_shards(files[0])
+    with past_runs(history) as past:
+        return compare_with_history(past, head, policy)
 
 
-def _thresholds(request: options.Request, percent: float | None) -> Thresholds:
-    cases = request.expansion().cases if request.config_path else ()
-    return Thresholds(
+def _policy(request: options.Request, percent: float | None) -> Policy:
+    rows = request.expansion().rows if request.config_path else ()
+    return Policy(
         request.config.settings.threshold if percent is None else percent,
-        {case.name: case.threshold_percent for case in cases if case.threshold_percent is not None},
+        {row.id: row.threshold_percent for row in rows if row.threshold_percent is not None},
     )
 
 
@@ -138,19 +151,14 @@ def _side(
     )
 
 
-def _live(
-    base: options.Request, head: options.Request, thresholds: Thresholds, plan: Plan
-) -> LiveGate:
+def _workers(
+    base: options.Request, head: options.Request, plan: Plan, progress: Progress
+) -> WorkerPairs:
     differing = [flag for flag in FLAGS if base.side_flags.get(flag) != head.side_flags.get(flag)]
     if differing and base.shard:
         raise UsageError("--shard needs the same rows on both sides; split by --case or --flag")
-    if plan.metric is Metric.INSTRUCTIONS:
+    if plan.metric.exact:
         find_valgrind()
-    options.stop_gently_on_signals()
-    progress = Progress()
-    asked = [
-        (request.setup(_QUICK_TIMEOUT_SECONDS), request.expansion().cases)
-        for request in (base, head)
-    ]
-    base_side, head_side = (Side(setup, cases, progress) for setup, cases in asked)
-    return LiveGate(base_side, head_side, differing, thresholds, plan, progress)
+    asked = [(side.options(_QUICK_TIMEOUT_SECONDS), side.expansion().rows) for side in (base, head)]
+    base_recorder, head_recorder = (Recorder(chosen, rows, progress) for chosen, rows in asked)
+    return WorkerPairs(base_recorder, head_recorder, differing, plan)

@@ -2,6 +2,8 @@
 
 import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -9,8 +11,8 @@ from typing import Annotated
 import typer
 
 from sycl_bench.formats.folder import read_folder
-from sycl_bench.judge.history import build_history
-from sycl_bench.judge.series import History
+from sycl_bench.judge.history.build import build_history
+from sycl_bench.model import Run
 from sycl_bench.report.history import as_json, as_text
 from sycl_bench.text import printable
 
@@ -28,16 +30,18 @@ def command(
     output_format: Annotated[Format, typer.Option("--format", help="How to print.")] = Format.TEXT,
 ) -> None:
     """Find the runs at which each benchmark stepped, and how far it drifted between them."""
-    history = load_history(folder)
+    with past_runs(folder) as runs:
+        history = build_history(runs)
     print(as_json(history) if output_format is Format.JSON else as_text(history))
 
 
-def load_history(folder: Path) -> History:
-    """The history in `folder`, with each skipped file named on standard error."""
+@contextmanager
+def past_runs(folder: Path) -> Iterator[Iterator[Run]]:
+    """The runs in `folder`, with each skipped file named on standard error."""
     usual = gc.get_threshold()
     gc.set_threshold(100_000)  # Or the collector walks every file's samples: a fifth of the time.
     try:
-        return build_history(read_folder(folder, _say_skipped))
+        yield read_folder(folder, _say_skipped)
     finally:
         gc.set_threshold(*usual)
 

@@ -1,7 +1,6 @@
 """The options that the measuring commands share, and what they resolve to."""
 
 import secrets
-import signal
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -16,13 +15,15 @@ from sycl_bench.cases.config import Config, load_config
 from sycl_bench.cases.expand import Expansion, Selection, expand, shard
 from sycl_bench.cases.flags import Flags, given_flags
 from sycl_bench.cases.request import select
-from sycl_bench.errors import UsageError
-from sycl_bench.measure.site import DEFAULT_TIMEOUT_SECONDS, Setup, missing_for
-from sycl_bench.model import Metric
+from sycl_bench.errors import UsageError, unknown
+from sycl_bench.measure.interleave import DEFAULT_ROUNDS
+from sycl_bench.measure.options import DEFAULT_TIMEOUT_SECONDS, Options
+from sycl_bench.measure.testbed import missing_for
+from sycl_bench.model import metrics
+from sycl_bench.model.run import MOST_SHARDS
 from sycl_bench.workflows.run import Plan
 
-INTERRUPTED = 130
-_STOPPING = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+_MEASURABLE = {m.name: m for m in (metrics.TIME, metrics.COMPLETION, metrics.INSTRUCTIONS)}
 
 
 class Driver(StrEnum):
@@ -57,7 +58,13 @@ RuntimeOption = Annotated[
 CompilerOption = Annotated[
     str | None, Option(metavar="PATH", help="Build the loops with this SYCL compiler and -fsycl.")
 ]
-MetricOption = Annotated[Metric, Option(help="Instructions are counted with valgrind.")]
+MetricOption = Annotated[
+    str | None,
+    Option(
+        metavar="time|completion|instructions",
+        help="What a gate judges first. Instructions are counted with valgrind.  [default: time]",
+    ),
+]
 DriverOption = Annotated[Driver, Option(help="The stub runs no kernels: the runtime's cost alone.")]
 PinOption = Annotated[
     bool | None,
@@ -99,8 +106,12 @@ class Request:
         if self.shard is None:
             return None
         index, _, total = self.shard.partition("/")
-        if not (index.isdecimal() and total.isdecimal() and 1 <= int(index) <= int(total)):
-            raise UsageError(f"--shard {self.shard}: write it as K/N, with K from 1 to N")
+        numeric = all(each.isdecimal() and len(each) < 20 for each in (index, total))
+        if not (numeric and 1 <= int(index) <= int(total) <= MOST_SHARDS):
+            raise UsageError(
+                f"--shard {self.shard}: write it as K/N, with K from 1 to N "
+                f"and N up to {MOST_SHARDS:,}"
+            )
         return int(index), int(total)
 
     def selections(self) -> list[Selection]:
@@ -110,16 +121,16 @@ class Request:
     def expansion(self) -> Expansion:
         whole = expand(self.selections())
         numbers = self.shard_numbers
-        return Expansion(shard(whole.cases, *numbers), whole.ruled_out) if numbers else whole
+        return Expansion(shard(whole.rows, *numbers), whole.ruled_out) if numbers else whole
 
-    def setup(self, quick_timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS) -> Setup:
+    def options(self, quick_timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS) -> Options:
         """Also refuses a case that was asked for by name and is not installed."""
-        for case in expand(self.selections()).cases if self.names else ():
-            if missing := missing_for(case):
+        for row in expand(self.selections()).rows if self.names else ():
+            if missing := missing_for(row):
                 raise UsageError(missing)
         settings = self.config.settings
         timeout = self.timeout or settings.timeout
-        return Setup(
+        return Options(
             self.runtime,
             self.compiler,
             self.device or settings.device,
@@ -133,28 +144,14 @@ class Request:
     def plan(
         self,
         seed: int | None,
-        metric: Metric = Metric.TIME,
+        metric: str | None = None,
         processes: int | None = None,
         rounds: int | None = None,
     ) -> Plan:
         settings = self.config.settings
         seed = secrets.randbelow(2**31) if seed is None else seed
-        return Plan(seed, metric, processes or settings.processes, rounds or settings.rounds)
-
-
-def stop_gently_on_signals() -> None:
-    """Ctrl-C, a cancelled CI job and a closed terminal all interrupt once, keeping the results."""
-
-    def interrupt(_number: int, _frame: object) -> None:
-        ignore_signals()
-        raise KeyboardInterrupt
-
-    for number in _STOPPING:
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-            signal.signal(number, interrupt)
-
-
-def ignore_signals() -> None:
-    """For the short time in which results are saved."""
-    for number in _STOPPING:
-        signal.signal(number, signal.SIG_IGN)
+        name = metric or metrics.TIME.name
+        if name not in _MEASURABLE:
+            raise UsageError(f"--metric {name}: {unknown('metric', name, _MEASURABLE)}")
+        rounds = rounds or settings.rounds or DEFAULT_ROUNDS
+        return Plan(seed, _MEASURABLE[name], processes or settings.processes, rounds)

@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sycl_bench.cli.compare import ThresholdOption
+from sycl_bench.cli.compare import SameMachineOption, SavedMetricOption, ThresholdOption
 from sycl_bench.errors import UsageError
 from sycl_bench.files import check_writable, write_atomically
 from sycl_bench.formats.folder import read_folder
 from sycl_bench.formats.reader import SUFFIXES, read_run, read_shards
-from sycl_bench.judge.history import build_history
+from sycl_bench.judge.history.build import build_history
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.judge.verdicts import Thresholds
+from sycl_bench.judge.verdicts import Policy
 from sycl_bench.model import Run
+from sycl_bench.report.account import describe
 from sycl_bench.text import printable
 
 if TYPE_CHECKING:
@@ -34,6 +35,8 @@ def command(
     ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="X.html", help="The page.")],
     threshold: ThresholdOption = None,
+    metric: SavedMetricOption = None,
+    same_machine: SameMachineOption = False,
 ) -> None:
     """Write one HTML page that works offline, from a run, a pair of runs or a history."""
     from sycl_bench.report.html.page import render
@@ -42,10 +45,11 @@ def command(
     if output.suffix.lower() in SUFFIXES or os.path.realpath(output) in inputs:
         raise UsageError(f"-o {output}: that is a result file's name; write to one ending in .html")
     check_writable(output)
-    write_atomically(output, render(_page(paths, threshold)))
+    policy = Policy(threshold, metric_name=metric, same_machine=same_machine)
+    write_atomically(output, render(_page(paths, policy)))
 
 
-def _page(paths: Sequence[Path], threshold: float | None) -> "Page":
+def _page(paths: Sequence[Path], policy: Policy) -> "Page":
     # Importing matplotlib takes most of a second, which `sycl-bench --help` should not wait for.
     from sycl_bench.report.html.history_page import history_page
     from sycl_bench.report.html.pair_page import pair_page
@@ -55,12 +59,14 @@ def _page(paths: Sequence[Path], threshold: float | None) -> "Page":
     if len(paths) == 2:
         base, head = map(read_shards, paths)
         if not _are_shards([*base, *head]):
-            return pair_page(base, head, compare_runs(base, head, Thresholds(threshold)))
+            return pair_page(base, head, describe(compare_runs(base, head, policy)))
         runs = chain(base, head)
     else:
         runs = chain.from_iterable(_read(path, skipped) for path in paths)
-    if threshold is not None:
-        raise UsageError("--threshold applies to a pair of runs: report BASE HEAD")
+    if policy != Policy():
+        raise UsageError(
+            "each of --threshold, --metric and --same-machine applies to a pair: report BASE HEAD"
+        )
     first: list[Run] = []
     for run in runs:  # A long history is never held in memory whole.
         first.append(run)

@@ -8,11 +8,12 @@ import typer
 
 from sycl_bench.cases.config import View
 from sycl_bench.cli import options
+from sycl_bench.cli.signals import ignore_signals
 from sycl_bench.errors import Exit
 from sycl_bench.files import check_writable
 from sycl_bench.formats.writer import write_run
 from sycl_bench.measure.progress import Progress
-from sycl_bench.model import Metric
+from sycl_bench.model import Run
 from sycl_bench.report.run_table import render_run
 from sycl_bench.workflows.provenance import with_provenance
 from sycl_bench.workflows.run import measure
@@ -26,7 +27,7 @@ def command(
     device: options.DeviceOption = None,
     runtime: options.RuntimeOption = None,
     compiler: options.CompilerOption = None,
-    metric: options.MetricOption = Metric.TIME,
+    metric: options.MetricOption = None,
     driver: options.DriverOption = options.Driver.REAL,
     pin: options.PinOption = None,
     timeout: options.TimeoutOption = None,
@@ -42,19 +43,25 @@ def command(
     request = options.Request(
         config, case, flag, param, shard, device, runtime, compiler, driver, pin, timeout
     )
-    cases = request.expansion().cases
+    rows, plan = request.expansion().rows, request.plan(seed, metric, processes, rounds)
     if output:
         check_writable(output)
-    options.stop_gently_on_signals()
-    run = measure(request.setup(), cases, request.plan(seed, metric, processes, rounds), Progress())
-    options.ignore_signals()
+    run = measure(request.options(), rows, plan, Progress())
+    ignore_signals()
     run = replace(with_provenance(run), shard=request.shard_numbers)
     try:
-        # An interrupt that came before any result must not cost the file its old ones.
-        if output and (run.rows or run.failures or not run.interrupted):
-            write_run(run, output)
+        if output:
+            save(run, output)
     finally:
         print(render_run(run, ladder=request.config.settings.view is View.LADDER))
     if run.interrupted:
-        raise typer.Exit(options.INTERRUPTED)
+        raise typer.Exit(Exit.INTERRUPTED)
     raise typer.Exit(Exit.FAILED if run.failures else Exit.FINE)
+
+
+def save(run: Run, output: Path) -> None:
+    """A run that measured nothing must not cost a file its results."""
+    if run.rows or not output.is_file() or not output.stat().st_size:
+        write_run(run, output)
+    else:
+        Progress().tell(f"No row was measured, so {output} was left as it is.")

@@ -6,14 +6,17 @@ from typing import Annotated
 
 import typer
 
+from sycl_bench.backends.known import raw_api
 from sycl_bench.cases.expand import Selection, expand
 from sycl_bench.cli import options
 from sycl_bench.errors import Exit
 from sycl_bench.files import check_writable, write_atomically
 from sycl_bench.measure.pool import Pool
 from sycl_bench.measure.progress import Progress
-from sycl_bench.measure.side import Side
+from sycl_bench.measure.recorder import Recorder
+from sycl_bench.report.layout import paragraph
 from sycl_bench.report.run_table import problems
+from sycl_bench.report.sentences import STUB_WARNING
 from sycl_bench.report.trace import Traced, render_trace
 
 
@@ -26,36 +29,39 @@ def command(
     device: options.DeviceOption = None,
     runtime: options.RuntimeOption = None,
     compiler: options.CompilerOption = None,
+    driver: options.DriverOption = options.Driver.REAL,
     pin: options.PinOption = None,
     timeout: options.TimeoutOption = None,
 ) -> None:
     """Write one batch of each row as a Chrome trace, which ui.perfetto.dev opens."""
     names = case or (None if config else ["kernel"])
     request = options.Request(
-        config, names, flag, param, None, device, runtime, compiler, pin=pin, timeout=timeout
+        config, names, flag, param, None, device, runtime, compiler, driver, pin, timeout
     )
-    cases = expand(map(_with_events, request.selections())).cases
+    rows = expand(map(_with_events, request.selections())).rows
     check_writable(output)
-    options.stop_gently_on_signals()
     progress = Progress()
-    side = Side(request.setup(), cases, progress)
-    side.observe_routes()
-    with Pool(side.site) as pool:
+    recorder = Recorder(request.options(), rows, progress)
+    system = recorder.testbed.system
+    recorder.observe_routes()
+    with Pool(recorder.testbed) as pool:
         traced = [
-            Traced(record.case.name, record.route, spans)
-            for record in progress.track("Tracing", list(side.records.values()))
-            if (spans := side.attempt(record.case, pool.trace))
+            Traced(record.row.id, record.route, raw_api(record.row.id, system.backend), spans)
+            for record in progress.track("Tracing", list(recorder.records.values()))
+            if (spans := recorder.attempt(record.row, pool.trace))
         ]
     if traced:
-        write_atomically(output, render_trace(traced, side.site.stack))
+        write_atomically(output, render_trace(traced, system))
     for each in traced:
         if not any(span.device_end for span in each.spans):
-            progress.tell(f"{each.name}: only submissions are shown; it has no profiled event")
+            progress.tell(f"{each.id.name}: only submissions are shown; it has no profiled event")
     submissions = sum(len(each.spans) for each in traced)
     print(f"{output}: {submissions} submissions of {len(traced)} rows" if traced else "No trace.")
-    for line in problems(side.run()):
+    if system.stubbed:
+        print(paragraph(STUB_WARNING))
+    for line in problems(recorder.run()):
         print(line)
-    raise typer.Exit(Exit.FAILED if side.failures else Exit.FINE if traced else Exit.USAGE)
+    raise typer.Exit(Exit.FAILED if recorder.failures else Exit.FINE if traced else Exit.USAGE)
 
 
 def _with_events(selection: Selection) -> Selection:

@@ -12,18 +12,23 @@ from typer import Option
 
 from sycl_bench.cases.config import Config
 from sycl_bench.cases.space import search_space
-from sycl_bench.cases.spec import Case
 from sycl_bench.cli import options
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.files import check_writable, write_atomically
+from sycl_bench.measure.options import Options
 from sycl_bench.measure.progress import Progress
-from sycl_bench.measure.side import Side
-from sycl_bench.measure.site import Setup
-from sycl_bench.model import FLAGS, spell
-from sycl_bench.report.tuning import as_json, as_text
-from sycl_bench.workflows.tune import Objective, Tuner
+from sycl_bench.measure.recorder import Recorder
+from sycl_bench.model import FLAGS, RowId, metrics, spell
+from sycl_bench.report.tuning import TuningReport, as_json, as_text
+from sycl_bench.workflows.sources import WorkerTrials
+from sycl_bench.workflows.tune import Tuner
 
 _MOST_FRESH_WORKERS = 100
+
+
+class Objective(StrEnum):
+    COMPLETION = "completion"
+    SUBMISSION = "submission"
 
 
 class Workers(StrEnum):
@@ -49,6 +54,7 @@ def command(
     device: options.DeviceOption = None,
     runtime: options.RuntimeOption = None,
     compiler: options.CompilerOption = None,
+    driver: options.DriverOption = options.Driver.REAL,
     pin: options.PinOption = None,
     timeout: Annotated[
         float | None, options.seconds_option("For one turn.  [default: a 20th of the budget]")
@@ -61,7 +67,7 @@ def command(
 ) -> None:
     """Find the cheapest way to submit a case, over the flags and axes that are left free."""
     request = options.Request(
-        config, case, flag, param, None, device, runtime, compiler, pin=pin, timeout=timeout
+        config, case, flag, param, None, device, runtime, compiler, driver, pin, timeout
     )
     space = search_space(request.selections())
     if workers is Workers.FRESH and len(space.candidates) > _MOST_FRESH_WORKERS:
@@ -70,32 +76,36 @@ def command(
         )
     if output:
         check_writable(output)
-    options.stop_gently_on_signals()
-    setup = replace(request.setup(max(budget / 20, 3)), process_each=workers is Workers.FRESH)
+    chosen = replace(request.options(max(budget / 20, 3)), process_each=workers is Workers.FRESH)
     progress = Progress()
-    side = Side(setup, [*space.plain, *space.candidates], progress)
-    tuner = Tuner(side, space, objective, request.plan(seed).seed, progress)
-    tuning = tuner.run(budget)
-    print(as_json(tuning) if output_format is Format.JSON else as_text(tuning))
-    if tuner.interrupted:
-        raise typer.Exit(options.INTERRUPTED)
+    recorder = Recorder(chosen, [*space.plain, *space.candidates], progress)
+    metric = metrics.COMPLETION if objective is Objective.COMPLETION else metrics.TIME
+    tuner = Tuner(WorkerTrials(recorder, metric, request.plan(seed).seed), budget, progress)
+    tuning = tuner.run([row.id for row in space.candidates], [row.id for row in space.plain])
+    whole_job = space.candidates[0].case.count_axis is None
+    report = TuningReport(tuning, recorder.run(), objective, whole_job)
+    if tuning.best and output and not tuning.interrupted:
+        config_text = _winner_config(tuning.best.row, chosen, request.config, output.parent)
+        write_atomically(output, config_text)
+    print(as_json(report) if output_format is Format.JSON else as_text(report))
+    if tuning.interrupted:
+        raise typer.Exit(Exit.INTERRUPTED)
     if tuning.best is None:
-        raise typer.Exit(Exit.FAILED if tuning.failures else Exit.UNDECIDED)
-    if output:
-        write_atomically(output, _winner_config(tuning.best, setup, request.config, output.parent))
+        all_failed = recorder.failures and not tuning.beaten
+        raise typer.Exit(Exit.FAILED if all_failed else Exit.UNDECIDED)
 
 
-def _winner_config(best: Case, setup: Setup, config: Config, folder: Path) -> str:
+def _winner_config(best: RowId, chosen: Options, config: Config, folder: Path) -> str:
     params = best.params
     entry = {
-        "case": best.spec.name,
+        "case": best.family,
         "flags": {flag: spell(params[flag]) for flag in FLAGS if params[flag] is not None},
-        "params": {axis.name: params[axis.name] for axis in best.spec.axes},
+        "params": dict(best.axes),
     }
-    document: dict[str, object] = {"device": setup.device} if setup.device else {}
-    document |= {"pin": setup.pin, "cases": [entry]}
-    if kernel := config.settings.kernels.get(best.spec.name):
+    document: dict[str, object] = {"device": chosen.device} if chosen.device else {}
+    document |= {"pin": chosen.pin, "cases": [entry]}
+    if kernel := config.settings.kernels.get(best.family):
         spirv = os.path.relpath((config.folder / kernel.spirv).resolve(), folder.resolve())
         table = kernel.model_dump(exclude_defaults=True) | {"spirv": spirv}
-        document["kernels"] = {best.spec.name: table}
+        document["kernels"] = {best.family: table}
     return tomli_w.dumps(document)

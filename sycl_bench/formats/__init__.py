@@ -1,1 +1,5 @@
-"""The result model, its writer and a reader for each format."""
+"""Result files: a reader for each tool's format, and the writer of our own.
+
+`reader` tells the formats apart by their content, and each gives a `Run`. This is the only place
+where dictionaries stand for rows, and where a row's name is taken apart.
+"""

@@ -10,8 +10,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sycl_bench.formats.fields import LARGEST, FormatError, base_unit, is_rate, numbered, tidy
-from sycl_bench.model import Failure, Row, Run, Skip, Status
+from sycl_bench.formats.fields import FormatError, base_unit, foreign_row, is_rate, numbered, tidy
+from sycl_bench.model import Failure, Measurement, Row, RowId, Run, Skip, Status
+from sycl_bench.model.metrics import LARGEST
 
 TOOL = "compute-benchmarks"
 _HEADER = re.compile(r"""^[ "',;\t]{0,80}TestCase[ "']{0,80}([,;\t|])""", re.I | re.M)
@@ -51,9 +52,9 @@ def parse(text: str) -> Run:
         if not _STATUS.fullmatch(status):
             rows.append(_row(line, mark))
         elif "ERROR" in status or "FAIL" in status:
-            failures.append(Failure(name, {}, status, Status.WRONG_RESULT))
+            failures.append(Failure(RowId.of_benchmark(name), status, Status.WRONG_RESULT))
         else:
-            skipped.append(Skip(name, {}, status))
+            skipped.append(Skip(RowId.of_benchmark(name), status))
     return Run(numbered(rows), tool=TOOL, skipped=tuple(skipped), failures=tuple(failures))
 
 
@@ -118,13 +119,11 @@ def _row(line: _Line, mark: str) -> Row:
     clock = line.cells.get("type", "").strip("[]")
     tags = [tag for tag in (clock, label) if tag not in ("", "CPU", "time")]
     batch = re.search(r"\bNumKernels=(\d+)", name)
-    return Row(
-        f"{name} [{', '.join(tags)}]" if tags else name,
-        {},
-        figures["median"] * scale,
+    return foreign_row(
+        RowId.of_benchmark(f"{name} [{', '.join(tags)}]" if tags else name),
+        Measurement(figures["median"] * scale, stddev=stddev),
         unit,
         higher_is_better=is_rate(unit),
-        stddev=stddev,
         note=f"per batch of {batch[1]} kernels" if batch else "",
     )
 

@@ -10,10 +10,8 @@ from typing import Annotated, Self
 from pydantic import Field, ValidationError
 from pydantic_core import ErrorDetails
 
-from sycl_bench.model import Row
-
-SMALLEST, LARGEST = 1e-30, 1e30
-"""Bounds that keep every ratio, logarithm and variance finite."""
+from sycl_bench.model import Measurement, Row, RowId, metrics
+from sycl_bench.model.metrics import LARGEST, SMALLEST
 
 Amount = Annotated[float, Field(ge=0, le=LARGEST, allow_inf_nan=False, strict=True)]
 Duration = Annotated[float, Field(ge=SMALLEST, le=LARGEST, allow_inf_nan=False, strict=True)]
@@ -83,6 +81,17 @@ def moment(text: str | None) -> datetime | None:
     return date if date.tzinfo else date.replace(tzinfo=UTC)
 
 
+def foreign_row(
+    row_id: RowId,
+    measured: Measurement,
+    unit: str = metrics.SECONDS,
+    higher_is_better: bool = False,
+    note: str = "",
+) -> Row:
+    metric = metrics.of_unit(unit, higher_is_better)
+    return Row(row_id, metric, {metric: measured}, note=note)
+
+
 def numbered(rows: Iterable[Row]) -> tuple[Row, ...]:
     """Tell rows of one name apart by their order: `name`, `name #2`."""
     seen: Counter[str] = Counter()
@@ -95,6 +104,7 @@ def numbered(rows: Iterable[Row]) -> tuple[Row, ...]:
         seen[name] += 1
         if name != row.name:
             note = "the name repeats in its file, so it is paired by order"
-            row = replace(row, name=name, note="; ".join(filter(None, (row.note, note))))
+            row_id = RowId.of_benchmark(name, row.params, row.id.family)
+            row = replace(row, id=row_id, note="; ".join(filter(None, (row.note, note))))
         distinct.append(row)
     return tuple(distinct)

@@ -7,8 +7,16 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from sycl_bench.formats.fields import SECONDS_PER_UNIT, Amount, Count, FormatError, Name, moment
-from sycl_bench.model import Failure, Row, Run, Skip, Stack, Status
+from sycl_bench.formats.fields import (
+    SECONDS_PER_UNIT,
+    Amount,
+    Count,
+    FormatError,
+    Name,
+    foreign_row,
+    moment,
+)
+from sycl_bench.model import Failure, Measurement, RowId, Run, Skip, Status, System
 
 TOOL = "Google Benchmark"
 NEWEST_SCHEMA = 1
@@ -62,20 +70,22 @@ def parse(content: object) -> Run:
     for index, entry in enumerate(document.benchmarks):
         name, kind = _classify(entry, names)
         if entry.error_occurred:
-            failures[name] = Failure(name, {}, entry.error_message, Status.WRONG_RESULT)
+            failures[name] = Failure(
+                RowId.of_benchmark(name), entry.error_message, Status.WRONG_RESULT
+            )
         elif entry.skipped:
-            skipped[name] = Skip(name, {}, entry.skip_message)
+            skipped[name] = Skip(RowId.of_benchmark(name), entry.skip_message)
         elif kind in _USED:
             times[name][kind].append(_seconds(entry, index))
             repetitions[name] = entry.repetitions
     return Run(
         tuple(
-            _row(name, kinds, repetitions[name])
+            foreign_row(RowId.of_benchmark(name), _measurement(kinds, repetitions[name]))
             for name, kinds in times.items()
             if name not in failures and kinds.keys() != {"stddev"}
         ),
         tool=TOOL,
-        stack=Stack(device=context.host_name or ""),
+        system=System(device=context.host_name or ""),
         date=moment(context.date),
         skipped=tuple(skipped.values()),
         failures=tuple(failures.values()),
@@ -103,19 +113,15 @@ def _seconds(entry: _Entry, index: int) -> float:
     return time.real_time * SECONDS_PER_UNIT[time.time_unit]
 
 
-def _row(name: str, kinds: dict[str, list[float]], repetitions: int | None) -> Row:
+def _measurement(kinds: dict[str, list[float]], repetitions: int | None) -> Measurement:
     if samples := kinds.get(""):
-        return Row(
-            name,
-            {},
+        return Measurement(
             statistics.median(samples),
             samples=(tuple(samples),),
             stddev=statistics.stdev(samples) if len(samples) > 1 else None,
             repetitions=len(samples),
         )
-    return Row(
-        name,
-        {},
+    return Measurement(
         (kinds.get("median") or kinds["mean"])[0],
         stddev=kinds["stddev"][0] if "stddev" in kinds else None,
         repetitions=repetitions,

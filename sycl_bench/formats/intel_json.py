@@ -4,8 +4,17 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel
 
-from sycl_bench.formats.fields import Amount, Name, base_unit, is_rate, moment, numbered, tidy
-from sycl_bench.model import Failure, Row, Run, Stack, Status
+from sycl_bench.formats.fields import (
+    Amount,
+    Name,
+    base_unit,
+    foreign_row,
+    is_rate,
+    moment,
+    numbered,
+    tidy,
+)
+from sycl_bench.model import Failure, Measurement, Row, RowId, Run, Status, System
 
 TOOL = "Intel benchmark CI"
 
@@ -34,13 +43,17 @@ def parse(content: object) -> Run:
         numbered(_row(result) for result in document.results if result.passed),
         tool=TOOL,
         # The run's name stands for its hardware, and outlasts the renaming of a host.
-        stack=Stack(
+        system=System(
             device=document.name or document.hostname or "", driver=document.compute_runtime or ""
         ),
         date=moment(document.date),
         commit=document.git_hash or None,
         failures=tuple(
-            Failure(result.label, {}, "the file marks it as not passed", Status.WRONG_RESULT)
+            Failure(
+                RowId.of_benchmark(result.label),
+                "the file marks it as not passed",
+                Status.WRONG_RESULT,
+            )
             for result in document.results
             if not result.passed
         ),
@@ -50,12 +63,11 @@ def parse(content: object) -> Run:
 def _row(result: _Result) -> Row:
     unit, scale = base_unit(result.unit)
     mismarked = result.lower_is_better and is_rate(unit)
-    return Row(
-        result.label,
-        {},
-        result.value * scale,
+    stddev = None if result.stddev is None else result.stddev * scale
+    return foreign_row(
+        RowId.of_benchmark(result.label),
+        Measurement(result.value * scale, stddev=stddev),
         unit,
         higher_is_better=mismarked or not result.lower_is_better,
-        stddev=None if result.stddev is None else result.stddev * scale,
         note="a rate, though the file marks it lower-is-better" if mismarked else "",
     )

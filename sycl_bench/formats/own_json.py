@@ -1,16 +1,39 @@
 """Our own files, from `run -o` or from pytest: the inverse of `writer`."""
 
+import math
+import statistics
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Annotated, Any
+from itertools import chain
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, FiniteFloat, StrictBool, StrictInt, ValidationError
 
 from sycl_bench.formats import pytest_json
 from sycl_bench.formats.fields import Amount, Count, Duration, FormatError, moment
-from sycl_bench.model import Counts, Failure, Metric, Route, Row, Run, Skip, Stack, Status
+from sycl_bench.model import (
+    FLAGS,
+    Failure,
+    Library,
+    Measurement,
+    Metric,
+    Params,
+    Route,
+    Row,
+    RowId,
+    Run,
+    Samples,
+    Skip,
+    Status,
+    System,
+    metrics,
+)
+from sycl_bench.model.run import MOST_SHARDS, with_total
 
 NEWEST_FORMAT = 1
-MOST_SHARDS = 10_000
+_MEDIAN_TOLERANCE = 0.1
+_FIRST_RAW_API = "OpenCL"
+"""What a floor called, in the files that do not say."""
 
 _Params = dict[
     str, StrictBool | StrictInt | Annotated[FiniteFloat, Field(strict=True)] | str | None
@@ -20,30 +43,36 @@ _ShardNumber = Annotated[int, Field(ge=1, le=MOST_SHARDS)]
 
 
 class _Counts(BaseModel):
-    runtime: Amount = 0
-    headers: Amount = 0
-    driver: Amount = 0
-    libc: Amount = 0
-    allocations: Amount = 0
-    locks: Amount = 0
+    runtime: Amount | None = None
+    headers: Amount | None = None
+    driver: Amount | None = None
+    libc: Amount | None = None
+    runtime_libc: Amount | None = None
+    allocations: Amount | None = None
+    locks: Amount | None = None
     functions: dict[str, Amount] = {}
+    header_functions: dict[str, Amount] = {}
 
 
 class _Extra(BaseModel):
     route: Route | None = None
+    expected_route: Route | None = None
     submissions: Count = 0
     pinned: bool | None = None
     samples: _Samples = ()
     completion: Amount | None = None
     completion_samples: _Samples = ()
+    means: tuple[Duration, ...] = ()
+    completion_means: tuple[Duration, ...] = ()
     instructions: Amount | None = None
-    counts: _Counts | None = None
+    counts: _Counts = _Counts()
     figures: dict[str, FiniteFloat] = Field(default_factory=dict)
     runtime: str | None = None
     note: str = ""
+    raw_api: str = ""
 
 
-class _Case(BaseModel):
+class _Row(BaseModel):
     params: _Params
     extra_info: _Extra
 
@@ -66,7 +95,11 @@ class _Info(BaseModel):
     backend: str = ""
     compiler: str = ""
     stubbed: bool = False
-    metric: Metric = Metric.TIME
+    adapter: str = ""
+    libc: str = ""
+    libraries: tuple[Library, ...] = ()
+    metric: Literal["time", "instructions"] = "time"
+    completion_first: bool = False
     seed: int | None = None
     command: str = ""
     shard: tuple[_ShardNumber, _ShardNumber] | None = None
@@ -85,21 +118,22 @@ def parse(content: dict[str, Any]) -> Run:
     info = document.sycl_bench
     if info.shard and info.shard[0] > info.shard[1]:
         raise FormatError(f"sycl_bench.shard: there is no shard {info.shard[0]}/{info.shard[1]}")
-    return Run(
-        _rows(document.benchmarks),
-        metric=info.metric,
-        stack=Stack(
-            info.runtime, info.driver, info.device, info.backend, info.compiler, info.stubbed
-        ),
+    metric = metrics.COMPLETION if info.completion_first else metrics.TABLE[info.metric]
+    run = Run(
+        _rows(document.benchmarks, metric),
+        metric=metric,
+        system=System(**{name: getattr(info, name) for name in vars(System())}),
         date=moment(document.datetime),
         commit=document.commit,
         command=info.command,
         seed=info.seed,
         shard=info.shard,
         interrupted=info.interrupted,
-        skipped=tuple(Skip(_name(s), s.params, s.message) for s in info.skipped),
-        failures=tuple(Failure(_name(f), f.params, f.message, f.status) for f in info.failures),
+        skipped=tuple(Skip(_id(s.name, s.params), s.message) for s in info.skipped),
+        failures=tuple(Failure(_id(f.name, f.params), f.message, f.status) for f in info.failures),
     )
+    _check_each_row_once(run)
+    return run
 
 
 def _check_format(info: object) -> None:
@@ -112,48 +146,103 @@ def _check_format(info: object) -> None:
         )
 
 
-def _name(entry: _Skip) -> str:
-    return entry.name or str(entry.params.get("case", ""))
+def _check_each_row_once(run: Run) -> None:
+    names: set[str] = set()
+    measured: dict[RowId, str] = {}
+    for row in (row for row in run.rows if row.id.is_case):
+        if row.name in names:
+            raise FormatError(f"it holds a second row named {row.name}")
+        if row.id in measured:
+            raise FormatError(f"the rows {measured[row.id]} and {row.name} have the same params")
+        names.add(row.name)
+        measured[row.id] = row.name
+    for state, entries in (("skipped", run.skipped), ("failed", run.failures)):
+        for entry in entries:
+            if entry.id in measured:
+                raise FormatError(f"it gives {entry.name} as both measured and {state}")
 
 
-def _rows(benchmarks: list[pytest_json.Benchmark]) -> tuple[Row, ...]:
-    rows: dict[str, Row] = {}
-    others = []
+def _id(name: str, params: Params) -> RowId:
+    """A name is the file's record of which axes had left their default: it shows only those."""
+    if "case" not in params:
+        return RowId.of_benchmark(name, params)
+    shown = {each.partition("=")[0] for each in name.partition("[")[2].split(",")}
+    return RowId.of_case(params, params.keys() - shown - {"case", *FLAGS}, name)
+
+
+def _rows(benchmarks: list[pytest_json.Benchmark], metric: Metric) -> tuple[Row, ...]:
+    rows, others = [], []
     for index, benchmark in enumerate(benchmarks):
         if "case" not in (benchmark.params or {}) or "route" not in (benchmark.extra_info or {}):
             others.append(benchmark)
-        elif benchmark.name in rows:
-            raise FormatError(f"benchmarks[{index}]: a second row named {benchmark.name}")
-        else:
-            try:
-                rows[benchmark.name] = _row(benchmark)
-            except ValidationError as error:
-                raise FormatError.invalid(error, "benchmarks", index) from error
-    # Users' own benchmarks lose their params, so that none can pass for one of our cases.
-    return (*rows.values(), *(replace(row, params={}) for row in pytest_json.rows_of(others)))
+            continue
+        try:
+            rows.append(_row(benchmark, metric))
+        except ValidationError as error:
+            raise FormatError.invalid(error, "benchmarks", index) from error
+    return (*rows, *pytest_json.rows_of(others))
 
 
-def _row(benchmark: pytest_json.Benchmark) -> Row:
-    case = _Case.model_validate({"params": benchmark.params, "extra_info": benchmark.extra_info})
-    extra = case.extra_info
+def _row(benchmark: pytest_json.Benchmark, metric: Metric) -> Row:
+    fields = _Row.model_validate({"params": benchmark.params, "extra_info": benchmark.extra_info})
+    extra = fields.extra_info
+    try:
+        measurements = _times(benchmark.stats.median, extra) | _counts(extra)
+    except FormatError as error:
+        raise FormatError(f"{benchmark.name} contradicts itself: {error}") from None
+    for name, value in extra.figures.items():
+        measurements.setdefault(metrics.figure(name), Measurement(value))
+    row_id = _id(benchmark.name, fields.params)
     return Row(
-        benchmark.name,
-        case.params,
-        benchmark.stats.median,
-        samples=extra.samples,
-        completion_samples=extra.completion_samples,
-        route=extra.route,
-        submissions=extra.submissions,
-        pinned=extra.pinned,
-        counts=_counts(extra),
-        figures=extra.figures,
-        runtime=extra.runtime,
-        note=extra.note,
+        row_id,
+        metric if metric in measurements else metrics.TIME,
+        measurements,
+        extra.route,
+        extra.expected_route,
+        extra.submissions,
+        extra.pinned,
+        extra.runtime,
+        extra.note,
+        extra.raw_api or (_FIRST_RAW_API if row_id.is_floor else ""),
     )
 
 
-def _counts(extra: _Extra) -> Counts | None:
-    if extra.counts is None and extra.instructions is None:
-        return None
-    counts = Counts(**dict(extra.counts or _Counts()))
-    return counts if extra.instructions is None else replace(counts, runtime=extra.instructions)
+def _times(median: float, extra: _Extra) -> dict[Metric, Measurement]:
+    times = {metrics.TIME: _median("stats.median", median, extra.samples)}
+    if extra.completion is not None or any(extra.completion_samples):
+        completion = _median("completion", extra.completion, extra.completion_samples)
+        times[metrics.COMPLETION] = completion
+    means = {metrics.MEAN: extra.means, metrics.MEAN_COMPLETION: extra.completion_means}
+    return times | {metric: _mean(each) for metric, each in means.items() if each}
+
+
+def _median(key: str, stated: float | None, samples: Samples) -> Measurement:
+    if not any(samples):
+        return Measurement(stated or 0)
+    found = statistics.median(chain(*samples))
+    if stated is not None and not math.isclose(stated, found, rel_tol=_MEDIAN_TOLERANCE):
+        raise FormatError(f"{key} is {stated:.3g}, and the median of its samples is {found:.3g}")
+    return Measurement(found if stated is None else stated, samples)
+
+
+def _mean(by_process: Iterable[float]) -> Measurement:
+    return Measurement(statistics.fmean(by_process), tuple((each,) for each in by_process))
+
+
+def _counts(extra: _Extra) -> dict[Metric, Measurement]:
+    stated = extra.counts
+    counts = {
+        metric: Measurement(value)
+        for metric in metrics.COUNTS
+        if (value := getattr(stated, metric.name)) is not None
+    }
+    if extra.instructions is not None:
+        runtime = counts.setdefault(metrics.RUNTIME, Measurement(extra.instructions)).value
+        if not math.isclose(runtime, extra.instructions, rel_tol=1e-6):
+            raise FormatError(
+                f"instructions is {extra.instructions:g}, and counts.runtime is {runtime:g}"
+            )
+    parts = {metrics.RUNTIME: stated.functions, metrics.HEADERS: stated.header_functions}
+    for metric in parts.keys() & counts.keys():
+        counts[metric] = replace(counts[metric], parts=parts[metric])
+    return with_total(counts) if metrics.RUNTIME in counts else {}

@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from sycl_bench.formats.fields import Amount, Count, Name, moment, numbered
-from sycl_bench.model import Row, Run, Scalar, Stack
+from sycl_bench.formats.fields import Amount, Count, Name, foreign_row, moment, numbered
+from sycl_bench.model import Measurement, Row, RowId, Run, Scalar, System
 
 TOOL = "pytest-benchmark"
 IQR_PER_STDDEV = 1.349
@@ -65,7 +65,7 @@ def parse(content: object) -> Run:
     return Run(
         rows_of(document.benchmarks),
         tool=TOOL,
-        stack=Stack(device=document.machine_info.device),
+        system=System(device=document.machine_info.device),
         date=moment(document.datetime),
         commit=document.commit,
     )
@@ -86,15 +86,15 @@ def _row(benchmark: Benchmark, name: str) -> Row:
     if stats.iqr and (stats.rounds or 0) >= ROUNDS_FOR_QUARTILES:
         # The figure is a median, which the outliers that inflate `stddev` do not move.
         spread = stats.iqr / IQR_PER_STDDEV
-    return Row(
-        name,
-        {key: _scalar(value) for key, value in (benchmark.params or {}).items()},
+    params = {key: _scalar(value) for key, value in (benchmark.params or {}).items()}
+    measured = Measurement(
         stats.median,
         # Some files cut `data` short, and what is left of it is no fair sample.
         samples=(stats.data,) if stats.data and len(stats.data) == stats.rounds else (),
         stddev=spread,
         repetitions=stats.rounds,
     )
+    return foreign_row(RowId.of_benchmark(name, params, family=name.partition("[")[0]), measured)
 
 
 def _scalar(value: object) -> Scalar:

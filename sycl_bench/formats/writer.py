@@ -2,7 +2,6 @@
 
 import json
 import platform
-import statistics
 from dataclasses import asdict
 from importlib.metadata import version
 from itertools import chain
@@ -12,7 +11,7 @@ from typing import Any
 from pytest_benchmark.stats import Stats
 
 from sycl_bench.files import write_atomically
-from sycl_bench.model import Row, Run
+from sycl_bench.model import Failure, Row, Run, Skip, metrics
 
 FORMAT = 1
 
@@ -29,7 +28,7 @@ def document(run: Run) -> dict[str, Any]:
             "python_implementation": platform.python_implementation(),
             "python_version": platform.python_version(),
         },
-        "commit_info": {"id": run.commit or "unversioned"},
+        "commit_info": _unicode({"id": run.commit or "unversioned"}),
         "benchmarks": [_benchmark(row) for row in run.rows],
         "datetime": run.date.isoformat() if run.date else None,
         "version": version("pytest-benchmark"),
@@ -39,40 +38,60 @@ def document(run: Run) -> dict[str, Any]:
 
 def run_info(run: Run) -> dict[str, Any]:
     """The `sycl_bench` key of a file."""
-    return {
-        "format": FORMAT,
-        **asdict(run.stack),
-        "metric": run.metric,
-        "seed": run.seed,
-        "command": run.command,
-        "shard": run.shard,
-        "interrupted": run.interrupted,
-        "skipped": [asdict(skip) for skip in run.skipped],
-        "failures": [asdict(failure) for failure in run.failures],
-    }
+    return _unicode(
+        {
+            "format": FORMAT,
+            **asdict(run.system),
+            "metric": "instructions" if run.metric.exact else "time",
+            "completion_first": run.metric == metrics.COMPLETION,
+            "seed": run.seed,
+            "command": run.command,
+            "shard": run.shard,
+            "interrupted": run.interrupted,
+            "skipped": [unmeasured(skip) for skip in run.skipped],
+            "failures": [unmeasured(failure) for failure in run.failures],
+        }
+    )
+
+
+def unmeasured(entry: Skip | Failure) -> dict[str, Any]:
+    status = {"status": entry.status} if isinstance(entry, Failure) else {}
+    return {"name": entry.name, "params": dict(entry.params), "message": entry.message, **status}
 
 
 def extra_info(row: Row) -> dict[str, Any]:
     """The `extra_info` key of a benchmark."""
+    measured = row.measurements
     info: dict[str, Any] = {
         "route": asdict(row.route) if row.route else None,
         "submissions": row.submissions,
         "pinned": row.pinned,
-        "samples": row.samples,
+        "samples": row.samples(),
     }
-    if row.completion_samples:
-        info["completion"] = statistics.median(chain(*row.completion_samples))
-        info["completion_samples"] = row.completion_samples
-    if row.counts:
-        info["instructions"] = row.counts.runtime
-        info["counts"] = asdict(row.counts)
-    optional = {"figures": dict(row.figures), "runtime": row.runtime, "note": row.note}
+    if metrics.COMPLETION in measured:
+        info["completion"] = measured[metrics.COMPLETION].value
+    if metrics.RUNTIME in measured:
+        info["instructions"] = measured[metrics.RUNTIME].value
+        info["counts"] = {m.name: measured[m].value for m in metrics.COUNTS if m in measured}
+        info["counts"]["functions"] = dict(measured[metrics.RUNTIME].parts)
+    if metrics.HEADERS in measured:
+        info["counts"]["header_functions"] = dict(measured[metrics.HEADERS].parts)
+    optional = {
+        "completion_samples": row.samples(metrics.COMPLETION),
+        "means": list(chain(*row.samples(metrics.MEAN))),
+        "completion_means": list(chain(*row.samples(metrics.MEAN_COMPLETION))),
+        "figures": {metric.name: value for metric, value in row.figures.items()},
+        "expected_route": asdict(row.expected_route) if row.expected_route else None,
+        "runtime": row.runtime,
+        "note": row.note,
+        "raw_api": row.raw_api,
+    }
     return info | {key: value for key, value in optional.items() if value}
 
 
 def _benchmark(row: Row) -> dict[str, Any]:
     stats = Stats()
-    for seconds in chain(*row.samples):
+    for seconds in chain(*row.samples()):
         stats.update(seconds)
     return {
         "group": row.params.get("case"),
@@ -84,3 +103,11 @@ def _benchmark(row: Row) -> dict[str, Any]:
         "options": {"timer": "steady_clock"},
         "stats": stats.as_dict() | {"iterations": 1, "data": stats.data},
     }
+
+
+def _unicode(content: dict[str, Any]) -> dict[str, Any]:
+    """A command line or a path may hold bytes that are no text, which JSON readers refuse."""
+    cleaned: dict[str, Any] = json.loads(
+        json.dumps(content, ensure_ascii=False).encode(errors="replace")
+    )
+    return cleaned

@@ -1,161 +1,223 @@
 """Which row of head answers which row of base, and the verdict on those that have no answer."""
 
+import statistics
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 
-from sycl_bench.judge.pairing import Key, key_of
-from sycl_bench.judge.verdicts import Comparison, Verdict
-from sycl_bench.model import OUR_TOOL, Failure, Metric, Params, Row, Run, Skip
+from sycl_bench.judge.verdicts import Comparison, Finding, Verdict
+from sycl_bench.model import (
+    ROUTE_FLAGS,
+    Failure,
+    Metric,
+    Reason,
+    Row,
+    RowId,
+    Run,
+    Skip,
+    Why,
+    aligner,
+)
 
-_Entry = TypeVar("_Entry", bound=Row | Skip | Failure)
-_Identity = Key | str
-_ROUTE_FLAGS = frozenset({"no_handler", "scheduler_bypass"})
+
+@dataclass(frozen=True)
+class Reading:
+    """A row, with the run that measured it."""
+
+    row: Row
+    run: Run
 
 
 @dataclass(frozen=True)
 class Pair:
-    """A row that both sides measured, with the run that each came from."""
+    """A row that both sides measured, each in one or more runs, the newest last."""
 
-    base: Row
-    head: Row
-    base_run: Run
-    head_run: Run
+    base_readings: tuple[Reading, ...]
+    head_readings: tuple[Reading, ...]
+    reasons: tuple[Reason, ...] = ()
+
+    @property
+    def base(self) -> Row:
+        return self.base_readings[-1].row
+
+    @property
+    def head(self) -> Row:
+        return self.head_readings[-1].row
+
+    @property
+    def base_run(self) -> Run:
+        return self.base_readings[-1].run
+
+    @property
+    def head_run(self) -> Run:
+        return self.head_readings[-1].run
+
+    @property
+    def is_scheduled(self) -> bool:
+        return any(row.route and row.route.scheduler for row in (self.base, self.head))
+
+    def holding(self, metric: Metric) -> tuple[list[Reading], list[Reading]]:
+        """The readings of base, and those of head, that have `metric`."""
+        base, head = (
+            [each for each in readings if metric in each.row.measurements]
+            for readings in (self.base_readings, self.head_readings)
+        )
+        return base, head
+
+    def values(self, metric: Metric) -> tuple[float, float]:
+        """Base's and head's figure: the median over their runs."""
+        base, head = (
+            statistics.median(each.row.measurements[metric].value for each in readings)
+            for readings in self.holding(metric)
+        )
+        return base, head
 
 
 @dataclass(frozen=True)
 class Matching:
     pairs: tuple[Pair, ...]
     """Still to be judged on their figures."""
-    unpaired: tuple[Comparison, ...]
+    unpaired: tuple[Comparison, ...] = ()
     """Settled without figures: failed, lost a route, missing, new, or ruled out by a flag."""
 
 
-def is_case(entry: Row | Skip | Failure, run: Run) -> bool:
-    """One of our cases, rather than a benchmark that another tool measured."""
-    return run.tool == OUR_TOOL and "case" in entry.params
+_State = tuple[Reading, ...] | Skip | Failure
+"""What a side knows of a row: the runs that measured it, or why its newest run did not."""
 
 
-def match(base: Sequence[Run], head: Sequence[Run], without: Collection[str] = ()) -> Matching:
-    """Pair our cases on their params less the flags in `without`, and other rows on their names.
-
-    Where several runs of one side hold a row, as shards do with the floor, the newest counts.
-    """
-    old, new = _Side(base, without), _Side(head, without)
-    pairs = []
-    unpaired = [
-        Comparison(
-            failure.name, failure.params, Verdict.FAILED, f"{failure.status}: {failure.message}"
-        )
-        for failures in new.failures.values()
-        for failure, _ in failures
-    ]
-    for key, rows in old.rows.items():
-        if key in new.rows:
-            for pair in _pairs(rows, new.rows[key]):
-                if lost := _lost_route(pair, without):
-                    unpaired.append(lost)
-                else:
-                    pairs.append(pair)
-        elif key not in new.failures:
-            unpaired += (_absent(row, run, new, key, without) for row, run in rows)
-    for key, rows in new.rows.items():
-        if key not in old.rows:
-            reason = f"only in head{old.excuse(key, 'base')}"
-            for row, run in rows:
-                value, unit = figure(row, run)
-                unpaired.append(
-                    Comparison(row.name, row.params, Verdict.NEW, reason, head=value, unit=unit)
-                )
-    unpaired += (
-        Comparison(failure.name, failure.params, None, f"not in head{old.excuse(key, 'base')}")
-        for key, failures in old.failures.items()
-        if key not in new.rows and key not in new.failures and key not in old.rows
-        for failure, _ in failures
-    )
+def match(base: Sequence[Run], head: Sequence[Run], flags: Collection[str] = ()) -> Matching:
+    """`flags` are set differently on the two sides, so rows pair on their other params."""
+    base, head = oldest_first(base), oldest_first(head)
+    align = aligner(entry.id for run in (*base, *head) for entry in _entries(run))
+    old, new = _Side("base", base, align, flags), _Side("head", head, align, flags)
+    pairs: list[Pair] = []
+    unpaired: list[Comparison] = []
+    for key in dict.fromkeys([*old.states, *new.states]):
+        for before, after in _partners(old.states.get(key, []), new.states.get(key, [])):
+            if not (isinstance(before, tuple) and isinstance(after, tuple)):
+                unpaired += _without_partner(before, after, old, new, flags)
+            elif isinstance(found := _paired(before, after, flags), Pair):
+                pairs.append(found)
+            else:
+                unpaired.append(found)
     return Matching(tuple(pairs), tuple(unpaired))
 
 
-def figure(row: Row, run: Run) -> tuple[float, str]:
-    """The figure that a run judges a row by, with its unit."""
-    if run.metric is Metric.INSTRUCTIONS and row.counts:
-        return row.counts.runtime, "instructions"
-    return row.value, row.unit
+def oldest_first(runs: Sequence[Run]) -> list[Run]:
+    return sorted(runs, key=lambda run: run.date.timestamp() if run.date else 0)
+
+
+def is_cut_short(runs: Sequence[Run]) -> bool:
+    """Whether the newest file of any shard was interrupted."""
+    return any({run.shard: run.interrupted for run in oldest_first(runs)}.values())
+
+
+def _entries(run: Run) -> tuple[Row | Skip | Failure, ...]:
+    return (*run.skipped, *run.rows, *run.failures)
 
 
 class _Side:
-    """The rows, failures and skips of one side, by what they pair on."""
-
-    def __init__(self, runs: Sequence[Run], without: Collection[str]) -> None:
-        runs = sorted(runs, key=lambda run: run.date.timestamp() if run.date else 0)
-        self.interrupted = any(run.interrupted for run in runs)
-        failures = [(failure, run) for run in runs for failure in run.failures]
-        failed = {_identity(*failure) for failure in failures}
-        rows = [(row, run) for run in runs for row in run.rows]
-        self.rows = _index([each for each in rows if _identity(*each) not in failed], without)
-        self.failures = _index(failures, without)
-        self.skips = _index([(skip, run) for run in runs for skip in run.skipped], without)
-
-    def excuse(self, key: _Identity, side: str) -> str:
-        """Why this side has no such row, where it says."""
-        if key in self.failures:
-            failure, _ = self.failures[key][0]
-            return f"; failed in {side} ({failure.status}: {failure.message})"
-        if key in self.skips:
-            return f"; skipped in {side}: {self.skips[key][0][0].message}"
-        return f"; {side} was interrupted" if self.interrupted else ""
-
-
-def _identity(entry: Row | Skip | Failure, run: Run, without: Collection[str] = ()) -> _Identity:
-    return key_of(entry.params, without) if is_case(entry, run) else entry.name
+    def __init__(
+        self,
+        name: str,
+        runs: Sequence[Run],
+        align: Callable[[RowId], RowId],
+        flags: Collection[str],
+    ) -> None:
+        self.name = name
+        self.is_cut_short = is_cut_short(runs)
+        latest: dict[RowId, _State] = {}
+        for run in runs:
+            for entry in _entries(run):
+                key = align(entry.id)
+                if isinstance(entry, Row):
+                    earlier = latest.get(key)
+                    reruns = earlier if isinstance(earlier, tuple) else ()
+                    latest[key] = (*reruns, Reading(entry, run))
+                else:
+                    latest[key] = entry
+        self.states: dict[RowId, list[_State]] = defaultdict(list)
+        for key, state in latest.items():
+            self.states[key.without(flags)].append(state)
 
 
-def _index(
-    entries: Sequence[tuple[_Entry, Run]], without: Collection[str]
-) -> dict[_Identity, list[tuple[_Entry, Run]]]:
-    latest = {_identity(entry, run): (entry, run) for entry, run in entries}
-    index = defaultdict(list)
-    for entry, run in latest.values():
-        index[_identity(entry, run, without)].append((entry, run))
-    return dict(index)
+def _id_of(state: _State) -> RowId:
+    return state[-1].row.id if isinstance(state, tuple) else state.id
 
 
-def _pairs(old: list[tuple[Row, Run]], new: list[tuple[Row, Run]]) -> Iterator[Pair]:
-    """A side has several rows here when only the other side set the flag: each gets a pair."""
-    every = [Pair(a, b, a_run, b_run) for a, a_run in old for b, b_run in new]
-    alike = [pair for pair in every if pair.base.params == pair.head.params]
-    yield from alike if len(alike) == len(old) == len(new) else every
+def _partners(old: list[_State], new: list[_State]) -> list[tuple[_State | None, _State | None]]:
+    """A side has several states here when only the other side set a flag: each gets a partner."""
+    befores: Sequence[_State | None] = old or [None]
+    afters: Sequence[_State | None] = new or [None]
+    return [(before, after) for before in befores for after in afters]
 
 
-def _lost_route(pair: Pair, without: Collection[str]) -> Comparison | None:
-    was, now = pair.base.route, pair.head.route
+def _paired(
+    before: tuple[Reading, ...], after: tuple[Reading, ...], flags: Collection[str]
+) -> Pair | Comparison:
+    pair = Pair(before, after)
+    base, head = pair.base, pair.head
+    reasons = []
     # Either route flag can move both halves of a route: a copy with a handler is scheduled too.
-    if was is None or now is None or _ROUTE_FLAGS.intersection(without):
-        return None
-    halves = {
-        "direct path": now.handler and not was.handler,
-        "scheduler bypass": now.scheduler and not was.scheduler,
-    }
-    if not (lost := [half for half, gone in halves.items() if gone]):
-        return None
-    reason = f"lost its {' and its '.join(lost)}: observed ({was}) in base, ({now}) in head"
-    return Comparison(pair.head.name, pair.head.params, Verdict.FAILED, reason)
+    same_call = all(base.params.get(flag) == head.params.get(flag) for flag in ROUTE_FLAGS)
+    if base.route and head.route and base.route != head.route and same_call:
+        routes = str(base.route), str(head.route)
+        if head.route.is_worse_than(base.route):
+            lost = "direct path" if head.route.handler > base.route.handler else "scheduler bypass"
+            return Comparison(head.id, Verdict.FAILED, (Reason(Why.LOST_ROUTE, lost, *routes),))
+        reasons.append(Reason(Why.GAINED_ROUTE, "", *routes))
+    if flags and base.id != head.id:
+        reasons.append(Reason(Why.AGAINST_ROW, base.name))
+    if head.note and not head.id.is_case:
+        reasons.append(Reason(Why.ROW_NOTE, head.note))
+    return replace(pair, reasons=tuple(reasons))
 
 
-def _absent(
-    row: Row, run: Run, head: _Side, key: _Identity, without: Collection[str]
+def _without_partner(
+    before: _State | None, after: _State | None, old: _Side, new: _Side, flags: Collection[str]
+) -> Iterator[Comparison]:
+    if isinstance(after, Failure) and isinstance(before, Failure):
+        reason = Reason(Why.FAILED_IN_BOTH, after.status, head=after.message)
+        yield Comparison(after.id, Verdict.INCONCLUSIVE, (reason,))
+    elif isinstance(after, Failure):
+        reason = Reason(Why.FAILED_IN_HEAD, after.status, head=after.message)
+        yield Comparison(after.id, Verdict.FAILED, (reason,))
+    elif isinstance(before, Failure):
+        reason = Reason(Why.FAILED_IN_BASE, before.status, base=before.message)
+        if isinstance(after, tuple):
+            yield Comparison(_id_of(after), Verdict.INCONCLUSIVE, (reason,), _lone(after, new))
+        else:
+            yield Comparison(before.id, None, (reason,))
+    elif isinstance(before, tuple):
+        yield _on_one_side(before, old, new, after, flags)
+    elif isinstance(after, tuple):
+        yield _on_one_side(after, new, old, before, ())
+
+
+def _on_one_side(
+    readings: tuple[Reading, ...],
+    side: _Side,
+    other: _Side,
+    other_state: _State | None,
+    flags: Collection[str],
 ) -> Comparison:
-    value, unit = figure(row, run)
-    flags = [flag for flag in without if row.params.get(flag) is not None]
-    skips = [skip for skip, _ in head.skips.get(key, ())]
-    if flags and not head.interrupted and all(_cannot_exist(skip.params) for skip in skips):
-        reason = f"ruled out by head's setting of {', '.join(flags)}"
-        return Comparison(row.name, row.params, None, reason, base=value, unit=unit)
-    reason = f"only in base{head.excuse(key, 'head')}"
-    return Comparison(row.name, row.params, Verdict.MISSING, reason, base=value, unit=unit)
+    row_id = _id_of(readings)
+    verdict: Verdict | None = Verdict.NEW if side.name == "head" else Verdict.MISSING
+    reasons = [Reason(Why.ONLY_IN, side.name)]
+    if isinstance(other_state, Skip):
+        reasons.append(Reason(Why.SKIPPED, other.name, head=other_state.message))
+    elif other.is_cut_short:
+        verdict = Verdict.INCONCLUSIVE
+        reasons.append(Reason(Why.NOT_REACHED, other.name))
+    elif own_flags := [flag for flag in flags if row_id.params.get(flag) is not None]:
+        verdict, reasons = None, [Reason(Why.RULED_OUT, ", ".join(own_flags))]
+    if row_id.is_floor:  # Its rows go without a yardstick, but it is no regression itself.
+        verdict = None
+    return Comparison(row_id, verdict, tuple(reasons), _lone(readings, side))
 
 
-def _cannot_exist(params: Params) -> bool:
-    """Skipped for its flags (direct through the scheduler), not for what the runtime lacks."""
-    return params.get("no_handler") is True and params.get("scheduler_bypass") is False
+def _lone(readings: tuple[Reading, ...], side: _Side) -> Finding:
+    row = readings[-1].row
+    if side.name == "base":
+        return Finding(row.metric, base=row.value)
+    return Finding(row.metric, head=row.value, raw_head=row.value)

@@ -1,17 +1,15 @@
 """What one run says about each row: its cost over the floor, and what the direct call saves."""
 
-import statistics
 from dataclasses import dataclass
-from itertools import chain
 
-from sycl_bench.judge.pairing import flag_pairs, floor_for
-from sycl_bench.model import FLAGS, Row, Run
+from sycl_bench.judge.partners import Floors, flag_pairs
+from sycl_bench.model import Row, Run, metrics
 from sycl_bench.stats.ratios import Estimate, paired, paired_difference
 
 
 @dataclass(frozen=True)
 class Against:
-    """A row against another that was interleaved with it."""
+    """A row's time to submit, against that of another which took turns with it."""
 
     other: Row
     estimate: Estimate
@@ -24,33 +22,31 @@ class Line:
     row: Row
     floor: Against | None
     handler: Against | None
-    """For a `no_handler=on` row, its twin with a handler."""
+    """For a `no_handler=on` row, its partner with a handler."""
+
+    @property
+    def submit_seconds(self) -> float:
+        return self.row.measurements[metrics.TIME].value
 
     @property
     def completion_seconds(self) -> float | None:
-        samples = list(chain(*self.row.completion_samples))
-        return statistics.median(samples) if samples else None
+        completion = self.row.measurements.get(metrics.COMPLETION)
+        return completion.value if completion else None
 
 
 def summarise(run: Run) -> list[Line]:
-    floors = [row for row in run.rows if row.is_floor]
-    twins = {on.name: off for on, off in flag_pairs(run.rows, "no_handler")}
+    floors = Floors(run.rows)
+    handlers = {on.id: off for on, off in flag_pairs(run.rows, "no_handler")}
     return [
-        Line(row, _against(row, _equal_floor(row, floors)), _against(row, twins.get(row.name)))
+        Line(row, _against(row, floors.beside(row)), _against(row, handlers.get(row.id)))
         for row in run.rows
     ]
 
 
-def _equal_floor(row: Row, floors: list[Row]) -> Row | None:
-    """Against a floor with other axes, the driver's cost would show as the runtime's."""
-    floor = floor_for(row, floors)
-    axes = floor.params.keys() & row.params.keys() - {"case", *FLAGS} if floor else ()
-    return floor if floor and all(floor.params[a] == row.params[a] for a in axes) else None
-
-
 def _against(row: Row, other: Row | None) -> Against | None:
-    if other is None or not (row.samples and other.samples):
+    if other is None:
         return None
-    return Against(
-        other, paired(row.samples, other.samples), paired_difference(row.samples, other.samples)
-    )
+    own, theirs = row.samples(), other.samples()
+    if not any(mine and others for mine, others in zip(own, theirs, strict=False)):
+        return None
+    return Against(other, paired(own, theirs), paired_difference(own, theirs))

@@ -1,15 +1,11 @@
-"""From an estimate to a verdict, and from verdicts to the gate's exit status."""
+"""What the judge is asked, and what it answers."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 from sycl_bench.errors import Exit
-from sycl_bench.model import Params
-from sycl_bench.stats.ratios import ALPHA, Estimate
-
-TIME_THRESHOLD_PERCENT = 3.0
-INSTRUCTION_THRESHOLD_PERCENT = 0.5
+from sycl_bench.model import Metric, Reason, RowId
 
 
 class Verdict(StrEnum):
@@ -29,65 +25,64 @@ PASSING = frozenset({Verdict.SAME, Verdict.FASTER})
 
 
 @dataclass(frozen=True)
-class Thresholds:
-    general_percent: float | None = None
-    """From `--threshold` or the top of a config. None takes the metric's default."""
-    percent_by_name: Mapping[str, float] = field(default_factory=dict)
-    """From a config's cases, by row name. These are obeyed as they stand."""
+class Policy:
+    """What the user chose."""
 
-    def percent(self, name: str, default: float, at_least: float = 0) -> float:
-        """`at_least` widens the general threshold for a row that is known to be noisy."""
-        general = default if self.general_percent is None else self.general_percent
-        return self.percent_by_name.get(name, max(general, at_least))
+    threshold_percent: float | None = None
+    """None leaves it to the metric, and to the noise that is known of each row."""
+    percent_by_row: Mapping[RowId, float] = field(default_factory=dict)
+    metric_name: str | None = None
+    """None judges each row by its own main metric."""
+    same_machine: bool = False
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The figures of one metric of one row."""
+
+    metric: Metric
+    base: float | None = None
+    head: float | None = None
+    """Base times the ratio: what head would have measured at the machine's speed in base."""
+    raw_head: float | None = None
+    """As measured."""
+    ratio: float | None = None
+    raw_ratio: float | None = None
+    """As measured, where `ratio` is taken against the floor."""
+    interval: tuple[float, float] | None = None
+    confidence: float | None = None
+    threshold_percent: float | None = None
 
 
 @dataclass(frozen=True)
 class Comparison:
-    name: str
-    params: Params
+    id: RowId
     verdict: Verdict | None
-    """None for a row that is listed without being judged; `reason` says why."""
-    reason: str = ""
-    ratio: float | None = None
-    """head / base, or on / off."""
-    ci: tuple[float, float] | None = None
-    threshold_percent: float | None = None
-    base: float | None = None
-    head: float | None = None
-    unit: str = "s"
-    raw_ratio: float | None = None
-    """head / base as measured, where `ratio` is taken against the floor."""
-    higher_is_better: bool = False
-    details: tuple[str, ...] = ()
-    """Further lines, such as the functions that grew most."""
+    """None for a row that is listed without being judged."""
+    reasons: tuple[Reason, ...] = ()
+    finding: Finding | None = None
+    failed_guards: tuple[Finding, ...] = ()
+    details: tuple[Reason, ...] = ()
+    """What may explain a slower row."""
+    pairs_wanted: int = 0
+    """Where further pairs of processes could change the verdict: roughly how many in all."""
 
 
 @dataclass(frozen=True)
 class Outcome:
     comparisons: tuple[Comparison, ...]
-    notes: tuple[str, ...] = ()
-    """What holds for the whole comparison: its method, its limits, what more it would need."""
-    base_label: str = "base"
-    head_label: str = "head"
+    notes: tuple[Reason, ...] = ()
+    incomplete: bool = False
+    """Whether part of a run is lacking, so that it cannot pass. The notes say which."""
+    flag: str | None = None
+    """Set where the sides are a flag off and on, so that `slower` is no regression."""
+    against_history: bool = False
 
     @property
     def exit_status(self) -> Exit:
         verdicts = {comparison.verdict for comparison in self.comparisons}
         if verdicts & FAILING:
             return Exit.FAILED
-        if verdicts & UNDECIDED or not verdicts & PASSING:
+        if self.incomplete or verdicts & UNDECIDED or not verdicts & PASSING:
             return Exit.UNDECIDED
         return Exit.FINE
-
-
-def judge(estimate: Estimate, threshold_percent: float, rows: int, alpha: float = ALPHA) -> Verdict:
-    """The verdict on a head / base cost ratio that is one of `rows` judged together."""
-    plain, corrected = estimate.interval(alpha), estimate.interval(alpha / rows)
-    if plain is None or corrected is None:
-        return Verdict.INCONCLUSIVE
-    limit = 1 + threshold_percent / 100
-    if corrected[0] > 1 and estimate.ratio > limit:
-        return Verdict.SLOWER
-    if corrected[1] < 1 and estimate.ratio < 1 / limit:
-        return Verdict.FASTER
-    return Verdict.SAME if plain[1] < limit else Verdict.INCONCLUSIVE

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from sycl_bench.launcher.program import Program
-from sycl_bench.native.build import Builder, host_compiler
+from sycl_bench.native.build import Builder
+from sycl_bench.native.compilers import host_compiler
 from sycl_bench.native.module import LAUNCHER_SOURCE
 from sycl_bench.runtime.find import runtime_at
 from sycl_bench.runtime.mapped import mapped_runtimes

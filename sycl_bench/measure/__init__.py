@@ -1,1 +1,6 @@
-"""Workers, their pool and the passes that observe, time, count and trace cases."""
+"""Running rows in worker processes.
+
+A `Testbed` is a runtime, a driver and a device, checked to be those that were asked for. A `Pool`
+is one generation of workers on it. A `Recorder` keeps what is learnt of each row, and gives the
+`Run`. `interleave` lets the rows of one or more recorders take turns.
+"""

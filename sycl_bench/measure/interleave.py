@@ -1,49 +1,62 @@
-"""Letting cases take short turns in shuffled order, so that drift falls on all alike."""
+"""Letting rows take short turns in shuffled order, so that drift falls on all alike."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from random import Random
+from typing import NamedTuple
 
-from sycl_bench.cases.spec import Case
+from sycl_bench.cases.case import PlannedRow
 from sycl_bench.measure.pool import Pool, Sample
-from sycl_bench.measure.side import Side
+from sycl_bench.measure.recorder import Recorder
 
-Group = Sequence[tuple[Side, Case]]
-"""Cases whose turns follow each other at once: the routes of one work, or a base and its head."""
+DEFAULT_ROUNDS = 15
+
+
+class Player(NamedTuple):
+    recorder: Recorder
+    row: PlannedRow
+
+
+Group = Sequence[Player]
+"""Rows whose turns follow each other at once: the routes of one work, or a base and its head."""
 
 
 def measure_generation(
     groups: Sequence[Group], rounds: int, random: Random, with_traces: bool = False
 ) -> None:
-    """Add one process's samples to every case, from a fresh pool for each side."""
-    members = [member for group in groups for member in group]
+    """Add one process's samples to every row, from a fresh pool for each recorder."""
+    players = [player for group in groups for player in group]
     with ExitStack() as stack:
-        pools = {side: stack.enter_context(Pool(side.site)) for side in dict(members)}
-        # Shuffled too: the order of preparation decides where a case's objects lie in memory.
+        recorders = dict.fromkeys(player.recorder for player in players)
+        pools = {each: stack.enter_context(Pool(each.testbed)) for each in recorders}
+        # Shuffled too: the order of preparation decides where a row's objects lie in memory.
         # Both sides follow one order, so that it favours neither.
-        for side, case in _preparation_order(members, random):
-            side.attempt(case, pools[side].prepare)
+        ranks = {player.row.id: random.random() for player in players}
+        for recorder, row in sorted(players, key=lambda player: ranks[player.row.id]):
+            recorder.attempt(row, pools[recorder].prepare)
         for index in range(rounds):
-            due = [g for g in groups if index < (g[0][1].spec.effort.most_rounds or rounds)]
-            for side, case, sample in play_round(due, pools, random):
-                if record := side.records.get(case.name):
+            due = [
+                each for each in groups if index < (_row(each).case.effort.most_rounds or rounds)
+            ]
+            for (recorder, row), sample in play_round(due, pools, random):
+                if record := recorder.records.get(row.id):
                     if index == 0:
                         record.samples.append([])
                     record.samples[-1].append(sample)
-        for side, case in members if with_traces else ():
-            if case.spec.from_trace and (spans := side.attempt(case, pools[side].trace)):
-                side.records[case.name].traced_figures.append(dict(case.spec.from_trace(spans)))
+        for recorder, row in players if with_traces else ():
+            if row.case.from_trace and (spans := recorder.attempt(row, pools[recorder].trace)):
+                recorder.records[row.id].traced_figures.append(dict(row.case.from_trace(spans)))
 
 
 def play_round(
-    groups: Sequence[Group], pools: Mapping[Side, Pool], random: Random
-) -> list[tuple[Side, Case, Sample]]:
+    groups: Sequence[Group], pools: Mapping[Recorder, Pool], random: Random
+) -> list[tuple[Player, Sample]]:
     """One turn each. An interrupted round yields nothing, so that kept samples stay paired."""
     return [
-        (side, case, sample)
-        for side, case in turn_order(groups, random)
-        if (sample := side.attempt(case, pools[side].turn))
+        (player, sample)
+        for player in turn_order(groups, random)
+        if (sample := player.recorder.attempt(player.row, pools[player.recorder].turn))
     ]
 
 
@@ -55,15 +68,15 @@ def turn_order(groups: Sequence[Group], random: Random) -> Group:
     """
     neighbourhoods: dict[object, list[Group]] = defaultdict(list)
     for group in random.sample(groups, len(groups)):
-        neighbourhoods[group[0][1].neighbourhood].append(random.sample(group, len(group)))
+        neighbourhoods[_row(group).neighbourhood].append(random.sample(group, len(group)))
     order: list[Group] = []
     for near in neighbourhoods.values():
-        hosts = [group for group in near if not group[0][1].spec.guest_of]
-        guests = [group for group in near if group[0][1].spec.guest_of]
-        order += [*hosts[: len(hosts) // 2], *guests, *hosts[len(hosts) // 2 :]]
-    return [member for group in order for member in group]
+        floors = [group for group in near if _row(group).case.is_raw]
+        others = [group for group in near if not _row(group).case.is_raw]
+        order += [*others[: len(others) // 2], *floors, *others[len(others) // 2 :]]
+    return [player for group in order for player in group]
 
 
-def _preparation_order(members: Group, random: Random) -> Group:
-    ranks = {case.name: random.random() for _, case in members}
-    return sorted(members, key=lambda member: ranks[member[1].name])
+def _row(group: Group) -> PlannedRow:
+    """One that stands for the group, whose rows share their case and axes."""
+    return group[0].row

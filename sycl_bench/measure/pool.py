@@ -2,17 +2,20 @@
 
 import statistics
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
-from types import TracebackType
-from typing import Any, NamedTuple, Self
+from typing import Self
 
-from sycl_bench.cases.spec import Case, Home
+from sycl_bench.cases.case import PlannedRow
+from sycl_bench.errors import UsageError
 from sycl_bench.measure.callgrind import take_counts
 from sycl_bench.measure.process import WorkerProcess
-from sycl_bench.measure.site import Role, Site
-from sycl_bench.model import Counts, Route, Status
+from sycl_bench.measure.testbed import Testbed
+from sycl_bench.measure.workers import START_SECONDS, Profile, Role
+from sycl_bench.model import Measurement, Metric, Route, Status, metrics
 from sycl_bench.native.module import CALLGRIND, PROBE
+from sycl_bench.protocol import messages
 from sycl_bench.protocol.batches import Batch, Fault, Span
 
 # The runtime draws its whole graph for each scheduler submission, so the probe stays short.
@@ -22,131 +25,144 @@ _VALGRIND_SLOWDOWN = 10
 
 
 class OutOfTime(Exception):
-    """The site's deadline has passed, which is no fault of a case."""
-
-
-class _Post(NamedTuple):
-    """Cases with the same post share a worker."""
-
-    home: Home
-    pinned: bool
-    serves: str
-    single_use: bool
+    """The testbed's deadline has passed, which is no fault of a row."""
 
 
 @dataclass(frozen=True)
 class Sample:
-    """The medians of one turn."""
+    """One turn of one row."""
 
-    submit_seconds: float
-    completion_seconds: float
+    values: Mapping[Metric, float]
     submissions: int
     """In all of the turn's timed batches."""
-    figures: Mapping[str, float]
 
 
 class Pool:
-    """Starts workers as cases need them. Any call may raise Fault, which costs its worker."""
+    """Starts workers as rows need them. Any call may raise Fault, which costs its worker."""
 
-    def __init__(self, site: Site, role: Role = Role.PLAIN) -> None:
-        self._site = site
+    def __init__(self, testbed: Testbed, role: Role = Role.PLAIN) -> None:
+        self._testbed = testbed
         self._role = role
-        self._workers: dict[_Post, WorkerProcess] = {}
-        self._slowdown = _VALGRIND_SLOWDOWN if role is Role.COUNT else 1
+        self._workers: dict[tuple[Profile, str], WorkerProcess] = {}
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: object, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
-        self.close(gently=error is None and self._role is not Role.COUNT)
-
-    def close(self, gently: bool = True) -> None:
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         while self._workers:
-            self._workers.popitem()[1].stop(gently)
+            self._workers.popitem()[1].stop(gently=error is None and self._role is not Role.COUNT)
 
-    def prepare(self, case: Case) -> None:
-        """Start the case's worker and warm the case up, unless it needs an untouched process."""
-        if not case.spec.effort.fresh:
-            self._ask(case, None)
+    def prepare(self, row: PlannedRow) -> None:
+        """Start the row's worker and warm the row up, unless it needs an untouched process."""
+        if not row.case.effort.fresh:
+            with self._worker_for(row):
+                pass
 
-    def turn(self, case: Case) -> Sample:
-        effort = case.spec.effort
-        sizes = {"count": case.count, "warm_ups": effort.warm_ups, "batches": effort.batches}
-        batches = [Batch(**batch) for batch in self._ask(case, "turn", **sizes)["batches"]]
-        median = statistics.median
-        sample = Sample(
-            median(batch.submit_seconds / batch.submissions for batch in batches),
-            median(batch.complete_seconds / batch.submissions for batch in batches),
-            sum(batch.submissions for batch in batches),
-            {name: median(b.figures[name] for b in batches) for name in batches[0].figures},
+    def turn(self, row: PlannedRow) -> Sample:
+        effort = row.case.effort
+        batches = self._ask(
+            row, messages.Turn(row.name, row.count, effort.warm_ups, effort.batches)
         )
-        for limit in case.spec.limits:
-            if (value := sample.figures[limit.figure]) > limit.most:
+        sample = _sample(batches)
+        for limit in row.case.limits:
+            if (value := sample.values[metrics.figure(limit.figure)]) > limit.most:
                 message = f"{limit.figure} is {value:.1f} a submission; the limit is {limit.most:g}"
                 raise Fault(limit.status, message)
         return sample
 
-    def probe(self, case: Case) -> Route:
-        count = min(case.count, _PROBED_SUBMISSIONS)
-        seen = self._ask(case, "probe", count=count, library=self._site.library(PROBE))
-        return Route(handler=seen["handler"] > 0, scheduler=seen["scheduler"] > 0)
+    def probe(self, row: PlannedRow) -> Route:
+        count, library = min(row.count, _PROBED_SUBMISSIONS), str(self._testbed.library(PROBE))
+        seen = self._ask(row, messages.Probe(row.name, count, library))
+        return Route(handler=seen.handlers > 0, scheduler=seen.scheduled > 0)
 
-    def count(self, case: Case) -> Counts:
-        reply = self._ask(
-            case,
-            "count",
-            count=min(case.count, _WATCHED_SUBMISSIONS),
-            warm_ups=case.spec.effort.warm_ups,
-            library=self._site.library(CALLGRIND),
+    def count(self, row: PlannedRow) -> dict[Metric, Measurement]:
+        count, library = min(row.count, _WATCHED_SUBMISSIONS), str(self._testbed.library(CALLGRIND))
+        request = messages.Count(row.name, count, row.case.effort.warm_ups, library)
+        with self._worker_for(row) as worker:
+            batch = worker.ask(request, self._seconds_left(row))
+        return take_counts(worker.scratch, batch.submissions)
+
+    def trace(self, row: PlannedRow) -> list[Span]:
+        profiled = row.profiled()
+        return self._ask(
+            profiled, messages.Trace(profiled.name, min(row.count, _WATCHED_SUBMISSIONS))
         )
-        return take_counts(reply["scratch"], reply["submissions"])
 
-    def trace(self, case: Case) -> list[Span]:
-        reply = self._ask(case.profiled(), "trace", count=min(case.count, _WATCHED_SUBMISSIONS))
-        return [Span(**span) for span in reply["spans"]]
+    def _ask(self, row: PlannedRow, request: messages.Request[messages.Reply]) -> messages.Reply:
+        with self._worker_for(row) as worker:
+            return worker.ask(request, self._seconds_left(row))
 
-    def _ask(self, case: Case, op: str | None, **arguments: object) -> dict[str, Any]:
-        fresh = case.spec.effort.fresh
-        alone = fresh or self._site.setup.process_each
-        serves = case.name if alone else case.worker_name
-        post = _Post(case.job.home, self._site.pins(case), serves, fresh)
-        self._seconds_left(case)
-        for used in [each for each in self._workers if each.single_use]:
-            self._workers.pop(used).stop(gently=self._role is not Role.COUNT)
-        if post not in self._workers:
-            self._workers[post] = self._site.start(post.home, post.pinned, self._role, fresh)
-        worker = self._workers[post]
+    @contextmanager
+    def _worker_for(self, row: PlannedRow) -> Iterator[WorkerProcess]:
+        """The worker that serves `row`, with the row prepared in it."""
+        fresh = row.case.effort.fresh
+        profile = Profile(row.job.worker, self._testbed.pinning(row), self._role, cold=fresh)
+        alone = fresh or self._testbed.options.process_each
+        key = profile, row.name if alone else row.worker_name
+        self._seconds_left(row)
+        for used_profile, name in list(self._workers):
+            if used_profile.cold:
+                self._workers.pop((used_profile, name)).stop(gently=self._role is not Role.COUNT)
+        if key not in self._workers:
+            self._workers[key] = self._testbed.start(profile)
+            if self._role is Role.PROBE:
+                self._check_witnesses(self._workers[key])
+        worker = self._workers[key]
         try:
-            if case.name not in worker.prepared:
-                self._prepare_in(worker, case)
-            reply = (
-                worker.ask(op, self._seconds_left(case), name=case.name, **arguments) if op else {}
-            )
+            if row.id not in worker.prepared:
+                warm_up = self._testbed.preparation(row, self._warm_up_count(row))
+                worker.ask(warm_up, self._seconds_left(row))
+                worker.prepared.add(row.id)
+            yield worker
         except Fault as fault:
-            self._workers.pop(post).stop(gently=False)
+            self._workers.pop(key).stop(gently=False)
+            if fault.status == Fault.UNUSABLE:
+                raise UsageError(f"cannot measure {row.name}: {fault}") from fault
             if fault.status == Status.TIMEOUT:
-                self._seconds_left(case)
+                self._seconds_left(row)
             raise
-        return reply | {"scratch": worker.scratch}
 
-    def _seconds_left(self, case: Case) -> float:
+    def _warm_up_count(self, row: PlannedRow) -> int:
+        if row.case.effort.fresh:
+            return 0
+        return min(row.count, _PROBED_SUBMISSIONS) if self._role is Role.PROBE else row.count
+
+    def _check_witnesses(self, worker: WorkerProcess) -> None:
+        """A blind witness would make every row look direct, or look as if it bypassed."""
+        try:
+            request = messages.Probe(None, 1, str(self._testbed.library(PROBE)))
+            seen = worker.ask(request, START_SECONDS)
+        except Fault as fault:
+            raise UsageError(f"routes cannot be observed: a host task failed: {fault}") from fault
+        if not seen.handlers:
+            raise UsageError(
+                "routes cannot be observed: the probe missed a known handler. libsycl must call "
+                "handler::finalize through its PLT, so build it without -Bsymbolic"
+            )
+        if not seen.scheduled:
+            raise UsageError(
+                "routes cannot be observed: a known scheduler submission left no graph in "
+                f"{worker.scratch.parent}. Check that the disk is not full, and that this runtime "
+                "obeys SYCL_PRINT_EXECUTION_GRAPH"
+            )
+
+    def _seconds_left(self, row: PlannedRow) -> float:
         """For one request. Raises OutOfTime if there are none."""
-        if (left := self._site.deadline - time.monotonic()) <= 0:
+        if (left := self._testbed.deadline - time.monotonic()) <= 0:
             raise OutOfTime
-        return min(left, self._site.timeout_seconds(case) * self._slowdown)
+        slowdown = _VALGRIND_SLOWDOWN if self._role is Role.COUNT else 1
+        return min(left, self._testbed.timeout_seconds(row) * slowdown)
 
-    def _prepare_in(self, worker: WorkerProcess, case: Case) -> None:
-        probing = self._role is Role.PROBE
-        warm_up = min(case.count, _PROBED_SUBMISSIONS) if probing else case.count
-        worker.ask(
-            "prepare",
-            self._seconds_left(case),
-            name=case.name,
-            provider=case.job.provider,
-            options={**case.params, **case.job.options},
-            libraries=[self._site.library(module) for module in case.job.modules],
-            warm_up=0 if case.spec.effort.fresh else warm_up,
-        )
-        worker.prepared.add(case.name)
+
+def _sample(batches: list[Batch]) -> Sample:
+    submit = [batch.submit_seconds / batch.submissions for batch in batches]
+    complete = [batch.complete_seconds / batch.submissions for batch in batches]
+    values = {
+        metrics.TIME: statistics.median(submit),
+        metrics.COMPLETION: statistics.median(complete),
+        metrics.MEAN: statistics.fmean(submit),
+        metrics.MEAN_COMPLETION: statistics.fmean(complete),
+    }
+    for name in batches[0].figures:
+        values[metrics.figure(name)] = statistics.median(batch.figures[name] for batch in batches)
+    return Sample(values, sum(batch.submissions for batch in batches))

@@ -1,6 +1,5 @@
 """The parent's handle on one worker process."""
 
-import json
 import os
 import signal
 import socket
@@ -9,10 +8,11 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import cast
 
-from sycl_bench.model import Status
+from sycl_bench.model import RowId, Status
 from sycl_bench.protocol.batches import Fault
+from sycl_bench.protocol.messages import Failed, Reply, Request, decode, encode
 
 BOOT = Path(__file__).with_name("boot.py")
 _EXIT_SECONDS = 2
@@ -25,7 +25,7 @@ class WorkerProcess:
         """`python` gives the interpreter's command line for a scratch folder."""
         self._folder = tempfile.TemporaryDirectory(prefix="sycl-bench-", ignore_cleanup_errors=True)
         self.scratch = Path(self._folder.name)
-        self.prepared: set[str] = set()
+        self.prepared: set[RowId] = set()
         self._channel, theirs = socket.socketpair()
         self._replies = self._channel.makefile("rb")
         command = [*python(self.scratch), "-P", str(BOOT), "sycl_bench.providers.worker"]
@@ -42,15 +42,14 @@ class WorkerProcess:
                     start_new_session=True,
                 )
             except OSError as error:
-                raise Fault(
-                    Status.CRASHED, f"cannot start {command[0]}: {error.strerror}"
-                ) from error
+                message = f"cannot start {command[0]}: {error.strerror}"
+                raise Fault(Fault.UNUSABLE, message) from error
 
-    def ask(self, op: str, timeout_seconds: float, **arguments: object) -> dict[str, Any]:
+    def ask(self, request: Request[Reply], timeout_seconds: float) -> Reply:
         """Raises Fault, after which the worker is of no more use."""
         self._channel.settimeout(timeout_seconds)
         try:
-            self._channel.sendall(json.dumps({"op": op, **arguments}).encode() + b"\n")
+            self._channel.sendall(encode(request))
             line = self._replies.readline()
         except TimeoutError:
             raise Fault(Status.TIMEOUT, f"no answer within {timeout_seconds:g} s") from None
@@ -58,10 +57,10 @@ class WorkerProcess:
             line = b""
         if not line.endswith(b"\n"):
             raise Fault(Status.CRASHED, self._cause_of_death())
-        reply: dict[str, Any] = json.loads(line)
-        if "status" in reply:
-            raise Fault(reply["status"], reply["message"])
-        return reply
+        reply = decode(line)
+        if isinstance(reply, Failed):
+            raise Fault(reply.status, reply.message)
+        return cast(Reply, reply)
 
     def stop(self, gently: bool) -> None:
         """Gently, a worker exits by itself, so that layers and tools under it can flush."""

@@ -5,21 +5,15 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
-Scalar = bool | int | float | str | None
-Params = Mapping[str, Scalar]
+from sycl_bench.model import metrics
+from sycl_bench.model.identity import Params, RowId
+from sycl_bench.model.metrics import Metric
+
 Samples = tuple[tuple[float, ...], ...]
 """Indexed by process, then by round. Equal indices in one run were measured side by side."""
 
-FLAGS = ("no_handler", "scheduler_bypass", "in_order", "events")
-PLAIN_HANDLER = {"no_handler": False, "scheduler_bypass": True, "in_order": True, "events": True}
-"""The flags of `queue.submit` on an in-order queue, which every runtime can do."""
-FLOOR = "floor"
 OUR_TOOL = "sycl-bench"
-
-
-class Metric(StrEnum):
-    TIME = "time"
-    INSTRUCTIONS = "instructions"
+MOST_SHARDS = 10_000
 
 
 class Status(StrEnum):
@@ -39,69 +33,91 @@ class Route:
         first = "handler" if self.handler else "direct"
         return f"{first}, {'scheduler' if self.scheduler else 'bypass'}"
 
-
-@dataclass(frozen=True)
-class Counts:
-    """Instructions and calls per submission, on the submitting thread."""
-
-    runtime: float
-    """libsycl and the Unified Runtime together: the figure that is gated."""
-    headers: float
-    driver: float
-    libc: float
-    allocations: float
-    locks: float
-    functions: Mapping[str, float] = field(default_factory=dict)
-    """The runtime's instructions by function."""
+    def is_worse_than(self, other: "Route") -> bool:
+        """Whether it goes through a handler or the scheduler where `other` does not."""
+        return self.handler > other.handler or self.scheduler > other.scheduler
 
 
 @dataclass(frozen=True)
-class Row:
-    name: str
-    params: Params
+class Measurement:
     value: float
-    """The typical figure, in `unit`. In our own files: median seconds per submission."""
-    unit: str = "s"
-    higher_is_better: bool = False
+    """The typical figure, in the metric's unit. Ours are per submission."""
     samples: Samples = ()
     stddev: float | None = None
-    """With `repetitions`, the spread that another tool recorded in place of its samples."""
+    """With `repetitions`, the spread that another tool recorded."""
     repetitions: int | None = None
-    completion_samples: Samples = ()
-    """Seconds per submission to the end of the wait."""
+    parts: Mapping[str, float] = field(default_factory=dict)
+    """A count, by function."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What a run says of one row: a `Row`, a `Skip` or a `Failure`."""
+
+    id: RowId
+
+    @property
+    def name(self) -> str:
+        return self.id.name
+
+    @property
+    def params(self) -> Params:
+        return self.id.params
+
+
+@dataclass(frozen=True)
+class Row(Entry):
+    metric: Metric
+    """The measurement that is shown and judged unless the user picks another."""
+    measurements: Mapping[Metric, Measurement]
     route: Route | None = None
-    """As observed. None where no probe ran, and for the floor, which has no SYCL route."""
+    """As observed. None where no probe ran, and for a floor, which has no SYCL route."""
+    expected_route: Route | None = None
+    """Set where the row took a better route than this one, which its case expects."""
     submissions: int = 0
     pinned: bool | None = None
-    counts: Counts | None = None
-    figures: Mapping[str, float] = field(default_factory=dict)
-    """What else the case measures, with the unit in the name: `growth_bytes`."""
     runtime: str | None = None
     """Set where the row ran on another runtime than the rest of its run."""
     note: str = ""
+    raw_api: str = ""
+    """What a floor calls in place of SYCL."""
 
     @property
-    def is_floor(self) -> bool:
-        return self.params.get("case") == FLOOR
+    def value(self) -> float:
+        return self.measurements[self.metric].value
+
+    @property
+    def figures(self) -> Mapping[Metric, float]:
+        """What its case or its tool measures besides the metrics of the table."""
+        return {
+            metric: measurement.value
+            for metric, measurement in self.measurements.items()
+            if metric != self.metric and metrics.TABLE.get(metric.name) != metric
+        }
+
+    def samples(self, metric: Metric = metrics.TIME) -> Samples:
+        return self.measurements[metric].samples if metric in self.measurements else ()
 
 
 @dataclass(frozen=True)
-class Skip:
-    name: str
-    params: Params
+class Skip(Entry):
     message: str
 
 
 @dataclass(frozen=True)
-class Failure:
-    name: str
-    params: Params
+class Failure(Entry):
     message: str
     status: Status
 
 
 @dataclass(frozen=True)
-class Stack:
+class Library:
+    path: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class System:
     """What a run ran on. An empty string is not known."""
 
     runtime: str = ""
@@ -111,6 +127,11 @@ class Stack:
     backend: str = ""
     compiler: str = ""
     stubbed: bool = False
+    adapter: str = ""
+    """The Unified Runtime's adapter that served the device."""
+    libc: str = ""
+    libraries: tuple[Library, ...] = ()
+    """The runtime's libraries that the workers had mapped, and those that the user added."""
 
 
 @dataclass(frozen=True)
@@ -119,10 +140,11 @@ class Run:
     tool: str = OUR_TOOL
     source: str = ""
     """The file it was read from, for messages."""
-    metric: Metric = Metric.TIME
-    """With INSTRUCTIONS, a row's `counts` are judged and its times are not."""
-    stack: Stack = Stack()
+    metric: Metric = metrics.TIME
+    """What it was asked to measure."""
+    system: System = System()
     date: datetime | None = None
+    """Always with a time zone."""
     commit: str | None = None
     command: str = ""
     seed: int | None = None
@@ -133,6 +155,12 @@ class Run:
     failures: tuple[Failure, ...] = ()
 
 
-def spell(value: Scalar) -> str:
-    """A flag or axis value as users write it."""
-    return ("on" if value else "off") if isinstance(value, bool) else str(value)
+def with_total(counts: Mapping[Metric, Measurement]) -> dict[Metric, Measurement]:
+    """`counts`, and the sum that is judged."""
+    summed = [counts[each] for each in (metrics.RUNTIME, metrics.HEADERS) if each in counts]
+    parts: dict[str, float] = {}
+    for measurement in summed:
+        for name, count in measurement.parts.items():
+            parts[name] = parts.get(name, 0) + count
+    total = Measurement(sum(each.value for each in summed), parts=parts)
+    return {**counts, metrics.INSTRUCTIONS: total}

@@ -21,7 +21,7 @@ from sycl_bench.protocol.batches import (
 
 _FIGURE = CFUNCTYPE(None, c_char_p, c_double)
 _SPAN = CFUNCTYPE(None, c_char_p, c_long, c_int, POINTER(c_int64))
-_DEVICE = CFUNCTYPE(None, c_char_p, c_char_p, c_char_p, c_char_p)
+_DEVICE = CFUNCTYPE(None, c_char_p, c_char_p, c_char_p, c_char_p, c_char_p)
 
 
 class _Callbacks(ctypes.Structure):
@@ -68,11 +68,9 @@ class Core:
             self._call("open", settings["device"].encode(), bytes(SPIRV), stub)
         except Fault as fault:
             found = (f"{d.backend}:{d.type} ({d.name})" for d in self._devices(every=True))
-            raise Fault("no-device", ", ".join(found) or "none") from fault
+            raise Fault(Fault.NO_DEVICE, ", ".join(found) or "none") from fault
         self.start_seconds = time.perf_counter() - began
         self.device = self._devices(every=False)[0]
-        if self.device.backend == "opencl":
-            ctypes.CDLL("libOpenCL.so.1", ctypes.RTLD_GLOBAL)  # the floor calls it
 
     def prepare(self, library: str, options: Options) -> Prepared:
         words = [
@@ -85,6 +83,9 @@ class Core:
         make = ctypes.CDLL(library).sycl_bench_loop
         self._call("prepare", make, (c_char_p * (len(words) + 1))(*words), byref(loop))
         return NativeLoop(partial(self._call, "run", loop))
+
+    def run_host_task(self) -> None:
+        self._call("run_host_task")
 
     def allocate(self, size_bytes: int, on_device: bool = False) -> int:
         """The address of new memory that the device can reach."""
@@ -99,8 +100,10 @@ class Core:
         found: list[Device] = []
 
         def report(*texts: bytes) -> None:
-            backend, *rest = (text.decode(errors="replace").strip() for text in texts)
-            found.append(Device(backend.removeprefix("ext_oneapi_"), *rest))
+            backend, kind, name, driver, platform = (
+                text.decode(errors="replace").strip() for text in texts
+            )
+            found.append(Device(backend.removeprefix("ext_oneapi_"), kind, name, driver, platform))
 
         self._call("devices", every, _DEVICE(report))
         return found

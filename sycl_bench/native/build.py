@@ -16,13 +16,11 @@ from queue import Empty, SimpleQueue
 from subprocess import CompletedProcess
 
 from sycl_bench.errors import UsageError, cause_of, full_disk_in
-from sycl_bench.native.compilers import UNTRANSLATED, Compiler, host_compiler, sycl_compiler
+from sycl_bench.native.compilers import UNTRANSLATED, Compiler, host_compiler
 from sycl_bench.native.module import SOURCES, Module
 from sycl_bench.runtime.cache import Entry, Kind, check_root, unusable
 from sycl_bench.runtime.find import SUPPORTED, Runtime, check_loadable, embedded_driver
 from sycl_bench.runtime.processes import ProcessGroup
-
-__all__ = ["FLAGS", "Builder", "Compiler", "host_compiler", "sycl_compiler"]
 
 FLAGS = (
     "-std=c++17",
@@ -87,10 +85,10 @@ class Builder:
         defines = [f"-D{macro}={value}" for macro, value in module.defines]
         return _Recipe(
             compiler=self._host_compiler if module.host_only else self.compiler,
-            sources=(module.source,),
+            sources=(module.source, *module.further_sources),
             flags=(*FLAGS, *_LIBRARY_FLAGS, *defines),
-            link_flags=("-lsycl",) if module.uses_sycl else ("-ldl",),
-            output_name="module.so",
+            link_flags=("-lsycl" if module.uses_sycl else "-ldl", *module.link_flags),
+            output_name=module.file_name,
             uses_sycl=module.uses_sycl,
         )
 
@@ -123,6 +121,8 @@ class Builder:
             command += ["-idirafter", driver.parent.parent / "include"]
         if recipe.uses_sycl:
             command.append(f"-L{self.runtime.lib}")
+        if driver:
+            command.append(f"-L{driver.parent}")
         return [*command, *recipe.link_flags, "-o", output]
 
     def _compile(self, recipe: _Recipe, group: ProcessGroup, folder: Path) -> None:

@@ -137,7 +137,8 @@ EXPORT bool sycl_bench_open(const char *filter, const char *kernels, std::uint32
 
 // Reports the chosen device, or with `all` every device.
 EXPORT bool sycl_bench_devices(bool all, void (*report)(const char *backend, const char *type,
-                                                        const char *name, const char *driver)) {
+                                                        const char *name, const char *driver,
+                                                        const char *platform)) {
   return guarded([&] {
     for (const auto &device : all ? sycl::device::get_devices() : std::vector{*chosen_device})
       report(backend_name(device).c_str(),
@@ -145,7 +146,8 @@ EXPORT bool sycl_bench_devices(bool all, void (*report)(const char *backend, con
              : device.is_gpu() ? "gpu"
                                : "accelerator",
              device.get_info<sycl::info::device::name>().c_str(),
-             device.get_info<sycl::info::device::driver_version>().c_str());
+             device.get_info<sycl::info::device::driver_version>().c_str(),
+             device.get_platform().get_info<sycl::info::platform::name>().c_str());
   });
 }
 
@@ -175,6 +177,13 @@ EXPORT bool sycl_bench_run(Loop *loop, std::size_t count, int batches, const Cal
       totals[index][1] = batch.submit_nanoseconds;
       totals[index][2] = batch.complete_nanoseconds;
     }
+  });
+}
+
+// A host task always takes a handler and the scheduler, so it shows whether a witness can see.
+EXPORT bool sycl_bench_run_host_task() {
+  return guarded([] {
+    make_queue({}).submit([](sycl::handler &cgh) { cgh.host_task([] {}); }).wait_and_throw();
   });
 }
 

@@ -10,6 +10,8 @@ DEFAULT_ARGUMENTS = 2
 COUNT_SPIRV = SPIRV / f"count_{DEFAULT_ARGUMENTS}.spv"
 COUNT_ENTRY = f"_ZTS5GroupILi{DEFAULT_ARGUMENTS}EE"
 LAUNCHER_SOURCE = SOURCES / "launcher.cpp"
+MODULE_FILE = "module.so"
+"""Instructions in a library of this name are counted as the runtime's inlined headers."""
 
 
 @dataclass(frozen=True)
@@ -19,10 +21,18 @@ class Module:
     uses_sycl: bool = True
     host_only: bool = False
     """Whether it brings its own SPIR-V, and so is never built with a SYCL compiler."""
+    further_sources: tuple[Path, ...] = ()
+    link_flags: tuple[str, ...] = ()
+    file_name: str = MODULE_FILE
+
+
+def counting_module(source: Path, arguments: int = DEFAULT_ARGUMENTS) -> Module:
+    """A loop that includes counter.hpp."""
+    return Module(source, (("ARGUMENTS", str(arguments)),))
 
 
 def loop_module(name: str, arguments: int = DEFAULT_ARGUMENTS) -> Module:
-    return Module(SOURCES / "loops" / f"{name}.cpp", (("ARGUMENTS", str(arguments)),))
+    return counting_module(SOURCES / "loops" / f"{name}.cpp", arguments)
 
 
 def shim(source: Path) -> Module:
@@ -32,5 +42,4 @@ def shim(source: Path) -> Module:
 
 CORE = Module(SOURCES / "core.cpp")
 PROBE = shim(SOURCES / "shims" / "probe.cpp")
-STUB = shim(SOURCES / "shims" / "stub.cpp")
 CALLGRIND = shim(SOURCES / "shims" / "callgrind.cpp")

@@ -1,8 +1,4 @@
-"""What a worker needs from a front end. It uses the standard library alone.
-
-A provider is a module of this package with `prepare(session, options, libraries) -> Prepared`.
-`options` holds the row's params and the job's options; `libraries` are the job's built modules.
-"""
+"""What a provider and the worker around it exchange."""
 
 import ctypes
 from collections.abc import Callable, Mapping
@@ -14,7 +10,11 @@ OBSERVER = ctypes.CFUNCTYPE(None, ctypes.c_int)
 
 
 class Fault(Exception):
-    """Ends a case with a failure status in place of a figure."""
+    """Ends a row with a failure status in place of a figure."""
+
+    NO_DEVICE = "no-device"
+    UNUSABLE = "unusable"
+    """These two statuses are trouble with the machine, and no fault of a row."""
 
     def __init__(self, status: str, message: str) -> None:
         super().__init__(message)
@@ -27,6 +27,8 @@ class Device:
     type: str
     name: str
     driver: str
+    platform: str
+    takes_spirv: bool = True
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,9 @@ class Session:
         self._device = device = dpctl.SyclDevice(settings["device"] or None)
         self._queues: dict[tuple[str, ...], Any] = {}
         kinds = (device.backend.name, device.device_type.name)
-        self.device = Device(*kinds, device.name.strip(), device.driver_version)
+        self.device = Device(
+            *kinds, device.name.strip(), device.driver_version, device.sycl_platform.name
+        )
 
     def queue(self, options: Options) -> Any:
         """Rows share queues, since numba-dpex compiles again for each. Every batch waits."""
@@ -27,6 +29,9 @@ class Session:
         if properties not in self._queues:
             self._queues[properties] = dpctl.SyclQueue(self._device, property=properties or 0)
         return self._queues[properties]
+
+    def run_host_task(self) -> None:
+        self.queue({"in_order": True})._submit_keep_args_alive((), []).wait()
 
     def device_memory(self, size_bytes: int) -> Any:
         return dpctl.memory.MemoryUSMDevice(size_bytes, queue=self.queue({"in_order": True}))

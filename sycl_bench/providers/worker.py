@@ -1,99 +1,117 @@
-"""The worker process: it answers one JSON line with another, on a descriptor of its own.
+"""The worker process: it answers the requests of `protocol.messages` on a descriptor of its own.
 
 It uses the standard library alone, so that it starts fast, also under valgrind and in
-numba-dpex's old environment. Each request names a method of `Worker` in `op`.
+numba-dpex's old environment.
 """
 
 import ctypes
-import json
 import os
 import resource
 import signal
 import socket
 import sys
 import textwrap
-from dataclasses import asdict
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from sycl_bench.protocol import messages
 from sycl_bench.protocol.batches import (
     OBSERVER,
     BackToBack,
+    Batch,
+    Device,
     Fault,
-    Options,
     Prepared,
     Span,
     Watch,
 )
-from sycl_bench.runtime.mapped import mapped_runtimes
+from sycl_bench.runtime.mapped import mapped_libraries
 
-Reply = dict[str, Any]
 _PR_SET_PDEATHSIG = 1
 
 
 class Worker:
+    """Each method answers the request of its name."""
+
     def __init__(self) -> None:
         self._session: Any = None
-        self._cases: dict[str, Prepared] = {}
+        self._rows: dict[str, Prepared] = {}
+        self._first_folder = Path.cwd()
 
-    def open(
-        self, session: str, cpu: int | None, scratch: str, preload: list[str], settings: Options
-    ) -> Reply:
-        if cpu is not None:
-            # Before the runtime starts, so that the driver sizes its thread pool for one CPU.
-            os.sched_setaffinity(0, {cpu})
-        for library in preload:
+    def open(self, request: messages.Open) -> Device:
+        if request.process_cpu is not None:
+            os.sched_setaffinity(0, {request.process_cpu})
+        for library in request.preload:
             ctypes.CDLL(library)
-        module, _, name = session.partition(":")
-        self._session = getattr(import_module(module), name)(settings)
-        os.chdir(scratch)
-        return {"device": asdict(self._session.device), "libsycl": mapped_runtimes()}
+        module, _, name = request.session.partition(":")
+        self._session = getattr(import_module(module), name)(request.settings)
+        if request.thread_cpu is not None:
+            os.sched_setaffinity(0, {request.thread_cpu})
+        os.chdir(request.scratch)
+        device: Device = self._session.device
+        return device
 
-    def prepare(
-        self, name: str, provider: str, options: Options, libraries: list[str], warm_up: int
-    ) -> Reply:
-        module = import_module(f"sycl_bench.providers.{provider}")
-        run = self._cases[name] = module.prepare(self._session, options, libraries)
-        if warm_up:
-            run(warm_up, Watch())
-        return {}
+    def inspect(self, request: messages.Inspect) -> messages.Loaded:
+        exports = {}
+        for name in request.libraries:
+            path = self._first_folder / name if "/" in name else name
+            with suppress(OSError):
+                library = ctypes.CDLL(str(path), os.RTLD_NOLOAD | os.RTLD_LAZY)
+                exports[name] = [symbol for symbol in request.symbols if hasattr(library, symbol)]
+        return messages.Loaded(mapped_libraries(), exports)
 
-    def turn(self, name: str, count: int, warm_ups: int, batches: int) -> Reply:
-        run, unwatched = self._cases[name], Watch()
+    def prepare(self, request: messages.Prepare) -> None:
+        provider = import_module(f"sycl_bench.providers.{request.provider}")
+        run = provider.prepare(self._session, request.options, request.libraries)
+        self._rows[request.row] = run
+        if request.warm_up_count:
+            run(request.warm_up_count, Watch())
+
+    def turn(self, request: messages.Turn) -> list[Batch]:
+        run, batches = self._rows[request.row], request.warm_ups + request.batches
         if isinstance(run, BackToBack):
-            done = run.back_to_back(count, warm_ups + batches, unwatched)
+            done = run.back_to_back(request.count, batches, Watch())
         else:
-            done = [run(count, unwatched) for _ in range(warm_ups + batches)]
-        return {"batches": [vars(batch) for batch in done[warm_ups:]]}
+            done = [run(request.count, Watch()) for _ in range(batches)]
+        return done[request.warm_ups :]
 
-    def probe(self, name: str, count: int, library: str) -> Reply:
+    def probe(self, request: messages.Probe) -> messages.Seen:
         """Count handlers by the preloaded probe, and scheduler submissions by their .dot files."""
-        handler_calls = ctypes.CDLL(library).sycl_bench_handler_calls
-        seen = {"handler": 0, "scheduler": 0}
+        handler_calls = ctypes.CDLL(request.library).sycl_bench_handler_calls
+        handlers = scheduled = 0
 
         def observe(submitting: int) -> None:
-            seen["handler"] += -handler_calls() if submitting else handler_calls()
-            for graph in Path().glob("*.dot"):
-                seen["scheduler"] += not submitting
+            nonlocal handlers, scheduled
+            graphs = list(Path().glob("*.dot"))
+            for graph in graphs:
                 graph.unlink()
+            if submitting:
+                handlers -= handler_calls()
+            else:
+                handlers += handler_calls()
+                scheduled += len(graphs)
 
-        self._cases[name](count, Watch(OBSERVER(observe)))
-        return seen
+        if request.row is None:
+            observe(1)
+            self._session.run_host_task()
+            observe(0)
+        else:
+            self._rows[request.row](request.count, Watch(OBSERVER(observe)))
+        return messages.Seen(handlers, scheduled)
 
-    def count(self, name: str, count: int, warm_ups: int, library: str) -> Reply:
-        """Have callgrind dump the costs of one batch into the scratch folder."""
-        callgrind, run = ctypes.CDLL(library), self._cases[name]
+    def count(self, request: messages.Count) -> Batch:
+        callgrind, run = ctypes.CDLL(request.library), self._rows[request.row]
         callgrind.sycl_bench_instrument(1)
-        for _ in range(warm_ups):
-            run(count, Watch())
-        batch = run(count, Watch(OBSERVER(("sycl_bench_observe", callgrind))))
-        return {"submissions": batch.submissions}
+        for _ in range(request.warm_ups):
+            run(request.count, Watch())
+        return run(request.count, Watch(OBSERVER(("sycl_bench_observe", callgrind))))
 
-    def trace(self, name: str, count: int) -> Reply:
+    def trace(self, request: messages.Trace) -> list[Span]:
         spans: list[Span] = []
-        self._cases[name](count, Watch(spans=spans))
-        return {"spans": [vars(span) for span in spans]}
+        self._rows[request.row](request.count, Watch(spans=spans))
+        return spans
 
 
 def serve(descriptor: int) -> None:
@@ -101,16 +119,17 @@ def serve(descriptor: int) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     worker = Worker()
     with socket.socket(fileno=descriptor) as channel, channel.makefile("rb") as requests:
-        for line in requests:
-            request = json.loads(line)
+        for request in map(messages.decode, requests):
             try:
-                reply = getattr(worker, request.pop("op"))(**request)
+                reply = getattr(worker, type(request).__name__.lower())(request)
             except Fault as fault:
-                reply = {"status": fault.status, "message": str(fault)}
+                reply = messages.Failed(fault.status, str(fault))
             except Exception as error:
+                # The runtime's own errors are never an OSError: that is a file or a library.
+                status = Fault.UNUSABLE if isinstance(error, OSError) else "crashed"
                 message = textwrap.shorten(f"{type(error).__name__}: {error}", 500)
-                reply = {"status": "crashed", "message": message}
-            channel.sendall(json.dumps(reply).encode() + b"\n")
+                reply = messages.Failed(status, message)
+            channel.sendall(messages.encode(reply))
 
 
 if __name__ == "__main__":

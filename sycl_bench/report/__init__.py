@@ -1,1 +1,5 @@
-"""Rendering for the terminal, Markdown, HTML and traces."""
+"""All wording, tables and pages: terminal text, Markdown, JSON, CSV, HTML and traces.
+
+The layers below give records and `Reason`s. `sentences` has the words for each reason, and
+`labels` the names of rows and settings that every output shares.
+"""

@@ -6,14 +6,12 @@ import json
 from collections.abc import Callable
 from enum import StrEnum
 
-from sycl_bench.judge.verdicts import Outcome
+from sycl_bench.report.account import Account
 from sycl_bench.report.comparison_markdown import as_markdown
 from sycl_bench.report.comparison_text import as_text
-from sycl_bench.report.comparison_words import headline
 from sycl_bench.text import printable
 
 _FORMULA_STARTS = tuple("=+-@")
-_CSV_FIELDS = ("base", "head", "unit", "raw_ratio", "threshold_percent", "higher_is_better")
 
 
 class Format(StrEnum):
@@ -23,45 +21,43 @@ class Format(StrEnum):
     CSV = "csv"
 
 
-def render(outcome: Outcome, format: Format) -> str:
+def render(account: Account, format: Format) -> str:
     """The whole output, ending in a newline."""
-    renderers: dict[Format, Callable[[Outcome], str]] = {
+    renderers: dict[Format, Callable[[Account], str]] = {
         Format.TEXT: as_text,
         Format.MARKDOWN: as_markdown,
         Format.JSON: _as_json,
         Format.CSV: _as_csv,
     }
-    return renderers[format](outcome)
+    return renderers[format](account)
 
 
-def _as_json(outcome: Outcome) -> str:
+def _as_json(account: Account) -> str:
     document = {
-        "summary": ": ".join(headline(outcome)),
-        "base": outcome.base_label,
-        "head": outcome.head_label,
-        "notes": outcome.notes,
-        "comparisons": [vars(each) | {"params": dict(each.params)} for each in outcome.comparisons],
+        "summary": f"{account.conclusion}: {account.tally}",
+        "base": account.base_label,
+        "head": account.head_label,
+        "stubbed": account.stubbed,
+        "notes": account.notes,
+        "comparisons": [vars(each) | {"params": dict(each.params)} for each in account.entries],
     }
     return json.dumps(document, indent=2, allow_nan=False) + "\n"
 
 
-def _as_csv(outcome: Outcome) -> str:
+def _as_csv(account: Account) -> str:
+    figures = ("base", "head", "unit", "raw_ratio", "threshold_percent", "higher_is_better")
+    further = ("confidence", "raw_head", "metric", "stubbed")
+    columns = ("name", "verdict", "ratio", "ci_low", "ci_high", *figures, "reason", "details")
     stream = io.StringIO()
-    writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(
-        ("name", "verdict", "ratio", "ci_low", "ci_high", *_CSV_FIELDS, "reason", "details")
+    writer = csv.DictWriter(
+        stream, (*columns, *further), extrasaction="ignore", lineterminator="\n"
     )
-    for each in outcome.comparisons:
-        cells = (
-            each.name,
-            each.verdict,
-            each.ratio,
-            *(each.ci or (None, None)),
-            *(getattr(each, field) for field in _CSV_FIELDS),
-            each.reason,
-            "; ".join(each.details),
-        )
-        writer.writerow(_inert(cell) if isinstance(cell, str) else cell for cell in cells)
+    writer.writeheader()
+    for each in account.entries:
+        low, high = each.ci or (None, None)
+        cells = vars(each) | {"ci_low": low, "ci_high": high, "stubbed": account.stubbed}
+        cells["details"] = "; ".join(each.details)
+        writer.writerow({k: _inert(v) if isinstance(v, str) else v for k, v in cells.items()})
     return stream.getvalue()
 
 

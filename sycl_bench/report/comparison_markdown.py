@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from sycl_bench.judge.verdicts import FAILING, Comparison, Outcome, Verdict
-from sycl_bench.report import comparison_words as words
+from sycl_bench.judge.verdicts import FAILING, Verdict
+from sycl_bench.report import labels, units
+from sycl_bench.report.account import Account, Entry, ratio_column, word
 from sycl_bench.text import printable
 
 MOST_BYTES = 65_000
@@ -19,54 +20,49 @@ _PLAIN_WORD = re.compile(r"\(?(?!www\.)(?:[A-Za-z0-9.,%+'/=-]|(?<=\w)_(?=[a-z]))
 _NEEDS_ENTITIES = re.compile(r"[`|\\<>&@]|^ | $|^$")
 
 
-def as_markdown(outcome: Outcome) -> str:
-    conclusion, tally = words.headline(outcome)
-    comparisons = words.ranked(outcome)
-    changed = [each for each in comparisons if each.verdict in _CHANGED]
-    rest = [each for each in comparisons if each.verdict not in _CHANGED]
-    with_raw = any(each.raw_ratio is not None for each in comparisons)
+def as_markdown(account: Account) -> str:
+    ratio_heading, ratios = ratio_column(account)
+    figures = [ratio_heading, _prose(account.base_label), _prose(account.head_label)]
+    figures += ["raw", "threshold"] if account.has_raw else ["threshold"]
+    alignments = ["---", "---", *("---:" for _ in figures), "---"]
+    heading = "\n".join((_line(["verdict", "name", *figures, "remarks"]), _line(alignments)))
+    changed: list[str] = []
+    rest: list[str] = []
+    has_raw = account.has_raw
+    for entry, ratio in zip(account.ranked, ratios, strict=True):
+        (changed if entry.verdict in _CHANGED else rest).append(_row(entry, ratio, has_raw))
 
-    title = f"**{_prose(conclusion)}**: {tally}"
-    notes = "\n".join(_fitting((f"- {_prose(note)}" for note in outcome.notes), _NOTES_BYTES))
+    title = f"**{_prose(account.conclusion)}**: {account.tally}"
+    notes = "\n".join(_fitting((f"- {_prose(note)}" for note in account.notes), _NOTES_BYTES))
     room = MOST_BYTES - _FRAME_BYTES - _size(title) - _size(notes)
-    shown = _table(outcome, changed, with_raw, room)
-    folded = _table(outcome, rest, with_raw, room - _size(shown))
+    shown = _table(heading, changed, room)
+    folded = _table(heading, rest, room - _size(shown))
     if folded:
-        summary = f"{len(rest):,} {'other ' if changed else ''}row{'s' if len(rest) > 1 else ''}"
+        summary = labels.count(len(rest), "other row" if changed else "row")
         folded = f"<details><summary>{summary}</summary>\n\n{folded}\n\n</details>"
     return "\n\n".join(filter(None, (title, shown, notes, folded))) + "\n"
 
 
-def _table(outcome: Outcome, comparisons: Sequence[Comparison], with_raw: bool, room: int) -> str:
-    if not comparisons:
-        return ""
-    figures = ["ratio [95% interval]", _prose(outcome.base_label), _prose(outcome.head_label)]
-    figures += ["raw", "threshold"] if with_raw else ["threshold"]
-    head = "\n".join(
-        (
-            _line(["verdict", "name", *figures, "remarks"]),
-            _line(["---", "---", *("---:" for _ in figures), "---"]),
-        )
-    )
-    rows = list(_fitting((_row(each, with_raw) for each in comparisons), room - _size(head)))
-    parts = ["\n".join((head, *rows))] if rows else []
-    if left_out := len(comparisons) - len(rows):
+def _table(heading: str, rows: Sequence[str], room: int) -> str:
+    kept = list(_fitting(rows, room - _size(heading)))
+    parts = ["\n".join((heading, *kept))] if kept else []
+    if left_out := len(rows) - len(kept):
         parts.append(f"{left_out:,} more left out to fit a comment; `--format csv` has every row.")
     return "\n\n".join(parts)
 
 
-def _row(comparison: Comparison, with_raw: bool) -> str:
-    verdict = words.word(comparison.verdict)
-    remarks = [_prose(words.remark(comparison)), *map(_code, comparison.details)]
+def _row(entry: Entry, ratio: str, with_raw: bool) -> str:
+    verdict = word(entry.verdict)
+    remarks = [_prose(entry.remark), *map(_code, entry.details)]
     return _line(
         [
-            f"**{verdict}**" if comparison.verdict in FAILING else verdict,
-            _code(comparison.name),
-            words.ratio(comparison.ratio, comparison.ci),
-            _prose(words.amount(comparison.base, comparison.unit)),
-            _prose(words.amount(comparison.head, comparison.unit)),
-            *([words.ratio(comparison.raw_ratio)] if with_raw else []),
-            words.threshold(comparison),
+            f"**{verdict}**" if entry.verdict in FAILING else verdict,
+            _code(entry.name),
+            ratio,
+            _prose(units.amount(entry.base, entry.unit)),
+            _prose(units.amount(entry.head, entry.unit)),
+            *([units.ratio(entry.raw_ratio)] if with_raw else []),
+            entry.threshold,
             "<br>".join(filter(None, remarks)),
         ]
     )

@@ -6,71 +6,57 @@ from collections.abc import Iterator, Mapping
 
 from rich.cells import cell_len, chop_cells
 
-from sycl_bench.judge.verdicts import Comparison, Outcome
-from sycl_bench.report import comparison_words as words
+from sycl_bench.report import units
+from sycl_bench.report.account import Account, Entry, ratio_column, word
+from sycl_bench.report.layout import WIDTH
 from sycl_bench.text import printable
 
-WIDTH = 100
 FOOTNOTE_FROM = 3
 """A reason that this many rows share is given once."""
 _MARGIN = 16
 _LONGEST = 2000
 
 
-def as_text(outcome: Outcome) -> str:
-    comparisons = words.ranked(outcome)
-    shared = Counter(filter(None, map(words.remark, comparisons)))
+def as_text(account: Account) -> str:
+    entries = account.ranked
+    shared = Counter(entry.remark for entry in entries if entry.remark)
     common = (remark for remark, count in shared.items() if count >= FOOTNOTE_FROM)
     footnotes = {remark: f"({number})" for number, remark in enumerate(common, 1)}
-    with_raw = any(comparison.raw_ratio is not None for comparison in comparisons)
+    ratio_heading, ratios = ratio_column(account)
 
-    lines = list(_wrapped("", ": ".join(words.headline(outcome))))
-    if comparisons:
-        heads = _columns(
-            "ratio [95% interval]",
-            outcome.base_label,
-            outcome.head_label,
-            "raw" if with_raw else None,
-            "threshold",
-        )
+    def columns(ratio: str, base: str, head: str, raw: str, threshold: str) -> str:
+        if account.has_raw:
+            return f"{ratio:<22} {base:>16} {head:>16} {raw:>7} {threshold:>10}"
+        return f"{ratio:<28} {base:>17} {head:>17} {threshold:>10}"
+
+    lines = list(_wrapped("", f"{account.conclusion}: {account.tally}"))
+    if entries:
+        heads = columns(ratio_heading, account.base_label, account.head_label, "raw", "threshold")
         lines += ["", *_wrapped("verdict".ljust(_MARGIN), heads)]
-    for comparison in comparisons:
-        lines += _row(comparison, footnotes, with_raw)
-    if footnotes or outcome.notes:
+    for entry, ratio in zip(entries, ratios, strict=True):
+        base, head = (units.amount(value, entry.unit) for value in (entry.base, entry.head))
+        figures = columns(ratio, base, head, units.ratio(entry.raw_ratio), entry.threshold)
+        lines += _row(entry, figures, footnotes)
+    if footnotes or account.notes:
         lines.append("")
     for remark, mark in footnotes.items():
         lines += _wrapped(f"{mark} ", remark)
-    for note in outcome.notes:
+    for note in account.notes:
         lines += _wrapped("", note)
     return "\n".join(lines) + "\n"
 
 
-def _row(comparison: Comparison, footnotes: Mapping[str, str], with_raw: bool) -> Iterator[str]:
-    margin = " " * _MARGIN
-    remark = words.remark(comparison)
-    verdict = words.word(comparison.verdict).ljust(_MARGIN)
-    yield from _wrapped(verdict, comparison.name)
-    if (comparison.ratio, comparison.base, comparison.head) != (None, None, None):
-        figures = _columns(
-            words.ratio(comparison.ratio, comparison.ci),
-            words.amount(comparison.base, comparison.unit),
-            words.amount(comparison.head, comparison.unit),
-            words.ratio(comparison.raw_ratio) if with_raw else None,
-            words.threshold(comparison),
-        )
+def _row(entry: Entry, figures: str, footnotes: Mapping[str, str]) -> Iterator[str]:
+    margin, remark = " " * _MARGIN, entry.remark
+    yield from _wrapped(word(entry.verdict).ljust(_MARGIN), entry.name)
+    if (entry.ratio, entry.base, entry.head) != (None, None, None):
         yield from _wrapped(margin, f"{figures} {footnotes.get(remark, '')}".rstrip())
     elif remark in footnotes:
         yield margin + footnotes[remark]
     if remark and remark not in footnotes:
         yield from _wrapped(margin, remark)
-    for detail in comparison.details:
+    for detail in entry.details:
         yield from _wrapped(margin + "  ", detail)
-
-
-def _columns(ratio: str, base: str, head: str, raw: str | None, threshold: str) -> str:
-    if raw is None:
-        return f"{ratio:<22} {base:>20} {head:>20} {threshold:>10}"
-    return f"{ratio:<22} {base:>16} {head:>16} {raw:>7} {threshold:>10}"
 
 
 def _wrapped(lead: str, text: str) -> Iterator[str]:

@@ -8,12 +8,11 @@ from typing import Any
 
 from rich.cells import cell_len, chop_cells
 
-from sycl_bench.judge.series import Change, History, Series
-from sycl_bench.report import units
+from sycl_bench.judge.history.series import Change, History, Series
+from sycl_bench.report import labels, sentences, units
+from sycl_bench.report.layout import WIDTH
 from sycl_bench.stats.changes import FEWEST_RUNS
 from sycl_bench.text import printable
-
-WIDTH = 100
 
 
 def as_json(history: History) -> str:
@@ -28,14 +27,15 @@ def as_json(history: History) -> str:
 def _series_as_json(series: Series) -> dict[str, Any]:
     return {
         "name": series.name,
-        "params": dict(series.params),
-        "device": series.device,
-        "backend": series.backend,
-        "stubbed": series.stubbed,
-        "pinned": series.pinned,
-        "metric": series.metric,
+        "params": dict(series.id.params),
+        "device": series.setting.device,
+        "backend": series.setting.backend,
+        "adapter": series.setting.adapter,
+        "stubbed": series.setting.stubbed,
+        "pinned": series.setting.pinned,
+        "metric": series.metric.name,
         "unit": series.unit,
-        "higher_is_better": series.higher_is_better,
+        "higher_is_better": series.metric.higher_is_better,
         "runs": len(series.points),
         "first_date": series.points[0].date.isoformat(),
         "last_date": series.points[-1].date.isoformat(),
@@ -48,7 +48,7 @@ def _series_as_json(series: Series) -> dict[str, Any]:
                 "commit_before": change.commit_before,
                 "ratio": change.ratio,
                 "index": change.index,
-                "note": change.note,
+                "note": labels.differences(change),
             }
             for change in series.changes
         ],
@@ -59,17 +59,19 @@ def as_text(history: History) -> str:
     """The answer first; then for each setting the series that moved, and those that did not."""
     settings: defaultdict[str, list[Series]] = defaultdict(list)
     for series in history.series:
-        settings[series.setting].append(series)
+        settings[labels.setting(series.setting)].append(series)
     lines = list(_wrapped(_headline(history)))
     for setting, members in sorted(settings.items()):
         if setting or len(settings) > 1:
             lines += ["", *_wrapped(f"On {setting or 'an unnamed device'}:")]
         lines += _setting(members)
+    if any(series.setting.stubbed for series in history.series):
+        lines += ["", *_wrapped(sentences.STUB_WARNING)]
     return "\n".join(lines)
 
 
 def _headline(history: History) -> str:
-    read = _count(history.runs, "run")
+    read = labels.count(history.runs, "run")
     if history.empty_runs:
         read += f" ({history.empty_runs} empty)"
     if history.first_date and history.last_date:
@@ -78,7 +80,7 @@ def _headline(history: History) -> str:
         return f"{read}: no figures to follow."
     if all(len(series.points) < FEWEST_RUNS for series in history.series):
         return f"{read}: too few to find a change."
-    changes = _count(sum(len(series.changes) for series in history.series), "change")
+    changes = labels.count(sum(len(series.changes) for series in history.series), "change")
     changed = sum(bool(series.changes) for series in history.series)
     drifting = sum(series.drift is not None for series in history.series)
     return f"{read}: {changes} in {changed} of {len(history.series)} series; drift in {drifting}."
@@ -108,8 +110,8 @@ def _moved(series: Series) -> Iterator[str]:
     for change in series.changes:
         size = _size(series, change.ratio)
         yield from _wrapped(f"{change.date:%Y-%m-%d %H:%M}  {size}  {_commits(change)}", indent=2)
-        if change.note:
-            yield from _wrapped(change.note, indent=20)
+        if change.differences:
+            yield from _wrapped(labels.differences(change), indent=20)
     if series.drift:
         yield f"  {'drift':16}  {_size(series, series.drift)}  in all, steps left out"
 
@@ -119,13 +121,17 @@ def _state(series: Series) -> str:
     figure = units.seconds(level) if series.unit == "s" else f"{level:.5g} {series.unit}"
     if series.against_floor:
         figure = f"{level:.3f} {series.unit}"
-    return f"{figure} on {series.points[-1].date:%Y-%m-%d}, {_count(len(series.points), 'run')}"
+    return (
+        f"{figure} on {series.points[-1].date:%Y-%m-%d}, {labels.count(len(series.points), 'run')}"
+    )
 
 
 def _size(series: Series, ratio: float) -> str:
     timed = series.unit == "s" or series.against_floor
     worse, better = ("slower", "faster") if timed else ("worse", "better")
-    return f"{ratio - 1:+7.1%} {worse if (ratio > 1) != series.higher_is_better else better:6}"
+    return (
+        f"{ratio - 1:+7.1%} {worse if (ratio > 1) != series.metric.higher_is_better else better:6}"
+    )
 
 
 def _commits(change: Change) -> str:
@@ -140,10 +146,6 @@ def _short(commit: str | None) -> str:
     if commit and re.fullmatch(r"[0-9a-f]+", commit):
         return commit[:12]
     return commit or "unknown"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _wrapped(text: str, indent: int = 0) -> Iterator[str]:

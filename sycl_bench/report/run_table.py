@@ -4,35 +4,49 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from sycl_bench.judge.summary import Line, summarise
-from sycl_bench.model import FLAGS, Metric, Row, Run, spell
-from sycl_bench.report import units
+from sycl_bench.model import Metric, Row, Run, metrics, spell
+from sycl_bench.report import labels, sentences, units
 from sycl_bench.report.layout import aligned, paragraph
 
 _TIMES = ("submit", "complete", "vs floor", "saves", "direct / handler")
-_COUNTS = ("runtime", "headers", "driver", "libc", "allocations", "locks")
+_COUNTS = {
+    metrics.RUNTIME: "runtime",
+    metrics.HEADERS: "headers",
+    metrics.DRIVER: "driver",
+    metrics.LIBC: "libc",
+    metrics.RUNTIME_LIBC: "of that, ours",
+    metrics.ALLOCATIONS: "allocations",
+    metrics.LOCKS: "locks",
+}
+_COUNTS_NOTE = (
+    "Instructions and calls per submission. Runtime and headers are gated together. 'Ours' is the "
+    "part of libc that they call for."
+)
 _MARKS = "*+#^~abcdefgh"
 
 
 def render_run(run: Run, ladder: bool = False) -> str:
     lines = summarise(run)
     blocks = [_heading(run)]
-    if lines and run.metric is Metric.INSTRUCTIONS:
-        blocks += [_table(lines, _COUNTS, _counts), "Instructions and calls per submission."]
+    if lines and run.metric.exact:
+        blocks += [_table(lines, list(_COUNTS.values()), _counts), paragraph(_COUNTS_NOTE)]
     elif lines and ladder:
         blocks.append(_ladder(lines))
     elif lines:
         blocks += [_table(lines, _TIMES, _times), "\n".join(_conclusion(lines))]
+    if run.system.stubbed:
+        blocks.append(paragraph(sentences.STUB_WARNING))
     blocks.append("\n".join(problems(run)))
     return "\n\n".join(block for block in blocks if block)
 
 
 def _heading(run: Run) -> str:
-    stack = run.stack
-    driver = "STUB driver: no kernel ran" if stack.stubbed else f"driver {stack.driver}"
-    parts = [f"{stack.device} ({stack.backend})", f"runtime {stack.runtime}", driver]
+    system = run.system
+    driver = f"STUB driver {system.driver}" if system.stubbed else f"driver {system.driver}"
+    parts = [f"{system.device} ({system.adapter})", f"runtime {system.runtime}", driver]
     if run.rows:
-        processes = max(len(row.samples) for row in run.rows)
-        parts.append(f"{processes} process{'es' * (processes > 1)}")
+        processes = max(len(row.samples()) for row in run.rows)
+        parts.append(labels.count(processes, "process", "processes"))
     return paragraph(", ".join(parts))
 
 
@@ -44,7 +58,7 @@ def _table(
         sections[_section(line.row)].append(line)
     marks = dict(zip(dict.fromkeys(filter(None, map(_note, lines))), _MARKS, strict=False))
     body = [
-        [*_call(line.row), _route(line.row) + marks.get(_note(line), ""), *cells(line)]
+        [*_call(line.row), labels.route(line.row) + marks.get(_note(line), ""), *cells(line)]
         for section in sections.values()
         for line in section
     ]
@@ -60,67 +74,52 @@ def _table(
     return "\n".join([*output, *([""] if notes else []), *notes])
 
 
-def _label(row: Row) -> str:
-    """The case, with the axes that its name shows."""
-    case, _, settings = row.name.partition("[")
-    axes = (each for each in settings[:-1].split(",") if each.partition("=")[0] not in FLAGS)
-    return " ".join([case, *axes]).strip()
-
-
 def _section(row: Row) -> str:
     runtime = f", on runtime {row.runtime}" if row.runtime else ""
-    return f"{_label(row)} ({'pinned' if row.pinned else 'unpinned'}{runtime})"
-
-
-def _order(row: Row) -> str:
-    return "in-order" if row.params["in_order"] else "out-of-order"
+    return f"{labels.variant(row.id)} ({'pinned' if row.pinned else 'unpinned'}{runtime})"
 
 
 def _call(row: Row) -> tuple[str, str]:
-    return _order(row), {True: "yes", False: "no"}.get(row.params["events"], "-")  # type: ignore[arg-type]
-
-
-def _route(row: Row) -> str:
-    return str(row.route) if row.route else "raw OpenCL"
+    events = row.params["events"]
+    return labels.queue_order(row), "-" if events is None else "yes" if events else "no"
 
 
 def _note(line: Line) -> str:
-    row = line.row
-    if row.params["no_handler"] and row.route and row.route.handler:
-        return "called on the queue, but the runtime builds a handler"
-    return row.note
+    return labels.route_note(line.row) or line.row.note
 
 
 def _times(line: Line) -> list[str]:
     floor, handler = line.floor, line.handler
-    over = units.seconds(floor.difference_seconds) if floor else ""
     return [
-        units.seconds(line.row.value),
+        units.seconds(line.submit_seconds),
         units.seconds(line.completion_seconds or 0),
-        f"+{over}" if over[:1].isdigit() else over,
+        units.signed_seconds(floor.difference_seconds) if floor else "",
         units.seconds(-handler.difference_seconds) if handler else "",
         units.ratio(handler.estimate.ratio, handler.estimate.interval()) if handler else "",
     ]
 
 
 def _counts(line: Line) -> list[str]:
-    values = [getattr(line.row.counts, name) for name in _COUNTS]
-    return [f"{value:,.0f}" for value in values[:4]] + [f"{value:,.1f}" for value in values[4:]]
+    return [
+        f"{line.row.measurements[metric].value:,.{1 if metric.unit == 'calls' else 0}f}"
+        for metric in _COUNTS
+    ]
 
 
-def _figure(figure: tuple[str, float]) -> str:
-    name, value = figure
-    stem, _, unit = name.rpartition("_")
-    shown = {"seconds": units.seconds(value), "percent": f"{value:.0f}%", "bytes": f"{value:.2f} B"}
-    text = f"{stem} {shown[unit]}" if unit in shown else f"{name} {value:.2f}"
-    return text.replace("_", " ")
+def _figure(figure: tuple[Metric, float]) -> str:
+    metric, value = figure
+    shown = {metrics.SECONDS: units.seconds(value), "%": f"{value:.0f}%"}
+    amount = shown.get(metric.unit, f"{value:.2f} {metric.unit}")
+    return f"{labels.figure(metric)} {amount}".strip()
 
 
 def _conclusion(lines: Sequence[Line]) -> Iterator[str]:
     yield "Times are medians per submission; intervals are 95%, from the spread between processes."
-    direct = [line for line in lines if line.handler and line.row.route and not _note(line)]
+    direct = [
+        line for line in lines if line.handler and line.row.route and not labels.fell_back(line.row)
+    ]
     for order in ("in-order", "out-of-order"):
-        line = next((line for line in direct if _order(line.row) == order), None)
+        line = next((line for line in direct if labels.queue_order(line.row) == order), None)
         if line and line.handler:
             interval = line.handler.estimate.interval()
             saved, share = -line.handler.difference_seconds, 1 - line.handler.estimate.ratio
@@ -134,34 +133,40 @@ def _conclusion(lines: Sequence[Line]) -> Iterator[str]:
             call = {"on": " with an event", "off": " with no event"}.get(
                 spell(line.row.params["events"]), ""
             )
-            yield paragraph(f"On an {order} queue, direct {finding}: {_label(line.row)}{call}.")
+            yield paragraph(
+                f"On an {order} queue, direct {finding}: {labels.variant(line.row.id)}{call}."
+            )
 
 
 def _ladder(lines: Sequence[Line]) -> str:
     body = [["case", "observed route", "submit", "floor"]]
-    for order in sorted({_order(line.row) for line in lines}):
-        body += [[""] * 4, [f"{order} queue", "", "", ""]]
-        body += (
-            [
-                f"  {_label(line.row)}{'*' * bool(line.row.runtime)}",
-                _route(line.row),
-                units.seconds(line.row.value),
-                f"{line.floor.estimate.ratio:.2f}x" if line.floor else "1.00x" * line.row.is_floor,
-            ]
-            for line in sorted(lines, key=lambda line: line.row.value)
-            if _order(line.row) == order
-        )
+    cheapest_first = sorted(lines, key=lambda line: line.submit_seconds)
+    for order in sorted({labels.queue_order(line.row) for line in lines}):
+        body += [["", "", "", ""], [f"{order} queue", "", "", ""]]
+        body += (_rung(line) for line in cheapest_first if labels.queue_order(line.row) == order)
     table = aligned(body, left=2)
-    others = ", ".join(sorted({line.row.runtime for line in lines if line.row.runtime}))
-    return "\n".join(table + ["", f"* on runtime {others} and its own CPU driver"] * bool(others))
+    if others := sorted({line.row.runtime for line in lines if line.row.runtime}):
+        table += ["", f"* on runtime {', '.join(others)} and its own CPU driver"]
+    return "\n".join(table)
+
+
+def _rung(line: Line) -> list[str]:
+    row = line.row
+    multiple = line.floor.estimate.ratio if line.floor else 1 if row.id.is_floor else None
+    return [
+        f"  {labels.variant(row.id)}{'*' if row.runtime else ''}",
+        labels.route(row),
+        units.seconds(line.submit_seconds),
+        f"{multiple:.2f}x" if multiple else "",
+    ]
 
 
 def problems(run: Run) -> Iterator[str]:
     skipped: dict[tuple[object, str], int] = defaultdict(int)
     for skip in run.skipped:
-        skipped[skip.params["case"], skip.message] += 1
+        skipped[skip.id.family, skip.message] += 1
     for (case, message), count in skipped.items():
-        yield paragraph(f"Skipped {count} {case} row{'s' * (count > 1)}: {message}")
+        yield paragraph(f"Skipped {labels.count(count, f'{case} row')}: {message}")
     for failure in run.failures:
         yield paragraph(f"{failure.status}: {failure.name}: {failure.message}")
     if run.interrupted:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sycl_bench.model import Route, Stack
+from sycl_bench.model import Route, RowId, System
 from sycl_bench.protocol.batches import Span
 
 Event = dict[str, Any]
@@ -14,22 +14,23 @@ _DEVICE_TRACKS = 10**7  # above every thread id that Linux gives out
 
 @dataclass(frozen=True)
 class Traced:
-    name: str
+    id: RowId
     route: Route | None
+    raw_api: str
     spans: Sequence[Span]
 
 
-def render_trace(cases: Sequence[Traced], stack: Stack) -> str:
-    """Each case is a process of its own, and starts at time 0 so that cases line up."""
-    events = [event for pid, case in enumerate(cases, 1) for event in _case_events(pid, case)]
-    return json.dumps({"traceEvents": events, "displayTimeUnit": "ns", "otherData": asdict(stack)})
+def render_trace(rows: Sequence[Traced], system: System) -> str:
+    """Each row is a process of its own, and starts at time 0 so that rows line up."""
+    events = [event for pid, row in enumerate(rows, 1) for event in _row_events(pid, row)]
+    return json.dumps({"traceEvents": events, "displayTimeUnit": "ns", "otherData": asdict(system)})
 
 
-def _case_events(pid: int, case: Traced) -> Iterator[Event]:
-    spans = sorted(case.spans, key=lambda span: span.begin)
+def _row_events(pid: int, row: Traced) -> Iterator[Event]:
+    spans = sorted(row.spans, key=lambda span: span.begin)
     origin = spans[0].begin
     device_origin = origin - _clock_offset(spans)
-    route = str(case.route) if case.route else "raw OpenCL"
+    route = str(row.route) if row.route else f"raw {row.raw_api}"
     tracks = {span.thread: f"host thread {span.thread}" for span in spans}
     lanes = _Lanes()
     lane_of = {
@@ -38,8 +39,8 @@ def _case_events(pid: int, case: Traced) -> Iterator[Event]:
         if span.device_end
     }
     for index, span in enumerate(spans):
-        work = span.label or case.name.partition("[")[0]
-        shared = {"pid": pid, "args": {"route": route, "submission": index, "case": case.name}}
+        work = span.label or row.id.family
+        shared = {"pid": pid, "args": {"route": route, "submission": index, "case": row.id.name}}
         host = shared | {"tid": span.thread, "ts": (span.begin - origin) / 1e3}
         submitting = {"cat": "submit", "name": f"submit {work} ({route})"}
         yield host | submitting | {"ph": "X", "dur": (span.end - span.begin) / 1e3}
@@ -53,7 +54,7 @@ def _case_events(pid: int, case: Traced) -> Iterator[Event]:
             arrow = {"cat": "flow", "name": "submission", "id": pid * 10**6 + index}
             yield host | arrow | {"ph": "s"}
             yield device | arrow | {"ph": "f", "bp": "e"}
-    yield {"ph": "M", "pid": pid, "name": "process_name", "args": {"name": case.name}}
+    yield {"ph": "M", "pid": pid, "name": "process_name", "args": {"name": row.id.name}}
     for tid, name in tracks.items():
         yield {"ph": "M", "pid": pid, "tid": tid, "name": "thread_name", "args": {"name": name}}
 

@@ -2,59 +2,98 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import dataclass
 
-from sycl_bench.cases.spec import Case
-from sycl_bench.model import Run
-from sycl_bench.report import units
+from sycl_bench.formats.writer import unmeasured
+from sycl_bench.model import RowId, Run
+from sycl_bench.report import sentences, units
 from sycl_bench.report.layout import paragraph
 from sycl_bench.report.run_table import problems
-from sycl_bench.workflows.tune import Tuning
+from sycl_bench.workflows.tune import Confirmation, Tuning
 
 
-def as_json(tuning: Tuning) -> str:
-    def entry(case: Case) -> dict[str, object]:
-        return {"name": case.name, "params": dict(case.params)}
+@dataclass(frozen=True)
+class TuningReport:
+    tuning: Tuning
+    run: Run
+    """For what the candidates ran on, and those that failed or were skipped."""
+    objective: str
+    whole_job: bool
+    """Whether a cost is for a whole job, and not for one submission."""
 
-    ratio = tuning.ratio
-    confirmed = {"ratio": ratio and ratio.ratio, "ci": ratio and ratio.interval()}
+    @property
+    def notes(self) -> list[str]:
+        notes = list(map(sentences.sentence, self.tuning.notes))
+        return [*notes, sentences.STUB_WARNING] if self.run.system.stubbed else notes
+
+
+def as_json(report: TuningReport) -> str:
+    tuning = report.tuning
     document = {
-        "objective": tuning.objective,
+        "objective": report.objective,
         "candidates": tuning.candidates,
-        "best": tuning.best and entry(tuning.best) | {"seconds": tuning.best_seconds} | confirmed,
-        "plain": tuning.plain and entry(tuning.plain),
-        **confirmed,
-        "tied": [entry(case) for case in tuning.tied],
-        "failures": [asdict(failure) for failure in tuning.failures],
-        "skipped": [asdict(skip) for skip in tuning.skipped],
-        "notes": tuning.notes,
+        "best": tuning.best and _confirmation(tuning.best),
+        "confirmed": bool(tuning.best and tuning.best.is_clear_win),
+        "beaten": tuning.beaten and _confirmation(tuning.beaten),
+        "plain": tuning.plain and _row(tuning.plain),
+        **_ratio(tuning.best),
+        "tied": list(map(_row, tuning.tied)),
+        "failures": list(map(unmeasured, report.run.failures)),
+        "skipped": list(map(unmeasured, report.run.skipped)),
+        "stubbed": report.run.system.stubbed,
+        "notes": report.notes,
     }
     return json.dumps(document, indent=2)
 
 
-def as_text(tuning: Tuning) -> str:
-    trouble = problems(Run((), skipped=tuning.skipped, failures=tuning.failures))
-    blocks = [_result(tuning), trouble, map(paragraph, tuning.notes)]
+def as_text(report: TuningReport) -> str:
+    blocks = [_result(report), _beaten(report), problems(report.run), map(paragraph, report.notes)]
     return "\n\n".join(filter(None, ("\n".join(block) for block in blocks)))
 
 
-def _result(tuning: Tuning) -> Iterator[str]:
-    if tuning.best is None:
-        yield f"No winner: none of the {tuning.candidates} candidates gave a figure."
+def _row(row: RowId) -> dict[str, object]:
+    return {"name": row.name, "params": dict(row.params)}
+
+
+def _ratio(found: Confirmation | None) -> dict[str, object]:
+    ratio = found.ratio if found else None
+    return {"ratio": ratio and ratio.ratio, "ci": ratio and ratio.interval()}
+
+
+def _confirmation(found: Confirmation) -> dict[str, object]:
+    return _row(found.row) | {"seconds": found.seconds} | _ratio(found)
+
+
+def _against_plain(found: Confirmation) -> str:
+    assert found.ratio
+    return f"{units.ratio(found.ratio.ratio, found.ratio.interval())} of the plain handler's time"
+
+
+def _result(report: TuningReport) -> Iterator[str]:
+    tuning, best = report.tuning, report.tuning.best
+    if best is None:
+        cause = "beat the plain handler" if tuning.beaten else "gave a figure"
+        yield f"No winner: none of the {tuning.candidates} candidates {cause}."
         return
-    yield f"Best of {tuning.candidates} candidates by {tuning.objective} time:"
-    yield f"  {tuning.best.name}"
-    if tuning.best_seconds is not None:
-        work = "a submission" if tuning.best.spec.count_axis else "for the whole job"
-        yield f"  {units.seconds(tuning.best_seconds)} {work}"
-    if tuning.plain and tuning.plain.name == tuning.best.name:
+    yield f"Best of {tuning.candidates} candidates by {report.objective} time:"
+    yield f"  {best.row.name}"
+    if best.seconds is not None:
+        work = "for the whole job" if report.whole_job else "a submission"
+        yield f"  {units.seconds(best.seconds)} {work}"
+    if best.row == tuning.plain:
         yield "That is the plain handler."
-    elif tuning.plain and tuning.ratio:
-        ratio = units.ratio(tuning.ratio.ratio, tuning.ratio.interval())
-        yield f"Confirmed on fresh processes at {ratio} of the plain handler:"
+    elif tuning.plain and best.ratio:
+        verdict = "Confirmed" if best.is_clear_win else "Not confirmed: it was no clear gain"
+        yield f"{verdict} on fresh processes, at {_against_plain(best)}:"
         yield f"  {tuning.plain.name}"
     else:
         yield "Not confirmed: no plain handler row was measured beside it."
     if tuning.tied:
         yield f"Tied with it ({len(tuning.tied)}):"
-        yield from (f"  {case.name}" for case in tuning.tied)
+        yield from (f"  {row.name}" for row in tuning.tied)
+
+
+def _beaten(report: TuningReport) -> Iterator[str]:
+    if beaten := report.tuning.beaten:
+        yield f"The leader of the search lost on fresh processes, at {_against_plain(beaten)}:"
+        yield f"  {beaten.row.name}"

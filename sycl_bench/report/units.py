@@ -1,5 +1,9 @@
 """Numbers as people read them."""
 
+import math
+
+from sycl_bench.model.metrics import SECONDS
+
 
 def seconds(value: float) -> str:
     """A time with three or four significant digits: `212 ns`, `2.13 us`."""
@@ -10,7 +14,29 @@ def seconds(value: float) -> str:
     return f"{value * 1e9:.{2 if abs(value) < 1e-8 else 0}f} ns"
 
 
-def ratio(value: float, interval: tuple[float, float] | None) -> str:
+def signed_seconds(value: float) -> str:
+    return f"+{seconds(value)}" if value >= 0 else seconds(value)
+
+
+def amount(value: float | None, unit: str) -> str:
+    if value is None:
+        return "-"
+    if unit == SECONDS:
+        return seconds(value) if value < 1e6 else f"{value:.3g} s"
+    digits = f"{value:,.0f}" if 1000 <= value < 1e12 else f"{value:.4g}"
+    return f"{digits} {'instr' if unit == 'instructions' else unit}".strip()
+
+
+def ratio(value: float | None, interval: tuple[float, float] | None = None) -> str:
+    if value is None:
+        return "-"
+    usual = 1e-3 <= value < 1e3 and (interval is None or interval[1] < 1e3)
+    style = ".3f" if usual else ".3g"
     if interval is None:
-        return f"{value:.3f}"
-    return f"{value:.3f} [{interval[0]:.3f}, {interval[1]:.3f}]"
+        return f"{value:{style}}"
+    return f"{value:{style}} [{interval[0]:{style}}, {interval[1]:{style}}]"
+
+
+def confidence(level: float) -> str:
+    """Rounded down, so that it never claims too much."""
+    return f"{math.floor(level * 1000 + 1e-9) / 10:g}%"

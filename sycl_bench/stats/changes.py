@@ -13,7 +13,6 @@ from itertools import pairwise
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from sycl_bench.judge.series import Stretch
 from sycl_bench.stats.lines import SHORTEST_SLOPE, Floats, Line, Lines, bent_line_error
 
 SHORTEST_STRETCH = 3
@@ -35,6 +34,17 @@ WINDOW = 600
 class Step:
     index: int
     ratio: float
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """`values[start:stop]`, which lie along one line. The line is level unless they drift."""
+
+    start: int
+    stop: int
+    first: float
+    """The line's value at the first of them."""
+    last: float
 
 
 @dataclass(frozen=True)

@@ -2,43 +2,63 @@
 
 import math
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from typing import TypeVar
 
-from sycl_bench.stats.ratios import Estimate, mean_of
+from sycl_bench.stats.ratios import ALPHA, Estimate, mean_of
+from sycl_bench.stats.unpaired import trimmed_level
 
-_LOSING_ALPHA = 0.05
-# One process can favour a candidate by about this much, however many rounds it runs.
-_PROCESS_BIAS = 1.02
+RACE_MARGIN = 1.05
+"""One process can favour one of two equal candidates by this much, however many rounds it runs."""
 
-Costs = Mapping[str, Sequence[float]]
+Name = TypeVar("Name", bound=Hashable)
+Costs = Mapping[Name, Sequence[float]]
 """By candidate. Equal indices were measured side by side."""
 
 
-def ranked(costs: Costs) -> list[str]:
+def ranked(costs: Costs[Name]) -> list[Name]:
     """Cheapest first, by each cost relative to the others of its round."""
     typical = [statistics.median(each) for each in zip(*costs.values(), strict=False)]
-    return sorted(costs, key=lambda name: against(costs[name], typical).log_ratio)
+    return sorted(costs, key=lambda name: _trimmed(_logs(costs[name], typical)).log_ratio)
 
 
-def survivors(costs: Costs) -> list[str]:
-    """The leader, then those that are not clearly behind it."""
+def survivors(costs: Costs[Name]) -> list[Name]:
+    """From the rounds of one process: the leader, then those that are not clearly behind it."""
     order = ranked(costs)
-    return [name for name in order if not _behind(costs[name], costs[order[0]], _PROCESS_BIAS)]
+    alpha = ALPHA / max(len(order) - 1, 1)
+    return [
+        name
+        for name in order
+        if not _exceeds(_trimmed(_logs(costs[name], costs[order[0]])), RACE_MARGIN, alpha)
+    ]
 
 
-def tied_with(winner: str, costs: Costs) -> list[str]:
-    others = (name for name in ranked(costs) if name != winner)
-    return [name for name in others if not _behind(costs[name], costs[winner], 1)]
+def tied_with(winner: Name, costs: Costs[Name]) -> list[Name]:
+    """From one cost for each process. Equal candidates are all tied 19 times in 20 or more.
+
+    The winner was picked on these very costs, so the error rate is shared by every pair.
+    """
+    alpha = ALPHA / max(math.comb(len(costs), 2), 1)
+    return [
+        name
+        for name in ranked(costs)
+        if name != winner and not _exceeds(mean_of(_logs(costs[name], costs[winner])), 1, alpha)
+    ]
 
 
-def against(costs: Sequence[float], others: Sequence[float]) -> Estimate:
-    """A disturbed round is clipped to three median deviations, so that it decides nothing."""
-    logs = [math.log(a / b) for a, b in zip(costs, others, strict=False)]
-    middle = statistics.median(logs)
-    reach = 3 * statistics.median(abs(log - middle) for log in logs)
-    return mean_of([min(max(log, middle - reach), middle + reach) for log in logs])
+def _logs(costs: Sequence[float], others: Sequence[float]) -> list[float]:
+    return [math.log(cost / other) for cost, other in zip(costs, others, strict=False)]
 
 
-def _behind(costs: Sequence[float], leader: Sequence[float], margin: float) -> bool:
-    interval = against(costs, leader).interval(_LOSING_ALPHA)
-    return interval is not None and interval[0] > margin
+def _trimmed(logs: Sequence[float]) -> Estimate:
+    """A disturbed round decides nothing."""
+    level = trimmed_level(logs)
+    if not level.errors:
+        return Estimate(level.log_value)
+    (error,) = level.errors
+    return Estimate(level.log_value, math.sqrt(error.variance), error.freedom)
+
+
+def _exceeds(estimate: Estimate, limit: float, alpha: float) -> bool:
+    interval = estimate.interval(alpha)
+    return interval is not None and interval[0] > limit

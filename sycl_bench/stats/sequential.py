@@ -1,48 +1,48 @@
-"""Verdicts on pairs of processes that keep arriving, with error control across repeated looks."""
+"""Looking at pairs of processes as they arrive, within one error rate for all looks together."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sycl_bench.judge.verdicts import Verdict, judge
 from sycl_bench.stats.ratios import ALPHA, Estimate, mean_of
 
 FEWEST_PAIRS = 5
 _GROWTH = 1.4
-_FIRST_SHARE = 0.3
+_SHARE = 0.3
 
 
 @dataclass(frozen=True)
-class Decision:
-    verdict: Verdict
+class Look:
+    """An estimate, with the error rate that may be spent on it."""
+
     estimate: Estimate
-    alpha: float
-    pairs: int
-
-    def pairs_needed(self, threshold_percent: float) -> int | None:
-        """Roughly how many pairs would settle it, if the estimate and the spread held."""
-        interval = self.estimate.interval(self.alpha)
-        log_ratio = self.estimate.log_ratio
-        room = math.log1p(threshold_percent / 100) - log_ratio
-        distance = room if room > 0 else log_ratio
-        if interval is None or self.pairs < FEWEST_PAIRS or distance == 0:
-            return None
-        reach = math.log(interval[1]) - log_ratio
-        return max(math.ceil(self.pairs * (reach / distance) ** 2), math.ceil(self.pairs * _GROWTH))
+    alpha: float = ALPHA
+    pairs: int = 0
+    binding: bool = True
+    """False between the planned looks, where the estimate may be shown and decides nothing."""
 
 
-def decide(logs: Sequence[float], threshold_percent: float, rows: int, final: bool) -> Decision:
-    """The first clear verdict on `logs`, one head / base log ratio for each pair of processes.
+def looks(logs: Sequence[float], final: bool) -> tuple[Look, ...]:
+    """`logs` holds a log ratio for each pair. The last look takes them all.
 
-    Looks come at 5, 7, 10, 14... pairs, and each spends 30% of the error rate that is left, so
-    that all of them together stay within ALPHA. A `final` look takes what came since the last.
+    Looks are planned at 5, 7, 10, 14... pairs, and each spends 30% of the error rate that is left.
+    A `final` look that comes early takes the place of the next planned one.
     """
-    pairs, alpha = FEWEST_PAIRS, ALPHA * _FIRST_SHARE
-    while True:
-        used = min(pairs, len(logs))
-        estimate = mean_of(logs[:used])
-        may_look = used == pairs or (final and used >= FEWEST_PAIRS)
-        verdict = judge(estimate, threshold_percent, rows, alpha) if may_look else None
-        if used == len(logs) or verdict not in (None, Verdict.INCONCLUSIVE):
-            return Decision(verdict or Verdict.INCONCLUSIVE, estimate, alpha, used)
-        pairs, alpha = math.ceil(pairs * _GROWTH), alpha * (1 - _FIRST_SHARE)
+    found = []
+    planned, alpha = FEWEST_PAIRS, ALPHA * _SHARE
+    while planned < len(logs):
+        found.append(Look(mean_of(logs[:planned]), alpha, planned))
+        planned, alpha = math.ceil(planned * _GROWTH), alpha * (1 - _SHARE)
+    binding = planned == len(logs) or (final and len(logs) >= FEWEST_PAIRS)
+    return (*found, Look(mean_of(logs), alpha, len(logs), binding))
+
+
+def pairs_needed(look: Look, threshold_percent: float) -> int:
+    """Roughly how many pairs would settle a row, if its estimate and its spread held."""
+    interval, log_ratio = look.estimate.interval(look.alpha), look.estimate.log_ratio
+    room = math.log1p(threshold_percent / 100) - log_ratio
+    distance = room if room > 0 else log_ratio
+    if interval is None or look.pairs < FEWEST_PAIRS or distance == 0:
+        return 2 * max(FEWEST_PAIRS, look.pairs)
+    reach = math.log(interval[1]) - log_ratio
+    return math.ceil(look.pairs * max((reach / distance) ** 2, _GROWTH))

@@ -1,67 +1,79 @@
-"""Ratios between two runs that were not measured side by side."""
+"""Ratios between figures that were not measured side by side."""
 
 import math
 import statistics
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from sycl_bench.formats.fields import SMALLEST
-from sycl_bench.judge.verdicts import Verdict
 from sycl_bench.stats.ratios import Estimate, variance
 
-MACHINE_DRIFT = 2.0
-"""The factor by which a shared machine's raw times move between runs of the same code."""
-_ROUNDING = 1 + 1e-12
-"""Keeps a change of exactly the threshold from passing it in floating point."""
+MEDIAN_VARIANCE = math.pi / 2
+"""The variance of a median over that of a mean."""
 
 
-def quotient(top: float, bottom: float) -> float | None:
-    if bottom < SMALLEST:
-        return 1.0 if top < SMALLEST else None
-    return top / bottom
+@dataclass(frozen=True)
+class Error:
+    """One independent part of the uncertainty of a logarithm."""
+
+    variance: float
+    freedom: float
 
 
-def on_threshold(cost: float, base_cost: float, threshold_percent: float) -> Verdict:
-    """The verdict where there is no interval."""
-    limit = (1 + threshold_percent / 100) * _ROUNDING
-    if cost > base_cost * limit:
-        return Verdict.SLOWER
-    return Verdict.FASTER if base_cost > cost * limit else Verdict.SAME
+@dataclass(frozen=True)
+class Level:
+    """The logarithm of one side's figure."""
+
+    log_value: float
+    errors: tuple[Error, ...] = ()
+    """Empty where nothing is known of its uncertainty."""
 
 
-def beyond_drift(cost: float, base_cost: float, threshold_percent: float) -> Verdict | None:
-    """`slower` or `faster` for a raw change too large to be the machine's, else None."""
-    verdict = on_threshold(cost, base_cost, max(threshold_percent, (MACHINE_DRIFT - 1) * 100))
-    return None if verdict is Verdict.SAME else verdict
-
-
-def welch(log_ratio: float, sides: Sequence[tuple[float, int]], drift: float = 0) -> Estimate:
-    """Attach Welch's error to `log_ratio`, from each side's (variance of logs, sample size).
-
-    `drift` is one more independent error, which no number of samples shrinks.
-    """
-    if any(size < 2 for _, size in sides):
-        return Estimate(log_ratio)
-    total = sum(spread / size for spread, size in sides) + drift**2
-    doubt = sum((spread / size) ** 2 / (size - 1) for spread, size in sides)
-    most = sum(size - 1 for _, size in sides)
-    return Estimate(log_ratio, math.sqrt(total), min(total**2 / doubt, most) if doubt else most)
-
-
-def between_processes(head: Sequence[float], base: Sequence[float], drift: float) -> Estimate:
-    """head / base by Yuen's trimmed means, from one log figure for each process.
+def trimmed_level(logs: Sequence[float]) -> Level:
+    """Yuen's mean without the outer fifths, from one figure for each process.
 
     A process that a neighbour disturbed throughout would otherwise widen the whole interval.
     """
-    (head_mean, head_side), (base_mean, base_side) = _trimmed(head), _trimmed(base)
-    return welch(head_mean - base_mean, (head_side, base_side), drift)
-
-
-def _trimmed(logs: Sequence[float]) -> tuple[float, tuple[float, int]]:
-    """The mean without the outer fifths, and the variance and size that stand for it in `welch`."""
     cut = len(logs) // 5
     kept = sorted(logs)[cut : len(logs) - cut]
     if len(kept) < 2:
-        return kept[0], (0, 1)
+        return Level(kept[0])
     winsorised = [kept[0]] * cut + kept + [kept[-1]] * cut
     spread = variance(winsorised) * (len(logs) - 1) / (len(kept) - 1)
-    return statistics.fmean(kept), (spread, len(kept))
+    return Level(statistics.fmean(kept), (Error(spread / len(kept), len(kept) - 1),))
+
+
+def median_level(median: float, stddev: float, repetitions: int) -> Level:
+    error = Error(MEDIAN_VARIANCE * (stddev / median) ** 2 / repetitions, repetitions - 1)
+    return Level(math.log(median), (error,))
+
+
+def pooled(runs: Sequence[Level], drift: float = 0) -> Level:
+    """The level of one or more runs of the same code, with the run as the unit.
+
+    `drift` is the standard deviation that runs are known to add to their own errors. Whatever
+    these runs differ by beyond the two is a further error, known only from their number.
+    """
+    count = len(runs)
+    errors = []
+    if all(run.errors for run in runs):
+        errors = [Error(e.variance / count**2, e.freedom) for run in runs for e in run.errors]
+        errors.append(Error(drift**2 / count, math.inf))
+    logs = [run.log_value for run in runs]
+    if count > 1:
+        unexplained = variance(logs) / count - sum(error.variance for error in errors)
+        errors.append(Error(max(unexplained, 0), count - 1))
+    factor = MEDIAN_VARIANCE if count > 2 else 1
+    scaled = (Error(factor * error.variance, error.freedom) for error in errors)
+    return Level(statistics.median(logs), tuple(scaled))
+
+
+def between(head: Level, base: Level) -> Estimate:
+    """head / base, with Welch's interval."""
+    log_ratio = head.log_value - base.log_value
+    if not (head.errors and base.errors):
+        return Estimate(log_ratio)
+    errors = (*head.errors, *base.errors)
+    total = sum(error.variance for error in errors)
+    doubt = sum(error.variance**2 / error.freedom for error in errors)
+    most = sum(error.freedom for error in errors if error.freedom < math.inf)
+    return Estimate(log_ratio, math.sqrt(total), min(total**2 / doubt, most) if doubt else most)

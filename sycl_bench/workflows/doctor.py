@@ -6,9 +6,9 @@ from importlib.metadata import PackageNotFoundError, version
 
 from sycl_bench.errors import UsageError
 from sycl_bench.measure.callgrind import find_valgrind
-from sycl_bench.measure.side import smoke_test
-from sycl_bench.measure.site import Setup, Site
-from sycl_bench.native.build import host_compiler
+from sycl_bench.measure.options import Options
+from sycl_bench.measure.testbed import Testbed
+from sycl_bench.native.compilers import host_compiler
 from sycl_bench.runtime.find import check_platform
 from sycl_bench.runtime.install import NO_NUMBA_DPEX, NUMBA_DPEX, resolve_runtime
 
@@ -21,20 +21,20 @@ class Finding:
     required: bool
 
 
-def examine(setup: Setup, tell: Callable[[str], None]) -> Iterator[Finding]:
+def examine(options: Options, tell: Callable[[str], None]) -> Iterator[Finding]:
     def platform() -> str:
         check_platform()
         return "Linux on x86-64"
 
     def runtime() -> str:
-        found = resolve_runtime(setup.runtime)
+        found = resolve_runtime(options.runtime)
         path = "with" if "kernel" in found.direct_commands else "without"
         return f"{found.release}, {path} the direct path, and its headers, in {found.prefix}"
 
     def device() -> str:
-        site = Site(setup, (), tell)
-        smoke_test(site)
-        found = site.device
+        testbed = Testbed(options, (), tell)
+        testbed.launch_one_kernel()
+        found = testbed.device
         return f"{found.backend}:{found.type}, {found.name}, driver {found.driver}; ran a kernel"
 
     def numba_dpex() -> str:

@@ -3,19 +3,14 @@
 import statistics
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from enum import StrEnum
-from random import Random
+from typing import Protocol
 
-from sycl_bench.cases.space import Space
-from sycl_bench.cases.spec import Case
-from sycl_bench.measure.interleave import measure_generation, play_round
-from sycl_bench.measure.pool import OutOfTime, Pool, Sample
+from sycl_bench.measure.pool import OutOfTime
 from sycl_bench.measure.progress import Progress
-from sycl_bench.measure.side import Side
-from sycl_bench.model import Failure, Samples, Skip
+from sycl_bench.model import Reason, RowId, Samples, Why
 from sycl_bench.stats.racing import ranked, survivors, tied_with
 from sycl_bench.stats.ratios import Estimate, paired
 
@@ -24,141 +19,162 @@ _RACE_ROUNDS = 20
 _FINALISTS = 6
 _FINAL_PROCESSES = 6
 _CONFIRMING_PROCESSES = 5
-_ROUNDS = 10
+
+Round = Callable[[Sequence[RowId]], Mapping[RowId, float]]
 
 
-class Objective(StrEnum):
-    COMPLETION = "completion"
-    SUBMISSION = "submission"
+class Trials(Protocol):
+    """Where the tuner's costs come from. Any call may raise OutOfTime."""
+
+    def stop_at(self, deadline: float) -> None:
+        """By `time.monotonic`."""
+
+    def observe_routes(self) -> None: ...
+
+    def is_fit(self, row: RowId) -> bool:
+        """Whether it took its route, and has not failed since."""
+
+    def warm_rounds(self) -> AbstractContextManager[Round]:
+        """Plays rounds in one set of workers. Each gives the cost of the rows that did not fail."""
+
+    def fresh_process(self, rows: Sequence[RowId]) -> Mapping[RowId, Sequence[float]]:
+        """Each row's costs, round by round, in workers that have done nothing else."""
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    """A candidate against the plain handler, in processes that had no part in choosing it."""
+
+    row: RowId
+    seconds: float | None = None
+    ratio: Estimate | None = None
+
+    @property
+    def is_clear_win(self) -> bool:
+        interval = self.ratio.interval() if self.ratio else None
+        return interval is not None and interval[1] < 1
 
 
 @dataclass(frozen=True)
 class Tuning:
-    objective: Objective
     candidates: int
-    best: Case | None = None
-    best_seconds: float | None = None
-    tied: tuple[Case, ...] = ()
-    plain: Case | None = None
-    ratio: Estimate | None = None
-    """best / plain, from processes that had no part in choosing the winner."""
-    failures: tuple[Failure, ...] = ()
-    skipped: tuple[Skip, ...] = ()
-    notes: tuple[str, ...] = ()
-
-
-def cost_seconds(case: Case, sample: Sample, objective: Objective) -> float:
-    """For the work that all candidates share: one submission, or else the whole job."""
-    completing = objective is Objective.COMPLETION
-    each = sample.completion_seconds if completing else sample.submit_seconds
-    return each if case.spec.count_axis else each * sample.submissions / case.spec.effort.batches
+    best: Confirmation | None = None
+    beaten: Confirmation | None = None
+    """The winner of the final, where the plain handler then beat it."""
+    tied: tuple[RowId, ...] = ()
+    plain: RowId | None = None
+    notes: tuple[Reason, ...] = ()
+    interrupted: bool = False
 
 
 class Tuner:
-    def __init__(
-        self, side: Side, space: Space, objective: Objective, seed: int, progress: Progress
-    ) -> None:
-        self._side, self._space, self._objective = side, space, objective
-        self._random, self._progress = Random(seed), progress
-        self._notes: list[str] = []
-        self.interrupted = False
-        self._began = self._budget_seconds = 0.0
-
-    def run(self, budget_seconds: float) -> Tuning:
+    def __init__(self, trials: Trials, budget_seconds: float, progress: Progress) -> None:
+        self._trials, self._progress = trials, progress
         self._began, self._budget_seconds = time.monotonic(), budget_seconds
-        with self._until(0.4, "observing every route; the remaining candidates were not tried"):
-            self._side.observe_routes()
-        contenders = self._race([case for case in self._space.candidates if self._is_fit(case)])
-        order, tied = self._final(contenders)
-        best = plain = ratio = seconds = None
-        for case in order:  # the next one steps up if a winner fails in its confirmation
-            plain = next(filter(self._is_fit, self._space.plain), None)
-            samples = self._fresh_samples(
-                [case, *filter(None, [plain])], _CONFIRMING_PROCESSES, 1, "the confirmation"
-            )
-            if self._is_fit(case):
-                best = case
-                if own := samples.get(case.name):
-                    seconds = statistics.median(map(statistics.median, own))
-                    if plain and plain.name in samples:
-                        ratio = paired(own, samples[plain.name])
-                break
+        self._notes: list[Reason] = []
+        self._interrupted = False
+
+    def run(self, candidates: Sequence[RowId], plain_rows: Sequence[RowId]) -> Tuning:
+        """`plain_rows` are the handler rows to hold the winner against, the plainest first."""
+        is_fit = self._trials.is_fit
+        with self._until(0.4, "the observation of routes"):
+            self._trials.observe_routes()
+        order, tied = self._final(self._race(list(filter(is_fit, candidates))))
+        best = beaten = plain = None
+        for row in order:  # the next one steps up if a winner fails in its confirmation
+            plain = next(filter(is_fit, plain_rows), None)
+            rows = list(dict.fromkeys([row, plain or row]))
+            samples = self._fresh_samples(rows, _CONFIRMING_PROCESSES, 1, "the confirmation")
+            if not is_fit(row):
+                continue
+            best = _confirmation(row, plain, samples)
+            if plain and _has_lost(best, plain in candidates):
+                beaten, tied = best, []
+                best = _confirmation(plain, plain, samples) if plain in candidates else None
+            break
         return Tuning(
-            self._objective,
-            len(self._space.candidates),
+            len(candidates),
             best,
-            seconds,
-            tuple(case for case in tied if case is not best and self._is_fit(case)),
+            beaten,
+            tuple(row for row in tied if best and row != best.row and is_fit(row)),
             plain,
-            ratio,
-            tuple(self._side.failures),
-            tuple(self._side.skipped),
             tuple(dict.fromkeys(self._notes)),
+            self._interrupted,
         )
 
-    def _race(self, cases: Sequence[Case]) -> list[Case]:
+    def _race(self, racing: list[RowId]) -> list[RowId]:
         """Interleaved rounds in one warm pool, which clear losers leave."""
-        racing = {case.name: case for case in cases}
-        costs: dict[str, list[float]] = defaultdict(list)
-        with self._until(0.7, "the race"), Pool(self._side.site) as pool:
+        costs: dict[RowId, list[float]] = defaultdict(list)
+        with self._until(0.7, "the race"), self._trials.warm_rounds() as play:
             for number in self._progress.track("Racing", range(1, _RACE_ROUNDS + 1)):
-                groups = [[(self._side, case)] for case in racing.values()]
-                for _, case, sample in play_round(groups, {self._side: pool}, self._random):
-                    costs[case.name].append(cost_seconds(case, sample, self._objective))
-                standing = {n: costs[n] for n, case in racing.items() if self._is_fit(case)}
-                cut = survivors if number >= _FIRST_CUT_ROUND else ranked
-                racing = {name: racing[name] for name in cut(standing)}
+                for row, cost in play(racing).items():
+                    costs[row].append(cost)
+                standing = {row: costs[row] for row in racing if self._trials.is_fit(row)}
+                racing = survivors(standing) if number >= _FIRST_CUT_ROUND else ranked(standing)
                 if len(racing) <= 1:
                     break
-        raced = {n: costs[n] for n, case in racing.items() if costs[n] and self._is_fit(case)}
-        return [racing[name] for name in survivors(raced)]
+        return ranked({r: costs[r] for r in racing if costs[r] and self._trials.is_fit(r)})
 
-    def _final(self, contenders: Sequence[Case]) -> tuple[list[Case], list[Case]]:
+    def _final(self, contenders: list[RowId]) -> tuple[list[RowId], list[RowId]]:
         """The race's leaders again on fresh processes: their order, and who ties with the first."""
         if len(contenders) <= 1:
-            return list(contenders), []
-        finalists, rest = contenders[:_FINALISTS], list(contenders[_FINALISTS:])
+            return contenders, []
+        finalists, rest = contenders[:_FINALISTS], contenders[_FINALISTS:]
         samples = self._fresh_samples(finalists, _FINAL_PROCESSES, 0.85, "the final")
         if not samples:
-            return list(contenders), list(contenders)
-        costs = {name: list(map(statistics.median, each)) for name, each in samples.items()}
-        by_name = {case.name: case for case in finalists}
+            return contenders, contenders
+        costs = _by_process(samples)
         order = ranked(costs)
-        tied = [by_name[name] for name in tied_with(order[0], costs)]
-        return [*(by_name[name] for name in order), *rest], tied + rest
+        return order + rest, tied_with(order[0], costs) + rest
 
     def _fresh_samples(
-        self, cases: Sequence[Case], processes: int, share: float, stage: str
-    ) -> dict[str, Samples]:
-        records = {case.name: self._side.records[case.name] for case in cases if self._is_fit(case)}
-        for record in records.values():
-            record.samples.clear()
-        groups = [[(self._side, record.case)] for record in records.values()]
+        self, rows: Sequence[RowId], processes: int, share: float, stage: str
+    ) -> dict[RowId, Samples]:
+        samples: dict[RowId, Samples] = defaultdict(tuple)
         with self._until(share, stage):
             for _ in self._progress.track(f"Fresh processes for {stage}", range(processes)):
-                measure_generation(groups, _ROUNDS, self._random)
-        return {
-            name: tuple(
-                tuple(cost_seconds(record.case, sample, self._objective) for sample in process)
-                for process in record.samples
-            )
-            for name, record in records.items()
-            if record.samples and self._is_fit(record.case)
-        }
-
-    def _is_fit(self, case: Case) -> bool:
-        """Whether it took its route, and has not failed since."""
-        record = self._side.records.get(case.name)
-        return record is not None and record.route is not None
+                for row, costs in self._trials.fresh_process(rows).items():
+                    samples[row] += (tuple(costs),)
+        return {row: each for row, each in samples.items() if self._trials.is_fit(row)}
 
     @contextmanager
     def _until(self, share: float, stage: str) -> Iterator[None]:
-        self._side.site.deadline = self._began + share * self._budget_seconds
+        self._trials.stop_at(self._began + share * self._budget_seconds)
         try:
             yield
         except OutOfTime:
-            if not self.interrupted:
-                self._notes.append(f"The budget cut short {stage}. Raise --budget.")
+            if not self._interrupted:
+                self._notes.append(Reason(Why.BUDGET_CUT, stage))
         except KeyboardInterrupt:
-            self._notes.append(f"Interrupted during {stage}.")
-            self.interrupted, self._budget_seconds = True, 0
+            self._notes.append(Reason(Why.INTERRUPTED_DURING, stage))
+            self._interrupted, self._budget_seconds = True, 0
+
+
+def _by_process(samples: Mapping[RowId, Samples]) -> dict[RowId, list[float]]:
+    """Each row's cost in each process, relative to the other rows of the same rounds."""
+    costs: dict[RowId, list[float]] = defaultdict(list)
+    for process in zip(*samples.values(), strict=False):
+        typical = [statistics.median(each) for each in zip(*process, strict=False)]
+        for row, own in zip(samples, process, strict=True):
+            costs[row].append(statistics.median(a / b for a, b in zip(own, typical, strict=False)))
+    return costs
+
+
+def _confirmation(
+    row: RowId, plain: RowId | None, samples: Mapping[RowId, Samples]
+) -> Confirmation:
+    if row not in samples:
+        return Confirmation(row)
+    seconds = statistics.median(map(statistics.median, samples[row]))
+    ratio = paired(samples[row], samples[plain]) if plain and plain in samples else None
+    return Confirmation(row, seconds, ratio)
+
+
+def _has_lost(winner: Confirmation, plain_is_candidate: bool) -> bool:
+    """A plain handler that the user ruled out cannot take over, so only a clear loss counts."""
+    if winner.ratio is None:
+        return False
+    if plain_is_candidate:
+        return winner.ratio.ratio > 1
+    interval = winner.ratio.interval()
+    return interval is not None and interval[0] > 1

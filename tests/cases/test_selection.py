@@ -6,12 +6,12 @@ from sycl_bench.cases.flags import given_flags
 from sycl_bench.cases.request import select
 from sycl_bench.cases.space import search_space
 from sycl_bench.errors import UsageError
-from sycl_bench.model import FLAGS
+from sycl_bench.model import FLAGS, ROUTE_FLAGS
 from tests.support import DIRECT, ROOT, cli
 
 
 def cases(names=(), flags=(), params=(), config=None):
-    return expand(select(config or Config(), names, given_flags(flags, "--flag"), params)).cases
+    return expand(select(config or Config(), names, given_flags(flags, "--flag"), params)).rows
 
 
 def config(tmp_path, text, encoding="utf-8"):
@@ -22,7 +22,7 @@ def config(tmp_path, text, encoding="utf-8"):
 
 def test_the_default_is_twelve_kernel_rows_and_two_floors():
     chosen = cases()
-    assert [case.spec.name for case in chosen] == ["floor"] * 2 + ["kernel"] * 12
+    assert [case.case.name for case in chosen] == ["floor"] * 2 + ["kernel"] * 12
     assert all(set(FLAGS) < set(case.params) for case in chosen)
     assert chosen[2].name == DIRECT
 
@@ -39,7 +39,7 @@ def test_every_shipped_config_has_rows(path):
 
 def test_the_full_config_has_every_case():
     full = load_config(ROOT / "configs/full.toml")
-    assert {case.spec.name for case in cases(config=full)} == set(full.catalogue)
+    assert {case.case.name for case in cases(config=full)} == set(full.catalogue)
 
 
 def test_the_command_line_beats_the_environment_which_beats_the_config(tmp_path, monkeypatch):
@@ -69,6 +69,7 @@ def test_a_name_shows_only_axes_that_left_their_default():
         (["--case=memcpy", "--param=bytes=1048576", "--param=batch=1000"], "over the cap"),
         (["--flag=no_handler=on", "--flag=scheduler_bypass=off"], "does not exist"),
         (["--shard=3/2"], "K from 1 to N"),
+        (["--shard=1/20000"], "up to 10,000"),
         (["--timeout=nan"], "above 0"),
         (["--config=absent.toml"], "absent.toml: No such file"),
         (["-o", "absent/run.json"], "there is no folder absent"),
@@ -100,6 +101,24 @@ def test_a_bad_config_names_the_file_and_the_key(tmp_path, text, said):
     assert said in str(error.value)
 
 
+def test_a_configs_text_is_escaped_in_an_error(tmp_path):
+    with pytest.raises(UsageError) as error:
+        config(tmp_path, '[[cases]]\ncase = "a\\u001b[2J\\nb"')
+    assert str(error.value).isprintable() and "a\\x1b[2J\\nb" in str(error.value)
+
+
+def test_rows_that_are_ruled_out_count_toward_the_cap():
+    every = ",".join(map(str, range(1, 1001)))
+    with pytest.raises(UsageError, match="more than 2,000 rows"):
+        flags = ["no_handler=on,scheduler_bypass=off"]
+        cases(["kernel"], flags, [f"batch={every}", f"duration={every}"])
+
+
+def test_a_configs_kernel_file_has_a_size_cap(tmp_path):
+    with pytest.raises(UsageError, match="64 MiB"):
+        config(tmp_path, '[kernels.k]\nspirv = "/dev/zero"\nglobal_size = [1]\nlocal_size = [1]')
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_config_saved_on_windows_reads_the_same(tmp_path, encoding):
     text = '[[cases]]\r\ncase = "floor"\r\nparams = { batch = 7 }\r\n'
@@ -118,12 +137,12 @@ def test_list_says_why_a_row_or_a_flag_is_absent():
 def test_shards_part_the_rows_but_keep_routes_and_the_floor_together(total):
     whole = cases()
     parts = [shard(whole, index, total) for index in range(1, total + 1)]
-    kernels = [[case for case in part if case.spec.name == "kernel"] for part in parts]
+    kernels = [[case for case in part if case.case.name == "kernel"] for part in parts]
     assert sorted(case.name for part in kernels for case in part) == sorted(
         case.name for case in whole[2:]
     )
     assert all(len(part) - len(own) == 2 for part, own in zip(parts, kernels, strict=True))
-    assert sum(len({case.route_free_key for case in part}) for part in kernels) == 4
+    assert sum(len({case.id.without(ROUTE_FLAGS) for case in part}) for part in kernels) == 4
 
 
 def test_tuning_candidates_all_do_the_same_work():

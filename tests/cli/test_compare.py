@@ -13,7 +13,7 @@ from tests.saved_runs import timed
 def compare(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     write_run(timed(1), tmp_path / "base.json")
-    write_run(timed(2, runtime=1.1), tmp_path / "head.json")
+    write_run(timed(2, runtime=1.2), tmp_path / "head.json")
 
     def compare(arguments):
         monkeypatch.setattr(sys, "argv", ["sycl-bench", "compare", *arguments.split()])
@@ -26,7 +26,7 @@ def compare(tmp_path, monkeypatch, capsys):
 
 def test_compare_exits_0_on_a_regression_and_obeys_the_threshold(compare):
     status, out, _ = compare("base.json head.json")
-    assert status == 0 and out.startswith("Regression: 2 slower")
+    assert status == 0 and out.startswith("Regression: 3 slower")
     assert compare("base.json head.json --threshold 50%")[1].startswith("No regression")
 
 

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from sycl_bench.formats.reader import read_run
@@ -76,3 +78,47 @@ def test_the_committed_baseline_passes_against_itself():
 )
 def test_bad_usage_is_refused(arguments, said):
     assert said in cli("gate", *arguments, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "said"),
+    [
+        ("base.json base.json", 0, "4 same"),
+        ("base.json completion10.json", 1, "completion per submission rose"),
+        ("base.json stale", 1, "skipped in head"),
+        ("base.json dup-params.json", 2, "have the same params"),
+        ("base.json median10.json", 2, "contradicts itself"),
+        ("--history history head-partial.json", 3, "was interrupted"),
+    ],
+)
+def test_files_that_could_pass_for_the_same_get_their_right_status(arguments, status, said):
+    done = cli("gate", *arguments.split(), cwd=ROOT / "tests/data/misleading", status=status)
+    assert said in " ".join((done.stdout + done.stderr).split())
+
+
+@pytest.mark.parametrize("sides", [1, -1])
+def test_a_new_axis_at_its_default_changes_no_pairing(tmp_path, sides):
+    content = json.loads(BASELINE.read_text())
+    for benchmark in content["benchmarks"]:
+        benchmark["params"]["later_axis"] = 0
+    (tmp_path / "later.json").write_text(json.dumps(content))
+    assert "12 same" in cli("gate", *[BASELINE, tmp_path / "later.json"][::sides]).stdout
+
+
+@device
+@pytest.mark.parametrize(
+    ("fault", "microseconds", "guard"), [("wait", 2000, "completion"), ("stall", 100_000, "mean")]
+)
+def test_a_guard_fails_what_the_median_submission_does_not_show(fault, microseconds, guard):
+    planted = plants.as_head_env(plants.in_driver(fault, microseconds))
+    rows = (*ONE_PAIR, "--flag=no_handler=on", "--rounds=40", "--threshold=200")
+    assert guard in gate(*rows, *planted, status=1)[DIRECT]["failed_guards"]
+
+
+@device
+def test_completion_can_be_judged_first_and_the_saved_head_remembers_it(tmp_path):
+    planted = plants.as_head_env(plants.in_driver("wait", 2000))
+    first = ("--metric=completion", "--threshold=200", "-o", tmp_path / "head.json")
+    row = gate(*ONE_PAIR, *first, *planted, status=1)[DIRECT]
+    assert row["metric"] == "completion" and row["ratio"] > 3
+    assert read_run(tmp_path / "head.json").metric.name == "completion"

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from sycl_bench.cli.history import load_history
+from sycl_bench.formats.folder import read_folder
 from sycl_bench.formats.writer import write_run
+from sycl_bench.judge.history.build import build_history
 from tests.judge.history_runs import timings
 from tools.history_quality import STEPPED_ROWS, time_history, write_folder
 
@@ -29,7 +30,7 @@ def test_json_goes_to_standard_output_and_skipped_files_to_standard_error(tmp_pa
     done = history(tmp_path, "--format", "json")
     changes = {s["name"]: s["changes"] for s in json.loads(done.stdout)["series"]}
     assert done.returncode == 0
-    assert [change["commit"] for change in changes["kernel"]] == ["c8"]
+    assert [change["commit"] for change in changes["kernel[in_order=on]"]] == ["c8"]
     assert "broken.json" in done.stderr
 
 
@@ -47,7 +48,7 @@ def test_the_quality_tool_finds_the_steps_that_it_planted(tmp_path):
 
 @pytest.mark.skipif(not INTEL.is_dir(), reason="Intel's CI history is not here")
 def test_intels_history_has_its_known_steps():
-    series = {each.name: each for each in load_history(INTEL).series}
+    series = {each.name: each for each in build_history(read_folder(INTEL, print)).series}
 
     def ratios_near(order, day):
         one = series[f"api_overhead_benchmark_sycl SubmitKernel {order}"]

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import os
 import signal
@@ -92,7 +93,7 @@ def test_one_launch_dropped_late_takes_away_the_whole_figure(tmp_path):
     assert document["sycl_bench"]["failures"][0]["message"] == "99 of 100 launches ran"
 
 
-def test_a_route_that_the_probe_does_not_see_is_a_failure(tmp_path):
+def test_a_witness_that_cannot_see_ends_the_run(tmp_path):
     # With the runtime bound to its own symbols first, the probe is blind to the handler.
     blind = tmp_path / "sitecustomize.py"
     blind.write_text(
@@ -100,8 +101,31 @@ def test_a_route_that_the_probe_does_not_see_is_a_failure(tmp_path):
         "if 'SYCL_PRINT_EXECUTION_GRAPH' in os.environ:\n"
         "    ctypes.CDLL('libsycl.so.9', os.RTLD_DEEPBIND)\n"
     )
-    document = run(tmp_path, *ONE_PAIR, variables={"PYTHONPATH": str(tmp_path)}, status=1)
-    assert failures(document) == {HANDLER: "wrong-route"}
+    done = cli("run", *BRIEF, *ONE_PAIR, variables={"PYTHONPATH": str(tmp_path)}, status=2)
+    assert "missed a known handler" in done.stderr
+
+    blind.write_text("import os\nos.environ.pop('SYCL_PRINT_EXECUTION_GRAPH', None)\n")
+    done = cli("run", *BRIEF, *ONE_PAIR, variables={"PYTHONPATH": str(tmp_path)}, status=2)
+    assert "a known scheduler submission left no graph" in done.stderr
+
+
+def test_a_run_that_measured_nothing_leaves_the_old_file_alone(tmp_path):
+    (tmp_path / "run.json").write_text('"old results"')
+    assert run(tmp_path, "--case=memcpy", "--driver=stub") == "old results"
+    crash = plants.in_driver("crash")
+    assert run(tmp_path, *ONE_PAIR, variables=crash, status=1) == "old results"
+
+
+def test_a_file_whose_name_and_commit_are_no_text_can_be_compared(tmp_path):
+    path = tmp_path / os.fsdecode(b"r\xfcn.json")
+    cli("run", *BRIEF, *ONE_PAIR, "-o", path, variables={"SYCL_BENCH_COMMIT": path.name})
+    assert DIRECT in cli("compare", path, path).stdout
+
+
+def test_the_runtimes_libraries_are_recorded_with_their_content(default):
+    libraries = default[1]["sycl_bench"]["libraries"]
+    (libsycl,) = (each for each in libraries if "/libsycl.so" in each["path"])
+    assert libsycl["sha256"] == hashlib.sha256(Path(libsycl["path"]).read_bytes()).hexdigest()
 
 
 def workers_of(marker):

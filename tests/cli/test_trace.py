@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import pytest
 
-from sycl_bench.model import Route, Stack
+from sycl_bench.model import Route, RowId, System
 from sycl_bench.protocol.batches import Span
 from sycl_bench.report.trace import Traced, render_trace
 from tests.support import cli
@@ -34,8 +34,8 @@ def check_format(events):
 
 
 def rendered(*spans):
-    traced = Traced("kernel[]", Route(False, False), spans)
-    return json.loads(render_trace([traced], Stack()))["traceEvents"]
+    traced = Traced(RowId.of_case({"case": "kernel"}), Route(False, False), "", spans)
+    return json.loads(render_trace([traced], System()))["traceEvents"]
 
 
 def test_commands_that_run_at_once_take_separate_lanes():

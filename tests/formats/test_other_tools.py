@@ -6,6 +6,7 @@ import pytest
 
 from sycl_bench.errors import UsageError
 from sycl_bench.formats.reader import read_run
+from sycl_bench.model import Measurement
 
 CSV = (Path(__file__).parents[1] / "data" / "compute_benchmarks.csv").read_text()
 
@@ -18,6 +19,10 @@ def read(tmp_path):
         return read_run(tmp_path / "file")
 
     return read
+
+
+def figure(row):
+    return row.measurements[row.metric]
 
 
 def pytest_row(name, module="a.py", **stats):
@@ -33,10 +38,10 @@ def test_pytest_benchmark_gives_its_host_date_and_commit(read):
             "benchmarks": [pytest_row("test_a", stddev=0.5, rounds=9, data=[1.0, 2.0])],
         }
     )
-    assert (run.stack.device, run.commit) == ("box", "c0ffee")
+    assert (run.system.device, run.commit) == ("box", "c0ffee")
     assert run.date == datetime(2015, 8, 15, 0, 1, 46, tzinfo=UTC)
     (row,) = run.rows
-    assert (row.value, row.stddev, row.repetitions, row.samples) == (2.0, 0.5, 9, ())
+    assert figure(row) == Measurement(2.0, (), 0.5, 9)
 
 
 def test_tests_of_one_name_are_told_apart_by_module(read):
@@ -53,7 +58,7 @@ def google(*entries):
 def test_old_google_aggregates_are_known_by_their_suffix_alone(read):
     names = ("a", "a", "a", "a_mean", "a_median", "a_stddev", "running_mean")
     run = read(google(*((n, t, {}) for n, t in zip(names, (1, 2, 9, 4, 2, 3, 7), strict=True))))
-    found = [(row.name, row.value, row.repetitions) for row in run.rows]
+    found = [(row.name, row.value, figure(row).repetitions) for row in run.rows]
     assert found == [("a", pytest.approx(2e-6), 3), ("running_mean", pytest.approx(7e-6), 1)]
 
 
@@ -62,7 +67,9 @@ def test_a_google_file_of_aggregates_only_gives_one_row(read):
     shared = {"run_type": "aggregate", "run_name": "a", "repetitions": 9}
     entries = ((f"a_{k}", t, shared | {"aggregate_name": k}) for k, t in kinds.items())
     (row,) = read(google(*entries)).rows
-    assert (row.value, row.stddev, row.repetitions) == pytest.approx((4e-6, 1e-6, 9))
+    assert (row.value, figure(row).stddev, figure(row).repetitions) == pytest.approx(
+        (4e-6, 1e-6, 9)
+    )
 
 
 def test_google_errors_and_skips_are_no_figures(read):
@@ -84,9 +91,9 @@ def test_intel_ci_is_decoded_twice_and_a_rate_is_higher_is_better(read):
         {"label": "broken", "value": 0, "unit": "ms", "passed": False},
     ]
     run = read(json.dumps(json.dumps({"results": results, "name": "PVC", "git_hash": "abc"})))
-    assert [row.higher_is_better for row in run.rows] == [False, True, True]
-    assert (run.rows[0].value, run.rows[0].unit) == (pytest.approx(18e-6), "s")
-    assert (run.failures[0].name, run.stack.device, run.commit) == ("broken", "PVC", "abc")
+    assert [row.metric.higher_is_better for row in run.rows] == [False, True, True]
+    assert (run.rows[0].value, run.rows[0].metric.unit) == (pytest.approx(18e-6), "s")
+    assert (run.failures[0].name, run.system.device, run.commit) == ("broken", "PVC", "abc")
 
 
 def test_an_empty_intel_ci_run_is_a_run(read):
@@ -96,14 +103,17 @@ def test_an_empty_intel_ci_run_is_a_run(read):
 
 def test_compute_benchmarks_keeps_time_instructions_and_rates_apart(read):
     rows = read(CSV).rows
-    assert [(row.name, row.unit, row.higher_is_better) for row in rows] == [
+    assert [(row.name, row.metric.unit, row.metric.higher_is_better) for row in rows] == [
         ("SubmitKernel(api=sycl Ioq=0 NumKernels=10)", "s", False),
         ("SubmitKernel(api=ur Ioq=1 NumKernels=10) [hw instructions]", "count", False),
         ("SubmitKernel(api=ur Ioq=1 NumKernels=10)", "s", False),
         ("VectorSum(api=sycl size=512) [GPU, bw]", "GB/s", True),
     ]
     assert [row.value for row in rows] == pytest.approx([19.5e-6, 91000, 12.125e-6, 801.5])
-    assert (rows[0].stddev, rows[0].note) == (pytest.approx(1e-6), "per batch of 10 kernels")
+    assert (figure(rows[0]).stddev, rows[0].note) == (
+        pytest.approx(1e-6),
+        "per batch of 10 kernels",
+    )
 
 
 EUROPEAN = CSV.replace(",", ";").replace(".", ",")

@@ -14,34 +14,40 @@ from sycl_bench.formats import reader
 from sycl_bench.formats.reader import read_run, read_shards
 from sycl_bench.formats.writer import document, write_run
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.judge.verdicts import Thresholds
-from sycl_bench.model import Failure, Metric, Skip, Status
+from sycl_bench.judge.verdicts import Policy
+from sycl_bench.model import Failure, Library, Measurement, Route, RowId, Skip, Status, metrics
+from sycl_bench.report.account import describe
 from sycl_bench.report.comparison import Format, render
-from tests.saved_runs import counted, row, run, timed
+from tests.saved_runs import SYSTEM, counted, row, run, timed
 
 SAMPLE = Path(__file__).parents[1] / "data" / "format_1.json"
 
 
 def full_run():
-    extras = {
-        "completion_samples": ((3e-6, 4e-6), (5e-6, 6e-6)),
-        "figures": {"growth_bytes": -0.25},
+    fields = {
         "submissions": 400,
         "runtime": "2024.2.1",
         "note": "carries a buffer",
+        "expected_route": Route(True, True),
+    }
+    further = {
+        metrics.COMPLETION: Measurement(4.5e-6, ((3e-6, 4e-6), (5e-6, 6e-6))),
+        metrics.MEAN: Measurement(3.0, ((2.0,), (4.0,))),
+        metrics.figure("growth_bytes"): Measurement(-0.25),
     }
     return run(
         row("floor"),
         counted(1353.0, functions={"submit": 700.5}),
-        row(fields=extras, no_handler=False, batch=1, share=0.5, provider="dpctl"),
-        metric=Metric.INSTRUCTIONS,
+        row(fields=fields, further=further, no_handler=False, batch=1, share=0.5, provider="dpctl"),
+        metric=metrics.INSTRUCTIONS,
+        system=replace(SYSTEM, libc="glibc 2.36", libraries=(Library("/lib/libsycl.so", "ab"),)),
         commit="abc123",
         command="sycl-bench run",
         seed=7,
         shard=(1, 2),
         interrupted=True,
-        skipped=(Skip("a[]", {"case": "a", "events": None}, "no direct path"),),
-        failures=(Failure("b[]", {"case": "b"}, "signal 11", Status.CRASHED),),
+        skipped=(Skip(RowId.of_case({"case": "a", "events": None}), "no direct path"),),
+        failures=(Failure(RowId.of_case({"case": "b"}), "signal 11", Status.CRASHED),),
     )
 
 
@@ -55,14 +61,15 @@ def saved(tmp_path, content):
 def test_a_written_run_reads_back_exactly(tmp_path, original):
     path = tmp_path / "run.json"
     write_run(original, path)
-    assert repr(read_run(path)) == repr(replace(original, source=str(path)))
+    assert read_run(path) == replace(original, source=str(path))
+    assert document(read_run(path)) == document(original)
 
 
 def test_the_frozen_format_1_file_still_reads():
     frozen = read_run(SAMPLE)
-    kernels = [each for each in frozen.rows if not each.is_floor]
-    assert kernels and all(each.route and each.samples and each.value > 0 for each in kernels)
-    assert frozen.stack.backend == "opencl" and frozen.date.tzinfo
+    kernels = [each for each in frozen.rows if not each.id.is_floor]
+    assert kernels and all(each.route and each.samples() and each.value > 0 for each in kernels)
+    assert frozen.system.backend == "opencl" and frozen.date.tzinfo
 
 
 def test_pytests_file_of_our_suite_may_lack_data_and_hold_users_benchmarks(tmp_path):
@@ -75,7 +82,7 @@ def test_pytests_file_of_our_suite_may_lack_data_and_hold_users_benchmarks(tmp_p
     content["benchmarks"].append(theirs)
     *ours, mine = read_run(saved(tmp_path, content)).rows
     assert tuple(ours) == original.rows
-    assert (mine.name, mine.value, mine.is_floor) == ("test_mine", 0.5, False)
+    assert (mine.name, mine.value, mine.id.is_floor) == ("test_mine", 0.5, False)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
@@ -124,6 +131,30 @@ def test_a_bad_time_is_located(tmp_path, time, cause):
 def test_a_row_given_twice_is_refused(tmp_path):
     with pytest.raises(UsageError, match="a second row named kernel"):
         read_run(saved(tmp_path, document(run(row(), row()))))
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda rows, _: rows[1]["stats"].update(median=2e-5), "stats.median is 2e-05"),
+        (lambda rows, _: rows[2]["extra_info"].update(completion=1.0), "completion is 1"),
+        (lambda rows, _: rows[1]["extra_info"].update(instructions=9), "counts.runtime is 1353"),
+        (lambda rows, _: rows.append(rows[1] | {"name": "copy"}), "have the same params"),
+        (
+            lambda rows, info: info["skipped"][0].update(params=rows[1]["params"]),
+            "both measured and skipped",
+        ),
+        (
+            lambda rows, info: info["failures"][0].update(params=rows[1]["params"]),
+            "both measured and failed",
+        ),
+    ],
+)
+def test_a_file_that_contradicts_itself_is_refused(tmp_path, damage, cause):
+    content = document(full_run())
+    damage(content["benchmarks"], content["sycl_bench"])
+    with pytest.raises(UsageError, match=cause):
+        read_run(saved(tmp_path, content))
 
 
 def test_a_file_past_the_size_limit_is_refused(tmp_path):
@@ -186,5 +217,5 @@ def test_any_one_damaged_value_ends_in_a_message_or_a_report(tmp_path_factory, s
     with suppress(UsageError):
         damaged = read_run(saved(folder, content))
         for sides in (([clean], [damaged]), ([damaged], [clean])):
-            outcome = compare_runs(*sides, Thresholds())
-            assert all("\x1b" not in render(outcome, format) for format in Format)
+            outcome = compare_runs(*sides, Policy())
+            assert all("\x1b" not in render(describe(outcome), format) for format in Format)

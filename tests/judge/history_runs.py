@@ -5,22 +5,28 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from sycl_bench.model import Counts, Metric, Route, Row, Run, Stack
+from sycl_bench.model import Route, Row, RowId, Run, System, metrics
+from tests.saved_runs import counts, other
+from tools.made_up import sampled
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
-STACK = Stack(runtime="2026.0.0", driver="1.0", device="cpu", backend="opencl")
+SYSTEM = System(runtime="2026.0.0", driver="1.0", device="cpu", backend="opencl")
 DIRECT = Route(handler=False, scheduler=False)
 
 
-def row(case, seconds, **fields):
-    defaults = {"route": None if case == "floor" else DIRECT, "pinned": True}
-    samples = ((seconds,) * 3,) * 2
-    params = {"case": case, "in_order": True}
-    return Row(case, params, seconds, samples=samples, **(defaults | fields))
+def row(case, seconds, pinned=True, completion=None, **default_axes):
+    times = {metrics.TIME: seconds, metrics.COMPLETION: completion}
+    return Row(
+        RowId.of_case({"case": case, "in_order": True} | default_axes, default_axes),
+        metrics.TIME,
+        {metric: sampled(((each,) * 3,) * 2) for metric, each in times.items() if each},
+        None if case == "floor" else DIRECT,
+        pinned=pinned,
+    )
 
 
 def run(day, rows, **fields):
-    defaults = {"stack": STACK, "date": START + timedelta(days=day), "commit": f"c{day}"}
+    defaults = {"system": SYSTEM, "date": START + timedelta(days=day), "commit": f"c{day}"}
     return Run(tuple(rows), **(defaults | fields))
 
 
@@ -30,12 +36,14 @@ def timed(day, cost, machine=1.0, **fields):
 
 
 def counted(day, instructions, allocations=2, **fields):
-    counts = Counts(instructions, 150, 9000, 300, allocations, 1)
-    return run(day, [row("kernel", 1e-6, counts=counts)], metric=Metric.INSTRUCTIONS, **fields)
+    kernel, metric = row("kernel", 1e-6), metrics.INSTRUCTIONS
+    measurements = kernel.measurements | counts(instructions, allocations=allocations)
+    kernel = replace(kernel, metric=metric, measurements=measurements)
+    return run(day, [kernel], metric=metric, **fields)
 
 
 def foreign(day, value, name="bench", **fields):
-    return run(day, [Row(name, {}, value, **fields)], tool="other", stack=Stack())
+    return run(day, [other(name, value, **fields)], tool="other", system=System())
 
 
 def noisy(levels, noise=0.005, seed=0):
@@ -48,5 +56,5 @@ def timings(levels, **options):
     return [timed(day, cost) for day, cost in enumerate(noisy(levels, **options))]
 
 
-def on(a_run, **stack):
-    return replace(a_run, stack=replace(a_run.stack, **stack))
+def on(a_run, **system):
+    return replace(a_run, system=replace(a_run.system, **system))

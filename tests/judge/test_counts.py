@@ -1,31 +1,68 @@
+from dataclasses import replace
+
 import pytest
 
-from sycl_bench.judge.counts import compare_counts
-from sycl_bench.judge.verdicts import Thresholds
-from tests.saved_runs import counted, row
+from sycl_bench.judge.saved import compare_runs
+from sycl_bench.judge.verdicts import Policy
+from sycl_bench.model import metrics
+from tests.saved_runs import SYSTEM, counted, row, run, told
+
+
+def compare(base, head, percent=None, **system):
+    old = run(base, metric=metrics.INSTRUCTIONS, system=replace(SYSTEM, libc="glibc 2.36"))
+    new = replace(old, rows=(head,), system=replace(old.system, **system))
+    return told(compare_runs([old], [new], Policy(percent)))
 
 
 @pytest.mark.parametrize(
     ("head", "verdict"),
     [
-        (counted(1005), "same"),
-        (counted(1006), "slower"),
-        (counted(990), "faster"),
-        (counted(1000, allocations=2.4), "same"),
-        (counted(990, allocations=2.5), "slower"),
-        (counted(1000, locks=4), "slower"),
-        (row(), "inconclusive"),
-        (counted(0, case="floor"), None),
+        (counted(855), "same"),
+        (counted(856), "slower"),
+        (counted(840), "faster"),
+        (counted(850, headers=745), "slower"),
+        (counted(750, headers=250), "same"),
+        (counted(850, allocations=2.4), "same"),
+        (counted(840, allocations=2.5), "slower"),
+        (counted(850, locks=4), "slower"),
+        (counted(850, runtime_libc=520), "same"),
+        (counted(850, runtime_libc=900), "slower"),
+        (counted(850, libc=4400), "same"),
+        (counted(850, libc=9000), "slower"),
+        (row(), "not-comparable"),
     ],
 )
-def test_instructions_allocations_and_locks_decide(head, verdict):
-    comparison = compare_counts(counted(1000), head, Thresholds())
+def test_the_runtime_its_headers_and_what_they_call_for_decide(head, verdict):
+    (comparison,) = compare(counted(850), head).comparisons
     assert (comparison.verdict, comparison.ci) == (verdict, None)
 
 
+def test_a_first_allocation_is_a_regression_whatever_the_threshold():
+    outcome = compare(counted(850, allocations=0), counted(850, allocations=1), percent=500)
+    assert outcome.comparisons[0].reason == "allocations per submission rose from 0 to 1"
+
+
+def test_the_floor_is_listed_and_not_judged():
+    (floor,) = compare(counted(0, case="floor"), counted(0, case="floor", headers=900)).comparisons
+    assert floor.verdict is None
+
+
+def test_headers_from_different_compilers_are_left_out_and_that_is_said():
+    outcome = compare(counted(850), counted(850, headers=745), compiler="icpx")
+    assert (outcome.comparisons[0].verdict, outcome.comparisons[0].head) == ("same", 850)
+    assert any("headers were not compared" in note for note in outcome.notes)
+    assert compare(counted(850), counted(900), compiler="icpx").exit_status == 1
+
+
+def test_work_in_different_c_libraries_is_left_out_and_that_is_said():
+    outcome = compare(counted(850), counted(850, runtime_libc=900), libc="glibc 2.43")
+    assert outcome.exit_status == 0
+    assert any("libc were not compared" in note for note in outcome.notes)
+
+
 def test_a_regression_lists_the_functions_that_grew_most():
-    base = counted(1000, functions={"a": 500, "b": 300, "c": 200})
-    head = counted(1100, functions={"a": 510, "b": 290, "c": 200, "d": 100})
-    comparison = compare_counts(base, head, Thresholds())
+    base = counted(850, functions={"a": 500, "b": 300, "c": 50})
+    head = counted(950, functions={"a": 510, "b": 290, "c": 50, "d": 100})
+    (comparison,) = compare(base, head).comparisons
     assert (comparison.ratio, comparison.details) == (1.1, ("+100 d (not in base)", "+10 a"))
-    assert compare_counts(base, head, Thresholds(20)).details == ()
+    assert compare(base, head, percent=20).comparisons[0].details == ()

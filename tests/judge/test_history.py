@@ -1,18 +1,19 @@
 import weakref
-from dataclasses import replace
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta, timezone
 
 import numpy as np
 import pytest
 
-from sycl_bench.judge.history import build_history
-from sycl_bench.model import Metric
+from sycl_bench.judge.history.build import build_history
+from sycl_bench.model import metrics
+from sycl_bench.report.labels import differences
 from sycl_bench.stats.ratios import paired
+from tests import saved_runs
 from tests.judge.history_runs import START, counted, foreign, on, row, run, timed, timings
 
 
 def kernel(history):
-    (series,) = (series for series in history.series if series.name == "kernel")
+    (series,) = (series for series in history.series if series.id.family == "kernel")
     return series
 
 
@@ -34,7 +35,7 @@ def test_a_slower_machine_moves_the_floor_and_not_the_rows_beside_it():
 @pytest.mark.parametrize("rounds", [4, 5])
 def test_a_point_is_the_paired_ratio_to_the_floor(rounds):
     floor, top = np.random.default_rng(0).uniform(1, 2, (2, 3, rounds)).tolist()
-    rows = [replace(row("floor", 1), samples=floor), replace(row("kernel", 1), samples=top)]
+    rows = [saved_runs.row("floor", floor), saved_runs.row("kernel", top)]
     (point,) = kernel(build_history([run(0, rows)])).points
     expected = paired(top, floor)
     assert (point.value, point.error) == pytest.approx((expected.ratio, expected.standard_error))
@@ -50,12 +51,24 @@ def test_devices_metrics_stubs_pinning_and_units_stay_apart():
         run(5, [row("floor", 1, pinned=False), row("kernel", 1, pinned=False)]),
         run(6, [row("kernel", 1)]),
     ]
-    assert [len(s.points) for s in build_history(runs).series if s.name == "kernel"] == [1] * 7
+    assert [len(s.points) for s in build_history(runs).series if s.id.family == "kernel"] == [1] * 7
+
+
+def test_rows_of_one_name_whose_params_differ_are_never_joined():
+    runs = [run(day, [row("kernel", 1, batch=100 if day < 3 else 25)]) for day in range(8)]
+    series = build_history(runs).series
+    assert [(s.name, len(s.points)) for s in series] == [(series[0].name, 3), (series[0].name, 5)]
+
+
+def test_a_series_goes_on_when_its_case_gains_an_axis_and_ends_when_that_default_changes():
+    axes = [{}] * 3 + [{"depth": 1}] * 2 + [{"depth": 2}]
+    runs = [run(day, [row("kernel", 1, **each)]) for day, each in enumerate(axes)]
+    assert sorted(len(s.points) for s in build_history(reversed(runs)).series) == [1, 5]
 
 
 def test_an_instruction_series_follows_the_runtimes_count():
-    series = kernel(build_history(counted(day, 1000 + 5 * (day >= 6)) for day in range(12)))
-    assert (series.metric, series.unit) == (Metric.INSTRUCTIONS, "instructions")
+    series = kernel(build_history(counted(day, 850 + 5 * (day >= 6)) for day in range(12)))
+    assert (series.metric, series.unit) == (metrics.INSTRUCTIONS, "instructions")
     assert [(change.index, change.ratio) for change in series.changes] == [
         (6, pytest.approx(1.005))
     ]
@@ -64,7 +77,7 @@ def test_an_instruction_series_follows_the_runtimes_count():
 def test_a_change_says_when_the_driver_changed_with_it():
     runs = timings([1.2] * 10 + [1.5] * 10)
     runs[10:] = [on(each, driver="2.0") for each in runs[10:]]
-    assert kernel(build_history(runs)).changes[0].note == "driver 1.0 -> 2.0"
+    assert differences(kernel(build_history(runs)).changes[0]) == "driver 1.0 -> 2.0"
 
 
 def test_empty_runs_and_figures_of_zero_are_gaps():
@@ -73,9 +86,9 @@ def test_empty_runs_and_figures_of_zero_are_gaps():
     assert [point.commit for point in history.series[0].points] == ["c0", "c3"]
 
 
-def test_dates_with_and_without_a_zone_are_ordered_together():
+def test_dates_of_different_zones_are_ordered_together():
     east = timezone(timedelta(hours=9))
-    dates = [datetime(2025, 1, 1, 6), datetime(2025, 1, 1, 12, tzinfo=east), None]
+    dates = [datetime(2025, 1, 1, 6, tzinfo=UTC), datetime(2025, 1, 1, 12, tzinfo=east), None]
     history = build_history(timed(day, 1.2, date=date) for day, date in enumerate(dates))
     assert [point.commit for point in kernel(history).points] == ["c1", "c0"]
 
@@ -90,4 +103,4 @@ def test_only_the_latest_row_of_a_series_is_kept():
             yield each
 
     history = build_history(stream())
-    assert [ref() for ref in kept if ref()] == [history.series[0].latest_row]
+    assert [ref() for ref in kept if ref()] == [history.series[0].latest.row]

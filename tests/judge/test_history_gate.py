@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from sycl_bench.errors import Exit
-from sycl_bench.judge.history import build_history
-from sycl_bench.judge.history_gate import compare_with_history
-from sycl_bench.judge.verdicts import Thresholds
+from sycl_bench.judge.history.gate import compare_with_history
+from sycl_bench.judge.verdicts import Policy
 from sycl_bench.model import Failure, Route, Skip, Status
 from tests.judge.history_runs import counted, foreign, noisy, on, row, run, timed, timings
+from tests.saved_runs import told
 
 STEADY = timings([1.2] * 30)
 FLOOR = row("floor", 1e-6)
@@ -17,11 +17,11 @@ KERNEL = row("kernel", 1.2e-6)
 
 
 def gate(runs, *head, percent=None):
-    return compare_with_history(build_history(runs), head, Thresholds(percent))
+    return told(compare_with_history(runs, head, Policy(percent)))
 
 
 def of(outcome, name="kernel"):
-    (comparison,) = (each for each in outcome.comparisons if each.name == name)
+    (comparison,) = (each for each in outcome.comparisons if each.name.partition("[")[0] == name)
     return comparison
 
 
@@ -66,9 +66,9 @@ def test_unchanged_code_nearly_always_passes_and_10_percent_is_nearly_always_cau
     unchanged, slowed = Counter(), Counter()
     for seed in range(100):
         *costs, last = noisy([1.2] * 41, noise=0.015, seed=seed)
-        history = build_history(timed(day, cost) for day, cost in enumerate(costs))
+        history = [timed(day, cost) for day, cost in enumerate(costs)]
         for tally, cost in ((unchanged, last), (slowed, last * 1.1)):
-            tally[compare_with_history(history, [timed(99, cost)], Thresholds()).exit_status] += 1
+            tally[compare_with_history(history, [timed(99, cost)], Policy()).exit_status] += 1
     assert unchanged[Exit.FAILED] <= 1
     assert unchanged[Exit.FINE] >= 95
     assert slowed[Exit.FAILED] >= 95
@@ -92,8 +92,8 @@ def test_a_short_history_decides_nothing(runs):
     ("head", "verdict"),
     [
         (run(99, [FLOOR]), "missing"),
-        (run(99, [FLOOR], skipped=(Skip("kernel", KERNEL.params, "why"),)), "missing"),
-        (run(99, [], failures=(Failure("kernel", KERNEL.params, "", Status.CRASHED),)), "failed"),
+        (run(99, [FLOOR], skipped=(Skip(KERNEL.id, "why"),)), "missing"),
+        (run(99, [], failures=(Failure(KERNEL.id, "", Status.CRASHED),)), "failed"),
         (run(99, [FLOOR, replace(KERNEL, route=Route(True, False))]), "failed"),
         (run(99, [FLOOR, replace(KERNEL, route=Route(False, True))]), "failed"),
     ],
@@ -108,7 +108,7 @@ def test_series_that_ended_or_belong_elsewhere_are_not_missing(commit):
     others = [run(5.5, [FLOOR, row("old", 1)]), on(run(60, [row("far", 1)]), device="gpu")]
     runs = [replace(each, commit=commit) for each in (*STEADY, *others)]
     outcome = gate(runs, run(99, [FLOOR, KERNEL, row("fresh", 1)]))
-    verdicts = {each.name: each.verdict for each in outcome.comparisons}
+    verdicts = {each.params["case"]: each.verdict for each in outcome.comparisons}
     assert verdicts == {"floor": None, "kernel": "same", "fresh": "new"}
 
 
@@ -148,7 +148,7 @@ def test_a_head_without_its_floor_is_inconclusive():
     [
         (counted(99, 1004), "same"),
         (on(counted(99, 1000), device="another cpu"), "same"),
-        (counted(99, 1006), "slower"),
+        (counted(99, 1007), "slower"),
         (counted(99, 1000, allocations=3), "slower"),
     ],
 )
@@ -160,6 +160,30 @@ def test_a_head_already_in_the_history_does_not_vouch_for_itself():
     head = counted(99, 1100)
     assert of(gate([counted(0, 1000), head], head)).verdict == "slower"
     assert gate([head], head).exit_status is Exit.UNDECIDED
+
+
+def test_a_slow_head_in_the_folder_does_not_turn_two_slow_runs_into_the_new_level():
+    runs, head = [*STEADY, timed(50, 1.5), timed(51, 1.5)], timed(99, 1.5)
+    assert gate(runs, head).exit_status == gate([*runs, head], head).exit_status == Exit.FAILED
+
+
+def test_an_interrupted_head_never_passes():
+    assert gate(STEADY, timed(99, 1.2, interrupted=True)).exit_status is Exit.UNDECIDED
+
+
+def test_an_interrupted_run_in_the_history_excuses_no_row():
+    runs = [replace(each, rows=(*each.rows, row("other", 1e-6))) for each in STEADY]
+    outcome = gate([*runs, timed(50, 1.2, interrupted=True)], timed(99, 1.2))
+    assert of(outcome, "other").verdict == "missing"
+
+
+def test_completion_guards_a_history_too():
+    def waiting(day, completion):
+        return run(day, [FLOOR, row("kernel", 1.2e-6, completion=completion * 1e-6)])
+
+    runs = [waiting(day, each) for day, each in enumerate(noisy([2] * 20))]
+    assert of(gate(runs, waiting(99, 2))).verdict == "same"
+    assert of(gate(runs, waiting(99, 3))).failed_guards == ("completion",)
 
 
 def test_lower_throughput_is_slower():

@@ -6,19 +6,23 @@ import pytest
 
 from sycl_bench.formats.reader import read_shards
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.judge.verdicts import Thresholds
+from sycl_bench.judge.verdicts import Policy
+from tests.saved_runs import told
 
 RESULTS = Path(__file__).parents[3] / "shared" / "results"
 pytestmark = pytest.mark.skipif(not RESULTS.is_dir(), reason="the real result files are absent")
 
 
-def compared(base, head):
+def compared(base, head, same_machine=False):
+    policy = Policy(same_machine=same_machine)
     sides = (read_shards(next(RESULTS.glob(pattern))) for pattern in (base, head))
-    return {each.name: each for each in compare_runs(*sides, Thresholds()).comparisons}
+    return {each.name: each for each in told(compare_runs(*sides, policy)).comparisons}
 
 
 def test_pytest_benchmark():
-    rows = compared("pytest-benchmark/*before.json", "pytest-benchmark/*after.json")
+    rows = compared(
+        "pytest-benchmark/*before.json", "pytest-benchmark/*after.json", same_machine=True
+    )
     assert [round(row.ratio, 3) for row in rows.values()] == [0.208, 0.451]
     assert all(row.verdict == "faster" for row in rows.values())
 

@@ -1,23 +1,27 @@
 import pytest
 
 from sycl_bench.judge.matching import match
+from sycl_bench.judge.verdicts import Outcome
 from sycl_bench.model import Failure, Route, Skip, Status
-from tests.saved_runs import row, run
+from tests.saved_runs import row, run, told
 
 DIRECT, HANDLER = row(), row(no_handler=False)
 SCHEDULED = row(no_handler=False, scheduler_bypass=False)
 
 
 def skip(of):
-    return Skip(of.name, of.params, "no direct path")
+    return Skip(of.id, "no direct path")
 
 
 def failure(of):
-    return Failure(of.name, of.params, "signal 11", Status.CRASHED)
+    return Failure(of.id, "signal 11", Status.CRASHED)
 
 
 def settled(base, head, without=()):
-    return [(each.verdict, each.reason) for each in match([base], [head], without).unpaired]
+    return [
+        (e.verdict, e.reason)
+        for e in told(Outcome(match([base], [head], without).unpaired)).comparisons
+    ]
 
 
 def test_rows_on_one_side_are_missing_or_new():
@@ -33,14 +37,20 @@ def test_a_skipped_row_is_missing_with_the_skips_message():
     ]
 
 
-@pytest.mark.parametrize("base", [run(DIRECT), run(), run(failures=(failure(DIRECT),))])
-def test_a_failure_in_head_fails_whatever_base_has(base):
+@pytest.mark.parametrize("base", [run(DIRECT), run()])
+def test_a_failure_in_head_fails_even_if_base_lacks_the_row(base):
     assert settled(base, run(failures=(failure(DIRECT),))) == [("failed", "crashed: signal 11")]
 
 
-def test_a_row_that_failed_in_base_alone_is_new():
-    ((verdict, reason),) = settled(run(failures=(failure(DIRECT),)), run(DIRECT))
-    assert verdict == "new" and "failed in base (crashed" in reason
+@pytest.mark.parametrize("head", [run(DIRECT), run(failures=(failure(DIRECT),))])
+def test_a_row_that_failed_in_base_is_inconclusive(head):
+    ((verdict, reason),) = settled(run(failures=(failure(DIRECT),)), head)
+    assert verdict == "inconclusive" and "failed in base" in reason
+
+
+def test_a_row_that_an_interrupted_side_did_not_reach_is_inconclusive():
+    assert settled(run(DIRECT), run(interrupted=True))[0][0] == "inconclusive"
+    assert settled(run(interrupted=True), run(DIRECT))[0][0] == "inconclusive"
 
 
 @pytest.mark.parametrize(
@@ -58,9 +68,8 @@ def test_a_flag_under_test_is_left_out_of_pairing_and_may_change_the_route():
     assert (pair.base, pair.head) == (DIRECT, HANDLER)
 
 
-@pytest.mark.parametrize("skipped", [(), (skip(row(scheduler_bypass=False)),)])
-def test_a_row_that_the_flag_rules_out_is_listed(skipped):
-    ((verdict, reason),) = settled(run(SCHEDULED), run(skipped=skipped), ["no_handler"])
+def test_a_row_that_the_flag_rules_out_is_listed():
+    ((verdict, reason),) = settled(run(SCHEDULED), run(), ["no_handler"])
     assert verdict is None and "ruled out" in reason
 
 

@@ -1,25 +1,31 @@
 import math
 from collections import Counter
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 from scipy.stats import ttest_ind
 
-from sycl_bench.judge.against_floor import SCHEDULER_THRESHOLD_PERCENT
+from sycl_bench.errors import UsageError
+from sycl_bench.judge.estimators.floor_ratios import SCHEDULER_THRESHOLD_PERCENT
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.judge.verdicts import Thresholds
-from sycl_bench.model import Metric, Row, Run, Stack
-from sycl_bench.stats.unpaired import between_processes
-from tests.saved_runs import STACK, counted, row, run, timed, verdicts
+from sycl_bench.judge.verdicts import Policy
+from sycl_bench.model import Run, Skip, System, metrics
+from sycl_bench.stats.unpaired import between, pooled, trimmed_level
+from tests.saved_runs import DATE, SYSTEM, counted, other, row, run, sampled, timed, told, verdicts
 
 
-def compare(base, head, percent=None):
+def compare(base, head, percent=None, **policy):
     sides = (side if isinstance(side, list) else [side] for side in (base, head))
-    return compare_runs(*sides, Thresholds(percent))
+    return told(compare_runs(*sides, Policy(percent, **policy)))
 
 
 def said(outcome):
     return " ".join(outcome.notes)
+
+
+def between_processes(head, base, drift):
+    return between(*(pooled([trimmed_level(logs)], drift) for logs in (head, base)))
 
 
 def test_the_interval_is_yuens_and_drift_widens_it():
@@ -82,11 +88,11 @@ def test_comparing_nothing_is_undecided():
 @pytest.mark.parametrize(
     ("head", "fact"),
     [
-        (run(row(), stack=replace(STACK, backend="level_zero")), "backend"),
-        (run(row(), stack=replace(STACK, driver="2025.1")), "driver version"),
-        (run(row(), stack=replace(STACK, device="A GPU")), "device"),
-        (run(row(), stack=replace(STACK, stubbed=True)), "stubbing"),
-        (run(counted(1000), metric=Metric.INSTRUCTIONS), "metric"),
+        (run(row(), system=replace(SYSTEM, backend="level_zero")), "backend"),
+        (run(row(), system=replace(SYSTEM, driver="2025.1")), "driver version"),
+        (run(row(), system=replace(SYSTEM, device="A GPU")), "device"),
+        (run(row(), system=replace(SYSTEM, stubbed=True)), "stubbing"),
+        (run(counted(1000), metric=metrics.INSTRUCTIONS), "metric"),
         (run(row(fields={"pinned": False})), "pinning"),
         (run(row(), tool="pytest-benchmark"), "pytest-benchmark"),
     ],
@@ -98,9 +104,9 @@ def test_sides_measured_differently_are_not_comparable(head, fact):
 
 
 def test_instructions_compare_across_devices_and_runtimes():
-    base = run(counted(1000), metric=Metric.INSTRUCTIONS)
-    stack = replace(STACK, device="Another CPU", runtime="2026.0.0")
-    assert verdicts(compare(base, replace(base, rows=(counted(1060),), stack=stack))) == ["slower"]
+    base = run(counted(1000), metric=metrics.INSTRUCTIONS)
+    stack = replace(SYSTEM, device="Another CPU", runtime="2026.0.0")
+    assert verdicts(compare(base, replace(base, rows=(counted(1060),), system=stack))) == ["slower"]
 
 
 def shards(seed, machines):
@@ -113,7 +119,7 @@ def shards(seed, machines):
 
 def test_each_shard_is_judged_against_its_own_floor():
     outcome = compare(shards(1, (1, 1.9)), shards(5, (1.9, 1)))
-    assert verdicts(outcome) == [None, "same", "same"] and "Duplicated" not in said(outcome)
+    assert verdicts(outcome) == [None, "same", "same"] and "pooled" not in said(outcome)
 
 
 def test_a_missing_shard_is_said_and_never_passes():
@@ -134,12 +140,94 @@ def test_one_shard_may_be_gated_against_its_twin():
 def test_a_duplicated_shard_and_an_interruption_are_said():
     whole = shards(1, (1, 1))
     outcome = compare(whole, [*whole, replace(whole[1], interrupted=True, source="b.json")])
-    assert "Duplicated in head: shard 2/2" in said(outcome)
-    assert "b.json was interrupted" in said(outcome)
+    assert "These were pooled" in said(outcome) and "b.json was interrupted" in said(outcome)
+    assert outcome.exit_status == 3
+
+
+def test_one_disturbed_process_does_not_widen_the_interval():
+    calm = [0.001 * (index % 5) for index in range(20)]
+    low, high = between_processes([*calm[:-1], 0.5], calm, drift=0).interval()
+    assert 0.995 < low < high < 1.005
+
+
+def test_the_two_figures_beside_a_ratio_agree_with_it():
+    head = timed(2, machine=1.8)
+    direct = compare(timed(1), head).comparisons[1]
+    assert direct.head / direct.base == pytest.approx(direct.ratio)
+    assert direct.raw_head == head.rows[1].value == pytest.approx(direct.base * direct.raw_ratio)
+
+
+def test_a_threshold_is_obeyed_on_scheduler_rows_too():
+    scheduled = compare(timed(1), timed(2, runtime=1.08), percent=2).comparisons[3]
+    assert (scheduled.verdict, scheduled.threshold_percent) == ("slower", 2)
+
+
+def test_a_row_is_not_held_against_a_floor_that_did_other_work():
+    both = run(row("floor", batch=25), row(batch=1000))
+    assert "no floor with the same axes" in compare(both, both).comparisons[1].reason
+
+
+def waiting(measured, factor, metric=metrics.COMPLETION):
+    """With a further metric, on the floor too, that is `factor` times the time to submit."""
+
+    def extended(each):
+        samples = tuple(tuple(factor * seconds for seconds in p) for p in each.samples())
+        return replace(each, measurements={**each.measurements, metric: sampled(samples)})
+
+    return replace(measured, rows=tuple(map(extended, measured.rows)))
+
+
+def test_completion_guards_a_row_even_where_the_floor_waits_longer_too():
+    base = waiting(timed(1), 1.5)
+    assert compare(base, waiting(timed(2), 1.5)).exit_status == 0
+    outcome = compare(base, waiting(timed(2), 15))
+    assert verdicts(outcome) == [None, "slower", "slower", "slower"]
+    assert "completion per submission rose from" in outcome.comparisons[1].reason
+
+
+def test_a_guard_that_cannot_decide_leaves_the_verdict_alone():
+    base, head = (waiting(timed(seed), 1.5, metrics.MEAN) for seed in (1, 2))
+    assert compare(base, head).exit_status == 0
+
+
+def test_another_metric_can_be_judged_first():
+    base, head = waiting(timed(1), 1.5), waiting(timed(2), 1.2)
+    direct = compare(base, head, metric_name="completion").comparisons[1]
+    assert (direct.verdict, direct.metric) == ("faster", "completion")
+    assert compare(timed(1), head, metric_name="completion").exit_status == 3
+    with pytest.raises(UsageError, match="did you mean completion"):
+        compare(base, head, metric_name="compleiton")
+
+
+def reruns(*runtimes, **fields):
+    dates = (DATE + timedelta(hours=hour) for hour in range(len(runtimes)))
+    return [
+        timed(10 + index, runtime=runtime, date=date, **fields)
+        for index, (runtime, date) in enumerate(zip(runtimes, dates, strict=True))
+    ]
+
+
+def test_reruns_are_pooled_with_the_run_as_the_unit():
+    assert compare(timed(1), reruns(1, 1)).exit_status == 0
+    assert compare(timed(1), reruns(1.2, 1.2, 1.2)).exit_status == 1
+    assert compare(timed(1), reruns(1.2, 1.2, 1)).exit_status == 3
+
+
+def test_older_files_of_another_commit_do_not_dilute_the_newest():
+    *older, newest = reruns(1, 1, 1, 1, 1.2, commit="old")
+    outcome = compare(timed(1), [*older, replace(newest, commit="new")])
+    assert outcome.exit_status == 1 and "were left out" in said(outcome)
+
+
+def test_a_rows_status_is_that_of_its_newest_file():
+    old, new = reruns(1, 1)
+    lacking = {"rows": new.rows[:3], "skipped": (Skip(new.rows[3].id, "no such path"),)}
+    assert verdicts(compare(timed(1), [replace(new, **lacking), old]))[-1] == "missing"
+    assert compare(timed(1), [new, replace(old, **lacking)]).exit_status == 0
 
 
 def foreign(value, host="box", **fields):
-    return Run((Row("a", {}, value, **fields),), tool="pytest-benchmark", stack=Stack(device=host))
+    return Run((other("a", value, **fields),), tool="pytest-benchmark", system=System(device=host))
 
 
 @pytest.mark.parametrize(
@@ -167,7 +255,7 @@ def test_a_recorded_spread_is_tested(stddev, higher, verdict):
     ("head", "verdict", "ratio"),
     [
         (foreign(150, host="other"), "not-comparable", 1.5),
-        (foreign(20, host="other"), "faster", 0.2),
+        (foreign(20, host="other"), "not-comparable", 0.2),
         (foreign(100, unit="GB/s"), "not-comparable", None),
         (foreign(0), "inconclusive", 0),
     ],
@@ -175,3 +263,8 @@ def test_a_recorded_spread_is_tested(stddev, higher, verdict):
 def test_other_hosts_other_units_and_zeros(head, verdict, ratio):
     (comparison,) = compare(foreign(100), head).comparisons
     assert (comparison.verdict, comparison.ratio) == (verdict, ratio)
+
+
+def test_two_hosts_can_be_declared_the_same_machine():
+    outcome = compare(foreign(100), foreign(150, host="other"), same_machine=True)
+    assert verdicts(outcome) == ["slower"]

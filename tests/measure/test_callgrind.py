@@ -2,7 +2,9 @@ import shutil
 
 import pytest
 
+from sycl_bench.errors import UsageError
 from sycl_bench.measure.callgrind import parse_counts
+from sycl_bench.model import metrics
 from tests.support import DIRECT, HANDLER, ONE_PAIR, cli, rows, run
 
 DUMP = """\
@@ -12,25 +14,37 @@ fn=sycl::_V1::handler::finalize()
 cob=???
 cfn=0x0000000005c7a520
 calls=20 0
-0 99999
+0 900
+cob=???
+cfn=0x0000000005c7a530
+calls=10 0
+0 88000
+cob=/lib/libc.so.6
 cfn=pthread_mutex_lock@@GLIBC_2.2.5
 calls=10 0
-0 99999
+0 200
 ob=/x/libur_adapter_opencl.so.0
 fn=urEnqueueKernelLaunch
 0 500
 ob=???
 fn=0x0000000005c7a520
 0 40
+cob=/lib/libstdc++.so.6
 cfn=operator new(unsigned long)
 calls=20 0
-0 99999
+0 860
+fn=0x0000000005c7a530
+cob=/x/libOpenCL.so.1
+cfn=clEnqueueNDRangeKernel
+calls=10 0
+0 88000
 ob=/cache/builds/kernel-1/module.so
 fn=loop
 0 70
 ob=/x/libintelocl.so
 fn=Enqueue
 0 8000
+cob=/lib/libc.so.6
 cfn=malloc
 calls=500 0
 0 99999
@@ -42,16 +56,32 @@ fn=malloc
 
 def test_self_costs_are_split_by_owner_and_calls_are_followed_through_stubs():
     counts = parse_counts(DUMP.splitlines(), submissions=10)
-    assert (counts.runtime, counts.headers, counts.driver, counts.libc) == (150, 7, 800, 30)
-    assert (counts.allocations, counts.locks) == (2, 1)
-    assert counts.functions == {"handler::finalize": 100, "urEnqueueKernelLaunch": 50}
+    assert {metric.name: each.value for metric, each in counts.items()} == {
+        "instructions": 157,
+        "runtime": 150,
+        "headers": 7,
+        "driver": 800,
+        "libc": 30,
+        "runtime_libc": 110,
+        "allocations": 2,
+        "locks": 1,
+    }
+    functions = {"handler::finalize": 100, "urEnqueueKernelLaunch": 50, "loop": 7}
+    assert counts[metrics.INSTRUCTIONS].parts == functions
+
+
+def test_a_dump_with_other_columns_is_refused():
+    with pytest.raises(UsageError, match="positions: instr line"):
+        parse_counts(["positions: instr line", *DUMP.splitlines()], submissions=10)
 
 
 @pytest.mark.device
 @pytest.mark.skipif(not shutil.which("valgrind"), reason="needs valgrind")
 def test_the_real_runtime_spends_the_known_instructions(tmp_path):
     others = ("--case=memcpy", "--case=threads", "--param=threads=2", "--param=queues=each")
-    found = rows(run(tmp_path, *ONE_PAIR, *others, "--metric=instructions"))
+    # These would add columns to the dump, and count nothing.
+    meddling = {"VALGRIND_OPTS": "--dump-instr=yes --collect-atstart=no"}
+    found = rows(run(tmp_path, *ONE_PAIR, *others, "--metric=instructions", variables=meddling))
     direct, handler = found[DIRECT]["extra_info"], found[HANDLER]["extra_info"]
     assert direct["instructions"] == pytest.approx(1353, rel=0.02)
     assert handler["instructions"] == pytest.approx(1738, rel=0.02)

@@ -4,13 +4,14 @@ from random import Random
 from sycl_bench.cases.config import Config
 from sycl_bench.cases.expand import expand
 from sycl_bench.cases.request import select
-from sycl_bench.measure.interleave import turn_order
+from sycl_bench.measure.interleave import Player, turn_order
+from sycl_bench.model import ROUTE_FLAGS
 
 
 def order(seed):
     groups = defaultdict(list)
-    for case in expand(select(Config(), (), {}, ())).cases:
-        groups[case.route_free_key].append((None, case))
+    for case in expand(select(Config(), (), {}, ())).rows:
+        groups[case.id.without(ROUTE_FLAGS)].append(Player(None, case))
     return [case for _, case in turn_order(list(groups.values()), Random(seed))]
 
 
@@ -23,6 +24,6 @@ def test_the_seed_alone_decides_the_order():
 def test_each_floor_takes_its_turn_amid_the_rows_of_its_queue_order():
     cases = order(3)
     for half in (cases[:7], cases[7:]):
-        assert half[3].spec.name == "floor"
+        assert half[3].case.name == "floor"
         assert len({case.params["in_order"] for case in half}) == 1
         assert len({case.params["events"] for case in half[:3]}) == 1

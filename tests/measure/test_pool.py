@@ -4,14 +4,15 @@ import pytest
 
 from sycl_bench.cases.catalogue import CATALOGUE
 from sycl_bench.cases.expand import Selection, expand
+from sycl_bench.measure import testbed
+from sycl_bench.measure.options import Options
 from sycl_bench.measure.pool import Pool
-from sycl_bench.measure.site import Setup, Site
 from sycl_bench.model import PLAIN_HANDLER
 from tests.support import ONE_PAIR, run
 
 
 def cases(name, flags=PLAIN_HANDLER):
-    return expand([Selection(CATALOGUE[name], flags)]).cases
+    return expand([Selection(CATALOGUE[name], flags)]).rows
 
 
 def test_the_floor_shares_the_kernels_worker_and_each_graph_stage_has_its_own():
@@ -26,15 +27,17 @@ def test_the_floor_shares_the_kernels_worker_and_each_graph_stage_has_its_own():
         ("kernel", {}, True),
         ("kernel", {"SYCL_CACHE_PERSISTENT": "0"}, False),
         ("cold", {}, False),
+        ("cold", {"SYCL_CACHE_PERSISTENT": "1"}, False),
     ],
 )
 def test_workers_share_compiled_kernels_unless_cold_or_told_not_to(
     tmp_path, monkeypatch, name, variables, shared
 ):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setenv("SYCL_CACHE_DIR", str(tmp_path / "users-own"))
     (case,) = cases(name)
-    site = Site(Setup(environment=variables), [case], print)
-    with Pool(site) as pool:
+    chosen = testbed.Testbed(Options(variables=variables), [case], print)
+    with Pool(chosen) as pool:
         pool.turn(case)
     assert any(tmp_path.rglob("*.bin")) is shared
 

@@ -10,7 +10,8 @@ import pytest
 from filelock import FileLock
 
 from sycl_bench.errors import UsageError
-from sycl_bench.native.build import Builder, host_compiler, sycl_compiler
+from sycl_bench.native.build import Builder
+from sycl_bench.native.compilers import host_compiler, sycl_compiler
 from sycl_bench.native.module import PROBE
 from sycl_bench.runtime.find import Runtime
 from tests.support import COMMAND

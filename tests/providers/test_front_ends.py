@@ -2,9 +2,9 @@ import shutil
 
 import pytest
 
+from sycl_bench.cases.case import WorkerKind
 from sycl_bench.cases.config import load_config
 from sycl_bench.cases.expand import expand
-from sycl_bench.cases.spec import Home
 from tests.support import BRIEF, ROOT, cli, failures, needs_numba_dpex, route, rows, run
 from tools import plants
 
@@ -70,9 +70,9 @@ def test_the_ladder_climbs_from_the_floor_to_numba_dpex():
 
 @pytest.mark.parametrize("config", ["python.toml", "full.toml"])
 def test_every_python_row_has_a_floor_of_its_batch_size(config):
-    cases = expand(load_config(ROOT / "configs" / config).selections).cases
-    floors = {case.count for case in cases if case.spec.name == "floor"}
-    python_rows = {case.count for case in cases if case.job.home is not Home.NATIVE}
+    cases = expand(load_config(ROOT / "configs" / config).selections).rows
+    floors = {case.count for case in cases if case.case.name == "floor"}
+    python_rows = {case.count for case in cases if case.job.worker is not WorkerKind.NATIVE}
     assert python_rows and python_rows <= floors
 
 

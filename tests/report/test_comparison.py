@@ -9,17 +9,20 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
-from sycl_bench.judge.verdicts import Comparison, Outcome, Verdict
+from sycl_bench.judge.verdicts import Verdict
+from sycl_bench.report.account import Account, Entry
 from sycl_bench.report.comparison import Format, render
 from sycl_bench.text import printable
 
 NAME = "kernel[no_handler=off,scheduler_bypass=off,in_order=off,events=off]"
 FIGURES = {"threshold_percent": 3.0, "base": 2e-6, "head": 2.2e-6, "raw_ratio": 1.1}
-OUTCOME = Outcome(
+FIGURES["confidence"] = 0.95
+ACCOUNT = Account(
+    "Regression",
     (
-        Comparison("steady", {"case": "a"}, Verdict.SAME, "", 1.0, (0.99, 1.01), **FIGURES),
-        Comparison(NAME, {"case": "kernel"}, Verdict.SLOWER, "", 1.08, (1.07, 1.09), **FIGURES),
-        Comparison("floor", {}, None, "the yardstick"),
+        Entry("steady", {"case": "a"}, Verdict.SAME, "", 1.0, (0.99, 1.01), **FIGURES),
+        Entry(NAME, {"case": "kernel"}, Verdict.SLOWER, "", 1.08, (1.07, 1.09), **FIGURES),
+        Entry("floor", {}, None, "the yardstick"),
     ),
     ("A note.",),
 )
@@ -33,14 +36,12 @@ quick = settings(derandomize=True, deadline=None, max_examples=150, database=Non
 
 
 def everywhere(text):
-    row = Comparison(
-        text, {}, Verdict.SLOWER, text, 2.0, base=1, head=2, unit=text, details=(text,)
-    )
-    return Outcome((row,), (f"Note: {text}",), text, text)
+    row = Entry(text, {}, Verdict.SLOWER, text, 2.0, base=1, head=2, unit=text, details=(text,))
+    return Account("Regression", (row,), (f"Note: {text}",), text, text)
 
 
 def test_text_gives_the_verdict_first_and_keeps_a_name_whole():
-    assert render(OUTCOME, Format.TEXT).startswith(
+    assert render(ACCOUNT, Format.TEXT).startswith(
         f"""\
 Regression: 1 slower, 1 same, 1 not judged
 
@@ -51,8 +52,19 @@ slower          {NAME}
     )
 
 
+@pytest.mark.parametrize("format", [Format.TEXT, Format.MARKDOWN])
+def test_an_interval_is_labelled_with_its_own_confidence(format):
+    early, late = (
+        Entry("a", {}, Verdict.SAME, "", 1.0, (0.99, 1.01), confidence=level)
+        for level in (0.985, 0.9895)
+    )
+    assert "ratio [98.5% interval]" in render(Account("", (early,)), format)
+    mixed = render(Account("", (early, late)), format)
+    assert "1.010] 98.5%" in mixed and "1.010] 98.9%" in mixed and "95%" not in mixed
+
+
 def test_markdown_shows_changed_rows_and_folds_the_rest():
-    shown, folded = render(OUTCOME, Format.MARKDOWN).split("<details>")
+    shown, folded = render(ACCOUNT, Format.MARKDOWN).split("<details>")
     assert shown.startswith("**Regression**: 1 slower, 1 same, 1 not judged\n")
     assert f"`{NAME}`" in shown and "steady" not in shown and "`steady`" in folded
 
@@ -60,17 +72,17 @@ def test_markdown_shows_changed_rows_and_folds_the_rest():
 @pytest.mark.parametrize("slower", [1, 2999])
 def test_markdown_fits_a_comment_and_counts_what_it_left_out(slower):
     rows = tuple(
-        Comparison(f"{i}<\u6f22" * 30, {}, Verdict.SLOWER if i < slower else Verdict.SAME)
+        Entry(f"{i}<\u6f22" * 30, {}, Verdict.SLOWER if i < slower else Verdict.SAME)
         for i in range(3000)
     )
-    text = render(Outcome(rows, ("<" * 1000,) * 100), Format.MARKDOWN)
+    text = render(Account("Regression", rows, ("<" * 1000,) * 100), Format.MARKDOWN)
     left_out = sum(int(n.replace(",", "")) for n in re.findall(r"([\d,]+) more left out", text))
     assert len(text.encode()) < 65_536 and text.endswith("</details>\n")
     assert left_out + len(re.findall(r"^\| \**(?:slower|same)", text, re.M)) == 3000
 
 
 def test_json_has_the_documented_keys():
-    slower = json.loads(render(OUTCOME, Format.JSON))["comparisons"][1]
+    slower = json.loads(render(ACCOUNT, Format.JSON))["comparisons"][1]
     expected = {"name": NAME, "params": {"case": "kernel"}, "ratio": 1.08, "ci": [1.07, 1.09]}
     assert slower.items() >= (expected | {"verdict": "slower", "reason": ""}).items()
 

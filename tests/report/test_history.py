@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from rich.cells import cell_len
 
-from sycl_bench.judge.history import build_history
+from sycl_bench.judge.history.build import build_history
 from sycl_bench.report.history import as_json, as_text
 from tests.judge.history_runs import foreign, run, timed
 
@@ -17,19 +17,19 @@ def test_text_gives_the_answer_first_and_each_change_with_its_commits():
         "",
         "On cpu, opencl, pinned:",
         "",
-        "kernel",
+        "kernel[in_order=on]",
         "  1.500 x floor on 2025-01-20, 20 runs",
         "  2025-01-11 00:00   +25.0% slower  c9 -> c10",
         "",
         "No change found:",
-        "  floor: 1.00 us on 2025-01-20, 20 runs",
+        "  floor[in_order=on]: 1.00 us on 2025-01-20, 20 runs",
     ]
 
 
 def test_json_dates_a_change_by_the_first_run_after_it():
     _, kernel = json.loads(as_json(build_history(STEPPED)))["series"]
     (change,) = kernel["changes"]
-    assert (kernel["name"], change["commit"]) == ("kernel", "c10")
+    assert (kernel["name"], change["commit"]) == ("kernel[in_order=on]", "c10")
     assert (change["date"], change["ratio"]) == ("2025-01-11T00:00:00+00:00", pytest.approx(1.25))
 
 

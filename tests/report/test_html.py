@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from sycl_bench.cli.main import main
 from sycl_bench.formats.writer import write_run
-from sycl_bench.judge.history import build_history
+from sycl_bench.judge.history.build import build_history
 from sycl_bench.model import Route
 from sycl_bench.report.html import curves, history_page, overview
 from sycl_bench.report.html.findings import headline
@@ -68,8 +68,8 @@ def test_a_full_run_has_every_section_and_says_what_failed():
 
 def test_an_instruction_run_is_told_in_counts():
     page = render(run_page([instructions()]))
-    assert tags(page, "h1") == ["The direct path saves 22% of the runtime's instructions"]
-    assert {"1,353", "finalize", "driver"} <= {*tags(page, "text")}
+    assert tags(page, "h1") == ["The direct path saves 20% of the runtime's instructions"]
+    assert {"1,503", "finalize", "driver"} <= {*tags(page, "text")}
     assert not any("µs" in text for text in tags(page, "text"))
 
 
@@ -105,9 +105,9 @@ def test_a_curve_needs_one_numeric_axis_to_vary_with_the_rest_fixed():
 
 
 def test_a_pair_says_what_regressed_and_obeys_the_threshold(report):
-    runs = {"a.json": timed(1), "b.json": timed(2, runtime=1.1)}
+    runs = {"a.json": timed(1), "b.json": timed(2, runtime=1.2)}
     status, page, _ = report("a.json b.json", runs)
-    assert status == 0 and tags(page, "h1")[0].startswith("Regression: 2 slower")
+    assert status == 0 and tags(page, "h1")[0].startswith("Regression: 3 slower")
     assert {"What changed", "Base", "Head"} <= {*tags(page, "h3")}
     assert "No regression" in tags(report("a.json b.json --threshold 50", {})[1], "h1")[0]
 

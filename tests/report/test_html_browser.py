@@ -4,9 +4,10 @@ import shutil
 
 import pytest
 
-from sycl_bench.judge.history import build_history
+from sycl_bench.judge.history.build import build_history
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.judge.verdicts import Thresholds
+from sycl_bench.judge.verdicts import Policy
+from sycl_bench.report.account import describe
 from sycl_bench.report.html.history_page import history_page
 from sycl_bench.report.html.page import render
 from sycl_bench.report.html.pair_page import pair_page
@@ -33,7 +34,7 @@ def pages(tmp_path_factory):
     head = [foreign(dict.fromkeys(HOSTILE, 2.0))]
     pages = {
         "run": run_page([everything()]),
-        "pair": pair_page(base, head, compare_runs(base, head, Thresholds())),
+        "pair": pair_page(base, head, describe(compare_runs(base, head, Policy()))),
         "history": history_page(build_history(stepping(HOSTILE)), skipped=HOSTILE),
     }
     folder = tmp_path_factory.mktemp("pages")

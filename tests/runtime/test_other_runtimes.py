@@ -95,3 +95,17 @@ def test_a_sycl_compiler_and_gcc_make_the_runtime_do_the_same_work(tmp_path):
 def test_a_runtime_on_one_sides_search_path_is_refused_rather_than_ignored():
     setting = f"--head-env=LD_LIBRARY_PATH={resolve_runtime('2026.0.0').lib}"
     assert "--head-runtime" in cli("gate", *ONE_PAIR, setting, status=2).stderr
+
+
+@needs_valgrind
+def test_a_loop_added_to_the_direct_paths_header_fails_the_direct_row(tmp_path):
+    runtime = default_runtime()
+    (tmp_path / "lib").symlink_to(runtime.lib)
+    shutil.copytree(runtime.include, tmp_path / "include", ignore=shutil.ignore_patterns("python*"))
+    header = tmp_path / "include/sycl/queue.hpp"
+    before, mark, after = header.read_text().partition(
+        "using KernelType = std::decay_t<KernelTypeU"
+    )
+    header.write_text(f"{before}for (volatile int i = 0; i < 100; i = i + 1) {{}}\n{mark}{after}")
+    found = comparisons(cli(*COUNTED, "--head-runtime", tmp_path, status=1))
+    assert (found[DIRECT]["verdict"], found[HANDLER]["verdict"]) == ("slower", "same")

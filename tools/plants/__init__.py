@@ -3,7 +3,8 @@
 from functools import cache
 from pathlib import Path
 
-from sycl_bench.native.build import Builder, host_compiler
+from sycl_bench.native.build import Builder
+from sycl_bench.native.compilers import host_compiler
 from sycl_bench.native.module import shim
 from sycl_bench.runtime.find import default_runtime
 

@@ -1,14 +1,16 @@
 // An OpenCL layer that plants a fault under the real runtime.
-//   PLANT               for kernel launches: drop, crash, hang, leak, slow, or stale, which zeroes
-//                       their integer arguments; for copies and fills: short, which leaves the last
-//                       byte of some of them unwritten
+//   PLANT               for kernel launches: drop, crash, hang, leak, slow, stall, or stale, which
+//                       zeroes their integer arguments; for clFinish: wait; for copies and fills:
+//                       short, which leaves the last byte of some of them unwritten
 //   PLANT_AMOUNT        leak: bytes a launch. slow: steps of work. short: the size that is hit.
+//                       stall: microseconds in one launch of 1,009. wait: microseconds in each.
 //                       Otherwise the first launch that is hit.
 //   PLANT_OUT_OF_ORDER  if 1, only launches on out-of-order queues are hit
-#include "../../sycl_bench/native/shims/layer.hpp"
+#include "../../sycl_bench/native/opencl/layer.hpp"
 #include "work.hpp"
 
 #include <atomic>
+#include <chrono>
 #include <csignal>
 #include <string>
 #include <unistd.h>
@@ -17,9 +19,21 @@ namespace {
 
 const std::string fault = std::getenv("PLANT") ? std::getenv("PLANT") : "";
 const long amount = setting("PLANT_AMOUNT");
-const bool only_out_of_order = setting("PLANT_OUT_OF_ORDER"), slow = fault == "slow";
+const bool only_out_of_order = setting("PLANT_OUT_OF_ORDER"), slow = fault == "slow",
+           stall = fault == "stall";
 std::atomic<long> launches;
 void *volatile leaked;
+
+void spin(long microseconds) {
+  const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(microseconds);
+  while (std::chrono::steady_clock::now() < end) {
+  }
+}
+
+cl_int finish(cl_command_queue queue) {
+  spin(amount);
+  return below.clFinish(queue);
+}
 
 bool is_out_of_order(cl_command_queue queue) {
   cl_command_queue_properties properties;
@@ -33,6 +47,9 @@ cl_int enqueue(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
   if (!only_out_of_order || is_out_of_order(queue)) {
     if (slow) {
       work(amount);
+    } else if (stall) {
+      if (++launches % 1009 == 0)
+        spin(amount);
     } else if (fault == "leak") {
       leaked = std::memset(std::malloc(amount), 1, amount);
     } else if (const long number = ++launches; number >= amount) {
@@ -90,6 +107,8 @@ void *find_extension(cl_platform_id platform, const char *name) {
 static void install(cl_icd_dispatch &calls) {
   if (fault == "short")
     calls.clGetExtensionFunctionAddressForPlatform = find_extension;
+  else if (fault == "wait")
+    calls.clFinish = finish;
   else if (fault == "stale")
     calls.clSetKernelArg = set_stale;
   else

@@ -1,6 +1,6 @@
 """Curves over any numeric axis that takes several values while the other axes stay fixed."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, product, zip_longest
 
@@ -8,9 +8,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
-from sycl_bench.judge.pairing import key_of
 from sycl_bench.judge.summary import Line
 from sycl_bench.model import FLAGS, Row, spell
+from sycl_bench.report import labels
 from sycl_bench.report.html import svg, words
 from sycl_bench.report.html.measured import Measured, grouped
 from sycl_bench.report.html.page import Chart
@@ -42,8 +42,8 @@ class _Measure:
 def find_sweeps(measured: Measured) -> list[Sweep]:
     """One sweep of every case and axis comes before the second of any, so a cap spares variety."""
     found = []
-    lines = (line for line in measured.lines if not line.row.is_floor)
-    for members in grouped(lines, lambda line: words.family(line.row)).values():
+    lines = (line for line in measured.lines if not line.row.id.is_floor)
+    for members in grouped(lines, lambda line: line.row.id.family).values():
         for axis in dict.fromkeys(name for line in members for name in line.row.params):
             found.append(list(_sweeps_over(axis, members)))
     return [sweep for sweep in chain(*zip_longest(*found)) if sweep]
@@ -52,7 +52,7 @@ def find_sweeps(measured: Measured) -> list[Sweep]:
 def curve_chart(sweep: Sweep, measured: Measured) -> Chart:
     lines = [*_floors(sweep, measured), *sweep.lines]
     orders = sorted(grouped(lines, lambda line: _queue(line.row)).items())
-    measures = _measures(sweep, measured)
+    measures = _measures(sweep)
     keys: dict[str, Artist] = {}
     entries = len({_name(line.row) for line in lines})
     with svg.canvas(svg.WIDE, 250 + 20 * -(-entries // 4)) as figure:
@@ -78,20 +78,23 @@ def _number(row: Row, axis: str) -> float | None:
 def _sweeps_over(axis: str, lines: Sequence[Line]) -> Iterator[Sweep]:
     numeric = (line for line in lines if _number(line.row, axis) is not None)
     for members in grouped(
-        numeric, lambda e: (key_of(e.row.params, [axis, *FLAGS]), e.row.unit)
+        numeric, lambda e: (_others(e.row, axis, *FLAGS), e.row.metric.unit)
     ).values():
-        curves = grouped(members, lambda line: key_of(line.row.params, [axis])).values()
+        curves = grouped(members, lambda line: _others(line.row, axis)).values()
         varied = [curve for curve in curves if len({e.row.params[axis] for e in curve}) > 1]
         if varied:
             yield Sweep(axis, list(chain(*varied)))
 
 
+def _others(row: Row, *left_out: str) -> Hashable:
+    return frozenset(item for item in row.params.items() if item[0] not in left_out)
+
+
 def _title(sweep: Sweep) -> str:
     row = sweep.lines[0].row
-    fixed = [each for each in words.shown_axes(row) if each.partition("=")[0] != sweep.axis]
-    if "case" not in row.params:  # Another tool's name need not spell its parameters out.
-        fixed = [f"{key}={spell(value)}" for key, value in row.params.items() if key != sweep.axis]
-    return f"{words.family(row)} over {sweep.axis}" + f" ({', '.join(fixed)})" * bool(fixed)
+    fixed = (f"{k}={spell(v)}" for k, v in row.id.changed_axes.items() if k != sweep.axis)
+    title = f"{row.id.family} over {sweep.axis}"
+    return f"{title} ({settings})" if (settings := ", ".join(fixed)) else title
 
 
 def _floors(sweep: Sweep, measured: Measured) -> list[Line]:
@@ -105,15 +108,15 @@ def _floors(sweep: Sweep, measured: Measured) -> list[Line]:
     return list(floors.values()) if len(values) > 1 and not measured.counted else []
 
 
-def _measures(sweep: Sweep, measured: Measured) -> list[_Measure]:
+def _measures(sweep: Sweep) -> list[_Measure]:
     row = sweep.lines[0].row
-    if measured.counted and row.counts:
-        return [_Measure("runtime instructions", "", lambda line: measured.figure(line.row))]
-    if not any(line.row.completion_samples for line in sweep.lines):
-        label = "time" if row.unit == svg.SECONDS else svg.label(row.unit, 24)
-        return [_Measure(label, row.unit, lambda line: line.row.value)]
+    if row.metric.exact:
+        return [_Measure("instructions", "", lambda line: line.row.value)]
+    if not any(line.completion_seconds for line in sweep.lines):
+        label = "time" if row.metric.unit == svg.SECONDS else svg.label(row.metric.unit, 24)
+        return [_Measure(label, row.metric.unit, lambda line: line.row.value)]
     return [
-        _Measure("time per submission", svg.SECONDS, lambda line: line.row.value, "submit"),
+        _Measure("time per submission", svg.SECONDS, lambda line: line.submit_seconds, "submit"),
         _Measure(
             "time per submission", svg.SECONDS, lambda line: line.completion_seconds, "complete"
         ),
@@ -121,7 +124,7 @@ def _measures(sweep: Sweep, measured: Measured) -> list[_Measure]:
 
 
 def _queue(row: Row) -> str:
-    return words.order(row) if "in_order" in row.params else ""
+    return labels.queue_order(row) if "in_order" in row.params else ""
 
 
 def _name(row: Row) -> str:
@@ -152,7 +155,7 @@ def _scale_y(axes: Axes, measure: _Measure, lines: Sequence[Line]) -> None:
     else:
         axes.set_ylim(0, high * 1.1)
     svg.set_ticks(axes.yaxis, measure.unit, high / low if log else None)
-    axes.set_ylabel(measure.label + " (log)" * log)
+    axes.set_ylabel(f"{measure.label} (log)" if log else measure.label)
     axes.grid(axis="y")
 
 

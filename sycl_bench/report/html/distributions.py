@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from sycl_bench.model import Row
+from sycl_bench.report import labels
 from sycl_bench.report.html import svg, words
 from sycl_bench.report.html.measured import Measured
 from sycl_bench.report.html.page import Chart
@@ -24,21 +25,21 @@ def distributions(measured: Measured) -> Iterator[Chart]:
         return
     floors = {id(e.floor.other): e.floor.other for e in measured.headline if e.floor}
     chosen = [*floors.values(), *(line.row for line in measured.headline)]
-    candidates = sorted(chosen, key=words.order) or [line.row for line in measured.lines]
+    candidates = sorted(chosen, key=labels.queue_order) or [line.row for line in measured.lines]
     sampled = [row for row in candidates if len(_samples(row)) >= FEWEST_SAMPLES]
-    rows = [row for row in sampled if row.unit == sampled[0].unit][:MOST_ROWS]
+    rows = [row for row in sampled if row.metric.unit == sampled[0].metric.unit][:MOST_ROWS]
     if not rows:
         return
     tails = [np.percentile(_samples(row), (_TAIL_PERCENT, 100 - _TAIL_PERCENT)) for row in rows]
     low, high = float(np.min(tails)) / 1.1, float(np.max(tails)) * 1.1
-    unit = rows[0].unit
+    unit = rows[0].metric.unit
     with svg.canvas(svg.WIDE, 60 + 30 * len(rows)) as figure:
         axes = figure.subplots()
         axes.set(xscale="log", xlim=(low, high), ylim=(len(rows) - 0.4, -0.7))
         svg.set_ticks(axes.xaxis, unit, high / low, most=8)
         axes.set_xlabel(f"{'time' if unit == svg.SECONDS else svg.label(unit)} (log scale)")
-        labels = [svg.label(words.describe(row, with_variant=not chosen)) for row in rows]
-        axes.set_yticks(range(len(rows)), labels, color=Colour.INK)
+        texts = [svg.label(words.describe(row, with_variant=not chosen)) for row in rows]
+        axes.set_yticks(range(len(rows)), texts, color=Colour.INK)
         axes.grid(axis="x")
         axes.spines["left"].set_visible(False)
         for place, row in enumerate(rows):
@@ -53,7 +54,7 @@ def distributions(measured: Measured) -> Iterator[Chart]:
 
 
 def _samples(row: Row) -> list[float]:
-    return [sample for sample in chain(*row.samples) if svg.drawable(sample)]
+    return [sample for sample in chain(*row.samples(row.metric)) if svg.drawable(sample)]
 
 
 def _ridge(axes: Axes, place: int, row: Row, edges: Sequence[float]) -> None:
@@ -61,6 +62,6 @@ def _ridge(axes: Axes, place: int, row: Row, edges: Sequence[float]) -> None:
     base = place + 0.25
     heights = base - 0.78 * counts / max(counts.max(), 1)
     axes.stairs(heights, edges, baseline=base, fill=True, color=words.colour(row), linewidth=0)
-    medians = [statistics.median(process) for process in row.samples if process]
+    medians = [statistics.median(process) for process in row.samples(row.metric) if process]
     ticks = [median for median in medians if edges[0] <= median <= edges[-1]]
     axes.vlines(ticks, base, base + 0.18, color=Colour.INK, linewidth=1)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sycl_bench.judge import coverage
 from sycl_bench.judge.summary import Line
+from sycl_bench.report import labels, sentences
 from sycl_bench.report.html import words
 from sycl_bench.report.html.measured import PYTHON_CASES, Measured, grouped
 from sycl_bench.report.html.page import Tile, Tone
@@ -24,13 +25,13 @@ class Saving:
 def headline(measured: Measured) -> str:
     found = _savings(measured)
     if not found:
-        measured_rows = words.count(len(measured.lines), "benchmark")
+        measured_rows = labels.count(len(measured.lines), "benchmark")
         return (
             f"{measured_rows} from {measured.runs[0].tool}"
             if measured.lines
             else "Nothing was measured"
         )
-    if all(words.fell_back(each.line.row) for each in found):
+    if all(labels.fell_back(each.line.row) for each in found):
         return "No direct path here: the call on the queue builds a handler"
     if not any(each.clear for each in found):
         if all(each.interval is None for each in found):
@@ -50,12 +51,12 @@ def findings(measured: Measured) -> Iterator[str]:
         row = each.line.row
         subject = (
             "the queue call, which builds a handler,"
-            if words.fell_back(row)
+            if labels.fell_back(row)
             else "direct submission"
         )
         what = ", ".join(filter(None, (words.variant(row), words.event(row))))
-        yield f"On an {words.order(row)} queue, {subject} {_verdict(each)}: {what}."
-    python = (e for e in measured.cases if words.family(e.row) in PYTHON_CASES)
+        yield f"On an {labels.queue_order(row)} queue, {subject} {_verdict(each)}: {what}."
+    python = (e for e in measured.cases if e.row.id.family in PYTHON_CASES)
     rungs = [(e.floor.estimate.ratio, words.variant(e.row)) for e in python if e.floor]
     if rungs and not measured.counted:
         multiple, name = max(rungs)
@@ -65,7 +66,7 @@ def findings(measured: Measured) -> Iterator[str]:
 def tiles(measured: Measured) -> Iterator[Tile]:
     found = _savings(measured)
     for each in found:
-        label = f"Direct against handler, {words.order(each.line.row)}"
+        label = f"Direct against handler, {labels.queue_order(each.line.row)}"
         tone = Tone.UNSURE if not each.clear else Tone.GOOD if each.share > 0 else Tone.BAD
         sign = "\N{MINUS SIGN}" if each.share > 0 else "+"
         detail = (
@@ -80,22 +81,22 @@ def tiles(measured: Measured) -> Iterator[Tile]:
 
 def warnings(measured: Measured) -> Iterator[str]:
     if failures := sum(len(run.failures) for run in measured.runs):
-        yield f"{words.count(failures, 'row')} failed; see “Not measured”."
-    if any(run.stack.stubbed for run in measured.runs):
-        yield "Measured on the stub driver: no kernel ran, and times are the runtime's alone."
-    yield from coverage.gaps(measured.runs, "this run")
+        yield f"{labels.count(failures, 'row')} failed; see “Not measured”."
+    if any(run.system.stubbed for run in measured.runs):
+        yield sentences.STUB_WARNING
+    yield from map(sentences.sentence, coverage.gaps(measured.runs, "this run"))
 
 
 def _context_tiles(measured: Measured, line: Line) -> Iterator[Tile]:
-    row, order = line.row, words.order(line.row)
+    row, order = line.row, labels.queue_order(line.row)
     if line.floor and not measured.counted:
         share = f"{1 / line.floor.estimate.ratio:.0%} of a direct submission"
         yield Tile(f"The driver's floor, {order}", words.amount(line.floor.other.value), share)
     for other in (each.row for each in measured.headline):
-        alike = (words.order(other), words.event(other)) == (order, words.event(row))
-        if alike and other.params.get("scheduler_bypass") is False and measured.figure(row):
-            multiple = f"{measured.figure(other) / measured.figure(row):.1f}\N{MULTIPLICATION SIGN}"
-            detail = f"{words.amount(measured.figure(other), measured.unit)}, against direct"
+        alike = (labels.queue_order(other), words.event(other)) == (order, words.event(row))
+        if alike and other.params.get("scheduler_bypass") is False and row.value:
+            multiple = f"{other.value / row.value:.1f}\N{MULTIPLICATION SIGN}"
+            detail = f"{words.amount(other.value, measured.unit)}, against direct"
             yield Tile(f"Through the scheduler, {order}", multiple, detail)
             return
 
@@ -103,12 +104,12 @@ def _context_tiles(measured: Measured, line: Line) -> Iterator[Tile]:
 def _savings(measured: Measured) -> list[Saving]:
     found = []
     twinned = (line for line in measured.headline if line.handler)
-    for _, lines in sorted(grouped(twinned, lambda line: words.order(line.row)).items()):
+    for _, lines in sorted(grouped(twinned, lambda line: labels.queue_order(line.row)).items()):
         line = min(lines, key=lambda each: words.event(each.row))
         if line.handler and (compared := measured.direct_ratio(line)):
             ratio, interval = compared
             if measured.counted:
-                saved = abs(measured.figure(line.handler.other) - measured.figure(line.row))
+                saved = abs(line.handler.other.value - line.row.value)
                 amount, clear = f"{saved:,.0f} instructions", saved >= 1
             else:
                 amount = words.amount(abs(line.handler.difference_seconds))
@@ -122,7 +123,7 @@ def _verdict(saving: Saving) -> str:
         low, high = (end - 1 for end in saving.interval)
         return f"is not clear of the noise (95% interval {low:+.1%} to {high:+.1%})"
     if not saving.clear:
-        judged = saving.line.row.counts is not None
+        judged = saving.line.row.metric.exact
         return "makes no difference" if judged else "needs a second process to be judged"
     size = f"{abs(saving.share):.1%}"
     if saving.interval:

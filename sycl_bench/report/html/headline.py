@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sycl_bench.judge.summary import Line
+from sycl_bench.report import labels
 from sycl_bench.report.html import svg, words
 from sycl_bench.report.html.measured import Measured, grouped
 from sycl_bench.report.html.page import Chart
@@ -29,12 +30,12 @@ def headline_chart(measured: Measured) -> Chart:
 
 def headline_picture(measured: Measured) -> str:
     """The same chart as an SVG file, saying itself what it was measured on."""
-    stack = measured.runs[0].stack
+    system = measured.runs[0].system
     setting = (
-        stack.device,
-        stack.backend,
-        f"runtime {stack.runtime}",
-        "stub driver" * stack.stubbed,
+        system.device,
+        system.adapter or system.backend,
+        f"runtime {system.runtime}",
+        "stub driver" if system.stubbed else "",
     )
     footer = svg.label(", ".join(filter(None, setting)), 70)
     if not measured.counted:
@@ -55,11 +56,11 @@ def _title(measured: Measured) -> str:
 
 def _caption(measured: Measured) -> str:
     if measured.counted:
-        return "Instructions in libsycl and the Unified Runtime. Routes are as observed."
+        return "Instructions in the runtime and its inlined headers. Routes are as observed."
     spread = "the time itself, between processes"
     if any(line.floor for line in measured.headline):
         spread = (
-            "each row's ratio to the floor, the same launch through raw OpenCL (dashed), "
+            "each row's ratio to the floor, the same launch through the driver alone (dashed), "
             "so the machine's drift cancels"
         )
     return (
@@ -70,12 +71,12 @@ def _caption(measured: Measured) -> str:
 
 def _panels(measured: Measured) -> dict[str, list[_Slot]]:
     panels: dict[str, list[_Slot]] = {}
-    lines = [line for line in measured.headline if svg.drawable(measured.figure(line.row))]
-    for order, members in sorted(grouped(lines, lambda line: words.order(line.row)).items()):
+    lines = [line for line in measured.headline if svg.drawable(line.row.value)]
+    for order, members in sorted(grouped(lines, lambda line: labels.queue_order(line.row)).items()):
         floors = [line.floor.other for line in members if line.floor and not measured.counted]
         slots: list[_Slot] = [Line(floor, None, None) for floor in floors[:1]]
         for event, alike in sorted(grouped(members, lambda line: words.event(line.row)).items()):
-            slots += [event] * bool(event)
+            slots += [event] if event else []
             slots += sorted(alike, key=_call_rank)[:4]
         panels[order] = slots
     return panels
@@ -93,7 +94,7 @@ def _draw(figure: Figure, measured: Measured) -> None:
     panels = _panels(measured)
     lines = [slot for slots in panels.values() for slot in slots if isinstance(slot, Line)]
     room = [1 + (0.5 if line.handler else 0.15) * len(panels) for line in lines]  # For labels.
-    reach = max((measured.figure(e.row) * r for e, r in zip(lines, room, strict=True)), default=1)
+    reach = max((e.row.value * r for e, r in zip(lines, room, strict=True)), default=1)
     for index, (order, slots) in enumerate(panels.items(), start=1):
         axes = figure.add_subplot(1, len(panels), index)
         axes.set(xlim=(0, reach), ylim=(max(map(len, panels.values())) - 0.4, -0.6))
@@ -108,17 +109,17 @@ def _draw(figure: Figure, measured: Measured) -> None:
 
 
 def _label_slots(axes: Axes, slots: Sequence[_Slot]) -> None:
-    labels = [slot if isinstance(slot, str) else words.call(slot.row) for slot in slots]
-    axes.set_yticks(range(len(slots)), labels, color=Colour.INK, size=12.5)
+    texts = [slot if isinstance(slot, str) else words.call(slot.row) for slot in slots]
+    axes.set_yticks(range(len(slots)), texts, color=Colour.INK, size=12.5)
     for slot, text in zip(slots, axes.get_yticklabels(), strict=True):
         if isinstance(slot, str):
             text.set(color=Colour.MUTED, fontweight="bold", fontsize=svg.SMALL, va="top")
 
 
 def _bar(axes: Axes, place: int, line: Line, measured: Measured) -> None:
-    value = end = measured.figure(line.row)
+    value = end = line.row.value
     axes.barh(place, value, 0.72, color=words.colour(line.row))
-    if line.row.is_floor:
+    if line.row.id.is_floor:
         axes.axvline(value, color=Colour.INK, linewidth=1, linestyle=(0, (4, 3)), alpha=0.6)
     elif not measured.counted and (spread := _relative_interval(line)):
         ends = [value * spread[0], value * spread[1]]
@@ -138,7 +139,11 @@ def _bar(axes: Axes, place: int, line: Line, measured: Measured) -> None:
 
 
 def _relative_interval(line: Line) -> tuple[float, float] | None:
-    logs = [math.log(statistics.median(process)) for process in line.row.samples if process]
+    logs = [
+        math.log(statistics.median(process))
+        for process in line.row.samples(line.row.metric)
+        if process
+    ]
     estimate = line.floor.estimate if line.floor else mean_of(logs) if logs else None
     if estimate is None or (interval := estimate.interval()) is None:
         return None

@@ -8,7 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 
-from sycl_bench.judge.series import Change, History, Series
+from sycl_bench.judge.history.series import Change, History, Series
+from sycl_bench.report import labels, sentences
 from sycl_bench.report.html import svg, words
 from sycl_bench.report.html.page import Cell, Chart, Facts, Page, Section, Table, Tile, Tone
 from sycl_bench.report.html.palette import Colour
@@ -36,7 +37,7 @@ def history_page(history: History, skipped: Sequence[str] = ()) -> Page:
         context=" to ".join(dates),
         headline=_headline(history, len(changes)),
         findings=list(_findings(changes)),
-        warnings=[f"{words.count(len(skipped), 'file')} skipped; see “Setup”."] * bool(skipped),
+        warnings=list(_warnings(history, skipped)),
         tiles=[
             Tile("Steps for the worse", f"{worse:,}", tone=Tone.BAD if worse else Tone.PLAIN),
             Tile("Steps for the better", f"{len(changes) - worse:,}", tone=Tone.GOOD),
@@ -63,13 +64,20 @@ def history_page(history: History, skipped: Sequence[str] = ()) -> Page:
     )
 
 
+def _warnings(history: History, skipped: Sequence[str]) -> Iterator[str]:
+    if skipped:
+        yield f"{labels.count(len(skipped), 'file')} skipped; see “Setup”."
+    if any(series.setting.stubbed for series in history.series):
+        yield sentences.STUB_WARNING
+
+
 def _movement(series: Series) -> float:
     ratios = [change.ratio for change in series.changes] + [series.drift or 1]
     return max(abs(math.log(ratio)) for ratio in ratios)
 
 
 def _is_worse(series: Series, ratio: float) -> bool:
-    return (ratio > 1) != series.higher_is_better
+    return (ratio > 1) != series.metric.higher_is_better
 
 
 def _size(series: Series, ratio: float | None) -> Cell:
@@ -87,7 +95,7 @@ def _commits(change: Change) -> str:
 
 
 def _headline(history: History, changes: int) -> str:
-    runs = words.count(history.runs, "run")
+    runs = labels.count(history.runs, "run")
     if not history.series:
         return f"No figures to follow in {runs}"
     if all(len(series.points) < FEWEST_RUNS for series in history.series):
@@ -95,7 +103,7 @@ def _headline(history: History, changes: int) -> str:
     if not changes:
         return f"No step in {len(history.series):,} series over {runs}"
     changed = sum(bool(series.changes) for series in history.series)
-    return f"{words.count(changes, 'step')} in {changed:,} of {len(history.series):,} series"
+    return f"{labels.count(changes, 'step')} in {changed:,} of {len(history.series):,} series"
 
 
 def _findings(changes: Sequence[tuple[Series, Change]]) -> Iterator[str]:
@@ -135,7 +143,7 @@ def _timeline(series: Series) -> Chart:
         _mark_changes(axes, series, days)
         picture = svg.inline(figure)
     drift = f"drift {_size(series, series.drift).text}" * (series.drift is not None)
-    parts = (series.setting, words.count(len(values), "run"), drift)
+    parts = (labels.setting(series.setting), labels.count(len(values), "run"), drift)
     return Chart(series.name, picture, " · ".join(filter(None, parts)), narrow=True)
 
 
@@ -187,7 +195,7 @@ def _mark_changes(axes: Axes, series: Series, days: Sequence[float]) -> None:
 def _changes(changes: Sequence[tuple[Series, Change]]) -> Table:
     rows = [
         [
-            Cell(series.name, remarks=[series.setting, change.note]),
+            Cell(series.name, remarks=[labels.setting(series.setting), labels.differences(change)]),
             Cell(f"{change.date:%Y-%m-%d %H:%M}", change.date.timestamp()),
             _size(series, change.ratio),
             Cell(_commits(change)),
@@ -200,7 +208,7 @@ def _changes(changes: Sequence[tuple[Series, Change]]) -> Table:
 def _series(ranked: Sequence[Series]) -> Table:
     rows = [
         [
-            Cell(series.name, remarks=[series.setting]),
+            Cell(series.name, remarks=[labels.setting(series.setting)]),
             Cell(words.amount(level := series.stretches[-1].last, series.unit), level),
             Cell(f"{len(series.points):,}", len(series.points)),
             Cell(f"{len(series.changes):,}", len(series.changes)),
@@ -213,13 +221,15 @@ def _series(ranked: Sequence[Series]) -> Table:
 
 
 def _facts(ranked: Sequence[Series]) -> Iterator[Facts]:
-    stacks = dict.fromkeys(point.stack for series in ranked for point in series.points)
+    systems = dict.fromkeys(point.system for series in ranked for point in series.points)
     found = {
-        field.capitalize(): [getattr(stack, field) for stack in stacks]
-        for field in ("runtime", "driver", "device", "backend", "compiler")
+        field.capitalize(): [getattr(system, field) for system in systems]
+        for field in ("runtime", "driver", "device", "backend", "adapter", "compiler")
     }
     entries = []
-    for title, all_values in (found | {"Written by": [series.tool for series in ranked]}).items():
+    for title, all_values in (
+        found | {"Written by": [series.setting.tool for series in ranked]}
+    ).items():
         values = list(dict.fromkeys(filter(None, all_values)))
         more = [f"and {len(values) - _MOST_VALUES:,} more"] * (len(values) > _MOST_VALUES)
         entries += [(title, value) for value in values[:_MOST_VALUES] + more]

@@ -4,10 +4,9 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from sycl_bench.judge.history import aware
-from sycl_bench.judge.matching import is_case
+from sycl_bench.judge.matching import oldest_first
 from sycl_bench.judge.summary import Line, summarise
-from sycl_bench.model import Metric, Row, Run
+from sycl_bench.model import Row, RowId, Run, metrics
 from sycl_bench.report.html import words
 
 HEADLINE_CASE = "kernel"
@@ -36,31 +35,32 @@ class Measured:
     def unit(self) -> str:
         return "instructions" if self.counted else "s"
 
-    def figure(self, row: Row) -> float:
-        return row.counts.runtime if self.counted and row.counts else row.value
-
     def direct_ratio(self, line: Line) -> tuple[float, tuple[float, float] | None] | None:
         """Direct / handler with its interval. Counts repeat, and have none."""
         if line.handler is None:
             return None
         if not self.counted:
             return line.handler.estimate.ratio, line.handler.estimate.interval()
-        twin = self.figure(line.handler.other)
-        return (self.figure(line.row) / twin, None) if twin else None
+        twin = line.handler.other.value
+        return (line.row.value / twin, None) if twin else None
 
 
 def gather(runs: Sequence[Run]) -> Measured:
     """Each shard is summarised against its own floor. Of a repeated row, the newest counts."""
-    cases: dict[tuple[str, bool | None], Line] = {}
+    cases: dict[tuple[RowId, bool | None], Line] = {}
     others: list[Line] = []
-    for run in sorted(runs, key=lambda run: aware(run.date).timestamp() if run.date else 0):
-        ours = replace(run, rows=tuple(row for row in run.rows if is_case(row, run)))
-        cases |= {(line.row.name, line.row.pinned): line for line in summarise(ours)}
-        others += [Line(row, None, None) for row in run.rows if not is_case(row, run)]
+    for run in oldest_first(runs):
+        ours = replace(run, rows=tuple(_as_shown(row) for row in run.rows if row.id.is_case))
+        cases |= {(line.row.id, line.row.pinned): line for line in summarise(ours)}
+        others += [Line(row, None, None) for row in run.rows if not row.id.is_case]
     lines = list(cases.values())
-    counted = bool(lines) and all(run.metric is Metric.INSTRUCTIONS for run in runs)
-    counted = counted and all(line.row.counts for line in lines)
+    counted = bool(lines) and all(line.row.metric.exact for line in lines)
     return Measured(runs, lines, others, _headline(lines), counted)
+
+
+def _as_shown(row: Row) -> Row:
+    """The charts of a timing are of the time to submit, whichever time is judged first."""
+    return row if row.metric.exact else replace(row, metric=metrics.TIME)
 
 
 def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
@@ -73,7 +73,7 @@ def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, 
 def _headline(lines: Sequence[Line]) -> list[Line]:
     def rank(group: Sequence[Line]) -> tuple[bool, bool, int]:
         row, paired = group[0].row, any(line.handler for line in group)
-        return not paired, words.family(row) != HEADLINE_CASE, len(words.shown_axes(row))
+        return not paired, row.id.family != HEADLINE_CASE, len(row.id.changed_axes)
 
     routed = (line for line in lines if line.row.route)
     return min(grouped(routed, lambda line: words.variant(line.row)).values(), key=rank, default=[])

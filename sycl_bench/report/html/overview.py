@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from sycl_bench.judge.summary import Line
 from sycl_bench.model import Row
+from sycl_bench.report import labels
 from sycl_bench.report.html import svg, words
 from sycl_bench.report.html.measured import PYTHON_CASES, Measured, grouped
 from sycl_bench.report.html.page import Chart
@@ -40,11 +41,11 @@ def savings(measured: Measured) -> Iterator[Chart]:
 
 
 def costs(measured: Measured) -> Iterator[Chart]:
-    figures = [measured.figure(line.row) for line in measured.cases]
+    figures = [line.row.value for line in measured.cases]
     limit = _OFF_SCALE * statistics.median(figures or [0])
 
     def mark(line: Line) -> Mark | None:
-        value = measured.figure(line.row)
+        value = line.row.value
         return _variant_mark(line.row, value) if svg.drawable(value) and value <= limit else None
 
     axis = f"{'instructions' if measured.counted else 'time'} per submission"
@@ -52,8 +53,8 @@ def costs(measured: Measured) -> Iterator[Chart]:
     rows = _rows(measured.cases, panels)
     if len(rows) > 2:
         caption = "One mark for each setting of the flags." + _left_out(rows)
-        beyond = (line.row for line in measured.cases if measured.figure(line.row) > limit)
-        if cases := ", ".join(dict.fromkeys(map(words.family, beyond))):
+        beyond = (line.row for line in measured.cases if line.row.value > limit)
+        if cases := ", ".join(dict.fromkeys(row.id.family for row in beyond)):
             caption += f" Rows of {cases} lie far off this scale; the table has them."
         caption += words.other_runtimes(line.row for line in measured.cases)
         yield Chart("What each case costs", strips(rows[:MOST_ROWS], panels, _HOLLOW), caption)
@@ -62,7 +63,7 @@ def costs(measured: Measured) -> Iterator[Chart]:
 def other_benchmarks(measured: Measured) -> Iterator[Chart]:
     """Rows that are not our cases, a chart for each unit."""
     rows = (line.row for line in measured.others if svg.drawable(line.row.value))
-    kinds = grouped(rows, lambda row: (row.unit, row.higher_is_better))
+    kinds = grouped(rows, lambda row: (row.metric.unit, row.metric.higher_is_better))
     for (unit, higher_is_better), alike in list(kinds.items())[:MOST_CHARTS]:
         alike.sort(key=lambda row: -row.value)
         style = Style(Colour.BLUE)
@@ -75,11 +76,11 @@ def other_benchmarks(measured: Measured) -> Iterator[Chart]:
 
 
 def ladder(measured: Measured) -> Iterator[Chart]:
-    python = [e for e in measured.cases if words.family(e.row) in PYTHON_CASES and e.floor]
+    python = [e for e in measured.cases if e.row.id.family in PYTHON_CASES and e.floor]
     if not python or measured.counted:
         return
     native = [e for e in measured.headline if e.floor and e.row.route and not e.row.route.scheduler]
-    floors = {words.order(e.row): Line(e.floor.other, None, None) for e in python if e.floor}
+    floors = {labels.queue_order(e.row): Line(e.floor.other, None, None) for e in python if e.floor}
     lines = sorted([*floors.values(), *native, *python], key=_multiple)
 
     def mark(line: Line) -> Mark:
@@ -97,36 +98,40 @@ def ladder(measured: Measured) -> Iterator[Chart]:
 
     panels = _by_order(lines, mark, "multiple of the floor", svg.MULTIPLE, log=True, reference=1)
     rows = list(dict.fromkeys(mark(line).row for line in lines))
-    caption = "Each call over a raw OpenCL kernel launch, with 95% intervals and median times."
+    caption = "Each call over a raw kernel launch, with 95% intervals and median times."
     caption += words.other_runtimes(line.row for line in lines)
     yield Chart(
-        "From raw OpenCL up to Python", strips(rows[:MOST_ROWS], panels), caption + _left_out(rows)
+        "From the driver up to Python", strips(rows[:MOST_ROWS], panels), caption + _left_out(rows)
     )
 
 
 def further_figures(measured: Measured) -> Iterator[Chart]:
     """What a case measures besides its time: a chart for each case, a panel for each figure."""
-    cases = grouped((line.row for line in measured.cases if line.row.figures), words.family)
+    cases = grouped((line.row for line in measured.cases if line.row.figures), _family)
     for case, rows in list(cases.items())[:MOST_CHARTS]:
-        labels = {row.name: words.describe(row).removeprefix(case).lstrip(" ·") for row in rows}
+        captions = {row.name: words.describe(row).removeprefix(case).lstrip(" ·") for row in rows}
         panels = []
-        for name in list(dict.fromkeys(name for row in rows for name in row.figures))[:4]:
-            subject, unit = words.figure_unit(name)
+        for metric in list(dict.fromkeys(metric for row in rows for metric in row.figures))[:4]:
+            subject, unit = labels.figure(metric), metric.unit
             marks = [
                 Mark(
-                    labels[row.name],
+                    captions[row.name],
                     value,
                     Style(words.colour(row)),
                     text=words.amount(value, unit),
                 )
                 for row in rows
-                if (value := row.figures.get(name)) is not None
+                if (value := row.figures.get(metric)) is not None
             ]
             axis = {"s": "time", "%": "percent", "B": "bytes"}.get(unit, subject)
             panels.append(Panel(subject.capitalize(), axis, unit, marks, bars=True))
-        names = list(dict.fromkeys(labels.values()))
+        names = list(dict.fromkeys(captions.values()))
         caption = words.left_out(MOST_FIGURE_ROWS, len(names))
         yield Chart(case, strips(names[:MOST_FIGURE_ROWS], panels), caption)
+
+
+def _family(row: Row) -> str:
+    return row.id.family
 
 
 def _multiple(line: Line) -> float:
@@ -151,7 +156,7 @@ def _by_order(
     log: bool = False,
     reference: float | None = None,
 ) -> list[Panel]:
-    orders = sorted(grouped(lines, lambda line: words.order(line.row)).items())
+    orders = sorted(grouped(lines, lambda line: labels.queue_order(line.row)).items())
     marks = {order: list(filter(None, map(mark, members))) for order, members in orders}
     return [
         Panel(f"{order.capitalize()} queue", axis, unit, own, log=log, reference=reference)
@@ -163,7 +168,7 @@ def _by_order(
 def _rows(lines: Sequence[Line], panels: Sequence[Panel]) -> list[str]:
     """The variants that have a mark, case by case in the order of the run."""
     marked = {mark.row for panel in panels for mark in panel.marks}
-    cases = grouped((line.row for line in lines), words.family).values()
+    cases = grouped((line.row for line in lines), _family).values()
     variants = dict.fromkeys(words.variant(row) for rows in cases for row in rows)
     return [variant for variant in variants if variant in marked]
 

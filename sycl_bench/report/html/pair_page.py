@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from sycl_bench.judge.verdicts import FAILING, UNDECIDED, Comparison, Outcome, Verdict
+from sycl_bench.judge.verdicts import FAILING, UNDECIDED, Verdict
 from sycl_bench.model import Row, Run
-from sycl_bench.report import comparison_words
+from sycl_bench.report import sentences
+from sycl_bench.report.account import Account, Entry, word
 from sycl_bench.report.html import svg, words
 from sycl_bench.report.html.measured import gather
 from sycl_bench.report.html.page import Cell, Chart, Page, Section, Table, Tile, Tone
@@ -24,20 +25,18 @@ _STYLES: Mapping[Verdict | None, tuple[Colour, str]] = {
 }
 
 
-def pair_page(base: Sequence[Run], head: Sequence[Run], outcome: Outcome) -> Page:
-    ranked = comparison_words.ranked(outcome)
+def pair_page(base: Sequence[Run], head: Sequence[Run], account: Account) -> Page:
+    ranked = account.ranked
     counts = Counter(each.verdict for each in ranked)
     measured = gather(head)
     rows = {line.row.name: line.row for line in measured.lines}
-    conclusion, tally = comparison_words.headline(outcome)
-    stubbed = any(run.stack.stubbed for run in (*base, *head))
     return Page(
         context=context(head[0]),
-        headline=f"{conclusion}: {tally}",
+        headline=f"{account.conclusion}: {account.tally}",
         findings=list(_findings(ranked, rows)),
-        warnings=["Measured on the stub driver: no kernel ran."] * stubbed,
+        warnings=[sentences.STUB_WARNING] if account.stubbed else [],
         tiles=[
-            Tile(comparison_words.word(verdict).capitalize(), f"{n:,}", tone=_tone(verdict))
+            Tile(word(verdict).capitalize(), f"{n:,}", tone=_tone(verdict))
             for verdict, n in counts.items()
         ],
         sections=[
@@ -45,7 +44,7 @@ def pair_page(base: Sequence[Run], head: Sequence[Run], outcome: Outcome) -> Pag
                 "Verdicts",
                 charts=list(_chart(ranked, rows)),
                 table=_table(ranked),
-                notes=outcome.notes,
+                notes=account.notes,
             ),
             *(replace(each, title=f"{each.title} (head)") for each in run_sections(measured)),
             Section("Setup", facts=[facts("Base", base), facts("Head", head)]),
@@ -65,26 +64,27 @@ def _tone(verdict: Verdict | None) -> Tone:
     )
 
 
-def _findings(ranked: Sequence[Comparison], rows: Mapping[str, Row]) -> Iterator[str]:
+def _findings(ranked: Sequence[Entry], rows: Mapping[str, Row]) -> Iterator[str]:
     changed = [each for each in ranked if each.verdict in {*FAILING, Verdict.FASTER}]
     for each in changed[:MOST_FINDINGS]:
         name = words.describe(rows[each.name]) if each.name in rows else each.name
         if each.ratio is None:
             yield f"{name}: {each.verdict}. {each.reason}".strip()
         else:
-            floor = " against the floor" * (each.raw_ratio is not None)
+            floor = "" if each.raw_ratio is None else " against the floor"
             sides = " → ".join(words.amount(side, each.unit) for side in (each.base, each.head))
-            yield f"{name}: {each.verdict}, {each.ratio - 1:+.1%}{floor} ({sides})."
+            guards = f" But {each.reason}." if each.failed_guards else ""
+            yield f"{name}: {each.verdict}, {each.ratio - 1:+.1%}{floor} ({sides}).{guards}"
     if len(changed) > MOST_FINDINGS:
         yield f"{len(changed) - MOST_FINDINGS:,} more changed; the table has them all."
 
 
-def _chart(ranked: Sequence[Comparison], rows: Mapping[str, Row]) -> Iterator[Chart]:
+def _chart(ranked: Sequence[Entry], rows: Mapping[str, Row]) -> Iterator[Chart]:
     marks = []
     for each in ranked:
         if each.ratio and svg.drawable(each.ratio) and each.verdict in _STYLES:
             colour, marker = _STYLES[each.verdict]
-            style = Style(colour, comparison_words.word(each.verdict), marker)
+            style = Style(colour, word(each.verdict), marker)
             name = words.describe(rows[each.name]) if each.name in rows else each.name
             text = f"{each.ratio - 1:+.1%}" + " (higher is better)" * each.higher_is_better
             marks.append(Mark(name, each.ratio, style, each.ci, text))
@@ -97,16 +97,16 @@ def _chart(ranked: Sequence[Comparison], rows: Mapping[str, Row]) -> Iterator[Ch
         yield Chart("What changed", picture, caption + words.left_out(len(shown), len(marks)))
 
 
-def _table(ranked: Sequence[Comparison]) -> Table:
+def _table(ranked: Sequence[Entry]) -> Table:
     rows = [
         [
-            Cell(each.name, remarks=[comparison_words.remark(each), *each.details]),
-            Cell(comparison_words.word(each.verdict), tone=_tone(each.verdict)),
+            Cell(each.name, remarks=[each.remark, *each.details]),
+            Cell(word(each.verdict), tone=_tone(each.verdict)),
             ratio_cell(each.ratio, each.ci),
             Cell(words.amount(each.base, each.unit), each.base),
             Cell(words.amount(each.head, each.unit), each.head),
             ratio_cell(each.raw_ratio, None),
-            Cell(comparison_words.threshold(each).strip("-"), each.threshold_percent),
+            Cell(each.threshold.strip("-"), each.threshold_percent),
         ]
         for each in ranked
     ]

@@ -3,15 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from sycl_bench.judge.summary import Line
-from sycl_bench.model import Run
-from sycl_bench.report import comparison_words
+from sycl_bench.model import Run, metrics
+from sycl_bench.report import labels, units
 from sycl_bench.report.html import curves, findings, instructions, overview, words
 from sycl_bench.report.html.distributions import distributions
 from sycl_bench.report.html.headline import headline_chart
 from sycl_bench.report.html.measured import Measured, gather, grouped
 from sycl_bench.report.html.page import Cell, Facts, Page, Section, Table, Tone
-
-_COUNTS = ("runtime", "headers", "driver", "libc", "allocations", "locks")
 
 
 def run_page(runs: Sequence[Run], skipped: Sequence[str] = ()) -> Page:
@@ -52,8 +50,8 @@ def run_sections(measured: Measured) -> Iterator[Section]:
 
 def context(run: Run) -> str:
     date = f"{run.date:%Y-%m-%d}" if run.date else ""
-    runtime = run.stack.runtime and f"runtime {run.stack.runtime}"
-    return " · ".join(filter(None, (run.stack.device, runtime, date)))
+    runtime = run.system.runtime and f"runtime {run.system.runtime}"
+    return " · ".join(filter(None, (run.system.device, runtime, date)))
 
 
 def facts(title: str, runs: Sequence[Run]) -> Facts:
@@ -63,14 +61,15 @@ def facts(title: str, runs: Sequence[Run]) -> Facts:
 
 
 def _facts(run: Run) -> list[tuple[str, str]]:
-    stack = run.stack
-    processes = max((len(row.samples) for row in run.rows if row.route), default=0)
+    system = run.system
+    processes = max((len(row.samples()) for row in run.rows if row.route), default=0)
     return [
-        ("Runtime", stack.runtime),
-        ("Driver", f"{stack.driver} (stubbed)" if stack.stubbed else stack.driver),
-        ("Device", stack.device),
-        ("Backend", stack.backend),
-        ("Compiler", stack.compiler),
+        ("Runtime", system.runtime),
+        ("Driver", f"{system.driver} (stubbed)" if system.stubbed else system.driver),
+        ("Device", system.device),
+        ("Backend", system.backend),
+        ("Adapter", system.adapter),
+        ("Compiler", system.compiler),
         ("Command", run.command),
         ("Written by", run.tool),
         ("Processes", str(processes or "")),
@@ -82,32 +81,38 @@ def _facts(run: Run) -> list[tuple[str, str]]:
 
 
 def _rows(measured: Measured) -> Table:
-    figures = _COUNTS if measured.counted else ("submit", "complete", "vs floor")
+    counts = [metric.name.replace("_", " in ") for metric in metrics.COUNTS]
+    figures = counts if measured.counted else ["submit", "complete", "vs floor"]
     columns = ["name", "observed route", *figures, "direct / handler", "value"]
     return Table(columns, [_row(line, measured, len(figures)) for line in measured.lines])
 
 
 def _row(line: Line, measured: Measured, width: int) -> list[Cell]:
     row = line.row
-    figures = ((*words.figure_unit(name), value) for name, value in row.figures.items())
+    figures = (f"{labels.figure(m)} {words.amount(v, m.unit)}" for m, v in row.figures.items())
     remarks = (
-        ", ".join(f"{subject} {words.amount(value, unit)}" for subject, unit, value in figures),
+        ", ".join(figures),
         row.note,
-        "called on the queue, but the runtime builds a handler" * words.fell_back(row),
+        labels.route_note(row),
         f"on runtime {row.runtime}" if row.runtime else "",
-        "unpinned" * (row.pinned is False),
-        "higher is better" * row.higher_is_better,
+        "unpinned" if row.pinned is False else "",
+        "higher is better" if row.metric.higher_is_better else "",
     )
     name = Cell(row.name, remarks=["; ".join(filter(None, remarks))])
-    if not (row.route or row.is_floor):
-        return [name, *[Cell()] * (width + 2), Cell(words.amount(row.value, row.unit), row.value)]
-    if measured.counted and row.counts:
-        counts = (getattr(row.counts, field) for field in _COUNTS)
-        cells = [Cell(f"{count:,.1f}".removesuffix(".0"), count) for count in counts]
-    elif measured.counted:
-        cells = [Cell()] * width
+    if not row.id.is_case:
+        value = Cell(words.amount(row.value, row.metric.unit), row.value)
+        return [name, *[Cell()] * (width + 2), value]
+    if measured.counted:
+        counts = (row.measurements.get(metric) for metric in metrics.COUNTS)
+        cells = [
+            Cell(f"{count.value:,.1f}".removesuffix(".0"), count.value) if count else Cell()
+            for count in counts
+        ]
     else:
-        cells = [Cell(words.amount(time), time) for time in (row.value, line.completion_seconds)]
+        cells = [
+            Cell(words.amount(time), time)
+            for time in (line.submit_seconds, line.completion_seconds)
+        ]
         floor = line.floor and line.floor.estimate
         cells.append(ratio_cell(floor.ratio, floor.interval()) if floor else Cell())
     direct = measured.direct_ratio(line)
@@ -117,8 +122,8 @@ def _row(line: Line, measured: Measured, width: int) -> list[Cell]:
 def ratio_cell(ratio: float | None, interval: tuple[float, float] | None) -> Cell:
     if ratio is None:
         return Cell()
-    ends = " to ".join(map(comparison_words.ratio, interval or ()))
-    return Cell(comparison_words.ratio(ratio), ratio, remarks=[ends])
+    ends = " to ".join(map(units.ratio, interval or ()))
+    return Cell(units.ratio(ratio), ratio, remarks=[ends])
 
 
 def _not_measured(runs: Sequence[Run]) -> Table:

@@ -2,12 +2,9 @@
 
 from collections.abc import Iterable
 
-from sycl_bench.model import FLAGS, Route, Row
-from sycl_bench.report import comparison_words
+from sycl_bench.model import Metric, Route, Row, spell
+from sycl_bench.report import labels, units
 from sycl_bench.report.html.palette import Colour
-
-FLOOR_ROUTE = "floor: raw OpenCL"
-ORDERS = ("in-order", "out-of-order")
 
 _ROUTE_COLOURS = {
     Route(handler=False, scheduler=False): Colour.BLUE,
@@ -15,7 +12,6 @@ _ROUTE_COLOURS = {
     Route(handler=True, scheduler=True): Colour.PURPLE,
     Route(handler=False, scheduler=True): Colour.GREEN,
 }
-_FIGURE_UNITS = {"seconds": "s", "percent": "%", "bytes": "B"}
 
 
 def amount(value: float | None, unit: str = "s") -> str:
@@ -29,55 +25,34 @@ def amount(value: float | None, unit: str = "s") -> str:
         return f"{value:.2f} {unit}".strip()
     if unit == "x floor":
         return f"{value:.3f}\N{MULTIPLICATION SIGN} floor"
-    text = comparison_words.amount(value, unit)
+    text = units.amount(value, unit)
     return text.replace("us", "µs") if unit == "s" else text
 
 
-def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or f'{noun}s'}"
-
-
 def left_out(shown: int, total: int, noun: str = "rows") -> str:
-    return f" Showing {shown:,} of {total:,} {noun}; the table has them all." * (shown < total)
+    if shown >= total:
+        return ""
+    return f" Showing {shown:,} of {total:,} {noun}; the table has them all."
 
 
-def figure_unit(name: str) -> tuple[str, str]:
-    """`growth_bytes` as its subject and its unit."""
-    stem, _, last = name.rpartition("_")
-    subject, unit = (stem, _FIGURE_UNITS[last]) if last in _FIGURE_UNITS else (name, "")
-    return subject.replace("_", " "), unit
-
-
-def family(row: Row) -> str:
-    """The case, or another tool's test."""
-    return row.name.partition("[")[0]
-
-
-def shown_axes(row: Row) -> list[str]:
-    """The settings in a row's name that are not flags."""
-    settings = row.name.partition("[")[2].removesuffix("]").split(",")
-    return [each for each in settings if each and each.partition("=")[0] not in FLAGS]
+def counted(row: Row, metric: Metric) -> float:
+    return row.measurements[metric].value if metric in row.measurements else 0
 
 
 def variant(row: Row) -> str:
-    """What rows that differ only in their flags share."""
-    unpinned = ["(unpinned)"] * (row.is_floor and row.pinned is False)
-    return " ".join([family(row), *(_short(row, each) for each in shown_axes(row)), *unpinned])
-
-
-def _short(row: Row, setting: str) -> str:
-    """A word speaks for itself; a number or a switch needs its axis."""
-    axis, _, value = setting.partition("=")
-    return value if isinstance(row.params.get(axis), str) else setting
+    """What rows that differ only in their flags share. A word needs no axis before it."""
+    settings = [
+        value if isinstance(value, str) else f"{axis}={spell(value)}"
+        for axis, value in row.id.changed_axes.items()
+    ]
+    if row.id.is_floor and row.pinned is False:
+        settings.append("(unpinned)")
+    return " ".join([row.id.family, *settings])
 
 
 def other_runtimes(rows: Iterable[Row]) -> str:
-    found = dict.fromkeys((family(row), row.runtime) for row in rows if row.runtime)
+    found = dict.fromkeys((row.id.family, row.runtime) for row in rows if row.runtime)
     return "".join(f" {case} ran on runtime {runtime}." for case, runtime in found)
-
-
-def order(row: Row) -> str:
-    return ORDERS[row.params.get("in_order") is False]
 
 
 def event(row: Row) -> str:
@@ -85,31 +60,24 @@ def event(row: Row) -> str:
     return "" if flag is None else "with an event" if flag else "no event"
 
 
-def fell_back(row: Row) -> bool:
-    """Whether a call on the queue was seen to build a handler all the same."""
-    return bool(row.params.get("no_handler") and row.route and row.route.handler)
-
-
 def route(row: Row) -> str:
-    if row.route is None:
-        return FLOOR_ROUTE if row.is_floor else "route not observed"
-    return str(row.route)
+    return f"floor: {labels.route(row)}" if row.id.is_floor else labels.route(row)
 
 
 def call(row: Row) -> str:
     """The observed route, and the call where that would suggest another."""
-    return f"queue call → {route(row)}" if fell_back(row) else route(row)
+    return f"queue call → {route(row)}" if labels.fell_back(row) else route(row)
 
 
-def describe(row: Row, with_variant: bool = True, with_order: bool = True) -> str:
-    if not any(flag in row.params for flag in FLAGS):
+def describe(row: Row, with_variant: bool = True) -> str:
+    if not row.id.is_case:
         return row.name
-    how = "raw OpenCL" if row.is_floor and with_variant else call(row)
-    parts = (variant(row) * with_variant, order(row) * with_order, how, event(row))
+    how = labels.route(row) if row.id.is_floor and with_variant else call(row)
+    parts = (variant(row) if with_variant else "", labels.queue_order(row), how, event(row))
     return " · ".join(filter(None, parts))
 
 
 def colour(row: Row) -> Colour:
     if row.route:
         return _ROUTE_COLOURS[row.route]
-    return Colour.GREY if row.is_floor else Colour.SKY
+    return Colour.GREY if row.raw_api else Colour.SKY

@@ -1,0 +1,20 @@
+"""The backends that have a floor and a stub. Rows run on any other too, without those."""
+
+from sycl_bench.backends.backend import Backend
+from sycl_bench.backends.opencl import OpenCL
+from sycl_bench.model import RowId
+
+BACKENDS: dict[str, Backend] = {backend.name: backend for backend in (OpenCL(),)}
+
+
+def backend_to_stub(device_filter: str) -> Backend:
+    """The one that a filter such as `level_zero:gpu` begins with, or else the first."""
+    name = device_filter.partition(":")[0].strip().lower().removeprefix("ext_oneapi_")
+    return BACKENDS.get(name) or next(iter(BACKENDS.values()))
+
+
+def raw_api(row: RowId, backend_name: str) -> str:
+    """What a floor calls in place of SYCL. Empty for any other row."""
+    if not row.is_floor:
+        return ""
+    return BACKENDS[backend_name].title if backend_name in BACKENDS else "driver"

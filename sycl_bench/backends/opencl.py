@@ -1,0 +1,43 @@
+"""OpenCL. Its stub is a layer of the loader, above the real driver."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from types import MappingProxyType
+
+from sycl_bench.backends.backend import Backend, Feature
+from sycl_bench.native.module import SOURCES, Module, counting_module, shim
+from sycl_bench.runtime.environment import joined
+
+_SOURCES = SOURCES / "opencl"
+_LAYERS = "OPENCL_LAYERS"
+
+
+class OpenCL(Backend):
+    name = "opencl"
+    title = "OpenCL"
+    stub = replace(shim(_SOURCES / "stub.cpp"), file_name="stub.so")
+    stub_lacks = MappingProxyType(
+        {
+            Feature.COMMANDS: "the stub driver serves kernel launches only",
+            Feature.TIMESTAMPS: "the stub driver has no timestamps",
+            Feature.GRAPHS: "the stub driver has no command buffers",
+            Feature.COMPUTATION: "the stub driver computes nothing to verify",
+            Feature.PYTHON: "the stub driver serves the native cases only",
+        }
+    )
+    library_variables = MappingProxyType(
+        {
+            # Intel's loader silently skips a layer that lacks one of these.
+            _LAYERS: ("clGetLayerInfo", "clInitLayerWithProperties"),
+            "OCL_ICD_FILENAMES": (),
+        }
+    )
+
+    def floor(self, arguments: int) -> Module:
+        module = counting_module(_SOURCES / "floor.cpp", arguments)
+        return replace(module, link_flags=("-l:libOpenCL.so.1",))
+
+    def stub_variables(self, stub: Path, environment: Mapping[str, str]) -> dict[str, str]:
+        # The first layer listed is the nearest to the driver.
+        return {_LAYERS: joined(stub, environment.get(_LAYERS))}

@@ -1,0 +1,134 @@
+"""Judging every pair of rows: its main metric first, then the guards."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from sycl_bench.errors import UsageError, unknown
+from sycl_bench.judge import comparable
+from sycl_bench.judge.decide import Decision, decide
+from sycl_bench.judge.estimators.counts import by_counts
+from sycl_bench.judge.evidence import Estimator, Evidence
+from sycl_bench.judge.matching import Matching, Pair
+from sycl_bench.judge.verdicts import Comparison, Finding, Outcome, Policy, Verdict
+from sycl_bench.model import Metric, Reason, Row, Why
+from sycl_bench.model.metrics import FALLBACKS, GUARDS, SMALLEST
+
+
+def compare(
+    matching: Matching,
+    estimator: Estimator,
+    policy: Policy,
+    side_by_side: bool = False,
+) -> Outcome:
+    """Sides that were measured `side_by_side` may differ in anything, and floors are judged too."""
+    _check_metric_name(matching.pairs, policy)
+    judged = sum(side_by_side or not pair.head.id.is_floor for pair in matching.pairs)
+    judge = _Judge(estimator, policy, side_by_side, max(judged, 1))
+    comparisons = [*map(judge.comparison, matching.pairs), *matching.unpaired]
+    notes = [note for pair in matching.pairs for note in comparable.remarks(pair, side_by_side)]
+    return Outcome(tuple(comparisons), tuple(dict.fromkeys([*notes, *judge.notes])))
+
+
+def chosen_metric(row: Row, policy: Policy) -> Metric | None:
+    """The metric that `row` is judged by, if it holds it."""
+    if policy.metric_name is None:
+        return row.metric
+    return next((each for each in row.measurements if each.name == policy.metric_name), None)
+
+
+def _check_metric_name(pairs: Sequence[Pair], policy: Policy) -> None:
+    held = dict.fromkeys(metric.name for pair in pairs for metric in pair.head.measurements)
+    if held and (name := policy.metric_name) and name not in held:
+        raise UsageError(f"--metric {name}: {unknown('metric of these rows', name, held)}")
+
+
+@dataclass
+class _Judge:
+    estimator: Estimator
+    policy: Policy
+    side_by_side: bool
+    rows: int
+    notes: dict[Reason, None] = field(default_factory=dict)
+
+    def comparison(self, pair: Pair) -> Comparison:
+        head = pair.head
+        metric = chosen_metric(head, self.policy)
+        obstacles = comparable.obstacles(pair, metric, self.policy, self.side_by_side)
+        if head.id.is_floor and (obstacles or not self.side_by_side or head.metric.exact):
+            why = Why.FLOOR_HAS_NO_RUNTIME if head.metric.exact else Why.FLOOR_IS_YARDSTICK
+            finding = None if head.metric.exact else _unjudged(pair, metric)
+            return Comparison(head.id, None, obstacles or (Reason(why),), finding)
+        if obstacles:
+            return Comparison(head.id, Verdict.NOT_COMPARABLE, obstacles, _unjudged(pair, metric))
+        if metric is None or metric not in pair.base.measurements:
+            return self._not_measured(pair, metric)
+        return self._judged(pair, metric)
+
+    def _not_measured(self, pair: Pair, metric: Metric | None) -> Comparison:
+        name = self.policy.metric_name or pair.head.metric.name
+        if metric is None and chosen_metric(pair.base, self.policy) is None:
+            reason = Reason(Why.NOT_MEASURED, name, head="either side")
+            return Comparison(pair.head.id, None, (reason,))
+        reason = Reason(Why.NOT_MEASURED, name, head="base's side" if metric else "head's side")
+        return Comparison(pair.head.id, Verdict.INCONCLUSIVE, (reason,))
+
+    def _judged(self, pair: Pair, metric: Metric) -> Comparison:
+        guards = GUARDS.get(metric, ())
+        if not self._holds(pair, metric):
+            if metric not in FALLBACKS:
+                differences = comparable.dependency(pair, metric)
+                return Comparison(pair.head.id, Verdict.NOT_COMPARABLE, differences)
+            metric = FALLBACKS[metric]
+        evidence = self._evidence(pair, metric)
+        if evidence.method:
+            self.notes[Reason(evidence.method)] = None
+        percent = self._threshold_percent(pair, evidence)
+        main = decide(evidence, percent, self.rows)
+        guarded = list(self._guarded(pair, guards, percent))
+        failed = tuple(each.finding for each in guarded if each.verdict is Verdict.SLOWER)
+
+        verdict = Verdict.SLOWER if failed else main.verdict
+        reasons = (*pair.reasons, None if failed else main.reason, evidence.caveat)
+        wanted = max(each.pairs_wanted for each in (main, *guarded))
+        return Comparison(
+            pair.head.id,
+            verdict,
+            tuple(filter(None, reasons)),
+            main.finding,
+            failed,
+            evidence.details if verdict is Verdict.SLOWER else (),
+            0 if verdict is Verdict.SLOWER else wanted,
+        )
+
+    def _guarded(self, pair: Pair, guards: Sequence[Metric], percent: float) -> Iterator[Decision]:
+        for guard in guards:
+            measured = guard in pair.base.measurements and guard in pair.head.measurements
+            if measured and self._holds(pair, guard):
+                yield decide(self._evidence(pair, guard), percent, self.rows, guard=True)
+
+    def _holds(self, pair: Pair, metric: Metric) -> bool:
+        """Whether the sides agree in what the metric depends on. If not, the notes say so."""
+        for difference in comparable.dependency(pair, metric):
+            self.notes[replace(difference, why=Why.METRIC_LEFT_OUT)] = None
+            return False
+        return True
+
+    def _evidence(self, pair: Pair, metric: Metric) -> Evidence:
+        return by_counts(pair, metric) if metric.exact else self.estimator(pair, metric)
+
+    def _threshold_percent(self, pair: Pair, evidence: Evidence) -> float:
+        choices = (
+            self.policy.percent_by_row.get(pair.head.id),
+            self.policy.threshold_percent,
+            evidence.threshold_percent,
+        )
+        return next((p for p in choices if p is not None), evidence.metric.threshold_percent)
+
+
+def _unjudged(pair: Pair, metric: Metric | None) -> Finding | None:
+    if metric is None or metric not in pair.base.measurements:
+        return None
+    if pair.base.metric.unit != pair.head.metric.unit:
+        return None
+    base, head = pair.values(metric)
+    return Finding(metric, base, head, head, head / base if base >= SMALLEST else None)

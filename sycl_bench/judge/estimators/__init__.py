@@ -1,0 +1,1 @@
+"""An estimator for each kind of data. Each turns a pair of rows into evidence on one metric."""

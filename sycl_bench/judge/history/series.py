@@ -1,0 +1,85 @@
+"""A history: one metric of one row a series, followed through many runs."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from sycl_bench.judge.matching import Reading
+from sycl_bench.model import Metric, Reason, Route, RowId, System
+from sycl_bench.stats.changes import Stretch
+
+FLOOR_UNIT = "x floor"
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    """How a row was measured. Rows that differ in any of this are in different series."""
+
+    tool: str
+    device: str
+    backend: str
+    adapter: str
+    stubbed: bool
+    pinned: bool | None
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    date: datetime
+    commit: str | None
+    value: float
+    """In the series' unit."""
+    raw: float
+    """The figure as measured: seconds, where `value` is a ratio to the floor."""
+    system: System
+    error: float | None = None
+    """The standard error of log(value) over the run's processes, where it is known."""
+    route: Route | None = None
+
+
+@dataclass(frozen=True)
+class Change:
+    index: int
+    """Of the first point after the change. `date` and `commit` are that point's."""
+    date: datetime
+    commit: str | None
+    commit_before: str | None
+    ratio: float
+    """The level after / the level before, with any drift on either side left out."""
+    differences: tuple[Reason, ...] = ()
+    """What else differs between the two runs: the runtime, the driver, the route."""
+
+
+@dataclass(frozen=True)
+class Series:
+    id: RowId
+    setting: Setting
+    metric: Metric
+    against_floor: bool
+    latest: Reading
+    """What gave the last point. Its run has been emptied of rows."""
+    points: tuple[Point, ...]
+    """Oldest first, and never empty."""
+    changes: tuple[Change, ...] = ()
+    stretches: tuple[Stretch, ...] = ()
+    """They cover the points. Each change starts one, and so does a bend in the drift."""
+    drift: float | None = None
+    """The ratio by which the series moved slowly, steps left out. None where it did not."""
+
+    @property
+    def name(self) -> str:
+        return self.id.name
+
+    @property
+    def unit(self) -> str:
+        return FLOOR_UNIT if self.against_floor else self.metric.unit
+
+
+@dataclass(frozen=True)
+class History:
+    series: tuple[Series, ...]
+    """By name."""
+    runs: int = 0
+    """How many runs were read, the empty ones included."""
+    empty_runs: int = 0
+    first_date: datetime | None = None
+    last_date: datetime | None = None

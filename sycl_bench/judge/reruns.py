@@ -1,0 +1,33 @@
+"""Which of the files that hold a row are pooled: the newest, and the reruns of its code."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from sycl_bench.judge.comparable import is_rerun
+from sycl_bench.judge.matching import Matching, Reading
+from sycl_bench.model import Reason, Why
+
+
+def keep_reruns(matching: Matching) -> tuple[Matching, tuple[Reason, ...]]:
+    """`matching` without the readings of other code, and notes on what was pooled and left out."""
+    pairs = []
+    notes: list[Reason] = []
+    for pair in matching.pairs:
+        base, head = _reruns(pair.base_readings), _reruns(pair.head_readings)
+        pairs.append(replace(pair, base_readings=base, head_readings=head))
+        if not pair.head.id.is_floor:  # every shard has the floor
+            notes += _notes("base", len(base), len(pair.base_readings))
+            notes += _notes("head", len(head), len(pair.head_readings))
+    return replace(matching, pairs=tuple(pairs)), tuple(dict.fromkeys(notes))
+
+
+def _reruns(readings: tuple[Reading, ...]) -> tuple[Reading, ...]:
+    *older, newest = readings
+    return (*(each for each in older if is_rerun(each, newest)), newest)
+
+
+def _notes(side: str, kept: int, found: int) -> Iterator[Reason]:
+    if kept > 1:
+        yield Reason(Why.POOLED, side)
+    if kept < found:
+        yield Reason(Why.NOT_POOLED, side)

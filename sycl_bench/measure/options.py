@@ -1,0 +1,22 @@
+"""What the user chose to measure on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+DEFAULT_TIMEOUT_SECONDS = 60.0
+
+
+@dataclass(frozen=True)
+class Options:
+    runtime: str | None = None
+    compiler: str | None = None
+    device: str | None = None
+    stubbed: bool = False
+    pin: bool = True
+    timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS
+    quick_timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS
+    """For rows with nothing slow to import or to run, so that a hang spares a search's budget."""
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """For one side of a gate, over the process's own environment."""
+    process_each: bool = False
+    """Whether each row has a worker to itself."""

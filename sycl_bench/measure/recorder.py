@@ -1,0 +1,147 @@
+"""Everything learnt about a list of rows on one testbed, and the passes that learn it."""
+
+import statistics
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import TypeVar
+
+from sycl_bench.backends.known import raw_api
+from sycl_bench.cases.case import PlannedRow
+from sycl_bench.measure.options import Options
+from sycl_bench.measure.pool import Pool, Sample
+from sycl_bench.measure.progress import Progress
+from sycl_bench.measure.testbed import Testbed
+from sycl_bench.measure.workers import Pinning, Role
+from sycl_bench.model import (
+    Failure,
+    Measurement,
+    Metric,
+    Route,
+    Row,
+    RowId,
+    Run,
+    Skip,
+    Status,
+    metrics,
+)
+from sycl_bench.protocol.batches import Fault
+
+T = TypeVar("T")
+_RECOUNTS = 4
+
+
+@dataclass
+class Record:
+    """A row that has not failed, with what is known of it so far."""
+
+    row: PlannedRow
+    route: Route | None = None
+    counts: dict[Metric, Measurement] = field(default_factory=dict)
+    samples: list[list[Sample]] = field(default_factory=list)
+    """By process, then by round."""
+    traced_figures: list[dict[str, float]] = field(default_factory=list)
+
+
+class Recorder:
+    def __init__(self, options: Options, rows: Sequence[PlannedRow], progress: Progress) -> None:
+        self.testbed = Testbed(options, rows, progress.tell)
+        self.records: dict[RowId, Record] = {}
+        self.skipped: list[Skip] = []
+        self.failures: list[Failure] = []
+        self._progress = progress
+        for row in {row.id: row for row in rows}.values():
+            if reason := self.testbed.reason_to_skip(row):
+                self.skipped.append(Skip(row.id, reason))
+            else:
+                self.records[row.id] = Record(row)
+
+    def attempt(self, row: PlannedRow, action: Callable[[PlannedRow], T]) -> T | None:
+        """None once the row has failed, which also takes away every figure it had."""
+        if row.id not in self.records:
+            return None
+        try:
+            return action(row)
+        except Fault as fault:
+            status = Status(fault.status) if fault.status in set(Status) else Status.CRASHED
+            self.failures.append(Failure(row.id, str(fault), status))
+            del self.records[row.id]
+            self._progress.tell(f"{row.name}: {status}")
+            return None
+
+    def observe_routes(self) -> None:
+        def observe(row: PlannedRow) -> Route | None:
+            if row.expected_route is None:
+                return None
+            if (route := pool.probe(row)).is_worse_than(row.expected_route):
+                raise Fault(Status.WRONG_ROUTE, f"took {route}; expected {row.expected_route}")
+            return route
+
+        with Pool(self.testbed, Role.PROBE) as pool:
+            for record in self._progress.track("Observing routes", list(self.records.values())):
+                record.route = self.attempt(record.row, observe)
+
+    def count_instructions(self) -> None:
+        with Pool(self.testbed, Role.COUNT) as pool:
+            # All kernels are compiled before callgrind starts to instrument, which is far slower.
+            for record in self._progress.track("Starting valgrind", list(self.records.values())):
+                self.attempt(record.row, pool.prepare)
+            for record in self._progress.track("Counting", list(self.records.values())):
+                record.counts = self.attempt(record.row, pool.count) or {}
+            # The scheduler hashes addresses, so some heap layouts add a few instructions.
+            scheduled = [r for r in self.records.values() if r.route and r.route.scheduler]
+            for record in scheduled * _RECOUNTS:
+                if again := self.attempt(record.row, pool.count):
+                    record.counts = min(record.counts, again, key=_instructions)
+
+    def run(self, metric: Metric = metrics.TIME) -> Run:
+        """The results so far, to be judged by `metric` where a row has it."""
+        return Run(
+            tuple(self._row(each, metric) for each in self.records.values() if each.samples),
+            metric=metric,
+            system=self.testbed.system,
+            skipped=tuple(self.skipped),
+            failures=tuple(self.failures),
+        )
+
+    def _row(self, record: Record, metric: Metric) -> Row:
+        row, turns = record.row, list(chain(*record.samples))
+        measurements = {each: _measurement(each, record.samples) for each in turns[0].values}
+        for name in record.traced_figures[0] if record.traced_figures else ():
+            values = (figures[name] for figures in record.traced_figures if name in figures)
+            measurements[metrics.figure(name)] = Measurement(statistics.median(values))
+        measurements |= record.counts
+        runtime = self.testbed.starter.runtime_of(row.job.worker)
+        surprised = record.route is not None and record.route != row.expected_route
+        return Row(
+            row.id,
+            metric if metric in measurements else metrics.TIME,
+            measurements,
+            route=record.route,
+            expected_route=row.expected_route if surprised else None,
+            submissions=sum(turn.submissions for turn in turns),
+            pinned=self.testbed.pinning(row) is not Pinning.NONE,
+            runtime=None if runtime == self.testbed.runtime else runtime.release,
+            note=row.note,
+            raw_api=raw_api(row.id, self.testbed.system.backend),
+        )
+
+
+def _instructions(counts: dict[Metric, Measurement]) -> float:
+    return counts[metrics.INSTRUCTIONS].value
+
+
+def _measurement(metric: Metric, samples: list[list[Sample]]) -> Measurement:
+    values = [[turn.values[metric] for turn in process] for process in samples]
+    if metric in metrics.MEANS:
+        means = [_kept(statistics.fmean(process)) for process in values]
+        return Measurement(statistics.fmean(means), tuple((mean,) for mean in means))
+    median = statistics.median(chain(*values))
+    if metric not in metrics.TIMES:
+        return Measurement(median)
+    return Measurement(median, tuple(tuple(map(_kept, process)) for process in values))
+
+
+def _kept(seconds: float) -> float:
+    """Six digits are more than any clock here resolves, and halve the size of a file."""
+    return float(f"{seconds:.6g}")

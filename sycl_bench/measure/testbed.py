@@ -1,0 +1,248 @@
+"""Where rows run: a runtime, a driver and a device, with everything built for them."""
+
+import math
+import os
+import platform
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+
+from sycl_bench.backends.known import BACKENDS, backend_to_stub
+from sycl_bench.cases.case import PlannedRow, WorkerKind
+from sycl_bench.cases.catalogue import CATALOGUE
+from sycl_bench.errors import UsageError
+from sycl_bench.measure import in_effect
+from sycl_bench.measure.options import Options
+from sycl_bench.measure.process import WorkerProcess
+from sycl_bench.measure.workers import START_SECONDS, Pinning, Profile, Starter, kernel_cache_for
+from sycl_bench.model import PLAIN_HANDLER, System
+from sycl_bench.native.build import Builder
+from sycl_bench.native.compilers import Compiler, host_compiler, sycl_compiler
+from sycl_bench.native.module import CORE, PROBE, Module
+from sycl_bench.protocol.batches import Device, Fault
+from sycl_bench.protocol.messages import Prepare
+from sycl_bench.runtime.environment import SELECTOR, device_filter, users_cpu_driver
+from sycl_bench.runtime.find import SUPPORTED, Runtime, default_runtime, runtime_at
+from sycl_bench.runtime.install import NO_NUMBA_DPEX, NUMBA_DPEX, resolve_runtime
+
+_KERNEL = CATALOGUE["kernel"]
+_PLAIN_LAUNCH = PlannedRow(
+    _KERNEL,
+    {
+        "case": _KERNEL.name,
+        **PLAIN_HANDLER,
+        **{axis.name: axis.default[0] for axis in _KERNEL.axes},
+    },
+)
+
+
+class Testbed:
+    def __init__(
+        self, options: Options, rows: Sequence[PlannedRow], tell: Callable[[str], None]
+    ) -> None:
+        """Install and build what `rows` need, find the device, and check what was really loaded."""
+        self.options = options
+        self.deadline = math.inf
+        """By `time.monotonic`. Past it, pools raise OutOfTime."""
+        environment = {**os.environ, **options.variables}
+        # What a side loads into its workers must stay out of its compiler.
+        building = os.environ | {k: v for k, v in options.variables.items() if k[:3] != "LD_"}
+        compiler = sycl_compiler(options.compiler, building) if options.compiler else None
+        self.runtime = _chosen_runtime(options, compiler)
+        in_effect.check_variables(options, self.runtime)
+        is_foreign = bool(options.runtime or compiler) and self.runtime != default_runtime()
+        if is_foreign:
+            _refuse_python_rows(rows, self.runtime)
+
+        self._builder = Builder(self.runtime, compiler or host_compiler(building), building)
+        wanted = device_filter(options.device, environment)
+        stubbed = backend_to_stub(wanted or environment[SELECTOR]) if options.stubbed else None
+        self.starter = Starter(
+            self.runtime,
+            is_foreign,
+            environment,
+            wanted,
+            stubbed,
+            self.library,
+            kernel_cache_for(self),
+        )
+        modules = [CORE, PROBE, *([stubbed.stub] if stubbed else [])]
+        modules += (module for row in rows for module in row.job.modules)
+        self._built = self._builder.build_all(modules, tell)
+        self.device, self.system = self._examine()
+        if is_foreign:
+            self.launch_one_kernel()
+        runnable = (row for row in rows if not self.reason_to_skip(row))
+        self._built |= self._builder.build_all(
+            (module for row in runnable for module in self._modules(row)), tell
+        )
+
+    @property
+    def loop_build(self) -> Path:
+        """Equal for two testbeds whose loops are built from the same headers in the same way."""
+        return self._built[CORE]
+
+    def library(self, module: Module) -> Path:
+        if module not in self._built:
+            self._built[module] = self._builder.build(module)
+        return self._built[module]
+
+    def pinning(self, row: PlannedRow) -> Pinning:
+        if not (self.options.pin and row.case.pinned):
+            return Pinning.NONE
+        return Pinning.PROCESS if self.device.type == "cpu" else Pinning.THREAD
+
+    def timeout_seconds(self, row: PlannedRow) -> float:
+        quick = row.job.worker is WorkerKind.NATIVE and not row.case.effort.fresh
+        return self.options.quick_timeout_seconds if quick else self.options.timeout_seconds
+
+    def reason_to_skip(self, row: PlannedRow) -> str | None:
+        lacking = self.starter.stubbed.stub_lacks if self.starter.stubbed else {}
+        for feature in row.needs:
+            if feature in lacking:
+                return lacking[feature]
+        if missing := missing_for(row):
+            return missing
+        if row.job.backend_module and self.device.backend not in BACKENDS:
+            return f"there is no {row.case.name} for the {self.device.backend} backend"
+        route, command = row.expected_route, row.case.direct_command
+        direct = row.params["no_handler"] and route and not route.handler
+        if direct and command not in {None, *self.runtime.direct_commands}:
+            return f"runtime {self.runtime.release} has no direct path for {command}s"
+        return None
+
+    def preparation(self, row: PlannedRow, warm_up_count: int) -> Prepare:
+        libraries = [str(self.library(module)) for module in self._modules(row)]
+        options = {**row.params, **row.job.options}
+        return Prepare(row.name, row.job.provider, options, libraries, warm_up_count)
+
+    def start(self, profile: Profile) -> WorkerProcess:
+        """A worker that does not start is no fault of a row, so this raises UsageError."""
+        return self._start(profile)[0]
+
+    def launch_one_kernel(self) -> None:
+        """An unknown runtime may not accept how we register device code."""
+        # A fault in the user's layers or preloads is not the runtime's.
+        tools = {"LD_PRELOAD": ""} | {
+            name: ""
+            for backend in BACKENDS.values()
+            for name, symbols in backend.library_variables.items()
+            if symbols
+        }
+        bare = replace(self.starter, environment={**self.starter.environment, **tools})
+        try:
+            self._start_and_launch(bare).stop(gently=True)
+        except Fault as fault:
+            raise UsageError(
+                f"runtime {self.runtime.release} in {self.runtime.prefix} cannot launch a kernel "
+                f"({fault}). {SUPPORTED} are supported; for another, pass its own --compiler"
+            ) from fault
+
+    def _modules(self, row: PlannedRow) -> list[Module]:
+        if row.job.backend_module is None:
+            return list(row.job.modules)
+        return [*row.job.modules, row.job.backend_module(BACKENDS[self.device.backend])]
+
+    def _start(self, profile: Profile) -> tuple[WorkerProcess, Device]:
+        try:
+            return self.starter.start(profile)
+        except Fault as fault:
+            raise UsageError(_why_no_start(fault, self.starter, profile.kind)) from fault
+
+    def _start_and_launch(self, starter: Starter) -> WorkerProcess:
+        request = self.preparation(_PLAIN_LAUNCH, 1)
+        worker = starter.start(Profile())[0]
+        try:
+            worker.ask(request, min(self.options.timeout_seconds, START_SECONDS))
+        except BaseException:
+            worker.stop(gently=False)
+            raise
+        return worker
+
+    def _examine(self) -> tuple[Device, System]:
+        worker, device = self._start(Profile())
+        try:
+            backend = BACKENDS.get(device.backend)
+            _check_device(device, self.starter)
+            if in_effect.names_folders(self.options.variables):
+                worker = self._with_libraries_for_a_launch(worker)
+            variables = self.options.variables
+            libraries = in_effect.loaded_libraries(worker, variables, self.runtime, backend)
+        finally:
+            worker.stop(gently=False)
+        return device, System(
+            self.runtime.release,
+            device.driver,
+            device.name,
+            device.backend,
+            self._builder.compiler.version,
+            self.options.stubbed,
+            backend.adapter(device) if backend else device.backend,
+            " ".join(platform.libc_ver()).strip(),
+            libraries,
+        )
+
+    def _with_libraries_for_a_launch(self, idle: WorkerProcess) -> WorkerProcess:
+        """A driver loads some libraries only at its first kernel. If that fails, rows will say."""
+        try:
+            launched = self._start_and_launch(self.starter)
+        except Fault:
+            return idle
+        idle.stop(gently=False)
+        return launched
+
+
+def missing_for(row: PlannedRow) -> str | None:
+    """What must be installed first, if anything."""
+    if row.job.worker is WorkerKind.NUMBA_DPEX and not NUMBA_DPEX.complete:
+        return NO_NUMBA_DPEX
+    if (package := row.job.package) and find_spec(package) is None:
+        return f"{package} is not installed; run: pip install {package}"
+    return None
+
+
+def _chosen_runtime(options: Options, compiler: Compiler | None) -> Runtime:
+    if options.runtime is None and compiler:
+        beside = Path(compiler.command[0]).parent.parent
+        if (beside / "lib/libsycl.so").exists():
+            return runtime_at(beside)
+    return resolve_runtime(options.runtime)
+
+
+def _refuse_python_rows(rows: Sequence[PlannedRow], runtime: Runtime) -> None:
+    for row in rows:
+        if row.job.worker is not WorkerKind.NATIVE:
+            raise UsageError(
+                f"{row.case.name} runs on the runtime that its Python package is linked to, and "
+                f"cannot use {runtime.release}; leave out the case or the runtime"
+            )
+
+
+def _check_device(device: Device, starter: Starter) -> None:
+    if starter.stubbed and device.backend != starter.stubbed.name:
+        choices = " or ".join(f"{name}:TYPE" for name in BACKENDS)
+        raise UsageError(
+            f"--driver stub cannot stand in for a device on {device.backend}; "
+            f"give --device {choices}"
+        )
+
+
+def _why_no_start(fault: Fault, starter: Starter, kind: WorkerKind) -> str:
+    runtime, environment = starter.runtime_of(kind), starter.environment
+    if fault.status != Fault.NO_DEVICE:
+        return (
+            f"runtime {runtime.release} in {runtime.prefix} does not start in a {kind} worker "
+            f"({SUPPORTED} are supported): {fault}"
+        )
+    remedy = "give --device one of them, as BACKEND:TYPE[:INDEX]"
+    if selector := environment.get(SELECTOR):
+        remedy = f"{SELECTOR}={selector} limits the choice: change or unset it"
+    elif str(fault) == "none" and (own := users_cpu_driver(environment)):
+        remedy = (
+            f"{own} in OCL_ICD_FILENAMES did not load: put the libraries that it needs on "
+            "LD_LIBRARY_PATH, or take it out to use the bundled driver"
+        )
+    elif str(fault) == "none":
+        remedy = "install the CPU driver with: pip install intel-opencl-rt"
+    return f"no SYCL device matches {starter.device_filter or selector}; found: {fault}; {remedy}"

@@ -1,0 +1,105 @@
+"""The table of metrics: each one's unit, direction, exactness and default threshold."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+SECONDS = "s"
+SMALLEST, LARGEST = 1e-30, 1e30
+"""Bounds on a figure that keep every ratio, logarithm and variance finite."""
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    unit: str
+    higher_is_better: bool = False
+    exact: bool = field(default=False, compare=False)
+    """Whether it is a count that repeats, and so needs no interval and holds across devices."""
+    threshold_percent: float = field(default=3.0, compare=False)
+    threshold_range: tuple[float, float] = field(default=(0, math.inf), compare=False)
+    """The percentages between which a user's threshold is kept."""
+    noise: float = field(default=0, compare=False)
+    """A change of this much, in `unit`, never counts."""
+    depends_on: str | None = field(default=None, compare=False)
+    """The field of `System` without which two figures do not compare."""
+
+
+def _count(name: str, depends_on: str | None = None) -> Metric:
+    return Metric(name, "instructions", exact=True, threshold_percent=0.5, depends_on=depends_on)
+
+
+def _libc(name: str, percent: float) -> Metric:
+    """malloc's path through its code depends on the state of the heap."""
+    return Metric(
+        name,
+        "instructions",
+        exact=True,
+        threshold_percent=percent,
+        threshold_range=(percent, math.inf),
+        noise=150,
+        depends_on="libc",
+    )
+
+
+def _calls(name: str) -> Metric:
+    """One more call is a regression whatever the threshold, and half a call rounds to one."""
+    return Metric(name, "calls", exact=True, threshold_range=(0, 0), noise=0.49)
+
+
+TIME = Metric("time", SECONDS)
+"""For our rows, the median time to submit."""
+COMPLETION = Metric("completion", SECONDS)
+"""The median time to the end of the wait."""
+MEAN = Metric("mean", SECONDS)
+MEAN_COMPLETION = Metric("mean_completion", SECONDS)
+"""The means are over every timed batch, so they see a stall that is too rare to move a median."""
+
+INSTRUCTIONS = _count("instructions", depends_on="compiler")
+"""RUNTIME and HEADERS together, since releases move code between the two."""
+RUNTIME = _count("runtime")
+"""libsycl and the Unified Runtime."""
+HEADERS = _count("headers", depends_on="compiler")
+DRIVER = _count("driver")
+LIBC = _libc("libc", 25)
+RUNTIME_LIBC = _libc("runtime_libc", 15)
+"""The part of LIBC that the runtime and its headers call for."""
+ALLOCATIONS = _calls("allocations")
+LOCKS = _calls("locks")
+
+MEANS = (MEAN, MEAN_COMPLETION)
+TIMES = (TIME, COMPLETION, *MEANS)
+COUNTS = (RUNTIME, HEADERS, DRIVER, LIBC, RUNTIME_LIBC, ALLOCATIONS, LOCKS)
+TABLE = {metric.name: metric for metric in (*TIMES, INSTRUCTIONS, *COUNTS)}
+
+GUARDS: Mapping[Metric, tuple[Metric, ...]] = {
+    TIME: (COMPLETION, MEAN, MEAN_COMPLETION),
+    COMPLETION: (TIME, MEAN, MEAN_COMPLETION),
+    INSTRUCTIONS: (ALLOCATIONS, LOCKS, RUNTIME_LIBC, LIBC),
+}
+"""What is judged beside a metric. A guard fails a row that it finds clearly worse, and no more."""
+
+FALLBACKS: Mapping[Metric, Metric] = {INSTRUCTIONS: RUNTIME}
+"""What is judged in a metric's place where what it depends on differs."""
+
+YARDSTICKS: Mapping[Metric, Metric] = {
+    TIME: TIME,
+    # The floor's own completion would hide a wait that got slower.
+    COMPLETION: TIME,
+    # A busy machine interrupts the floor's batches too.
+    MEAN: MEAN,
+    MEAN_COMPLETION: MEAN_COMPLETION,
+}
+"""The floor's metric that stands for the machine's speed, for runs that were made apart."""
+
+_FIGURE_UNITS = {"seconds": SECONDS, "percent": "%", "bytes": "B"}
+
+
+def figure(name: str) -> Metric:
+    """A case's own figure, whose name ends in its unit if it has one: `growth_bytes`."""
+    return Metric(name, _FIGURE_UNITS.get(name.rpartition("_")[2], ""))
+
+
+def of_unit(unit: str, higher_is_better: bool = False) -> Metric:
+    """The main figure of another tool's row."""
+    return Metric(TIME.name if unit == SECONDS else "value", unit, higher_is_better)

@@ -1,0 +1,83 @@
+"""Why a verdict is what it is, as data. `report.sentences` has the words for each."""
+
+from dataclasses import dataclass
+from enum import StrEnum, auto
+
+from sycl_bench.model.identity import Scalar
+
+
+class Why(StrEnum):
+    # A row that has no figure on one side.
+    FAILED_IN_HEAD = auto()
+    FAILED_IN_BASE = auto()
+    FAILED_IN_BOTH = auto()
+    ONLY_IN = auto()
+    SKIPPED = auto()
+    NOT_REACHED = auto()
+    RULED_OUT = auto()
+    NOT_MEASURED = auto()
+
+    # A pair of rows.
+    LOST_ROUTE = auto()
+    GAINED_ROUTE = auto()
+    DIFFERS = auto()
+    AGAINST_ROW = auto()
+    ROW_NOTE = auto()
+    FLOOR_IS_YARDSTICK = auto()
+    FLOOR_HAS_NO_RUNTIME = auto()
+
+    # The evidence on a pair.
+    ZERO = auto()
+    NO_FLOOR = auto()
+    ONE_PROCESS = auto()
+    TOO_WIDE = auto()
+    TOO_FEW_PAIRS = auto()
+    THRESHOLD_ALONE = auto()
+    MAY_BE_FASTER = auto()
+    SHORT_HISTORY = auto()
+    NOISY_HISTORY = auto()
+    SEEN_BEFORE = auto()
+
+    # What stands under a slower row.
+    FUNCTION_GREW = auto()
+    FUNCTION_APPEARED = auto()
+    AGAINST_RUNS = auto()
+    OLDER_THAN_HEAD = auto()
+
+    # A whole comparison.
+    ABSENT_SHARDS = auto()
+    MIXED_SPLITS = auto()
+    POOLED = auto()
+    NOT_POOLED = auto()
+    INTERRUPTED = auto()
+    METRIC_LEFT_OUT = auto()
+    STUBBED = auto()
+    SLOW_FLOOR = auto()
+    IDENTICAL_SIDES = auto()
+    SAME_LIBRARIES = auto()
+    NEEDS_BUDGET = auto()
+    FLAG_ONE_WAY = auto()
+    FLAG_WITHOUT_PARTNER = auto()
+
+    # How the figures were compared.
+    BY_FLOOR = auto()
+    BY_RECORDED_FIGURES = auto()
+    BY_HISTORY = auto()
+    BY_LATEST_COUNTS = auto()
+    BY_TURNS = auto()
+    LIVE = auto()
+
+    # The tuner.
+    BUDGET_CUT = auto()
+    INTERRUPTED_DURING = auto()
+
+
+@dataclass(frozen=True)
+class Reason:
+    why: Why
+    subject: str = ""
+    """What it is about: a side, a fact, a status or a name."""
+    base: Scalar = None
+    head: Scalar = None
+    """The subject's value on each side, where it has one."""
+    amount: float = 0

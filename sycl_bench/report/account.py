@@ -1,0 +1,180 @@
+"""An outcome in words and plain figures, which each output format then lays out."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sycl_bench.errors import Exit
+from sycl_bench.judge.verdicts import UNDECIDED, Comparison, Finding, Outcome, Verdict
+from sycl_bench.model import Params, Reason, Why, metrics, spell
+from sycl_bench.report import labels, sentences, units
+
+_ORDER = (
+    Verdict.SLOWER,
+    Verdict.FAILED,
+    Verdict.MISSING,
+    Verdict.FASTER,
+    Verdict.INCONCLUSIVE,
+    Verdict.NOT_COMPARABLE,
+    Verdict.NEW,
+    Verdict.SAME,
+    None,
+)
+_CONCLUSIONS = {Exit.FINE: "No regression", Exit.FAILED: "Regression", Exit.UNDECIDED: "Undecided"}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One row. The fields are the keys of the JSON output."""
+
+    name: str
+    params: Params
+    verdict: Verdict | None
+    reason: str = ""
+    ratio: float | None = None
+    ci: tuple[float, float] | None = None
+    threshold_percent: float | None = None
+    base: float | None = None
+    head: float | None = None
+    unit: str = metrics.SECONDS
+    raw_ratio: float | None = None
+    higher_is_better: bool = False
+    details: tuple[str, ...] = ()
+    confidence: float | None = None
+    raw_head: float | None = None
+    metric: str | None = None
+    failed_guards: tuple[str, ...] = ()
+    reason_codes: tuple[str, ...] = ()
+
+    @property
+    def remark(self) -> str:
+        direction = "higher is better" if self.higher_is_better else ""
+        return "; ".join(filter(None, (direction, self.reason)))
+
+    @property
+    def threshold(self) -> str:
+        return "-" if self.threshold_percent is None else f"{self.threshold_percent:g}%"
+
+
+@dataclass(frozen=True)
+class Account:
+    conclusion: str
+    entries: tuple[Entry, ...]
+    notes: tuple[str, ...] = ()
+    base_label: str = "base"
+    head_label: str = "head"
+    stubbed: bool = False
+
+    @property
+    def tally(self) -> str:
+        counts = Counter(entry.verdict for entry in self.entries)
+        tally = ", ".join(f"{counts[each]:,} {word(each)}" for each in _ORDER if counts[each])
+        return tally or "nothing to compare"
+
+    @property
+    def ranked(self) -> list[Entry]:
+        """The worst news first, and the largest of the changes first among them."""
+        return sorted(self.entries, key=lambda each: (_ORDER.index(each.verdict), -_size(each)))
+
+    @property
+    def has_raw(self) -> bool:
+        return any(entry.raw_ratio is not None for entry in self.entries)
+
+    @property
+    def confidences(self) -> set[str]:
+        return {units.confidence(entry.confidence) for entry in self.entries if entry.confidence}
+
+
+def word(verdict: Verdict | None) -> str:
+    return verdict or "not judged"
+
+
+def ratio_column(account: Account) -> tuple[str, list[str]]:
+    """The heading, and a cell for each ranked entry. Either gives an interval's confidence."""
+    levels = account.confidences
+    cells = [units.ratio(entry.ratio, entry.ci) for entry in account.ranked]
+    if len(levels) <= 1:
+        return f"ratio [{levels.pop()} interval]" if levels else "ratio", cells
+    return "ratio [interval] confidence", [
+        f"{cell} {units.confidence(entry.confidence)}" if entry.confidence else cell
+        for cell, entry in zip(cells, account.ranked, strict=True)
+    ]
+
+
+def describe(outcome: Outcome) -> Account:
+    stubbed = Reason(Why.STUBBED) in outcome.notes
+    entries = tuple(_entry(each, stubbed) for each in outcome.comparisons)
+    notes = (*_needs(outcome), *map(sentences.sentence, outcome.notes))
+    if outcome.flag:
+        off, on = (f"{outcome.flag}={spell(value)}" for value in (False, True))
+        return Account(f"{on} against {off}", entries, notes, off, on, stubbed)
+    base_label = "history" if outcome.against_history else "base"
+    return Account(_CONCLUSIONS[outcome.exit_status], entries, notes, base_label, stubbed=stubbed)
+
+
+def _size(entry: Entry) -> float:
+    if entry.verdict not in (Verdict.SLOWER, Verdict.FASTER) or not entry.ratio:
+        return 0
+    return max(entry.ratio, 1 / entry.ratio)
+
+
+def _needs(outcome: Outcome) -> Iterator[str]:
+    """For a gate that cannot decide, what more it would need."""
+    if outcome.exit_status is not Exit.UNDECIDED:
+        return
+    undecided = [each for each in outcome.comparisons if each.verdict in UNDECIDED]
+    reasons = [reason for each in undecided for reason in each.reasons]
+    if outcome.incomplete:
+        reasons += (note for note in outcome.notes if note.why is not Why.DIFFERS)
+    elif not undecided:
+        yield "Nothing was compared: no row besides the floor was measured on both sides."
+    for remedy in dict.fromkeys(filter(None, map(sentences.remedy, reasons))):
+        yield f"To decide, it needs {remedy}."
+
+
+def _entry(comparison: Comparison, stubbed: bool) -> Entry:
+    finding = comparison.finding or Finding(metrics.TIME)
+    remarks = [*map(sentences.phrase, comparison.reasons), *map(_guard, comparison.failed_guards)]
+    moved = comparison.verdict in (Verdict.SLOWER, Verdict.FASTER)
+    if moved and (finding.metric.exact or stubbed):
+        remarks[:0] = _difference(finding)
+    return Entry(
+        comparison.id.name,
+        comparison.id.params,
+        comparison.verdict,
+        "; ".join(remarks),
+        finding.ratio,
+        finding.interval,
+        finding.threshold_percent,
+        finding.base,
+        finding.head,
+        finding.metric.unit,
+        finding.raw_ratio,
+        finding.metric.higher_is_better,
+        tuple(map(sentences.phrase, comparison.details)),
+        finding.confidence,
+        finding.raw_head,
+        finding.metric.name if comparison.finding else None,
+        tuple(guard.metric.name for guard in comparison.failed_guards),
+        tuple(reason.why for reason in comparison.reasons),
+    )
+
+
+def _difference(finding: Finding) -> Iterator[str]:
+    if finding.base is None or finding.head is None:
+        return
+    change, unit = finding.head - finding.base, finding.metric.unit
+    if unit == metrics.SECONDS:
+        yield f"{units.signed_seconds(change)} per submission"
+    elif round(change):
+        yield f"{change:+,.0f} {unit} per submission"
+
+
+def _guard(finding: Finding) -> str:
+    unit = finding.metric.unit if finding.metric.unit == metrics.SECONDS else ""
+    base, head = (units.amount(value, unit) for value in (finding.base, finding.head))
+    text = f"{labels.metric(finding.metric)} per submission rose from {base} to {head}"
+    if finding.confidence is None:
+        return text
+    interval = units.ratio(finding.ratio, finding.interval)
+    return f"{text}: {interval} at {units.confidence(finding.confidence)}"

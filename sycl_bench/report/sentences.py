@@ -1,0 +1,141 @@
+"""The words for each `Reason`, and what would settle it."""
+
+from collections.abc import Mapping
+
+from sycl_bench.judge.estimators.floor_ratios import MACHINE_DRIFT
+from sycl_bench.model import Reason, Why, spell
+
+STUB_WARNING = (
+    "Measured on a stub driver, so no kernel ran. A difference in nanoseconds carries over to a "
+    "real device. A ratio is the runtime's alone, and not what a GPU would show."
+)
+
+_WORDS: Mapping[Why, str] = {
+    Why.FAILED_IN_HEAD: "{subject}: {head}",
+    Why.FAILED_IN_BASE: "failed in base ({subject}: {base})",
+    Why.FAILED_IN_BOTH: "failed in base too, so head is not the cause ({subject}: {head})",
+    Why.ONLY_IN: "only in {subject}",
+    Why.SKIPPED: "skipped in {subject}: {head}",
+    Why.NOT_REACHED: "{subject} was interrupted",
+    Why.RULED_OUT: "ruled out by head's setting of {subject}",
+    Why.NOT_MEASURED: "{subject} was not measured on {head}",
+    Why.LOST_ROUTE: "lost its {subject}: observed ({base}) in base, ({head}) in head",
+    Why.GAINED_ROUTE: "took a better route: observed ({base}) in base, ({head}) in head",
+    Why.DIFFERS: "the {subject} differs: {base} in base, {head} in head",
+    Why.AGAINST_ROW: "against {subject}",
+    Why.ROW_NOTE: "{subject}",
+    Why.FLOOR_IS_YARDSTICK: "the floor is the yardstick: its change is the machine's",
+    Why.FLOOR_HAS_NO_RUNTIME: "the floor runs none of the runtime's code",
+    Why.ZERO: "one side measured zero, which is no figure to compare with",
+    Why.NO_FLOOR: (
+        "no floor with the same axes was measured beside it on both sides, and raw times drift by "
+        f"{MACHINE_DRIFT:g}x"
+    ),
+    Why.ONE_PROCESS: "a side has one process, which gives no interval",
+    Why.TOO_WIDE: "the interval neither shows a slowdown past the threshold nor rules one out",
+    Why.TOO_FEW_PAIRS: "{base} pairs of processes are too few; it needs about {head}",
+    Why.THRESHOLD_ALONE: "too little data for a test, so the verdict rests on the threshold alone",
+    Why.MAY_BE_FASTER: "it is no slower, and more data might show that it is faster",
+    Why.SHORT_HISTORY: "its history has too few runs to show how far runs vary",
+    Why.NOISY_HISTORY: (
+        "its runs vary too much to show a slowdown past the threshold, or to rule one out"
+    ),
+    Why.SEEN_BEFORE: "{amount:.0f} recent runs were as slow and came back",
+    Why.FUNCTION_GREW: "{amount:+,.0f} {subject}",
+    Why.FUNCTION_APPEARED: "{amount:+,.0f} {subject} (not in base)",
+    Why.AGAINST_RUNS: "against the runs of {base} to {head}",
+    Why.OLDER_THAN_HEAD: (
+        "the history's last run is off that level too, so the cause may be older than head"
+    ),
+    Why.ABSENT_SHARDS: "missing from {subject}: shard {head}",
+    Why.MIXED_SPLITS: "the files of {subject} mix splits into {head} shards",
+    Why.POOLED: "some rows of {subject} are in several files. These were pooled, a run at a time",
+    Why.NOT_POOLED: (
+        "older files of {subject} were left out where they measured other code than the newest, "
+        "or in another way"
+    ),
+    Why.INTERRUPTED: "in {subject}, {head} was interrupted and holds only part of a run",
+    Why.STUBBED: STUB_WARNING,
+    Why.SLOW_FLOOR: (
+        "the floor took {amount:.1f} times as long, more than machines usually drift. Check the "
+        "driver with the live gate"
+    ),
+    Why.IDENTICAL_SIDES: (
+        "the sides are identical: the same libraries, headers, compiler, flags and variables"
+    ),
+    Why.SAME_LIBRARIES: (
+        "both sides ran identical libraries and loops. They differ only in {subject}"
+    ),
+    Why.NEEDS_BUDGET: (
+        "to decide it needs about {head} pairs: try --budget {amount:.0f}, fewer cases or a wider "
+        "--threshold"
+    ),
+    Why.FLAG_ONE_WAY: "it needs a run that measured {subject} both on and off",
+    Why.FLAG_WITHOUT_PARTNER: (
+        "left out, since no row differs from them in {subject} alone: {amount:.0f} of its rows"
+    ),
+    Why.BY_FLOOR: (
+        "each ratio is taken against the floor that was measured beside the row. Head's time is "
+        "scaled to the machine's speed in base, and raw is the change as measured. A slower "
+        "enqueue in the driver does not show here: only the live gate sees it"
+    ),
+    Why.BY_RECORDED_FIGURES: (
+        "figures with no floor beside them include the machine's drift, and an interval from one "
+        "file covers only the spread within that run"
+    ),
+    Why.BY_HISTORY: (
+        "base is the latest stable stretch of each series. An interval is where one more run would "
+        "fall, from how far the history's runs vary"
+    ),
+    Why.BY_LATEST_COUNTS: "instruction counts repeat, so base is the latest run of each series",
+    Why.BY_TURNS: (
+        "the sides took turns in up to {amount:.0f} pairs of processes, with seed {head}. Rows are "
+        "judged again as pairs are added, so each interval is wider than a 95% one"
+    ),
+    Why.LIVE: "live on {subject}: runtime {base} against {head}",
+    Why.METRIC_LEFT_OUT: "{left_out} were not compared, since the {subject} differs",
+    Why.BUDGET_CUT: "the budget cut short {subject}. Raise --budget",
+    Why.INTERRUPTED_DURING: "interrupted during {subject}",
+}
+_LEFT_OUT = {"compiler": "instructions inlined from the headers", "libc": "instructions in libc"}
+
+_REMEDIES: Mapping[Why, str] = {
+    Why.DIFFERS: "both sides measured alike: measure base again the way that head was",
+    Why.FAILED_IN_BASE: "a base in which no row fails",
+    Why.FAILED_IN_BOTH: "a base in which no row fails",
+    Why.NOT_REACHED: "a run that was not interrupted",
+    Why.INTERRUPTED: "a run that was not interrupted",
+    Why.ABSENT_SHARDS: "every shard of both runs",
+    Why.NOT_MEASURED: "that metric on both sides",
+    Why.ZERO: "a figure above zero on both sides",
+    Why.NO_FLOOR: "the floor case with the row's axes on both sides, or the live gate",
+    Why.ONE_PROCESS: "runs with two or more processes on each side",
+    Why.TOO_WIDE: "more or calmer measurements, a wider --threshold, or the live gate",
+    Why.SHORT_HISTORY: "three or more runs in the history",
+    Why.NOISY_HISTORY: "a longer or calmer history, or a wider --threshold",
+    Why.SEEN_BEFORE: "another run of head",
+}
+_SAME_MACHINE = "both sides from one machine, or --same-machine if the two are alike"
+
+
+def phrase(reason: Reason) -> str:
+    """For a table's remarks."""
+    return _WORDS[reason.why].format(
+        subject=reason.subject,
+        base=spell(reason.base),
+        head=spell(reason.head),
+        amount=reason.amount,
+        left_out=_LEFT_OUT.get(reason.subject),
+    )
+
+
+def sentence(reason: Reason) -> str:
+    text = phrase(reason)
+    return f"{text[0].upper()}{text[1:].removesuffix('.')}."
+
+
+def remedy(reason: Reason) -> str | None:
+    """What a gate that this reason leaves undecided would need."""
+    if reason.why is Why.DIFFERS and reason.subject in ("device", "machine"):
+        return _SAME_MACHINE
+    return _REMEDIES.get(reason.why)

@@ -1,0 +1,108 @@
+"""Samples from real workers, for the live gate and for the tuner."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from random import Random
+
+from sycl_bench.cases.case import PlannedRow
+from sycl_bench.measure.interleave import Group, Player, measure_generation, play_round
+from sycl_bench.measure.pool import Pool, Sample
+from sycl_bench.measure.recorder import Recorder
+from sycl_bench.model import Metric, Reason, RowId, Run, Why
+from sycl_bench.workflows.run import Plan
+from sycl_bench.workflows.tune import Round
+
+_TRIAL_ROUNDS = 10
+
+
+class WorkerPairs:
+    """The live gate's `PairSource` for our own cases."""
+
+    def __init__(
+        self, base: Recorder, head: Recorder, differing_flags: Collection[str], plan: Plan
+    ) -> None:
+        self.differing_flags = differing_flags
+        self._base, self._head, self._plan = base, head, plan
+        self._random = Random(plan.seed)
+
+    def add_pair(self, rows: Collection[RowId] | None) -> None:
+        sides = (self._base, self._head)
+        if rows is None:
+            for side in sides:
+                side.observe_routes()
+        groups = defaultdict(list)
+        for side in sides:
+            for record in side.records.values():
+                groups[record.row.id.without(self.differing_flags)].append(Player(side, record.row))
+        wanted = groups.keys() if rows is None else {r.without(self.differing_flags) for r in rows}
+        due = [group for key, group in groups.items() if key in wanted]
+        counting = self._plan.metric.exact
+        measure_generation(due, 1 if counting else self._plan.rounds, self._random)
+        for side in sides if counting else ():
+            side.count_instructions()
+
+    def runs(self) -> tuple[Run, Run]:
+        base, head = (side.run(self._plan.metric) for side in (self._base, self._head))
+        return base, replace(head, seed=self._plan.seed)
+
+    def notes(self) -> Iterator[Reason]:
+        base, head = self._base.testbed, self._head.testbed
+        yield Reason(Why.LIVE, head.system.device, base.system.runtime, head.system.runtime)
+        for message in dict.fromkeys(skip.message for skip in self._base.skipped):
+            yield Reason(Why.SKIPPED, "base", head=message)
+
+        old, new = ({each.sha256 for each in side.system.libraries} for side in (base, head))
+        if old != new or base.loop_build != head.loop_build:
+            return
+        before, after = base.starter.environment, head.starter.environment
+        variables = [name for name in {**before, **after} if before.get(name) != after.get(name)]
+        if differences := [*self.differing_flags, *variables]:
+            yield Reason(Why.SAME_LIBRARIES, ", ".join(differences))
+        else:
+            yield Reason(Why.IDENTICAL_SIDES)
+
+
+class WorkerTrials:
+    """The tuner's `Trials`. A cost is for one submission, or for a whole job that has no batch."""
+
+    def __init__(self, recorder: Recorder, objective: Metric, seed: int) -> None:
+        self._recorder, self._objective, self._random = recorder, objective, Random(seed)
+
+    def stop_at(self, deadline: float) -> None:
+        self._recorder.testbed.deadline = deadline
+
+    def observe_routes(self) -> None:
+        self._recorder.observe_routes()
+
+    def is_fit(self, row: RowId) -> bool:
+        record = self._recorder.records.get(row)
+        return record is not None and record.route is not None
+
+    @contextmanager
+    def warm_rounds(self) -> Iterator[Round]:
+        def play(rows: Sequence[RowId]) -> dict[RowId, float]:
+            turns = play_round(self._groups(rows), {self._recorder: pool}, self._random)
+            return {player.row.id: self._cost_seconds(player.row, each) for player, each in turns}
+
+        with Pool(self._recorder.testbed) as pool:
+            yield play
+
+    def fresh_process(self, rows: Sequence[RowId]) -> Mapping[RowId, Sequence[float]]:
+        measure_generation(self._groups(rows), _TRIAL_ROUNDS, self._random)
+        records = (self._recorder.records[row] for row in rows if self.is_fit(row))
+        return {
+            record.row.id: [self._cost_seconds(record.row, each) for each in record.samples.pop()]
+            for record in records
+        }
+
+    def _groups(self, rows: Sequence[RowId]) -> list[Group]:
+        records = (self._recorder.records[row] for row in rows if self.is_fit(row))
+        return [[Player(self._recorder, record.row)] for record in records]
+
+    def _cost_seconds(self, row: PlannedRow, sample: Sample) -> float:
+        seconds = sample.values[self._objective]
+        if row.case.count_axis:
+            return seconds
+        return seconds * sample.submissions / row.case.effort.batches

@@ -1,0 +1,111 @@
+"""The live gate's rule, on made-up pairs of processes."""
+
+import math
+from random import Random
+
+import pytest
+
+from sycl_bench.errors import Exit
+from sycl_bench.judge.verdicts import Policy
+from sycl_bench.model import Route, metrics
+from sycl_bench.workflows.live_gate import LiveGate
+from tests.saved_runs import told, verdicts
+from tools.simulated_gates import ROWS, MadeUpPairs, gate, one_row, statuses
+
+
+def noisy(seed=0, spread=0.015, rows=1, route=None, **ratios):
+    """`ratios` are the true ones by metric, as numbers or as functions of a random generator."""
+    random = Random(seed)
+
+    def draw(_index, metric):
+        ratio = ratios.get(metric.name, 1)
+        return (ratio(random) if callable(ratio) else ratio) * math.exp(random.gauss(0, spread))
+
+    return MadeUpPairs(draw, rows, route)
+
+
+def test_the_same_code_passes_a_third_of_the_threshold_does_not_fail_and_twice_it_does():
+    assert statuses(one_row(0), 40) == {Exit.FINE: 40}
+    assert statuses([1] * ROWS, 20)[Exit.FAILED] == 0
+    assert statuses(one_row(6), 40) == {Exit.FAILED: 40}
+
+
+def test_false_alarms_stay_within_the_error_rate_across_rows_looks_and_guards():
+    # With no threshold to shield it, the interval alone must hold the rate.
+    gates = [gate(noisy(seed, rows=3), Policy(0), budget=15) for seed in range(150)]
+    assert sum(each.exit_status is Exit.FAILED for each in gates) <= 10
+
+
+def test_a_slowdown_at_the_threshold_is_rarely_passed():
+    gates = [gate(noisy(seed, time=1.03), Policy(), budget=30) for seed in range(150)]
+    assert sum(each.exit_status is Exit.FINE for each in gates) <= 8
+
+
+@pytest.mark.parametrize("route", [Route(False, False), Route(True, True)])
+def test_a_speed_up_of_ten_percent_reads_faster(route):
+    sources = (noisy(seed, 0.03, ROWS, route, time=0.9) for seed in range(10))
+    found = [verdict for source in sources for verdict in verdicts(gate(source, Policy()))]
+    assert found.count("faster") >= 0.98 * len(found)
+
+
+def test_too_few_pairs_are_inconclusive_however_well_they_agree():
+    outcome = told(gate(noisy(spread=1e-5), Policy(), budget=4))
+    assert verdicts(outcome) == ["inconclusive"]
+    assert any("try --budget" in note for note in outcome.notes)
+
+
+def test_a_row_leaves_once_it_is_clear_and_the_others_go_on():
+    random, draws = Random(1), [0, 0]
+
+    def draw(index, metric):
+        draws[index] += metric == metrics.TIME
+        return math.exp(random.gauss(0, (0.001, 0.04)[index]))
+
+    assert gate(MadeUpPairs(draw, rows=2), Policy()).exit_status is Exit.FINE
+    assert draws[0] == 5 < draws[1]
+
+
+def test_an_interval_has_the_confidence_of_its_look_and_the_figures_agree_with_it():
+    (row,) = told(gate(noisy(spread=0.005), Policy())).comparisons
+    assert row.confidence == pytest.approx(0.985)
+    assert row.head / row.base == pytest.approx(row.ratio) and row.ci[0] < row.ratio < row.ci[1]
+
+
+@pytest.mark.parametrize(("given", "held_to"), [(None, 5), (1, 1), (20, 20)])
+def test_only_the_default_threshold_is_wider_for_a_scheduler_row(given, held_to):
+    (row,) = told(gate(noisy(route=Route(True, True)), Policy(given))).comparisons
+    assert row.threshold_percent == held_to
+
+
+def test_a_slower_wait_fails_a_row_whose_submission_is_the_same():
+    (row,) = told(gate(noisy(completion=1.7), Policy())).comparisons
+    assert (row.verdict, row.failed_guards) == ("slower", ("completion",))
+
+
+def test_a_stall_that_hits_only_some_processes_is_followed_until_it_is_clear():
+    def stalls(random):
+        return 1 + 4 * sum(random.random() < 1 / 20 for _ in range(22))
+
+    gates = [gate(noisy(seed, mean=stalls), Policy()) for seed in range(40)]
+    assert sum(each.exit_status is Exit.FAILED for each in gates) >= 36
+
+
+def test_a_noisy_guard_never_makes_a_row_inconclusive():
+    def wild(random):
+        return math.exp(random.gauss(0, 1))
+
+    gates = [gate(noisy(seed, 0.005, mean=wild), Policy(), budget=12) for seed in range(40)]
+    assert Exit.UNDECIDED not in {each.exit_status for each in gates}
+
+
+def test_an_interrupted_gate_never_passes():
+    source, lines = noisy(), []
+
+    def interrupt(line):
+        lines.append(line)
+        if len(lines) == 5:
+            raise KeyboardInterrupt
+
+    outcome, interrupted = LiveGate(source, Policy(500), interrupt).run(60)
+    assert interrupted and verdicts(outcome) == ["same"]
+    assert outcome.exit_status is Exit.UNDECIDED

@@ -1,0 +1,91 @@
+"""The live gate's rule on made-up pairs of processes: `python -m tools.simulated_gates`."""
+
+import math
+import sys
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from random import Random
+
+from sycl_bench.errors import Exit
+from sycl_bench.judge.verdicts import Outcome, Policy
+from sycl_bench.model import Measurement, Metric, Reason, Route, Row, RowId, Run, metrics
+from sycl_bench.workflows.live_gate import DEFAULT_BUDGET_SECONDS, LiveGate
+
+ROWS = 14
+SPREAD = 0.015
+"""The standard deviation of one pair's log ratio."""
+THRESHOLD_PERCENT = 3.0
+
+Draw = Callable[[int, Metric], float]
+"""Head / base in one more pair of processes, for a row's index and a metric."""
+
+
+class MadeUpPairs:
+    """A `PairSource` whose pairs take a second each, by its own clock."""
+
+    differing_flags: Collection[str] = ()
+
+    def __init__(self, draw: Draw, rows: int = ROWS, route: Route | None = None) -> None:
+        self.seconds = 0.0
+        self._draw, self._route = draw, route
+        self._ratios: dict[RowId, dict[Metric, list[float]]] = {
+            RowId.of_case({"case": "made-up", "index": index}): {m: [] for m in metrics.TIMES}
+            for index in range(rows)
+        }
+
+    def add_pair(self, rows: Collection[RowId] | None) -> None:
+        self.seconds += 1
+        for index, (row, by_metric) in enumerate(self._ratios.items()):
+            for metric, ratios in by_metric.items() if rows is None or row in rows else ():
+                ratios.append(self._draw(index, metric))
+
+    def runs(self) -> tuple[Run, Run]:
+        return self._run(lambda _ratio: 1e-6), self._run(lambda ratio: ratio * 1e-6)
+
+    def notes(self) -> Iterable[Reason]:
+        return ()
+
+    def _run(self, seconds: Callable[[float], float]) -> Run:
+        def measurement(ratios: Sequence[float]) -> Measurement:
+            return Measurement(seconds(ratios[0]), tuple((seconds(each),) for each in ratios))
+
+        rows = (
+            Row(row, metrics.TIME, {m: measurement(e) for m, e in by_metric.items()}, self._route)
+            for row, by_metric in self._ratios.items()
+        )
+        return Run(tuple(rows))
+
+
+def gate(source: MadeUpPairs, policy: Policy, budget: float = DEFAULT_BUDGET_SECONDS) -> Outcome:
+    return LiveGate(source, policy, lambda _line: None, lambda: source.seconds).run(budget)[0]
+
+
+def statuses(
+    percents: Sequence[float], gates: int, seed: int = 0, threshold: float = THRESHOLD_PERCENT
+) -> Counter[Exit]:
+    """`percents` is each row's true change. Every guard changes as much, with noise of its own."""
+    random = Random(seed)
+
+    def draw(index: int, _metric: Metric) -> float:
+        return math.exp(random.gauss(math.log1p(percents[index] / 100), SPREAD))
+
+    return Counter(gate(MadeUpPairs(draw), Policy(threshold)).exit_status for _ in range(gates))
+
+
+def one_row(percent: float) -> list[float]:
+    return [percent] + [0] * (ROWS - 1)
+
+
+def main(gates: int) -> None:
+    print(f"{gates:,} gates of {ROWS} rows each, at a threshold of {THRESHOLD_PERCENT:g}%")
+    changes = {"none": one_row(0)}
+    changes |= {f"{percent}% on every row": [percent] * ROWS for percent in (1, 2)}
+    changes |= {f"{percent}% on one row": one_row(percent) for percent in (2, 3, 4, 6)}
+    for seed, (label, percents) in enumerate(changes.items(), start=100):
+        found = statuses(percents, gates, seed)
+        shares = (f"exit {s}: {found[Exit(s)] / gates:7.2%}" for s in (0, 1, 3))
+        print(f"  {label:16} {'  '.join(shares)}", flush=True)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 3000)
