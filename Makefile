@@ -5,7 +5,8 @@ KERNELS := sycl_bench/native/kernels
 CXX_SOURCES = $(shell find sycl_bench tests tools -name '*.cpp' -o -name '*.hpp')
 
 .PHONY: bench setup test lint gate baseline kernels chart calibrate numba-dpex FORCE
-.PHONY: bench-stability bench-full bench-python bench-tune bench-compare bench-history
+.PHONY: bench-stability bench-full bench-python bench-tune bench-compare bench-history bench-rule
+.PHONY: check-stub
 
 bench: setup
 	$(BIN)/sycl-bench run
@@ -32,12 +33,10 @@ lint: setup
 	$(BIN)/clang-format --dry-run --Werror $(CXX_SOURCES)
 
 gate: setup
-	mkdir -p build
-	$(BIN)/sycl-bench run --metric instructions -o build/instructions.json
-	$(BIN)/sycl-bench gate configs/baseline.json build/instructions.json
+	$(BIN)/python -m tools.baselines gate
 
 baseline: setup
-	$(BIN)/sycl-bench run --metric instructions -o configs/baseline.json
+	$(BIN)/python -m tools.baselines renew
 
 chart: setup
 	mkdir -p build
@@ -58,6 +57,13 @@ bench-full: numba-dpex
 bench-python: numba-dpex
 	$(BIN)/python -m tools.launcher_speed
 
+bench-rule: setup
+	$(BIN)/python -m tools.simulated_gates
+
+# docs/level-zero.md says how to fill the folder.
+check-stub: setup
+	$(BIN)/python -m tools.intel_driver $(DRIVER)
+
 bench-tune: setup
 	$(BIN)/python -m tools.tune_quality
 
@@ -75,10 +81,10 @@ SPIRV = $(ICPX) -fsycl -fsycl-device-only -fsycl-device-obj=spirv -O2 \
   -fno-sycl-instrument-device-code -fno-sycl-dead-args-optimization -fno-sycl-unnamed-lambda \
   -fsycl-range-rounding=disable
 
-kernels: $(KERNELS)/spirv/transform.spv $(patsubst %,$(KERNELS)/spirv/count_%.spv,$(shell seq 32))
+kernels: $(KERNELS)/spirv/transform.spv $(KERNELS)/spirv/fill.spv $(patsubst %,$(KERNELS)/spirv/count_%.spv,$(shell seq 32))
 
 $(KERNELS)/spirv/count_%.spv: FORCE
 	$(SPIRV) -DARGUMENTS=$* $(KERNELS)/count.cpp -o $@
 
-$(KERNELS)/spirv/transform.spv: FORCE
-	$(SPIRV) $(KERNELS)/transform.cpp -o $@
+$(KERNELS)/spirv/%.spv: FORCE
+	$(SPIRV) $(KERNELS)/$*.cpp -o $@

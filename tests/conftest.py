@@ -26,5 +26,7 @@ def pytest_runtest_makereport(item):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def no_flags_from_the_shell():
+def no_settings_from_outside():
     os.environ.pop("SYCL_BENCH_FLAGS", None)
+    # pytest-benchmark turns itself off in any pytest that inherits this.
+    os.environ.pop("PYTEST_XDIST_WORKER", None)

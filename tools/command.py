@@ -16,6 +16,11 @@ from sycl_bench.model import Row, Run
 ROOT = Path(__file__).parents[1]
 DIRECT = "kernel[no_handler=on,scheduler_bypass=on,in_order=on,events=off]"
 HANDLER = "kernel[no_handler=off,scheduler_bypass=on,in_order=on,events=off]"
+LEVEL_ZERO_STUB = ("--device=level_zero:gpu", "--driver=stub")
+ADAPTERS = {
+    "level_zero": {"SYCL_UR_USE_LEVEL_ZERO_V2": "0"},
+    "level_zero_v2": {"SYCL_UR_USE_LEVEL_ZERO_V2": "1"},
+}
 
 
 @dataclass(frozen=True)

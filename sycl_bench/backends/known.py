@@ -1,10 +1,11 @@
 """The backends that have a floor and a stub. Rows run on any other too, without those."""
 
 from sycl_bench.backends.backend import Backend
+from sycl_bench.backends.level_zero import LevelZero
 from sycl_bench.backends.opencl import OpenCL
-from sycl_bench.model import RowId
+from sycl_bench.model import FLOOR_UR, RowId
 
-BACKENDS: dict[str, Backend] = {backend.name: backend for backend in (OpenCL(),)}
+BACKENDS: dict[str, Backend] = {backend.name: backend for backend in (OpenCL(), LevelZero())}
 
 
 def backend_to_stub(device_filter: str) -> Backend:
@@ -15,6 +16,8 @@ def backend_to_stub(device_filter: str) -> Backend:
 
 def raw_api(row: RowId, backend_name: str) -> str:
     """What a floor calls in place of SYCL. Empty for any other row."""
+    if row.family == FLOOR_UR:
+        return "Unified Runtime"
     if not row.is_floor:
         return ""
     return BACKENDS[backend_name].title if backend_name in BACKENDS else "driver"

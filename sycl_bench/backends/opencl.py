@@ -8,6 +8,7 @@ from types import MappingProxyType
 from sycl_bench.backends.backend import Backend, Feature
 from sycl_bench.native.module import SOURCES, Module, counting_module, shim
 from sycl_bench.runtime.environment import joined
+from sycl_bench.runtime.find import Runtime
 
 _SOURCES = SOURCES / "opencl"
 _LAYERS = "OPENCL_LAYERS"
@@ -16,7 +17,9 @@ _LAYERS = "OPENCL_LAYERS"
 class OpenCL(Backend):
     name = "opencl"
     title = "OpenCL"
-    stub = replace(shim(_SOURCES / "stub.cpp"), file_name="stub.so")
+    stub_device = "opencl:cpu"
+    sycl_enumerator = "opencl"
+    ur_enumerator = "UR_BACKEND_OPENCL"
     stub_lacks = MappingProxyType(
         {
             Feature.COMMANDS: "the stub driver serves kernel launches only",
@@ -37,6 +40,9 @@ class OpenCL(Backend):
     def floor(self, arguments: int) -> Module:
         module = counting_module(_SOURCES / "floor.cpp", arguments)
         return replace(module, link_flags=("-l:libOpenCL.so.1",))
+
+    def stub(self, runtime: Runtime) -> Module:
+        return replace(shim(_SOURCES / "stub.cpp"), file_name="stub.so")
 
     def stub_variables(self, stub: Path, environment: Mapping[str, str]) -> dict[str, str]:
         # The first layer listed is the nearest to the driver.

@@ -6,6 +6,7 @@ CATALOGUE = {
     case.name: case
     for case in (
         launches.FLOOR_CASE,
+        launches.FLOOR_UR_CASE,
         launches.KERNEL,
         launches.KERNEL_OBJECT,
         commands.MEMCPY,

@@ -15,7 +15,7 @@ from sycl_bench.cases.common import (
     NO_DIRECT_SCHEDULER,
     loop,
 )
-from sycl_bench.model import FLOOR, Params, Status
+from sycl_bench.model import FLOOR, FLOOR_UR, Params, Status
 from sycl_bench.native.module import DEFAULT_ARGUMENTS, loop_module
 
 LEAK_LIMIT_BYTES = 8
@@ -36,6 +36,10 @@ def _kernel_job(params: Params) -> Job:
 
 def _floor_job(params: Params) -> Job:
     return Job(backend_module=lambda backend: backend.floor(number(params, "arguments")))
+
+
+def _floor_ur_job(params: Params) -> Job:
+    return Job(backend_module=lambda backend: backend.floor_ur(number(params, "arguments")))
 
 
 KERNEL = Case(
@@ -69,6 +73,14 @@ FLOOR_CASE = Case(
     inapplicable=dict.fromkeys(("no_handler", "scheduler_bypass", "events"), _NO_RUNTIME),
     is_raw=True,
     shares_worker_with=KERNEL.name,
+)
+
+FLOOR_UR_CASE = replace(
+    FLOOR_CASE,
+    name=FLOOR_UR,
+    summary="the same kernel through the raw Unified Runtime: the driver and its adapter",
+    job=_floor_ur_job,
+    inapplicable=dict.fromkeys(FLOOR_CASE.inapplicable, Rule("it is below SYCL")),
 )
 
 KERNEL_OBJECT = Case(

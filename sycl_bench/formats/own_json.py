@@ -62,6 +62,7 @@ class _Extra(BaseModel):
     samples: _Samples = ()
     completion: Amount | None = None
     completion_samples: _Samples = ()
+    reference_samples: _Samples = ()
     means: tuple[Duration, ...] = ()
     completion_means: tuple[Duration, ...] = ()
     instructions: Amount | None = None
@@ -212,6 +213,8 @@ def _times(median: float, extra: _Extra) -> dict[Metric, Measurement]:
     if extra.completion is not None or any(extra.completion_samples):
         completion = _median("completion", extra.completion, extra.completion_samples)
         times[metrics.COMPLETION] = completion
+    if any(extra.reference_samples):
+        times[metrics.REFERENCE] = _median("reference", None, extra.reference_samples)
     means = {metrics.MEAN: extra.means, metrics.MEAN_COMPLETION: extra.completion_means}
     return times | {metric: _mean(each) for metric, each in means.items() if each}
 

@@ -78,6 +78,7 @@ def extra_info(row: Row) -> dict[str, Any]:
         info["counts"]["header_functions"] = dict(measured[metrics.HEADERS].parts)
     optional = {
         "completion_samples": row.samples(metrics.COMPLETION),
+        "reference_samples": row.samples(metrics.REFERENCE),
         "means": list(chain(*row.samples(metrics.MEAN))),
         "completion_means": list(chain(*row.samples(metrics.MEAN_COMPLETION))),
         "figures": {metric.name: value for metric, value in row.figures.items()},

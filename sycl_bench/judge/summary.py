@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from sycl_bench.judge.partners import Floors, flag_pairs
-from sycl_bench.model import Row, Run, metrics
+from sycl_bench.model import FLOOR_UR, Row, Run, metrics
 from sycl_bench.stats.ratios import Estimate, paired, paired_difference
 
 
@@ -23,6 +23,7 @@ class Line:
     floor: Against | None
     handler: Against | None
     """For a `no_handler=on` row, its partner with a handler."""
+    unified_runtime: Against | None = None
 
     @property
     def submit_seconds(self) -> float:
@@ -36,9 +37,15 @@ class Line:
 
 def summarise(run: Run) -> list[Line]:
     floors = Floors(run.rows)
+    ur_floors = Floors(run.rows, FLOOR_UR)
     handlers = {on.id: off for on, off in flag_pairs(run.rows, "no_handler")}
     return [
-        Line(row, _against(row, floors.beside(row)), _against(row, handlers.get(row.id)))
+        Line(
+            row,
+            _against(row, floors.beside(row)),
+            _against(row, handlers.get(row.id)),
+            _against(row, ur_floors.beside(row)),
+        )
         for row in run.rows
     ]
 

@@ -99,8 +99,9 @@ def _check_library(
 
 def _refuse_other_backends(variables: Mapping[str, str], backend: Backend | None) -> None:
     for other in BACKENDS.values():
-        for name in (*other.library_variables, *other.folder_variables):
-            if other is not backend and variables.get(name):
+        prefixes = (*other.library_variables, *other.folder_variables, *other.setting_prefixes)
+        for name, value in variables.items():
+            if other is not backend and value and name.startswith(prefixes):
                 raise UsageError(f"{name} has no effect, since the device is not on {other.title}")
 
 

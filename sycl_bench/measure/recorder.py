@@ -71,10 +71,10 @@ class Recorder:
 
     def observe_routes(self) -> None:
         def observe(row: PlannedRow) -> Route | None:
-            if row.expected_route is None:
+            if (expected := self.testbed.expected_route(row)) is None:
                 return None
-            if (route := pool.probe(row)).is_worse_than(row.expected_route):
-                raise Fault(Status.WRONG_ROUTE, f"took {route}; expected {row.expected_route}")
+            if (route := pool.probe(row)).is_worse_than(expected):
+                raise Fault(Status.WRONG_ROUTE, f"took {route}; expected {expected}")
             return route
 
         with Pool(self.testbed, Role.PROBE) as pool:
@@ -112,13 +112,13 @@ class Recorder:
             measurements[metrics.figure(name)] = Measurement(statistics.median(values))
         measurements |= record.counts
         runtime = self.testbed.starter.runtime_of(row.job.worker)
-        surprised = record.route is not None and record.route != row.expected_route
+        expected = self.testbed.expected_route(row)
         return Row(
             row.id,
             metric if metric in measurements else metrics.TIME,
             measurements,
             route=record.route,
-            expected_route=row.expected_route if surprised else None,
+            expected_route=expected if record.route not in (None, expected) else None,
             submissions=sum(turn.submissions for turn in turns),
             pinned=self.testbed.pinning(row) is not Pinning.NONE,
             runtime=None if runtime == self.testbed.runtime else runtime.release,
@@ -137,7 +137,7 @@ def _measurement(metric: Metric, samples: list[list[Sample]]) -> Measurement:
         means = [_kept(statistics.fmean(process)) for process in values]
         return Measurement(statistics.fmean(means), tuple((mean,) for mean in means))
     median = statistics.median(chain(*values))
-    if metric not in metrics.TIMES:
+    if metric.name not in metrics.TABLE:
         return Measurement(median)
     return Measurement(median, tuple(tuple(map(_kept, process)) for process in values))
 

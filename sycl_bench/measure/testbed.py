@@ -16,7 +16,7 @@ from sycl_bench.measure import in_effect
 from sycl_bench.measure.options import Options
 from sycl_bench.measure.process import WorkerProcess
 from sycl_bench.measure.workers import START_SECONDS, Pinning, Profile, Starter, kernel_cache_for
-from sycl_bench.model import PLAIN_HANDLER, System
+from sycl_bench.model import PLAIN_HANDLER, Route, System
 from sycl_bench.native.build import Builder
 from sycl_bench.native.compilers import Compiler, host_compiler, sycl_compiler
 from sycl_bench.native.module import CORE, PROBE, Module
@@ -67,7 +67,7 @@ class Testbed:
             self.library,
             kernel_cache_for(self),
         )
-        modules = [CORE, PROBE, *([stubbed.stub] if stubbed else [])]
+        modules = [CORE, PROBE, *([stubbed.stub(self.runtime)] if stubbed else [])]
         modules += (module for row in rows for module in row.job.modules)
         self._built = self._builder.build_all(modules, tell)
         self.device, self.system = self._examine()
@@ -97,6 +97,10 @@ class Testbed:
         quick = row.job.worker is WorkerKind.NATIVE and not row.case.effort.fresh
         return self.options.quick_timeout_seconds if quick else self.options.timeout_seconds
 
+    def expected_route(self, row: PlannedRow) -> Route | None:
+        backend = BACKENDS.get(self.device.backend)
+        return (backend.routes if backend else {}).get(row.case.name, row.expected_route)
+
     def reason_to_skip(self, row: PlannedRow) -> str | None:
         lacking = self.starter.stubbed.stub_lacks if self.starter.stubbed else {}
         for feature in row.needs:
@@ -106,7 +110,7 @@ class Testbed:
             return missing
         if row.job.backend_module and self.device.backend not in BACKENDS:
             return f"there is no {row.case.name} for the {self.device.backend} backend"
-        route, command = row.expected_route, row.case.direct_command
+        route, command = self.expected_route(row), row.case.direct_command
         direct = row.params["no_handler"] and route and not route.handler
         if direct and command not in {None, *self.runtime.direct_commands}:
             return f"runtime {self.runtime.release} has no direct path for {command}s"
@@ -114,12 +118,18 @@ class Testbed:
 
     def preparation(self, row: PlannedRow, warm_up_count: int) -> Prepare:
         libraries = [str(self.library(module)) for module in self._modules(row)]
-        options = {**row.params, **row.job.options}
+        options = {**row.params, **row.job.options, "stubbed": self.options.stubbed}
         return Prepare(row.name, row.job.provider, options, libraries, warm_up_count)
 
     def start(self, profile: Profile) -> WorkerProcess:
         """A worker that does not start is no fault of a row, so this raises UsageError."""
         return self._start(profile)[0]
+
+    def open_device(self) -> Device:
+        """As a worker that is started now finds it."""
+        worker, device = self._start(Profile())
+        worker.stop(gently=False)
+        return device
 
     def launch_one_kernel(self) -> None:
         """An unknown runtime may not accept how we register device code."""
@@ -220,8 +230,13 @@ def _refuse_python_rows(rows: Sequence[PlannedRow], runtime: Runtime) -> None:
 
 
 def _check_device(device: Device, starter: Starter) -> None:
+    if not device.takes_spirv:
+        raise UsageError(
+            f"{device.name} ({device.backend}) takes no SPIR-V, and the kernels exist in no other "
+            "form; choose another --device"
+        )
     if starter.stubbed and device.backend != starter.stubbed.name:
-        choices = " or ".join(f"{name}:TYPE" for name in BACKENDS)
+        choices = " or ".join(backend.stub_device for backend in BACKENDS.values())
         raise UsageError(
             f"--driver stub cannot stand in for a device on {device.backend}; "
             f"give --device {choices}"
@@ -238,6 +253,10 @@ def _why_no_start(fault: Fault, starter: Starter, kind: WorkerKind) -> str:
     remedy = "give --device one of them, as BACKEND:TYPE[:INDEX]"
     if selector := environment.get(SELECTOR):
         remedy = f"{SELECTOR}={selector} limits the choice: change or unset it"
+    elif starter.stubbed and starter.device_filter != starter.stubbed.stub_device:
+        remedy = f"the stub driver stands in for {starter.stubbed.stub_device}"
+    elif not starter.stubbed and backend_to_stub(starter.device_filter).stub_needs_no_device:
+        remedy += ", or add --driver stub, which needs none"
     elif str(fault) == "none" and (own := users_cpu_driver(environment)):
         remedy = (
             f"{own} in OCL_ICD_FILENAMES did not load: put the libraries that it needs on "

@@ -78,8 +78,8 @@ class Starter:
 
     def start(self, profile: Profile) -> tuple[WorkerProcess, Device]:
         """Raises Fault."""
-        python, environment = self._interpreter(profile.kind)
-        stub = self.library(self.stubbed.stub) if self.stubbed else None
+        python, environment = self.interpreter(profile.kind)
+        stub = self.library(self.stubbed.stub(self.runtime)) if self.stubbed else None
         if self.stubbed and stub:
             environment |= self.stubbed.stub_variables(stub, environment)
         environment |= self._tool_variables(profile, environment)
@@ -111,7 +111,7 @@ class Starter:
             raise
         return worker, device
 
-    def _interpreter(self, kind: WorkerKind) -> tuple[list[str], dict[str, str]]:
+    def interpreter(self, kind: WorkerKind) -> tuple[list[str], dict[str, str]]:
         if kind is WorkerKind.NUMBA_DPEX:
             return numba_dpex_python(self.environment)
         return [sys.executable], runtime_environment(self.environment, self.runtime.lib)

@@ -8,6 +8,7 @@ of it. `measure` and `formats` make runs, `judge` explains its verdicts on them 
 from sycl_bench.model.identity import (
     FLAGS,
     FLOOR,
+    FLOOR_UR,
     PLAIN_HANDLER,
     ROUTE_FLAGS,
     Params,
@@ -35,6 +36,7 @@ from sycl_bench.model.run import (
 __all__ = [
     "FLAGS",
     "FLOOR",
+    "FLOOR_UR",
     "OUR_TOOL",
     "PLAIN_HANDLER",
     "ROUTE_FLAGS",

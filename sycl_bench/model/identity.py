@@ -12,6 +12,8 @@ ROUTE_FLAGS = FLAGS[:2]
 PLAIN_HANDLER = {"no_handler": False, "scheduler_bypass": True, "in_order": True, "events": True}
 """The flags of `queue.submit` on an in-order queue, which every runtime can do."""
 FLOOR = "floor"
+FLOOR_UR = "floor-ur"
+"""Unlike the floor it runs code of the runtime, and so is judged as any other row."""
 
 
 @dataclass(frozen=True)

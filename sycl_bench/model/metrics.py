@@ -55,6 +55,9 @@ MEAN = Metric("mean", SECONDS)
 MEAN_COMPLETION = Metric("mean_completion", SECONDS)
 """The means are over every timed batch, so they see a stall that is too rare to move a median."""
 
+REFERENCE = Metric("reference_seconds", SECONDS)
+"""On the floor of a stub: the time of fixed work that resembles the runtime's."""
+
 INSTRUCTIONS = _count("instructions", depends_on="compiler")
 """RUNTIME and HEADERS together, since releases move code between the two."""
 RUNTIME = _count("runtime")
@@ -70,7 +73,7 @@ LOCKS = _calls("locks")
 MEANS = (MEAN, MEAN_COMPLETION)
 TIMES = (TIME, COMPLETION, *MEANS)
 COUNTS = (RUNTIME, HEADERS, DRIVER, LIBC, RUNTIME_LIBC, ALLOCATIONS, LOCKS)
-TABLE = {metric.name: metric for metric in (*TIMES, INSTRUCTIONS, *COUNTS)}
+TABLE = {metric.name: metric for metric in (*TIMES, REFERENCE, INSTRUCTIONS, *COUNTS)}
 
 GUARDS: Mapping[Metric, tuple[Metric, ...]] = {
     TIME: (COMPLETION, MEAN, MEAN_COMPLETION),
@@ -97,6 +100,8 @@ _FIGURE_UNITS = {"seconds": SECONDS, "percent": "%", "bytes": "B"}
 
 def figure(name: str) -> Metric:
     """A case's own figure, whose name ends in its unit if it has one: `growth_bytes`."""
+    if name == REFERENCE.name:
+        return REFERENCE
     return Metric(name, _FIGURE_UNITS.get(name.rpartition("_")[2], ""))
 
 

@@ -21,7 +21,7 @@ from sycl_bench.protocol.batches import (
 
 _FIGURE = CFUNCTYPE(None, c_char_p, c_double)
 _SPAN = CFUNCTYPE(None, c_char_p, c_long, c_int, POINTER(c_int64))
-_DEVICE = CFUNCTYPE(None, c_char_p, c_char_p, c_char_p, c_char_p, c_char_p)
+_DEVICE = CFUNCTYPE(None, *[c_char_p] * 5, ctypes.c_bool)
 
 
 class _Callbacks(ctypes.Structure):
@@ -63,9 +63,11 @@ class Core:
         self._library = ctypes.CDLL(settings["core"], ctypes.RTLD_GLOBAL)
         self._library.sycl_bench_status.restype = c_char_p
         self._library.sycl_bench_message.restype = c_char_p
-        stub = ctypes.CDLL(settings["stub"]).sycl_bench_stub_launches if settings["stub"] else None
+        # A stub that leaves the kernel's own count in memory has no such function.
+        stub = ctypes.CDLL(settings["stub"]) if settings["stub"] else None
+        stub_launches = getattr(stub, "sycl_bench_stub_launches", None)
         try:
-            self._call("open", settings["device"].encode(), bytes(SPIRV), stub)
+            self._call("open", settings["device"].encode(), bytes(SPIRV), stub_launches)
         except Fault as fault:
             found = (f"{d.backend}:{d.type} ({d.name})" for d in self._devices(every=True))
             raise Fault(Fault.NO_DEVICE, ", ".join(found) or "none") from fault
@@ -99,11 +101,13 @@ class Core:
     def _devices(self, every: bool) -> list[Device]:
         found: list[Device] = []
 
-        def report(*texts: bytes) -> None:
+        def report(*fields: Any) -> None:
+            *texts, takes_spirv = fields
             backend, kind, name, driver, platform = (
-                text.decode(errors="replace").strip() for text in texts
+                t.decode(errors="replace").strip() for t in texts
             )
-            found.append(Device(backend.removeprefix("ext_oneapi_"), kind, name, driver, platform))
+            backend = backend.removeprefix("ext_oneapi_")
+            found.append(Device(backend, kind, name, driver, platform, takes_spirv))
 
         self._call("devices", every, _DEVICE(report))
         return found

@@ -43,6 +43,14 @@ std::string backend_name(const sycl::device &device) {
   return name.str();
 }
 
+// Every adapter that takes SPIR-V reports it so, and SYCL 2020 has no other way to ask.
+bool takes_spirv(const sycl::device &device) {
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+  return device.has_extension("cl_khr_il_program");
+#pragma GCC diagnostic pop
+}
+
 } // namespace
 
 sycl::queue make_queue(const Options &options) {
@@ -138,7 +146,7 @@ EXPORT bool sycl_bench_open(const char *filter, const char *kernels, std::uint32
 // Reports the chosen device, or with `all` every device.
 EXPORT bool sycl_bench_devices(bool all, void (*report)(const char *backend, const char *type,
                                                         const char *name, const char *driver,
-                                                        const char *platform)) {
+                                                        const char *platform, bool takes_spirv)) {
   return guarded([&] {
     for (const auto &device : all ? sycl::device::get_devices() : std::vector{*chosen_device})
       report(backend_name(device).c_str(),
@@ -147,7 +155,8 @@ EXPORT bool sycl_bench_devices(bool all, void (*report)(const char *backend, con
                                : "accelerator",
              device.get_info<sycl::info::device::name>().c_str(),
              device.get_info<sycl::info::device::driver_version>().c_str(),
-             device.get_platform().get_info<sycl::info::platform::name>().c_str());
+             device.get_platform().get_info<sycl::info::platform::name>().c_str(),
+             takes_spirv(device));
   });
 }
 

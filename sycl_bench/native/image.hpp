@@ -36,7 +36,7 @@ struct PointerThenIntegers {
   }
 };
 
-template <class Kernel, class Layout>
+template <class Layout, long Bytes>
 struct Described {
   static constexpr unsigned getNumParams() { return Layout::count; }
   static constexpr Parameter getParamDesc(int index) { return Layout::at(index); }
@@ -45,18 +45,32 @@ struct Described {
   static constexpr const char *getFunctionName() { return ""; }
   static constexpr unsigned getLineNumber() { return 0; }
   static constexpr unsigned getColumnNumber() { return 0; }
-  static constexpr long getKernelSize() { return sizeof(Kernel); }
+  static constexpr long getKernelSize() { return Bytes; }
 };
 
 #ifdef SYCL_LANGUAGE_VERSION
-#define DESCRIBE_KERNEL(Kernel, Layout, name) static_assert(true)
+#define DESCRIBE_NAMED_KERNEL(Name, bytes, Layout, name) static_assert(true)
 #else
-#define DESCRIBE_KERNEL(Kernel, Layout, name)                                                      \
+#define DESCRIBE_NAMED_KERNEL(Name, bytes, Layout, name)                                           \
   template <>                                                                                      \
-  struct sycl::detail::KernelInfo<Kernel> : sycl_bench::Described<Kernel, Layout> {                \
+  struct sycl::detail::KernelInfo<Name> : sycl_bench::Described<Layout, bytes> {                   \
     static constexpr const char *getName() { return name; }                                        \
   }
 #endif
+
+// For a kernel whose type is its name.
+#define DESCRIBE_KERNEL(Kernel, Layout, name)                                                      \
+  DESCRIBE_NAMED_KERNEL(Kernel, sizeof(Kernel), Layout, name)
+
+// The kernel that sycl/handler.hpp launches for a fill of bytes on some backends. It is a lambda
+// that captures the pointer and then the pattern.
+struct FillLayout {
+  static constexpr unsigned count = 2;
+  static constexpr Parameter at(int index) { return index == 0 ? pointer_at(0) : value_at(8, 1); }
+};
+#define FILL_NAME "_ZTS9__usmfillIhE"
+#define DESCRIBE_FILL_KERNEL                                                                       \
+  DESCRIBE_NAMED_KERNEL(::__usmfill<unsigned char>, 16, sycl_bench::FillLayout, FILL_NAME)
 
 // Hands SPIR-V to the runtime, which points into the descriptors until the process ends.
 // They mirror sycl/source/detail/compiler.hpp in intel/llvm.

@@ -15,6 +15,9 @@ class Fault(Exception):
     NO_DEVICE = "no-device"
     UNUSABLE = "unusable"
     """These two statuses are trouble with the machine, and no fault of a row."""
+    BEYOND_STUB = "beyond-stub"
+    STUB_REFUSAL = "the stub driver does not support"
+    """How the stub's own output names such a call too."""
 
     def __init__(self, status: str, message: str) -> None:
         super().__init__(message)

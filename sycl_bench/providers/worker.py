@@ -39,6 +39,7 @@ class Worker:
         self._session: Any = None
         self._rows: dict[str, Prepared] = {}
         self._first_folder = Path.cwd()
+        self._unsupported_calls: Any = None
 
     def open(self, request: messages.Open) -> Device:
         if request.process_cpu is not None:
@@ -49,9 +50,19 @@ class Worker:
         self._session = getattr(import_module(module), name)(request.settings)
         if request.thread_cpu is not None:
             os.sched_setaffinity(0, {request.thread_cpu})
+        if stub := request.settings["stub"]:
+            self._unsupported_calls = getattr(
+                ctypes.CDLL(stub), "sycl_bench_stub_unsupported", None
+            )
+        if self._unsupported_calls:
+            self._unsupported_calls.restype = ctypes.c_char_p
         os.chdir(request.scratch)
         device: Device = self._session.device
         return device
+
+    def refused_calls(self) -> str:
+        """What the stub driver could not do since it was last asked."""
+        return self._unsupported_calls().decode() if self._unsupported_calls else ""
 
     def inspect(self, request: messages.Inspect) -> messages.Loaded:
         exports = {}
@@ -129,6 +140,8 @@ def serve(descriptor: int) -> None:
                 status = Fault.UNUSABLE if isinstance(error, OSError) else "crashed"
                 message = textwrap.shorten(f"{type(error).__name__}: {error}", 500)
                 reply = messages.Failed(status, message)
+            if calls := worker.refused_calls():  # even if the runtime went on without them
+                reply = messages.Failed(Fault.BEYOND_STUB, f"{Fault.STUB_REFUSAL} {calls}")
             channel.sendall(messages.encode(reply))
 
 

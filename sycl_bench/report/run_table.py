@@ -136,6 +136,13 @@ def _conclusion(lines: Sequence[Line]) -> Iterator[str]:
             yield paragraph(
                 f"On an {order} queue, direct {finding}: {labels.variant(line.row.id)}{call}."
             )
+            if line.floor and line.unified_runtime:
+                sycl_seconds = line.unified_runtime.difference_seconds
+                ur_seconds = line.floor.difference_seconds - sycl_seconds
+                yield (
+                    f"  Above the driver, the Unified Runtime adds {units.seconds(ur_seconds)} "
+                    f"to that launch and SYCL {units.seconds(sycl_seconds)}."
+                )
 
 
 def _ladder(lines: Sequence[Line]) -> str:

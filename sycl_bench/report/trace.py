@@ -60,11 +60,17 @@ def _row_events(pid: int, row: Traced) -> Iterator[Event]:
 
 
 def _clock_offset(spans: Sequence[Span]) -> int:
-    """What to add to device times. A CPU shares the host's clock; a GPU may keep its own."""
-    first = next((span for span in spans if span.device_end), None)
-    if first is None or first.begin <= first.device_start <= spans[-1].end + 10**10:
+    """What to add to device times. A CPU shares the host's clock, and a GPU keeps its own.
+
+    The device's clock stamps a command while the call that submits it runs, so every command
+    bounds the offset on both sides. The tightest lower bound is off by less than the shortest call.
+    """
+    stamped = [(span, span.device_submit or span.device_start) for span in spans if span.device_end]
+    if not stamped:
         return 0
-    return first.begin - (first.device_submit or first.device_start)
+    least = max(span.begin - min(stamp, span.device_start) for span, stamp in stamped)
+    most = min(span.end - stamp for span, stamp in stamped)
+    return 0 if least <= 0 <= most else least
 
 
 class _Lanes:

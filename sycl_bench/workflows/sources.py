@@ -54,7 +54,11 @@ class WorkerPairs:
             yield Reason(Why.SKIPPED, "base", head=message)
 
         old, new = ({each.sha256 for each in side.system.libraries} for side in (base, head))
-        if old != new or base.loop_build != head.loop_build:
+        if (old, base.loop_build, base.system.adapter) != (
+            new,
+            head.loop_build,
+            head.system.adapter,
+        ):
             return
         before, after = base.starter.environment, head.starter.environment
         variables = [name for name in {**before, **after} if before.get(name) != after.get(name)]

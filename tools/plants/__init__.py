@@ -19,6 +19,11 @@ def in_driver(fault: str, amount: int = 0, out_of_order: bool = False) -> dict[s
     }
 
 
+def in_level_zero(fault: str) -> dict[str, str]:
+    """level_zero.cpp lists the faults."""
+    return {"LD_AUDIT": _built("level_zero.cpp"), "PLANT": fault}
+
+
 def in_finalize(steps: int) -> dict[str, str]:
     return {"LD_PRELOAD": _built("finalize.cpp"), "PLANT_AMOUNT": str(steps)}
 

@@ -1,7 +1,8 @@
 // An OpenCL layer that plants a fault under the real runtime.
 //   PLANT               for kernel launches: drop, crash, hang, leak, slow, stall, or stale, which
-//                       zeroes their integer arguments; for clFinish: wait; for copies and fills:
-//                       short, which leaves the last byte of some of them unwritten
+//                       zeroes their integer arguments; for clFinish: wait; for the device:
+//                       no-spirv; for copies and fills: short, which leaves the last byte of some
+//                       of them unwritten
 //   PLANT_AMOUNT        leak: bytes a launch. slow: steps of work. short: the size that is hit.
 //                       stall: microseconds in one launch of 1,009. wait: microseconds in each.
 //                       Otherwise the first launch that is hit.
@@ -104,9 +105,20 @@ void *find_extension(cl_platform_id platform, const char *name) {
 
 } // namespace
 
+static cl_int without_spirv(cl_device_id device, cl_device_info name, std::size_t size, void *value,
+                            std::size_t *size_out) {
+  const cl_int status = below.clGetDeviceInfo(device, name, size, value, size_out);
+  if (status == CL_SUCCESS && name == CL_DEVICE_EXTENSIONS && value)
+    if (char *extension = std::strstr(static_cast<char *>(value), "cl_khr_il_program"))
+      *extension = 'x';
+  return status;
+}
+
 static void install(cl_icd_dispatch &calls) {
   if (fault == "short")
     calls.clGetExtensionFunctionAddressForPlatform = find_extension;
+  else if (fault == "no-spirv")
+    calls.clGetDeviceInfo = without_spirv;
   else if (fault == "wait")
     calls.clFinish = finish;
   else if (fault == "stale")

@@ -1,5 +1,8 @@
 // memcpy, memset and fill. Each command writes a slot of its own, so that each is verified.
+#include "../image.hpp"
 #include "../routes.hpp"
+
+DESCRIBE_FILL_KERNEL;
 
 using namespace sycl_bench;
 
@@ -57,6 +60,7 @@ void verify(const Slots &slots, std::size_t count) {
 } // namespace
 
 void sycl_bench_loop(const Options &options, Loop &loop) {
+  use_kernels("fill.spv", {FILL_NAME});
   const std::size_t bytes = options.number("bytes");
   const auto source = device_array<unsigned char>(bytes);
   side_queue().memset(source.get(), written, bytes).wait_and_throw();

@@ -47,7 +47,7 @@ void sycl_bench_loop(const Options &options, Loop &loop) {
   if (!set_pointer)
     throw std::runtime_error("the driver lacks cl_intel_unified_shared_memory");
 
-  const auto submit = [=, tally = counter.tally()](sycl::queue &, std::size_t) {
+  const auto launch = [=, tally = counter.tally()] {
     const std::size_t one = 1;
     check(set_pointer(kernel, 0, tally), "clSetKernelArgMemPointerINTEL");
     for (cl_uint index = 1; index < ARGUMENTS; ++index)
@@ -55,13 +55,5 @@ void sycl_bench_loop(const Options &options, Loop &loop) {
     check(clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &one, &one, 0, nullptr, nullptr),
           "clEnqueueNDRangeKernel");
   };
-  loop = [=](Batch &batch) {
-    counter.expect_over_turn(batch, batch.count, [&] {
-      batch.start();
-      batch.repeat(batch.count, side_queue(), submit);
-      batch.submitted();
-      check(clFinish(queue), "clFinish");
-      batch.completed();
-    });
-  };
+  loop = raw_loop(counter, launch, [=] { check(clFinish(queue), "clFinish"); });
 }

@@ -1,0 +1,35 @@
+"""The committed instruction counts: `python -m tools.baselines gate|renew`."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from sycl_bench.formats.writer import write_run
+from sycl_bench.model import Library
+from tools.command import ADAPTERS, LEVEL_ZERO_STUB, ROOT, run, saved, sycl_bench
+
+_SETTINGS = {
+    "baseline": ((), {}),
+    **{f"baseline-{name}": (LEVEL_ZERO_STUB, variables) for name, variables in ADAPTERS.items()},
+}
+
+
+def main(action: str) -> int:
+    status = 0
+    for name, (arguments, variables) in _SETTINGS.items():
+        counted, _ = run(name, "--metric=instructions", *arguments, variables=variables)
+        baseline = ROOT / "configs" / f"{name}.json"
+        if action == "renew":
+            # A committed file names no folder of the machine that counted it.
+            named = (Library(Path(e.path).name, e.sha256) for e in counted.system.libraries)
+            system = replace(counted.system, libraries=tuple(named), host="")
+            write_run(replace(counted, system=system), baseline)
+        else:
+            gate = sycl_bench("gate", baseline, saved(name))
+            print(f"{baseline.name}: {gate.output}", flush=True)
+            status = status or gate.status
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1]) if sys.argv[1:] in (["gate"], ["renew"]) else __doc__)
