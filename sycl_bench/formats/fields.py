@@ -73,9 +73,9 @@ def is_rate(unit: str) -> bool:
 
 
 def moment(text: str | None) -> datetime | None:
-    """An ISO date, taken as UTC where it names no zone. Any other spelling is not known."""
+    """An ISO date, or early Google Benchmark's `2015/03/17-18:40:25`. UTC if it names no zone."""
     try:
-        date = datetime.fromisoformat((text or "").strip())
+        date = datetime.fromisoformat((text or "").strip().replace("/", "-"))
     except ValueError:
         return None
     return date if date.tzinfo else date.replace(tzinfo=UTC)

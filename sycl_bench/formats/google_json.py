@@ -85,7 +85,7 @@ def parse(content: object) -> Run:
             if name not in failures and kinds.keys() != {"stddev"}
         ),
         tool=TOOL,
-        system=System(device=context.host_name or ""),
+        system=System(device=context.host_name or "", host=context.host_name or ""),
         date=moment(context.date),
         skipped=tuple(skipped.values()),
         failures=tuple(failures.values()),

@@ -1,5 +1,6 @@
 """The JSON of Intel's benchmark CI (intel/llvm and unified-runtime)."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel
@@ -26,6 +27,7 @@ class _Result(BaseModel):
     stddev: Amount | None = None
     lower_is_better: bool = True
     passed: bool = True
+    git_hash: str | None = None
 
 
 class _Document(BaseModel):
@@ -44,7 +46,9 @@ def parse(content: object) -> Run:
         tool=TOOL,
         # The run's name stands for its hardware, and outlasts the renaming of a host.
         system=System(
-            device=document.name or document.hostname or "", driver=document.compute_runtime or ""
+            device=document.name or document.hostname or "",
+            driver=document.compute_runtime or "",
+            host=document.hostname or "",
         ),
         date=moment(document.date),
         commit=document.git_hash or None,
@@ -64,10 +68,11 @@ def _row(result: _Result) -> Row:
     unit, scale = base_unit(result.unit)
     mismarked = result.lower_is_better and is_rate(unit)
     stddev = None if result.stddev is None else result.stddev * scale
-    return foreign_row(
+    row = foreign_row(
         RowId.of_benchmark(result.label),
         Measurement(result.value * scale, stddev=stddev),
         unit,
         higher_is_better=mismarked or not result.lower_is_better,
         note="a rate, though the file marks it lower-is-better" if mismarked else "",
     )
+    return replace(row, source_version=result.git_hash or "")

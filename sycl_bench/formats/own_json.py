@@ -98,6 +98,8 @@ class _Info(BaseModel):
     adapter: str = ""
     libc: str = ""
     libraries: tuple[Library, ...] = ()
+    host: str = ""
+    interpreter: str = ""
     metric: Literal["time", "instructions"] = "time"
     completion_first: bool = False
     seed: int | None = None

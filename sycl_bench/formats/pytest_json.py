@@ -36,6 +36,15 @@ class Benchmark(BaseModel):
 class _Machine(BaseModel):
     node: str | None = None
     cpu: Any = None
+    python_implementation: str | None = None
+    python_version: str | None = None
+
+    @property
+    def interpreter(self) -> str:
+        if not self.python_version:
+            return ""
+        release = ".".join(self.python_version.split(".")[:2])
+        return f"{self.python_implementation or 'Python'} {release}"
 
     @property
     def device(self) -> str:
@@ -62,10 +71,13 @@ class Document(BaseModel):
 
 def parse(content: object) -> Run:
     document = Document.model_validate(content)
+    machine = document.machine_info
     return Run(
         rows_of(document.benchmarks),
         tool=TOOL,
-        system=System(device=document.machine_info.device),
+        system=System(
+            device=machine.device, host=machine.node or "", interpreter=machine.interpreter
+        ),
         date=moment(document.datetime),
         commit=document.commit,
     )

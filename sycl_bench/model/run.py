@@ -81,6 +81,8 @@ class Row(Entry):
     note: str = ""
     raw_api: str = ""
     """What a floor calls in place of SYCL."""
+    source_version: str = ""
+    """The version of the benchmark's own source, where its tool records that for each row."""
 
     @property
     def value(self) -> float:
@@ -132,6 +134,10 @@ class System:
     libc: str = ""
     libraries: tuple[Library, ...] = ()
     """The runtime's libraries that the workers had mapped, and those that the user added."""
+    host: str = ""
+    """The host's name."""
+    interpreter: str = ""
+    """Such as `CPython 3.12`, where the benchmarks are Python code."""
 
 
 @dataclass(frozen=True)
