@@ -46,7 +46,7 @@ def metric(of: Metric) -> str:
 
 def figure(of: Metric) -> str:
     """A case's own figure, without the unit that its name ends in."""
-    name = of.name.rpartition("_")[0] if of.unit else of.name
+    name = of.name.rpartition("_")[0] if of.unit and not of.foreign else of.name
     return (name or of.name).replace("_", " ")
 
 
