@@ -1,140 +1,162 @@
-"""The CSV that Intel's compute-benchmarks prints, also after a trip through a spreadsheet.
+"""The results that Intel's compute-benchmarks prints, also after a trip through a spreadsheet."""
 
-Its header has seven columns and its rows eight: the last holds a label and a `[unit]`. Outputs are
-often concatenated, so headers repeat and banners stand between them.
-"""
-
-import csv
-import io
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
-from sycl_bench.formats.fields import FormatError, base_unit, foreign_row, is_rate, numbered, tidy
-from sycl_bench.model import Failure, Measurement, Row, RowId, Run, Skip, Status
+from sycl_bench.formats import compute_lines, decimals
+from sycl_bench.formats.compute_lines import LABEL, LABELLED_UNIT, NAME, SKIPS, Line
+from sycl_bench.formats.fields import FormatError, base_unit, foreign_run
+from sycl_bench.model import Failure, Measurement, Metric, Row, RowId, Run, Skip, Status, metrics
 from sycl_bench.model.metrics import LARGEST
 
 TOOL = "compute-benchmarks"
-_HEADER = re.compile(r"""^[ "',;\t]{0,80}TestCase[ "']{0,80}([,;\t|])""", re.I | re.M)
-_CASE = re.compile(r"\w+\((\w+=|\)$)")
-_UNIT = re.compile(r"([^\[\]]*)\[([^\[\]]+)\]")
-_STATUS = re.compile(r"(?!NAN$|INF$)[A-Z][A-Z_ ]+")
-_FIGURES = ("mean", "median", "stddev", "min", "max")
-_NUMBER = {
-    mark: re.compile(
-        rf"[+-]?(\d+|[1-9]\d{{0,2}}([{group}'\s]\d{{3}})+|(?=[{mark}]\d))([{mark}]\d*)?(e[+-]?\d+)?",
-        re.I,
-    )
-    for mark, group in (".,", ",.")
-}
+_FIGURES = ("median", "mean", "min", "max")
+_COSTS = (metrics.SECONDS, "clk", "count", "instr", "uJ", "W")
+"""The units in which less is known to be better."""
 
 
 @dataclass(frozen=True)
-class _Line:
-    number: int
-    cells: dict[str, str]
-    """By lower-case column name."""
-    last: str
-
-
-def recognises(text: str) -> bool:
-    return _HEADER.search(text) is not None
+class _Notation:
+    decimal_mark: str
+    note: str = ""
 
 
 def parse(text: str) -> Run:
-    lines = list(_lines(text))
+    lines = list(_without_announcements(list(compute_lines.lines(text))))
     if not lines:
         raise FormatError("a compute-benchmarks header with no row under it; is it truncated?")
-    mark = _decimal_mark(lines)
-    rows, skipped, failures = [], [], []
+    measured = [line for line in lines if not _status(line)]
+    notation = _notation(measured)
+    rows = {line.number: _row(line, notation) for line in measured}
+    ids: defaultdict[str, dict[RowId, None]] = defaultdict(dict)
+    for line in measured:
+        ids[line.name][rows[line.number].id] = None
+    entries: list[Row | Skip | Failure] = []
     for line in lines:
-        name, status = line.cells.get("testcase", ""), line.cells.get("mean", "")
-        if not _STATUS.fullmatch(status):
-            rows.append(_row(line, mark))
-        elif "ERROR" in status or "FAIL" in status:
-            failures.append(Failure(RowId.of_benchmark(name), status, Status.WRONG_RESULT))
-        else:
-            skipped.append(Skip(RowId.of_benchmark(name), status))
-    return Run(numbered(rows), tool=TOOL, skipped=tuple(skipped), failures=tuple(failures))
+        if line.number in rows:
+            entries.append(rows[line.number])
+        else:  # A status has no label, and stands for every row of its test.
+            row_ids = ids.get(line.name) or [RowId.of_benchmark(line.name)]
+            entries += (_unmeasured(row_id, line) for row_id in row_ids)
+    return foreign_run(TOOL, entries)
 
 
-def _lines(text: str) -> Iterator[_Line]:
-    header = _HEADER.search(text)
-    delimiter = header[1] if header else ","
-    columns: list[str] = []
-    for number, raw in enumerate(io.StringIO(text, newline=None), 1):
-        try:  # Line by line, so that a stray quote in a banner swallows nothing.
-            cells = next(csv.reader([raw], delimiter=delimiter, skipinitialspace=True), [])
-        except csv.Error as error:
-            raise FormatError(f"line {number}: {error}") from error
-        cells = [tidy(cell) for cell in cells]
-        if _HEADER.match(raw):
-            columns = [cell.lower() for cell in cells]
-            if "testcase" not in columns or "median" not in columns:
-                raise FormatError(f"line {number}: the header needs TestCase and Median columns")
-        elif columns and any(cells):
-            cells = _rejoin_name(cells, columns.index("testcase"), delimiter)
-            named = dict(zip(columns, cells, strict=False))
-            last = next(filter(None, reversed(cells)))
-            has_figures = len(cells) >= len(columns) and _UNIT.fullmatch(last)
-            if has_figures or _CASE.match(named.get("testcase", "")):
-                yield _Line(number, named, last)
-            elif not raw.endswith("\n") and (len(cells) == 1 or cells[1][:1].isdigit()):
-                raise FormatError(f"line {number}: the file ends in mid-line; is it truncated?")
+def _is_blank(line: Line) -> bool:
+    return not any(line.cells.get(column) for column in _FIGURES)
 
 
-def _rejoin_name(cells: list[str], start: int, delimiter: str) -> list[str]:
-    """The tool does not quote a name that has a comma between its parentheses."""
-    depth = 0
-    for end in range(start, len(cells)):
-        depth += cells[end].count("(") - cells[end].count(")")
-        if depth <= 0:
-            return [*cells[:start], delimiter.join(cells[start : end + 1]), *cells[end + 1 :]]
-    return cells
+def _without_announcements(lines: Sequence[Line]) -> Iterator[Line]:
+    """`--interactivePrints` prints a test's name before it runs, and then its result."""
+    for line, following in zip_longest(lines, lines[1:]):
+        if not (_is_blank(line) and following and following.name == line.name):
+            yield line
 
 
-def _decimal_mark(lines: Sequence[_Line]) -> str:
-    """`17,272` alone is ambiguous, but `2,92%` is not: a spread never runs into thousands."""
-    for columns in (("stddev",), _FIGURES):
-        cells = [line.cells.get(column, "") for line in lines for column in columns]
-        if marks := [found[-1] for cell in cells if (found := re.findall("[.,]", cell))]:
-            return max(".,", key=marks.count)
-    return "."
+def _status(line: Line) -> str:
+    if line.is_progress and _is_blank(line):
+        return "it started, and printed no result"
+    return line.status
 
 
-def _row(line: _Line, mark: str) -> Row:
-    labelled = _UNIT.fullmatch(line.last)
-    if labelled is None or line.last == line.cells.get("type"):
-        raise FormatError(f"line {line.number}: the row ends without its [unit]; is it truncated?")
-    figures = {name: _number(line, name, mark) for name in _FIGURES if line.cells.get(name)}
-    if "median" not in figures or not line.cells.get("testcase"):
-        raise FormatError(f"line {line.number}: the row needs both a TestCase and a Median")
-    unit, scale = base_unit(labelled[2])
-    stddev = figures.get("stddev")
-    if stddev is not None:
-        share = stddev / 100 if line.cells["stddev"].endswith("%") else stddev
-        stddev = share * figures.get("mean", figures["median"]) * scale
-    # One name can have several rows: time and instructions, or CPU and GPU.
-    name, label = line.cells["testcase"], labelled[1].strip()
-    clock = line.cells.get("type", "").strip("[]")
-    tags = [tag for tag in (clock, label) if tag not in ("", "CPU", "time")]
-    batch = re.search(r"\bNumKernels=(\d+)", name)
-    return foreign_row(
-        RowId.of_benchmark(f"{name} [{', '.join(tags)}]" if tags else name),
-        Measurement(figures["median"] * scale, stddev=stddev),
-        unit,
-        higher_is_better=is_rate(unit),
-        note=f"per batch of {batch[1]} kernels" if batch else "",
+def _unmeasured(row_id: RowId, line: Line) -> Skip | Failure:
+    if line.status.partition(" ")[0] in SKIPS:
+        return Skip(row_id, line.status)
+    return Failure(row_id, _status(line), Status.WRONG_RESULT if line.status else Status.CRASHED)
+
+
+def _notation(lines: Sequence[Line]) -> _Notation:
+    """The spread comes last, since a spreadsheet may leave a percentage as it found it."""
+    cells = [cell for line in lines for column in _FIGURES if (cell := line.cells.get(column))]
+    if mark := decimals.certain_mark(cells):
+        return _Notation(mark)
+    of_spread = decimals.certain_mark(_spread_digits(line) for line in lines)
+    marked = [cell for cell in cells if re.search("[.,]", cell)]
+    if not marked:
+        return _Notation(of_spread or ".")
+    mark = max(".,", key=lambda each: sum(each in cell for cell in marked))
+    if of_spread in (None, mark):
+        return _Notation(mark)
+    if len(marked) < len(cells) or lines[0].delimiter == mark:
+        raise FormatError(
+            f"the {mark!r} in {marked[0][:40]!r} may mark decimals or thousands, since StdDev has "
+            f"{of_spread!r}; save the file with one decimal mark and no thousands separator"
+        )
+    # Every figure has the three decimals that the tool prints.
+    return _Notation(
+        mark, f"{mark!r} was read as the decimal mark, though StdDev has {of_spread!r}"
     )
 
 
-def _number(line: _Line, column: str, mark: str) -> float:
-    cell = line.cells[column]
-    where = f"line {line.number}: {column} {cell[:40]!r}"
-    digits = cell.removesuffix("%").strip() if column == "stddev" else cell
-    if not _NUMBER[mark].fullmatch(digits):
+def _row(line: Line, notation: _Notation) -> Row:
+    labelled = LABELLED_UNIT.fullmatch(line.cells.get(LABEL, ""))
+    if labelled is None:
+        remedy = "is it truncated?"
+        if not line.is_cut_short:
+            remedy = "add a column `Label [unit]`, or head the figures as in `Median [us]`"
+        raise FormatError(f"line {line.number}: the row has no [unit]; {remedy}")
+    if not line.cells.get("median") or not line.name:
+        raise FormatError(f"line {line.number}: the row needs both a TestCase and a Median")
+    label = labelled[1].strip()
+    unit, scale = base_unit(labelled[2])
+    metric = metrics.of_unit(unit, label=label)
+    # One name can have several rows: time and instructions, or CPU and GPU.
+    clock = line.cells.get("type", "").strip("[]")
+    tags = [tag for tag in (clock, label) if tag not in ("", "CPU", "time")]
+    notes = [notation.note]
+    if batch := re.search(r"\bNumKernels=(\d+)", line.name):
+        notes.append(f"per batch of {batch[1]} kernels")
+    if not metric.higher_is_better and unit not in _COSTS:
+        notes.append(f"[{unit}] does not say which way is better, so lower is taken to be")
+    return Row(
+        RowId.of_benchmark(f"{line.name} [{', '.join(tags)}]" if tags else line.name),
+        metric,
+        _measurements(line, notation.decimal_mark, metric, scale),
+        note="; ".join(filter(None, notes)),
+    )
+
+
+def _measurements(line: Line, mark: str, metric: Metric, scale: float) -> dict[Metric, Measurement]:
+    median = _median(line, mark)
+    figures = {
+        column: value
+        for column, cell in line.cells.items()
+        if column not in (NAME, "median", "stddev")
+        if (value := decimals.number(cell, mark)) is not None and 0 <= value <= LARGEST
+    }
+    share = _relative_spread(line)
+    stddev = None if share is None else share * figures.get("mean", median) * scale
+    main = Measurement(median * scale, stddev=stddev)
+    measurements = {metric: main, metrics.statistic("median", metric): main}
+    for column, value in figures.items():
+        if column in _FIGURES:
+            measured = Measurement(value * scale, stddev=stddev if column == "mean" else None)
+            measurements[metrics.statistic(column, metric)] = measured
+        else:
+            measurements[metrics.counter(column)] = Measurement(value)
+    return measurements
+
+
+def _median(line: Line, mark: str) -> float:
+    cell = line.cells["median"]
+    where = f"line {line.number}: median {cell[:40]!r}"
+    value = decimals.number(cell, mark)
+    if value is None:
         raise FormatError(f"{where} is not a number with the file's decimal mark {mark!r}")
-    value = float(re.sub(rf"[^\deE+\-{mark}]", "", digits).replace(mark, "."))
     if not 0 <= value <= LARGEST:
         raise FormatError(f"{where} is {'negative' if value < 0 else 'out of range'}")
     return value
+
+
+def _spread_digits(line: Line) -> str:
+    return line.cells.get("stddev", "").removesuffix("%").strip()
+
+
+def _relative_spread(line: Line) -> float | None:
+    """The tool prints `inf` or `-nan%` where it has none. A spread never runs into thousands."""
+    value = decimals.number(_spread_digits(line).replace(",", "."), ".")
+    if value is None or not 0 <= value <= LARGEST:
+        return None
+    return value / 100 if line.cells["stddev"].endswith("%") else value

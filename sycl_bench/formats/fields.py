@@ -2,15 +2,15 @@
 
 import reprlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Annotated, Self
+from typing import Annotated, Self, TypeVar
 
-from pydantic import Field, ValidationError
-from pydantic_core import ErrorDetails
+from pydantic import Field, ValidationError, WrapValidator
+from pydantic_core import ErrorDetails, PydanticUseDefault
 
-from sycl_bench.model import Measurement, Row, RowId, metrics
+from sycl_bench.model import Failure, Measurement, Row, RowId, Run, Skip, metrics, spell
 from sycl_bench.model.metrics import LARGEST, SMALLEST
 
 Amount = Annotated[float, Field(ge=0, le=LARGEST, allow_inf_nan=False, strict=True)]
@@ -18,14 +18,26 @@ Duration = Annotated[float, Field(ge=SMALLEST, le=LARGEST, allow_inf_nan=False, 
 Name = Annotated[str, Field(min_length=1)]
 Count = Annotated[int, Field(ge=0, le=2**63)]
 
-SECONDS_PER_UNIT = {
-    "ns": 1e-9,
-    "us": 1e-6,
-    "\N{MICRO SIGN}s": 1e-6,
-    "\N{GREEK SMALL LETTER MU}s": 1e-6,
-    "ms": 1e-3,
-    "s": 1.0,
+
+def _or_default(value: object, validate: Callable[[object], object]) -> object:
+    try:
+        return validate(value)
+    except ValidationError:
+        raise PydanticUseDefault from None
+
+
+_T = TypeVar("_T")
+Lenient = Annotated[_T, WrapValidator(_or_default)]
+"""A field that a verdict can do without. A bad value counts as absent, and refuses no file."""
+
+_TIME_UNITS = {
+    1e-12: "ps",
+    1e-9: "ns nsec nanoseconds",
+    1e-6: "us usec microseconds \N{MICRO SIGN}s \N{GREEK SMALL LETTER MU}s",
+    1e-3: "ms msec milliseconds",
+    1.0: "s sec secs second seconds",
 }
+SECONDS_PER_UNIT = {unit: scale for scale, units in _TIME_UNITS.items() for unit in units.split()}
 
 
 class FormatError(Exception):
@@ -68,10 +80,6 @@ def tidy(label: str) -> str:
     return " ".join(label.split())
 
 
-def is_rate(unit: str) -> bool:
-    return unit.lower().endswith(("/s", "/sec", "/second"))
-
-
 def moment(text: str | None) -> datetime | None:
     """An ISO date, or early Google Benchmark's `2015/03/17-18:40:25`. UTC if it names no zone."""
     try:
@@ -79,6 +87,29 @@ def moment(text: str | None) -> datetime | None:
     except ValueError:
         return None
     return date if date.tzinfo else date.replace(tzinfo=UTC)
+
+
+def known(text: str) -> str:
+    """Tools write a word where they could not find something out."""
+    return "" if text.strip().lower() in ("unknown", "unversioned") else text.strip()
+
+
+def facts(recorded: Mapping[str, object]) -> tuple[tuple[str, str], ...]:
+    """For `System.machine`: those of `recorded` that have a value."""
+    return tuple(
+        (fact, text)
+        for fact, value in recorded.items()
+        if isinstance(value, str | int) and (text := known(spell(value)))
+    )
+
+
+def amounts(fields: Mapping[str, object]) -> dict[str, float]:
+    """Those of `fields` that are figures which have a ratio."""
+    return {
+        name: float(value)
+        for name, value in fields.items()
+        if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value <= LARGEST
+    }
 
 
 def foreign_row(
@@ -92,19 +123,32 @@ def foreign_row(
     return Row(row_id, metric, {metric: measured}, note=note)
 
 
-def numbered(rows: Iterable[Row]) -> tuple[Row, ...]:
-    """Tell rows of one name apart by their order: `name`, `name #2`."""
-    seen: Counter[str] = Counter()
+def foreign_run(tool: str, entries: Iterable[Row | Skip | Failure]) -> Run:
+    """Entries of one identity are told apart by their order: `name`, `name #2`.
+
+    Skips and failures count, so that they do not move the rows behind them to another partner.
+    """
+    seen: Counter[Hashable] = Counter()
     distinct = []
-    for row in rows:
-        name = row.name
-        while seen[name]:
-            seen[row.name] += 1
-            name = f"{row.name} #{seen[row.name]}"
-        seen[name] += 1
-        if name != row.name:
+    for entry in entries:
+        row_id = entry.id
+        while seen[row_id.key]:
+            seen[entry.id.key] += 1
+            row_id = _numbered(entry.id, seen[entry.id.key])
+        seen[row_id.key] += 1
+        renamed = replace(entry, id=row_id)
+        if isinstance(renamed, Row) and row_id != entry.id:
             note = "the name repeats in its file, so it is paired by order"
-            row_id = RowId.of_benchmark(name, row.params, row.id.family)
-            row = replace(row, id=row_id, note="; ".join(filter(None, (row.note, note))))
-        distinct.append(row)
-    return tuple(distinct)
+            renamed = replace(renamed, note="; ".join(filter(None, (renamed.note, note))))
+        distinct.append(renamed)
+    return Run(
+        tuple(each for each in distinct if isinstance(each, Row)),
+        tool,
+        skipped=tuple(each for each in distinct if isinstance(each, Skip)),
+        failures=tuple(each for each in distinct if isinstance(each, Failure)),
+    )
+
+
+def _numbered(row_id: RowId, number: int) -> RowId:
+    full_name = f"{row_id.full_name} #{number}" if row_id.full_name else ""
+    return RowId.of_benchmark(f"{row_id.name} #{number}", row_id.params, row_id.family, full_name)

@@ -1,8 +1,10 @@
-"""Google Benchmark's JSON, with or without `run_type`. The figure is `real_time`."""
+"""Google Benchmark's JSON, with or without `run_type`. The main figure is `real_time`."""
 
 import statistics
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import PureWindowsPath
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
@@ -12,38 +14,78 @@ from sycl_bench.formats.fields import (
     Amount,
     Count,
     FormatError,
+    Lenient,
     Name,
-    foreign_row,
+    amounts,
+    facts,
+    foreign_run,
     moment,
 )
-from sycl_bench.model import Failure, Measurement, RowId, Run, Skip, Status, System
+from sycl_bench.model import (
+    Failure,
+    Measurement,
+    Metric,
+    Row,
+    RowId,
+    Run,
+    Skip,
+    Status,
+    System,
+    metrics,
+)
 
 TOOL = "Google Benchmark"
 NEWEST_SCHEMA = 1
-_AGGREGATES = ("mean", "median", "stddev", "cv", "BigO", "RMS")
-_USED = ("", "mean", "median", "stddev")
-"""The empty kind is one repetition."""
+_REPETITION = ""
+_FITS = ("BigO", "RMS")
+"""The aggregates of a whole family, which belong to no row."""
+_AGGREGATES = ("mean", "median", "stddev", "cv", *_FITS)
+_CPU_TIME = metrics.statistic("cpu_time", metrics.TIME)
+_UNITS = {"bytes_per_second": "B/s", "items_per_second": "items/s"}
+
+
+class _Cache(BaseModel):
+    type: str
+    level: int
+    size: int
 
 
 class _Context(BaseModel):
-    date: str | None = None
-    host_name: str | None = None
-    json_schema_version: int = NEWEST_SCHEMA
+    date: Lenient[str] = ""
+    host_name: Lenient[str] = ""
+    executable: Lenient[str] = ""
+    num_cpus: Lenient[int | None] = None
+    mhz_per_cpu: Lenient[Amount] = 0
+    cpu_scaling_enabled: Lenient[bool | None] = None
+    aslr_enabled: Lenient[bool | None] = None
+    caches: Lenient[tuple[_Cache, ...]] = ()
+    library_build_type: Lenient[str] = ""
+    build_type: Lenient[str] = ""
+    """The first releases' name for `library_build_type`."""
+    json_schema_version: Lenient[int] = NEWEST_SCHEMA
 
 
-class _Entry(BaseModel):
+class _Entry(BaseModel, extra="allow"):
+    """Any other key is a counter."""
+
     name: Name
+    family_index: Lenient[Count | None] = None
+    per_family_instance_index: Lenient[Count] = 0
     run_name: str | None = None
     run_type: str | None = None
     aggregate_name: str | None = None
-    repetitions: Count | None = None
+    repetitions: Lenient[Count | None] = None
+    repetition_index: Lenient[Count | None] = None
+    threads: Any = None
+    iterations: Any = None
     real_time: Any = None
     """Checked only where it is used: a `cv` or a failed run may hold NaN."""
+    cpu_time: Lenient[Amount | None] = None
     time_unit: Any = "ns"
-    error_occurred: bool = False
-    error_message: str = ""
-    skipped: bool = False
-    skip_message: str = ""
+    error_occurred: bool | None = None
+    error_message: Lenient[str] = ""
+    skipped: Lenient[bool] = False
+    skip_message: Lenient[str] = ""
 
 
 class _Time(BaseModel):
@@ -52,8 +94,24 @@ class _Time(BaseModel):
 
 
 class _Document(BaseModel):
-    context: _Context = Field(default_factory=_Context)
+    context: Lenient[_Context] = Field(default_factory=_Context)
     benchmarks: list[_Entry]
+
+
+@dataclass
+class _Benchmark:
+    name: str
+    place: tuple[int, int]
+    """In the order of registration, which random interleaving does not change."""
+    entries: dict[str, dict[int, _Entry]] = field(default_factory=dict)
+    """By aggregate, and then by index in the file."""
+
+    def is_over_at(self, entry: _Entry, kind: str) -> bool:
+        """For files with no `family_index`: whether `entry` starts another of the same name."""
+        if kind != _REPETITION:
+            return kind in self.entries
+        has_aggregates = any(each != _REPETITION for each in self.entries)
+        return has_aggregates or entry.repetitions == 1 or entry.repetition_index == 0
 
 
 def parse(content: object) -> Run:
@@ -64,32 +122,46 @@ def parse(content: object) -> Run:
             f"Google Benchmark schema version {context.json_schema_version} is newer than the "
             f"{NEWEST_SCHEMA} that this sycl-bench reads; upgrade sycl-bench"
         )
-    names = {entry.name for entry in document.benchmarks}
-    times: defaultdict[str, defaultdict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    repetitions, failures, skipped = {}, {}, {}
-    for index, entry in enumerate(document.benchmarks):
-        name, kind = _classify(entry, names)
-        if entry.error_occurred:
-            failures[name] = Failure(
-                RowId.of_benchmark(name), entry.error_message, Status.WRONG_RESULT
-            )
-        elif entry.skipped:
-            skipped[name] = Skip(RowId.of_benchmark(name), entry.skip_message)
-        elif kind in _USED:
-            times[name][kind].append(_seconds(entry, index))
-            repetitions[name] = entry.repetitions
-    return Run(
-        tuple(
-            foreign_row(RowId.of_benchmark(name), _measurement(kinds, repetitions[name]))
-            for name, kinds in times.items()
-            if name not in failures and kinds.keys() != {"stddev"}
-        ),
-        tool=TOOL,
-        system=System(device=context.host_name or "", host=context.host_name or ""),
+    return replace(
+        foreign_run(TOOL, map(_outcome, _benchmarks(document.benchmarks))),
+        system=_system(context),
         date=moment(context.date),
-        skipped=tuple(skipped.values()),
-        failures=tuple(failures.values()),
+        program=PureWindowsPath(context.executable).name,  # It splits at either slash.
     )
+
+
+def _system(context: _Context) -> System:
+    recorded = {
+        "number of CPUs": context.num_cpus,
+        "CPU scaling": context.cpu_scaling_enabled,
+        "address randomisation": context.aslr_enabled,
+        **{f"L{each.level} {each.type.lower()} cache": each.size for each in context.caches},
+    }
+    return System(
+        device=context.host_name,
+        host=context.host_name,
+        machine=facts(recorded),
+        clock_mhz=0 if context.cpu_scaling_enabled else context.mhz_per_cpu,
+        build_type=context.library_build_type or context.build_type,
+    )
+
+
+def _benchmarks(entries: Sequence[_Entry]) -> list[_Benchmark]:
+    """The indices order namesakes but are no identity: a filter or a new benchmark moves them."""
+    names = {entry.name for entry in entries}
+    found: list[_Benchmark] = []
+    current: dict[tuple[str, tuple[int, int]], _Benchmark] = {}
+    for index, entry in enumerate(entries):
+        name, kind = _classify(entry, names)
+        if kind in _FITS and not entry.error_occurred:
+            continue
+        place = entry.family_index or 0, entry.per_family_instance_index
+        benchmark = current.get((name, place))
+        if benchmark is None or (entry.family_index is None and benchmark.is_over_at(entry, kind)):
+            benchmark = current[name, place] = _Benchmark(name, place)
+            found.append(benchmark)
+        benchmark.entries.setdefault(kind, {})[index] = entry
+    return sorted(found, key=lambda each: each.place)
 
 
 def _classify(entry: _Entry, names: Collection[str]) -> tuple[str, str]:
@@ -100,29 +172,69 @@ def _classify(entry: _Entry, names: Collection[str]) -> tuple[str, str]:
     if entry.run_type is None and suffix in _AGGREGATES:
         # The old schema has only the suffix, which a benchmark's own name may end in too.
         spread = f"{stem}_mean" in names and f"{stem}_stddev" in names
-        if spread or suffix in ("BigO", "RMS"):
+        if spread or suffix in _FITS:
             return stem, suffix
-    return entry.name, ""
+    return entry.name, _REPETITION
 
 
-def _seconds(entry: _Entry, index: int) -> float:
+def _outcome(benchmark: _Benchmark) -> Row | Skip | Failure:
+    row_id = RowId.of_benchmark(benchmark.name)
+    entries = [entry for each in benchmark.entries.values() for entry in each.values()]
+    for entry in entries:
+        if entry.error_occurred:
+            return Failure(row_id, entry.error_message, Status.WRONG_RESULT)
+    if measurements := _of_repetitions(benchmark) or _of_aggregates(benchmark):
+        real_time = metrics.statistic("real_time", metrics.TIME)
+        return Row(row_id, metrics.TIME, measurements | {real_time: measurements[metrics.TIME]})
+    skips = (entry.skip_message for entry in entries if entry.skipped)
+    return Skip(row_id, next(skips, "the file holds no repetition, mean or median of it"))
+
+
+def _of_repetitions(benchmark: _Benchmark) -> dict[Metric, Measurement]:
+    samples = defaultdict(list)
+    for figures in _figures_of(benchmark, _REPETITION):
+        for metric, value in figures.items():
+            samples[metric].append(value)
+    return {
+        metric: Measurement(
+            statistics.median(values),
+            samples=(tuple(values),),
+            stddev=statistics.stdev(values) if len(values) > 1 else None,
+            repetitions=len(values),
+        )
+        for metric, values in samples.items()
+    }
+
+
+def _of_aggregates(benchmark: _Benchmark) -> dict[Metric, Measurement]:
+    kind = "median" if "median" in benchmark.entries else "mean"
+    if not (typical := _figures_of(benchmark, kind)):
+        return {}
+    try:
+        spreads = next(iter(_figures_of(benchmark, "stddev")), {})
+    except FormatError:  # A verdict can do without a spread.
+        spreads = {}
+    repetitions = next(iter(benchmark.entries[kind].values())).repetitions
+    return {
+        metric: Measurement(value, stddev=spreads.get(metric), repetitions=repetitions)
+        for metric, value in typical[0].items()
+    }
+
+
+def _figures_of(benchmark: _Benchmark, kind: str) -> list[Mapping[Metric, float]]:
+    entries = benchmark.entries.get(kind, {})
+    return [_figures(entry, index) for index, entry in entries.items() if not entry.skipped]
+
+
+def _figures(entry: _Entry, index: int) -> dict[Metric, float]:
     try:
         time = _Time.model_validate(entry.model_dump(exclude_unset=True))
     except ValidationError as error:
         raise FormatError.invalid(error, "benchmarks", index) from error
-    return time.real_time * SECONDS_PER_UNIT[time.time_unit]
-
-
-def _measurement(kinds: dict[str, list[float]], repetitions: int | None) -> Measurement:
-    if samples := kinds.get(""):
-        return Measurement(
-            statistics.median(samples),
-            samples=(tuple(samples),),
-            stddev=statistics.stdev(samples) if len(samples) > 1 else None,
-            repetitions=len(samples),
-        )
-    return Measurement(
-        (kinds.get("median") or kinds["mean"])[0],
-        stddev=kinds["stddev"][0] if "stddev" in kinds else None,
-        repetitions=repetitions,
-    )
+    scale = SECONDS_PER_UNIT[time.time_unit]
+    figures = {metrics.TIME: time.real_time * scale}
+    if entry.cpu_time is not None:
+        figures[_CPU_TIME] = entry.cpu_time * scale
+    for name, value in amounts(entry.model_extra or {}).items():
+        figures[metrics.counter(name, _UNITS.get(name, ""))] = value
+    return figures

@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Annotated, Any, Literal
@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, FiniteFloat, StrictBool, StrictInt, ValidationError
 
 from sycl_bench.formats import pytest_json
-from sycl_bench.formats.fields import Amount, Count, Duration, FormatError, moment
+from sycl_bench.formats.fields import Amount, Count, Duration, FormatError, Lenient, moment
 from sycl_bench.model import (
     FLAGS,
     Failure,
@@ -57,7 +57,7 @@ class _Counts(BaseModel):
 class _Extra(BaseModel):
     route: Route | None = None
     expected_route: Route | None = None
-    submissions: Count = 0
+    submissions: Lenient[Count] = 0
     pinned: bool | None = None
     samples: _Samples = ()
     completion: Amount | None = None
@@ -68,7 +68,7 @@ class _Extra(BaseModel):
     counts: _Counts = _Counts()
     figures: dict[str, FiniteFloat] = Field(default_factory=dict)
     runtime: str | None = None
-    note: str = ""
+    note: Lenient[str] = ""
     raw_api: str = ""
 
 
@@ -100,17 +100,28 @@ class _Info(BaseModel):
     libraries: tuple[Library, ...] = ()
     host: str = ""
     interpreter: str = ""
+    machine: tuple[tuple[str, str], ...] = ()
+    clock_mhz: Amount = 0
+    build_type: str = ""
     metric: Literal["time", "instructions"] = "time"
     completion_first: bool = False
-    seed: int | None = None
-    command: str = ""
+    seed: Lenient[int | None] = None
+    command: Lenient[str] = ""
     shard: tuple[_ShardNumber, _ShardNumber] | None = None
     interrupted: bool = False
     skipped: tuple[_Skip, ...] = ()
     failures: tuple[_Failure, ...] = ()
 
 
+class _Benchmark(pytest_json.Benchmark):
+    """Here a verdict does need these two."""
+
+    params: dict[str, Any] | None = None
+    extra_info: dict[str, Any] | None = None
+
+
 class _Document(pytest_json.Document):
+    benchmarks: Sequence[_Benchmark]
     sycl_bench: _Info
 
 
@@ -172,7 +183,7 @@ def _id(name: str, params: Params) -> RowId:
     return RowId.of_case(params, params.keys() - shown - {"case", *FLAGS}, name)
 
 
-def _rows(benchmarks: list[pytest_json.Benchmark], metric: Metric) -> tuple[Row, ...]:
+def _rows(benchmarks: Sequence[_Benchmark], metric: Metric) -> tuple[Row, ...]:
     rows, others = [], []
     for index, benchmark in enumerate(benchmarks):
         if "case" not in (benchmark.params or {}) or "route" not in (benchmark.extra_info or {}):

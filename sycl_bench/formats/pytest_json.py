@@ -1,112 +1,153 @@
-"""pytest-benchmark's JSON, from version 2.5 on."""
+"""pytest-benchmark's JSON, from version 2.5 on. A test is known by its `fullname`."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pydantic import BaseModel, Field
 
-from sycl_bench.formats.fields import Amount, Count, Name, foreign_row, moment, numbered
-from sycl_bench.model import Measurement, Row, RowId, Run, Scalar, System
+from sycl_bench.formats.fields import (
+    Amount,
+    Count,
+    Lenient,
+    Name,
+    amounts,
+    facts,
+    foreign_run,
+    known,
+    moment,
+)
+from sycl_bench.model import Measurement, Metric, Row, RowId, Run, Scalar, System, metrics
+from sycl_bench.model.run import named_apart
 
 TOOL = "pytest-benchmark"
 IQR_PER_STDDEV = 1.349
 ROUNDS_FOR_QUARTILES = 20
+_PLAIN_STATISTICS = ("min", "max", "q1", "q3", "iqr", "stddev")
+_MACHINE_FACTS = {
+    "machine": "architecture",
+    "processor": "processor type",
+    "system": "operating system",
+    "release": "kernel",
+    "python_version": "Python version",
+    "python_compiler": "compiler of Python",
+}
+_CPU_FACTS = {
+    "count": "number of CPUs",
+    "family": "processor family",
+    "model": "processor model",
+    "stepping": "processor stepping",
+    "l2_cache_size": "L2 cache",
+    "l3_cache_size": "L3 cache",
+}
+"""Not its clock, which py-cpuinfo reads anew in each run."""
+_Figure = Lenient[Amount | None]
 
 
 class Stats(BaseModel):
     median: Amount
-    mean: Amount | None = None
-    min: Amount | None = None
-    max: Amount | None = None
-    stddev: Amount | None = None
-    iqr: Amount | None = None
-    rounds: Count | None = None
-    data: tuple[Amount, ...] = ()
+    mean: _Figure = None
+    min: _Figure = None
+    max: _Figure = None
+    q1: _Figure = None
+    q3: _Figure = None
+    stddev: _Figure = None
+    iqr: _Figure = None
+    ops: _Figure = None
+    rounds: Lenient[Count | None] = None
+    data: Lenient[tuple[Amount, ...]] = ()
 
 
 class Benchmark(BaseModel):
     name: Name
     fullname: str | None = None
-    params: dict[str, Any] | None = None
-    extra_info: dict[str, Any] | None = None
+    params: Lenient[dict[str, Any] | None] = None
+    extra_info: Lenient[dict[str, Any] | None] = None
     stats: Stats
 
 
-class _Machine(BaseModel):
-    node: str | None = None
-    cpu: Any = None
-    python_implementation: str | None = None
-    python_version: str | None = None
-
-    @property
-    def interpreter(self) -> str:
-        if not self.python_version:
-            return ""
-        release = ".".join(self.python_version.split(".")[:2])
-        return f"{self.python_implementation or 'Python'} {release}"
-
-    @property
-    def device(self) -> str:
-        """The processor where it is recorded, since CI gives every job a new host name."""
-        cpu = self.cpu if isinstance(self.cpu, dict) else {}
-        return str(cpu.get("brand_raw") or cpu.get("brand") or self.node or "")
-
-
 class _Commit(BaseModel):
-    id: str | None = None
+    id: str = ""
 
 
 class Document(BaseModel):
-    benchmarks: list[Benchmark]
-    machine_info: _Machine = Field(default_factory=_Machine)
-    commit_info: _Commit = Field(default_factory=_Commit)
-    datetime: str | None = None
+    benchmarks: Sequence[Benchmark]
+    machine_info: Lenient[dict[str, Any]] = Field(default_factory=dict)
+    commit_info: Lenient[_Commit] = Field(default_factory=_Commit)
+    datetime: Lenient[str] = ""
 
     @property
     def commit(self) -> str | None:
-        named = self.commit_info.id
-        return None if named in ("", "unversioned", "unknown") else named
+        return known(self.commit_info.id) or None
 
 
 def parse(content: object) -> Run:
     document = Document.model_validate(content)
-    machine = document.machine_info
     return Run(
         rows_of(document.benchmarks),
         tool=TOOL,
-        system=System(
-            device=machine.device, host=machine.node or "", interpreter=machine.interpreter
-        ),
+        system=_system(document.machine_info),
         date=moment(document.datetime),
         commit=document.commit,
     )
 
 
 def rows_of(benchmarks: Sequence[Benchmark]) -> tuple[Row, ...]:
-    """A test goes by its short name, unless another module has one of that name too."""
-    uses = Counter(benchmark.name for benchmark in benchmarks)
-    return numbered(
-        _row(each, each.fullname if each.fullname and uses[each.name] > 1 else each.name)
-        for each in benchmarks
+    """A test is shown by its short name, unless another module has one of that name too."""
+    (run,) = named_apart([foreign_run(TOOL, map(_row, benchmarks))])
+    return run.rows
+
+
+def _system(info: dict[str, Any]) -> System:
+    cpu = info["cpu"] if isinstance(info.get("cpu"), dict) else {}
+    host = str(info.get("node") or "")
+    interpreter = ""
+    if version := info.get("python_version"):
+        release = ".".join(str(version).split(".")[:2])
+        interpreter = f"{info.get('python_implementation') or 'Python'} {release}"
+    recorded = {fact: info.get(key) for key, fact in _MACHINE_FACTS.items()}
+    recorded |= {fact: cpu.get(key) for key, fact in _CPU_FACTS.items()}
+    return System(
+        # A history goes by the processor, since CI gives every job a new host name.
+        device=str(cpu.get("brand_raw") or cpu.get("brand") or host),
+        host=host,
+        interpreter=interpreter,
+        machine=facts(recorded),
     )
 
 
-def _row(benchmark: Benchmark, name: str) -> Row:
-    stats = benchmark.stats
+def _row(benchmark: Benchmark) -> Row:
+    stats, name = benchmark.stats, benchmark.name
     spread = stats.stddev
     if stats.iqr and (stats.rounds or 0) >= ROUNDS_FOR_QUARTILES:
         # The figure is a median, which the outliers that inflate `stddev` do not move.
         spread = stats.iqr / IQR_PER_STDDEV
     params = {key: _scalar(value) for key, value in (benchmark.params or {}).items()}
-    measured = Measurement(
+    median = Measurement(
         stats.median,
         # Some files cut `data` short, and what is left of it is no fair sample.
         samples=(stats.data,) if stats.data and len(stats.data) == stats.rounds else (),
         stddev=spread,
         repetitions=stats.rounds,
     )
-    return foreign_row(RowId.of_benchmark(name, params, family=name.partition("[")[0]), measured)
+    measurements = {metrics.TIME: median, metrics.statistic("median", metrics.TIME): median}
+    measurements.update(_statistics(stats))
+    for key, value in amounts(benchmark.extra_info or {}).items():
+        measurements.setdefault(metrics.counter(key), Measurement(value))
+    row_id = RowId.of_benchmark(name, params, name.partition("[")[0], benchmark.fullname or "")
+    return Row(row_id, metrics.TIME, measurements)
+
+
+def _statistics(stats: Stats) -> Iterator[tuple[Metric, Measurement]]:
+    if stats.mean is not None:
+        mean = Measurement(stats.mean, stddev=stats.stddev, repetitions=stats.rounds)
+        yield metrics.statistic("mean", metrics.TIME), mean
+    if stats.ops is not None:  # 1 / mean, and so with the mean's relative spread
+        spread = stats.ops * stats.stddev / stats.mean if stats.stddev and stats.mean else None
+        ops = Measurement(stats.ops, stddev=spread, repetitions=stats.rounds)
+        yield metrics.counter("ops", "ops/s"), ops
+    for name in _PLAIN_STATISTICS:
+        if (value := getattr(stats, name)) is not None:
+            yield metrics.statistic(name, metrics.TIME), Measurement(value)
 
 
 def _scalar(value: object) -> Scalar:

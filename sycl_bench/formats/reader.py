@@ -8,9 +8,17 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 
 from sycl_bench.errors import UsageError
-from sycl_bench.formats import compute_csv, google_json, intel_json, own_json, pytest_json
+from sycl_bench.formats import (
+    compute_csv,
+    compute_lines,
+    google_json,
+    intel_json,
+    own_json,
+    pytest_json,
+)
 from sycl_bench.formats.fields import FormatError
-from sycl_bench.model import Run
+from sycl_bench.model import OUR_TOOL, Run
+from sycl_bench.model.run import named_apart
 from sycl_bench.text import printable
 
 MOST_BYTES = 256 * 2**20
@@ -27,11 +35,11 @@ _FOREIGN = (
 def read_run(path: Path) -> Run:
     """Read one file, or raise UsageError naming it and the cause."""
     try:
-        return replace(_parse(_text(path)), source=str(path))
+        run = _parse(_text(path))
+        _check_legible(run)
+        return replace(run, source=str(path))
     except OSError as error:
         cause = "it is a folder; name a file" if path.is_dir() else str(error.strerror)
-    except UnicodeDecodeError as error:
-        cause = f"not UTF-8 or UTF-16 text (byte {error.start}: {error.reason}); save it as UTF-8"
     except ValidationError as error:
         cause = str(FormatError.invalid(error))
     except FormatError as error:
@@ -47,7 +55,7 @@ def read_shards(path: Path) -> list[Run]:
         raise UsageError(printable(f"{path}: {error.strerror}")) from error
     if not files:
         raise UsageError(printable(f"{path}: the folder holds no .json or .csv file"))
-    return [read_run(file) for file in files]
+    return named_apart([read_run(file) for file in files])
 
 
 def _files_under(folder: Path) -> list[Path]:
@@ -69,7 +77,16 @@ def _text(path: Path) -> str:
         data = stream.read(size or MOST_BYTES + 1)  # A pipe has no size.
     if len(data) > MOST_BYTES:
         raise too_large
-    return data.decode(json.detect_encoding(data))
+    return data.decode(json.detect_encoding(data), errors="replace")
+
+
+def _check_legible(run: Run) -> None:
+    """Bytes that are no text do no harm in a banner. In a name they would part a row's sides."""
+    if run.tool == OUR_TOOL:
+        return
+    for text in (*(each.name for each in run.entries), *(row.metric.unit for row in run.rows)):
+        if "\N{REPLACEMENT CHARACTER}" in text:
+            raise FormatError(f"{text[:80]!r} is not UTF-8 or UTF-16 text; save the file as UTF-8")
 
 
 def _parse(text: str) -> Run:
@@ -80,7 +97,7 @@ def _parse(text: str) -> Run:
         if isinstance(content, str):  # Intel's CI encodes its JSON twice.
             content = from_json(content)
     except ValueError as error:
-        if compute_csv.recognises(text):
+        if compute_lines.recognises(text):
             return compute_csv.parse(text)
         raise FormatError(_not_json(text, str(error))) from error
     return _from_content(content)
@@ -108,4 +125,10 @@ def _from_content(content: object) -> Run:
             return intel_json.parse(content)
         case {"results": [], "name": _, "date": _}:
             return intel_json.parse(content)
+        case {"runs": [{"results": _} as only]}:
+            return intel_json.parse(only)
+        case {"runs": [{"results": _}, *others]}:
+            raise FormatError(
+                f"it holds {len(others) + 1} runs of Intel's benchmark CI; give each its own file"
+            )
     raise FormatError(_FOREIGN)

@@ -1,10 +1,14 @@
 """What must be equal on both sides before a difference can be laid on the code."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 from sycl_bench.judge.matching import Pair, Reading
 from sycl_bench.judge.verdicts import Policy
-from sycl_bench.model import Metric, Reason, Scalar, Why
+from sycl_bench.model import Metric, Reason, Scalar, System, Why
+
+_CLOCK_TOLERANCE = 0.1
 
 
 def obstacles(
@@ -19,16 +23,18 @@ def obstacles(
     facts: dict[str, tuple[Scalar, Scalar]] = {}
     if policy.metric_name is None:
         facts |= _kinds(pair.base.metric, pair.head.metric, pair.head.id.is_case)
-    if not (policy.same_machine or (metric and metric.exact and pair.head.id.is_case)):
-        facts["device" if pair.head.id.is_case else "machine"] = old.device, new.device
-    if pair.head.id.is_case:
-        facts |= {
-            "backend": (old.backend, new.backend),
-            "adapter": (old.adapter, new.adapter),
-            "driver version": (old.driver, new.driver),
-            "driver stubbing": (old.stubbed, new.stubbed),
-            "pinning": (pair.base.pinned, pair.head.pinned),
-        }
+    if not pair.head.id.is_case:
+        machine = () if policy.same_machine else _machine_differences(old, new)
+        return (*_differing(facts), *machine)
+    if not (policy.same_machine or (metric and metric.exact)):
+        facts["device"] = old.device, new.device
+    facts |= {
+        "backend": (old.backend, new.backend),
+        "adapter": (old.adapter, new.adapter),
+        "driver version": (old.driver, new.driver),
+        "driver stubbing": (old.stubbed, new.stubbed),
+        "pinning": (pair.base.pinned, pair.head.pinned),
+    }
     return tuple(_differing(facts))
 
 
@@ -48,15 +54,20 @@ def remarks(pair: Pair, side_by_side: bool) -> Iterator[Reason]:
     facts: dict[str, tuple[Scalar, Scalar]] = {
         "runtime": (old.runtime, new.runtime),
         "compiler": (old.compiler, new.compiler),
+        "build type": (old.build_type, new.build_type),
+        "benchmark's source": (pair.base.source_version, pair.head.source_version),
     }
     if side_by_side:
         facts |= {"device": (old.device, new.device), "adapter": (old.adapter, new.adapter)}
     if side_by_side or not pair.head.id.is_case:
         facts["driver"] = old.driver, new.driver
     yield from _differing(facts)
+    commit = pair.head_run.commit
+    if commit and commit == pair.base_run.commit and not side_by_side:
+        yield Reason(Why.SAME_COMMIT, commit[:12])
 
 
-def is_rerun(older: Reading, newer: Reading) -> bool:
+def is_rerun(older: Reading, newer: Reading, same_machine: bool = False) -> bool:
     """Whether two files measured the same code in the same way."""
     pair = Pair((older,), (newer,))
     old, new = older.run.system, newer.run.system
@@ -65,13 +76,36 @@ def is_rerun(older: Reading, newer: Reading) -> bool:
         "commit": (older.run.commit, newer.run.commit),
         "runtime": (old.runtime, new.runtime),
         "compiler": (old.compiler, new.compiler),
+        "driver": (old.driver, new.driver),
+        "build type": (old.build_type, new.build_type),
+        "benchmark's source": (older.row.source_version, newer.row.source_version),
         "libraries": (hashes[0], hashes[1]),
     }
     return (
         older.row.route == newer.row.route
         and not any(_differing(code))
-        and not obstacles(pair, newer.row.metric, Policy())
+        and not obstacles(pair, newer.row.metric, Policy(same_machine=same_machine))
     )
+
+
+def _machine_differences(old: System, new: System) -> Iterator[Reason]:
+    """Figures with no floor beside them hold only on the machine that measured them."""
+    before, after = dict(old.machine), dict(new.machine)
+    facts: dict[str, tuple[Scalar, Scalar]] = {
+        "machine": (old.device, new.device),
+        "interpreter": (old.interpreter, new.interpreter),
+        **{fact: (value, after.get(fact)) for fact, value in before.items()},
+    }
+    if (old.host, new.host) != (old.device, new.device):
+        facts["host"] = old.host, new.host
+    clocks = old.clock_mhz, new.clock_mhz
+    if all(clocks) and not math.isclose(*clocks, rel_tol=_CLOCK_TOLERANCE):
+        facts["clock"] = f"{old.clock_mhz:.0f} MHz", f"{new.clock_mhz:.0f} MHz"
+    for difference in _differing(facts):
+        if difference.subject == "machine":
+            yield difference
+        else:
+            yield replace(difference, why=Why.OTHER_MACHINE)
 
 
 def _kinds(old: Metric, new: Metric, is_case: bool) -> dict[str, tuple[Scalar, Scalar]]:

@@ -88,7 +88,7 @@ _State = tuple[Reading, ...] | Skip | Failure
 def match(base: Sequence[Run], head: Sequence[Run], flags: Collection[str] = ()) -> Matching:
     """`flags` are set differently on the two sides, so rows pair on their other params."""
     base, head = oldest_first(base), oldest_first(head)
-    align = aligner(entry.id for run in (*base, *head) for entry in _entries(run))
+    align = aligner(entry.id for run in (*base, *head) for entry in run.entries)
     old, new = _Side("base", base, align, flags), _Side("head", head, align, flags)
     pairs: list[Pair] = []
     unpaired: list[Comparison] = []
@@ -97,7 +97,11 @@ def match(base: Sequence[Run], head: Sequence[Run], flags: Collection[str] = ())
             if not (isinstance(before, tuple) and isinstance(after, tuple)):
                 unpaired += _without_partner(before, after, old, new, flags)
             elif isinstance(found := _paired(before, after, flags), Pair):
-                pairs.append(found)
+                failures = (
+                    old.earlier_failures.get(found.base.id),
+                    new.earlier_failures.get(found.head.id),
+                )
+                pairs.append(replace(found, reasons=(*found.reasons, *filter(None, failures))))
             else:
                 unpaired.append(found)
     return Matching(tuple(pairs), tuple(unpaired))
@@ -112,10 +116,6 @@ def is_cut_short(runs: Sequence[Run]) -> bool:
     return any({run.shard: run.interrupted for run in oldest_first(runs)}.values())
 
 
-def _entries(run: Run) -> tuple[Row | Skip | Failure, ...]:
-    return (*run.skipped, *run.rows, *run.failures)
-
-
 class _Side:
     def __init__(
         self,
@@ -126,12 +126,22 @@ class _Side:
     ) -> None:
         self.name = name
         self.is_cut_short = is_cut_short(runs)
+        self.earlier_failures: dict[RowId, Reason] = {}
+        """By the row that a later run measured all the same."""
         latest: dict[RowId, _State] = {}
+        failed_in: dict[RowId, Run] = {}
         for run in runs:
-            for entry in _entries(run):
+            for entry in run.entries:
                 key = align(entry.id)
+                earlier = latest.get(key)
+                if isinstance(entry, Failure):
+                    failed_in[key] = run
+                elif isinstance(earlier, Failure):
+                    if isinstance(entry, Skip) or not _is_later(run, failed_in[key]):
+                        continue
+                    reason = Reason(Why.FAILED_EARLIER, name, head=earlier.message)
+                    self.earlier_failures[entry.id] = reason
                 if isinstance(entry, Row):
-                    earlier = latest.get(key)
                     reruns = earlier if isinstance(earlier, tuple) else ()
                     latest[key] = (*reruns, Reading(entry, run))
                 else:
@@ -139,6 +149,10 @@ class _Side:
         self.states: dict[RowId, list[_State]] = defaultdict(list)
         for key, state in latest.items():
             self.states[key.without(flags)].append(state)
+
+
+def _is_later(run: Run, other: Run) -> bool:
+    return run.date is not None and other.date is not None and run.date > other.date
 
 
 def _id_of(state: _State) -> RowId:
@@ -204,6 +218,8 @@ def _on_one_side(
     row_id = _id_of(readings)
     verdict: Verdict | None = Verdict.NEW if side.name == "head" else Verdict.MISSING
     reasons = [Reason(Why.ONLY_IN, side.name)]
+    if row_id in side.earlier_failures:
+        reasons.append(side.earlier_failures[row_id])
     if isinstance(other_state, Skip):
         reasons.append(Reason(Why.SKIPPED, other.name, head=other_state.message))
     elif other.is_cut_short:

@@ -8,12 +8,15 @@ from sycl_bench.judge.matching import Matching, Reading
 from sycl_bench.model import Reason, Why
 
 
-def keep_reruns(matching: Matching) -> tuple[Matching, tuple[Reason, ...]]:
+def keep_reruns(
+    matching: Matching, same_machine: bool = False
+) -> tuple[Matching, tuple[Reason, ...]]:
     """`matching` without the readings of other code, and notes on what was pooled and left out."""
     pairs = []
     notes: list[Reason] = []
     for pair in matching.pairs:
-        base, head = _reruns(pair.base_readings), _reruns(pair.head_readings)
+        base = _reruns(pair.base_readings, same_machine)
+        head = _reruns(pair.head_readings, same_machine)
         pairs.append(replace(pair, base_readings=base, head_readings=head))
         if not pair.head.id.is_floor:  # every shard has the floor
             notes += _notes("base", len(base), len(pair.base_readings))
@@ -21,9 +24,9 @@ def keep_reruns(matching: Matching) -> tuple[Matching, tuple[Reason, ...]]:
     return replace(matching, pairs=tuple(pairs)), tuple(dict.fromkeys(notes))
 
 
-def _reruns(readings: tuple[Reading, ...]) -> tuple[Reading, ...]:
+def _reruns(readings: tuple[Reading, ...], same_machine: bool) -> tuple[Reading, ...]:
     *older, newest = readings
-    return (*(each for each in older if is_rerun(each, newest)), newest)
+    return (*(each for each in older if is_rerun(each, newest, same_machine)), newest)
 
 
 def _notes(side: str, kept: int, found: int) -> Iterator[Reason]:

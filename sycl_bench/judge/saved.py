@@ -9,6 +9,7 @@ from sycl_bench.judge.estimators.floor_ratios import MACHINE_DRIFT, ByFloorRatio
 from sycl_bench.judge.estimators.recorded import by_recorded_figures
 from sycl_bench.judge.evidence import Evidence
 from sycl_bench.judge.matching import Pair, is_cut_short, match
+from sycl_bench.judge.namesakes import told_apart
 from sycl_bench.judge.reruns import keep_reruns
 from sycl_bench.judge.verdicts import Comparison, Outcome, Policy, Verdict
 from sycl_bench.model import Metric, Reason, Run, Why
@@ -18,6 +19,7 @@ from sycl_bench.model.metrics import YARDSTICKS
 def compare_runs(base: Sequence[Run], head: Sequence[Run], policy: Policy) -> Outcome:
     if _tools(base) != _tools(head):
         return _different_tools(base, head)
+    base, head = told_apart(base, head)
     by_floor_ratios = ByFloorRatios([*base, *head])
 
     def estimate(pair: Pair, metric: Metric) -> Evidence:
@@ -25,7 +27,7 @@ def compare_runs(base: Sequence[Run], head: Sequence[Run], policy: Policy) -> Ou
             return by_floor_ratios(pair, metric)
         return by_recorded_figures(pair, metric)
 
-    matching, pooling = keep_reruns(match(base, head))
+    matching, pooling = keep_reruns(match(base, head), policy.same_machine)
     outcome = compare(matching, estimate, policy)
     gaps = (*coverage.gaps(base, "base"), *coverage.gaps(head, "head"))
     # One shard may be gated against the same shard of base.

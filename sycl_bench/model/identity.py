@@ -1,5 +1,6 @@
 """Which row is which. Pairing, history, shards and reports all go by `RowId`."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -26,6 +27,8 @@ class RowId:
     is_case: bool = field(default=False, compare=False)
     default_axes: frozenset[str] = field(default=frozenset(), compare=False)
     """The axes that were at their default when the row was measured."""
+    full_name: str = field(default="", compare=False)
+    """To be shown where another row has the same `name`."""
 
     @classmethod
     def of_case(cls, params: Params, default_axes: Iterable[str] = (), name: str = "") -> Self:
@@ -37,9 +40,11 @@ class RowId:
         return cls(_key(params), name, params, case, True, defaults)
 
     @classmethod
-    def of_benchmark(cls, name: str, params: Params | None = None, family: str = "") -> Self:
-        """Another tool's row is known by its name."""
-        return cls(name, name, params or {}, family or name)
+    def of_benchmark(
+        cls, name: str, params: Params | None = None, family: str = "", full_name: str = ""
+    ) -> Self:
+        """Another tool's row is known by the fullest name that its tool gives it."""
+        return cls(full_name or name, name, params or {}, family or name, full_name=full_name)
 
     @property
     def is_floor(self) -> bool:
@@ -81,6 +86,18 @@ def aligner(ids: Iterable[RowId]) -> Callable[[RowId], RowId]:
         return replace(row_id, key=_key({**known, **row_id.params}))
 
     return align
+
+
+def namer(ids: Iterable[RowId]) -> Callable[[RowId], RowId]:
+    """Gives its full name to each of `ids` that shares its short one with a different row."""
+    uses = Counter(name for _, name in {(each.key, each.name) for each in ids})
+
+    def rename(row_id: RowId) -> RowId:
+        if row_id.full_name and uses[row_id.name] > 1:
+            return replace(row_id, name=row_id.full_name)
+        return row_id
+
+    return rename
 
 
 def spell(value: Scalar) -> str:

@@ -1,8 +1,9 @@
 """The table of metrics: each one's unit, direction, exactness and default threshold."""
 
 import math
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 SECONDS = "s"
 SMALLEST, LARGEST = 1e-30, 1e30
@@ -23,6 +24,8 @@ class Metric:
     """A change of this much, in `unit`, never counts."""
     depends_on: str | None = field(default=None, compare=False)
     """The field of `System` without which two figures do not compare."""
+    foreign: bool = False
+    """Another tool's figure, which is not the table's metric of that name and guards nothing."""
 
 
 def _count(name: str, depends_on: str | None = None) -> Metric:
@@ -100,6 +103,45 @@ def figure(name: str) -> Metric:
     return Metric(name, _FIGURE_UNITS.get(name.rpartition("_")[2], ""))
 
 
-def of_unit(unit: str, higher_is_better: bool = False) -> Metric:
-    """The main figure of another tool's row."""
-    return Metric(TIME.name if unit == SECONDS else "value", unit, higher_is_better)
+_RATE = re.compile(
+    r"(/ ?|(?<![a-z])per[ _])([mun]?s|sec|second|min|minute|h|hour|cycle|clk)$"
+    r"|(?<![a-z])[kmgtpe]?i?(flops?|ops|iops|ips|fps|qps|rps|bps|ups|teps|hz)$",
+    re.I,
+)
+_INSTRUCTION_WORDS = {"instr", "instrs", "instruction", "instructions"}
+_GAIN_WORDS = {"rate", "throughput", "bandwidth", "bw", "speedup", "score", "ipc"}
+_LOSS_WORDS = {"inv", "inverse", "miss", "error", "fail", "failure", "fault", "drop", "loss"}
+
+
+def is_rate(unit: str) -> bool:
+    """Whether a unit is work done in a given time, such as `GB/s` or `GFLOPS`."""
+    return _RATE.search(unit) is not None
+
+
+def of_unit(unit: str, higher_is_better: bool = False, label: str = "") -> Metric:
+    """The main figure of another tool's row. `label` says what a plain count is a count of."""
+    higher_is_better = higher_is_better or is_rate(unit)
+    if unit == SECONDS:
+        return Metric(TIME.name, unit, higher_is_better)
+    if not higher_is_better and _INSTRUCTION_WORDS & _words(f"{label} {unit}"):
+        # Not exact: a hardware counter takes in interrupts and spinning too.
+        percent = INSTRUCTIONS.threshold_percent
+        return Metric(INSTRUCTIONS.name, unit, threshold_percent=percent, foreign=True)
+    return Metric("value", unit, higher_is_better)
+
+
+def statistic(name: str, of: Metric) -> Metric:
+    """Another summary of the samples behind `of`, such as their `min`."""
+    return replace(of, name=name, foreign=True)
+
+
+def counter(name: str, unit: str = "") -> Metric:
+    """A further figure of another tool's row. With no unit, its name is all that tells its kind."""
+    words = _words(name)
+    is_gain = is_rate(name) or bool(words & _GAIN_WORDS)
+    return statistic(name, of_unit(unit, is_gain and not words & _LOSS_WORDS, label=name))
+
+
+def _words(name: str) -> set[str]:
+    """Of `cache_miss_rate` and `CacheMissRate` alike."""
+    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}

@@ -26,6 +26,11 @@ class Why(StrEnum):
     FLOOR_IS_YARDSTICK = auto()
     FLOOR_HAS_NO_RUNTIME = auto()
 
+    # What other tools' files record.
+    FAILED_EARLIER = auto()
+    OTHER_MACHINE = auto()
+    SAME_COMMIT = auto()
+
     # The evidence on a pair.
     ZERO = auto()
     NO_FLOOR = auto()

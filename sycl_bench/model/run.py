@@ -1,12 +1,12 @@
 """One run of benchmarks, whichever tool wrote it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 
 from sycl_bench.model import metrics
-from sycl_bench.model.identity import Params, RowId
+from sycl_bench.model.identity import Params, RowId, namer
 from sycl_bench.model.metrics import Metric
 
 Samples = tuple[tuple[float, ...], ...]
@@ -91,10 +91,12 @@ class Row(Entry):
     @property
     def figures(self) -> Mapping[Metric, float]:
         """What its case or its tool measures besides the metrics of the table."""
+        main = self.measurements.get(self.metric)  # It may be there under its tool's name too.
         return {
             metric: measurement.value
             for metric, measurement in self.measurements.items()
             if metric != self.metric and metrics.TABLE.get(metric.name) != metric
+            if not (metric.foreign and measurement is main)
         }
 
     def samples(self, metric: Metric = metrics.TIME) -> Samples:
@@ -138,6 +140,12 @@ class System:
     """The host's name."""
     interpreter: str = ""
     """Such as `CPython 3.12`, where the benchmarks are Python code."""
+    machine: tuple[tuple[str, str], ...] = ()
+    """What else another tool records of the machine, as (fact, value): its cores, its kernel."""
+    clock_mhz: float = 0
+    """The processor's clock, where it is fixed. Two readings of one clock differ a little."""
+    build_type: str = ""
+    """Such as `release` or `debug`."""
 
 
 @dataclass(frozen=True)
@@ -159,6 +167,29 @@ class Run:
     interrupted: bool = False
     skipped: tuple[Skip, ...] = ()
     failures: tuple[Failure, ...] = ()
+    program: str = ""
+    """The name of another tool's executable, without its folder."""
+
+    @property
+    def entries(self) -> tuple[Row | Skip | Failure, ...]:
+        return (*self.skipped, *self.rows, *self.failures)
+
+    def with_ids(self, change: Callable[[RowId], RowId]) -> "Run":
+        return replace(
+            self,
+            rows=tuple(replace(each, id=change(each.id)) for each in self.rows),
+            skipped=tuple(replace(each, id=change(each.id)) for each in self.skipped),
+            failures=tuple(replace(each, id=change(each.id)) for each in self.failures),
+        )
+
+
+def named_apart(runs: Sequence[Run]) -> list[Run]:
+    """`runs`, in which no two different rows are shown under one name."""
+    ids = [entry.id for run in runs for entry in run.entries if entry.id.full_name]
+    if not ids:
+        return list(runs)
+    rename = namer(ids)
+    return [run.with_ids(rename) for run in runs]
 
 
 def with_total(counts: Mapping[Metric, Measurement]) -> dict[Metric, Measurement]:

@@ -26,6 +26,12 @@ _WORDS: Mapping[Why, str] = {
     Why.ROW_NOTE: "{subject}",
     Why.FLOOR_IS_YARDSTICK: "the floor is the yardstick: its change is the machine's",
     Why.FLOOR_HAS_NO_RUNTIME: "the floor runs none of the runtime's code",
+    Why.FAILED_EARLIER: "it failed in an earlier file of {subject}: {head}",
+    Why.OTHER_MACHINE: "the {subject} differs: {base} in base, {head} in head",
+    Why.SAME_COMMIT: (
+        "both sides record commit {subject}, so a difference comes from noise, the setup or "
+        "uncommitted changes"
+    ),
     Why.ZERO: "one side measured zero, which is no figure to compare with",
     Why.NO_FLOOR: (
         "no floor with the same axes was measured beside it on both sides, and raw times drift by "
@@ -101,6 +107,7 @@ _LEFT_OUT = {"compiler": "instructions inlined from the headers", "libc": "instr
 
 _REMEDIES: Mapping[Why, str] = {
     Why.DIFFERS: "both sides measured alike: measure base again the way that head was",
+    Why.OTHER_MACHINE: "both sides from one machine, or --same-machine if the two are alike",
     Why.FAILED_IN_BASE: "a base in which no row fails",
     Why.FAILED_IN_BOTH: "a base in which no row fails",
     Why.NOT_REACHED: "a run that was not interrupted",

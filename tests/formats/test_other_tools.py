@@ -168,3 +168,139 @@ def test_a_status_in_place_of_figures_is_a_failure_or_a_skip(read):
 def test_a_damaged_csv_names_the_line(read, text, cause):
     with pytest.raises(UsageError, match=cause):
         read(text)
+
+
+HEADER = "TestCase,Mean,Median,StdDev,Min,Max,Type\n"
+TIMED = "A(x=1),2.500,2.000,4.00%,1.000,9.000,[CPU],[us]\n"
+TABLE = """\
+Driver: 25.22
+    TestCase       Mean     Median     StdDev        Min        Max   Type   Label [unit]
+      A(x=1)      2.500      2.000      4.00%      1.000      9.000  [CPU]           [us]
+                  7.000      7.000      0.00%      7.000      7.000  [GPU]     bw [GB/s]
+individual results: [ 1 2 9 ]
+      B(x=1)                NO_SUPPORT (API)
+      C(x=1)                      VERIF_FAIL
+"""
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        TIMED,
+        TIMED.replace(",", ";"),
+        "Median [us],TestCase\n2.0,A(x=1)\n",
+        "Notes,Unit,Test Case,Median\n[old],us,A(x=1),2\n",
+        HEADER.replace("Type", "Type,Notes") + TIMED.replace("]\n", "],again\n"),
+        HEADER.replace("Type", "Type,Label [unit],Notes") + TIMED.replace("]\n", "],[rerun]\n"),
+        HEADER + TIMED.replace("2.500", "inf").replace("4.00%", "-nan%").replace("9.000", "n/a"),
+        f"{HEADER}A(x=1),,,,,,\r          \r{TIMED}",
+        "| TestCase | Median | Label [unit] |\n|---|---|---|\n| A(x=1) | 2.000 | [us] |\n",
+    ],
+    ids=range(9),
+)
+def test_columns_go_by_their_header_and_only_the_median_must_be_a_number(read, text):
+    run = read(text)
+    assert [(each.name, each.value) for each in run.entries] == [("A(x=1)", 2e-6)]
+
+
+def test_the_aligned_table_reads_like_the_csv(read):
+    run = read(TABLE)
+    assert run.rows[0] == read(HEADER + TIMED).rows[0]
+    assert [each.name for each in run.entries] == ["B(x=1)", "A(x=1)", "A(x=1) [GPU, bw]", "C(x=1)"]
+    assert run.failures[0].message == "VERIF_FAIL"
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["B,ERROR,ERROR\n", "--test=B --x=1,CRASH,CRASH\n", "B(x=1),KERNEL_BUILD_ERROR\n", "B(),,,\r"],
+)
+def test_a_failure_is_kept_whatever_its_name_and_status(read, line):
+    assert len(read(HEADER + TIMED + line).failures) == 1
+
+
+def test_a_failure_holds_its_place_among_rows_of_one_name(read):
+    counted = TIMED.replace("[us]", "hw instructions [count]")
+    run = read(f"{HEADER}A(x=1),ERROR\n{counted}{TIMED}")
+    assert [each.name for each in run.failures] == ["A(x=1) [hw instructions]", "A(x=1)"]
+    assert [each.name for each in run.rows] == ["A(x=1) [hw instructions] #2", "A(x=1) #2"]
+
+
+def test_a_comma_that_may_mark_decimals_or_thousands_is_refused(read):
+    with pytest.raises(UsageError, match="may mark decimals or thousands"):
+        read(HEADER + 'A(x=1),"17,512","17,272",2.92%,"16,804","41,377",[CPU],[us]\n')
+
+
+def test_a_legacy_encoding_is_refused_only_where_it_spoils_a_name_or_a_unit(read):
+    assert read(f"Intel\N{REGISTERED SIGN} Xeon\n{CSV}", "cp1252").rows == read(CSV).rows
+    with pytest.raises(UsageError, match="save the file as UTF-8"):
+        read(CSV.replace("[us]", "[\N{MICRO SIGN}s]"), "cp1252")
+
+
+@pytest.mark.parametrize(
+    ("label", "higher", "percent"),
+    [
+        *((f"[{unit}]", True, 3) for unit in ("GB/s", "GFLOPS", "TOPS", "M keys/sec", "fps")),
+        *((f"[{unit}]", False, 3) for unit in ("ns", "clk", "uJ", "W", "%", "loops", "ns/op")),
+        ("hw instructions [count]", False, 0.5),
+        ("[instructions/s]", True, 3),
+    ],
+)
+def test_direction_and_threshold_follow_the_unit(read, label, higher, percent):
+    (row,) = read(HEADER + TIMED.replace("[us]", label)).rows
+    assert (row.metric.higher_is_better, row.metric.threshold_percent) == (higher, percent)
+
+
+def further(row):
+    return {m.name: (value, m.higher_is_better) for m, value in row.figures.items()}
+
+
+def test_googles_cpu_time_and_counters_are_figures_with_a_direction(read):
+    counters = {"items_per_second": 5, "FooRate": 6, "FooInvRate": 7, "cache_miss_rate": 8}
+    unused = {"iterations": 10, "threads": 1, "label": "x", "broken": float("nan")}
+    (row,) = read(google(("a", 2, {"cpu_time": 1} | counters | unused))).rows
+    assert further(row) == {
+        "cpu_time": (1e-6, False),
+        "items_per_second": (5, True),
+        "FooRate": (6, True),
+        "FooInvRate": (7, False),
+        "cache_miss_rate": (8, False),
+    }
+
+
+def test_pytests_statistics_and_extra_info_are_figures(read):
+    benchmark = pytest_row("a", min=1.0, ops=0.5) | {"extra_info": {"gflops": 9, "gpu": "x"}}
+    (row,) = read({"benchmarks": [benchmark]}).rows
+    assert further(row) == {"min": (1, False), "ops": (0.5, True), "gflops": (9, True)}
+
+
+@pytest.mark.parametrize(
+    "entries",
+    [
+        [("a", 9, {"family_index": 7}), ("a", 1, {"family_index": 3})],
+        [("a", 1, {"repetition_index": 0}), ("a", 9, {"repetition_index": 0})],
+        [(name, time, {}) for time in (1, 9) for name in ("a", "a", "a_mean", "a_stddev")],
+    ],
+    ids=["interleaved", "no family_index", "old schema"],
+)
+def test_google_namesakes_are_numbered_in_the_order_of_registration(read, entries):
+    rows = read(google(*entries)).rows
+    assert [(row.name, round(row.value * 1e6)) for row in rows] == [("a", 1), ("a #2", 9)]
+
+
+def test_one_failed_repetition_fails_its_benchmark_and_not_its_namesake(read):
+    first, second = {"family_index": 0}, {"family_index": 1}
+    broken = first | {"error_occurred": True, "error_message": None}
+    run = read(google(("a", 1, first), ("a", None, broken), ("a", 9, second)))
+    assert [each.name for each in (*run.failures, *run.rows)] == ["a", "a #2"]
+
+
+def test_a_failed_intel_row_needs_no_value(read):
+    results = [{"label": "a", "value": None, "passed": False}, {"label": "a", "value": 1}]
+    run = read({"results": results})
+    assert [each.name for each in (*run.failures, *run.rows)] == ["a", "a #2"]
+
+
+def test_intels_placeholders_are_not_known_and_a_rows_hash_is_its_source(read):
+    results = [{"label": "a", "value": 1, "git_hash": "aaa", "stddev": "n/a", "unit": None}]
+    run = read({"results": results, "hostname": "Unknown", "compute_runtime": "unknown", "date": 5})
+    assert (run.system.host, run.system.driver, run.rows[0].source_version) == ("", "", "aaa")

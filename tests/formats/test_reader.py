@@ -103,7 +103,7 @@ def test_windows_encodings_and_line_ends_read_the_same(tmp_path, encoding):
         (b'{"name": "a package"}', "not a result file"),
         (b"[1, 2]", "not a result file"),
         (b"a,b\n1,2\n", "not a result file"),
-        (b"\x89PNG\r\n\x1a\n", "not UTF-8"),
+        (b"\x89PNG\r\n\x1a\n", "not a result file"),
         (b"[" * 100_000, "nested deeper than the limit of 200"),
         (b'{"sycl_bench": {"format": 2}}', "format 2 is newer.*upgrade"),
         (b'{"sycl_bench": {"format": 1}}', "benchmarks: missing"),
