@@ -93,9 +93,9 @@ def _notation(lines: Sequence[Line]) -> _Notation:
 def _row(line: Line, notation: _Notation) -> Row:
     labelled = LABELLED_UNIT.fullmatch(line.cells.get(LABEL, ""))
     if labelled is None:
-        remedy = "is it truncated?"
+        remedy = "is the file truncated?"
         if not line.is_cut_short:
-            remedy = "add a column `Label [unit]`, or head the figures as in `Median [us]`"
+            remedy = "give it in a column `Label [unit]`, or head the figures as in `Median [us]`"
         raise FormatError(f"line {line.number}: the row has no [unit]; {remedy}")
     if not line.cells.get("median") or not line.name:
         raise FormatError(f"line {line.number}: the row needs both a TestCase and a Median")

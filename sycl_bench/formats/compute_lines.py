@@ -26,6 +26,7 @@ SKIPS = frozenset(
     }
 )
 """The statuses that the tool itself counts as skipped. It may add a cause: `NO_SUPPORT (API)`."""
+_FAILURES = frozenset({"ERROR", "VERIF_FAIL", "KERNEL_BUILD_ERROR"})
 LABELLED_UNIT = re.compile(r"([^\[\]]*)\[([^\[\]]+)\]")
 
 _ALIGNED = " "
@@ -36,7 +37,7 @@ _HEADER = re.compile(
 )
 _BARE_ROW = re.compile(r"""%["']?([,;\t| ]).{1,80}\[[CG]PU\].{1,80}\]|\)"?([,;\t])"?[A-Z_]{4}""")
 _COLUMN_UNIT = re.compile(r"(.*?) ?[\[(]([^\[\]()]+)[\])]")
-_CASE = re.compile(r"\w+\((\w+=|\)$)|(\S+ )?--test=")
+_CASE = re.compile(r"\w+\((\w+=|\)$)")
 _STATUS = re.compile(r"(?!NAN$|INF$)[A-Z][A-Z_ ]+(\([\w ]+\))?")
 _ALIGNED_TAIL = re.compile(r"(?<!\S)((?:\S+ +){5})(\[[CG]PU\]) +(.*)$| {2}([A-Z][A-Z_ ()]+)$")
 
@@ -87,7 +88,7 @@ def lines(text: str) -> Iterator[Line]:
         if header.delimiter in (_ALIGNED, "|") and LABEL in named:
             # A table names a test on its first line alone.
             previous = named[NAME] = named.get(NAME) or previous
-        is_cut_short = len(cells) < len(header.columns) or "type" in named
+        is_cut_short = len(cells) < len(header.columns) or not raw.endswith(("\n", "\r"))
         line = Line(number, named, header.delimiter, raw.endswith("\r"), is_cut_short)
         if _is_about_a_test(line):
             yield line
@@ -101,8 +102,9 @@ def _may_be_cut(cells: list[str]) -> bool:
 
 def _is_about_a_test(line: Line) -> bool:
     has_figures = LABEL in line.cells and bool(line.cells.get("median"))
-    has_status = line.status.partition(" ")[0] in SKIPS or re.search("ERROR|FAIL", line.status)
-    return bool(has_figures or _CASE.match(line.name) or (has_status and line.name))
+    is_known = line.status.partition(" ")[0] in SKIPS | _FAILURES
+    is_repeated = line.cells.get("mean") == line.cells.get("median") == line.status != ""
+    return bool(has_figures or _CASE.match(line.name) or (line.name and (is_known or is_repeated)))
 
 
 def _first_header(text: str) -> _Header | None:
@@ -128,9 +130,11 @@ def _header(raw: str, number: int) -> _Header | None:
         if with_unit and column == "median":
             unit = with_unit[2]
         columns.append(column)
-    if NAME not in columns or "median" not in columns:
+    if NAME in columns and "median" in columns:
+        return _Header(delimiter, tuple(columns), unit)
+    if found.start() == 0:
         raise FormatError(f"line {number}: the header needs TestCase and Median columns")
-    return _Header(delimiter, tuple(columns), unit)
+    return None  # A banner that speaks of a test case.
 
 
 def _split(raw: str, delimiter: str, number: int) -> list[str]:

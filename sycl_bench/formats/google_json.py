@@ -4,6 +4,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from pathlib import PureWindowsPath
 from typing import Any, Literal
 
@@ -125,9 +126,17 @@ def parse(content: object) -> Run:
     return replace(
         foreign_run(TOOL, map(_outcome, _benchmarks(document.benchmarks))),
         system=_system(context),
-        date=moment(context.date),
+        date=moment(context.date) or _windows_date(context.date),
         program=PureWindowsPath(context.executable).name,  # It splits at either slash.
     )
+
+
+def _windows_date(text: str) -> datetime | None:
+    """Older releases wrote the C locale's date on Windows: `03/17/15 18:40:25`."""
+    try:
+        return datetime.strptime(text, "%m/%d/%y %H:%M:%S").replace(tzinfo=UTC)
+    except ValueError:
+        return None
 
 
 def _system(context: _Context) -> System:

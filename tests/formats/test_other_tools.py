@@ -78,6 +78,14 @@ def test_google_errors_and_skips_are_no_figures(read):
     assert (run.rows, run.failures[0].message, run.skipped[0].message) == ((), "no GPU", "later")
 
 
+@pytest.mark.parametrize(
+    "date", ["2015-03-17 18:40:25", "2015/03/17-18:40:25", "03/17/15 18:40:25"]
+)
+def test_every_date_that_google_benchmark_has_written_is_read(read, date):
+    run = read({"context": {"date": date}, "benchmarks": []})
+    assert run.date == datetime(2015, 3, 17, 18, 40, 25, tzinfo=UTC)
+
+
 def test_a_negative_google_time_is_refused(read):
     with pytest.raises(UsageError, match=r"benchmarks\[0\].real_time: -1 is negative"):
         read(google(("a", -1, {})))
@@ -194,9 +202,10 @@ individual results: [ 1 2 9 ]
         HEADER.replace("Type", "Type,Label [unit],Notes") + TIMED.replace("]\n", "],[rerun]\n"),
         HEADER + TIMED.replace("2.500", "inf").replace("4.00%", "-nan%").replace("9.000", "n/a"),
         f"{HEADER}A(x=1),,,,,,\r          \r{TIMED}",
+        f"./bench --test=A --csv\nNext, test case\nChecks,NOT FAILED\n{HEADER}{TIMED}",
         "| TestCase | Median | Label [unit] |\n|---|---|---|\n| A(x=1) | 2.000 | [us] |\n",
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_columns_go_by_their_header_and_only_the_median_must_be_a_number(read, text):
     run = read(text)
