@@ -121,7 +121,7 @@ def _saved(files: list[Path], history: Path | None, policy: Policy) -> Outcome:
     from sycl_bench.judge.history.gate import compare_with_history
 
     head = read_shards(files[0])
-    with past_runs(history) as past:
+    with past_runs(history, may_be_empty=True) as past:
         return compare_with_history(past, head, policy)
 
 

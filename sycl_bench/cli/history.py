@@ -36,12 +36,12 @@ def command(
 
 
 @contextmanager
-def past_runs(folder: Path) -> Iterator[Iterator[Run]]:
+def past_runs(folder: Path, may_be_empty: bool = False) -> Iterator[Iterator[Run]]:
     """The runs in `folder`, with each skipped file named on standard error."""
     usual = gc.get_threshold()
     gc.set_threshold(100_000)  # Or the collector walks every file's samples: a fifth of the time.
     try:
-        yield read_folder(folder, _say_skipped)
+        yield read_folder(folder, _say_skipped, may_be_empty)
     finally:
         gc.set_threshold(*usual)
 
