@@ -77,12 +77,15 @@ class Outcome:
     flag: str | None = None
     """Set where the sides are a flag off and on, so that `slower` is no regression."""
     against_history: bool = False
+    may_pass_unjudged: bool = False
+    """Set where a history holds rows back from judgement, which may be all of them."""
 
     @property
     def exit_status(self) -> Exit:
         verdicts = {comparison.verdict for comparison in self.comparisons}
         if verdicts & FAILING:
             return Exit.FAILED
-        if self.incomplete or verdicts & UNDECIDED or not verdicts & PASSING:
+        passes = verdicts & PASSING or self.may_pass_unjudged
+        if self.incomplete or verdicts & UNDECIDED or not passes:
             return Exit.UNDECIDED
         return Exit.FINE

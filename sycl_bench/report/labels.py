@@ -52,7 +52,7 @@ def figure(of: Metric) -> str:
 
 def setting(of: Setting) -> str:
     """What tells a series from others of the same name."""
-    parts = [of.device, of.adapter]
+    parts = [of.device, of.adapter, of.interpreter]
     if of.stubbed:
         parts.append("stub driver")
     if of.pinned is not None:
