@@ -29,6 +29,8 @@ def decide(evidence: Evidence, percent: float, rows: int, guard: bool = False) -
     With the interval corrected for the number of rows, a row is slower if its ratio is past the
     threshold and the interval is above 1. A `guard` is slower only if the whole interval is past
     the threshold. A row is the same if its plain interval ends below the threshold.
+
+    Where the evidence gives the noise between runs, that takes the corrected interval's place.
     """
     least, most = evidence.metric.threshold_range
     percent = min(max(percent, least), most)
@@ -63,11 +65,15 @@ def _verdict(evidence: Evidence, look: Look, limit: float, rows: int, guard: boo
     if plain is None or corrected is None:
         return Verdict.INCONCLUSIVE
     cost = _cost(evidence, look)
-    if cost > limit and corrected[0] > (limit if guard else 1):
+    least, most, passes = corrected[0], plain[1], plain[1] <= limit
+    if noise := evidence.noise:
+        least, most = cost / noise.largest, cost * noise.largest
+        passes = passes or max(cost, noise.usual) <= limit
+    if cost > limit and least > (limit if guard else 1):
         return Verdict.SLOWER
-    if cost < 1 / limit and plain[1] < 1:
+    if cost < 1 / limit and most < 1:
         return Verdict.FASTER
-    return Verdict.SAME if plain[1] <= limit else Verdict.INCONCLUSIVE
+    return Verdict.SAME if passes else Verdict.INCONCLUSIVE
 
 
 def _cost(evidence: Evidence, look: Look) -> float:

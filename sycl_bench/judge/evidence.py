@@ -12,6 +12,16 @@ from sycl_bench.stats.sequential import Look
 
 
 @dataclass(frozen=True)
+class Noise:
+    """The factors by which a row may move between runs of the same code."""
+
+    largest: float
+    """Only a move past this is the code's. It already allows for the number of rows."""
+    usual: float = math.inf
+    """A threshold of at least this has room for the noise, so a ratio within it passes."""
+
+
+@dataclass(frozen=True)
 class Evidence:
     metric: Metric
     base: float
@@ -22,6 +32,8 @@ class Evidence:
     method: Why | None = None
     margin: float | None = None
     """For an estimate with no interval, the factor that it may be off by. None if unknown."""
+    noise: Noise | None = None
+    """Set where runs differ by more than an interval can show."""
     against_floor: bool = False
     threshold_percent: float | None = None
     """The default that this row's noise calls for, where it is not the metric's."""

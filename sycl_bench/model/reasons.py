@@ -37,6 +37,9 @@ class Why(StrEnum):
     SHORT_HISTORY = auto()
     NOISY_HISTORY = auto()
     SEEN_BEFORE = auto()
+    UNKNOWN_NOISE = auto()
+    ALREADY_SLOWER = auto()
+    ABSENT_BEFORE = auto()
 
     # What stands under a slower row.
     FUNCTION_GREW = auto()
@@ -58,6 +61,11 @@ class Why(StrEnum):
     NEEDS_BUDGET = auto()
     FLAG_ONE_WAY = auto()
     FLAG_WITHOUT_PARTNER = auto()
+
+    # A comparison with a history.
+    FIRST_RUN = auto()
+    ROWS_NOT_YET_GATED = auto()
+    ROWS_ALREADY_SLOWER = auto()
 
     # How the figures were compared.
     BY_FLOOR = auto()

@@ -33,6 +33,7 @@ def _series_as_json(series: Series) -> dict[str, Any]:
         "adapter": series.setting.adapter,
         "stubbed": series.setting.stubbed,
         "pinned": series.setting.pinned,
+        "interpreter": series.setting.interpreter,
         "metric": series.metric.name,
         "unit": series.unit,
         "higher_is_better": series.metric.higher_is_better,
@@ -40,18 +41,21 @@ def _series_as_json(series: Series) -> dict[str, Any]:
         "first_date": series.points[0].date.isoformat(),
         "last_date": series.points[-1].date.isoformat(),
         "level": series.stretches[-1].last,
+        "latest": series.points[-1].value,
         "drift": series.drift,
-        "changes": [
-            {
-                "date": change.date.isoformat(),
-                "commit": change.commit,
-                "commit_before": change.commit_before,
-                "ratio": change.ratio,
-                "index": change.index,
-                "note": labels.differences(change),
-            }
-            for change in series.changes
-        ],
+        "changes": [_change_as_json(change) for change in series.changes],
+        "unconfirmed": _change_as_json(series.jump) if series.jump else None,
+    }
+
+
+def _change_as_json(change: Change) -> dict[str, Any]:
+    return {
+        "date": change.date.isoformat(),
+        "commit": change.commit,
+        "commit_before": change.commit_before,
+        "ratio": change.ratio,
+        "index": change.index,
+        "note": labels.differences(change),
     }
 
 
@@ -61,6 +65,8 @@ def as_text(history: History) -> str:
     for series in history.series:
         settings[labels.setting(series.setting)].append(series)
     lines = list(_wrapped(_headline(history)))
+    if jumped := sum(series.jump is not None for series in history.series):
+        lines.append(f"The newest run jumped in {jumped} series, which is not yet confirmed.")
     for setting, members in sorted(settings.items()):
         if setting or len(settings) > 1:
             lines += ["", *_wrapped(f"On {setting or 'an unnamed device'}:")]
@@ -89,7 +95,7 @@ def _headline(history: History) -> str:
 def _setting(members: Sequence[Series]) -> Iterator[str]:
     steady, short = [], []
     for series in members:
-        if series.changes or series.drift:
+        if series.changes or series.drift or series.jump:
             yield ""
             yield from _moved(series)
         elif len(series.points) < FEWEST_RUNS:
@@ -108,22 +114,31 @@ def _moved(series: Series) -> Iterator[str]:
     yield from _wrapped(series.name)
     yield from _wrapped(_state(series), indent=2)
     for change in series.changes:
-        size = _size(series, change.ratio)
-        yield from _wrapped(f"{change.date:%Y-%m-%d %H:%M}  {size}  {_commits(change)}", indent=2)
-        if change.differences:
-            yield from _wrapped(labels.differences(change), indent=20)
+        yield from _change(series, change)
+    if series.jump:
+        yield from _change(series, series.jump)
+        level = _figure(series, series.stretches[-1].last)
+        yield from _wrapped(f"not yet confirmed: the level is still {level}", indent=20)
     if series.drift:
         yield f"  {'drift':16}  {_size(series, series.drift)}  in all, steps left out"
 
 
+def _change(series: Series, change: Change) -> Iterator[str]:
+    size = _size(series, change.ratio)
+    yield from _wrapped(f"{change.date:%Y-%m-%d %H:%M}  {size}  {_commits(change)}", indent=2)
+    if change.differences:
+        yield from _wrapped(labels.differences(change), indent=20)
+
+
 def _state(series: Series) -> str:
-    level = series.stretches[-1].last
-    figure = units.seconds(level) if series.unit == "s" else f"{level:.5g} {series.unit}"
+    newest, runs = series.points[-1], labels.count(len(series.points), "run")
+    return f"{_figure(series, newest.value)} on {newest.date:%Y-%m-%d}, {runs}"
+
+
+def _figure(series: Series, value: float) -> str:
     if series.against_floor:
-        figure = f"{level:.3f} {series.unit}"
-    return (
-        f"{figure} on {series.points[-1].date:%Y-%m-%d}, {labels.count(len(series.points), 'run')}"
-    )
+        return f"{value:.3f} {series.unit}"
+    return units.seconds(value) if series.unit == "s" else f"{value:.5g} {series.unit}"
 
 
 def _size(series: Series, ratio: float) -> str:

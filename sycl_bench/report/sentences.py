@@ -34,13 +34,21 @@ _WORDS: Mapping[Why, str] = {
     Why.ONE_PROCESS: "a side has one process, which gives no interval",
     Why.TOO_WIDE: "the interval neither shows a slowdown past the threshold nor rules one out",
     Why.TOO_FEW_PAIRS: "{base} pairs of processes are too few; it needs about {head}",
-    Why.THRESHOLD_ALONE: "too little data for a test, so the verdict rests on the threshold alone",
+    Why.THRESHOLD_ALONE: "no spread is recorded, so the verdict rests on the size of the move",
     Why.MAY_BE_FASTER: "it is no slower, and more data might show that it is faster",
-    Why.SHORT_HISTORY: "its history has too few runs to show how far runs vary",
+    Why.SHORT_HISTORY: "not yet gated: its history has too few runs to show how far runs vary",
     Why.NOISY_HISTORY: (
         "its runs vary too much to show a slowdown past the threshold, or to rule one out"
     ),
     Why.SEEN_BEFORE: "{amount:.0f} recent runs were as slow and came back",
+    Why.UNKNOWN_NOISE: (
+        "too few runs to show the noise between them, so a move of up to {amount:.0f}% may be noise"
+    ),
+    Why.ALREADY_SLOWER: "already slower in the run of {base}, so head is not the cause",
+    Why.ABSENT_BEFORE: "it was absent from the run of {base} too, and came back",
+    Why.FIRST_RUN: "the history holds no earlier run, so nothing is gated yet. Save this run there",
+    Why.ROWS_NOT_YET_GATED: "rows that are not yet gated, as their history is short: {amount:.0f}",
+    Why.ROWS_ALREADY_SLOWER: "slower since before head, and so not held against it: {subject}",
     Why.FUNCTION_GREW: "{amount:+,.0f} {subject}",
     Why.FUNCTION_APPEARED: "{amount:+,.0f} {subject} (not in base)",
     Why.AGAINST_RUNS: "against the runs of {base} to {head}",
@@ -80,12 +88,12 @@ _WORDS: Mapping[Why, str] = {
         "enqueue in the driver does not show here: only the live gate sees it"
     ),
     Why.BY_RECORDED_FIGURES: (
-        "figures with no floor beside them include the machine's drift, and an interval from one "
-        "file covers only the spread within that run"
+        "figures with no floor beside them include the machine's drift. One file a side is no "
+        "evidence of the noise between runs, so a small move is not called slower or faster"
     ),
     Why.BY_HISTORY: (
         "base is the latest stable stretch of each series. An interval is where one more run would "
-        "fall, from how far the history's runs vary"
+        "fall. A row is slower only past its own earlier outliers, with room for the number of rows"
     ),
     Why.BY_LATEST_COUNTS: "instruction counts repeat, so base is the latest run of each series",
     Why.BY_TURNS: (
@@ -111,7 +119,8 @@ _REMEDIES: Mapping[Why, str] = {
     Why.NO_FLOOR: "the floor case with the row's axes on both sides, or the live gate",
     Why.ONE_PROCESS: "runs with two or more processes on each side",
     Why.TOO_WIDE: "more or calmer measurements, a wider --threshold, or the live gate",
-    Why.SHORT_HISTORY: "three or more runs in the history",
+    Why.UNKNOWN_NOISE: "a folder of three reruns for each side, or --history",
+    Why.ABSENT_BEFORE: "a run of head that has every row",
     Why.NOISY_HISTORY: "a longer or calmer history, or a wider --threshold",
     Why.SEEN_BEFORE: "another run of head",
 }

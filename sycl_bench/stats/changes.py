@@ -21,6 +21,8 @@ FEWEST_RUNS = 2 * SHORTEST_STRETCH
 OUTLIER_SIGMAS = 3.0
 STEP_SIGMAS = 4.0
 """How many standard errors apart the lines must be at a step."""
+JUMP_SIGMAS = 5.0
+"""How many standard deviations off the level the last run must be to be pointed out."""
 BEND_MARGIN = 6.0
 """Beside a slope, a step must fit the NEARBY runs better than a bend by this squared error."""
 SLOPE_PRICE = 2.0
@@ -52,15 +54,17 @@ class Shape:
     stretches: tuple[Stretch, ...]
     steps: tuple[Step, ...] = ()
     drift: float | None = None
+    jump: Step | None = None
+    """Where the last values left the level, if they are too few to be a step."""
 
 
 def find_shape(values: Sequence[float], smallest_percent: float = 1.0) -> Shape:
     """Steps and drift under `smallest_percent` are not reported, however clear they are."""
     logs = np.log(np.asarray(values, dtype=float))
+    smallest = math.log1p(smallest_percent / 100)
     if len(logs) < FEWEST_RUNS:
         level = math.exp(np.median(logs))
-        return Shape((Stretch(0, len(logs), level, level),))
-    smallest = math.log1p(smallest_percent / 100)
+        return Shape((Stretch(0, len(logs), level, level),), jump=_early_jump(logs, smallest))
     centre = float(np.median(logs))
     sigma = max(noise(logs), smallest / 10)
     scaled = without_outliers(logs - centre, sigma) / sigma
@@ -77,7 +81,26 @@ def find_shape(values: Sequence[float], smallest_percent: float = 1.0) -> Shape:
         for x in lines
     )
     drifts = abs(moved) >= max(smallest, sigma * math.sqrt(wander))
-    return Shape(tuple(stretches), tuple(steps), math.exp(moved) if drifts else None)
+    jump = _jump(logs, centre + lines[-1].last * sigma, max(JUMP_SIGMAS * sigma, smallest))
+    return Shape(tuple(stretches), tuple(steps), math.exp(moved) if drifts else None, jump)
+
+
+def _jump(logs: Floats, level: float, least: float) -> Step | None:
+    """The last one or two values, if they lie more than `least` to one side of `level`."""
+    before, last = logs[-2:] - level
+    if abs(last) <= least:
+        return None
+    both = abs(before) > least and before * last > 0
+    return Step(len(logs) - (2 if both else 1), math.exp(last))
+
+
+def _early_jump(logs: Floats, smallest: float) -> Step | None:
+    """In a series that is too short to fit, against its first values."""
+    if len(logs) <= SHORTEST_STRETCH:
+        return None
+    first = logs[:SHORTEST_STRETCH]
+    least = max(JUMP_SIGMAS * float(np.ptp(first)), smallest)
+    return _jump(logs, float(np.median(first)), least)
 
 
 def noise(logs: Floats) -> float:

@@ -26,10 +26,16 @@ class Estimate:
     def ratio(self) -> float:
         return math.exp(self.log_ratio)
 
+    def reach(self, alpha: float = ALPHA) -> float:
+        """Half the width of the interval of the logarithm. 0 where there is no interval."""
+        if self.standard_error is None:
+            return 0
+        return float(stdtrit(self.freedom, 1 - alpha / 2)) * self.standard_error
+
     def interval(self, alpha: float = ALPHA) -> tuple[float, float] | None:
         if self.standard_error is None:
             return None
-        reach = float(stdtrit(self.freedom, 1 - alpha / 2)) * self.standard_error
+        reach = self.reach(alpha)
         return math.exp(self.log_ratio - reach), math.exp(min(self.log_ratio + reach, 700))
 
 

@@ -67,6 +67,13 @@ def pooled(runs: Sequence[Level], drift: float = 0) -> Level:
     return Level(statistics.median(logs), tuple(scaled))
 
 
+def lone_run(run: Level, reruns: Sequence[Level]) -> Level:
+    """The level of a single run, which varies as the other side's two or more `reruns` do."""
+    spread = variance([each.log_value for each in reruns])
+    unexplained = max(spread - sum(error.variance for error in run.errors), 0)
+    return Level(run.log_value, (*run.errors, Error(unexplained, len(reruns) - 1)))
+
+
 def between(head: Level, base: Level) -> Estimate:
     """head / base, with Welch's interval."""
     log_ratio = head.log_value - base.log_value

@@ -68,6 +68,7 @@ def _continues(run: Run, series: Series, policy: Policy) -> bool:
     old, new = series.setting, setting_of(series.latest.row, run)
     return (
         (old.tool, old.adapter, old.stubbed) == (new.tool, new.adapter, new.stubbed)
+        and old.interpreter == new.interpreter
         and series.latest.run.metric.unit == run.metric.unit
         and (old.device == new.device or run.metric.exact or policy.same_machine)
     )

@@ -69,7 +69,15 @@ def build_history(
 def setting_of(row: Row, run: Run) -> Setting:
     system = run.system
     adapter = system.adapter or system.backend
-    return Setting(run.tool, system.device, system.backend, adapter, system.stubbed, row.pinned)
+    return Setting(
+        run.tool,
+        system.device,
+        system.backend,
+        adapter,
+        system.stubbed,
+        row.pinned,
+        system.interpreter,
+    )
 
 
 def point_of(
@@ -78,7 +86,9 @@ def point_of(
     """What a row adds to its series, and whether that is a ratio to the floor."""
     row, run = reading.row, reading.run
     raw = row.measurements[metric].value
-    point = Point(date, run.commit, raw, raw, run.system, route=row.route)
+    point = Point(
+        date, run.commit, raw, raw, run.system, route=row.route, source_version=row.source_version
+    )
     if not (logs := logs_to_floor(row, floors, metric)):
         return point, False
     estimate = mean_of(logs)
@@ -111,6 +121,7 @@ def _series(key: _Key, parts: list[_Gathered]) -> Series:
         tuple(changes),
         shape.stretches,
         shape.drift,
+        _change(points, shape.jump.index, shape.jump.ratio) if shape.jump else None,
     )
 
 
@@ -120,6 +131,8 @@ def _change(points: list[Point], index: int, ratio: float) -> Change:
         ("runtime", before.system.runtime, after.system.runtime),
         ("driver", before.system.driver, after.system.driver),
         ("compiler", before.system.compiler, after.system.compiler),
+        ("host", before.system.host, after.system.host),
+        ("benchmark source", before.source_version, after.source_version),
         ("route", before.route, after.route),
     )
     differences = (

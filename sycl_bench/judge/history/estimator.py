@@ -7,29 +7,34 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from sycl_bench.judge.estimators.floor_ratios import DRIFT_PERCENT
-from sycl_bench.judge.evidence import Evidence, plain_look
+from sycl_bench.judge.estimators.recorded import allowance_percent
+from sycl_bench.judge.evidence import Evidence, Noise, plain_look
 from sycl_bench.judge.history.build import point_of
+from sycl_bench.judge.history.noise import noise_of
 from sycl_bench.judge.history.prediction import Prediction, predict
 from sycl_bench.judge.history.series import Point, Series
 from sycl_bench.judge.matching import Pair
 from sycl_bench.judge.partners import Floors
 from sycl_bench.model import Metric, Reason, RowId, Run, Why
 from sycl_bench.model.metrics import SMALLEST
+from sycl_bench.stats.ratios import Estimate
 from sycl_bench.stats.sequential import Look
 
-NOISY_SPREADS = 4.5
-"""Under a threshold of fewer spreads than this, an unchanged row is often inconclusive."""
-WIDEST_PERCENT, WIDEST_SCHEDULER_PERCENT = 10.0, 30.0
-STEADY_FREEDOM = 9
-"""A spread from fewer runs is too uncertain to widen a threshold on."""
+FEWEST_RUNS = 10
+"""A shorter series has not shown its outliers, so only a clear result is a verdict."""
 _UNDATED = datetime.min.replace(tzinfo=UTC)
 
 
 class ByHistory:
-    """An estimator for the rows of `head`, from each base row's series by metric."""
+    """An estimator for the rows of `head`, from each base row's series by metric.
 
-    def __init__(self, series: Mapping[tuple[RowId, Metric], Series], head: Sequence[Run]) -> None:
-        self._series = series
+    `rows` is how many are judged together.
+    """
+
+    def __init__(
+        self, series: Mapping[tuple[RowId, Metric], Series], head: Sequence[Run], rows: int
+    ) -> None:
+        self._series, self._rows = series, rows
         self._floors = {id(run): Floors(run.rows) for run in head}
 
     def __call__(self, pair: Pair, metric: Metric) -> Evidence:
@@ -46,18 +51,16 @@ class ByHistory:
         if not points:
             return replace(undecided, doubt=Reason(Why.NO_FLOOR))
         value = statistics.median(point.value for point in points)
-        return _evidence(pair, series, replace(points[-1], value=value, raw=head))
+        return _evidence(pair, series, replace(points[-1], value=value, raw=head), self._rows)
 
 
-def _evidence(pair: Pair, series: Series, point: Point) -> Evidence:
+def _evidence(pair: Pair, series: Series, point: Point, rows: int) -> Evidence:
     prediction = predict(series)
     if series.metric != pair.head.metric and series.metric in DRIFT_PERCENT:
         # A calm history does not show how far a busy machine moves a mean.
         drift = math.log1p(DRIFT_PERCENT[series.metric][pair.is_scheduled] / 100)
         point = replace(point, error=math.hypot(point.error or 0, drift))
     estimate = prediction.estimate(point)
-    sign = -1 if series.metric.higher_is_better else 1
-    as_slow = sum(sign * outlier >= sign * estimate.log_ratio for outlier in prediction.outliers)
     base = prediction.level
     if series.against_floor:
         base = statistics.median(each.raw for each in prediction.points)
@@ -65,24 +68,54 @@ def _evidence(pair: Pair, series: Series, point: Point) -> Evidence:
     details = [Reason(Why.AGAINST_RUNS, base=first, head=last)]
     if prediction.unsettled:
         details.append(Reason(Why.OLDER_THAN_HEAD))
-    return Evidence(
+    evidence = Evidence(
         series.metric,
         base,
         point.raw,
         (Look(estimate),),
         Why.BY_HISTORY,
         against_floor=series.against_floor,
-        threshold_percent=_threshold_percent(pair, series.metric, prediction),
-        doubt=Reason(Why.SHORT_HISTORY if prediction.spread is None else Why.NOISY_HISTORY),
-        excuse=Reason(Why.SEEN_BEFORE, amount=as_slow) if as_slow > 1 else None,
+        doubt=Reason(Why.SHORT_HISTORY),
         details=tuple(details),
     )
+    if prediction.spread is None:
+        return evidence
+    noise = noise_of(prediction, estimate, rows, pair.is_scheduled)
+    if len(series.points) < FEWEST_RUNS:
+        least = 1 + allowance_percent(series.metric) / 100
+        noise = Noise(max(noise.largest, least))
+    else:
+        percent = max(math.ceil(1000 * (noise.usual - 1)) / 10, series.metric.threshold_percent)
+        evidence = replace(evidence, threshold_percent=percent)
+        evidence = replace(evidence, doubt=_doubt(series, prediction, estimate))
+    inherited = _inherited(series, prediction, estimate, noise)
+    return replace(evidence, noise=noise, doubt=inherited or evidence.doubt, excuse=inherited)
 
 
-def _threshold_percent(pair: Pair, metric: Metric, prediction: Prediction) -> float | None:
-    """A noisy series widens the default threshold."""
-    if prediction.spread is None or prediction.freedom < STEADY_FREEDOM:
+def _worse_by(series: Series, log_ratio: float) -> float:
+    return -log_ratio if series.metric.higher_is_better else log_ratio
+
+
+def _doubt(series: Series, prediction: Prediction, estimate: Estimate) -> Reason:
+    head = _worse_by(series, estimate.log_ratio)
+    as_slow = sum(_worse_by(series, outlier) >= head > 0 for outlier in prediction.outliers)
+    return Reason(Why.SEEN_BEFORE, amount=as_slow) if as_slow else Reason(Why.NOISY_HISTORY)
+
+
+def _inherited(
+    series: Series, prediction: Prediction, estimate: Estimate, noise: Noise
+) -> Reason | None:
+    """Whether the run before head had most of its slowdown, and the rest may be noise.
+
+    Our own rows have the machine divided out, so there the slowdown is the code's, and it keeps
+    failing until the history shows it as the new level.
+    """
+    previous = series.points[-1]
+    head = _worse_by(series, estimate.log_ratio)
+    had = _worse_by(series, math.log(previous.value / prediction.level))
+    is_past_noise = head > math.log(min(noise.usual, noise.largest))
+    if series.against_floor or not is_past_noise:
         return None
-    percent = round(100 * math.expm1(min(NOISY_SPREADS * prediction.spread, 1)), 1)
-    widest = WIDEST_SCHEDULER_PERCENT if pair.is_scheduled else WIDEST_PERCENT
-    return max(min(percent, widest), metric.threshold_percent)
+    if head - had > min(had, math.log(noise.largest)):
+        return None
+    return Reason(Why.ALREADY_SLOWER, base=f"{previous.date:%Y-%m-%d}")

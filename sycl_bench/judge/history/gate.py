@@ -9,6 +9,7 @@ from sycl_bench.judge.history.base import base_series
 from sycl_bench.judge.history.build import build_history
 from sycl_bench.judge.history.estimator import ByHistory
 from sycl_bench.judge.history.series import Series
+from sycl_bench.judge.history.set_apart import with_rows_set_apart
 from sycl_bench.judge.matching import is_cut_short, match
 from sycl_bench.judge.reruns import keep_reruns
 from sycl_bench.judge.verdicts import Outcome, Policy
@@ -37,7 +38,9 @@ def compare_with_history(past: Iterable[Run], head: Sequence[Run], policy: Polic
     }
 
     matching, pooling = keep_reruns(match(base, head))
-    outcome = compare(matching, ByHistory(by_metric, head), policy)
+    rows = sum(not pair.head.id.is_floor for pair in matching.pairs)
+    outcome = compare(matching, ByHistory(by_metric, head, max(rows, 1)), policy)
+    outcome = with_rows_set_apart(outcome, main, chosen)
     notes = (*coverage.gaps(head, "head"), *pooling, *outcome.notes, *_methods(chosen))
     return replace(outcome, notes=notes, incomplete=is_cut_short(head), against_history=True)
 
@@ -45,7 +48,8 @@ def compare_with_history(past: Iterable[Run], head: Sequence[Run], policy: Polic
 def _before(past: Iterable[Run], head: Sequence[Run]) -> Iterator[Run]:
     """Head must not vouch for itself, nor an interrupted run say which rows are expected."""
     for run in past:
-        is_head = any(run.date == each.date and run.rows == each.rows for each in head)
+        # A head that records no date has got one in the folder, from its name.
+        is_head = any(each.date in (run.date, None) and run.rows == each.rows for each in head)
         if not (is_head or run.interrupted):
             yield run
 

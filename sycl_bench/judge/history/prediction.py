@@ -31,6 +31,8 @@ class Prediction:
     sloping: bool
     outliers: tuple[float, ...]
     """The log ratios to their line of recent runs that strayed from it and came back."""
+    strays: tuple[float, ...]
+    """How far each recent run lay from its line, either way, as a logarithm."""
     unsettled: int
     """How many of the very last runs are off the level: too few to be a change yet."""
 
@@ -52,9 +54,12 @@ def predict(series: Series) -> Prediction:
     left = np.log([point.value for point in points] / line[-len(points) :])
     usual = _usual(left)
 
+    # Our rows do not compare across drivers. Other tools' do, and a driver may last only days.
     driver = points[-1].system.driver
     in_stretch = range(max(last.start - skipped, 0), len(points))
-    comparable = [i for i in in_stretch if points[i].system.driver == driver]
+    comparable = [
+        i for i in in_stretch if not series.id.is_case or points[i].system.driver == driver
+    ]
     chosen = ([i for i in comparable if usual[i]] or comparable)[-LEVEL_RUNS:]
 
     freedom = int(usual.sum()) - sum(1 if s.first == s.last else 2 for s in stretches)
@@ -67,6 +72,7 @@ def predict(series: Series) -> Prediction:
         freedom=freedom,
         sloping=last.first != last.last,
         outliers=tuple(left[:settled][~usual[:settled]].tolist()),
+        strays=tuple(np.abs(left[: settled or None]).tolist()),
         unsettled=len(points) - 1 - chosen[-1],
     )
 

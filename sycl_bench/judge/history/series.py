@@ -20,6 +20,7 @@ class Setting:
     adapter: str
     stubbed: bool
     pinned: bool | None
+    interpreter: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +35,7 @@ class Point:
     error: float | None = None
     """The standard error of log(value) over the run's processes, where it is known."""
     route: Route | None = None
+    source_version: str = ""
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Change:
     ratio: float
     """The level after / the level before, with any drift on either side left out."""
     differences: tuple[Reason, ...] = ()
-    """What else differs between the two runs: the runtime, the driver, the route."""
+    """What else differs between the two runs: the runtime, the host, the route and so on."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,8 @@ class Series:
     """They cover the points. Each change starts one, and so does a bend in the drift."""
     drift: float | None = None
     """The ratio by which the series moved slowly, steps left out. None where it did not."""
+    jump: Change | None = None
+    """Set where the last runs are clearly off the level, and too few to confirm a change."""
 
     @property
     def name(self) -> str:

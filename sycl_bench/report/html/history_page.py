@@ -29,24 +29,22 @@ def history_page(history: History, skipped: Sequence[str] = ()) -> Page:
     """`skipped` names each file that could not be read, with the cause."""
     ranked = sorted(history.series, key=lambda series: (-_movement(series), -len(series.points)))
     changes = [(series, change) for series in ranked for change in series.changes]
+    jumps = [(series, series.jump) for series in ranked if series.jump]
     worse = sum(_is_worse(series, change.ratio) for series, change in changes)
     drifting = sum(series.drift is not None for series in ranked)
     drawn = [series for series in ranked if _can_draw(series)][:MOST_CHARTS]
     dates = (f"{date:%Y-%m-%d}" for date in (history.first_date, history.last_date) if date)
+    empty = f"{history.empty_runs:,} empty" if history.empty_runs else ""
     return Page(
         context=" to ".join(dates),
         headline=_headline(history, len(changes)),
-        findings=list(_findings(changes)),
+        findings=[*_jumps(jumps), *_findings(changes)],
         warnings=list(_warnings(history, skipped)),
         tiles=[
             Tile("Steps for the worse", f"{worse:,}", tone=Tone.BAD if worse else Tone.PLAIN),
             Tile("Steps for the better", f"{len(changes) - worse:,}", tone=Tone.GOOD),
             Tile("Series that drift", f"{drifting:,}", f"of {len(ranked):,}"),
-            Tile(
-                "Runs",
-                f"{history.runs:,}",
-                f"{history.empty_runs:,} empty" * bool(history.empty_runs),
-            ),
+            Tile("Runs", f"{history.runs:,}", empty),
         ],
         sections=[
             Section(
@@ -57,6 +55,7 @@ def history_page(history: History, skipped: Sequence[str] = ()) -> Page:
                 + words.left_out(len(drawn), len(ranked), "series"),
                 charts=[_timeline(series) for series in drawn],
             ),
+            Section("Not yet confirmed", table=_changes(jumps)),
             Section("Changes", table=_changes(changes)),
             Section("All series", table=_series(ranked)),
             Section("Setup", facts=list(_facts(ranked)), notes=[f"Skipped {s}" for s in skipped]),
@@ -72,7 +71,8 @@ def _warnings(history: History, skipped: Sequence[str]) -> Iterator[str]:
 
 
 def _movement(series: Series) -> float:
-    ratios = [change.ratio for change in series.changes] + [series.drift or 1]
+    changes = filter(None, (*series.changes, series.jump))
+    ratios = [change.ratio for change in changes] + [series.drift or 1]
     return max(abs(math.log(ratio)) for ratio in ratios)
 
 
@@ -100,10 +100,21 @@ def _headline(history: History, changes: int) -> str:
         return f"No figures to follow in {runs}"
     if all(len(series.points) < FEWEST_RUNS for series in history.series):
         return f"Too few runs to find a change: it takes {FEWEST_RUNS}"
+    if not changes and (jumped := sum(series.jump is not None for series in history.series)):
+        return f"No confirmed step, but the newest run jumped in {jumped:,} series"
     if not changes:
         return f"No step in {len(history.series):,} series over {runs}"
     changed = sum(bool(series.changes) for series in history.series)
     return f"{labels.count(changes, 'step')} in {changed:,} of {len(history.series):,} series"
+
+
+def _jumps(jumps: Sequence[tuple[Series, Change]]) -> Iterator[str]:
+    for series, jump in jumps[:MOST_FINDINGS]:
+        newest = series.points[-1]
+        yield (
+            f"{series.name}: {words.amount(newest.value, series.unit)} on {newest.date:%Y-%m-%d}, "
+            f"{_size(series, jump.ratio).text} than its level and not yet confirmed."
+        )
 
 
 def _findings(changes: Sequence[tuple[Series, Change]]) -> Iterator[str]:
@@ -114,7 +125,7 @@ def _findings(changes: Sequence[tuple[Series, Change]]) -> Iterator[str]:
     largest: dict[int, str] = {}
     for series, change in ranked:
         step = f"{_size(series, change.ratio).text} on {change.date:%Y-%m-%d}"
-        commits = f" ({_commits(change)})" * bool(_commits(change))
+        commits = f" ({_commits(change)})" if _commits(change) else ""
         largest.setdefault(id(series), f"{series.name}: {step}{commits}.")
     yield from list(largest.values())[:MOST_FINDINGS]
 
@@ -142,7 +153,7 @@ def _timeline(series: Series) -> Chart:
             axes.plot(beyond, [edge] * len(beyond), marker, color=Colour.ORANGE, markersize=6)
         _mark_changes(axes, series, days)
         picture = svg.inline(figure)
-    drift = f"drift {_size(series, series.drift).text}" * (series.drift is not None)
+    drift = f"drift {_size(series, series.drift).text}" if series.drift else ""
     parts = (labels.setting(series.setting), labels.count(len(values), "run"), drift)
     return Chart(series.name, picture, " · ".join(filter(None, parts)), narrow=True)
 
@@ -171,7 +182,8 @@ def _scale(axes: Axes, series: Series, days: Sequence[float], values: Sequence[f
     unit = svg.MULTIPLE if series.against_floor else series.unit
     svg.set_ticks(axes.yaxis, unit, high / low if log else None)
     name = {svg.MULTIPLE: "multiple of the floor", svg.SECONDS: "time"}.get(unit, unit or "value")
-    axes.set(xlabel="date (UTC)", ylabel=svg.label(name, 22) + " (log)" * log)
+    label = svg.label(name, 22)
+    axes.set(xlabel="date (UTC)", ylabel=f"{label} (log)" if log else label)
     axes.grid(axis="y")
 
 
@@ -209,6 +221,7 @@ def _series(ranked: Sequence[Series]) -> Table:
     rows = [
         [
             Cell(series.name, remarks=[labels.setting(series.setting)]),
+            Cell(words.amount(newest := series.points[-1].value, series.unit), newest),
             Cell(words.amount(level := series.stretches[-1].last, series.unit), level),
             Cell(f"{len(series.points):,}", len(series.points)),
             Cell(f"{len(series.changes):,}", len(series.changes)),
@@ -217,21 +230,29 @@ def _series(ranked: Sequence[Series]) -> Table:
         ]
         for series in ranked
     ]
-    return Table(["name", "latest level", "runs", "steps", "drift", "last run"], rows)
+    return Table(["name", "newest run", "latest level", "runs", "steps", "drift", "last run"], rows)
 
 
 def _facts(ranked: Sequence[Series]) -> Iterator[Facts]:
     systems = dict.fromkeys(point.system for series in ranked for point in series.points)
-    found = {
-        field.capitalize(): [getattr(system, field) for system in systems]
-        for field in ("runtime", "driver", "device", "backend", "adapter", "compiler")
-    }
+    fields = (
+        "runtime",
+        "driver",
+        "device",
+        "host",
+        "backend",
+        "adapter",
+        "compiler",
+        "interpreter",
+    )
+    found = {field.capitalize(): [getattr(system, field) for system in systems] for field in fields}
     entries = []
     for title, all_values in (
         found | {"Written by": [series.setting.tool for series in ranked]}
     ).items():
         values = list(dict.fromkeys(filter(None, all_values)))
-        more = [f"and {len(values) - _MOST_VALUES:,} more"] * (len(values) > _MOST_VALUES)
-        entries += [(title, value) for value in values[:_MOST_VALUES] + more]
+        entries += [(title, value) for value in values[:_MOST_VALUES]]
+        if len(values) > _MOST_VALUES:
+            entries.append((title, f"and {len(values) - _MOST_VALUES:,} more"))
     if entries:
         yield Facts("Across these runs", entries)
