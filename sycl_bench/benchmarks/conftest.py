@@ -1,6 +1,7 @@
 """Selects the suite's cases, and measures them together before the first is reported."""
 
 import shlex
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -8,6 +9,7 @@ from typing import Any, cast
 import pytest
 
 from sycl_bench.cases.case import PlannedRow
+from sycl_bench.cli.choosing import check_patterns, row_filter
 from sycl_bench.cli.options import Driver, Request
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.formats.writer import run_info
@@ -28,15 +30,19 @@ def _request(config: pytest.Config) -> Request:
         device=option("--sycl-device"),
         runtime=option("--sycl-runtime"),
         driver=Driver(option("--sycl-driver")),
+        rows=row_filter(option("--sycl-only"), option("--sycl-ignore")),
         prefix="--sycl-",
     )
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    asked = _request(metafunc.config)
     try:
-        rows = _request(metafunc.config).expansion().rows
+        rows = asked.expansion().rows
     except UsageError as error:
         raise pytest.Collector.CollectError(str(error)) from None
+    for warning in check_patterns(asked.rows, [row.name for row in asked.whole.rows], asked.prefix):
+        warnings.warn(warning, stacklevel=1)
     metafunc.parametrize("case", rows, ids=[row.name for row in rows])
 
 

@@ -9,6 +9,8 @@ _OPTIONS = {
     "flag": ("NAME=on|off", "fix a feature flag; repeatable"),
     "case": ("NAME", "a case to measure; repeatable"),
     "param": ("NAME=V1,V2", "values for an axis; repeatable"),
+    "only": ("PATTERN", "keep the rows whose whole name matches; repeatable"),
+    "ignore": ("PATTERN", "leave out the rows whose whole name matches; repeatable"),
 }
 
 
@@ -16,7 +18,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("sycl-bench")
     for name, (form, text) in _OPTIONS.items():
         group.addoption(f"--sycl-{name}", action="append", default=[], metavar=form, help=text)
-    group.addoption("--sycl-config", metavar="FILE", help="a TOML file of cases")
+    group.addoption("--sycl-config", metavar="FILE|NAME", help="a TOML file, or a shipped one")
     group.addoption("--sycl-device", metavar="FILTER", help="a SYCL device")
     group.addoption("--sycl-runtime", metavar="DIR|VERSION", help="another runtime")
     group.addoption(

@@ -4,6 +4,7 @@ import json
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import date
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -36,6 +37,14 @@ class CaseTable(Table):
     threshold: Percent | None = None
 
 
+class RowsTable(Table):
+    match: str = Field(min_length=1)
+    threshold: Percent | None = None
+    accept: Percent | None = None
+    reason: str = ""
+    until: date | None = None
+
+
 class Settings(Table):
     """The top of a config file."""
 
@@ -48,6 +57,7 @@ class Settings(Table):
     view: View = Field(default=View.TABLE, strict=False)
     flags: dict[str, Any] = Field(default_factory=dict)
     cases: list[CaseTable] = Field(default_factory=list)
+    rows: list[RowsTable] = Field(default_factory=list)
     kernels: dict[str, KernelTable] = Field(default_factory=dict)
 
 
@@ -85,9 +95,14 @@ def load_config(path: Path | None) -> Config:
 
 def _interpret(settings: Settings, folder: Path) -> Config:
     if settings == Settings():
-        raise UsageError("it sets nothing; list [[cases]], or leave out --config")
+        raise UsageError("it sets nothing; list [[cases]] or [[rows]], or leave out --config")
     if taken := settings.kernels.keys() & CATALOGUE.keys():
         raise UsageError(f"kernels.{min(taken)}: a built-in case has that name; choose another")
+    for number, rule in enumerate(settings.rows, 1):
+        if rule.threshold is None and rule.accept is None:
+            raise UsageError(f"rows[{number}]: it sets nothing; give threshold or accept")
+        if rule.accept is not None and not rule.reason.strip():
+            raise UsageError(f"rows[{number}].reason: say why the regression is accepted")
     own = {name: user_case(name, table, folder) for name, table in settings.kernels.items()}
     catalogue = CATALOGUE | own
     selections = [

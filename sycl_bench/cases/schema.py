@@ -16,6 +16,8 @@ def describe(error: ValidationError, top: type[Table]) -> str:
     problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
     path = problem["loc"]
     where = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in path)[1:]
+    if problem["type"] == "date_type":
+        return f"{where}: write a date with no quotes and no time, such as 2027-03-01"
     if problem["type"] != "extra_forbidden":
         return f"{where}: {problem['msg'][0].lower()}{problem['msg'][1:]}"
     table = top

@@ -2,16 +2,20 @@
 
 import math
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from sycl_bench.cli.choosing import ConfigOption, IgnoreOption, OnlyOption, row_filter
+from sycl_bench.cli.help import Panel, option
 from sycl_bench.errors import UsageError
 from sycl_bench.formats.reader import read_run, read_shards
 from sycl_bench.judge.by_flag import compare_by_flag
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Outcome, Policy
+from sycl_bench.model import FLAGS
 from sycl_bench.report.account import describe
 from sycl_bench.report.comparison import Format, render
 from sycl_bench.text import printable
@@ -29,26 +33,35 @@ def _percent(text: str) -> float:
 
 ThresholdOption = Annotated[
     float | None,
-    typer.Option(
+    option(
+        Panel.JUDGING,
+        "PERCENT",
+        "The smallest change that counts: 3 for times and 0.5 for instructions unless set.",
         "--threshold",
-        metavar="PERCENT",
         parser=_percent,
-        help="The smallest change that counts: 3 for times and 0.5 for instructions unless set.",
     ),
 ]
 FormatOption = Annotated[
-    Format, typer.Option("--format", help="markdown is made for a pull-request comment.")
+    Format,
+    option(
+        Panel.OUTPUT,
+        "FORMAT",
+        "text, markdown for a pull-request comment, json, csv, or junit for a CI's test report.",
+        "--format",
+    ),
 ]
 SavedMetricOption = Annotated[
     str | None,
-    typer.Option(
+    option(
+        Panel.JUDGING,
+        "NAME",
+        "What to judge first: time, completion, instructions, or any figure that files hold.",
         "--metric",
-        metavar="NAME",
-        help="What to judge first: time, completion, instructions, or any figure that files hold.",
     ),
 ]
 SameMachineOption = Annotated[
-    bool, typer.Option("--same-machine", help="Compare files although their machines differ.")
+    bool,
+    option(Panel.JUDGING, None, "Compare files although their machines differ.", "--same-machine"),
 ]
 
 
@@ -61,8 +74,15 @@ def command(
     ] = None,
     by: Annotated[
         str | None,
-        typer.Option(metavar="FLAG", help="Compare one file's rows with FLAG on against off."),
+        option(
+            Panel.JUDGING,
+            "FLAG",
+            f"Compare one file's rows with a flag on against off: {', '.join(FLAGS)}.",
+        ),
     ] = None,
+    config: ConfigOption = None,
+    only: OnlyOption = None,
+    ignore: IgnoreOption = None,
     threshold: ThresholdOption = None,
     metric: SavedMetricOption = None,
     same_machine: SameMachineOption = False,
@@ -74,6 +94,7 @@ def command(
     benchmark CI. Exits 0 whatever it finds; `gate` turns the verdict into an exit status.
     """
     policy = Policy(threshold, metric_name=metric, same_machine=same_machine)
+    policy = with_config(replace(policy, rows=row_filter(only, ignore)), config)
     if head is not None and by is None:
         outcome = compare_runs(read_shards(base), read_shards(head), policy)
     elif head is None and by is not None:
@@ -81,6 +102,15 @@ def command(
     else:
         raise UsageError("give either two sides (compare BASE HEAD) or one file and --by FLAG")
     show(outcome, format)
+
+
+def with_config(policy: Policy, path: Path | None) -> Policy:
+    if path is None:
+        return policy
+    # A config brings in the catalogue of cases, which comparing files does not need otherwise.
+    from sycl_bench.cli.options import Request
+
+    return Request(path).policy(policy)
 
 
 def show(outcome: Outcome, format: Format) -> None:

@@ -1,5 +1,6 @@
 """`sycl-bench gate`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -7,8 +8,10 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from sycl_bench.cases.case import PlannedRow
 from sycl_bench.cases.flags import parse_flags, split_setting
 from sycl_bench.cli import options
+from sycl_bench.cli.choosing import row_filter
 from sycl_bench.cli.compare import (
     FormatOption,
     SameMachineOption,
@@ -26,7 +29,7 @@ from sycl_bench.judge.verdicts import Outcome, Policy
 from sycl_bench.measure.callgrind import find_valgrind
 from sycl_bench.measure.progress import Progress
 from sycl_bench.measure.recorder import Recorder
-from sycl_bench.model import FLAGS
+from sycl_bench.model import FLAGS, RowId
 from sycl_bench.report.comparison import Format
 from sycl_bench.workflows.live_gate import DEFAULT_BUDGET_SECONDS, LiveGate
 from sycl_bench.workflows.provenance import with_provenance
@@ -37,6 +40,7 @@ SideFlags = Annotated[options.Texts, Option(metavar="NAME=on|off", help="For thi
 SideEnv = Annotated[options.Texts, Option(metavar="NAME=VALUE", help="For this side's workers.")]
 _QUICK_TIMEOUT_SECONDS = 10
 _FOR_FILES = {"files", "history", "config", "threshold", "output_format", "metric", "same_machine"}
+_FOR_FILES |= {"only", "ignore"}
 
 
 def command(
@@ -65,6 +69,8 @@ def command(
     case: options.CaseOption = None,
     flag: options.FlagOption = None,
     param: options.ParamOption = None,
+    only: options.OnlyOption = None,
+    ignore: options.IgnoreOption = None,
     device: options.DeviceOption = None,
     runtime: options.RuntimeOption = None,
     compiler: options.CompilerOption = None,
@@ -84,14 +90,18 @@ def command(
     request = options.Request(
         config, case, flag, param, shard, device, runtime, compiler, driver, pin, timeout
     )
+    request = replace(request, rows=row_filter(only, ignore))
+    policy = Policy(threshold, rows=request.rows)
     if files or history:
         _refuse_measuring_options(context)
-        policy = replace(_policy(request, threshold), metric_name=metric, same_machine=same_machine)
+        policy = replace(request.policy(policy), metric_name=metric, same_machine=same_machine)
         outcome, interrupted = _saved(files or [], history, policy), False
     else:
         base = _side(request, "base", base_runtime, base_compiler, base_flag, base_env)
         head = _side(request, "head", head_runtime, head_compiler, head_flag, head_env)
-        plan, policy = request.plan(seed, metric, rounds=rounds), _policy(head, threshold)
+        plan = request.plan(seed, metric, rounds=rounds)
+        names = frozenset(row.name for row in head.whole.rows)
+        policy = replace(head.policy(policy), unmeasured_names=names)
         if output:
             check_writable(output)
         progress = Progress()
@@ -125,14 +135,6 @@ def _saved(files: list[Path], history: Path | None, policy: Policy) -> Outcome:
         return compare_with_history(past, head, policy)
 
 
-def _policy(request: options.Request, percent: float | None) -> Policy:
-    rows = request.expansion().rows if request.config_path else ()
-    return Policy(
-        request.config.settings.threshold if percent is None else percent,
-        {row.id: row.threshold_percent for row in rows if row.threshold_percent is not None},
-    )
-
-
 def _side(
     shared: options.Request,
     name: str,
@@ -159,6 +161,27 @@ def _workers(
         raise UsageError("--shard needs the same rows on both sides; split by --case or --flag")
     if plan.metric.exact:
         find_valgrind()
-    asked = [(side.options(_QUICK_TIMEOUT_SECONDS), side.expansion().rows) for side in (base, head)]
+    head_rows = head.expansion().rows
+    asked = [
+        (base.options(_QUICK_TIMEOUT_SECONDS), _base_rows(base, head, head_rows, differing)),
+        (head.options(_QUICK_TIMEOUT_SECONDS), head_rows),
+    ]
     base_recorder, head_recorder = (Recorder(chosen, rows, progress) for chosen, rows in asked)
     return WorkerPairs(base_recorder, head_recorder, differing, plan)
+
+
+def _base_rows(
+    base: options.Request,
+    head: options.Request,
+    head_rows: Sequence[PlannedRow],
+    differing: Sequence[str],
+) -> list[PlannedRow]:
+    """Patterns go by head's names, so a row of base is measured if its partner in head is."""
+    partnered = {row.id.without(differing) for row in head.whole.rows}
+    wanted = {row.id.without(differing) for row in head_rows}
+
+    def is_wanted(row: RowId) -> bool:
+        key = row.without(differing)
+        return key in wanted if key in partnered else base.rows.chooses(row)
+
+    return [row for row in base.whole.rows if is_wanted(row.id)]

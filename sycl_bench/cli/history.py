@@ -2,7 +2,7 @@
 
 import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
@@ -10,9 +10,15 @@ from typing import Annotated
 
 import typer
 
+from sycl_bench.cli.choosing import IgnoreOption, OnlyOption, report_patterns, row_filter
+from sycl_bench.cli.help import Panel, option
+from sycl_bench.errors import UsageError, unknown
 from sycl_bench.formats.folder import read_folder
+from sycl_bench.judge.compare import chosen_metric
 from sycl_bench.judge.history.build import build_history
-from sycl_bench.model import Run
+from sycl_bench.judge.history.series import History
+from sycl_bench.judge.verdicts import Policy
+from sycl_bench.model import Metric, Row, Run
 from sycl_bench.report.history import as_json, as_text
 from sycl_bench.text import printable
 
@@ -27,12 +33,41 @@ def command(
         Path,
         typer.Argument(metavar="DIR", help="Result files in any supported format, at any depth."),
     ],
-    output_format: Annotated[Format, typer.Option("--format", help="How to print.")] = Format.TEXT,
+    only: OnlyOption = None,
+    ignore: IgnoreOption = None,
+    metric: Annotated[
+        str | None,
+        option(Panel.ROWS, "NAME", "Follow this figure of each row, in place of its main one."),
+    ] = None,
+    output_format: Annotated[
+        Format, option(Panel.OUTPUT, "text|json", "How to print.", "--format")
+    ] = Format.TEXT,
 ) -> None:
     """Find the runs at which each benchmark stepped, and how far it drifted between them."""
     with past_runs(folder) as runs:
-        history = build_history(runs)
+        history = chosen_history(runs, Policy(metric_name=metric, rows=row_filter(only, ignore)))
     print(as_json(history) if output_format is Format.JSON else as_text(history))
+
+
+def chosen_history(runs: Iterable[Run], policy: Policy) -> History:
+    """The history of the rows and the metric that `policy` chooses."""
+    names: set[str] = set()
+    held: dict[str, None] = {}
+
+    def followed(row: Row) -> list[Metric]:
+        names.add(row.name)
+        if not policy.rows.chooses(row.id):
+            return []
+        held.update(dict.fromkeys(each.name for each in row.measurements))
+        metric = chosen_metric(row, policy)
+        return [metric] if metric else []
+
+    history = build_history(runs, followed)
+    if names:
+        report_patterns(policy.rows, names)
+    if held and (name := policy.metric_name) and name not in held:
+        raise UsageError(f"--metric {name}: {unknown('metric of these rows', name, held)}")
+    return history
 
 
 @contextmanager

@@ -1,25 +1,33 @@
 """The options that the measuring commands share, and what they resolve to."""
 
 import secrets
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Option
 
+from sycl_bench.cases.case import PlannedRow
 from sycl_bench.cases.config import Config, load_config
 from sycl_bench.cases.expand import Expansion, Selection, expand, shard
 from sycl_bench.cases.flags import Flags, given_flags
 from sycl_bench.cases.request import select
+from sycl_bench.cli.choosing import ConfigOption as ConfigOption
+from sycl_bench.cli.choosing import IgnoreOption as IgnoreOption
+from sycl_bench.cli.choosing import OnlyOption as OnlyOption
+from sycl_bench.cli.choosing import Texts as Texts
+from sycl_bench.cli.choosing import check_patterns, report_patterns
+from sycl_bench.cli.help import Panel, option
 from sycl_bench.errors import UsageError, unknown
+from sycl_bench.judge.verdicts import Policy, RowRule
 from sycl_bench.measure.interleave import DEFAULT_ROUNDS
 from sycl_bench.measure.options import DEFAULT_TIMEOUT_SECONDS, Options
 from sycl_bench.measure.testbed import missing_for
-from sycl_bench.model import metrics
+from sycl_bench.model import FLAGS, metrics
+from sycl_bench.model.patterns import RowFilter
 from sycl_bench.model.run import MOST_SHARDS
 from sycl_bench.workflows.run import Plan
 
@@ -38,43 +46,69 @@ def _positive(value: float | None) -> float | None:
 
 
 def seconds_option(text: str) -> object:
-    return Option(metavar="SECONDS", callback=_positive, help=text)
+    return option(Panel.MEASURING, "SECONDS", text, callback=_positive)
 
 
-Texts = list[str] | None
-ConfigOption = Annotated[Path | None, Option(metavar="FILE", help="A TOML file of cases.")]
-CaseOption = Annotated[Texts, Option(metavar="NAME", help="A case to measure; repeatable.")]
+CaseOption = Annotated[Texts, option(Panel.ROWS, "NAME", "A case to measure. Repeatable.")]
 FlagOption = Annotated[
-    Texts, Option(metavar="NAME=on|off", help="Fix a feature flag; unset ones go both ways.")
+    Texts,
+    option(
+        Panel.ROWS,
+        "NAME=on|off",
+        f"Fix one of the flags {', '.join(FLAGS)}. Those left unset go both ways. Repeatable.",
+    ),
 ]
-ParamOption = Annotated[Texts, Option(metavar="NAME=V1,V2", help="Values for an axis; see list.")]
+ParamOption = Annotated[
+    Texts, option(Panel.ROWS, "NAME=V1,V2", "Values for an axis; `sycl-bench list` shows the axes.")
+]
+ShardOption = Annotated[str | None, option(Panel.ROWS, "K/N", "Take the K-th of N parts.")]
 DeviceOption = Annotated[
-    str | None, Option(metavar="FILTER", help="A SYCL device, such as level_zero:gpu:0.")
+    str | None, option(Panel.TARGET, "FILTER", "A SYCL device, such as level_zero:gpu:0.")
 ]
 RuntimeOption = Annotated[
     str | None,
-    Option(metavar="DIR|VERSION", help="A folder with include and lib, or a version on PyPI."),
+    option(Panel.TARGET, "DIR|VERSION", "A folder with include and lib, or a version on PyPI."),
 ]
 CompilerOption = Annotated[
-    str | None, Option(metavar="PATH", help="Build the loops with this SYCL compiler and -fsycl.")
+    str | None, option(Panel.TARGET, "PATH", "Build the loops with this SYCL compiler and -fsycl.")
+]
+DriverOption = Annotated[
+    Driver,
+    option(
+        Panel.TARGET,
+        "real|stub",
+        "The stub runs no kernels, and so shows the runtime's cost alone. With the stub, "
+        "--device level_zero:gpu needs no GPU.",
+    ),
 ]
 MetricOption = Annotated[
     str | None,
-    Option(
-        metavar="time|completion|instructions",
-        help="What a gate judges first. Instructions are counted with valgrind.  [default: time]",
+    option(
+        Panel.MEASURING,
+        "NAME",
+        "What a gate judges first: time, completion, or instructions, which valgrind counts.  "
+        "[default: time]",
     ),
 ]
-DriverOption = Annotated[Driver, Option(help="The stub runs no kernels: the runtime's cost alone.")]
 PinOption = Annotated[
     bool | None,
-    Option("--pin/--no-pin", help="Pin the cases that ask for it to one CPU.  [default: pin]"),
+    option(
+        Panel.MEASURING,
+        None,
+        "Pin the cases that ask for it to one CPU.  [default: pin]",
+        "--pin/--no-pin",
+    ),
 ]
 TimeoutOption = Annotated[float | None, seconds_option("How long a case may take over one turn.")]
-SeedOption = Annotated[int | None, Option(help="Fixes the order of turns.  [default: random]")]
-ProcessesOption = Annotated[int | None, Option(min=1, max=1000, help="Fresh processes to time in.")]
-RoundsOption = Annotated[int | None, Option(min=1, max=10000, help="Turns for a case in each.")]
-ShardOption = Annotated[str | None, Option(metavar="K/N", help="Take the K-th of N parts.")]
+SeedOption = Annotated[
+    int | None, option(Panel.MEASURING, "N", "Fixes the order of turns.  [default: random]")
+]
+ProcessesOption = Annotated[
+    int | None, option(Panel.MEASURING, "N", "Fresh processes to time in.", min=1, max=1000)
+]
+RoundsOption = Annotated[
+    int | None, option(Panel.MEASURING, "N", "Turns of a row in each process.", min=1, max=10000)
+]
 
 
 @dataclass(frozen=True)
@@ -92,6 +126,7 @@ class Request:
     driver: Driver = Driver.REAL
     pin: bool | None = None
     timeout: float | None = None
+    rows: RowFilter = field(default_factory=RowFilter)
     side_flags: Flags = field(default_factory=dict)
     side_environment: Mapping[str, str] = field(default_factory=dict)
     prefix: str = "--"
@@ -118,15 +153,31 @@ class Request:
         flags = {**given_flags(self.flags or (), f"{self.prefix}flag"), **self.side_flags}
         return select(self.config, self.names or (), flags, self.params or (), self.prefix)
 
+    def chosen(self, rows: Sequence[PlannedRow]) -> tuple[PlannedRow, ...]:
+        """What `--only` and `--ignore` leave of `rows`."""
+        check_patterns(self.rows, [row.name for row in rows], self.prefix)
+        kept = self.rows.kept([row.id for row in rows])
+        if rows and not kept:
+            raise UsageError(f"{self.prefix}ignore leaves no row")
+        return tuple(row for row in rows if row.id in kept)
+
+    def report_patterns(self, rows: Sequence[PlannedRow]) -> None:
+        report_patterns(self.rows, [row.name for row in rows])
+
+    @cached_property
+    def whole(self) -> Expansion:
+        """Before the patterns and the shard narrow it."""
+        return expand(self.selections())
+
     def expansion(self) -> Expansion:
-        whole = expand(self.selections())
-        numbers = self.shard_numbers
-        return Expansion(shard(whole.rows, *numbers), whole.ruled_out) if numbers else whole
+        ruled_out = (each for each in self.whole.ruled_out if self.rows.chooses(each[0].id))
+        rows, numbers = self.chosen(self.whole.rows), self.shard_numbers
+        return Expansion(shard(rows, *numbers) if numbers else rows, tuple(ruled_out))
 
     def options(self, quick_timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS) -> Options:
         """Also refuses a case that was asked for by name and is not installed."""
-        for row in expand(self.selections()).rows if self.names else ():
-            if missing := missing_for(row):
+        for row in self.whole.rows if self.names else ():
+            if self.rows.chooses(row.id) and (missing := missing_for(row)):
                 raise UsageError(missing)
         settings = self.config.settings
         timeout = self.timeout or settings.timeout
@@ -139,6 +190,23 @@ class Request:
             timeout or DEFAULT_TIMEOUT_SECONDS,
             timeout or quick_timeout_seconds,
             self.side_environment,
+        )
+
+    def policy(self, given: Policy) -> Policy:
+        """`given`, with the config's thresholds and `[[rows]]`."""
+        settings = self.config.settings
+        rows = self.whole.rows if settings.cases else ()
+        percent = given.threshold_percent
+        return replace(
+            given,
+            threshold_percent=settings.threshold if percent is None else percent,
+            percent_by_row={
+                row.id: row.threshold_percent for row in rows if row.threshold_percent is not None
+            },
+            rules=tuple(
+                RowRule(each.match, each.threshold, each.accept, each.reason, each.until)
+                for each in settings.rows
+            ),
         )
 
     def plan(

@@ -3,18 +3,33 @@
 import os
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sycl_bench.cli.compare import SameMachineOption, SavedMetricOption, ThresholdOption
+from sycl_bench.cli.choosing import (
+    ConfigOption,
+    IgnoreOption,
+    OnlyOption,
+    report_patterns,
+    row_filter,
+)
+from sycl_bench.cli.compare import (
+    SameMachineOption,
+    SavedMetricOption,
+    ThresholdOption,
+    with_config,
+)
+from sycl_bench.cli.help import Panel, option
+from sycl_bench.cli.history import chosen_history
 from sycl_bench.errors import UsageError
 from sycl_bench.files import check_writable, write_atomically
 from sycl_bench.formats.folder import read_folder
 from sycl_bench.formats.reader import SUFFIXES, read_run, read_shards
-from sycl_bench.judge.history.build import build_history
+from sycl_bench.judge.choice import narrowed_run
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Policy
 from sycl_bench.model import Run
@@ -33,7 +48,10 @@ def command(
             help="A run or its shards; BASE and HEAD; or a history, as a folder or as files.",
         ),
     ],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="X.html", help="The page.")],
+    output: Annotated[Path, option(Panel.OUTPUT, "X.html", "The page.", "--output", "-o")],
+    config: ConfigOption = None,
+    only: OnlyOption = None,
+    ignore: IgnoreOption = None,
     threshold: ThresholdOption = None,
     metric: SavedMetricOption = None,
     same_machine: SameMachineOption = False,
@@ -46,10 +64,11 @@ def command(
         raise UsageError(f"-o {output}: that is a result file's name; write to one ending in .html")
     check_writable(output)
     policy = Policy(threshold, metric_name=metric, same_machine=same_machine)
-    write_atomically(output, render(_page(paths, policy)))
+    policy = replace(policy, rows=row_filter(only, ignore))
+    write_atomically(output, render(_page(paths, policy, config)))
 
 
-def _page(paths: Sequence[Path], policy: Policy) -> "Page":
+def _page(paths: Sequence[Path], policy: Policy, config: Path | None) -> "Page":
     # Importing matplotlib takes most of a second, which `sycl-bench --help` should not wait for.
     from sycl_bench.report.html.history_page import history_page
     from sycl_bench.report.html.pair_page import pair_page
@@ -59,20 +78,25 @@ def _page(paths: Sequence[Path], policy: Policy) -> "Page":
     if len(paths) == 2:
         base, head = map(read_shards, paths)
         if not _are_shards([*base, *head]):
-            return pair_page(base, head, describe(compare_runs(base, head, policy)))
+            account = describe(compare_runs(base, head, with_config(policy, config)))
+            return pair_page(base, [narrowed_run(run, policy.rows) for run in head], account)
         runs = chain(base, head)
     else:
         runs = chain.from_iterable(_read(path, skipped) for path in paths)
-    if policy != Policy():
+    if config or policy.threshold_percent is not None or policy.same_machine:
         raise UsageError(
-            "each of --threshold, --metric and --same-machine applies to a pair: report BASE HEAD"
+            "each of --threshold, --config and --same-machine applies to a pair: report BASE HEAD"
         )
     first: list[Run] = []
     for run in runs:  # A long history is never held in memory whole.
         first.append(run)
         if len(first) > 1 and not _are_shards(first):
-            return history_page(build_history(map(_dated, chain(first, runs))), skipped)
-    return run_page(first, skipped)
+            return history_page(chosen_history(map(_dated, chain(first, runs)), policy), skipped)
+    if policy.metric_name:
+        raise UsageError("--metric applies to a pair or a history; a run's page shows every metric")
+    entries = (each for run in first for each in (*run.rows, *run.skipped, *run.failures))
+    report_patterns(policy.rows, {each.name for each in entries})
+    return run_page([narrowed_run(run, policy.rows) for run in first], skipped)
 
 
 def _read(path: Path, skipped: list[str]) -> Iterator[Run]:

@@ -8,6 +8,7 @@ import typer
 
 from sycl_bench.cases.config import View
 from sycl_bench.cli import options
+from sycl_bench.cli.choosing import row_filter
 from sycl_bench.cli.signals import ignore_signals
 from sycl_bench.errors import Exit
 from sycl_bench.files import check_writable
@@ -24,6 +25,8 @@ def command(
     case: options.CaseOption = None,
     flag: options.FlagOption = None,
     param: options.ParamOption = None,
+    only: options.OnlyOption = None,
+    ignore: options.IgnoreOption = None,
     device: options.DeviceOption = None,
     runtime: options.RuntimeOption = None,
     compiler: options.CompilerOption = None,
@@ -43,6 +46,8 @@ def command(
     request = options.Request(
         config, case, flag, param, shard, device, runtime, compiler, driver, pin, timeout
     )
+    request = replace(request, rows=row_filter(only, ignore))
+    request.report_patterns(request.whole.rows)
     rows, plan = request.expansion().rows, request.plan(seed, metric, processes, rounds)
     if output:
         check_writable(output)

@@ -9,6 +9,7 @@ import typer
 from sycl_bench.backends.known import raw_api
 from sycl_bench.cases.expand import Selection, expand
 from sycl_bench.cli import options
+from sycl_bench.cli.choosing import row_filter
 from sycl_bench.errors import Exit
 from sycl_bench.files import check_writable, write_atomically
 from sycl_bench.measure.pool import Pool
@@ -26,6 +27,8 @@ def command(
     case: options.CaseOption = None,
     flag: options.FlagOption = None,
     param: options.ParamOption = None,
+    only: options.OnlyOption = None,
+    ignore: options.IgnoreOption = None,
     device: options.DeviceOption = None,
     runtime: options.RuntimeOption = None,
     compiler: options.CompilerOption = None,
@@ -38,7 +41,10 @@ def command(
     request = options.Request(
         config, names, flag, param, None, device, runtime, compiler, driver, pin, timeout
     )
+    request = replace(request, rows=row_filter(only, ignore))
     rows = expand(map(_with_events, request.selections())).rows
+    request.report_patterns(rows)
+    rows = request.chosen(rows)
     check_writable(output)
     progress = Progress()
     recorder = Recorder(request.options(), rows, progress)

@@ -13,6 +13,7 @@ from typer import Option
 from sycl_bench.cases.config import Config
 from sycl_bench.cases.space import search_space
 from sycl_bench.cli import options
+from sycl_bench.cli.choosing import row_filter
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.files import check_writable, write_atomically
 from sycl_bench.measure.options import Options
@@ -46,6 +47,8 @@ def command(
     case: options.CaseOption = None,
     flag: options.FlagOption = None,
     param: options.ParamOption = None,
+    only: options.OnlyOption = None,
+    ignore: options.IgnoreOption = None,
     objective: Annotated[Objective, Option(help="The time to rank by.")] = Objective.COMPLETION,
     budget: Annotated[float, options.seconds_option("For the search, after any build.")] = 120,
     workers: Annotated[
@@ -69,7 +72,10 @@ def command(
     request = options.Request(
         config, case, flag, param, None, device, runtime, compiler, driver, pin, timeout
     )
+    request = replace(request, rows=row_filter(only, ignore))
     space = search_space(request.selections())
+    request.report_patterns(space.candidates)
+    space = replace(space, candidates=request.chosen(space.candidates))
     if workers is Workers.FRESH and len(space.candidates) > _MOST_FRESH_WORKERS:
         raise UsageError(
             f"--workers fresh holds {_MOST_FRESH_WORKERS} candidates at most; fix some"

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from sycl_bench.errors import UsageError, unknown
 from sycl_bench.judge import comparable
+from sycl_bench.judge.acceptance import with_acceptance
+from sycl_bench.judge.choice import narrowed, pattern_notes
 from sycl_bench.judge.decide import Decision, decide
 from sycl_bench.judge.estimators.counts import by_counts
 from sycl_bench.judge.evidence import Estimator, Evidence
@@ -21,11 +23,20 @@ def compare(
     side_by_side: bool = False,
 ) -> Outcome:
     """Sides that were measured `side_by_side` may differ in anything, and floors are judged too."""
+    notes = list(pattern_notes(matching, policy))
+    matching = narrowed(matching, policy.rows)
     _check_metric_name(matching.pairs, policy)
-    judged = sum(side_by_side or not pair.head.id.is_floor for pair in matching.pairs)
+    chosen = [pair.head.id for pair in matching.pairs if policy.rows.chooses(pair.head.id)]
+    judged = sum(side_by_side or not row.is_floor for row in chosen)
     judge = _Judge(estimator, policy, side_by_side, max(judged, 1))
     comparisons = [*map(judge.comparison, matching.pairs), *matching.unpaired]
-    notes = [note for pair in matching.pairs for note in comparable.remarks(pair, side_by_side)]
+    # A floor that was not chosen is measured for as long as the rows that are held against it.
+    wanted = max((each.pairs_wanted for each in comparisons), default=0)
+    comparisons = [
+        each if policy.rows.chooses(each.id) else replace(each, pairs_wanted=wanted)
+        for each in comparisons
+    ]
+    notes += [note for pair in matching.pairs for note in comparable.remarks(pair, side_by_side)]
     return Outcome(tuple(comparisons), tuple(dict.fromkeys([*notes, *judge.notes])))
 
 
@@ -51,6 +62,9 @@ class _Judge:
     notes: dict[Reason, None] = field(default_factory=dict)
 
     def comparison(self, pair: Pair) -> Comparison:
+        return replace(self._comparison(pair), route=pair.head.route, raw_api=pair.head.raw_api)
+
+    def _comparison(self, pair: Pair) -> Comparison:
         head = pair.head
         metric = chosen_metric(head, self.policy)
         obstacles = comparable.obstacles(pair, metric, self.policy, self.side_by_side)
@@ -58,6 +72,9 @@ class _Judge:
             why = Why.FLOOR_HAS_NO_RUNTIME if head.metric.exact else Why.FLOOR_IS_YARDSTICK
             finding = None if head.metric.exact else _unjudged(pair, metric)
             return Comparison(head.id, None, obstacles or (Reason(why),), finding)
+        if not self.policy.rows.chooses(head.id):
+            reason = Reason(Why.FLOOR_NOT_CHOSEN)
+            return Comparison(head.id, None, (reason,), _unjudged(pair, metric))
         if obstacles:
             return Comparison(head.id, Verdict.NOT_COMPARABLE, obstacles, _unjudged(pair, metric))
         if metric is None or metric not in pair.base.measurements:
@@ -90,7 +107,7 @@ class _Judge:
         verdict = Verdict.SLOWER if failed else main.verdict
         reasons = (*pair.reasons, None if failed else main.reason, evidence.caveat)
         wanted = max(each.pairs_wanted for each in (main, *guarded))
-        return Comparison(
+        comparison = Comparison(
             pair.head.id,
             verdict,
             tuple(filter(None, reasons)),
@@ -99,6 +116,17 @@ class _Judge:
             evidence.details if verdict is Verdict.SLOWER else (),
             0 if verdict is Verdict.SLOWER else wanted,
         )
+        return self._accepted(comparison, main, evidence)
+
+    def _accepted(self, row: Comparison, main: Decision, evidence: Evidence) -> Comparison:
+        rule = self.policy.acceptance(row.id)
+        if rule is None or row.verdict not in (Verdict.SLOWER, Verdict.INCONCLUSIVE):
+            return row
+        if rule.has_expired(self.policy.today):
+            expiry = Reason(Why.ACCEPTANCE_EXPIRED, rule.reason, head=str(rule.until))
+            return replace(row, reasons=(*row.reasons, expiry))
+        percent = max(rule.accept_percent or 0, main.finding.threshold_percent or 0)
+        return with_acceptance(row, rule, main, decide(evidence, percent, self.rows))
 
     def _guarded(self, pair: Pair, guards: Sequence[Metric], percent: float) -> Iterator[Decision]:
         for guard in guards:
@@ -117,11 +145,7 @@ class _Judge:
         return by_counts(pair, metric) if metric.exact else self.estimator(pair, metric)
 
     def _threshold_percent(self, pair: Pair, evidence: Evidence) -> float:
-        choices = (
-            self.policy.percent_by_row.get(pair.head.id),
-            self.policy.threshold_percent,
-            evidence.threshold_percent,
-        )
+        choices = (self.policy.row_threshold_percent(pair.head.id), evidence.threshold_percent)
         return next((p for p in choices if p is not None), evidence.metric.threshold_percent)
 
 

@@ -2,16 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
 from enum import StrEnum
 
 from sycl_bench.errors import Exit
-from sycl_bench.model import Metric, Reason, RowId
+from sycl_bench.model import Metric, Reason, Route, RowId, Why
+from sycl_bench.model.patterns import RowFilter, matches
 
 
 class Verdict(StrEnum):
     SLOWER = "slower"
     MISSING = "missing"
     FAILED = "failed"
+    ACCEPTED = "accepted"
     FASTER = "faster"
     SAME = "same"
     NEW = "new"
@@ -21,7 +24,22 @@ class Verdict(StrEnum):
 
 FAILING = frozenset({Verdict.SLOWER, Verdict.MISSING, Verdict.FAILED})
 UNDECIDED = frozenset({Verdict.INCONCLUSIVE, Verdict.NOT_COMPARABLE})
-PASSING = frozenset({Verdict.SAME, Verdict.FASTER})
+PASSING = frozenset({Verdict.SAME, Verdict.FASTER, Verdict.ACCEPTED})
+
+
+@dataclass(frozen=True)
+class RowRule:
+    """One `[[rows]]` table of a config."""
+
+    pattern: str
+    threshold_percent: float | None = None
+    accept_percent: float | None = None
+    reason: str = ""
+    until: date | None = None
+    """The last day on which it holds."""
+
+    def has_expired(self, today: date) -> bool:
+        return self.until is not None and today > self.until
 
 
 @dataclass(frozen=True)
@@ -34,6 +52,30 @@ class Policy:
     metric_name: str | None = None
     """None judges each row by its own main metric."""
     same_machine: bool = False
+    rows: RowFilter = field(default_factory=RowFilter)
+    rules: tuple[RowRule, ...] = ()
+    unmeasured_names: frozenset[str] = frozenset()
+    """The rows that a live gate left out before measuring, which a pattern may match too."""
+    today: date = field(default_factory=lambda: datetime.now(UTC).date(), compare=False)
+
+    def row_threshold_percent(self, row: RowId) -> float | None:
+        """What the user set for this row, or else for all."""
+        in_force = (rule for rule in self._rules_for(row) if not rule.has_expired(self.today))
+        choices = (
+            *(rule.threshold_percent for rule in in_force),
+            self.percent_by_row.get(row),
+            self.threshold_percent,
+        )
+        return next((percent for percent in choices if percent is not None), None)
+
+    def acceptance(self, row: RowId) -> RowRule | None:
+        """The rule that accepts a regression of this row. An expired one only if no other does."""
+        accepting = (rule for rule in self._rules_for(row) if rule.accept_percent is not None)
+        return min(accepting, key=lambda rule: rule.has_expired(self.today), default=None)
+
+    def _rules_for(self, row: RowId) -> list[RowRule]:
+        """The last one first, since it wins."""
+        return [rule for rule in reversed(self.rules) if matches(rule.pattern, row.name)]
 
 
 @dataclass(frozen=True)
@@ -66,6 +108,10 @@ class Comparison:
     """What may explain a slower row."""
     pairs_wanted: int = 0
     """Where further pairs of processes could change the verdict: roughly how many in all."""
+    route: Route | None = None
+    """As observed in head, for a pair."""
+    raw_api: str = ""
+    """What a floor calls in place of SYCL."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +129,8 @@ class Outcome:
         verdicts = {comparison.verdict for comparison in self.comparisons}
         if verdicts & FAILING:
             return Exit.FAILED
+        if any(note.why is Why.ONLY_MATCHES_NOTHING for note in self.notes):
+            return Exit.UNDECIDED
         if self.incomplete or verdicts & UNDECIDED or not verdicts & PASSING:
             return Exit.UNDECIDED
         return Exit.FINE

@@ -59,6 +59,18 @@ class Why(StrEnum):
     FLAG_ONE_WAY = auto()
     FLAG_WITHOUT_PARTNER = auto()
 
+    # The user's patterns and [[rows]] tables.
+    ACCEPTED = auto()
+    ACCEPTED_UNTIL = auto()
+    PAST_ACCEPTED = auto()
+    MAY_BE_PAST_ACCEPTED = auto()
+    ACCEPTANCE_EXPIRED = auto()
+    RULE_EXPIRED = auto()
+    RULE_MATCHES_NOTHING = auto()
+    ONLY_MATCHES_NOTHING = auto()
+    IGNORE_MATCHES_NOTHING = auto()
+    FLOOR_NOT_CHOSEN = auto()
+
     # How the figures were compared.
     BY_FLOOR = auto()
     BY_RECORDED_FIGURES = auto()

@@ -13,6 +13,7 @@ _ORDER = (
     Verdict.SLOWER,
     Verdict.FAILED,
     Verdict.MISSING,
+    Verdict.ACCEPTED,
     Verdict.FASTER,
     Verdict.INCONCLUSIVE,
     Verdict.NOT_COMPARABLE,
@@ -20,6 +21,7 @@ _ORDER = (
     Verdict.SAME,
     None,
 )
+_MOVED = (Verdict.SLOWER, Verdict.ACCEPTED, Verdict.FASTER)
 _CONCLUSIONS = {Exit.FINE: "No regression", Exit.FAILED: "Regression", Exit.UNDECIDED: "Undecided"}
 
 
@@ -64,6 +66,9 @@ class Account:
     base_label: str = "base"
     head_label: str = "head"
     stubbed: bool = False
+    status: Exit | None = None
+    """What a gate exits with. None where the sides are a flag off and on."""
+    flag: str | None = None
 
     @property
     def tally(self) -> str:
@@ -107,13 +112,14 @@ def describe(outcome: Outcome) -> Account:
     notes = (*_needs(outcome), *map(sentences.sentence, outcome.notes))
     if outcome.flag:
         off, on = (f"{outcome.flag}={spell(value)}" for value in (False, True))
-        return Account(f"{on} against {off}", entries, notes, off, on, stubbed)
+        return Account(f"{on} against {off}", entries, notes, off, on, stubbed, None, outcome.flag)
     base_label = "history" if outcome.against_history else "base"
-    return Account(_CONCLUSIONS[outcome.exit_status], entries, notes, base_label, stubbed=stubbed)
+    status = outcome.exit_status
+    return Account(_CONCLUSIONS[status], entries, notes, base_label, "head", stubbed, status)
 
 
 def _size(entry: Entry) -> float:
-    if entry.verdict not in (Verdict.SLOWER, Verdict.FASTER) or not entry.ratio:
+    if entry.verdict not in _MOVED or not entry.ratio:
         return 0
     return max(entry.ratio, 1 / entry.ratio)
 
@@ -124,10 +130,11 @@ def _needs(outcome: Outcome) -> Iterator[str]:
         return
     undecided = [each for each in outcome.comparisons if each.verdict in UNDECIDED]
     reasons = [reason for each in undecided for reason in each.reasons]
-    if outcome.incomplete:
+    unmatched = [note for note in outcome.notes if note.why is Why.ONLY_MATCHES_NOTHING]
+    if outcome.incomplete or unmatched:
         reasons += (note for note in outcome.notes if note.why is not Why.DIFFERS)
     elif not undecided:
-        yield "Nothing was compared: no row besides the floor was measured on both sides."
+        yield "Nothing was compared: no chosen row besides the floor was measured on both sides."
     for remedy in dict.fromkeys(filter(None, map(sentences.remedy, reasons))):
         yield f"To decide, it needs {remedy}."
 
@@ -135,7 +142,7 @@ def _needs(outcome: Outcome) -> Iterator[str]:
 def _entry(comparison: Comparison, stubbed: bool) -> Entry:
     finding = comparison.finding or Finding(metrics.TIME)
     remarks = [*map(sentences.phrase, comparison.reasons), *map(_guard, comparison.failed_guards)]
-    moved = comparison.verdict in (Verdict.SLOWER, Verdict.FASTER)
+    moved = comparison.verdict in _MOVED
     if moved and (finding.metric.exact or stubbed):
         remarks[:0] = _difference(finding)
     return Entry(

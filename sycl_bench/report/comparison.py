@@ -7,6 +7,7 @@ from collections.abc import Callable
 from enum import StrEnum
 
 from sycl_bench.report.account import Account
+from sycl_bench.report.comparison_junit import as_junit
 from sycl_bench.report.comparison_markdown import as_markdown
 from sycl_bench.report.comparison_text import as_text
 from sycl_bench.text import printable
@@ -19,6 +20,7 @@ class Format(StrEnum):
     MARKDOWN = "markdown"
     JSON = "json"
     CSV = "csv"
+    JUNIT = "junit"
 
 
 def render(account: Account, format: Format) -> str:
@@ -28,6 +30,7 @@ def render(account: Account, format: Format) -> str:
         Format.MARKDOWN: as_markdown,
         Format.JSON: _as_json,
         Format.CSV: _as_csv,
+        Format.JUNIT: as_junit,
     }
     return renderers[format](account)
 

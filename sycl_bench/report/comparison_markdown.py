@@ -14,7 +14,7 @@ _FRAME_BYTES = 1000
 """Kept back for the folding tags and the lines that count what was left out."""
 _NOTES_BYTES = 8000
 _LONGEST = 400
-_CHANGED = FAILING | {Verdict.FASTER}
+_CHANGED = FAILING | {Verdict.ACCEPTED, Verdict.FASTER}
 
 _PLAIN_WORD = re.compile(r"\(?(?!www\.)(?:[A-Za-z0-9.,%+'/=-]|(?<=\w)_(?=[a-z]))*\)?[.,;:]?", re.I)
 _NEEDS_ENTITIES = re.compile(r"[`|\\<>&@]|^ | $|^$")

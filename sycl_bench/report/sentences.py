@@ -74,6 +74,19 @@ _WORDS: Mapping[Why, str] = {
     Why.FLAG_WITHOUT_PARTNER: (
         "left out, since no row differs from them in {subject} alone: {amount:.0f} of its rows"
     ),
+    Why.ACCEPTED: "accepted up to {amount:g}%: {subject}",
+    Why.ACCEPTED_UNTIL: "accepted up to {amount:g}% until {head}: {subject}",
+    Why.PAST_ACCEPTED: "worse than the {amount:g}% that was accepted: {subject}",
+    Why.MAY_BE_PAST_ACCEPTED: "it may be worse than the {amount:g}% that was accepted: {subject}",
+    Why.ACCEPTANCE_EXPIRED: "its acceptance expired after {head}: {subject}",
+    Why.RULE_EXPIRED: "the [[rows]] table for '{subject}' expired after {head}",
+    Why.RULE_MATCHES_NOTHING: "the [[rows]] pattern '{subject}' matches no row",
+    Why.ONLY_MATCHES_NOTHING: (
+        "--only '{subject}' matches no row. A pattern covers the whole name, so it may need a * at "
+        "either end"
+    ),
+    Why.IGNORE_MATCHES_NOTHING: "--ignore '{subject}' matches no row",
+    Why.FLOOR_NOT_CHOSEN: "the floor was not chosen, and is kept as the yardstick of other rows",
     Why.BY_FLOOR: (
         "each ratio is taken against the floor that was measured beside the row. Head's time is "
         "scaled to the machine's speed in base, and raw is the change as measured. A slower "
@@ -107,6 +120,7 @@ _REMEDIES: Mapping[Why, str] = {
     Why.INTERRUPTED: "a run that was not interrupted",
     Why.ABSENT_SHARDS: "every shard of both runs",
     Why.NOT_MEASURED: "that metric on both sides",
+    Why.ONLY_MATCHES_NOTHING: "a row for each --only",
     Why.ZERO: "a figure above zero on both sides",
     Why.NO_FLOOR: "the floor case with the row's axes on both sides, or the live gate",
     Why.ONE_PROCESS: "runs with two or more processes on each side",

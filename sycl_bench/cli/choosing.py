@@ -1,0 +1,54 @@
+"""`--config`, `--only` and `--ignore`, which both measuring and reading commands take."""
+
+import sys
+from collections.abc import Collection
+from pathlib import Path
+from typing import Annotated
+
+from sycl_bench.cli.help import Panel, option
+from sycl_bench.errors import UsageError
+from sycl_bench.model import Why
+from sycl_bench.model.patterns import RowFilter
+from sycl_bench.report.sentences import phrase
+from sycl_bench.text import printable
+
+Texts = list[str] | None
+ConfigOption = Annotated[
+    Path | None,
+    option(
+        Panel.ROWS,
+        "FILE|NAME",
+        "A TOML file of cases and [[rows]], or a shipped one such as quick or full.",
+    ),
+]
+OnlyOption = Annotated[
+    Texts,
+    option(
+        Panel.ROWS,
+        "PATTERN",
+        "Keep the rows whose whole name matches; * and ? are wildcards. Repeatable.",
+    ),
+]
+IgnoreOption = Annotated[
+    Texts, option(Panel.ROWS, "PATTERN", "Leave out the rows whose whole name matches. Repeatable.")
+]
+
+
+def row_filter(only: Texts, ignore: Texts) -> RowFilter:
+    return RowFilter(tuple(only or ()), tuple(ignore or ()))
+
+
+def check_patterns(rows: RowFilter, names: Collection[str], prefix: str = "--") -> list[str]:
+    """Refuses an `--only` that matches nothing. Gives a warning for each such `--ignore`."""
+    warnings = []
+    for reason in rows.unmatched(names):
+        text = printable(prefix + phrase(reason).removeprefix("--"))
+        if reason.why is Why.ONLY_MATCHES_NOTHING:
+            raise UsageError(text)
+        warnings.append(text)
+    return warnings
+
+
+def report_patterns(rows: RowFilter, names: Collection[str]) -> None:
+    for warning in check_patterns(rows, names):
+        print(f"sycl-bench: {warning}", file=sys.stderr)

@@ -1,0 +1,56 @@
+"""Choosing rows by their names."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from sycl_bench.model.identity import RowId
+from sycl_bench.model.reasons import Reason, Why
+
+
+def matches(pattern: str, name: str) -> bool:
+    """Whether `pattern` covers the whole name. Only `*` and `?` are special."""
+    return fnmatchcase(name, pattern.replace("[", "[[]"))
+
+
+def matches_any(pattern: str, names: Iterable[str]) -> bool:
+    return any(matches(pattern, name) for name in names)
+
+
+@dataclass(frozen=True)
+class RowFilter:
+    """`--only` and `--ignore`."""
+
+    only: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+
+    def chooses(self, row: RowId) -> bool:
+        wanted = not self.only or any(matches(each, row.name) for each in self.only)
+        return wanted and not any(matches(each, row.name) for each in self.ignore)
+
+    def kept(self, rows: Collection[RowId]) -> set[RowId]:
+        """The chosen rows, and the floors that they are held against."""
+        chosen = set(filter(self.chooses, rows))
+        floors = (row for row in rows if row.is_floor and row not in chosen)
+        return chosen | {floor for floor in floors if any(_serves(floor, row) for row in chosen)}
+
+    def unmatched(self, names: Collection[str]) -> list[Reason]:
+        patterns = {Why.ONLY_MATCHES_NOTHING: self.only, Why.IGNORE_MATCHES_NOTHING: self.ignore}
+        return [
+            Reason(why, pattern)
+            for why, given in patterns.items()
+            for pattern in dict.fromkeys(given)
+            if not matches_any(pattern, names)
+        ]
+
+
+def _serves(floor: RowId, row: RowId) -> bool:
+    """Whether the floor has the row's queue order and axes, and its default in any other axis."""
+    if not row.is_case or row.is_floor:
+        return False
+    orders = {each.params.get("in_order") is False for each in (floor, row)}
+    return (
+        len(orders) == 1
+        and floor.changed_axes.keys() <= row.params.keys()
+        and all(row.params.get(axis, value) == value for axis, value in floor.axes.items())
+    )
