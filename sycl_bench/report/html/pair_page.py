@@ -19,6 +19,7 @@ MOST_ROWS = 40
 MOST_FINDINGS = 5
 _STYLES: Mapping[Verdict | None, tuple[Colour, str]] = {
     Verdict.SLOWER: (Colour.RED, "^"),
+    Verdict.ACCEPTED: (Colour.ORANGE, "^"),
     Verdict.FASTER: (Colour.BLUE, "v"),
     Verdict.SAME: (Colour.MUTED, "o"),
     Verdict.INCONCLUSIVE: (Colour.ORANGE, "D"),
