@@ -10,13 +10,19 @@ if TYPE_CHECKING:
     from sycl_bench.launcher.kernel import Kernel
     from sycl_bench.launcher.queues import enable_cpu_device
     from sycl_bench.launcher.spirv_module import SpirvError
+    from sycl_bench.report.records import load
 
-__all__ = ["Kernel", "SpirvError", "enable_cpu_device"]
+__all__ = ["Kernel", "SpirvError", "enable_cpu_device", "load"]
 
-_MODULES = {"Kernel": "kernel", "SpirvError": "spirv_module", "enable_cpu_device": "queues"}
+_MODULES = {
+    "Kernel": "launcher.kernel",
+    "SpirvError": "launcher.spirv_module",
+    "enable_cpu_device": "launcher.queues",
+    "load": "report.records",
+}
 
 
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"sycl_bench.launcher.{_MODULES[name]}"), name)
+    return getattr(import_module(f"sycl_bench.{_MODULES[name]}"), name)

@@ -1,0 +1,146 @@
+"""Runs as flat dictionaries, one for each row: `sycl_bench.load` and `run --format json|csv`.
+
+docs/notebooks.md lists the keys.
+"""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from sycl_bench.errors import UsageError
+from sycl_bench.formats.reader import read_shards
+from sycl_bench.judge.summary import Against, Line, summarise
+from sycl_bench.model import Metric, RowId, Run, Scalar, metrics
+
+Record = dict[str, Scalar]
+
+_COMPARED = ("ratio", "ratio_low", "ratio_high", "difference_seconds")
+_TIMES = {
+    metrics.TIME: "submit_seconds",
+    metrics.COMPLETION: "completion_seconds",
+    metrics.MEAN: "mean_submit_seconds",
+    metrics.MEAN_COMPLETION: "mean_completion_seconds",
+}
+_COUNTS = {
+    metrics.INSTRUCTIONS: "instructions",
+    metrics.RUNTIME: "runtime_instructions",
+    metrics.HEADERS: "headers_instructions",
+    metrics.DRIVER: "driver_instructions",
+    metrics.LIBC: "libc_instructions",
+    metrics.RUNTIME_LIBC: "runtime_libc_instructions",
+    metrics.ALLOCATIONS: "allocations",
+    metrics.LOCKS: "locks",
+}
+KEYS = (
+    *("name", "case", "status", "message"),
+    *("metric", "value", "unit", "higher_is_better", "stddev", "repetitions"),
+    *("route", "pinned", "processes"),
+    *_TIMES.values(),
+    *(f"floor_{key}" for key in _COMPARED),
+    *(f"handler_{key}" for key in _COMPARED),
+    *_COUNTS.values(),
+    *("file", "tool", "date", "commit", "interrupted"),
+    *("device", "backend", "adapter", "runtime", "driver", "compiler", "stubbed"),
+)
+"""What every record has. Params and a row's other figures follow, under their own names."""
+
+
+def load(path: str | os.PathLike[str]) -> list[Record]:
+    """The rows of a result file, or of every result file under a folder, for `pandas.DataFrame`.
+
+    Raises ValueError, naming the file and the cause, if one cannot be read.
+    """
+    try:
+        return records(read_shards(Path(path)))
+    except UsageError as error:
+        raise ValueError(str(error)) from None
+
+
+def records(runs: Iterable[Run]) -> list[Record]:
+    """Every row, measured or not. All have the same keys, with None for what a row lacks."""
+    found = [_of_run(run) | record for run in runs for record in _of_rows(run)]
+    blank: Record = dict.fromkeys([*KEYS, *(key for record in found for key in record)])
+    return [blank | record for record in found]
+
+
+def _of_run(run: Run) -> Record:
+    system = run.system
+    return {
+        "file": run.source or None,
+        "tool": run.tool,
+        "date": run.date.isoformat() if run.date else None,
+        "commit": run.commit,
+        "interrupted": run.interrupted,
+        "device": system.device or None,
+        "backend": system.backend or None,
+        "adapter": system.adapter or None,
+        "runtime": system.runtime or None,
+        "driver": system.driver or None,
+        "compiler": system.compiler or None,
+        "stubbed": system.stubbed,
+    }
+
+
+def _of_rows(run: Run) -> Iterator[Record]:
+    for line in summarise(run):
+        yield _measured(line)
+    for skip in run.skipped:
+        yield _identity(skip.id) | {"status": "skipped", "message": skip.message}
+    for failure in run.failures:
+        yield _identity(failure.id) | {"status": failure.status.value, "message": failure.message}
+
+
+def _identity(row_id: RowId) -> Record:
+    record: Record = {"name": row_id.name, "case": row_id.family}
+    params = dict(row_id.params)
+    if row_id.is_case:
+        del params["case"]
+    return _extended(record, params, "param_")
+
+
+def _measured(line: Line) -> Record:
+    row = line.row
+    main = row.measurements[row.metric]
+    record = _identity(row.id) | {
+        "status": "measured",
+        "message": row.note or None,
+        "metric": row.metric.name,
+        "value": main.value,
+        "unit": row.metric.unit,
+        "higher_is_better": row.metric.higher_is_better,
+        "stddev": main.stddev,
+        "repetitions": main.repetitions,
+        "route": str(row.route) if row.route else None,
+        "pinned": row.pinned,
+    }
+    if row.runtime:
+        record["runtime"] = row.runtime
+    others: dict[Metric, float] = dict(row.figures)
+    if row.id.is_case:
+        record["processes"] = len(row.samples()) or None
+        for metric, key in (_TIMES | _COUNTS).items():
+            if metric in row.measurements:
+                record[key] = row.measurements[metric].value
+    else:  # Another tool's time is not a time to submit, so its figures keep their names.
+        others = {m: each.value for m, each in row.measurements.items() if m != row.metric}
+    record |= _compared("floor", line.floor) | _compared("handler", line.handler)
+    return _extended(record, {metric.name: value for metric, value in others.items()}, "figure_")
+
+
+def _compared(partner: str, against: Against | None) -> Record:
+    if against is None:
+        return {}
+    low, high = against.estimate.interval() or (None, None)
+    values = (against.estimate.ratio, low, high, against.difference_seconds)
+    return {f"{partner}_{key}": value for key, value in zip(_COMPARED, values, strict=True)}
+
+
+def _extended(record: Record, named: Mapping[str, Scalar], prefix: str) -> Record:
+    """`record` and a user's own names, each behind `prefix` where it would replace a key."""
+    extended = dict(record)
+    for name, value in named.items():
+        key = name
+        while key in KEYS or key in extended:
+            key = prefix + key
+        extended[key] = value
+    return extended
