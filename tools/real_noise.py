@@ -1,7 +1,7 @@
 """How the gates fare on real runs of unchanged code: `python -m tools.real_noise FOLDER`.
 
 The folder holds one machine's runs. Two runs in a row with one commit, driver and host measured
-the same code, so a gate that fails the second is wrong.
+the same code, so a gate that fails the second is wrong. With no folder, the runs are simulated.
 """
 
 import sys
@@ -20,13 +20,14 @@ from sycl_bench.judge.matching import oldest_first
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import FAILING, UNDECIDED, Outcome, Policy, Verdict
 from sycl_bench.model import Row, Run
+from tools.simulated_nights import nights
 
 RUNS_BEHIND = 30
 PLANTED = 1.25
 
 
 def main(
-    folder: Path,
+    folder: Annotated[Path | None, typer.Argument()] = None,
     plant_in: Annotated[str, typer.Option(help="Slow the rows with this in their name.")] = (
         "SubmitKernel"
     ),
@@ -34,7 +35,7 @@ def main(
     stop: Annotated[int | None, typer.Option(help="The first head to leave out.")] = None,
     verbose: Annotated[bool, typer.Option(help="Name the rows that held a gate up.")] = False,
 ) -> None:
-    runs = oldest_first(list(read_folder(folder, lambda cause: print(cause, file=sys.stderr))))
+    runs = oldest_first(list(read_folder(folder, _warn))) if folder else nights(130, rows=150)
     heads = [i for i in range(len(runs))[start:stop] if _same_code(runs[i - 1], runs[i])]
     pairs: Counter[Exit] = Counter()
     histories: Counter[Exit] = Counter()
@@ -55,6 +56,10 @@ def main(
     print(f"--history, with {RUNS_BEHIND} or more runs behind: {_tally(histories)}")
     verdicts = ", ".join(f"{n} {verdict or 'not judged'}" for verdict, n in plants.most_common())
     print(f"{PLANTED - 1:.0%} planted in {plants.total()} {plant_in} rows: {verdicts}")
+
+
+def _warn(cause: str) -> None:
+    print(cause, file=sys.stderr)
 
 
 def _same_code(old: Run, new: Run) -> bool:

@@ -40,7 +40,7 @@ _WORDS: Mapping[Why, str] = {
     Why.NOISY_HISTORY: (
         "its runs vary too much to show a slowdown past the threshold, or to rule one out"
     ),
-    Why.SEEN_BEFORE: "{amount:.0f} recent runs were as slow and came back",
+    Why.SEEN_BEFORE: "{amount:.0f} of its recent runs strayed as far and came back",
     Why.UNKNOWN_NOISE: (
         "too few runs to show the noise between them, so a move of up to {amount:.0f}% may be noise"
     ),

@@ -82,12 +82,12 @@ def _evidence(pair: Pair, series: Series, point: Point, rows: int) -> Evidence:
         return evidence
     noise = noise_of(prediction, estimate, rows, pair.is_scheduled)
     if len(series.points) < FEWEST_RUNS:
-        least = 1 + allowance_percent(series.metric) / 100
+        least = 1 if series.against_floor else 1 + allowance_percent(series.metric) / 100
         noise = Noise(max(noise.largest, least))
     else:
         percent = max(math.ceil(1000 * (noise.usual - 1)) / 10, series.metric.threshold_percent)
-        evidence = replace(evidence, threshold_percent=percent)
-        evidence = replace(evidence, doubt=_doubt(series, prediction, estimate))
+        doubt = _doubt(series, prediction, estimate)
+        evidence = replace(evidence, threshold_percent=percent, doubt=doubt)
     inherited = _inherited(series, prediction, estimate, noise)
     return replace(evidence, noise=noise, doubt=inherited or evidence.doubt, excuse=inherited)
 

@@ -10,7 +10,7 @@ from sycl_bench.judge.history.build import build_history
 from sycl_bench.judge.history.estimator import ByHistory
 from sycl_bench.judge.history.series import Series
 from sycl_bench.judge.history.set_apart import with_rows_set_apart
-from sycl_bench.judge.matching import is_cut_short, match
+from sycl_bench.judge.matching import is_cut_short, match, oldest_first
 from sycl_bench.judge.reruns import keep_reruns
 from sycl_bench.judge.verdicts import Outcome, Policy
 from sycl_bench.model import Metric, Reason, Row, Run, Why
@@ -38,7 +38,8 @@ def compare_with_history(past: Iterable[Run], head: Sequence[Run], policy: Polic
     }
 
     matching, pooling = keep_reruns(match(base, head))
-    rows = sum(not pair.head.id.is_floor for pair in matching.pairs)
+    paired = (pair.head.id for pair in matching.pairs)
+    rows = sum(policy.rows.chooses(row) and not row.is_floor for row in paired)
     outcome = compare(matching, ByHistory(by_metric, head, max(rows, 1)), policy)
     outcome = with_rows_set_apart(outcome, main, chosen)
     notes = (*coverage.gaps(head, "head"), *pooling, *outcome.notes, *_methods(chosen))
@@ -47,11 +48,19 @@ def compare_with_history(past: Iterable[Run], head: Sequence[Run], policy: Polic
 
 def _before(past: Iterable[Run], head: Sequence[Run]) -> Iterator[Run]:
     """Head must not vouch for itself, nor an interrupted run say which rows are expected."""
+    undated = [each for each in head if each.date is None]
+    alike: list[list[Run]] = [[] for _ in undated]
     for run in past:
-        # A head that records no date has got one in the folder, from its name.
-        is_head = any(each.date in (run.date, None) and run.rows == each.rows for each in head)
-        if not (is_head or run.interrupted):
+        if run.interrupted or any((run.date, run.rows) == (each.date, each.rows) for each in head):
+            continue
+        found = (runs for each, runs in zip(undated, alike, strict=True) if each.rows == run.rows)
+        if (copies := next(found, None)) is None:
             yield run
+        else:
+            copies.append(run)
+    for copies in alike:
+        # In the folder it has a date from its name, so the newest with its figures stands for it.
+        yield from oldest_first(copies)[:-1]
 
 
 def _methods(chosen: Sequence[Series]) -> Iterator[Reason]:

@@ -13,6 +13,8 @@ SPREADS = 4.5
 """A move of fewer standard deviations than this never fails a row."""
 SMALL_PERCENT, SMALL_SCHEDULER_PERCENT = 10.0, 30.0
 """A move below this is either clear of the noise or usual. A larger one may be in doubt."""
+BROKEN_FACTOR = 2
+"""A single run that is off by more than this was broken, and says nothing of the noise."""
 _WIDEST_LOG = 100
 
 
@@ -20,11 +22,14 @@ def noise_of(prediction: Prediction, estimate: Estimate, rows: int, is_scheduled
     """`estimate` is head's against `prediction`, and must have an interval."""
     failing, doubting = FAILING_CHANCE / rows, DOUBTING_CHANCE / rows
     floor = SPREADS * (prediction.spread or 0)
-    largest = max(floor, estimate.reach(failing), reach(prediction.strays, failing))
-    # From the second largest, so that one wild run does not let every later slowdown pass.
-    usual = max(floor, estimate.reach(doubting), reach(prediction.strays, doubting, rank=2))
+    strays = sorted(prediction.strays)
+    if sum(each > math.log(BROKEN_FACTOR) for each in strays) == 1:
+        strays.pop()
+    largest = max(floor, estimate.reach(failing), reach(strays, failing))
+    # From the second largest, so that one outlier does not let every later slowdown pass.
+    usual = max(floor, estimate.reach(doubting), reach(strays, doubting, rank=2))
     small = math.log1p((SMALL_SCHEDULER_PERCENT if is_scheduled else SMALL_PERCENT) / 100)
-    if rows * (1 + len(prediction.outliers)) / len(prediction.strays) < DOUBTING_CHANCE:
+    if rows * (1 + len(prediction.outliers)) < DOUBTING_CHANCE * len(strays):
         usual = floor  # An outlier in so small a file is rare enough to be worth another run.
     usual = min(max(usual, small), largest)
     return Noise(*(math.exp(min(each, _WIDEST_LOG)) for each in (largest, usual)))

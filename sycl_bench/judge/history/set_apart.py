@@ -25,7 +25,7 @@ def with_rows_set_apart(
     for each in outcome.comparisons:
         if each.verdict is Verdict.INCONCLUSIVE and _NOT_HEADS & _whys(each):
             comparisons.append(replace(each, verdict=None))
-        elif each.verdict is Verdict.MISSING and (gap := _last_gap(by_id[each.id], known)):
+        elif each.verdict is Verdict.MISSING and (gap := _last_gap(by_id.get(each.id), known)):
             reasons = (*each.reasons, Reason(Why.ABSENT_BEFORE, base=f"{gap:%Y-%m-%d}"))
             comparisons.append(replace(each, verdict=Verdict.INCONCLUSIVE, reasons=reasons))
         else:
@@ -51,12 +51,12 @@ def _notes(comparisons: Sequence[Comparison]) -> Iterator[Reason]:
         yield Reason(Why.ROWS_NOT_YET_GATED, amount=young)
 
 
-def _last_gap(series: Series, known: Sequence[Series]) -> datetime | None:
+def _last_gap(series: Series | None, known: Sequence[Series]) -> datetime | None:
     """When a commit was last measured without another tool's row, which then came back.
 
     Our own files record why a row has no figure. Others' may just drop one that timed out.
     """
-    if series.id.is_case:
+    if series is None or series.id.is_case:
         return None
     points = series.points[-SPREAD_RUNS:]
     had = {None, *(point.commit for point in points)}
