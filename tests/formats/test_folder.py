@@ -56,7 +56,33 @@ def test_a_bad_file_is_named_with_its_cause_and_skipped(tmp_path, make, cause):
     ("name", "cause"),
     [("absent", "no such folder"), ("notes.txt", "not a folder"), ("", "no readable result")],
 )
-def test_a_folder_without_runs_is_a_usage_error(tmp_path, name, cause):
+@pytest.mark.parametrize("may_be_empty", [False, True])
+def test_a_folder_without_runs_is_a_usage_error(tmp_path, name, cause, may_be_empty):
     (tmp_path / "notes.txt").write_text("words")
     with pytest.raises(UsageError, match=cause):
-        read(tmp_path / name)
+        list(read_folder(tmp_path / name, print, may_be_empty))
+
+
+def test_a_folder_with_nothing_to_read_may_be_empty(tmp_path):
+    (tmp_path / ".gitkeep").touch()
+    assert list(read_folder(tmp_path, print, may_be_empty=True)) == []
+    with pytest.raises(UsageError, match="no readable result"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "date"),
+    [
+        ("stdout_20250626.csv", "2025-06-26 00:00:00"),
+        ("run-20250626_021610.csv", "2025-06-26 02:16:10"),
+        ("2025-06-26T02:16.csv", "2025-06-26 02:16:00"),
+        ("2025-06-26-build7.csv", "2025-06-26 00:00:00"),
+        ("2025-06-26/build-20259999.csv", "2025-06-26 00:00:00"),
+    ],
+)
+def test_a_file_that_records_no_date_is_dated_by_its_name(tmp_path, name, date):
+    path = tmp_path / name
+    path.parent.mkdir(exist_ok=True)
+    path.write_text("TestCase,Mean,Median,StdDev,Min,Max,Type\nA(x=1),2,2,1%,1,3,[CPU],[us]\n")
+    (run,) = read_folder(tmp_path, print)
+    assert str(run.date) == f"{date}+00:00"

@@ -82,10 +82,33 @@ def test_noise_widens_the_default_threshold_and_never_the_users():
 
 
 @pytest.mark.parametrize("runs", [1, 2])
-def test_a_short_history_decides_nothing(runs):
+def test_a_short_history_gates_nothing_yet_and_says_so(runs):
     outcome = gate(STEADY[:runs], timed(99, 1.2))
-    assert outcome.exit_status is Exit.UNDECIDED
-    assert "three or more runs" in outcome.notes[0]
+    assert (of(outcome).verdict, outcome.exit_status) == (None, Exit.FINE)
+    assert "not yet gated" in of(outcome).reason and "not yet gated" in outcome.notes[0]
+
+
+def test_a_few_runs_are_enough_to_fail_a_clear_slowdown():
+    assert of(gate(STEADY[:4], timed(99, 1.5))).verdict == "slower"
+
+
+@pytest.mark.parametrize(
+    ("head", "status"),
+    [
+        (timed(99, 1.2), Exit.FINE),
+        (timed(99, 1.2, interrupted=True), Exit.UNDECIDED),
+        (run(99, [FLOOR]), Exit.UNDECIDED),
+        (run(99, [FLOOR], failures=(Failure(KERNEL.id, "", Status.CRASHED),)), Exit.FAILED),
+    ],
+)
+def test_the_first_night_passes_only_a_whole_run_with_rows(head, status):
+    outcome = gate([], head)
+    assert outcome.exit_status is status
+    assert any("no earlier run" in note for note in outcome.notes)
+
+
+def test_a_history_of_other_rows_is_no_first_night():
+    assert gate([foreign(0, 1)], timed(99, 1.2)).exit_status is Exit.UNDECIDED
 
 
 @pytest.mark.parametrize(
@@ -159,7 +182,7 @@ def test_instruction_series_follow_the_instruction_rules(head, verdict):
 def test_a_head_already_in_the_history_does_not_vouch_for_itself():
     head = counted(99, 1100)
     assert of(gate([counted(0, 1000), head], head)).verdict == "slower"
-    assert gate([head], head).exit_status is Exit.UNDECIDED
+    assert of(gate([head], head)).verdict == "new"
 
 
 def test_a_slow_head_in_the_folder_does_not_turn_two_slow_runs_into_the_new_level():

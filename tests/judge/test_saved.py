@@ -232,13 +232,13 @@ def foreign(value, host="box", **fields):
 
 @pytest.mark.parametrize(
     ("value", "higher", "verdict"),
-    [(110, False, "slower"), (103, False, "same"), (110, True, "faster"), (90, True, "slower")],
+    [(120, False, "slower"), (103, False, "same"), (120, True, "faster"), (80, True, "slower")],
 )
-def test_a_lone_figure_rests_on_the_threshold_and_follows_its_direction(value, higher, verdict):
+def test_a_lone_figure_rests_on_its_size_and_follows_its_direction(value, higher, verdict):
     sides = (foreign(each, higher_is_better=higher) for each in (100, value))
     (comparison,) = compare(*sides).comparisons
     assert (comparison.verdict, comparison.ratio, comparison.ci) == (verdict, value / 100, None)
-    assert "threshold alone" in comparison.reason
+    assert "no spread is recorded" in comparison.reason
 
 
 @pytest.mark.parametrize(
@@ -247,8 +247,8 @@ def test_a_lone_figure_rests_on_the_threshold_and_follows_its_direction(value, h
 )
 def test_a_recorded_spread_is_tested(stddev, higher, verdict):
     fields = {"stddev": stddev, "repetitions": 9, "higher_is_better": higher}
-    (comparison,) = compare(foreign(100, **fields), foreign(110, **fields)).comparisons
-    assert comparison.verdict == verdict and comparison.ci[0] < 1.1 < comparison.ci[1]
+    (comparison,) = compare(foreign(100, **fields), foreign(120, **fields)).comparisons
+    assert comparison.verdict == verdict and comparison.ci[0] < 1.2 < comparison.ci[1]
 
 
 @pytest.mark.parametrize(
