@@ -12,6 +12,7 @@ from sycl_bench.judge.history.series import Change, History, Point, Series, Sett
 from sycl_bench.judge.matching import Reading
 from sycl_bench.judge.partners import Floors
 from sycl_bench.model import Metric, Reason, Row, RowId, Run, Why, aligner
+from sycl_bench.model.identity import namer
 from sycl_bench.stats.changes import find_shape
 from sycl_bench.stats.ratios import mean_of
 
@@ -61,7 +62,9 @@ def build_history(
                 known.first_date = min(known.first_date, date)
                 if date >= known.last_date:
                     known.last_date, known.latest = date, Reading(row, emptied)
-    series = sorted(_joined(gathered), key=lambda each: (each.name, repr(each.setting), each.unit))
+    rename = namer(key.id for key in gathered)
+    named = (replace(each, id=rename(each.id)) for each in _joined(gathered))
+    series = sorted(named, key=lambda each: (each.name, repr(each.setting), each.unit))
     first, last = min(dates, default=None), max(dates, default=None)
     return History(tuple(series), len(dates), empty, first, last)
 
@@ -131,6 +134,7 @@ def _change(points: list[Point], index: int, ratio: float) -> Change:
         ("runtime", before.system.runtime, after.system.runtime),
         ("driver", before.system.driver, after.system.driver),
         ("compiler", before.system.compiler, after.system.compiler),
+        ("build type", before.system.build_type, after.system.build_type),
         ("host", before.system.host, after.system.host),
         ("benchmark source", before.source_version, after.source_version),
         ("route", before.route, after.route),

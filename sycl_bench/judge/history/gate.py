@@ -37,7 +37,7 @@ def compare_with_history(past: Iterable[Run], head: Sequence[Run], policy: Polic
         if (series.id, series.setting, series.against_floor) in kinds
     }
 
-    matching, pooling = keep_reruns(match(base, head))
+    matching, pooling = keep_reruns(match(base, head), policy.same_machine)
     paired = (pair.head.id for pair in matching.pairs)
     rows = sum(policy.rows.chooses(row) and not row.is_floor for row in paired)
     outcome = compare(matching, ByHistory(by_metric, head, max(rows, 1)), policy)
