@@ -40,13 +40,21 @@ _WORDS: Mapping[Why, str] = {
     Why.ONE_PROCESS: "a side has one process, which gives no interval",
     Why.TOO_WIDE: "the interval neither shows a slowdown past the threshold nor rules one out",
     Why.TOO_FEW_PAIRS: "{base} pairs of processes are too few; it needs about {head}",
-    Why.THRESHOLD_ALONE: "too little data for a test, so the verdict rests on the threshold alone",
+    Why.THRESHOLD_ALONE: "no spread is recorded, so the verdict rests on the size of the move",
     Why.MAY_BE_FASTER: "it is no slower, and more data might show that it is faster",
-    Why.SHORT_HISTORY: "its history has too few runs to show how far runs vary",
+    Why.SHORT_HISTORY: "not yet gated: its history has too few runs to show how far runs vary",
     Why.NOISY_HISTORY: (
         "its runs vary too much to show a slowdown past the threshold, or to rule one out"
     ),
-    Why.SEEN_BEFORE: "{amount:.0f} recent runs were as slow and came back",
+    Why.SEEN_BEFORE: "{amount:.0f} of its recent runs strayed as far and came back",
+    Why.UNKNOWN_NOISE: (
+        "too few runs to show the noise between them, so a move of up to {amount:.0f}% may be noise"
+    ),
+    Why.ALREADY_SLOWER: "already slower in the run of {base}, so head is not the cause",
+    Why.ABSENT_BEFORE: "it was absent from the run of {base} too, and came back",
+    Why.FIRST_RUN: "the history holds no earlier run, so nothing is gated yet. Save this run there",
+    Why.ROWS_NOT_YET_GATED: "rows that are not yet gated, as their history is short: {amount:.0f}",
+    Why.ROWS_ALREADY_SLOWER: "slower since before head, and so not held against it: {subject}",
     Why.FUNCTION_GREW: "{amount:+,.0f} {subject}",
     Why.FUNCTION_APPEARED: "{amount:+,.0f} {subject} (not in base)",
     Why.AGAINST_RUNS: "against the runs of {base} to {head}",
@@ -80,18 +88,31 @@ _WORDS: Mapping[Why, str] = {
     Why.FLAG_WITHOUT_PARTNER: (
         "left out, since no row differs from them in {subject} alone: {amount:.0f} of its rows"
     ),
+    Why.ACCEPTED: "accepted up to {amount:g}%: {subject}",
+    Why.ACCEPTED_UNTIL: "accepted up to {amount:g}% until {head}: {subject}",
+    Why.PAST_ACCEPTED: "worse than the {amount:g}% that was accepted: {subject}",
+    Why.MAY_BE_PAST_ACCEPTED: "it may be worse than the {amount:g}% that was accepted: {subject}",
+    Why.ACCEPTANCE_EXPIRED: "its acceptance expired after {head}: {subject}",
+    Why.RULE_EXPIRED: "the [[rows]] table for '{subject}' expired after {head}",
+    Why.RULE_MATCHES_NOTHING: "the [[rows]] pattern '{subject}' matches no row",
+    Why.ONLY_MATCHES_NOTHING: (
+        "--only '{subject}' matches no row. A pattern covers the whole name, so it may need a * at "
+        "either end"
+    ),
+    Why.IGNORE_MATCHES_NOTHING: "--ignore '{subject}' matches no row",
+    Why.FLOOR_NOT_CHOSEN: "the floor was not chosen, and is kept as the yardstick of other rows",
     Why.BY_FLOOR: (
         "each ratio is taken against the floor that was measured beside the row. Head's time is "
         "scaled to the machine's speed in base, and raw is the change as measured. A slower "
         "enqueue in the driver does not show here: only the live gate sees it"
     ),
     Why.BY_RECORDED_FIGURES: (
-        "figures with no floor beside them include the machine's drift, and an interval from one "
-        "file covers only the spread within that run"
+        "figures with no floor beside them include the machine's drift. One file a side is no "
+        "evidence of the noise between runs, so a small move is not called slower or faster"
     ),
     Why.BY_HISTORY: (
         "base is the latest stable stretch of each series. An interval is where one more run would "
-        "fall, from how far the history's runs vary"
+        "fall. A row is slower only past its own earlier outliers, with room for the number of rows"
     ),
     Why.BY_LATEST_COUNTS: "instruction counts repeat, so base is the latest run of each series",
     Why.BY_TURNS: (
@@ -114,11 +135,13 @@ _REMEDIES: Mapping[Why, str] = {
     Why.INTERRUPTED: "a run that was not interrupted",
     Why.ABSENT_SHARDS: "every shard of both runs",
     Why.NOT_MEASURED: "that metric on both sides",
+    Why.ONLY_MATCHES_NOTHING: "a row for each --only",
     Why.ZERO: "a figure above zero on both sides",
     Why.NO_FLOOR: "the floor case with the row's axes on both sides, or the live gate",
     Why.ONE_PROCESS: "runs with two or more processes on each side",
     Why.TOO_WIDE: "more or calmer measurements, a wider --threshold, or the live gate",
-    Why.SHORT_HISTORY: "three or more runs in the history",
+    Why.UNKNOWN_NOISE: "a folder of three reruns for each side, or --history",
+    Why.ABSENT_BEFORE: "a run of head that has every row",
     Why.NOISY_HISTORY: "a longer or calmer history, or a wider --threshold",
     Why.SEEN_BEFORE: "another run of head",
 }
