@@ -26,6 +26,11 @@ class Why(StrEnum):
     FLOOR_IS_YARDSTICK = auto()
     FLOOR_HAS_NO_RUNTIME = auto()
 
+    # What other tools' files record.
+    FAILED_EARLIER = auto()
+    OTHER_MACHINE = auto()
+    SAME_COMMIT = auto()
+
     # The evidence on a pair.
     ZERO = auto()
     NO_FLOOR = auto()
@@ -37,6 +42,9 @@ class Why(StrEnum):
     SHORT_HISTORY = auto()
     NOISY_HISTORY = auto()
     SEEN_BEFORE = auto()
+    UNKNOWN_NOISE = auto()
+    ALREADY_SLOWER = auto()
+    ABSENT_BEFORE = auto()
 
     # What stands under a slower row.
     FUNCTION_GREW = auto()
@@ -58,6 +66,23 @@ class Why(StrEnum):
     NEEDS_BUDGET = auto()
     FLAG_ONE_WAY = auto()
     FLAG_WITHOUT_PARTNER = auto()
+
+    # A comparison with a history.
+    FIRST_RUN = auto()
+    ROWS_NOT_YET_GATED = auto()
+    ROWS_ALREADY_SLOWER = auto()
+
+    # The user's patterns and [[rows]] tables.
+    ACCEPTED = auto()
+    ACCEPTED_UNTIL = auto()
+    PAST_ACCEPTED = auto()
+    MAY_BE_PAST_ACCEPTED = auto()
+    ACCEPTANCE_EXPIRED = auto()
+    RULE_EXPIRED = auto()
+    RULE_MATCHES_NOTHING = auto()
+    ONLY_MATCHES_NOTHING = auto()
+    IGNORE_MATCHES_NOTHING = auto()
+    FLOOR_NOT_CHOSEN = auto()
 
     # How the figures were compared.
     BY_FLOOR = auto()

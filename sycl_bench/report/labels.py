@@ -46,13 +46,13 @@ def metric(of: Metric) -> str:
 
 def figure(of: Metric) -> str:
     """A case's own figure, without the unit that its name ends in."""
-    name = of.name.rpartition("_")[0] if of.unit else of.name
+    name = of.name.rpartition("_")[0] if of.unit and not of.foreign else of.name
     return (name or of.name).replace("_", " ")
 
 
 def setting(of: Setting) -> str:
     """What tells a series from others of the same name."""
-    parts = [of.device, of.adapter]
+    parts = [of.device, of.adapter, of.interpreter]
     if of.stubbed:
         parts.append("stub driver")
     if of.pinned is not None:
