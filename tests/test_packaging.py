@@ -32,6 +32,7 @@ def test_an_install_outside_the_checkout_measures(tmp_path, wheel, source):
     if source == "git":
         copy = tmp_path / "repository"
         shutil.copytree(ROOT / "sycl_bench", copy / "sycl_bench")
+        shutil.copytree(ROOT / "configs", copy / "configs")
         for name in ("pyproject.toml", "README.md", ".gitignore"):
             shutil.copy(ROOT / name, copy)
         for step in (["init"], ["add", "."], ["commit", "-m", "copy"]):
@@ -43,6 +44,7 @@ def test_an_install_outside_the_checkout_measures(tmp_path, wheel, source):
         [program, "run", *BRIEF, *ONE_PAIR], cwd=tmp_path, variables={"OCL_ICD_FILENAMES": ""}
     )
     assert "direct, bypass" in done.stdout
+    assert "kernel[" in execute([program, "list", "--config", "quick"], cwd=tmp_path).stdout
 
 
 def test_reading_results_needs_no_sycl_package(tmp_path, wheel):

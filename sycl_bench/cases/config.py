@@ -74,6 +74,7 @@ class Config:
 def load_config(path: Path | None) -> Config:
     if path is None:
         return Config()
+    path = _located(path)
     try:
         with path.open("rb") as stream:
             data = stream.read(_MOST_BYTES + 1)
@@ -91,6 +92,20 @@ def load_config(path: Path | None) -> Config:
         raise UsageError(printable(f"{path}: not valid TOML: {error}")) from error
     except UsageError as error:
         raise UsageError(printable(f"{path}: {error}")) from error
+
+
+def _located(path: Path) -> Path:
+    """A bare word that is no file names a shipped config."""
+    if path.suffix or len(path.parts) != 1 or (path.exists() and not path.is_dir()):
+        return path
+    # A wheel holds them in the package, and a checkout beside it.
+    package = Path(__file__).parents[1]
+    folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
+    shipped = {file.stem: file for file in sorted(folder.glob("*.toml"))}
+    if path.name not in shipped:
+        fault = unknown("shipped config", path.name, shipped)
+        raise UsageError(printable(f"{path}: no such file, and an {fault}"))
+    return shipped[path.name]
 
 
 def _interpret(settings: Settings, folder: Path) -> Config:
