@@ -1,6 +1,7 @@
 """`sycl-bench compare`: two saved runs, or one run by a flag."""
 
 import math
+import os
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -70,14 +71,14 @@ def command(
         Path, typer.Argument(metavar="BASE", help="A result file or a folder of shards.")
     ],
     head: Annotated[
-        Path | None, typer.Argument(metavar="HEAD", help="The same, for the side under test.")
+        Path | None, typer.Argument(metavar="[HEAD]", help="The same, for the side under test.")
     ] = None,
     by: Annotated[
         str | None,
         option(
             Panel.JUDGING,
             "FLAG",
-            f"Compare one file's rows with a flag on against off: {', '.join(FLAGS)}.",
+            f"Within one file, on against off: {', '.join(FLAGS)}.",
         ),
     ] = None,
     config: ConfigOption = None,
@@ -115,10 +116,20 @@ def with_config(policy: Policy, path: Path | None) -> Policy:
 
 def show(outcome: Outcome, format: Format) -> None:
     """Print a comparison. CSV has no place for its notes, which go to standard error."""
-    encoding = sys.stdout.encoding or "utf-8"
     account = describe(outcome)
-    sys.stdout.write(render(account, format).encode(encoding, "backslashreplace").decode(encoding))
-    sys.stdout.flush()
+    write(render(account, format, _may_colour()))
     if format is Format.CSV:
         for note in account.notes:
             print(printable(note), file=sys.stderr)
+
+
+def write(text: str) -> None:
+    """To standard output, with what its encoding lacks spelled out."""
+    encoding = sys.stdout.encoding or "utf-8"
+    sys.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
+    sys.stdout.flush()
+
+
+def _may_colour() -> bool:
+    refused = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    return sys.stdout.isatty() and not refused

@@ -26,7 +26,9 @@ def command(
         list[str],
         typer.Option(metavar="TYPE", help="Each argument after the item: int32, float32[:,:]."),
     ],
-    dimensions: Annotated[int, typer.Option(min=1, max=3, help="Of the kernel's range.")] = 1,
+    dimensions: Annotated[
+        int, typer.Option(metavar="N", min=1, max=3, help="Of the kernel's range.")
+    ] = 1,
 ) -> None:
     """Export a numba-dpex kernel as SPIR-V that sycl_bench.Kernel binds to plain dpnp arrays."""
     types = [_parse(text) for text in arg]

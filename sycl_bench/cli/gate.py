@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Option
 
 from sycl_bench.cases.case import PlannedRow
 from sycl_bench.cases.flags import parse_flags, split_setting
@@ -19,6 +18,7 @@ from sycl_bench.cli.compare import (
     ThresholdOption,
     show,
 )
+from sycl_bench.cli.help import Panel, option
 from sycl_bench.cli.run import save
 from sycl_bench.cli.signals import ignore_signals
 from sycl_bench.errors import Exit, UsageError
@@ -36,11 +36,17 @@ from sycl_bench.workflows.provenance import with_provenance
 from sycl_bench.workflows.run import Plan
 from sycl_bench.workflows.sources import WorkerPairs
 
-SideFlags = Annotated[options.Texts, Option(metavar="NAME=on|off", help="For this side only.")]
-SideEnv = Annotated[options.Texts, Option(metavar="NAME=VALUE", help="For this side's workers.")]
+SideRuntime = Annotated[str | None, option(Panel.SIDES, "DIR|VERSION", "This side's --runtime.")]
+SideCompiler = Annotated[str | None, option(Panel.SIDES, "PATH", "This side's --compiler.")]
+SideFlags = Annotated[options.Texts, option(Panel.SIDES, "NAME=on|off", "This side's --flag.")]
+SideEnv = Annotated[
+    options.Texts, option(Panel.SIDES, "NAME=VALUE", "A variable for this side's workers.")
+]
 _QUICK_TIMEOUT_SECONDS = 10
-_FOR_FILES = {"files", "history", "config", "threshold", "output_format", "metric", "same_machine"}
-_FOR_FILES |= {"only", "ignore"}
+_FOR_FILES = {
+    *("files", "history", "config", "only", "ignore"),
+    *("threshold", "output_format", "metric", "same_machine"),
+}
 
 
 def command(
@@ -50,21 +56,21 @@ def command(
         typer.Argument(metavar="[BASE HEAD]", help="Saved files, or folders of shards."),
     ] = None,
     history: Annotated[
-        Path | None, Option(metavar="DIR", help="Judge one HEAD file against these past runs.")
+        Path | None, option(Panel.JUDGING, "DIR", "Judge one HEAD file against these past runs.")
     ] = None,
     threshold: ThresholdOption = None,
     output_format: FormatOption = Format.TEXT,
     budget: Annotated[
         float, options.seconds_option("Stop adding processes after this long.")
     ] = DEFAULT_BUDGET_SECONDS,
-    base_runtime: options.RuntimeOption = None,
-    head_runtime: options.RuntimeOption = None,
+    base_runtime: SideRuntime = None,
+    head_runtime: SideRuntime = None,
     base_flag: SideFlags = None,
     head_flag: SideFlags = None,
     base_env: SideEnv = None,
     head_env: SideEnv = None,
-    base_compiler: options.CompilerOption = None,
-    head_compiler: options.CompilerOption = None,
+    base_compiler: SideCompiler = None,
+    head_compiler: SideCompiler = None,
     config: options.ConfigOption = None,
     case: options.CaseOption = None,
     flag: options.FlagOption = None,
@@ -83,7 +89,7 @@ def command(
     rounds: options.RoundsOption = None,
     shard: options.ShardOption = None,
     output: Annotated[
-        Path | None, Option("-o", "--output", metavar="FILE", help="Save head's measurements.")
+        Path | None, option(Panel.OUTPUT, "FILE", "Save head's measurements.", "-o", "--output")
     ] = None,
 ) -> None:
     """Exit 1 if head is slower than base, or 3 if undecided. With no files, measure both now."""

@@ -1,9 +1,16 @@
 """The layout of help."""
 
+import re
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
+
+from sycl_bench.cli.commands import COMMANDS, Purpose
+
+_RANGE = re.compile(r"(\d+)<=x<=(\d+)")
 
 
 class Panel(StrEnum):
@@ -19,3 +26,60 @@ class Panel(StrEnum):
 
 def option(panel: Panel, metavar: str | None, text: str, *names: str, **settings: Any) -> Any:
     return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, **settings)
+
+
+def examples(command: str, lines: Sequence[str]) -> str:
+    """An epilog. The parser does not rewrap a paragraph that starts with a backspace."""
+    typed = (f"  sycl-bench {command} {line}".rstrip() for line in lines)
+    return "\n".join(["\b", "Examples:", *typed])
+
+
+# The classes of the context and the formatter are not public in every release of typer.
+class GroupedOptions(TyperCommand):
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        arguments = (each for each in self.params if each.param_type_name == "argument")
+        return ["[OPTIONS]", *(each.metavar or "" for each in arguments)]
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        groups: dict[str, list[tuple[str, str]]] = {
+            title: [] for title in ("Arguments", *Panel, "Options")
+        }
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                term, text = record[0], _RANGE.sub(r"\1 to \2", record[1])
+                title = getattr(parameter, "rich_help_panel", None) or "Options"
+                if parameter.param_type_name == "argument":  # typer would add its Python type
+                    title, term = "Arguments", parameter.metavar or term
+                groups[title].append((term, text))
+        for title, records in groups.items():
+            if records:
+                with formatter.section(title):
+                    formatter.write_dl(records)
+
+    def format_epilog(self, ctx: Any, formatter: Any) -> None:
+        _write_epilog(self.epilog, formatter)
+
+
+class WithExamples(TyperGroup):
+    def format_epilog(self, ctx: Any, formatter: Any) -> None:
+        _write_epilog(self.epilog, formatter)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """Each with its whole description, which typer would cut off."""
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, each.help or "") for name, each in self.commands.items()])
+
+
+class GroupedCommands(WithExamples):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, COMMANDS))
+        for purpose in Purpose:
+            chosen = ((name, each) for name, each in COMMANDS.items() if each.purpose is purpose)
+            with formatter.section(purpose):
+                formatter.write_dl([(name.ljust(width), each.summary) for name, each in chosen])
+
+
+def _write_epilog(epilog: str | None, formatter: Any) -> None:
+    if epilog:
+        formatter.write_paragraph()
+        formatter.write_text(epilog)

@@ -9,34 +9,11 @@ import io
 import os
 import sys
 from contextlib import suppress
-from importlib import import_module
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 
 from sycl_bench.cli import signals
 from sycl_bench.errors import Exit, UsageError, cause_of
 from sycl_bench.text import printable_lines
-
-if TYPE_CHECKING:
-    import typer
-
-COMMANDS = {
-    "run": "run",
-    "list": "list_cases",
-    "doctor": "doctor",
-    "compare": "compare",
-    "gate": "gate",
-    "history": "history",
-    "report": "report",
-    "tune": "tune",
-    "trace": "trace",
-    "export": "export",
-    "cache": "cache",
-}
-"""Each names a module of this package whose `command` is a function or a Typer group."""
-
-
-def _root() -> None:
-    """What it costs to submit work to a SYCL queue, by which route, and whether that got worse."""
 
 
 def main() -> None:
@@ -60,9 +37,7 @@ def _run_and_report() -> int:
 
     failure: BaseException | None = None
     try:
-        app = _load_app()
-        signals.stop_gently_on_signals()
-        status: int = app(prog_name="sycl-bench", standalone_mode=False) or Exit.FINE
+        status = _run_command()
     except (Exception, SystemExit) as error:
         status, failure = Exit.USAGE, error
 
@@ -79,24 +54,18 @@ def _run_and_report() -> int:
     return status
 
 
-def _load_app() -> "typer.Typer":
-    import typer  # slow enough that the signal handlers have to come first
+def _run_command() -> int:
+    # Importing typer is slow enough that the signal handlers have to come first.
+    from sycl_bench.cli.app import build_app, is_about_completion
 
-    app = typer.Typer(
-        callback=_root,
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-    )
-    # Importing only the command that was asked for keeps start-up short.
-    for name in [word for word in sys.argv[1:2] if word in COMMANDS] or COMMANDS:
-        command = import_module(f"sycl_bench.cli.{COMMANDS[name]}").command
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
-        else:
-            app.command(name)(command)
-    return app
+    app = build_app()
+    signals.stop_gently_on_signals()
+    try:
+        return app(prog_name="sycl-bench", standalone_mode=False) or Exit.FINE
+    except SystemExit as stop:
+        if stop.code == 0 and is_about_completion():
+            return Exit.FINE
+        raise
 
 
 def _describe(error: BaseException) -> str:

@@ -1,6 +1,7 @@
 """`sycl-bench run`."""
 
 from dataclasses import replace
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -9,15 +10,25 @@ import typer
 from sycl_bench.cases.config import View
 from sycl_bench.cli import options
 from sycl_bench.cli.choosing import row_filter
+from sycl_bench.cli.compare import write
+from sycl_bench.cli.help import Panel, option
 from sycl_bench.cli.signals import ignore_signals
 from sycl_bench.errors import Exit
 from sycl_bench.files import check_writable
 from sycl_bench.formats.writer import write_run
 from sycl_bench.measure.progress import Progress
 from sycl_bench.model import Run
+from sycl_bench.report.records import KEYS, records
+from sycl_bench.report.records_output import as_csv, as_json
 from sycl_bench.report.run_table import render_run
 from sycl_bench.workflows.provenance import with_provenance
 from sycl_bench.workflows.run import measure
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    CSV = "csv"
 
 
 def command(
@@ -39,8 +50,12 @@ def command(
     rounds: options.RoundsOption = None,
     shard: options.ShardOption = None,
     output: Annotated[
-        Path | None, typer.Option("-o", "--output", metavar="FILE", help="Save the results.")
+        Path | None, option(Panel.OUTPUT, "FILE", "Save the results.", "-o", "--output")
     ] = None,
+    output_format: Annotated[
+        Format,
+        option(Panel.OUTPUT, "text|json|csv", "How to print the rows. -o saves more.", "--format"),
+    ] = Format.TEXT,
 ) -> None:
     """Measure what a submission costs by each route."""
     request = options.Request(
@@ -58,10 +73,19 @@ def command(
         if output:
             save(run, output)
     finally:
-        print(render_run(run, ladder=request.config.settings.view is View.LADDER))
+        _show(run, output_format, request.config.settings.view)
     if run.interrupted:
         raise typer.Exit(Exit.INTERRUPTED)
     raise typer.Exit(Exit.FAILED if run.failures else Exit.FINE)
+
+
+def _show(run: Run, output_format: Format, view: View) -> None:
+    if output_format is Format.TEXT:
+        print(render_run(run, ladder=view is View.LADDER))
+        return
+    rows = records([run])
+    columns = list(rows[0] if rows else KEYS)
+    write(as_json(rows) if output_format is Format.JSON else as_csv(columns, rows))
 
 
 def save(run: Run, output: Path) -> None:

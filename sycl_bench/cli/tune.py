@@ -8,12 +8,12 @@ from typing import Annotated
 
 import tomli_w
 import typer
-from typer import Option
 
 from sycl_bench.cases.config import Config
 from sycl_bench.cases.space import search_space
 from sycl_bench.cli import options
 from sycl_bench.cli.choosing import row_filter
+from sycl_bench.cli.help import Panel, option
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.files import check_writable, write_atomically
 from sycl_bench.measure.options import Options
@@ -49,10 +49,13 @@ def command(
     param: options.ParamOption = None,
     only: options.OnlyOption = None,
     ignore: options.IgnoreOption = None,
-    objective: Annotated[Objective, Option(help="The time to rank by.")] = Objective.COMPLETION,
+    objective: Annotated[
+        Objective, option(Panel.JUDGING, "completion|submission", "The time to rank by.")
+    ] = Objective.COMPLETION,
     budget: Annotated[float, options.seconds_option("For the search, after any build.")] = 120,
     workers: Annotated[
-        Workers, Option(help="Fresh gives each candidate a process of its own.")
+        Workers,
+        option(Panel.MEASURING, "warm|fresh", "Fresh gives each candidate a process of its own."),
     ] = Workers.WARM,
     device: options.DeviceOption = None,
     runtime: options.RuntimeOption = None,
@@ -63,9 +66,11 @@ def command(
         float | None, options.seconds_option("For one turn.  [default: a 20th of the budget]")
     ] = None,
     seed: options.SeedOption = None,
-    output_format: Annotated[Format, Option("--format", help="How to print.")] = Format.TEXT,
+    output_format: Annotated[
+        Format, option(Panel.OUTPUT, "text|json", "How to print.", "--format")
+    ] = Format.TEXT,
     output: Annotated[
-        Path | None, Option("-o", "--output", metavar="FILE", help="Write the winner as a config.")
+        Path | None, option(Panel.OUTPUT, "FILE", "Write the winner as a config.", "-o", "--output")
     ] = None,
 ) -> None:
     """Find the cheapest way to submit a case, over the flags and axes that are left free."""

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sycl_bench.errors import Exit
 from sycl_bench.judge.verdicts import UNDECIDED, Comparison, Finding, Outcome, Verdict
 from sycl_bench.model import Params, Reason, Why, metrics, spell
 from sycl_bench.report import labels, sentences, units
+from sycl_bench.report.short_label import ShortLabel, short_label
 
 _ORDER = (
     Verdict.SLOWER,
@@ -27,7 +28,7 @@ _CONCLUSIONS = {Exit.FINE: "No regression", Exit.FAILED: "Regression", Exit.UNDE
 
 @dataclass(frozen=True)
 class Entry:
-    """One row. The fields are the keys of the JSON output."""
+    """One row. The fields, but for `label`, are the keys of the JSON output."""
 
     name: str
     params: Params
@@ -47,6 +48,12 @@ class Entry:
     metric: str | None = None
     failed_guards: tuple[str, ...] = ()
     reason_codes: tuple[str, ...] = ()
+    label: ShortLabel = field(default_factory=ShortLabel)
+
+    @property
+    def record(self) -> dict[str, object]:
+        keys = {key: value for key, value in vars(self).items() if key != "label"}
+        return keys | {"params": dict(self.params)}
 
     @property
     def remark(self) -> str:
@@ -94,16 +101,18 @@ def word(verdict: Verdict | None) -> str:
     return verdict or "not judged"
 
 
-def ratio_column(account: Account) -> tuple[str, list[str]]:
-    """The heading, and a cell for each ranked entry. Either gives an interval's confidence."""
-    levels = account.confidences
-    cells = [units.ratio(entry.ratio, entry.ci) for entry in account.ranked]
-    if len(levels) <= 1:
-        return f"ratio [{levels.pop()} interval]" if levels else "ratio", cells
-    return "ratio [interval] confidence", [
-        f"{cell} {units.confidence(entry.confidence)}" if entry.confidence else cell
-        for cell, entry in zip(cells, account.ranked, strict=True)
-    ]
+def ratio_heading(confidences: set[str]) -> str:
+    """Either this or each `ratio_cell` gives an interval's confidence."""
+    if len(confidences) > 1:
+        return "ratio [interval] confidence"
+    return f"ratio [{min(confidences)} interval]" if confidences else "ratio"
+
+
+def ratio_cell(entry: Entry, confidences: set[str]) -> str:
+    cell = units.ratio(entry.ratio, entry.ci)
+    if len(confidences) > 1 and entry.confidence:
+        return f"{cell} {units.confidence(entry.confidence)}"
+    return cell
 
 
 def describe(outcome: Outcome) -> Account:
@@ -164,6 +173,7 @@ def _entry(comparison: Comparison, stubbed: bool) -> Entry:
         finding.metric.name if comparison.finding else None,
         tuple(guard.metric.name for guard in comparison.failed_guards),
         tuple(reason.why for reason in comparison.reasons),
+        short_label(comparison),
     )
 
 

@@ -5,7 +5,15 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from sycl_bench.judge.verdicts import FAILING, Verdict
 from sycl_bench.report import labels, units
-from sycl_bench.report.account import Account, Entry, ratio_column, word
+from sycl_bench.report.account import Account, Entry, ratio_cell, ratio_heading, word
+from sycl_bench.report.verdict_table import (
+    LABEL_HEADINGS,
+    Footnotes,
+    by_kind,
+    in_sections,
+    label_cells,
+    label_notes,
+)
 from sycl_bench.text import printable
 
 MOST_BYTES = 65_000
@@ -21,51 +29,69 @@ _NEEDS_ENTITIES = re.compile(r"[`|\\<>&@]|^ | $|^$")
 
 
 def as_markdown(account: Account) -> str:
-    ratio_heading, ratios = ratio_column(account)
-    figures = [ratio_heading, _prose(account.base_label), _prose(account.head_label)]
-    figures += ["raw", "threshold"] if account.has_raw else ["threshold"]
-    alignments = ["---", "---", *("---:" for _ in figures), "---"]
-    heading = "\n".join((_line(["verdict", "name", *figures, "remarks"]), _line(alignments)))
-    changed: list[str] = []
-    rest: list[str] = []
-    has_raw = account.has_raw
-    for entry, ratio in zip(account.ranked, ratios, strict=True):
-        (changed if entry.verdict in _CHANGED else rest).append(_row(entry, ratio, has_raw))
+    ranked = account.ranked
+    changed = [entry for entry in ranked if entry.verdict in _CHANGED]
+    rest = [entry for entry in ranked if entry.verdict not in _CHANGED]
 
     title = f"**{_prose(account.conclusion)}**: {account.tally}"
-    notes = "\n".join(_fitting((f"- {_prose(note)}" for note in account.notes), _NOTES_BYTES))
+    listed = (f"- {_prose(note)}" for note in (*label_notes(ranked), *account.notes))
+    notes = "\n".join(_fitting(listed, _NOTES_BYTES))
     room = MOST_BYTES - _FRAME_BYTES - _size(title) - _size(notes)
-    shown = _table(heading, changed, room)
-    folded = _table(heading, rest, room - _size(shown))
+    shown = _tables(account, changed, room)
+    folded = _tables(account, rest, room - _size(shown))
     if folded:
         summary = labels.count(len(rest), "other row" if changed else "row")
         folded = f"<details><summary>{summary}</summary>\n\n{folded}\n\n</details>"
     return "\n\n".join(filter(None, (title, shown, notes, folded))) + "\n"
 
 
-def _table(heading: str, rows: Sequence[str], room: int) -> str:
-    kept = list(_fitting(rows, room - _size(heading)))
-    parts = ["\n".join((heading, *kept))] if kept else []
-    if left_out := len(rows) - len(kept):
+def _tables(account: Account, entries: Sequence[Entry], room: int) -> str:
+    """As many rows as fit in `room` bytes, with their footnotes."""
+    rows, footnotes = [], []
+    for row, footnote in _rows(account, entries):
+        room -= _size(row) + _size(footnote) + 3
+        if room < 0:
+            break
+        rows.append(row)
+        footnotes.append(footnote)
+    parts = ["\n".join(rows).strip(), *footnotes]
+    if left_out := len(entries) - len(rows):
         parts.append(f"{left_out:,} more left out to fit a comment; `--format csv` has every row.")
-    return "\n\n".join(parts)
+    return "\n\n".join(filter(None, parts))
 
 
-def _row(entry: Entry, ratio: str, with_raw: bool) -> str:
-    verdict = word(entry.verdict)
-    remarks = [_prose(entry.remark), *map(_code, entry.details)]
-    return _line(
-        [
-            f"**{verdict}**" if entry.verdict in FAILING else verdict,
-            _code(entry.name),
-            ratio,
-            _prose(units.amount(entry.base, entry.unit)),
-            _prose(units.amount(entry.head, entry.unit)),
-            *([units.ratio(entry.raw_ratio)] if with_raw else []),
-            entry.threshold,
-            "<br>".join(filter(None, remarks)),
-        ]
-    )
+def _rows(account: Account, entries: Sequence[Entry]) -> Iterator[tuple[str, str]]:
+    """Each row with the headings that it comes under, and its footnote if that is new."""
+    footnotes, levels, has_raw = Footnotes(), account.confidences, account.has_raw
+    figures = [ratio_heading(levels), _prose(account.base_label), _prose(account.head_label)]
+    figures += ["raw", "threshold"] if has_raw else ["threshold"]
+    for kind in by_kind(entries):
+        named = kind[0].label.section is None
+        words = ["verdict", *(["name"] if named else LABEL_HEADINGS)]
+        alignments = [*("---" for _ in words), *("---:" for _ in figures), "---"]
+        lines = ["", _line([*words, *figures, "note"]), _line(alignments)]
+        for title, entry in in_sections(kind):
+            if title:
+                lines.append(_line([f"**{_code(title)}**"]))
+            known = len(footnotes.numbers)
+            mark = footnotes.mark(entry)
+            verdict = word(entry.verdict)
+            cells = [
+                f"**{verdict}**" if entry.verdict in FAILING else verdict,
+                *([_code(entry.name)] if named else map(_prose, label_cells(entry))),
+                ratio_cell(entry, levels),
+                _prose(units.amount(entry.base, entry.unit)),
+                _prose(units.amount(entry.head, entry.unit)),
+                *([units.ratio(entry.raw_ratio)] if has_raw else []),
+                entry.threshold,
+                mark,
+            ]
+            footnote = ""
+            if len(footnotes.numbers) > known:
+                new = next(reversed(footnotes.numbers))
+                footnote = "<br>".join([f"{mark} {_prose(new.remark)}", *map(_code, new.details)])
+            yield "\n".join([*lines, _line(cells)]), footnote
+            lines = []
 
 
 def _line(cells: Iterable[str]) -> str:

@@ -1,72 +1,181 @@
-"""A comparison for the terminal. A name has a line to itself, so that it can be copied whole."""
+"""A comparison for the terminal: a line for each row, and its remarks as a footnote."""
 
 import textwrap
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 from rich.cells import cell_len, chop_cells
 
+from sycl_bench.judge.verdicts import FAILING, PASSING, UNDECIDED, Verdict
 from sycl_bench.report import units
-from sycl_bench.report.account import Account, Entry, ratio_column, word
+from sycl_bench.report.account import Account, Entry, ratio_cell, ratio_heading, word
 from sycl_bench.report.layout import WIDTH
+from sycl_bench.report.verdict_table import (
+    LABEL_HEADINGS,
+    Footnotes,
+    by_kind,
+    in_sections,
+    label_cells,
+    label_notes,
+)
 from sycl_bench.text import printable
 
-FOOTNOTE_FROM = 3
-"""A reason that this many rows share is given once."""
-_MARGIN = 16
 _LONGEST = 2000
+_NARROWEST_NAME = 12
+_RED, _GREEN, _YELLOW, _CYAN, _PLAIN = "\x1b[1;31m", "\x1b[32m", "\x1b[33m", "\x1b[36m", "\x1b[0m"
+_COLOURS: Mapping[Verdict | None, str] = {
+    **dict.fromkeys(FAILING, _RED),
+    **dict.fromkeys(PASSING, _GREEN),
+    **dict.fromkeys(UNDECIDED, _YELLOW),
+    Verdict.ACCEPTED: _CYAN,
+}
 
 
-def as_text(account: Account) -> str:
-    entries = account.ranked
-    shared = Counter(entry.remark for entry in entries if entry.remark)
-    common = (remark for remark, count in shared.items() if count >= FOOTNOTE_FROM)
-    footnotes = {remark: f"({number})" for number, remark in enumerate(common, 1)}
-    ratio_heading, ratios = ratio_column(account)
+@dataclass(frozen=True)
+class _Columns:
+    """What gives way, in this order, when a table is too wide."""
 
-    def columns(ratio: str, base: str, head: str, raw: str, threshold: str) -> str:
-        if account.has_raw:
-            return f"{ratio:<22} {base:>16} {head:>16} {raw:>7} {threshold:>10}"
-        return f"{ratio:<28} {base:>17} {head:>17} {threshold:>10}"
+    threshold: bool = True
+    raw: bool = True
+    spaces: bool = True
+    """Those within figures."""
 
+
+@dataclass(frozen=True)
+class _Table:
+    """The first of `cells` are the headings, and the others go with `rows`."""
+
+    rows: Sequence[tuple[str | None, Entry]]
+    cells: Sequence[Sequence[str]]
+    named: bool
+
+    @property
+    def widths(self) -> list[int]:
+        return [max(map(cell_len, column)) for column in zip(*self.cells, strict=True)]
+
+    def excess(self, gap: int) -> int:
+        return sum(self.widths) + gap * (len(self.cells[0]) - 1) - WIDTH
+
+
+def as_text(account: Account, coloured: bool = False) -> str:
+    tables, footnotes, omitted = _fitted(account)
     lines = list(_wrapped("", f"{account.conclusion}: {account.tally}"))
-    if entries:
-        heads = columns(ratio_heading, account.base_label, account.head_label, "raw", "threshold")
-        lines += ["", *_wrapped("verdict".ljust(_MARGIN), heads)]
-    for entry, ratio in zip(entries, ratios, strict=True):
-        base, head = (units.amount(value, entry.unit) for value in (entry.base, entry.head))
-        figures = columns(ratio, base, head, units.ratio(entry.raw_ratio), entry.threshold)
-        lines += _row(entry, figures, footnotes)
-    if footnotes or account.notes:
+    for table in tables:
+        lines += ["", *_lines(table, coloured)]
+    notes = [*label_notes(account.entries), *omitted, *account.notes]
+    if footnotes.numbers or notes:
         lines.append("")
-    for remark, mark in footnotes.items():
-        lines += _wrapped(f"{mark} ", remark)
-    for note in account.notes:
+    for footnote, number in footnotes.numbers.items():
+        lead = f"({number}) "
+        lines += _wrapped(lead, footnote.remark)
+        for detail in footnote.details:
+            lines += _wrapped(" " * (len(lead) + 2), detail)
+    for note in notes:
         lines += _wrapped("", note)
-    return "\n".join(lines) + "\n"
+    return "\n".join(line.rstrip() for line in lines) + "\n"
 
 
-def _row(entry: Entry, figures: str, footnotes: Mapping[str, str]) -> Iterator[str]:
-    margin, remark = " " * _MARGIN, entry.remark
-    yield from _wrapped(word(entry.verdict).ljust(_MARGIN), entry.name)
-    if (entry.ratio, entry.base, entry.head) != (None, None, None):
-        yield from _wrapped(margin, f"{figures} {footnotes.get(remark, '')}".rstrip())
-    elif remark in footnotes:
-        yield margin + footnotes[remark]
-    if remark and remark not in footnotes:
-        yield from _wrapped(margin, remark)
-    for detail in entry.details:
-        yield from _wrapped(margin + "  ", detail)
+def _fitted(account: Account) -> tuple[list[_Table], Footnotes, list[str]]:
+    """The tables with as many columns as fit, and notes in place of the others."""
+    thresholds = Counter(e.threshold for e in account.entries if e.threshold_percent is not None)
+    usual = max(thresholds, key=thresholds.__getitem__, default=None)
+    kinds = by_kind(account.ranked)
+    choices = [
+        _Columns(raw=account.has_raw),
+        _Columns(threshold=False, raw=account.has_raw),
+        _Columns(threshold=False, raw=False),
+    ]
+    if any(entry.label.section for entry in account.entries):
+        choices.append(_Columns(threshold=False, raw=False, spaces=False))
+    for columns in choices:
+        footnotes = Footnotes()
+        tables = [_table(account, entries, columns, footnotes, usual) for entries in kinds]
+        if all(table.excess(gap=1) <= 0 for table in tables):
+            break
+    omitted = []
+    if usual and not columns.threshold:
+        exceptions = ", unless a footnote gives another" if len(thresholds) > 1 else ""
+        omitted.append(f"The threshold is {usual}{exceptions}.")
+    if account.has_raw and not columns.raw:
+        omitted.append("The raw ratios do not fit here; the other formats have them.")
+    return tables, footnotes, omitted
+
+
+def _table(
+    account: Account,
+    entries: Sequence[Entry],
+    columns: _Columns,
+    footnotes: Footnotes,
+    usual_threshold: str | None,
+) -> _Table:
+    named, levels = entries[0].label.section is None, account.confidences
+    sides = ("off", "on") if account.flag else (account.base_label, account.head_label)
+
+    def shown(first: Sequence[str], raw: str, threshold: str, mark: str) -> list[str]:
+        optional = ((raw, columns.raw), (threshold, columns.threshold))
+        return [_clipped(each) for each in (*first, *(c for c, kept in optional if kept), mark)]
+
+    ratios = ratio_heading(levels)
+    if not columns.spaces:
+        ratios = ratios.replace("confidence", "level")
+    headings = ["verdict", *(["name"] if named else LABEL_HEADINGS), ratios, *sides]
+    cells = [shown(headings, "raw", "threshold", "")]
+    rows = list(in_sections(entries))
+    for _, entry in rows:
+        ratio = ratio_cell(entry, levels)
+        amounts = [units.amount(value, entry.unit) for value in (entry.base, entry.head)]
+        if not columns.spaces:
+            ratio = ratio.replace(", ", ",").replace(" [", "[")
+            amounts = [amount.replace(" ", "") for amount in amounts]
+        names = [entry.name] if named else label_cells(entry)
+        first = [word(entry.verdict), *names, ratio, *amounts]
+        is_told = columns.threshold or entry.threshold_percent is None
+        own = "" if is_told or entry.threshold == usual_threshold else entry.threshold
+        mark = footnotes.mark(entry, f"threshold {own}" if own else "")
+        cells.append(shown(first, units.ratio(entry.raw_ratio), entry.threshold, mark))
+    return _Table(rows, cells, named)
+
+
+def _lines(table: _Table, coloured: bool) -> Iterator[str]:
+    gap = 2 if table.excess(gap=2) <= 0 else 1
+    widths, left = table.widths, 2 if table.named else 1 + len(LABEL_HEADINGS)
+    if table.named and table.excess(gap) > 0:
+        widths[1] = max(widths[1] - table.excess(gap), _NARROWEST_NAME)
+
+    def laid_out(cells: Sequence[str]) -> list[str]:
+        lead = cells[0].ljust(widths[0] + gap)
+        if table.named and cell_len(cells[1]) > widths[1]:
+            # A long name stands above its figures, so that it can be copied whole.
+            return [*_wrapped(lead, cells[1]), *laid_out(["", "", *cells[2:]])]
+        padded = []
+        for index, (cell, width) in enumerate(zip(cells, widths, strict=True)):
+            padding = " " * (width - cell_len(cell))
+            flush_left = index < left or index == len(cells) - 1
+            padded.append(cell + padding if flush_left else padding + cell)
+        return list(_wrapped(lead, (" " * gap).join(padded[1:]).rstrip()))
+
+    yield from laid_out(table.cells[0])
+    for (title, entry), cells in zip(table.rows, table.cells[1:], strict=True):
+        if title:
+            yield from ("", *_wrapped("", title))
+        first, *others = laid_out(cells)
+        if coloured and entry.verdict in _COLOURS:
+            first = _COLOURS[entry.verdict] + cells[0] + _PLAIN + first.removeprefix(cells[0])
+        yield from (first, *others)
+
+
+def _clipped(text: str) -> str:
+    return printable(text if len(text) <= _LONGEST else f"{text[:_LONGEST]}...")
 
 
 def _wrapped(lead: str, text: str) -> Iterator[str]:
     """`text` after `lead`, with further lines indented as far."""
-    text = printable(text if len(text) <= _LONGEST else f"{text[:_LONGEST]}...")
-    room = WIDTH - len(lead)
+    text, room = _clipped(text), WIDTH - len(lead)
     if cell_len(text) <= room:
         yield lead + text
         return
-    lines = textwrap.wrap(text, room, break_on_hyphens=False)
-    pieces = (piece for line in lines for piece in chop_cells(line, room))
+    lines = textwrap.wrap(text, room, break_on_hyphens=False) or [""]
+    pieces = (piece for line in lines for piece in chop_cells(line, room) or [""])
     for index, piece in enumerate(pieces):
         yield (" " * len(lead) if index else lead) + piece

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import re
+from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given, settings
@@ -9,10 +10,14 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
-from sycl_bench.judge.verdicts import Verdict
-from sycl_bench.report.account import Account, Entry
+from sycl_bench.judge.saved import compare_runs
+from sycl_bench.judge.verdicts import Policy, Verdict
+from sycl_bench.model import Route
+from sycl_bench.report.account import Account, Entry, describe
 from sycl_bench.report.comparison import Format, render
+from sycl_bench.report.short_label import ShortLabel
 from sycl_bench.text import printable
+from tests.saved_runs import row, run, timed
 
 NAME = "kernel[no_handler=off,scheduler_bypass=off,in_order=off,events=off]"
 FIGURES = {"threshold_percent": 3.0, "base": 2e-6, "head": 2.2e-6, "raw_ratio": 1.1}
@@ -36,20 +41,55 @@ quick = settings(derandomize=True, deadline=None, max_examples=150, database=Non
 
 
 def everywhere(text):
-    row = Entry(text, {}, Verdict.SLOWER, text, 2.0, base=1, head=2, unit=text, details=(text,))
-    return Account("Regression", (row,), (f"Note: {text}",), text, text)
+    entry = Entry(text, {}, Verdict.SLOWER, text, 2.0, base=1, head=2, unit=text, details=(text,))
+    return Account("Regression", (entry,), (f"Note: {text}",), text, text)
 
 
-def test_text_gives_the_verdict_first_and_keeps_a_name_whole():
-    assert render(ACCOUNT, Format.TEXT).startswith(
-        f"""\
-Regression: 1 slower, 1 same, 1 not judged
+def test_text_gives_the_verdict_first_and_keeps_another_tools_long_name_whole():
+    summary, _, heading, name, figures, steady, *_ = render(ACCOUNT, Format.TEXT).splitlines()
+    assert summary == "Regression: 1 slower, 1 same, 1 not judged"
+    assert heading.split()[:3] == ["verdict", "name", "ratio"] and name.split() == ["slower", NAME]
+    assert " ".join(figures.split()) == "1.080 [1.070, 1.090] 2.00 us 2.20 us"
+    assert steady.split()[:3] == ["same", "steady", "1.000"]
 
-verdict         ratio [95% interval]               base             head     raw  threshold
-slower          {NAME}
-                1.080 [1.070, 1.090]            2.00 us          2.20 us   1.100         3%
-"""
+
+def our_account(base=None, head=None):
+    return describe(compare_runs([base or timed(1)], [head or timed(2, runtime=1.2)], Policy()))
+
+
+@pytest.mark.parametrize("format", [Format.TEXT, Format.MARKDOWN])
+def test_our_rows_take_one_line_each_under_their_case(format):
+    text = render(our_account(), format)
+    lines = [" ".join(re.sub(r"[|*`]", "", line).split()) for line in text.splitlines()]
+    rows = lines[lines.index("kernel") + 1 :][:3]
+    pattern = r"slower in-order no (\w+, \w+) 1\.\d+ \[.*\] [\d.]+ us [\d.]+ us.*"
+    routes = {re.fullmatch(pattern, row)[1] for row in rows}
+    assert routes == {"direct, bypass", "handler, bypass", "handler, scheduler"}
+    assert "kernel[" not in text and "(1) " in text
+
+
+def test_a_route_that_was_not_observed_or_not_asked_for_is_marked():
+    fell_back = row(fields={"route": Route(handler=True, scheduler=False)})
+    base = run(fell_back, row(no_handler=False))
+    text = render(our_account(base, run(fell_back)), Format.TEXT)
+    assert re.search(r"missing .* \(handler, bypass\)", text) and "asked for direct, bypass" in text
+
+
+def test_the_widest_row_of_a_live_gate_stays_on_one_line():
+    label = ShortLabel("kernel", "out-of-order", "yes", "handler, scheduler")
+    figures = {"threshold_percent": 3, "base": 1.234e-4, "head": 1.234e-4, "label": label}
+    entries = tuple(
+        Entry("", {}, Verdict.INCONCLUSIVE, f"{n}", 1, (0.9, 1.1), confidence=level, **figures)
+        for n, level in enumerate([0.985, 0.989] * 6)
     )
+    lines = render(Account("", entries), Format.TEXT).splitlines()
+    assert sum(bool(re.fullmatch(r"inconclusive .*98\.\d% .*\)", line)) for line in lines) == 12
+
+
+def test_colour_changes_nothing_but_the_verdicts():
+    coloured = render(our_account(), Format.TEXT, coloured=True)
+    assert coloured.count("\x1b[1;31mslower\x1b[0m") == 3
+    assert re.sub(r"\x1b\[[\d;]+m", "", coloured) == render(our_account(), Format.TEXT)
 
 
 @pytest.mark.parametrize("format", [Format.TEXT, Format.MARKDOWN])
@@ -115,3 +155,21 @@ def test_csv_holds_no_formula_and_json_keeps_the_name(text):
     _, cells = csv.reader(io.StringIO(render(everywhere(text), Format.CSV)))
     assert not any(cell.lstrip().startswith(tuple("=+-@")) for cell in cells)
     assert json.loads(render(everywhere(text), Format.JSON))["comparisons"][0]["name"] == text
+
+
+@quick
+@given(hostile)
+def test_a_section_title_stays_text(text):
+    entry = Entry("", {}, Verdict.SLOWER, label=ShortLabel(text, "in-order", "no", text))
+    account = Account("Regression", (entry,))
+    lines = render(account, Format.TEXT).split("\n")
+    assert all(line.isprintable() and cell_len(line) <= 100 for line in lines)
+    html = MarkdownIt("commonmark").enable("table").render(render(account, Format.MARKDOWN))
+    assert html.count("<tr>") == 3 and not re.search("<img|<a |</details", html)
+
+
+@quick
+@given(hostile)
+def test_junit_is_well_formed_and_keeps_the_name(text):
+    case = ElementTree.fromstring(render(everywhere(text), Format.JUNIT)).find("*/testcase")
+    assert case.get("name") == printable(text) and case.find("failure").get("type") == "slower"

@@ -1,0 +1,98 @@
+"""What help says of each command. It is kept here so that `--help` imports none of them."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Purpose(StrEnum):
+    MEASURE = "Measure"
+    JUDGE = "Judge and report"
+    SET_UP = "Set up"
+
+
+@dataclass(frozen=True)
+class Command:
+    module: str
+    """A module of this package whose `command` is a function or a Typer group."""
+    purpose: Purpose
+    summary: str
+    examples: tuple[str, ...]
+    """What follows `sycl-bench` and the command's name."""
+
+
+COMMANDS = {
+    "run": Command(
+        "run",
+        Purpose.MEASURE,
+        "Measure what a submission costs by each route.",
+        (
+            "--config quick",
+            "--flag in_order=on --param batch=1,10 -o run.json",
+            "--device level_zero:gpu --driver stub --format csv",
+        ),
+    ),
+    "list": Command(
+        "list_cases",
+        Purpose.MEASURE,
+        "Show the rows that run would measure, and their axes.",
+        ("--config full", "--only 'kernel[no_handler=on,*'"),
+    ),
+    "tune": Command(
+        "tune",
+        Purpose.MEASURE,
+        "Find the cheapest way to submit a case.",
+        ("--case pipeline --budget 60 -o winner.toml",),
+    ),
+    "trace": Command(
+        "trace",
+        Purpose.MEASURE,
+        "Write a batch of each row as a Chrome trace.",
+        ("--flag in_order=on -o trace.json",),
+    ),
+    "gate": Command(
+        "gate",
+        Purpose.JUDGE,
+        "Fail if head is slower than base.",
+        (
+            "--base-runtime 2026.0.0 --config quick",
+            "base.json head.json --config rows.toml --format junit",
+            "--history nightly/ head.json --only '*SubmitKernel*'",
+        ),
+    ),
+    "compare": Command(
+        "compare",
+        Purpose.JUDGE,
+        "Compare two saved runs, or one run by a flag.",
+        ("base.json head.json --format markdown", "run.json --by no_handler"),
+    ),
+    "history": Command(
+        "history",
+        Purpose.JUDGE,
+        "Find the runs at which each benchmark changed.",
+        ("nightly/ --only '*SubmitKernel*'",),
+    ),
+    "report": Command(
+        "report",
+        Purpose.JUDGE,
+        "Write an HTML page of a run, a pair or a history.",
+        ("run.json -o run.html", "base.json head.json -o change.html"),
+    ),
+    "doctor": Command(
+        "doctor",
+        Purpose.SET_UP,
+        "Check what is installed, and say how to mend it.",
+        ("", "--device level_zero:gpu --driver stub"),
+    ),
+    "export": Command(
+        "export",
+        Purpose.SET_UP,
+        "Export a numba-dpex kernel as SPIR-V.",
+        ("kernels.py scale --arg 'float32[:]' --arg float32 -o scale.spv",),
+    ),
+    "cache": Command(
+        "cache",
+        Purpose.SET_UP,
+        "List, fill or clear the cache of builds and runtimes.",
+        ("list", "add 2026.0.0", "clear"),
+    ),
+}
