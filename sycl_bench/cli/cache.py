@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from sycl_bench.cli.help import GroupedOptions, examples
 from sycl_bench.errors import UsageError, cause_of, unknown
 from sycl_bench.report.layout import aligned
 from sycl_bench.runtime import cache
@@ -16,7 +17,7 @@ command = typer.Typer(
 )
 
 
-@command.command("list")
+@command.command("list", cls=GroupedOptions, epilog=examples("cache", ["list"]))
 def list_entries() -> None:
     """Show what the cache holds."""
     sizes = {entry: entry.size_bytes() / 1e6 for entry in cache.entries() if entry.filled}
@@ -26,13 +27,13 @@ def list_entries() -> None:
         print(line)
 
 
-@command.command()
+@command.command(cls=GroupedOptions, epilog=examples("cache", ["add 2026.0.0"]))
 def add(what: Annotated[str, typer.Argument(metavar="numba-dpex|VERSION")]) -> None:
     """Install numba-dpex's environment, or a runtime such as 2026.0.0."""
     print(install_numba_dpex() if what == NUMBA_DPEX.name else resolve_runtime(what).prefix)
 
 
-@command.command()
+@command.command(cls=GroupedOptions, epilog=examples("cache", ["clear"]))
 def clear(
     names: Annotated[list[str] | None, typer.Argument(metavar="[KIND|NAME]...")] = None,
 ) -> None:
