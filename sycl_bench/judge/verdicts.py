@@ -123,6 +123,8 @@ class Outcome:
     flag: str | None = None
     """Set where the sides are a flag off and on, so that `slower` is no regression."""
     against_history: bool = False
+    may_pass_unjudged: bool = False
+    """Set where a history holds rows back from judgement, which may be all of them."""
 
     @property
     def exit_status(self) -> Exit:
@@ -131,6 +133,7 @@ class Outcome:
             return Exit.FAILED
         if any(note.why is Why.ONLY_MATCHES_NOTHING for note in self.notes):
             return Exit.UNDECIDED
-        if self.incomplete or verdicts & UNDECIDED or not verdicts & PASSING:
+        passes = verdicts & PASSING or self.may_pass_unjudged
+        if self.incomplete or verdicts & UNDECIDED or not passes:
             return Exit.UNDECIDED
         return Exit.FINE
