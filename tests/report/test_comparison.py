@@ -72,7 +72,8 @@ def test_a_route_that_was_not_observed_or_not_asked_for_is_marked():
     fell_back = row(fields={"route": Route(handler=True, scheduler=False)})
     base = run(fell_back, row(no_handler=False))
     text = render(our_account(base, run(fell_back)), Format.TEXT)
-    assert re.search(r"missing .* \(handler, bypass\)", text) and "asked for direct, bypass" in text
+    assert re.search(r"missing .* \(handler, bypass\)", text)
+    assert "asked for direct, bypass" in " ".join(text.split())
 
 
 def test_the_widest_row_of_a_live_gate_stays_on_one_line():
