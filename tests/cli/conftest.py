@@ -1,3 +1,4 @@
+import signal
 import sys
 
 import pytest
@@ -16,4 +17,10 @@ def call(tmp_path, monkeypatch, capsys):
             main()
         return stop.value.code, *capsys.readouterr()
 
-    return call
+    # Left in place, the command's handlers would turn a signal to pytest into a test's result.
+    stopping = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    handlers = {number: signal.getsignal(number) for number in stopping}
+    monkeypatch.setattr(sys, "unraisablehook", sys.unraisablehook)
+    yield call
+    for number, handler in handlers.items():
+        signal.signal(number, handler)

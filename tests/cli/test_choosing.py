@@ -1,4 +1,5 @@
 import json
+import sys
 from dataclasses import replace
 from datetime import timedelta
 from xml.etree import ElementTree
@@ -7,7 +8,7 @@ import pytest
 
 from sycl_bench.formats.writer import write_run
 from tests.saved_runs import DATE, timed
-from tests.support import DIRECT, ROOT
+from tests.support import DIRECT, ROOT, execute
 
 ACCEPT = '[[rows]]\nmatch = "kernel[*"\naccept = 30\nreason = "a <new> check"\nuntil = 2999-01-01\n'
 
@@ -85,3 +86,18 @@ def test_junit_is_green_only_if_the_gate_passes(call, options, status, failures,
     assert found == status and suite.get("tests") == str(len(suite.findall("testcase")))
     assert (suite.get("failures"), suite.get("errors")) == (str(failures), str(errors))
     assert errors or DIRECT in [case.get("name") for case in suite.findall("testcase")]
+
+
+@pytest.mark.parametrize(("percent", "status"), [(30, 1), (1000, 0)])
+def test_a_failed_guard_is_accepted_only_up_to_the_percent(call, tmp_path, percent, status):
+    (tmp_path / "rows.toml").write_text(ACCEPT.replace("30", str(percent)))
+    folder = ROOT / "tests/data/misleading"
+    sides = f"{folder}/base.json {folder}/completion10.json"
+    assert call(f"gate {sides} --config rows.toml")[0] == status
+
+
+def test_pytest_takes_the_patterns_too(tmp_path):
+    options = ["--collect-only", "-q", f"--sycl-only={DIRECT}", "--sycl-ignore=typo"]
+    suite = [sys.executable, "-m", "pytest", "--pyargs", "sycl_bench.benchmarks"]
+    out = execute([*suite, *options], cwd=tmp_path).stdout
+    assert "2 tests collected" in out and "--sycl-ignore 'typo' matches no row" in out

@@ -4,24 +4,15 @@ import sys
 
 import pytest
 
-from sycl_bench.cli.main import main
 from sycl_bench.formats.writer import write_run
 from tests.saved_runs import timed
 
 
 @pytest.fixture
-def compare(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+def compare(tmp_path, call):
     write_run(timed(1), tmp_path / "base.json")
     write_run(timed(2, runtime=1.2), tmp_path / "head.json")
-
-    def compare(arguments):
-        monkeypatch.setattr(sys, "argv", ["sycl-bench", "compare", *arguments.split()])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return compare
+    return lambda arguments: call(f"compare {arguments}")
 
 
 def test_compare_exits_0_on_a_regression_and_obeys_the_threshold(compare):
