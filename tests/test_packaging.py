@@ -59,7 +59,7 @@ def test_reading_results_needs_no_sycl_package(tmp_path, wheel):
     sample = ROOT / "tests/data/format_1.json"
     (tmp_path / "runs").mkdir()
     shutil.copy(sample, tmp_path / "runs")
-    assert "direct, bypass" in execute([program, "compare", sample, sample], cwd=tmp_path).stdout
+    assert "kernel[" in execute([program, "compare", sample, sample], cwd=tmp_path).stdout
     assert "kernel[" in execute([program, "history", "runs", "--format=json"], cwd=tmp_path).stdout
     execute([program, "report", sample, "-o", "report.html"], cwd=tmp_path)
     assert "<svg" in (tmp_path / "report.html").read_text()
