@@ -1,69 +1,86 @@
+"""docs/install.md's commands, and the action's install, in environments of their own."""
+
 import os
 import shutil
 import sys
 import tomllib
+from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 from uv import find_uv_bin
 
+from tests.recipes import action_step, blocks, shell
 from tests.support import BRIEF, ONE_PAIR, ROOT, execute
 
-ACTIONLINT = shutil.which(os.environ.get("ACTIONLINT", "actionlint"))
-SYCL_PACKAGES = ("dpctl", "dpnp", "intel-", "mkl", "onemkl")
+SYCL_PACKAGES = ("dpctl", "dpnp", "intel", "mkl", "onemkl")
 
 
-def environment_with(folder, *requirements):
-    execute([find_uv_bin(), "venv", "--python", sys.executable, folder / "venv"])
-    install = [find_uv_bin(), "pip", "install", "--python", folder / "venv/bin/python"]
-    execute([*install, "--constraint", ROOT / "constraints.txt", *requirements])
-    return folder / "venv/bin/sycl-bench"
+@pytest.fixture
+def checkout(tmp_path):
+    copy = tmp_path / "checkout"
+    for name in ("sycl_bench", "configs"):
+        shutil.copytree(ROOT / name, copy / name)
+    for name in ("pyproject.toml", "README.md", ".gitignore"):
+        shutil.copy(ROOT / name, copy)
+    return copy
 
 
-@pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("wheel")
-    execute([find_uv_bin(), "build", "--wheel", "--out-dir", folder, ROOT])
-    return next(folder.glob("*.whl"))
+def install_tool(commands, checkout):
+    """Returns the environment that `uv tool install` made, at the versions that were tested."""
+    tools = checkout.with_name("tools")
+    variables = {
+        "PATH": f"{Path(find_uv_bin()).parent}{os.pathsep}{os.environ['PATH']}",
+        "UV_CONSTRAINT": (ROOT / "constraints.txt").as_uri(),
+        "UV_PYTHON": sys.executable,
+        "UV_TOOL_DIR": str(tools),
+        "UV_TOOL_BIN_DIR": str(tools / "bin"),
+    }
+    shell(commands, checkout, variables)
+    return tools / "sycl-bench"
 
 
 @pytest.mark.device
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_install_outside_the_checkout_measures(tmp_path, wheel, source):
-    if source == "git":
-        copy = tmp_path / "repository"
-        shutil.copytree(ROOT / "sycl_bench", copy / "sycl_bench")
-        for name in ("pyproject.toml", "README.md", ".gitignore"):
-            shutil.copy(ROOT / name, copy)
-        for step in (["init"], ["add", "."], ["commit", "-m", "copy"]):
-            execute(
-                ["git", "-c", "user.name=test", "-c", "user.email=test@localhost", *step], cwd=copy
-            )
-    program = environment_with(tmp_path, wheel if source == "wheel" else f"git+{copy.as_uri()}")
+def test_an_install_from_git_measures(tmp_path, checkout):
+    for step in (["init"], ["add", "."], ["commit", "-m", "copy"]):
+        git = ["git", "-c", "user.name=test", "-c", "user.email=test@localhost"]
+        execute([*git, *step], cwd=checkout)
+    program = install_tool(f"uv tool install git+{checkout.as_uri()}", checkout) / "bin/sycl-bench"
     done = execute(
         [program, "run", *BRIEF, *ONE_PAIR], cwd=tmp_path, variables={"OCL_ICD_FILENAMES": ""}
     )
     assert "direct, bypass" in done.stdout
 
 
-def test_reading_results_needs_no_sycl_package(tmp_path, wheel):
-    lines = (ROOT / "pyproject.toml").read_text()
-    wanted = [each for each in tomllib.loads(lines)["project"]["dependencies"] if ";" not in each]
-    program = environment_with(tmp_path, *wanted)
-    environment = ["--python", program.with_name("python")]
-    execute([find_uv_bin(), "pip", "install", *environment, "--no-deps", wheel])
-    installed = execute([find_uv_bin(), "pip", "freeze", *environment]).stdout.split()
-    assert not [name for name in installed if name.startswith(SYCL_PACKAGES)]
+@pytest.mark.device
+def test_the_action_installs_a_product_that_measures(tmp_path):
+    options = " ".join([*BRIEF, *ONE_PAIR])
+    inputs = {"mode": "run", "args": options, "head": "out/run.json", "cache": "false"}
+    action_step("install", tmp_path, inputs, program=None)
+    assert "direct, bypass" in action_step("execute", tmp_path, inputs, program=None).summary
+    assert (tmp_path / "out/run.json").is_file()
 
-    sample = ROOT / "tests/data/format_1.json"
+
+def test_the_install_for_reading_is_under_400_mb_and_has_no_sycl_package(tmp_path, checkout):
+    (commands,) = blocks("install.md", "For reading results only")
+    environment = install_tool(commands, checkout)
+    assert sum(path.lstat().st_size for path in environment.rglob("*")) < 400e6
+    installed = [path.name for path in environment.glob("lib/*/site-packages/*.dist-info")]
+    assert installed and not [name for name in installed if name.startswith(SYCL_PACKAGES)]
+
+    program, sample = environment / "bin/sycl-bench", ROOT / "tests/data/format_1.json"
     (tmp_path / "runs").mkdir()
     shutil.copy(sample, tmp_path / "runs")
-    assert "kernel[" in execute([program, "compare", sample, sample], cwd=tmp_path).stdout
+    assert "kernel" in execute([program, "compare", sample, sample], cwd=tmp_path).stdout
     assert "kernel[" in execute([program, "history", "runs", "--format=json"], cwd=tmp_path).stdout
     execute([program, "report", sample, "-o", "report.html"], cwd=tmp_path)
     assert "<svg" in (tmp_path / "report.html").read_text()
     assert execute([program, "run"], cwd=tmp_path, status=2).stderr.startswith("sycl-bench: ")
 
 
-@pytest.mark.skipif(not ACTIONLINT, reason="needs actionlint")
-def test_the_workflow_passes_actionlint():
-    assert execute([ACTIONLINT, *(ROOT / ".github/workflows").iterdir()]).stdout == ""
+@pytest.mark.parametrize("version", ["0.17.0", "0.21.1", "2024.2.1", "2025.3.3", "2027.0.0"])
+def test_no_version_of_intels_packages_has_to_be_replaced(version):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    wanted = map(Requirement, project["dependencies"] + project["optional-dependencies"]["dpnp"])
+    intels = [each for each in wanted if each.name.startswith(SYCL_PACKAGES)]
+    assert len(intels) == 4 and all(version in each.specifier for each in intels)

@@ -15,20 +15,28 @@ jobs:
     container: python:3.11-bookworm
     timeout-minutes: 20
     steps:
-      - uses: actions/checkout@v4
-      - name: Install
+      - uses: actions/checkout@v7
+      - name: Install valgrind
         run: |
           apt-get update
           apt-get install --yes --no-install-recommends valgrind
-          make setup
       - name: Count instructions
+        uses: ./
         env:
           SYCL_BENCH_COMMIT: ${{ github.sha }}
-        # A case that fails exits 1 but is saved, and the gate reports it.
-        run: .venv/bin/sycl-bench run --metric instructions -o head.json || test -s head.json
+        with:
+          mode: run
+          args: --metric instructions
+          head: head.json
+      # A case that fails is saved too, and the gate reports it.
       - name: Gate against the baseline
-        run: .venv/bin/sycl-bench gate configs/baseline.json head.json --format markdown >> "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() && hashFiles('head.json') }}
+        uses: ./
+        with:
+          mode: saved
+          base: configs/baseline.json
+          head: head.json
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: instructions

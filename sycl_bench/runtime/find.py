@@ -65,7 +65,10 @@ def default_runtime() -> Runtime:
     check_platform()
     library = _installed_file("intel-sycl-rt", "libsycl.so")
     if library is None:
-        raise UsageError("no SYCL runtime is installed; run: pip install intel-sycl-rt")
+        raise UsageError(
+            "no SYCL runtime is installed, so this install only reads results. To measure, install "
+            "sycl-bench again with intel-sycl-rt and intel-opencl-rt"
+        )
     return runtime_at(library.parent.parent)
 
 

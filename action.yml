@@ -1,0 +1,91 @@
+name: sycl-bench
+description: Measure SYCL submission cost, or gate benchmark results, with a job summary.
+
+inputs:
+  mode:
+    description: run (measure and save), or a gate, which is live, saved or history.
+    required: true
+  args:
+    description: More options for `sycl-bench run` or `gate`, split as a shell would but not expanded.
+    default: ""
+  base:
+    description: For saved, the result file or folder of shards to judge against.
+    default: ""
+  head:
+    description: For saved and history, the file or folder to judge. For run and live, the file to write.
+    default: ""
+  history:
+    description: For history, the folder of earlier runs. It may be empty.
+    default: ""
+  junit:
+    description: For saved and history, a file to write the verdicts to as JUnit XML.
+    default: ""
+  allow-inconclusive:
+    description: Whether an inconclusive gate is only a warning.
+    default: "false"
+  cache:
+    description: Whether to keep packages, built loops and other runtimes in the Actions cache.
+    default: "true"
+  python:
+    description: The Python, 3.11 or newer, to make the action's own environment from.
+    default: python3
+
+outputs:
+  verdict:
+    description: passed, failed, inconclusive or error.
+    value: ${{ steps.main.outputs.verdict || 'error' }}
+  program:
+    description: The path of the installed sycl-bench, for later steps.
+    value: ${{ steps.prepare.outputs.program }}
+
+runs:
+  using: composite
+  steps:
+    - id: prepare
+      name: Check the inputs
+      shell: bash
+      env:
+        ACTION_INPUTS: ${{ toJSON(inputs) }}
+        ACTION_PYTHON: ${{ inputs.python }}
+      run: '"$ACTION_PYTHON" -I "$GITHUB_ACTION_PATH/tools/action.py" prepare'
+
+    - id: packages
+      if: ${{ steps.prepare.outputs.packages-key }}
+      uses: actions/cache/restore@v6
+      with:
+        path: ${{ steps.prepare.outputs.packages }}
+        key: ${{ steps.prepare.outputs.packages-key }}
+    - name: Install sycl-bench
+      shell: bash
+      env:
+        ACTION_INPUTS: ${{ toJSON(inputs) }}
+        ACTION_PYTHON: ${{ inputs.python }}
+      run: '"$ACTION_PYTHON" -I "$GITHUB_ACTION_PATH/tools/action.py" install'
+    - if: ${{ steps.prepare.outputs.packages-key && steps.packages.outputs.cache-hit != 'true' }}
+      uses: actions/cache/save@v6
+      with:
+        path: ${{ steps.prepare.outputs.packages }}
+        key: ${{ steps.prepare.outputs.packages-key }}
+
+    - id: builds
+      if: ${{ steps.prepare.outputs.builds-key }}
+      uses: actions/cache/restore@v6
+      with:
+        path: ${{ steps.prepare.outputs.builds }}
+        key: ${{ steps.prepare.outputs.builds-key }}
+    - id: main
+      name: Run sycl-bench
+      shell: bash
+      env:
+        ACTION_INPUTS: ${{ toJSON(inputs) }}
+        ACTION_PYTHON: ${{ inputs.python }}
+      run: '"$ACTION_PYTHON" -I "$GITHUB_ACTION_PATH/tools/action.py" execute'
+    # Saved after a failed gate too, since the next push is then likely to follow soon.
+    - if: >-
+        ${{ !cancelled() && steps.prepare.outputs.builds-key
+        && steps.builds.outputs.cache-hit != 'true'
+        && steps.main.outputs.verdict && steps.main.outputs.verdict != 'error' }}
+      uses: actions/cache/save@v6
+      with:
+        path: ${{ steps.prepare.outputs.builds }}
+        key: ${{ steps.prepare.outputs.builds-key }}

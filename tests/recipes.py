@@ -1,0 +1,56 @@
+"""The manual's code blocks, and the action's script as a runner would start it."""
+
+import json
+import re
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import yaml
+
+from tests.support import ROOT, execute
+
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+PROGRAM = Path(sys.executable).with_name("sycl-bench")
+COUNTED = ROOT / "tests/data/recipe"
+"""What the two `run` commands at the top of docs/ci.md wrote, less the libraries' folders."""
+
+
+def blocks(page, heading, language="sh"):
+    text = (ROOT / "docs" / page).read_text().partition(f"# {heading}\n")[2]
+    section = re.split(r"^##+ ", text, flags=re.M)[0]
+    found = re.findall(rf"^```{language}\n(.*?)^```", section, re.M | re.S)
+    assert found, f"docs/{page} has no {language} block under {heading}"
+    return found
+
+
+def shell(script, folder, variables=None, status=0):
+    return execute(["bash", "-ec", script], variables, status, folder)
+
+
+def action_step(name, folder, inputs, status=0, program=PROGRAM):
+    """Run that step's own line of action.yml in `folder`, with `program` as what it installed."""
+    given = {key: each.get("default", "") for key, each in ACTION["inputs"].items()} | inputs
+    assert given.keys() == ACTION["inputs"].keys()
+    temporary = folder / ".runner temp"
+    temporary.mkdir(exist_ok=True)
+    for kind in ("measuring", "reading") if program else ():
+        link = temporary / "sycl-bench" / kind / "venv/bin/sycl-bench"
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.unlink(missing_ok=True)
+        link.symlink_to(program)
+    outputs, summary = temporary / "outputs", temporary / "summary"
+    outputs.write_text("")
+    summary.write_text("")
+    variables = {
+        "ACTION_INPUTS": json.dumps(given),
+        "ACTION_PYTHON": sys.executable,
+        "GITHUB_ACTION_PATH": str(ROOT),
+        "GITHUB_OUTPUT": str(outputs),
+        "GITHUB_STEP_SUMMARY": str(summary),
+        "RUNNER_TEMP": str(temporary),
+    }
+    (line,) = (s["run"] for s in ACTION["runs"]["steps"] if s.get("run", "").endswith(f" {name}"))
+    log = shell(line, folder, variables, status).stdout
+    written = dict(each.split("=", 1) for each in outputs.read_text().splitlines())
+    return SimpleNamespace(log=log, outputs=written, summary=summary.read_text())

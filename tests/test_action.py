@@ -1,0 +1,125 @@
+import json
+import re
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.recipes import ACTION, COUNTED, action_step
+from tests.support import ROOT
+
+SAVED = {"mode": "saved", "base": "base.json", "head": "head.json"}
+
+
+def stand_in(folder, status=0, output="the table", repeat=1):
+    """A program in sycl-bench's place, which keeps its arguments in `arguments.json`."""
+    program = folder / "stand-in"
+    program.write_text(
+        f"#!{sys.executable} -IS\nimport json, sys\n"
+        "json.dump(sys.argv[1:], open('arguments.json', 'w'))\n"
+        f"print({output!r} * {repeat}, end='')\nsys.exit({status})\n"
+    )
+    program.chmod(0o755)
+    return program
+
+
+def test_a_slower_head_fails_the_step_with_a_summary_and_a_junit_report(tmp_path):
+    files = {"base": str(COUNTED / "baseline.json"), "head": str(COUNTED / "head.json")}
+    done = action_step("execute", tmp_path, SAVED | files | {"junit": "out/gate.xml"}, status=1)
+    assert done.outputs == {"verdict": "failed"}
+    assert "**Regression**" in done.summary and "no_handler=off" in done.summary
+    assert len(ElementTree.parse(tmp_path / "out/gate.xml").findall(".//failure")) == 3
+
+
+@pytest.mark.parametrize(
+    ("inputs", "arguments"),
+    [
+        ({"mode": "run", "head": "a/b.json"}, ["run", "--output=a/b.json"]),
+        ({"mode": "live"}, ["gate", "--format=markdown"]),
+        ({"mode": "live", "head": "h"}, ["gate", "--format=markdown", "--output=h"]),
+        (
+            {"mode": "history", "history": "old runs", "head": "-h"},
+            ["gate", "--format=markdown", "--history=old runs", "--", "-h"],
+        ),
+        (
+            SAVED | {"base": "$(touch x)", "args": "--only '* in order'\n--ignore $HOME;*"},
+            [
+                *("gate", "--only", "* in order", "--ignore", "$HOME;*"),
+                *("--format=markdown", "--", "$(touch x)", "head.json"),
+            ],
+        ),
+    ],
+)
+def test_inputs_reach_the_program_as_they_were_written(tmp_path, inputs, arguments):
+    done = action_step("execute", tmp_path, inputs, program=stand_in(tmp_path))
+    assert json.loads((tmp_path / "arguments.json").read_text()) == arguments
+    assert done.outputs == {"verdict": "passed"}
+    assert "the table" in done.summary
+
+
+@pytest.mark.parametrize(
+    ("ending", "output", "allowed", "status", "verdict"),
+    [
+        (3, "a table", "false", 3, "inconclusive"),
+        (3, "a table", "true", 0, "inconclusive"),
+        (1, "a table", "true", 1, "failed"),
+        (2, "", "true", 2, "error"),
+        (130, "a table", "true", 2, "error"),
+        (1, "", "false", 2, "error"),
+    ],
+)
+def test_only_an_inconclusive_gate_can_be_let_pass(
+    tmp_path, ending, output, allowed, status, verdict
+):
+    inputs = SAVED | {"allow-inconclusive": allowed}
+    done = action_step("execute", tmp_path, inputs, status, stand_in(tmp_path, ending, output))
+    assert done.outputs == {"verdict": verdict}
+
+
+@pytest.mark.parametrize(
+    ("inputs", "cause"),
+    [
+        ({"mode": ""}, "choose from run, live, saved, history"),
+        (SAVED | {"base": ""}, "needs the input base"),
+        (SAVED | {"mode": "live"}, "does not use the input base"),
+        (SAVED | {"args": "--only 'a"}, "No closing quotation"),
+        (SAVED | {"cache": "yes"}, "write true or false"),
+    ],
+)
+def test_bad_inputs_are_refused_before_anything_is_installed(tmp_path, inputs, cause):
+    done = action_step("prepare", tmp_path, inputs, status=2)
+    assert cause in done.log and cause in done.summary
+
+
+def test_a_rows_name_is_no_command_to_the_runner(tmp_path):
+    program = stand_in(tmp_path, output="::warning::a name")
+    log = action_step("execute", tmp_path, SAVED, program=program).log
+    assert re.fullmatch(r"::stop-commands::(\w+)\n::warning::a name\n::\1::\n", log)
+
+
+def test_a_long_summary_is_cut_to_what_github_shows(tmp_path):
+    program = stand_in(tmp_path, output="| a row |\n", repeat=200_000)
+    summary = action_step("execute", tmp_path, SAVED, program=program).summary
+    assert len(summary) < 2**20
+    assert summary.endswith("| a row |\n\nThe rest is in the log.\n")
+
+
+def test_jobs_share_their_packages_but_not_the_builds_of_other_options(tmp_path):
+    first, second, reading, uncached = (
+        action_step("prepare", tmp_path, inputs).outputs
+        for inputs in (
+            {"mode": "live"},
+            {"mode": "live", "args": "--runtime 2026.0.0"},
+            SAVED,
+            {"mode": "live", "cache": "false"},
+        )
+    )
+    assert first["packages-key"] == second["packages-key"] != reading["packages-key"]
+    assert first["builds-key"] != second["builds-key"]
+    assert "builds-key" not in reading and uncached.keys() == {"program"}
+    used = re.findall(r"steps\.prepare\.outputs\.([\w-]+)", (ROOT / "action.yml").read_text())
+    assert set(used) == first.keys()
+
+
+def test_no_expression_is_pasted_into_shell_text():
+    assert not [step for step in ACTION["runs"]["steps"] if "${{" in step.get("run", "")]

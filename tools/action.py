@@ -1,0 +1,231 @@
+"""The steps of action.yml: `prepare`, `install` and `execute`.
+
+It runs before anything is installed, so it uses the standard library alone. The action's inputs
+come as JSON in ACTION_INPUTS, and never pass through a shell.
+"""
+
+import hashlib
+import json
+import os
+import platform
+import secrets
+import shlex
+import shutil
+import subprocess
+import sys
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[1]
+MEASURING_PACKAGES = ("dpctl", "intel-opencl-rt", "intel-sycl-rt")
+MOST_SUMMARY_BYTES = 1_000_000
+"""GitHub drops a step's whole summary if it is over 1 MiB."""
+
+_ERROR = 2
+_VERDICTS = {0: "passed", 1: "failed", 3: "inconclusive"}
+_PATHS = ("base", "head", "history", "junit")
+_NEEDED = {"run": ["head"], "live": [], "saved": ["base", "head"], "history": ["history", "head"]}
+_OPTIONAL = {"run": [], "live": ["head"], "saved": ["junit"], "history": ["junit"]}
+
+
+class ActionError(Exception):
+    """The message says what to change in the workflow."""
+
+
+@dataclass(frozen=True)
+class Inputs:
+    mode: str
+    args: tuple[str, ...]
+    base: str
+    head: str
+    history: str
+    junit: str
+    allow_inconclusive: bool
+    cache: bool
+
+    @property
+    def measures(self) -> bool:
+        return self.mode in ("run", "live")
+
+    @property
+    def folder(self) -> Path:
+        kind = "measuring" if self.measures else "reading"
+        return Path(os.environ["RUNNER_TEMP"], "sycl-bench", kind)
+
+    @property
+    def program(self) -> Path:
+        return self.folder / "venv/bin/sycl-bench"
+
+
+def read_inputs(given: Mapping[str, str]) -> Inputs:
+    """GitHub checks neither that a required input is there, nor any value."""
+    mode = given["mode"]
+    if mode not in _NEEDED:
+        raise ActionError(f"mode is {mode!r}; choose from {', '.join(_NEEDED)}")
+    for name in _PATHS:
+        if name in _NEEDED[mode] and not given[name]:
+            raise ActionError(f"mode {mode} needs the input {name}")
+        if given[name] and name not in _NEEDED[mode] + _OPTIONAL[mode]:
+            raise ActionError(f"mode {mode} does not use the input {name}; leave it out")
+    try:
+        args = tuple(shlex.split(given["args"]))
+    except ValueError as error:
+        raise ActionError(f"args cannot be split into words: {error}") from None
+    return Inputs(
+        mode,
+        args,
+        **{name: given[name] for name in _PATHS},
+        allow_inconclusive=_switch(given, "allow-inconclusive"),
+        cache=_switch(given, "cache"),
+    )
+
+
+def _switch(given: Mapping[str, str], name: str) -> bool:
+    if given[name] not in ("true", "false"):
+        raise ActionError(f"{name} is {given[name]!r}; write true or false")
+    return given[name] == "true"
+
+
+def prepare(inputs: Inputs) -> int:
+    """Name what is cached. No key is written for what is not."""
+    if sys.version_info < (3, 11):  # noqa: UP036 - This is the runner's Python.
+        raise ActionError(f"{sys.executable} is older than 3.11; name another in the input python")
+    _output("program", inputs.program)
+    if not inputs.cache:
+        return 0
+    pins = [SOURCE / "pyproject.toml", SOURCE / "constraints.txt"]
+    _output("packages", inputs.folder / "packages")
+    _output("packages-key", _key(f"packages-{inputs.folder.name}", pins, sys.version))
+    if inputs.measures:
+        # sycl-bench checks each build itself. This key only decides when the cache is saved anew.
+        native = [path for path in SOURCE.glob("sycl_bench/native/**/*.?pp") if path.is_file()]
+        compiler = shutil.which((os.environ.get("CXX", "").split() or ["g++"])[0])
+        changed = Path(compiler).stat().st_mtime if compiler else None
+        _output("builds", inputs.folder / "builds")
+        _output("builds-key", _key("builds", [*pins, *sorted(native)], changed, inputs.args))
+    return 0
+
+
+def _key(name: str, files: list[Path], *facts: object) -> str:
+    digest = hashlib.sha256(repr(facts).encode())
+    for file in files:
+        digest.update(file.read_bytes())
+    return f"sycl-bench-{name}-{platform.system()}-{platform.machine()}-{digest.hexdigest()[:20]}"
+
+
+def install(inputs: Inputs) -> int:
+    """Into an environment of its own, so that the job's Python and SYCL stack stay as they are."""
+    programs = inputs.program.parent
+    pinned = ("install", "--quiet", "--constraint", "constraints.txt")
+    if not (programs / "uv").exists():
+        _install_step(sys.executable, "-m", "venv", programs.parent)
+        _install_step(programs / "pip", *pinned, "--disable-pip-version-check", "uv")
+    options: list[str | Path] = ["--python", programs / "python", "--reinstall-package=sycl-bench"]
+    if inputs.cache:
+        options += ["--cache-dir", inputs.folder / "packages"]
+    if not inputs.measures:
+        excludes = inputs.folder / "excludes.txt"
+        excludes.write_text("\n".join(MEASURING_PACKAGES))
+        options += ["--excludes", excludes.as_uri()]  # uv splits a plain path at its spaces.
+    _install_step(programs / "uv", "pip", *pinned, *options, ".")
+    return 0
+
+
+def _install_step(*command: str | Path) -> None:
+    if subprocess.run(command, cwd=SOURCE).returncode:
+        raise ActionError("sycl-bench could not be installed; the installer's message is above")
+
+
+def execute(inputs: Inputs) -> int:
+    if inputs.mode == "run":
+        Path(inputs.head).parent.mkdir(parents=True, exist_ok=True)
+        status, table = _sycl_bench(inputs, "run", *inputs.args, f"--output={inputs.head}")
+        summary = textwrap.indent(table, " " * 4)
+    else:
+        status, summary = _sycl_bench(inputs, *_gate(inputs, "markdown"))
+    if status not in _VERDICTS:
+        raise ActionError(f"sycl-bench ended with status {status}; the step's log has the cause")
+    if inputs.junit:
+        _write_junit(inputs)
+    _summarise(summary)
+    verdict = _VERDICTS[status]
+    _output("verdict", verdict)
+    if verdict == "inconclusive" and inputs.allow_inconclusive:
+        print("::warning title=sycl-bench::The gate is inconclusive; see the job summary.")
+        return 0
+    if status:
+        print(f"::error title=sycl-bench::The verdict is '{verdict}'; see the job summary.")
+    return status
+
+
+def _gate(inputs: Inputs, output_format: str) -> list[str]:
+    command = ["gate", *inputs.args, f"--format={output_format}"]
+    if inputs.mode == "saved":
+        return [*command, "--", inputs.base, inputs.head]
+    if inputs.mode == "history":
+        return [*command, f"--history={inputs.history}", "--", inputs.head]
+    return [*command, f"--output={inputs.head}"] if inputs.head else command
+
+
+def _write_junit(inputs: Inputs) -> None:
+    status, report = _sycl_bench(inputs, *_gate(inputs, "junit"), shown=False)
+    if status not in _VERDICTS:
+        raise ActionError(f"the JUnit report ended with status {status}")
+    Path(inputs.junit).parent.mkdir(parents=True, exist_ok=True)
+    Path(inputs.junit).write_text(report, encoding="utf-8")
+
+
+def _sycl_bench(inputs: Inputs, *arguments: str, shown: bool = True) -> tuple[int, str]:
+    environment = {**os.environ, "PYTHONUTF8": "1"}
+    environment.pop("PYTHONPATH", None)  # The job's own packages must not replace ours.
+    if inputs.cache:
+        environment["SYCL_BENCH_CACHE"] = str(inputs.folder / "builds")
+    # Names in a result file are anyone's text, which the runner must not take for its commands.
+    token = secrets.token_hex()
+    print(f"::stop-commands::{token}", flush=True)
+    try:
+        done = subprocess.run(
+            [inputs.program, *arguments],
+            env=environment,
+            stdout=subprocess.PIPE,
+            stderr=sys.stdout,  # One stream keeps its lines between the two markers.
+            encoding="utf-8",
+        )
+        if shown:
+            print(done.stdout)
+    finally:
+        print(f"::{token}::", flush=True)
+    if done.returncode == 1 and not done.stdout:  # Python's own status for a broken install.
+        return _ERROR, ""
+    return done.returncode, done.stdout
+
+
+def _summarise(markdown: str) -> None:
+    text = markdown.encode()
+    if len(text) > MOST_SUMMARY_BYTES:
+        text = text[:MOST_SUMMARY_BYTES].rpartition(b"\n")[0] + b"\n\nThe rest is in the log."
+    with Path(os.environ["GITHUB_STEP_SUMMARY"]).open("ab") as summary:
+        summary.write(text + b"\n")
+
+
+def _output(name: str, value: object) -> None:
+    with Path(os.environ["GITHUB_OUTPUT"]).open("a", encoding="utf-8") as outputs:
+        print(f"{name}={value}", file=outputs)
+
+
+def main(step: str) -> int:
+    steps = {"prepare": prepare, "install": install, "execute": execute}
+    try:
+        return steps[step](read_inputs(json.loads(os.environ["ACTION_INPUTS"])))
+    except (ActionError, OSError) as error:
+        message = " ".join(str(error).splitlines())
+        print(f"::error title=sycl-bench::{message.replace('%', '%25')}")
+        _summarise(f"sycl-bench gave no verdict:\n\n    {message}")
+        _output("verdict", "error")
+        return _ERROR
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1]))
