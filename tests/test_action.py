@@ -27,7 +27,7 @@ def test_a_slower_head_fails_the_step_with_a_summary_and_a_junit_report(tmp_path
     files = {"base": str(COUNTED / "baseline.json"), "head": str(COUNTED / "head.json")}
     done = action_step("execute", tmp_path, SAVED | files | {"junit": "out/gate.xml"}, status=1)
     assert done.outputs == {"verdict": "failed"}
-    assert "**Regression**" in done.summary and "no_handler=off" in done.summary
+    assert "**Regression**" in done.summary and "| slower |" in done.summary.replace("*", "")
     assert len(ElementTree.parse(tmp_path / "out/gate.xml").findall(".//failure")) == 3
 
 
