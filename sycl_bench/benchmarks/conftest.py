@@ -15,6 +15,7 @@ from sycl_bench.errors import Exit, UsageError
 from sycl_bench.formats.writer import run_info
 from sycl_bench.measure.progress import Progress
 from sycl_bench.model import Run
+from sycl_bench.report.sentences import STUB_WARNING
 from sycl_bench.workflows.run import measure
 
 _RUN = pytest.StashKey[Run]()
@@ -69,6 +70,11 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
     """What was measured before Ctrl-C is reported, but the session has not passed."""
     if _RUN in session.config.stash and session.config.stash[_RUN].interrupted:
         session.exitstatus = pytest.ExitCode.INTERRUPTED
+
+
+def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
+    if _RUN in config.stash and config.stash[_RUN].system.stubbed:
+        terminalreporter.write_line(STUB_WARNING)
 
 
 def pytest_benchmark_update_json(config: pytest.Config, output_json: dict[str, Any]) -> None:

@@ -49,6 +49,8 @@ def sycl_queue(sycl_in_order: bool, pytestconfig: pytest.Config) -> Iterator[Any
     """A dpctl queue whose order follows the `in_order` flag. It is drained afterwards."""
     from sycl_bench.launcher.queues import make_queue
 
+    if pytestconfig.getoption("--sycl-driver") == "stub":
+        pytest.skip("a benchmark's own kernels must really run, and the stub driver runs none")
     queue = make_queue(pytestconfig.getoption("--sycl-device"), sycl_in_order)
     yield queue
     queue.wait()

@@ -13,12 +13,14 @@ def command(
     device: options.DeviceOption = None,
     runtime: options.RuntimeOption = None,
     compiler: options.CompilerOption = None,
+    driver: options.DriverOption = options.Driver.REAL,
 ) -> None:
     """Check what is installed, and say how to mend what is missing."""
+    chosen = Options(runtime, compiler, device, stubbed=driver is options.Driver.STUB)
     status = Exit.FINE
-    for finding in examine(Options(runtime, compiler, device), Progress().tell):
+    for finding in examine(chosen, Progress().tell):
         state = "ok" if finding.fine else "MISSING" if finding.required else "optional"
-        print(f"{state:<9}{finding.subject:<11}{finding.text}", flush=True)
+        print(f"{state:<9}{finding.subject:<17}{finding.text}", flush=True)
         if finding.required and not finding.fine:
             status = Exit.USAGE
     raise typer.Exit(status)

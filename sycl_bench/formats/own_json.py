@@ -86,6 +86,7 @@ class _Skip(BaseModel):
 
 class _Failure(_Skip):
     status: Status
+    beyond_stub: bool = False
 
 
 class _Info(BaseModel):
@@ -98,6 +99,7 @@ class _Info(BaseModel):
     stubbed: bool = False
     adapter: str = ""
     libc: str = ""
+    processor: str = ""
     libraries: tuple[Library, ...] = ()
     host: str = ""
     interpreter: str = ""
@@ -144,7 +146,10 @@ def parse(content: dict[str, Any]) -> Run:
         shard=info.shard,
         interrupted=info.interrupted,
         skipped=tuple(Skip(_id(s.name, s.params), s.message) for s in info.skipped),
-        failures=tuple(Failure(_id(f.name, f.params), f.message, f.status) for f in info.failures),
+        failures=tuple(
+            Failure(_id(f.name, f.params), f.message, f.status, f.beyond_stub)
+            for f in info.failures
+        ),
     )
     _check_each_row_once(run)
     return run

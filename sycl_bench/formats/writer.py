@@ -55,8 +55,8 @@ def run_info(run: Run) -> dict[str, Any]:
 
 
 def unmeasured(entry: Skip | Failure) -> dict[str, Any]:
-    status = {"status": entry.status} if isinstance(entry, Failure) else {}
-    return {"name": entry.name, "params": dict(entry.params), "message": entry.message, **status}
+    fields = {name: value for name, value in vars(entry).items() if name != "id"}
+    return {"name": entry.name, "params": dict(entry.params), **fields}
 
 
 def extra_info(row: Row) -> dict[str, Any]:

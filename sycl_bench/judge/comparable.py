@@ -27,7 +27,7 @@ def obstacles(
         machine = () if policy.same_machine else _machine_differences(old, new)
         return (*_differing(facts), *machine)
     if not (policy.same_machine or (metric and metric.exact)):
-        facts["device"] = old.device, new.device
+        facts |= {"device": (old.device, new.device), "processor": (old.processor, new.processor)}
     facts |= {
         "backend": (old.backend, new.backend),
         "adapter": (old.adapter, new.adapter),

@@ -190,7 +190,10 @@ def _paired(
 def _without_partner(
     before: _State | None, after: _State | None, old: _Side, new: _Side, flags: Collection[str]
 ) -> Iterator[Comparison]:
-    if isinstance(after, Failure) and isinstance(before, Failure):
+    if isinstance(after, Failure) and after.beyond_stub:
+        reason = Reason(Why.BEYOND_STUB, head=after.message)
+        yield Comparison(after.id, Verdict.INCONCLUSIVE, (reason,))
+    elif isinstance(after, Failure) and isinstance(before, Failure):
         reason = Reason(Why.FAILED_IN_BOTH, after.status, head=after.message)
         yield Comparison(after.id, Verdict.INCONCLUSIVE, (reason,))
     elif isinstance(after, Failure):

@@ -25,7 +25,7 @@ from sycl_bench.model import (
     Status,
     metrics,
 )
-from sycl_bench.protocol.batches import Fault
+from sycl_bench.protocol.batches import STUB_REFUSAL, Fault
 
 T = TypeVar("T")
 _RECOUNTS = 4
@@ -64,7 +64,7 @@ class Recorder:
             return action(row)
         except Fault as fault:
             status = Status(fault.status) if fault.status in set(Status) else Status.CRASHED
-            self.failures.append(Failure(row.id, str(fault), status))
+            self.failures.append(Failure(row.id, str(fault), status, STUB_REFUSAL in str(fault)))
             del self.records[row.id]
             self._progress.tell(f"{row.name}: {status}")
             return None

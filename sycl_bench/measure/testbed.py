@@ -3,6 +3,7 @@
 import math
 import os
 import platform
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from importlib.util import find_spec
@@ -191,6 +192,7 @@ class Testbed:
             backend.adapter(device) if backend else device.backend,
             " ".join(platform.libc_ver()).strip(),
             libraries,
+            processor="" if device.type == "cpu" else _processor(),
         )
 
     def _with_libraries_for_a_launch(self, idle: WorkerProcess) -> WorkerProcess:
@@ -210,6 +212,11 @@ def missing_for(row: PlannedRow) -> str | None:
     if (package := row.job.package) and find_spec(package) is None:
         return f"{package} is not installed; run: pip install {package}"
     return None
+
+
+def _processor() -> str:
+    named = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return named[1].strip() if named else ""
 
 
 def _chosen_runtime(options: Options, compiler: Compiler | None) -> Runtime:

@@ -58,7 +58,7 @@ MEAN = Metric("mean", SECONDS)
 MEAN_COMPLETION = Metric("mean_completion", SECONDS)
 """The means are over every timed batch, so they see a stall that is too rare to move a median."""
 
-REFERENCE = Metric("reference_seconds", SECONDS)
+REFERENCE = Metric("reference_seconds", SECONDS, depends_on="compiler")
 """On the floor of a stub: the time of fixed work that resembles the runtime's."""
 
 INSTRUCTIONS = _count("instructions", depends_on="compiler")

@@ -11,6 +11,7 @@ class Why(StrEnum):
     FAILED_IN_HEAD = auto()
     FAILED_IN_BASE = auto()
     FAILED_IN_BOTH = auto()
+    BEYOND_STUB = auto()
     ONLY_IN = auto()
     SKIPPED = auto()
     NOT_REACHED = auto()

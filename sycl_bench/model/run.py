@@ -112,6 +112,8 @@ class Skip(Entry):
 class Failure(Entry):
     message: str
     status: Status
+    beyond_stub: bool = False
+    """Whether the cause was a call that the stub driver lacks, which is no fault of the code."""
 
 
 @dataclass(frozen=True)
@@ -136,6 +138,8 @@ class System:
     libc: str = ""
     libraries: tuple[Library, ...] = ()
     """The runtime's libraries that the workers had mapped, and those that the user added."""
+    processor: str = ""
+    """The host's, where the device is another. It is what runs a submission."""
     host: str = ""
     """The host's name."""
     interpreter: str = ""

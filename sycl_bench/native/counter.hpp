@@ -109,20 +109,6 @@ Loop counted_loop(const Options &options, const Counter &counter, const Command 
   });
 }
 
-// The same for a floor, which launches and waits through a layer below SYCL.
-template <class Launch, class Wait>
-Loop raw_loop(const Counter &counter, const Launch &launch, const Wait &wait) {
-  return [=](Batch &batch) {
-    counter.expect_over_turn(batch, batch.count, [&] {
-      batch.start();
-      batch.repeat(batch.count, side_queue(), [&](sycl::queue &, std::size_t) { launch(); });
-      batch.submitted();
-      wait();
-      batch.completed();
-    });
-  };
-}
-
 } // namespace sycl_bench
 
 using namespace sycl_bench;

@@ -7,6 +7,8 @@ from typing import Any, Protocol, runtime_checkable
 
 Options = Mapping[str, Any]
 OBSERVER = ctypes.CFUNCTYPE(None, ctypes.c_int)
+STUB_REFUSAL = "the stub driver does not support"
+"""What a fault says before the name of such a call. The stub's own last words say it too."""
 
 
 class Fault(Exception):
@@ -15,9 +17,6 @@ class Fault(Exception):
     NO_DEVICE = "no-device"
     UNUSABLE = "unusable"
     """These two statuses are trouble with the machine, and no fault of a row."""
-    BEYOND_STUB = "beyond-stub"
-    STUB_REFUSAL = "the stub driver does not support"
-    """How the stub's own output names such a call too."""
 
     def __init__(self, status: str, message: str) -> None:
         super().__init__(message)

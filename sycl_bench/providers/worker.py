@@ -19,6 +19,7 @@ from typing import Any
 from sycl_bench.protocol import messages
 from sycl_bench.protocol.batches import (
     OBSERVER,
+    STUB_REFUSAL,
     BackToBack,
     Batch,
     Device,
@@ -141,7 +142,7 @@ def serve(descriptor: int) -> None:
                 message = textwrap.shorten(f"{type(error).__name__}: {error}", 500)
                 reply = messages.Failed(status, message)
             if calls := worker.refused_calls():  # even if the runtime went on without them
-                reply = messages.Failed(Fault.BEYOND_STUB, f"{Fault.STUB_REFUSAL} {calls}")
+                reply = messages.Failed("crashed", f"{STUB_REFUSAL} {calls}")
             channel.sendall(messages.encode(reply))
 
 

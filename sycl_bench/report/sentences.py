@@ -14,6 +14,7 @@ _WORDS: Mapping[Why, str] = {
     Why.FAILED_IN_HEAD: "{subject}: {head}",
     Why.FAILED_IN_BASE: "failed in base ({subject}: {base})",
     Why.FAILED_IN_BOTH: "failed in base too, so head is not the cause ({subject}: {head})",
+    Why.BEYOND_STUB: "head could not be measured: {head}",
     Why.ONLY_IN: "only in {subject}",
     Why.SKIPPED: "skipped in {subject}: {head}",
     Why.NOT_REACHED: "{subject} was interrupted",
@@ -131,6 +132,7 @@ _REMEDIES: Mapping[Why, str] = {
     Why.OTHER_MACHINE: "both sides from one machine, or --same-machine if the two are alike",
     Why.FAILED_IN_BASE: "a base in which no row fails",
     Why.FAILED_IN_BOTH: "a base in which no row fails",
+    Why.BEYOND_STUB: "a real device, or a stub that implements those calls",
     Why.NOT_REACHED: "a run that was not interrupted",
     Why.INTERRUPTED: "a run that was not interrupted",
     Why.ABSENT_SHARDS: "every shard of both runs",
@@ -166,6 +168,6 @@ def sentence(reason: Reason) -> str:
 
 def remedy(reason: Reason) -> str | None:
     """What a gate that this reason leaves undecided would need."""
-    if reason.why is Why.DIFFERS and reason.subject in ("device", "machine"):
+    if reason.why is Why.DIFFERS and reason.subject in ("device", "machine", "processor"):
         return _SAME_MACHINE
     return _REMEDIES.get(reason.why)

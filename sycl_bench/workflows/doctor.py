@@ -1,9 +1,11 @@
 """What is installed, what is missing, and how to mend it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 
+from sycl_bench.backends.known import BACKENDS
 from sycl_bench.errors import UsageError
 from sycl_bench.measure.callgrind import find_valgrind
 from sycl_bench.measure.options import Options
@@ -31,12 +33,6 @@ def examine(options: Options, tell: Callable[[str], None]) -> Iterator[Finding]:
         path = "with" if "kernel" in found.direct_commands else "without"
         return f"{found.release}, {path} the direct path, and its headers, in {found.prefix}"
 
-    def device() -> str:
-        testbed = Testbed(options, (), tell)
-        testbed.launch_one_kernel()
-        found = testbed.device
-        return f"{found.backend}:{found.type}, {found.name}, driver {found.driver}; ran a kernel"
-
     def numba_dpex() -> str:
         if not NUMBA_DPEX.complete:
             raise UsageError(NO_NUMBA_DPEX)
@@ -49,11 +45,27 @@ def examine(options: Options, tell: Callable[[str], None]) -> Iterator[Finding]:
     ]
     yield from basics
     if all(finding.fine for finding in basics):
-        yield _check("device", device)
+        yield _check("device", partial(_launch_on, options, tell))
+        for backend in (each for each in BACKENDS.values() if each.stub_needs_no_device):
+            real = replace(options, device=backend.stub_device, stubbed=False)
+            stub = replace(real, stubbed=True)
+            yield _check(f"{backend.title} GPU", partial(_launch_on, real, tell), required=False)
+            yield _check(f"{backend.title} stub", partial(_launch_on, stub, tell), required=False)
     yield _check("valgrind", find_valgrind, required=False)
     yield _check("dpctl", lambda: _package("dpctl"), required=False)
     yield _check("dpnp", lambda: _package("dpnp"), required=False)
     yield _check("numba-dpex", numba_dpex, required=False)
+
+
+def _launch_on(options: Options, tell: Callable[[str], None]) -> str:
+    testbed = Testbed(options, (), tell)
+    testbed.launch_one_kernel()
+    device, adapter = testbed.device, testbed.system.adapter
+    outcome = "the stub took a launch" if options.stubbed else "ran a kernel"
+    return (
+        f"{device.backend}:{device.type}, {device.name}, driver {device.driver}, "
+        f"adapter {adapter}; {outcome}"
+    )
 
 
 def _check(subject: str, look: Callable[[], str], required: bool = True) -> Finding:

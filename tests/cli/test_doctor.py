@@ -5,6 +5,7 @@ import pytest
 from sycl_bench.errors import UsageError
 from sycl_bench.runtime.find import check_platform
 from tests.support import BRIEF, ONE_PAIR, cli
+from tools import plants
 
 
 def test_another_processor_is_named_as_the_cause(monkeypatch):
@@ -15,7 +16,15 @@ def test_another_processor_is_named_as_the_cause(monkeypatch):
 
 @pytest.mark.device
 def test_a_healthy_machine_runs_a_kernel():
-    assert "ran a kernel" in cli("doctor").stdout
+    said = cli("doctor").stdout
+    assert "ran a kernel" in said and "Level Zero GPU" in said
+    assert "adapter level_zero_v2; the stub took a launch" in said
+
+
+@pytest.mark.device
+def test_a_device_that_takes_no_spirv_is_refused_before_any_row():
+    done = cli("run", variables=plants.in_driver("no-spirv"), status=2)
+    assert "takes no SPIR-V" in done.stderr and "Observing" not in done.stderr
 
 
 @pytest.mark.device

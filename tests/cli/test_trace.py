@@ -52,6 +52,13 @@ def test_a_device_clock_of_its_own_is_moved_onto_the_hosts():
     assert [event["ts"] for event in events if event.get("cat") == "execute"] == [2]
 
 
+@pytest.mark.parametrize("ahead", [0, 5000, 3 * 10**9])
+def test_a_device_clock_that_is_a_little_ahead_is_moved_too(ahead):
+    stamps = (ahead + each for each in (1000, 3000, 4000))
+    events = rendered(Span("", 7, 0, 1000, 1010, *stamps))
+    assert [event["ts"] for event in events if event.get("cat") == "execute"] == [2]
+
+
 @pytest.mark.device
 @pytest.mark.parametrize(
     ("arguments", "submissions"),

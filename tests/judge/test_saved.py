@@ -199,6 +199,31 @@ def test_another_metric_can_be_judged_first():
         compare(base, head, metric_name="compleiton")
 
 
+def on_a_stub(seed, machine=1.0, runtime=1.0, **system):
+    """The floor takes no notice of the machine's speed, and its reference work does."""
+    measured = timed(seed, machine=machine, runtime=runtime)
+    floor, *rows = measured.rows
+    times = {
+        metrics.TIME: sampled(((2e-8,) * 5,) * 12),
+        metrics.REFERENCE: sampled(floor.samples()),
+    }
+    floor = replace(floor, measurements=times)
+    return replace(measured, rows=(floor, *rows), system=replace(SYSTEM, stubbed=True, **system))
+
+
+def test_stubbed_runs_are_held_against_the_reference_work():
+    assert compare(on_a_stub(1), on_a_stub(2, machine=1.7)).exit_status == 0
+    outcome = compare(on_a_stub(1), on_a_stub(2, machine=0.6, runtime=1.25))
+    assert verdicts(outcome) == [None, "slower", "slower", "slower"]
+    assert "ns per submission" in outcome.comparisons[1].reason and "stub" in said(outcome)
+
+
+@pytest.mark.parametrize("fact", ["adapter", "processor"])
+def test_stubbed_runs_need_the_same_adapter_and_the_same_processor(fact):
+    outcome = compare(on_a_stub(1, **{fact: "one"}), on_a_stub(2, **{fact: "another"}))
+    assert verdicts(outcome)[1:] == ["not-comparable"] * 3
+
+
 def reruns(*runtimes, **fields):
     dates = (DATE + timedelta(hours=hour) for hour in range(len(runtimes)))
     return [

@@ -55,7 +55,7 @@ def test_a_case_notices_launches_that_never_ran(tmp_path, case):
     assert document["benchmarks"] == []
 
 
-@pytest.mark.parametrize("case", ["floor", "kernel", "graph"])
+@pytest.mark.parametrize("case", ["floor", "floor-ur", "kernel", "graph"])
 def test_a_case_notices_arguments_that_never_arrived(tmp_path, case):
     only = ("--case", case, "--flag=no_handler=on,in_order=on")
     document = run(tmp_path, *only, variables=plants.in_driver("stale"), status=1)
@@ -120,6 +120,8 @@ def test_the_stub_notices_launches_that_never_reach_it(tmp_path):
 )
 def test_the_source_compiles_without_a_warning(source):
     kernel = ['-DKERNEL_NAME="k"', "-DKERNEL_BYTES=16", "-DKERNEL_PARAMETERS=pointer_at(0),"]
+    kernel += ["-DSYCL_BACKEND=opencl", "-DUR_BACKEND=UR_BACKEND_OPENCL"]
+    kernel += ["-DTABLE_CALLS=CALL(zeTable)", "-DOTHER_CALLS=CALL(zeOther)"]
     headers = ["-isystem", default_runtime().include]
     command = ["g++", *FLAGS, "-fsyntax-only", *kernel, *headers, source]
     assert subprocess.run(command, capture_output=True, text=True).stderr == ""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import NamedTuple
 
-from sycl_bench.judge.estimators.floor_ratios import logs_to_floor
+from sycl_bench.judge.estimators.floor_ratios import has_reference, logs_to_floor
 from sycl_bench.judge.history.series import Change, History, Point, Series, Setting
 from sycl_bench.judge.matching import Reading
 from sycl_bench.judge.partners import Floors
@@ -52,11 +52,14 @@ def build_history(
         empty += not run.rows
         floors, emptied = Floors(run.rows), replace(run, rows=(), skipped=(), failures=())
         for row in run.rows:
+            setting = setting_of(row, run, has_reference(row, floors))
             for metric in followed(row):
-                point, against_floor = point_of(Reading(row, run), floors, metric, date)
+                point, against_floor = point_of(
+                    Reading(row, run), floors, metric, date, setting.by_reference
+                )
                 if not 0 < point.value < math.inf or (metric.exact and row.id.is_floor):
                     continue
-                key = _Key(row.id, setting_of(row, run), metric, against_floor)
+                key = _Key(row.id, setting, metric, against_floor)
                 known = gathered.setdefault(key, _Gathered(date, date, Reading(row, emptied)))
                 known.points.append(point)
                 known.first_date = min(known.first_date, date)
@@ -69,7 +72,7 @@ def build_history(
     return History(tuple(series), len(dates), empty, first, last)
 
 
-def setting_of(row: Row, run: Run) -> Setting:
+def setting_of(row: Row, run: Run, by_reference: bool = False) -> Setting:
     system = run.system
     adapter = system.adapter or system.backend
     return Setting(
@@ -80,11 +83,12 @@ def setting_of(row: Row, run: Run) -> Setting:
         system.stubbed,
         row.pinned,
         system.interpreter,
+        by_reference,
     )
 
 
 def point_of(
-    reading: Reading, floors: Floors, metric: Metric, date: datetime
+    reading: Reading, floors: Floors, metric: Metric, date: datetime, by_reference: bool
 ) -> tuple[Point, bool]:
     """What a row adds to its series, and whether that is a ratio to the floor."""
     row, run = reading.row, reading.run
@@ -92,7 +96,7 @@ def point_of(
     point = Point(
         date, run.commit, raw, raw, run.system, route=row.route, source_version=row.source_version
     )
-    if not (logs := logs_to_floor(row, floors, metric)):
+    if not (logs := logs_to_floor(row, floors, metric, by_reference)):
         return point, False
     estimate = mean_of(logs)
     return replace(point, value=estimate.ratio, error=estimate.standard_error), True

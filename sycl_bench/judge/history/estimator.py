@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from sycl_bench.judge.estimators.floor_ratios import DRIFT_PERCENT
+from sycl_bench.judge.estimators.floor_ratios import drift
 from sycl_bench.judge.estimators.recorded import allowance_percent
 from sycl_bench.judge.evidence import Evidence, Noise, plain_look
 from sycl_bench.judge.history.build import point_of
@@ -39,8 +39,9 @@ class ByHistory:
 
     def __call__(self, pair: Pair, metric: Metric) -> Evidence:
         series = self._series.get((pair.base.id, metric))
+        by_reference = series is not None and series.setting.by_reference
         found = [
-            point_of(each, self._floors[id(each.run)], metric, _UNDATED)
+            point_of(each, self._floors[id(each.run)], metric, _UNDATED, by_reference)
             for each in pair.holding(metric)[1]
         ]
         base, head = pair.values(metric)
@@ -56,10 +57,9 @@ class ByHistory:
 
 def _evidence(pair: Pair, series: Series, point: Point, rows: int) -> Evidence:
     prediction = predict(series)
-    if series.metric != pair.head.metric and series.metric in DRIFT_PERCENT:
+    if series.metric != pair.head.metric:
         # A calm history does not show how far a busy machine moves a mean.
-        drift = math.log1p(DRIFT_PERCENT[series.metric][pair.is_scheduled] / 100)
-        point = replace(point, error=math.hypot(point.error or 0, drift))
+        point = replace(point, error=math.hypot(point.error or 0, drift(pair, series.metric)))
     estimate = prediction.estimate(point)
     base = prediction.level
     if series.against_floor:

@@ -8,6 +8,7 @@ from sycl_bench.model import Metric, Reason, Route, RowId, System
 from sycl_bench.stats.changes import Stretch
 
 FLOOR_UNIT = "x floor"
+REFERENCE_UNIT = "x reference"
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +22,8 @@ class Setting:
     stubbed: bool
     pinned: bool | None
     interpreter: str = ""
+    by_reference: bool = False
+    """Whether the floor's reference work is the yardstick, as it is on a stub."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +78,9 @@ class Series:
 
     @property
     def unit(self) -> str:
-        return FLOOR_UNIT if self.against_floor else self.metric.unit
+        if not self.against_floor:
+            return self.metric.unit
+        return REFERENCE_UNIT if self.setting.by_reference else FLOOR_UNIT
 
 
 @dataclass(frozen=True)

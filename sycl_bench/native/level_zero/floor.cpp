@@ -1,7 +1,6 @@
 // The counting kernel through raw Level Zero, on an immediate command list: what the driver costs
 // with no runtime above it.
-#include "../counter.hpp"
-#include "../reference.hpp"
+#include "../raw_loop.hpp"
 #include "api.hpp"
 
 #include <dlfcn.h>
@@ -84,7 +83,7 @@ void sycl_bench_loop(const Options &options, Loop &loop) {
       "zeCommandListAppendLaunchKernel");
   const auto wait = call<Handle, uint64_t>("zeCommandListHostSynchronize");
   loop = raw_loop(
-      counter,
+      options, counter,
       [=, tally = counter.tally()] {
         const ze_group_count_t one{1, 1, 1};
         set(kernel, 0, sizeof tally, &tally);
@@ -93,10 +92,4 @@ void sycl_bench_loop(const Options &options, Loop &loop) {
         launch(list, kernel, &one, nullptr, 0, nullptr);
       },
       [=] { wait(list, UINT64_MAX); });
-  if (options.on("stubbed"))
-    loop = [launches = loop, reference = std::make_shared<Reference>()](Batch &batch) {
-      launches(batch);
-      if (batch.ends_turn)
-        batch.figure("reference_seconds", reference->seconds_per_operation());
-    };
 }

@@ -3,7 +3,7 @@
 // Some releases link their own copy of the Unified Runtime's loader into libsycl, and export none
 // of it. So this opens the wheel's libur_loader, which finds the adapter that SYCL has loaded, and
 // borrows SYCL's context. The build defines SYCL_BACKEND and UR_BACKEND.
-#include "../counter.hpp"
+#include "../raw_loop.hpp"
 
 #include <sycl/backend/opencl.hpp>
 #include <sycl/ext/oneapi/backend/level_zero.hpp>
@@ -103,6 +103,6 @@ void sycl_bench_loop(const Options &options, Loop &loop) {
   static const Raw raw = open_raw();
   const ur_queue_handle_t queue = make_raw_queue(raw, options.on("in_order"));
   loop = raw_loop(
-      counter, [=, tally = counter.tally()] { launch(queue, raw.kernel, tally); },
+      options, counter, [=, tally = counter.tally()] { launch(queue, raw.kernel, tally); },
       [=] { CHECK(urQueueFinish, queue); });
 }

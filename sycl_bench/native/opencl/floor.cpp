@@ -1,5 +1,5 @@
 // The counting kernel through raw OpenCL: what the driver costs with no runtime above it.
-#include "../counter.hpp"
+#include "../raw_loop.hpp"
 
 #include <CL/cl.h>
 #include <sycl/backend/opencl.hpp>
@@ -55,5 +55,5 @@ void sycl_bench_loop(const Options &options, Loop &loop) {
     check(clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &one, &one, 0, nullptr, nullptr),
           "clEnqueueNDRangeKernel");
   };
-  loop = raw_loop(counter, launch, [=] { check(clFinish(queue), "clFinish"); });
+  loop = raw_loop(options, counter, launch, [=] { check(clFinish(queue), "clFinish"); });
 }

@@ -181,7 +181,8 @@ def _scale(axes: Axes, series: Series, days: Sequence[float], values: Sequence[f
     axes.xaxis.set_major_formatter(formatter)
     unit = svg.MULTIPLE if series.against_floor else series.unit
     svg.set_ticks(axes.yaxis, unit, high / low if log else None)
-    name = {svg.MULTIPLE: "multiple of the floor", svg.SECONDS: "time"}.get(unit, unit or "value")
+    multiple = series.unit.replace("x ", "multiple of the ")
+    name = {svg.MULTIPLE: multiple, svg.SECONDS: "time"}.get(unit, unit or "value")
     label = svg.label(name, 22)
     axes.set(xlabel="date (UTC)", ylabel=f"{label} (log)" if log else label)
     axes.grid(axis="y")

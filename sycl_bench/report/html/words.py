@@ -23,8 +23,8 @@ def amount(value: float | None, unit: str = "s") -> str:
         return f"{value:.1f}%"
     if unit in ("", "B") and abs(value) < 10 and round(value, 2):
         return f"{value:.2f} {unit}".strip()
-    if unit == "x floor":
-        return f"{value:.3f}\N{MULTIPLICATION SIGN} floor"
+    if unit.startswith("x "):
+        return f"{value:.3f}\N{MULTIPLICATION SIGN}{unit[1:]}"
     text = units.amount(value, unit)
     return text.replace("us", "µs") if unit == "s" else text
 
