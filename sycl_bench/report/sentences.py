@@ -107,8 +107,8 @@ _WORDS: Mapping[Why, str] = {
         "enqueue in the driver does not show here: only the live gate sees it"
     ),
     Why.BY_RECORDED_FIGURES: (
-        "figures with no floor beside them include the machine's drift. One file a side is no "
-        "evidence of the noise between runs, so a small move is not called slower or faster"
+        "figures with no floor beside them include the machine's drift. Only reruns show the noise "
+        "between runs, and without them a small move is not called slower or faster"
     ),
     Why.BY_HISTORY: (
         "base is the latest stable stretch of each series. An interval is where one more run would "

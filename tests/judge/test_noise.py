@@ -68,12 +68,12 @@ def test_reruns_on_either_side_show_the_noise(base, head, verdict):
 
 
 def test_a_file_of_heavy_tailed_rows_seldom_fails_and_mostly_passes():
-    runs = nights(50, rows=40)
+    runs = nights(42, rows=20)
     statuses = Counter(
         compare_with_history(runs[:night], [runs[night]], Policy()).exit_status
-        for night in range(30, 50)
+        for night in range(30, 42)
     )
-    assert statuses[Exit.FAILED] <= 2 and statuses[Exit.FINE] >= 14
+    assert statuses[Exit.FAILED] <= 1 and statuses[Exit.FINE] >= 9
 
 
 def test_each_row_is_held_to_its_own_outliers():
@@ -85,6 +85,7 @@ def test_each_row_is_held_to_its_own_outliers():
 
 def test_one_broken_run_does_not_blind_a_row():
     assert verdicts(gate([*CALM[:10], 5000, *CALM[10:]], 110)) == ["slower"]
+    assert verdicts(gate([*CALM[:-2], 5000, *CALM[-2:]], 250)) == ["inconclusive"]
 
 
 @pytest.mark.parametrize("slow_runs", [1, 2])

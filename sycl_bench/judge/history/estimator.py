@@ -82,14 +82,19 @@ def _evidence(pair: Pair, series: Series, point: Point, rows: int) -> Evidence:
         return evidence
     noise = noise_of(prediction, estimate, rows, pair.is_scheduled)
     if len(series.points) < FEWEST_RUNS:
-        least = 1 if series.against_floor else 1 + allowance_percent(series.metric) / 100
-        noise = Noise(max(noise.largest, least))
+        noise = Noise(noise.largest) if series.against_floor else _early(series, prediction, rows)
     else:
         percent = max(math.ceil(1000 * (noise.usual - 1)) / 10, series.metric.threshold_percent)
         doubt = _doubt(series, prediction, estimate)
         evidence = replace(evidence, threshold_percent=percent, doubt=doubt)
     inherited = _inherited(series, prediction, estimate, noise)
     return replace(evidence, noise=noise, doubt=inherited or evidence.doubt, excuse=inherited)
+
+
+def _early(series: Series, prediction: Prediction, rows: int) -> Noise:
+    """The allowance of two files stands in for an interval, which is vast on so few runs."""
+    seen = noise_of(prediction, Estimate(0), rows, is_scheduled=False)
+    return Noise(max(seen.largest, 1 + allowance_percent(series.metric) / 100))
 
 
 def _worse_by(series: Series, log_ratio: float) -> float:

@@ -15,6 +15,8 @@ LEVEL_RUNS = 20
 """The level comes from at most this many runs of the last stretch."""
 SPREAD_RUNS = 60
 """The spread comes from this many runs, each taken against the line of its own stretch."""
+TAIL_RUNS = 120
+"""Outliers are rare, so they are remembered for longer."""
 OUTLIER_SPREADS = 4.0
 FEWEST_FOR_OUTLIERS = 10
 
@@ -32,7 +34,7 @@ class Prediction:
     outliers: tuple[float, ...]
     """The log ratios to their line of recent runs that strayed from it and came back."""
     strays: tuple[float, ...]
-    """How far each recent run lay from its line, either way, as a logarithm."""
+    """How far each run lay from its line, either way, as a logarithm. Oldest first."""
     unsettled: int
     """How many of the very last runs are off the level: too few to be a change yet."""
 
@@ -50,8 +52,8 @@ def predict(series: Series) -> Prediction:
     points, last = series.points[-SPREAD_RUNS:], series.stretches[-1]
     skipped = len(series.points) - len(points)
     stretches = [stretch for stretch in series.stretches if stretch.stop > skipped]
-    line = np.concatenate([np.geomspace(s.first, s.last, s.stop - s.start) for s in stretches])
-    left = np.log([point.value for point in points] / line[-len(points) :])
+    remembered = _off_line(series, TAIL_RUNS)
+    left = remembered[-SPREAD_RUNS:]
     usual = _usual(left)
 
     # Our rows do not compare across drivers. Other tools' do, and a driver may last only days.
@@ -65,6 +67,8 @@ def predict(series: Series) -> Prediction:
     freedom = int(usual.sum()) - sum(1 if s.first == s.last else 2 for s in stretches)
     squares = float(np.sum((left[usual] - np.mean(left[usual])) ** 2)) if usual.any() else 0
     settled = int(np.flatnonzero(usual).max(initial=-1)) + 1
+    # The last runs may be the start of a new level, so they are not yet noise.
+    trailing = len(left) - settled if settled else 0
     return Prediction(
         level=last.last * math.exp(np.mean(left[chosen])),
         points=tuple(points[i] for i in chosen),
@@ -72,9 +76,17 @@ def predict(series: Series) -> Prediction:
         freedom=freedom,
         sloping=last.first != last.last,
         outliers=tuple(left[:settled][~usual[:settled]].tolist()),
-        strays=tuple(np.abs(left[: settled or None]).tolist()),
+        strays=tuple(np.abs(remembered[: len(remembered) - trailing]).tolist()),
         unsettled=len(points) - 1 - chosen[-1],
     )
+
+
+def _off_line(series: Series, count: int) -> Floats:
+    """The log ratio of each of the last `count` runs to the line of its stretch."""
+    values = [point.value for point in series.points[-count:]]
+    stretches = (s for s in series.stretches if s.stop > len(series.points) - count)
+    line = np.concatenate([np.geomspace(s.first, s.last, s.stop - s.start) for s in stretches])
+    return np.log(values / line[-len(values) :])
 
 
 def _usual(left: Floats) -> NDArray[np.bool_]:
