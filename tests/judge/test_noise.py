@@ -68,12 +68,11 @@ def test_reruns_on_either_side_show_the_noise(base, head, verdict):
 
 
 def test_a_file_of_heavy_tailed_rows_seldom_fails_and_mostly_passes():
-    runs = nights(42, rows=20)
+    histories = (nights(31, rows=20, seed=seed) for seed in range(15))
     statuses = Counter(
-        compare_with_history(runs[:night], [runs[night]], Policy()).exit_status
-        for night in range(30, 42)
+        compare_with_history(runs[:-1], runs[-1:], Policy()).exit_status for runs in histories
     )
-    assert statuses[Exit.FAILED] <= 1 and statuses[Exit.FINE] >= 9
+    assert statuses[Exit.FAILED] <= 1 and statuses[Exit.FINE] >= 12
 
 
 def test_each_row_is_held_to_its_own_outliers():
