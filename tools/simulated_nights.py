@@ -1,5 +1,6 @@
 """Another tool's nightly runs of unchanged code, with heavy-tailed noise that differs by row."""
 
+import math
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -7,14 +8,14 @@ import numpy as np
 from sycl_bench.model import Measurement, Row, RowId, Run, metrics
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
-SCALES = (0.001, 0.02)
+LEAST_SCALE, MOST_SCALE = 0.001, 0.02
 FREEDOM = 4
-"""Each row's noise is Student's t, with a scale that is log-uniform between SCALES."""
+"""Each row's noise is Student's t, with a scale that is log-uniform between those two."""
 
 
 def nights(count: int, rows: int, seed: int = 0) -> list[Run]:
     rng = np.random.default_rng(seed)
-    scales = np.exp(rng.uniform(*np.log(SCALES), rows))
+    scales = np.exp(rng.uniform(math.log(LEAST_SCALE), math.log(MOST_SCALE), rows))
     seconds = 1e-5 * np.exp(scales * rng.standard_t(FREEDOM, (count, rows)))
     return [
         Run(

@@ -11,7 +11,7 @@ from sycl_bench.formats.reader import read_shards
 from sycl_bench.judge.history.gate import compare_with_history
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Policy
-from tests.judge.history_runs import foreign, noisy, run
+from tests.judge.history_runs import foreign, noisy, on, run
 from tests.saved_runs import other, told, verdicts
 from tools.simulated_nights import nights
 
@@ -110,3 +110,10 @@ def test_a_head_that_the_folder_dates_by_name_is_left_out_of_its_past():
     head = [replace(past[-1], date=None)]
     for runs in (past, past[:-1]):
         assert compare_with_history(runs, head, Policy()).exit_status is Exit.FAILED
+
+
+def test_hosts_that_are_declared_equal_share_one_history():
+    past = [on(foreign(day, value), device=f"runner {day}") for day, value in enumerate(CALM)]
+    head = [on(foreign(99, 110), device="runner 99")]
+    assert compare_with_history(past, head, Policy(same_machine=True)).exit_status is Exit.FAILED
+    assert compare_with_history(past, head, Policy()).exit_status is Exit.UNDECIDED

@@ -13,7 +13,7 @@ from sycl_bench.judge.history.set_apart import with_rows_set_apart
 from sycl_bench.judge.matching import is_cut_short, match, oldest_first
 from sycl_bench.judge.reruns import keep_reruns
 from sycl_bench.judge.verdicts import Outcome, Policy
-from sycl_bench.model import Metric, Reason, Row, Run, Why
+from sycl_bench.model import OUR_TOOL, Metric, Reason, Row, Run, Why
 from sycl_bench.model.metrics import GUARDS
 
 
@@ -26,7 +26,10 @@ def compare_with_history(past: Iterable[Run], head: Sequence[Run], policy: Polic
         others = (each for each in (judged, *GUARDS.get(judged, ())) if not each.exact)
         return dict.fromkeys([row.metric, *(each for each in others if each in row.measurements)])
 
-    every = build_history(_before(past, head), followed).series
+    past = _before(past, head)
+    if policy.same_machine and head:
+        past = (_on_device(run, head[0].system.device) for run in past)
+    every = build_history(past, followed).series
     main = [series for series in every if series.metric == series.latest.row.metric]
     chosen = base_series(main, head, policy)
     base = [replace(series.latest.run, rows=(series.latest.row,)) for series in chosen]
@@ -61,6 +64,13 @@ def _before(past: Iterable[Run], head: Sequence[Run]) -> Iterator[Run]:
     for copies in alike:
         # In the folder it has a date from its name, so the newest with its figures stands for it.
         yield from oldest_first(copies)[:-1]
+
+
+def _on_device(run: Run, device: str) -> Run:
+    """Another tool's device may be a host name, and each new one would start an ungated series."""
+    if run.tool == OUR_TOOL:
+        return run
+    return replace(run, system=replace(run.system, device=device))
 
 
 def _methods(chosen: Sequence[Series]) -> Iterator[Reason]:
