@@ -11,7 +11,7 @@ from sycl_bench.formats.reader import read_shards
 from sycl_bench.judge.history.gate import compare_with_history
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Policy
-from tests.judge.history_runs import foreign, noisy, run
+from tests.judge.history_runs import foreign, noisy, on, run
 from tests.saved_runs import other, told, verdicts
 from tools.simulated_nights import nights
 
@@ -68,12 +68,11 @@ def test_reruns_on_either_side_show_the_noise(base, head, verdict):
 
 
 def test_a_file_of_heavy_tailed_rows_seldom_fails_and_mostly_passes():
-    runs = nights(50, rows=40)
+    histories = (nights(31, rows=20, seed=seed) for seed in range(15))
     statuses = Counter(
-        compare_with_history(runs[:night], [runs[night]], Policy()).exit_status
-        for night in range(30, 50)
+        compare_with_history(runs[:-1], runs[-1:], Policy()).exit_status for runs in histories
     )
-    assert statuses[Exit.FAILED] <= 2 and statuses[Exit.FINE] >= 14
+    assert statuses[Exit.FAILED] <= 1 and statuses[Exit.FINE] >= 12
 
 
 def test_each_row_is_held_to_its_own_outliers():
@@ -85,6 +84,7 @@ def test_each_row_is_held_to_its_own_outliers():
 
 def test_one_broken_run_does_not_blind_a_row():
     assert verdicts(gate([*CALM[:10], 5000, *CALM[10:]], 110)) == ["slower"]
+    assert verdicts(gate([*CALM[:-2], 5000, *CALM[-2:]], 250)) == ["inconclusive"]
 
 
 @pytest.mark.parametrize("slow_runs", [1, 2])
@@ -110,3 +110,10 @@ def test_a_head_that_the_folder_dates_by_name_is_left_out_of_its_past():
     head = [replace(past[-1], date=None)]
     for runs in (past, past[:-1]):
         assert compare_with_history(runs, head, Policy()).exit_status is Exit.FAILED
+
+
+def test_hosts_that_are_declared_equal_share_one_history():
+    past = [on(foreign(day, value), device=f"runner {day}") for day, value in enumerate(CALM)]
+    head = [on(foreign(99, 110), device="runner 99")]
+    assert compare_with_history(past, head, Policy(same_machine=True)).exit_status is Exit.FAILED
+    assert compare_with_history(past, head, Policy()).exit_status is Exit.UNDECIDED
