@@ -32,7 +32,7 @@ def action_step(name, folder, inputs, status=0, program=PROGRAM):
     """Run that step's own line of action.yml in `folder`, with `program` as what it installed."""
     given = {key: each.get("default", "") for key, each in ACTION["inputs"].items()} | inputs
     assert given.keys() == ACTION["inputs"].keys()
-    temporary = folder / ".runner temp"
+    temporary = folder / ".runner"
     temporary.mkdir(exist_ok=True)
     for kind in ("measuring", "reading") if program else ():
         link = temporary / "sycl-bench" / kind / "venv/bin/sycl-bench"

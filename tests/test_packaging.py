@@ -50,6 +50,7 @@ def test_an_install_from_git_measures(tmp_path, checkout):
         [program, "run", *BRIEF, *ONE_PAIR], cwd=tmp_path, variables={"OCL_ICD_FILENAMES": ""}
     )
     assert "direct, bypass" in done.stdout
+    assert "kernel[" in execute([program, "list", "--config", "quick"], cwd=tmp_path).stdout
 
 
 @pytest.mark.device
