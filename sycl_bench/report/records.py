@@ -41,6 +41,7 @@ KEYS = (
     *_COUNTS.values(),
     *("file", "tool", "date", "commit", "interrupted"),
     *("device", "backend", "adapter", "runtime", "driver", "compiler", "stubbed"),
+    *("host", "interpreter"),
 )
 """What every record has. Params and a row's other figures follow, under their own names."""
 
@@ -78,6 +79,8 @@ def _of_run(run: Run) -> Record:
         "driver": system.driver or None,
         "compiler": system.compiler or None,
         "stubbed": system.stubbed,
+        "host": system.host or None,
+        "interpreter": system.interpreter or None,
     }
 
 
