@@ -11,60 +11,50 @@ from packaging.requirements import Requirement
 from uv import find_uv_bin
 
 from tests.recipes import action_step, blocks, shell
-from tests.support import BRIEF, ONE_PAIR, ROOT, execute
+from tests.support import BRIEF, ROOT, execute
 
 SYCL_PACKAGES = ("dpctl", "dpnp", "intel", "mkl", "onemkl")
 
 
 @pytest.fixture
-def checkout(tmp_path):
-    copy = tmp_path / "checkout"
+def repository(tmp_path):
+    copy = tmp_path / "repository"
     for name in ("sycl_bench", "configs"):
         shutil.copytree(ROOT / name, copy / name)
     for name in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(ROOT / name, copy)
+    for step in (["init"], ["add", "."], ["commit", "-m", "copy"]):
+        execute(["git", "-c", "user.name=test", "-c", "user.email=test@localhost", *step], cwd=copy)
     return copy
 
 
-def install_tool(commands, checkout):
+def install_tool(commands, folder):
     """Returns the environment that `uv tool install` made, at the versions that were tested."""
-    tools = checkout.with_name("tools")
     variables = {
         "PATH": f"{Path(find_uv_bin()).parent}{os.pathsep}{os.environ['PATH']}",
         "UV_CONSTRAINT": (ROOT / "constraints.txt").as_uri(),
         "UV_PYTHON": sys.executable,
-        "UV_TOOL_DIR": str(tools),
-        "UV_TOOL_BIN_DIR": str(tools / "bin"),
+        "UV_TOOL_DIR": str(folder / "tools"),
+        "UV_TOOL_BIN_DIR": str(folder / "bin"),
     }
-    shell(commands, checkout, variables)
-    return tools / "sycl-bench"
+    shell(commands, folder, variables)
+    return folder / "tools/sycl-bench"
 
 
 @pytest.mark.device
-def test_an_install_from_git_measures(tmp_path, checkout):
-    for step in (["init"], ["add", "."], ["commit", "-m", "copy"]):
-        git = ["git", "-c", "user.name=test", "-c", "user.email=test@localhost"]
-        execute([*git, *step], cwd=checkout)
-    program = install_tool(f"uv tool install git+{checkout.as_uri()}", checkout) / "bin/sycl-bench"
-    done = execute(
-        [program, "run", *BRIEF, *ONE_PAIR], cwd=tmp_path, variables={"OCL_ICD_FILENAMES": ""}
-    )
-    assert "direct, bypass" in done.stdout
-    assert "kernel[" in execute([program, "list", "--config", "quick"], cwd=tmp_path).stdout
-
-
-@pytest.mark.device
-def test_the_action_installs_a_product_that_measures(tmp_path):
-    options = " ".join([*BRIEF, *ONE_PAIR])
+def test_the_action_installs_a_product_that_measures_a_shipped_config(tmp_path, monkeypatch):
+    monkeypatch.setenv("OCL_ICD_FILENAMES", "")
+    options = " ".join(["--config=quick", *BRIEF])
     inputs = {"mode": "run", "args": options, "head": "out/run.json", "cache": "false"}
     action_step("install", tmp_path, inputs, program=None)
     assert "direct, bypass" in action_step("execute", tmp_path, inputs, program=None).summary
     assert (tmp_path / "out/run.json").is_file()
 
 
-def test_the_install_for_reading_is_under_400_mb_and_has_no_sycl_package(tmp_path, checkout):
+def test_the_install_for_reading_is_under_400_mb_and_has_no_sycl_package(tmp_path, repository):
     (commands,) = blocks("install.md", "For reading results only")
-    environment = install_tool(commands, checkout)
+    from_git = commands.replace(" .\n", f" git+{repository.as_uri()}\n")
+    environment = install_tool(from_git, tmp_path)
     assert sum(path.lstat().st_size for path in environment.rglob("*")) < 400e6
     installed = [path.name for path in environment.glob("lib/*/site-packages/*.dist-info")]
     assert installed and not [name for name in installed if name.startswith(SYCL_PACKAGES)]

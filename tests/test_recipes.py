@@ -94,6 +94,7 @@ def test_githubs_history_passes_its_first_night_then_fails_a_slower_one_and_stor
 def test_gitlabs_jobs_report_a_slower_head_and_store_it(origin):
     jobs = yaml.safe_load(blocks("ci.md", "GitLab", "yaml")[0])
     first, second = job_folder(origin, "baseline"), job_folder(origin, "head")
+    shutil.copytree(first / "head", second / "baseline")
     for job, folder, status in (
         ("history", first, 0),
         ("history", second, 1),
