@@ -6,7 +6,7 @@ CXX_SOURCES = $(shell find sycl_bench tests tools -name '*.cpp' -o -name '*.hpp'
 
 .PHONY: bench setup test lint gate baseline kernels chart calibrate numba-dpex FORCE
 .PHONY: bench-stability bench-full bench-python bench-tune bench-compare bench-history bench-rule
-.PHONY: check-stub
+.PHONY: bench-noise check-stub
 
 bench: setup
 	$(BIN)/sycl-bench run
@@ -72,6 +72,9 @@ bench-compare: setup
 
 bench-history: setup
 	$(BIN)/python -m tools.history_quality
+
+bench-noise: setup
+	$(BIN)/python -m tools.real_noise $(FOLDER)
 
 numba-dpex: setup
 	$(BIN)/sycl-bench cache add numba-dpex

@@ -23,7 +23,7 @@ def main(action: str) -> int:
             # A committed file names no folder of the machine that counted it.
             named = (Library(Path(e.path).name, e.sha256) for e in counted.system.libraries)
             system = replace(counted.system, libraries=tuple(named), host="")
-            write_run(replace(counted, system=system), baseline)
+            write_run(replace(counted, system=system, command="make baseline"), baseline)
         else:
             gate = sycl_bench("gate", baseline, saved(name))
             print(f"{baseline.name}: {gate.output}", flush=True)

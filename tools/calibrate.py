@@ -172,7 +172,8 @@ def stub() -> None:
 
 
 def instructions() -> None:
-    settings = {"opencl": ((), {})} | {a: (LEVEL_ZERO_STUB, v) for a, v in ADAPTERS.items()}
+    settings: dict[str, tuple[Sequence[str], dict[str, str]]] = {"opencl": ((), {})}
+    settings |= {name: (LEVEL_ZERO_STUB, variables) for name, variables in ADAPTERS.items()}
     for label, (arguments, variables) in settings.items():
         counting = ("--metric=instructions", *arguments)
         runs = [run(f"counts-{index}", *counting, variables=variables) for index in range(3)]

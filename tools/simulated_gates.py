@@ -76,16 +76,26 @@ def one_row(percent: float) -> list[float]:
     return [percent] + [0] * (ROWS - 1)
 
 
-def main(gates: int) -> None:
-    print(f"{gates:,} gates of {ROWS} rows each, at a threshold of {THRESHOLD_PERCENT:g}%")
-    changes = {"none": one_row(0)}
-    changes |= {f"{percent}% on every row": [percent] * ROWS for percent in (1, 2)}
-    changes |= {f"{percent}% on one row": one_row(percent) for percent in (2, 3, 4, 6)}
-    for seed, (label, percents) in enumerate(changes.items(), start=100):
-        found = statuses(percents, gates, seed)
-        shares = (f"exit {s}: {found[Exit(s)] / gates:7.2%}" for s in (0, 1, 3))
-        print(f"  {label:16} {'  '.join(shares)}", flush=True)
+MANY, FEW = 3000, 200
+CHANGES = {
+    "none": (one_row(0), MANY),
+    "1% on every row": ([1.0] * ROWS, MANY),
+    "2% on one row": (one_row(2), FEW),
+    "3% on one row": (one_row(3), FEW),
+    "4% on one row": (one_row(4), FEW),
+    "6% on one row": (one_row(6), MANY),
+}
+"""A gate near the threshold takes many pairs, so fewer of those are simulated."""
+
+
+def main(wanted: Sequence[str]) -> None:
+    print(f"Gates of {ROWS} rows each, at a threshold of {THRESHOLD_PERCENT:g}%")
+    for seed, (label, (percents, gates)) in enumerate(CHANGES.items(), start=100):
+        if label in wanted:
+            found = statuses(percents, gates, seed)
+            shares = (f"exit {s}: {found[Exit(s)] / gates:7.2%}" for s in (0, 1, 3))
+            print(f"  {label:16} {gates:5} gates  {'  '.join(shares)}", flush=True)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 3000)
+    main(sys.argv[1:] or list(CHANGES))

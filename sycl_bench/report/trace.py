@@ -81,7 +81,7 @@ class _Lanes:
 
     def place(self, span: Span) -> int:
         lane = 0
-        while self._free_from.get((span.queue, lane), 0) > span.device_start:
+        while self._free_from.get((span.queue, lane), span.device_start) > span.device_start:
             lane += 1
         self._free_from[span.queue, lane] = span.device_end
         return lane

@@ -112,11 +112,14 @@ def test_counts_show_what_got_dearer_since_2026_0(adapter, row, guards):
     assert found["verdict"] == "slower" and guards <= set(found["failed_guards"])
 
 
-def test_a_trace_lines_the_stubs_own_clock_up_with_the_hosts(tmp_path):
+@pytest.mark.parametrize("v2", "01")
+def test_a_trace_lines_the_stubs_own_clock_up_with_the_hosts(tmp_path, monkeypatch, v2):
+    monkeypatch.setenv("SYCL_UR_USE_LEVEL_ZERO_V2", v2)
     cli("trace", *STUB, "--flag=in_order=on", "--param=batch=5", "-o", tmp_path / "trace.json")
     trace = json.loads((tmp_path / "trace.json").read_text())
     executions = [event["ts"] for event in trace["traceEvents"] if event.get("cat") == "execute"]
     assert len(executions) == 15 and trace["otherData"]["stubbed"]
+    assert all(event.get("dur", 0) >= 0 for event in trace["traceEvents"])
     assert all(0 <= microseconds < 1e6 for microseconds in executions)  # its clock is 3 s ahead
 
 

@@ -48,7 +48,8 @@ ZE_CALL zeDeviceGetProperties(Handle, ze_device_properties_t *device) {
   device->numEUsPerSubslice = 8;
   device->numSubslicesPerSlice = 4;
   device->numSlices = 5;
-  device->timerResolution = 1; // in nanoseconds
+  // A tick is a nanosecond. The newer structure asks for ticks per second instead.
+  device->timerResolution = device->stype == ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2 ? 1e9 : 1;
   device->timestampValidBits = 64;
   device->kernelTimestampValidBits = 64;
   for (void *next = device->pNext; next; next = static_cast<ze_base_properties_t *>(next)->pNext)

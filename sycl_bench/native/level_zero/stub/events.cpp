@@ -39,9 +39,9 @@ ZE_CALL zeEventHostSignal(Event *event) {
   return ZE_RESULT_SUCCESS;
 }
 
-// A command takes no time.
+// A command takes one tick: the first adapter reads none as a clock that wrapped.
 ZE_CALL zeEventQueryKernelTimestamp(Event *event, ze_kernel_timestamp_result_t *times) {
-  times->global = times->context = {event->signalled_nanoseconds, event->signalled_nanoseconds};
+  times->global = times->context = {event->signalled_nanoseconds, event->signalled_nanoseconds + 1};
   return ZE_RESULT_SUCCESS;
 }
 
