@@ -18,11 +18,14 @@ setup: .venv/installed
 	  "sycl-bench needs Python 3.11 or newer: try make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt uv
-	$(BIN)/uv pip install --python $(BIN)/python --constraint constraints.txt --editable '.[dev,dpnp]' \
+	$(BIN)/uv pip install --python $(BIN)/python --compile-bytecode \
+	  --constraint constraints.txt --editable '.[dev,dpnp]' \
 	  || $(BIN)/pip install --constraint constraints.txt --editable '.[dev,dpnp]'
 	touch $@
 
+# The tests start hundreds of processes. Where Python may write no bytecode, each would compile anew.
 test: setup
+	$(BIN)/python -m compileall -q sycl_bench
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(PYTEST_ARGS)
 
 lint: setup

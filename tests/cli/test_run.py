@@ -119,7 +119,7 @@ def test_a_run_that_measured_nothing_leaves_the_old_file_alone(tmp_path):
 def test_a_file_whose_name_and_commit_are_no_text_can_be_compared(tmp_path):
     path = tmp_path / os.fsdecode(b"r\xfcn.json")
     cli("run", *BRIEF, *ONE_PAIR, "-o", path, variables={"SYCL_BENCH_COMMIT": path.name})
-    assert DIRECT in cli("compare", path, path).stdout
+    assert DIRECT in comparisons(cli("compare", path, path, "--format=json"))
 
 
 def test_the_runtimes_libraries_are_recorded_with_their_content(default):

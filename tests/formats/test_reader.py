@@ -72,6 +72,15 @@ def test_the_frozen_format_1_file_still_reads():
     assert frozen.system.backend == "opencl" and frozen.date.tzinfo
 
 
+def test_the_frozen_file_with_the_optional_keys_reads_whole():
+    path = SAMPLE.with_name("format_1_level_zero.json")
+    frozen, again = json.loads(path.read_text()), json.loads(json.dumps(document(read_run(path))))
+    assert frozen["sycl_bench"].items() <= again["sycl_bench"].items()
+    for old, new in zip(frozen["benchmarks"], again["benchmarks"], strict=True):
+        assert (old["name"], old["params"]) == (new["name"], new["params"])
+        assert old["extra_info"].items() <= new["extra_info"].items()
+
+
 def test_pytests_file_of_our_suite_may_lack_data_and_hold_users_benchmarks(tmp_path):
     original = timed(1)
     content = document(original) | {"commit_info": {"id": "f00d", "dirty": False}}
