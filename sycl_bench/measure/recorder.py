@@ -1,7 +1,7 @@
 """Everything learnt about a list of rows on one testbed, and the passes that learn it."""
 
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import TypeVar
@@ -25,10 +25,11 @@ from sycl_bench.model import (
     Status,
     metrics,
 )
+from sycl_bench.model.run import with_total
 from sycl_bench.protocol.batches import STUB_REFUSAL, Fault
 
 T = TypeVar("T")
-_RECOUNTS = 4
+_RECOUNTS = 6
 
 
 @dataclass
@@ -88,11 +89,11 @@ class Recorder:
                 self.attempt(record.row, pool.prepare)
             for record in self._progress.track("Counting", list(self.records.values())):
                 record.counts = self.attempt(record.row, pool.count) or {}
-            # The scheduler hashes addresses, so some heap layouts add a few instructions.
+            # The scheduler hashes addresses and allocates much, so its counts depend on the heap.
             scheduled = [r for r in self.records.values() if r.route and r.route.scheduler]
             for record in scheduled * _RECOUNTS:
                 if again := self.attempt(record.row, pool.count):
-                    record.counts = min(record.counts, again, key=_instructions)
+                    record.counts = least_counts(record.counts, again)
 
     def run(self, metric: Metric = metrics.TIME) -> Run:
         """The results so far, to be judged by `metric` where a row has it."""
@@ -127,8 +128,13 @@ class Recorder:
         )
 
 
-def _instructions(counts: dict[Metric, Measurement]) -> float:
-    return counts[metrics.INSTRUCTIONS].value
+def least_counts(*counts: Mapping[Metric, Measurement]) -> dict[Metric, Measurement]:
+    """Metric by metric: the count with the fewest instructions may be the dearest in malloc."""
+    least = {
+        metric: min((each[metric] for each in counts), key=lambda measured: measured.value)
+        for metric in metrics.COUNTS
+    }
+    return with_total(least)
 
 
 def _measurement(metric: Metric, samples: list[list[Sample]]) -> Measurement:

@@ -75,6 +75,7 @@ public:
   }
   void completed() { complete_nanoseconds += now_nanoseconds() - started; }
   void figure(const char *name, double value) const { callbacks.figure(name, value); }
+  bool observed() const { return callbacks.observe != nullptr; }
   bool tracing() const { return callbacks.span != nullptr; }
 
   // The timed loop itself.

@@ -4,7 +4,8 @@ import pytest
 
 from sycl_bench.errors import UsageError
 from sycl_bench.measure.callgrind import parse_counts
-from sycl_bench.model import metrics
+from sycl_bench.measure.recorder import least_counts
+from sycl_bench.model import Measurement, metrics
 from tests.support import DIRECT, HANDLER, ONE_PAIR, cli, rows, run
 
 DUMP = """\
@@ -91,6 +92,23 @@ def test_the_real_runtime_spends_the_known_instructions(tmp_path):
     assert copy["instructions"] == pytest.approx(1145, rel=0.02)
     threaded = found["threads[no_handler=on,in_order=on,events=off,threads=2,queues=each]"]
     assert threaded["extra_info"]["instructions"] == pytest.approx(1353, rel=0.02)
+
+
+def test_of_several_counts_each_metric_keeps_its_own_least():
+    def counts(runtime, libc):
+        figures = dict.fromkeys(metrics.COUNTS, 10) | {metrics.RUNTIME: runtime, metrics.LIBC: libc}
+        return {metric: Measurement(value) for metric, value in figures.items()}
+
+    least = least_counts(counts(5720, 3200), counts(5723, 2280))
+    assert (least[metrics.INSTRUCTIONS].value, least[metrics.LIBC].value) == (5730, 2280)
+
+
+@pytest.mark.device
+@pytest.mark.skipif(not shutil.which("valgrind"), reason="needs valgrind")
+def test_the_count_of_host_tasks_does_not_depend_on_how_many_have_finished(tmp_path):
+    alone = ("--case=host-task", "--param=work=alone", "--flag=in_order=on,events=off")
+    (row,) = run(tmp_path, *alone, "--metric=instructions")["benchmarks"]
+    assert row["extra_info"]["counts"]["locks"] == pytest.approx(7, abs=0.1)  # 12 if all have
 
 
 def test_without_valgrind_the_remedy_is_named():
