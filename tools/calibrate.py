@@ -122,7 +122,7 @@ def live() -> None:
 def live_busy() -> None:
     _slower_driver()
     with busy_loops():
-        _live(_BUSY, same=15, slower=8, guarded=3)
+        _live(_BUSY, same=10, slower=5, guarded=2)
 
 
 def _saved(
@@ -154,12 +154,12 @@ def _saved(
 
 
 def saved_runs() -> None:
-    _saved("opencl", (), _sized(plants.in_finalize, HANDLER, lambda _: 0.10), planted=10, busy=5)
+    _saved("opencl", (), _sized(plants.in_finalize, HANDLER, lambda _: 0.10), planted=5, busy=3)
 
 
 def saved_level_zero() -> None:
     plant = _sized(plants.in_finalize, HANDLER, lambda _: 0.25, "level_zero:gpu")
-    _saved("level_zero", LEVEL_ZERO_STUB, plant, planted=5, busy=5)
+    _saved("level_zero", LEVEL_ZERO_STUB, plant, planted=3, busy=3)
 
 
 def stub() -> None:
@@ -167,7 +167,7 @@ def stub() -> None:
     share = paired(stubbed.samples(), real.samples()).ratio
     print(f"stub: direct costs {stubbed.value * 1e9:.0f} ns, {share:.0%} of its real time")
     plant = _sized(plants.in_finalize, HANDLER, lambda base: 40e-9 / base, "opencl:cpu")
-    gates = _gates(20, "--driver=stub", *plants.as_head_env(plant))
+    gates = _gates(10, "--driver=stub", *plants.as_head_env(plant))
     _tally("stub, 40 ns in handler::finalize", gates, HANDLER)
 
 

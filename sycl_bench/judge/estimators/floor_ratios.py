@@ -19,6 +19,13 @@ MACHINE_DRIFT = 2.0
 SCHEDULER_THRESHOLD_PERCENT = 10.0
 STUB_THRESHOLD_PERCENT = 10.0
 """Of the runtime's time alone, which is still fewer nanoseconds than 3% of a real launch."""
+_CALM = 1.25
+"""A process whose reference work is within this factor of the run's fastest had its core to itself.
+A neighbour on the core slows the runtime by 2.1, and the reference by only 1.55."""
+_FEWEST_CALM = 3
+_SAME_SPEED, _MISMATCH = 1.1, 0.4
+"""Where the reference's speed differs between two runs by more than this factor, head / base is
+uncertain by this share of the excess, as a standard deviation."""
 
 
 @dataclass(frozen=True)
@@ -34,8 +41,8 @@ class _Drift:
 
 
 _DRIFTS = {
-    metrics.TIME: _Drift(0.3, 1.5, 2.5),
-    metrics.COMPLETION: _Drift(0.5, 3.0, 2.5),
+    metrics.TIME: _Drift(0.3, 1.5, 1.5),
+    metrics.COMPLETION: _Drift(0.5, 3.0, 2.0),
     **dict.fromkeys(metrics.MEANS, _Drift(15.0, 15.0, 50.0)),
 }
 
@@ -57,7 +64,8 @@ def has_reference(row: Row, floors: Floors) -> bool:
 def logs_to_floor(row: Row, floors: Floors, metric: Metric, by_reference: bool) -> list[float]:
     """For each process, the log ratio of `row` to the floor that took turns with it.
 
-    A stub's floor does too little to stand for the machine's speed, so its reference work does.
+    A stub's floor does too little to stand for the machine's speed, so its reference work does,
+    and only in the calm processes.
     """
     floor = floors.beside(row)
     if floor is None or metric not in metrics.YARDSTICKS:
@@ -65,7 +73,22 @@ def logs_to_floor(row: Row, floors: Floors, metric: Metric, by_reference: bool) 
     yardstick = floor.samples(metrics.REFERENCE if by_reference else metrics.YARDSTICKS[metric])
     if metric in metrics.MEANS:  # They have one sample for each process.
         yardstick = tuple((statistics.median(process),) for process in yardstick if process)
-    return log_ratios(row.samples(metric), yardstick)
+    samples = row.samples(metric)
+    if by_reference:
+        calm = [index for index in _calm(floor) if index < min(len(samples), len(yardstick))]
+        samples, yardstick = (tuple(each[i] for i in calm) for each in (samples, yardstick))
+    return log_ratios(samples, yardstick)
+
+
+def _calm(floor: Row) -> dict[int, float]:
+    """The reference's seconds, by the index of each calm process."""
+    processes = enumerate(floor.samples(metrics.REFERENCE))
+    ranked = sorted((statistics.median(each), index) for index, each in processes if each)
+    return {
+        index: seconds
+        for rank, (seconds, index) in enumerate(ranked)
+        if rank < _FEWEST_CALM or seconds <= _CALM * ranked[0][0]
+    }
 
 
 class ByFloorRatios:
@@ -93,7 +116,8 @@ class ByFloorRatios:
                 doubt=Reason(Why.NO_FLOOR),
                 caveat=Reason(Why.NO_FLOOR),
             )
-        of_one_run = drift(pair, metric) / math.sqrt(2)
+        mismatch = self._mismatch(pair) if by_reference else 0
+        of_one_run = math.hypot(drift(pair, metric), mismatch) / math.sqrt(2)
         estimate = between(pooled(new, of_one_run), pooled(old, of_one_run))
         return Evidence(
             metric,
@@ -115,6 +139,17 @@ class ByFloorRatios:
             for each in readings
         ]
         return [trimmed_level(each) for each in logs if each] if logs[-1] else []
+
+    def _mismatch(self, pair: Pair) -> float:
+        """A run with no calm process at all must leave the verdict open, and not fail."""
+        floors = (
+            self._floors[id(each.run)].beside(each.row)
+            for each in (*pair.base_readings, *pair.head_readings)
+        )
+        calm = (_calm(floor).values() for floor in floors if floor)
+        logs = [math.log(max(statistics.median(each), metrics.SMALLEST)) for each in calm if each]
+        apart = max(logs, default=0) - min(logs, default=0)
+        return _MISMATCH * max(apart - math.log(_SAME_SPEED), 0)
 
     def _floors_agree(self, pair: Pair, by_reference: bool) -> bool:
         """A floor's default axes may have changed between the releases that wrote two files."""
