@@ -26,7 +26,7 @@ setup: .venv/installed
 # The tests start hundreds of processes. Where Python may write no bytecode, each would compile anew.
 test: setup
 	$(BIN)/python -m compileall -q sycl_bench
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(PYTEST_ARGS)
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -m 'not lint' $(PYTEST_ARGS)
 
 lint: setup
 	$(BIN)/ruff check
@@ -34,6 +34,7 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/clang-format --dry-run --Werror $(CXX_SOURCES)
+	$(BIN)/pytest --quiet --numprocesses=auto -m lint tests/native
 
 gate: setup
 	$(BIN)/python -m tools.baselines gate

@@ -113,6 +113,7 @@ def test_the_stub_notices_launches_that_never_reach_it(tmp_path):
     assert set(failures(document).values()) == {"wrong-result"}
 
 
+@pytest.mark.lint
 @pytest.mark.parametrize(
     "source",
     [path for path in sorted(SOURCES.rglob("*.cpp")) if path.parent.name != "kernels"],
