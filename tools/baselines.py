@@ -6,23 +6,19 @@ from pathlib import Path
 
 from sycl_bench.formats.writer import write_run
 from sycl_bench.model import Library
-from tools.command import ADAPTERS, LEVEL_ZERO_STUB, ROOT, run, saved, sycl_bench
-
-_SETTINGS = {
-    "baseline": ((), {}),
-    **{f"baseline-{name}": (LEVEL_ZERO_STUB, variables) for name, variables in ADAPTERS.items()},
-}
+from tools.command import ROOT, TARGETS, run, saved, sycl_bench
 
 
 def main(action: str) -> int:
     status = 0
-    for name, (arguments, variables) in _SETTINGS.items():
+    for adapter, (arguments, variables) in TARGETS.items():
+        name = "baseline" if adapter == "opencl" else f"baseline-{adapter}"
         counted, _ = run(name, "--metric=instructions", *arguments, variables=variables)
         baseline = ROOT / "configs" / f"{name}.json"
         if action == "renew":
             # A committed file names no folder of the machine that counted it.
             named = (Library(Path(e.path).name, e.sha256) for e in counted.system.libraries)
-            system = replace(counted.system, libraries=tuple(named), host="")
+            system = replace(counted.system, libraries=tuple(named))
             write_run(replace(counted, system=system, command="make baseline"), baseline)
         else:
             gate = sycl_bench("gate", baseline, saved(name))

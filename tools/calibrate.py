@@ -26,10 +26,10 @@ from sycl_bench.model import Row, metrics
 from sycl_bench.stats.ratios import paired
 from tools import plants, stability
 from tools.command import (
-    ADAPTERS,
     DIRECT,
     HANDLER,
     LEVEL_ZERO_STUB,
+    TARGETS,
     Finished,
     busy_loops,
     rows,
@@ -172,9 +172,7 @@ def stub() -> None:
 
 
 def instructions() -> None:
-    settings: dict[str, tuple[Sequence[str], dict[str, str]]] = {"opencl": ((), {})}
-    settings |= {name: (LEVEL_ZERO_STUB, variables) for name, variables in ADAPTERS.items()}
-    for label, (arguments, variables) in settings.items():
+    for label, (arguments, variables) in TARGETS.items():
         counting = ("--metric=instructions", *arguments)
         runs = [run(f"counts-{index}", *counting, variables=variables) for index in range(3)]
         by_row = list(zip(*(result.rows for result, _ in runs), strict=True))

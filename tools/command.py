@@ -21,6 +21,11 @@ ADAPTERS = {
     "level_zero": {"SYCL_UR_USE_LEVEL_ZERO_V2": "0"},
     "level_zero_v2": {"SYCL_UR_USE_LEVEL_ZERO_V2": "1"},
 }
+TARGETS: dict[str, tuple[tuple[str, ...], dict[str, str]]] = {
+    "opencl": ((), {}),
+    **{adapter: (LEVEL_ZERO_STUB, variables) for adapter, variables in ADAPTERS.items()},
+}
+"""The arguments and the variables that choose each adapter."""
 
 
 @dataclass(frozen=True)

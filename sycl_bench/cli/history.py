@@ -12,9 +12,8 @@ import typer
 
 from sycl_bench.cli.choosing import IgnoreOption, OnlyOption, report_patterns, row_filter
 from sycl_bench.cli.help import Panel, option
-from sycl_bench.errors import UsageError, unknown
 from sycl_bench.formats.folder import read_folder
-from sycl_bench.judge.compare import chosen_metric
+from sycl_bench.judge.compare import check_metric_name, chosen_metric
 from sycl_bench.judge.history.build import build_history
 from sycl_bench.judge.history.series import History
 from sycl_bench.judge.verdicts import Policy
@@ -52,21 +51,20 @@ def command(
 def chosen_history(runs: Iterable[Run], policy: Policy) -> History:
     """The history of the rows and the metric that `policy` chooses."""
     names: set[str] = set()
-    held: dict[str, None] = {}
+    held: dict[Metric, None] = {}
 
     def followed(row: Row) -> list[Metric]:
         names.add(row.name)
         if not policy.rows.chooses(row.id):
             return []
-        held.update(dict.fromkeys(each.name for each in row.measurements))
+        held.update(dict.fromkeys(row.measurements))
         metric = chosen_metric(row, policy)
         return [metric] if metric else []
 
     history = build_history(runs, followed)
     if names:
         report_patterns(policy.rows, names)
-    if held and (name := policy.metric_name) and name not in held:
-        raise UsageError(f"--metric {name}: {unknown('metric of these rows', name, held)}")
+    check_metric_name(held, policy)
     return history
 
 

@@ -94,8 +94,7 @@ def _page(paths: Sequence[Path], policy: Policy, config: Path | None) -> "Page":
             return history_page(chosen_history(map(_dated, chain(first, runs)), policy), skipped)
     if policy.metric_name:
         raise UsageError("--metric applies to a pair or a history; a run's page shows every metric")
-    entries = (each for run in first for each in (*run.rows, *run.skipped, *run.failures))
-    report_patterns(policy.rows, {each.name for each in entries})
+    report_patterns(policy.rows, {each.name for run in first for each in run.entries})
     return run_page([narrowed_run(run, policy.rows) for run in first], skipped)
 
 

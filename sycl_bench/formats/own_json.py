@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Annotated, Any, Literal
@@ -234,7 +234,7 @@ def _times(median: float, extra: _Extra) -> dict[Metric, Measurement]:
     if any(extra.reference_samples):
         times[metrics.REFERENCE] = _median("reference", None, extra.reference_samples)
     means = {metrics.MEAN: extra.means, metrics.MEAN_COMPLETION: extra.completion_means}
-    return times | {metric: _mean(each) for metric, each in means.items() if each}
+    return times | {metric: Measurement.of_means(each) for metric, each in means.items() if each}
 
 
 def _median(key: str, stated: float | None, samples: Samples) -> Measurement:
@@ -244,10 +244,6 @@ def _median(key: str, stated: float | None, samples: Samples) -> Measurement:
     if stated is not None and not math.isclose(stated, found, rel_tol=_MEDIAN_TOLERANCE):
         raise FormatError(f"{key} is {stated:.3g}, and the median of its samples is {found:.3g}")
     return Measurement(found if stated is None else stated, samples)
-
-
-def _mean(by_process: Iterable[float]) -> Measurement:
-    return Measurement(statistics.fmean(by_process), tuple((each,) for each in by_process))
 
 
 def _counts(extra: _Extra) -> dict[Metric, Measurement]:

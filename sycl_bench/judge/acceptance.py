@@ -63,5 +63,4 @@ def _growth_percent(finding: Finding, main: Finding) -> float:
         return 100 * growth / max(finding.base + (main.base or 0), 1)
     if not finding.ratio:
         return math.inf
-    cost = 1 / finding.ratio if finding.metric.higher_is_better else finding.ratio
-    return 100 * (cost - 1)
+    return 100 * (finding.metric.cost(finding.ratio) - 1)

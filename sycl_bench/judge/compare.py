@@ -1,6 +1,6 @@
 """Judging every pair of rows: its main metric first, then the guards."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from sycl_bench.errors import UsageError, unknown
@@ -25,7 +25,7 @@ def compare(
     """Sides that were measured `side_by_side` may differ in anything, and floors are judged too."""
     notes = list(pattern_notes(matching, policy))
     matching = narrowed(matching, policy.rows)
-    _check_metric_name(matching.pairs, policy)
+    check_metric_name((each for pair in matching.pairs for each in pair.head.measurements), policy)
     chosen = [pair.head.id for pair in matching.pairs if policy.rows.chooses(pair.head.id)]
     judged = sum(side_by_side or not row.is_floor for row in chosen)
     judge = _Judge(estimator, policy, side_by_side, max(judged, 1))
@@ -47,8 +47,9 @@ def chosen_metric(row: Row, policy: Policy) -> Metric | None:
     return next((each for each in row.measurements if each.name == policy.metric_name), None)
 
 
-def _check_metric_name(pairs: Sequence[Pair], policy: Policy) -> None:
-    held = dict.fromkeys(metric.name for pair in pairs for metric in pair.head.measurements)
+def check_metric_name(measured: Iterable[Metric], policy: Policy) -> None:
+    """Refuse a `--metric` that none of the rows holds."""
+    held = dict.fromkeys(metric.name for metric in measured)
     if held and (name := policy.metric_name) and name not in held:
         raise UsageError(f"--metric {name}: {unknown('metric of these rows', name, held)}")
 

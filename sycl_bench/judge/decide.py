@@ -77,9 +77,7 @@ def _verdict(evidence: Evidence, look: Look, limit: float, rows: int, guard: boo
 
 
 def _cost(evidence: Evidence, look: Look) -> float:
-    """The ratio, turned so that above 1 is worse."""
-    ratio = look.estimate.ratio
-    return 1 / ratio if evidence.metric.higher_is_better else ratio
+    return evidence.metric.cost(look.estimate.ratio)
 
 
 def _cost_bounds(evidence: Evidence, look: Look, alpha: float) -> tuple[float, float] | None:

@@ -140,8 +140,7 @@ def least_counts(*counts: Mapping[Metric, Measurement]) -> dict[Metric, Measurem
 def _measurement(metric: Metric, samples: list[list[Sample]]) -> Measurement:
     values = [[turn.values[metric] for turn in process] for process in samples]
     if metric in metrics.MEANS:
-        means = [_kept(statistics.fmean(process)) for process in values]
-        return Measurement(statistics.fmean(means), tuple((mean,) for mean in means))
+        return Measurement.of_means([_kept(statistics.fmean(process)) for process in values])
     median = statistics.median(chain(*values))
     if metric.name not in metrics.TABLE:
         return Measurement(median)

@@ -27,6 +27,10 @@ class Metric:
     foreign: bool = False
     """Another tool's figure, which is not the table's metric of that name and guards nothing."""
 
+    def cost(self, ratio: float) -> float:
+        """A ratio of head to base, turned so that above 1 is worse."""
+        return 1 / ratio if self.higher_is_better else ratio
+
 
 def _count(name: str, depends_on: str | None = None) -> Metric:
     return Metric(name, "instructions", exact=True, threshold_percent=0.5, depends_on=depends_on)

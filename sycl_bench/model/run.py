@@ -1,5 +1,6 @@
 """One run of benchmarks, whichever tool wrote it."""
 
+import statistics
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -48,6 +49,10 @@ class Measurement:
     repetitions: int | None = None
     parts: Mapping[str, float] = field(default_factory=dict)
     """A count, by function."""
+
+    @classmethod
+    def of_means(cls, by_process: Sequence[float]) -> "Measurement":
+        return cls(statistics.fmean(by_process), tuple((mean,) for mean in by_process))
 
 
 @dataclass(frozen=True)

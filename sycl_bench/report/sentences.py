@@ -147,7 +147,6 @@ _REMEDIES: Mapping[Why, str] = {
     Why.NOISY_HISTORY: "a longer or calmer history, or a wider --threshold",
     Why.SEEN_BEFORE: "another run of head",
 }
-_SAME_MACHINE = "both sides from one machine, or --same-machine if the two are alike"
 
 
 def phrase(reason: Reason) -> str:
@@ -169,5 +168,5 @@ def sentence(reason: Reason) -> str:
 def remedy(reason: Reason) -> str | None:
     """What a gate that this reason leaves undecided would need."""
     if reason.why is Why.DIFFERS and reason.subject in ("device", "machine", "processor"):
-        return _SAME_MACHINE
+        return _REMEDIES[Why.OTHER_MACHINE]
     return _REMEDIES.get(reason.why)

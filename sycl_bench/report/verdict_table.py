@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from sycl_bench.report.account import Entry
+from sycl_bench.report.grouping import grouped
 
 LABEL_HEADINGS = ("queue", "event", "observed route")
 UNOBSERVED = "A route in parentheses is the one that the row's flags ask for."
@@ -32,18 +33,12 @@ class Footnotes:
 
 def by_kind(entries: Sequence[Entry]) -> list[list[Entry]]:
     """Our cases and other tools' rows have different columns, so each kind has its own table."""
-    kinds: dict[bool, list[Entry]] = {}
-    for entry in entries:
-        kinds.setdefault(entry.label.section is None, []).append(entry)
-    return list(kinds.values())
+    return list(grouped(entries, lambda entry: entry.label.section is None).values())
 
 
 def in_sections(entries: Iterable[Entry]) -> Iterator[tuple[str | None, Entry]]:
     """The rows section by section, the first of each with its title."""
-    sections: dict[str | None, list[Entry]] = {}
-    for entry in entries:
-        sections.setdefault(entry.label.section, []).append(entry)
-    for title, (first, *others) in sections.items():
+    for title, (first, *others) in grouped(entries, lambda entry: entry.label.section).items():
         yield title, first
         yield from ((None, entry) for entry in others)
 

@@ -39,10 +39,10 @@ def looks(logs: Sequence[float], final: bool) -> tuple[Look, ...]:
 
 def pairs_needed(look: Look, threshold_percent: float) -> int:
     """Roughly how many pairs would settle a row, if its estimate and its spread held."""
-    interval, log_ratio = look.estimate.interval(look.alpha), look.estimate.log_ratio
+    log_ratio = look.estimate.log_ratio
     room = math.log1p(threshold_percent / 100) - log_ratio
     distance = room if room > 0 else log_ratio
-    if interval is None or look.pairs < FEWEST_PAIRS or distance == 0:
+    if look.estimate.standard_error is None or look.pairs < FEWEST_PAIRS or distance == 0:
         return 2 * max(FEWEST_PAIRS, look.pairs)
-    reach = math.log(interval[1]) - log_ratio
+    reach = look.estimate.reach(look.alpha)
     return math.ceil(look.pairs * max((reach / distance) ** 2, _GROWTH))

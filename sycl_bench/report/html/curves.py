@@ -11,8 +11,9 @@ from matplotlib.ticker import NullLocator
 from sycl_bench.judge.summary import Line
 from sycl_bench.model import FLAGS, Row, spell
 from sycl_bench.report import labels
+from sycl_bench.report.grouping import grouped
 from sycl_bench.report.html import svg, words
-from sycl_bench.report.html.measured import Measured, grouped
+from sycl_bench.report.html.measured import Measured
 from sycl_bench.report.html.page import Chart
 
 MOST_CHARTS = 12

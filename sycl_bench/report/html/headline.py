@@ -9,8 +9,9 @@ from matplotlib.figure import Figure
 
 from sycl_bench.judge.summary import Line
 from sycl_bench.report import labels
+from sycl_bench.report.grouping import grouped
 from sycl_bench.report.html import svg, words
-from sycl_bench.report.html.measured import Measured, grouped
+from sycl_bench.report.html.measured import Measured
 from sycl_bench.report.html.page import Chart
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.stats.ratios import mean_of

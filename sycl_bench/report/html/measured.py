@@ -1,19 +1,16 @@
 """One run, whole or in shards, as the lines that a report draws from."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 from sycl_bench.judge.matching import oldest_first
 from sycl_bench.judge.summary import Line, summarise
 from sycl_bench.model import Row, RowId, Run, metrics
+from sycl_bench.report.grouping import grouped
 from sycl_bench.report.html import words
 
 HEADLINE_CASE = "kernel"
 PYTHON_CASES = frozenset({"launcher", "dpctl", "dpnp", "numba-dpex"})
-
-_Item = TypeVar("_Item")
-_Key = TypeVar("_Key", bound=Hashable)
 
 
 @dataclass(frozen=True)
@@ -61,13 +58,6 @@ def gather(runs: Sequence[Run]) -> Measured:
 def _as_shown(row: Row) -> Row:
     """The charts of a timing are of the time to submit, whichever time is judged first."""
     return row if row.metric.exact else replace(row, metric=metrics.TIME)
-
-
-def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
-    groups: dict[_Key, list[_Item]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return groups
 
 
 def _headline(lines: Sequence[Line]) -> list[Line]:

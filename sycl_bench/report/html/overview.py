@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from sycl_bench.judge.summary import Line
 from sycl_bench.model import Row
 from sycl_bench.report import labels
+from sycl_bench.report.grouping import grouped
 from sycl_bench.report.html import svg, words
-from sycl_bench.report.html.measured import PYTHON_CASES, Measured, grouped
+from sycl_bench.report.html.measured import PYTHON_CASES, Measured
 from sycl_bench.report.html.page import Chart
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.html.strips import Mark, Panel, Style, strips

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from sycl_bench.judge.summary import Line
 from sycl_bench.model import Run, metrics
 from sycl_bench.report import labels, units
+from sycl_bench.report.grouping import grouped
 from sycl_bench.report.html import curves, findings, instructions, overview, words
 from sycl_bench.report.html.distributions import distributions
 from sycl_bench.report.html.headline import headline_chart
-from sycl_bench.report.html.measured import Measured, gather, grouped
+from sycl_bench.report.html.measured import Measured, gather
 from sycl_bench.report.html.page import Cell, Facts, Page, Section, Table, Tone
 
 

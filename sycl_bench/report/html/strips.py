@@ -7,8 +7,8 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from sycl_bench.report.grouping import grouped
 from sycl_bench.report.html import svg
-from sycl_bench.report.html.measured import grouped
 from sycl_bench.report.html.palette import Colour
 
 _ROW_HEIGHT = 23
