@@ -24,7 +24,7 @@ from sycl_bench.native.module import CORE, PROBE, Module
 from sycl_bench.protocol.batches import Device, Fault
 from sycl_bench.protocol.messages import Prepare
 from sycl_bench.runtime.environment import SELECTOR, device_filter, users_cpu_driver
-from sycl_bench.runtime.find import SUPPORTED, Runtime, default_runtime, embedded_driver, runtime_at
+from sycl_bench.runtime.find import SUPPORTED, Runtime, default_runtime, runtime_at
 from sycl_bench.runtime.install import NO_NUMBA_DPEX, NUMBA_DPEX, resolve_runtime
 
 _KERNEL = CATALOGUE["kernel"]
@@ -252,11 +252,6 @@ def _check_device(device: Device, starter: Starter) -> None:
 
 def _why_no_start(fault: Fault, starter: Starter, kind: WorkerKind) -> str:
     runtime, environment = starter.runtime_of(kind), starter.environment
-    if "DEVICE_NOT_AVAILABLE" in str(fault) and " " in str(driver := embedded_driver()):
-        return (
-            f"Intel's CPU driver does not start from a path with a space, as {driver} is; "
-            f"install sycl-bench into another folder ({fault})"
-        )
     if fault.status != Fault.NO_DEVICE:
         return (
             f"runtime {runtime.release} in {runtime.prefix} does not start in a {kind} worker "
