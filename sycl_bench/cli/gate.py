@@ -91,6 +91,7 @@ def command(
     output: Annotated[
         Path | None, option(Panel.OUTPUT, "FILE", "Save head's measurements.", "-o", "--output")
     ] = None,
+    keep_callgrind: options.KeepCallgrindOption = None,
 ) -> None:
     """Exit 1 if head is slower than base, or 3 if undecided. With no files, measure both now."""
     request = options.Request(
@@ -110,6 +111,10 @@ def command(
         policy = replace(head.policy(policy), unmeasured_names=names)
         if output:
             check_writable(output)
+        base, head = (
+            replace(side, callgrind_folder=options.callgrind_folder(keep_callgrind, plan, name))
+            for name, side in (("base", base), ("head", head))
+        )
         progress = Progress()
         source = _workers(base, head, plan, progress)
         outcome, interrupted = LiveGate(source, policy, progress.tell).run(budget)

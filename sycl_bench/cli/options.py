@@ -21,7 +21,8 @@ from sycl_bench.cli.choosing import OnlyOption as OnlyOption
 from sycl_bench.cli.choosing import Texts as Texts
 from sycl_bench.cli.choosing import check_patterns, report_patterns
 from sycl_bench.cli.help import Panel, option
-from sycl_bench.errors import UsageError, unknown
+from sycl_bench.errors import UsageError, cause_of, unknown
+from sycl_bench.files import check_writable
 from sycl_bench.judge.verdicts import Policy, RowRule
 from sycl_bench.measure.interleave import DEFAULT_ROUNDS
 from sycl_bench.measure.options import DEFAULT_TIMEOUT_SECONDS, Options
@@ -109,6 +110,24 @@ ProcessesOption = Annotated[
 RoundsOption = Annotated[
     int | None, option(Panel.MEASURING, "N", "Turns of a row in each process.", min=1, max=10000)
 ]
+KeepCallgrindOption = Annotated[
+    Path | None,
+    option(Panel.OUTPUT, "DIR", "Keep callgrind's file of each counted row, for KCachegrind."),
+]
+
+
+def callgrind_folder(folder: Path | None, plan: Plan, side: str = "") -> Path | None:
+    """Make the folder of `--keep-callgrind`, or a side's within it."""
+    if folder is None:
+        return None
+    if not plan.metric.exact:
+        raise UsageError("--keep-callgrind needs --metric instructions, which runs callgrind")
+    try:
+        (folder / side).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"--keep-callgrind {folder}: {cause_of(error)}") from error
+    check_writable(folder / side / "callgrind.out")
+    return folder / side
 
 
 @dataclass(frozen=True)
@@ -129,6 +148,7 @@ class Request:
     rows: RowFilter = field(default_factory=RowFilter)
     side_flags: Flags = field(default_factory=dict)
     side_environment: Mapping[str, str] = field(default_factory=dict)
+    callgrind_folder: Path | None = None
     prefix: str = "--"
     """How these options begin, for messages."""
 
@@ -190,6 +210,7 @@ class Request:
             timeout or DEFAULT_TIMEOUT_SECONDS,
             timeout or quick_timeout_seconds,
             self.side_environment,
+            callgrind_folder=self.callgrind_folder,
         )
 
     def policy(self, given: Policy) -> Policy:

@@ -56,6 +56,7 @@ def command(
         Format,
         option(Panel.OUTPUT, "text|json|csv", "How to print the rows. -o saves more.", "--format"),
     ] = Format.TEXT,
+    keep_callgrind: options.KeepCallgrindOption = None,
 ) -> None:
     """Measure what a submission costs by each route."""
     request = options.Request(
@@ -66,6 +67,7 @@ def command(
     rows, plan = request.expansion().rows, request.plan(seed, metric, processes, rounds)
     if output:
         check_writable(output)
+    request = replace(request, callgrind_folder=options.callgrind_folder(keep_callgrind, plan))
     run = measure(request.options(), rows, plan, Progress())
     ignore_signals()
     run = replace(with_provenance(run), shard=request.shard_numbers)

@@ -1,5 +1,6 @@
 """Counting instructions with valgrind's callgrind, and reading what it dumps."""
 
+import hashlib
 import re
 import shutil
 from collections import Counter, defaultdict
@@ -8,12 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sycl_bench.errors import UsageError
+from sycl_bench.files import write_atomically
 from sycl_bench.model import Measurement, Metric, metrics
 from sycl_bench.model.run import with_total
 from sycl_bench.native.module import MODULE_FILE
 
 _DUMP = "callgrind.out"
 _NAME_LENGTH = 160
+_FILE_NAME_LENGTH = 180
 # The Unified Runtime is part of libsycl in some releases and libur_* in others.
 _OWNERS = (
     (metrics.RUNTIME, re.compile(r"libsycl|libur_|libumf|libxpti")),
@@ -74,16 +77,31 @@ def valgrind_command(scratch: Path) -> list[str]:
     ]
 
 
-def take_counts(scratch: Path, submissions: int) -> dict[Metric, Measurement]:
-    """Read and remove the dumps in `scratch`."""
+def kept_path(folder: Path | None, row_name: str) -> Path | None:
+    """KCachegrind offers the files whose names begin with `callgrind.out`."""
+    if folder is None:
+        return None
+    plain = row_name.replace("[", ".").removesuffix("]")
+    name = re.sub(r"[^\w=,.-]", "_", plain, flags=re.ASCII)[:_FILE_NAME_LENGTH]
+    if name != plain:
+        name += "." + hashlib.sha256(row_name.encode(errors="replace")).hexdigest()[:8]
+    return folder / f"{_DUMP}.{name}"
+
+
+def take_counts(
+    scratch: Path, submissions: int, keep_as: Path | None = None
+) -> dict[Metric, Measurement]:
+    """Read and remove the dumps in `scratch`, of which each submitting thread leaves one."""
     lines: list[str] = []
-    for dump in scratch.glob(f"{_DUMP}.*"):
+    for index, dump in enumerate(sorted(scratch.glob(f"{_DUMP}.*"))):
         text = dump.read_text(errors="replace")
         dump.unlink()
         if "\ntotals:" not in text:
             raise UsageError(
                 f"callgrind's dump is cut short; is the disk of {scratch.parent} full?"
             )
+        if keep_as:
+            write_atomically(Path(f"{keep_as}-{index + 1}") if index else keep_as, text)
         lines += text.splitlines()
     if not lines:
         raise UsageError(f"callgrind wrote no dump; is the disk of {scratch.parent} full?")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 DEFAULT_TIMEOUT_SECONDS = 60.0
 
@@ -20,3 +21,5 @@ class Options:
     """For one side of a gate, over the process's own environment."""
     process_each: bool = False
     """Whether each row has a worker to itself."""
+    callgrind_folder: Path | None = None
+    """Where callgrind's own files are kept, if anywhere."""

@@ -9,7 +9,7 @@ from typing import Self
 
 from sycl_bench.cases.case import PlannedRow
 from sycl_bench.errors import UsageError
-from sycl_bench.measure.callgrind import take_counts
+from sycl_bench.measure.callgrind import kept_path, take_counts
 from sycl_bench.measure.process import WorkerProcess
 from sycl_bench.measure.testbed import Testbed
 from sycl_bench.measure.workers import START_SECONDS, Profile, Role
@@ -80,7 +80,8 @@ class Pool:
         request = messages.Count(row.name, count, row.case.effort.warm_ups, library)
         with self._worker_for(row) as worker:
             batch = worker.ask(request, self._seconds_left(row))
-        return take_counts(worker.scratch, batch.submissions)
+        keep_as = kept_path(self._testbed.options.callgrind_folder, row.name)
+        return take_counts(worker.scratch, batch.submissions, keep_as)
 
     def trace(self, row: PlannedRow) -> list[Span]:
         profiled = row.profiled()
