@@ -13,10 +13,12 @@ def command(
     device: options.DeviceOption = None,
     runtime: options.RuntimeOption = None,
     compiler: options.CompilerOption = None,
+    cxxflags: options.CxxFlagsOption = None,
     driver: options.DriverOption = options.Driver.REAL,
 ) -> None:
     """Check what is installed, and say how to mend what is missing."""
-    chosen = Options(runtime, compiler, device, stubbed=driver is options.Driver.STUB)
+    stubbed = driver is options.Driver.STUB
+    chosen = Options(runtime, compiler, device, stubbed, cxxflags=cxxflags)
     status = Exit.FINE
     for finding in examine(chosen, Progress().tell):
         state = "ok" if finding.fine else "MISSING" if finding.required else "optional"

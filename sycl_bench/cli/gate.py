@@ -38,6 +38,10 @@ from sycl_bench.workflows.sources import WorkerPairs
 
 SideRuntime = Annotated[str | None, option(Panel.SIDES, "DIR|VERSION", "This side's --runtime.")]
 SideCompiler = Annotated[str | None, option(Panel.SIDES, "PATH", "This side's --compiler.")]
+SideCxxFlags = Annotated[
+    str | None, option(Panel.SIDES, "FLAGS", "This side's compiler flags, after any --cxxflags.")
+]
+SideConfig = Annotated[Path | None, option(Panel.SIDES, "FILE|NAME", "This side's --config.")]
 SideFlags = Annotated[options.Texts, option(Panel.SIDES, "NAME=on|off", "This side's --flag.")]
 SideEnv = Annotated[
     options.Texts, option(Panel.SIDES, "NAME=VALUE", "A variable for this side's workers.")
@@ -71,6 +75,10 @@ def command(
     head_env: SideEnv = None,
     base_compiler: SideCompiler = None,
     head_compiler: SideCompiler = None,
+    base_cxxflags: SideCxxFlags = None,
+    head_cxxflags: SideCxxFlags = None,
+    base_config: SideConfig = None,
+    head_config: SideConfig = None,
     config: options.ConfigOption = None,
     case: options.CaseOption = None,
     flag: options.FlagOption = None,
@@ -80,6 +88,7 @@ def command(
     device: options.DeviceOption = None,
     runtime: options.RuntimeOption = None,
     compiler: options.CompilerOption = None,
+    cxxflags: options.CxxFlagsOption = None,
     metric: SavedMetricOption = None,
     same_machine: SameMachineOption = False,
     driver: options.DriverOption = options.Driver.REAL,
@@ -97,7 +106,7 @@ def command(
     request = options.Request(
         config, case, flag, param, shard, device, runtime, compiler, driver, pin, timeout
     )
-    request = replace(request, rows=row_filter(only, ignore))
+    request = replace(request, rows=row_filter(only, ignore), cxxflags=cxxflags)
     policy = Policy(threshold, rows=request.rows)
     if files or history:
         _refuse_measuring_options(context)
@@ -106,7 +115,13 @@ def command(
     else:
         base = _side(request, "base", base_runtime, base_compiler, base_flag, base_env)
         head = _side(request, "head", head_runtime, head_compiler, head_flag, head_env)
-        plan = request.plan(seed, metric, rounds=rounds)
+        if not config and (base_config is None) != (head_config is None):
+            raise UsageError("give both --base-config and --head-config, or --config for the other")
+        base, head = (
+            _built(base, base_config, base_cxxflags),
+            _built(head, head_config, head_cxxflags),
+        )
+        plan = head.plan(seed, metric, rounds=rounds)
         names = frozenset(row.name for row in head.whole.rows)
         policy = replace(head.policy(policy), unmeasured_names=names)
         if output:
@@ -162,6 +177,11 @@ def _side(
         side_flags=parse_flags(flags or (), f"--{name}-flag"),
         side_environment=dict(settings),
     )
+
+
+def _built(side: options.Request, config: Path | None, cxxflags: str | None) -> options.Request:
+    flags = " ".join(filter(None, (side.cxxflags, cxxflags)))
+    return replace(side, config_path=config or side.config_path, cxxflags=flags)
 
 
 def _workers(

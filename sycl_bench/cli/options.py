@@ -73,6 +73,10 @@ RuntimeOption = Annotated[
 CompilerOption = Annotated[
     str | None, option(Panel.TARGET, "PATH", "Build the loops with this SYCL compiler and -fsycl.")
 ]
+CxxFlagsOption = Annotated[
+    str | None,
+    option(Panel.TARGET, "FLAGS", "Further compiler flags for the loops, as one string."),
+]
 DriverOption = Annotated[
     Driver,
     option(
@@ -149,6 +153,7 @@ class Request:
     side_flags: Flags = field(default_factory=dict)
     side_environment: Mapping[str, str] = field(default_factory=dict)
     callgrind_folder: Path | None = None
+    cxxflags: str | None = None
     prefix: str = "--"
     """How these options begin, for messages."""
 
@@ -211,6 +216,7 @@ class Request:
             timeout or quick_timeout_seconds,
             self.side_environment,
             callgrind_folder=self.callgrind_folder,
+            cxxflags=self.cxxflags,
         )
 
     def policy(self, given: Policy) -> Policy:

@@ -41,6 +41,7 @@ def command(
     device: options.DeviceOption = None,
     runtime: options.RuntimeOption = None,
     compiler: options.CompilerOption = None,
+    cxxflags: options.CxxFlagsOption = None,
     metric: options.MetricOption = None,
     driver: options.DriverOption = options.Driver.REAL,
     pin: options.PinOption = None,
@@ -62,7 +63,7 @@ def command(
     request = options.Request(
         config, case, flag, param, shard, device, runtime, compiler, driver, pin, timeout
     )
-    request = replace(request, rows=row_filter(only, ignore))
+    request = replace(request, rows=row_filter(only, ignore), cxxflags=cxxflags)
     request.report_patterns(request.whole.rows)
     rows, plan = request.expansion().rows, request.plan(seed, metric, processes, rounds)
     if output:

@@ -32,6 +32,7 @@ def command(
     device: options.DeviceOption = None,
     runtime: options.RuntimeOption = None,
     compiler: options.CompilerOption = None,
+    cxxflags: options.CxxFlagsOption = None,
     driver: options.DriverOption = options.Driver.REAL,
     pin: options.PinOption = None,
     timeout: options.TimeoutOption = None,
@@ -41,7 +42,7 @@ def command(
     request = options.Request(
         config, names, flag, param, None, device, runtime, compiler, driver, pin, timeout
     )
-    request = replace(request, rows=row_filter(only, ignore))
+    request = replace(request, rows=row_filter(only, ignore), cxxflags=cxxflags)
     rows = expand(map(_with_events, request.selections())).rows
     request.report_patterns(rows)
     rows = request.chosen(rows)

@@ -60,6 +60,7 @@ def command(
     device: options.DeviceOption = None,
     runtime: options.RuntimeOption = None,
     compiler: options.CompilerOption = None,
+    cxxflags: options.CxxFlagsOption = None,
     driver: options.DriverOption = options.Driver.REAL,
     pin: options.PinOption = None,
     timeout: Annotated[
@@ -77,7 +78,7 @@ def command(
     request = options.Request(
         config, case, flag, param, None, device, runtime, compiler, driver, pin, timeout
     )
-    request = replace(request, rows=row_filter(only, ignore))
+    request = replace(request, rows=row_filter(only, ignore), cxxflags=cxxflags)
     space = search_space(request.selections())
     request.report_patterns(space.candidates)
     space = replace(space, candidates=request.chosen(space.candidates))

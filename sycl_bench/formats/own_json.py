@@ -106,6 +106,8 @@ class _Info(BaseModel):
     machine: tuple[tuple[str, str], ...] = ()
     clock_mhz: Amount = 0
     build_type: str = ""
+    compiler_fingerprint: str = ""
+    cxxflags: str = ""
     metric: Literal["time", "instructions"] = "time"
     completion_first: bool = False
     seed: Lenient[int | None] = None

@@ -40,10 +40,30 @@ def obstacles(
 
 def dependency(pair: Pair, metric: Metric) -> tuple[Reason, ...]:
     """How the sides differ in what `metric` depends on, such as the compiler."""
-    if (fact := metric.depends_on) is None:
-        return ()
-    sides = getattr(pair.base_run.system, fact), getattr(pair.head_run.system, fact)
-    return tuple(_differing({fact: sides}))
+    old, new = pair.base_run.system, pair.head_run.system
+    match metric.depends_on:
+        case "libc":
+            return tuple(_differing({"libc": (old.libc, new.libc)}))
+        case "compiler":
+            return tuple(_differing({"compiler": _compilers(old, new)}))
+        case "build":
+            return tuple(build_differences(old, new))
+    return ()
+
+
+def build_differences(old: System, new: System) -> Iterator[Reason]:
+    yield from _differing({"compiler": _compilers(old, new)})
+    if old.cxxflags != new.cxxflags:
+        flags = old.cxxflags or "none", new.cxxflags or "none"
+        yield Reason(Why.DIFFERS, "choice of compiler flags", *flags)
+
+
+def _compilers(old: System, new: System) -> tuple[str, str]:
+    """Older files have no fingerprint, and go by the name alone."""
+    if old.compiler == new.compiler and old.compiler_fingerprint and new.compiler_fingerprint:
+        before, after = (f"{each.compiler} [{each.compiler_fingerprint}]" for each in (old, new))
+        return before, after
+    return old.compiler, new.compiler
 
 
 def remarks(pair: Pair, side_by_side: bool) -> Iterator[Reason]:
@@ -53,7 +73,6 @@ def remarks(pair: Pair, side_by_side: bool) -> Iterator[Reason]:
         yield Reason(Why.STUBBED)
     facts: dict[str, tuple[Scalar, Scalar]] = {
         "runtime": (old.runtime, new.runtime),
-        "compiler": (old.compiler, new.compiler),
         "build type": (old.build_type, new.build_type),
         "benchmark's source": (pair.base.source_version, pair.head.source_version),
     }
@@ -62,6 +81,7 @@ def remarks(pair: Pair, side_by_side: bool) -> Iterator[Reason]:
     if side_by_side or not pair.head.id.is_case:
         facts["driver"] = old.driver, new.driver
     yield from _differing(facts)
+    yield from build_differences(old, new)
     commit = pair.head_run.commit
     if commit and commit == pair.base_run.commit and not side_by_side:
         yield Reason(Why.SAME_COMMIT, commit[:12])
@@ -75,7 +95,6 @@ def is_rerun(older: Reading, newer: Reading, same_machine: bool = False) -> bool
     code: dict[str, tuple[Scalar, Scalar]] = {
         "commit": (older.run.commit, newer.run.commit),
         "runtime": (old.runtime, new.runtime),
-        "compiler": (old.compiler, new.compiler),
         "driver": (old.driver, new.driver),
         "build type": (old.build_type, new.build_type),
         "benchmark's source": (older.row.source_version, newer.row.source_version),
@@ -84,6 +103,7 @@ def is_rerun(older: Reading, newer: Reading, same_machine: bool = False) -> bool
     return (
         older.row.route == newer.row.route
         and not any(_differing(code))
+        and not any(build_differences(old, new))
         and not obstacles(pair, newer.row.metric, Policy(same_machine=same_machine))
     )
 

@@ -14,15 +14,17 @@ from pathlib import Path
 
 from sycl_bench.backends.backend import Backend
 from sycl_bench.backends.known import BACKENDS
+from sycl_bench.cases.case import PlannedRow, WorkerKind
 from sycl_bench.errors import UsageError
 from sycl_bench.measure.options import Options
 from sycl_bench.measure.process import WorkerProcess
 from sycl_bench.measure.workers import START_SECONDS
 from sycl_bench.model import Library
+from sycl_bench.native.cxxflags import PREVIEW, CxxFlags
 from sycl_bench.protocol.messages import Inspect
 from sycl_bench.runtime.find import Runtime
 
-_RUNTIME_LIBRARY = re.compile(r"lib(sycl|ur_\w+|umf)\.so")
+_RUNTIME_LIBRARY = re.compile(r"lib(sycl|sycl-preview|ur_\w+|umf)\.so")
 _LIBRARY_VARIABLES = {"LD_PRELOAD": (), "UR_ADAPTERS_FORCE_LOAD": ()}
 _FOLDER_VARIABLES = ("LD_LIBRARY_PATH", "UR_ADAPTERS_SEARCH_PATH")
 
@@ -39,6 +41,18 @@ def check_variables(options: Options, runtime: Runtime) -> None:
             raise UsageError(
                 f"LD_LIBRARY_PATH cannot choose the runtime in {folder}, since the loops are built "
                 f"against its headers; use --base-runtime or --head-runtime {folder.parent}"
+            )
+
+
+def check_cxxflags(flags: CxxFlags, rows: Sequence[PlannedRow], runtime: Runtime) -> None:
+    """Refuse flags that cannot reach the code of a row."""
+    if flags.is_preview and not (runtime.lib / f"lib{flags.runtime_library}.so").is_file():
+        raise UsageError(f"{PREVIEW} needs libsycl-preview.so, and {runtime.lib} has none")
+    for row in rows if flags.words else ():
+        if row.job.worker is not WorkerKind.NATIVE and (flags.is_preview or not row.job.modules):
+            raise UsageError(
+                f"{row.case.name} runs what its Python package was built with, which {flags} "
+                "cannot change; leave out the case or the compiler flags"
             )
 
 
@@ -72,7 +86,7 @@ def loaded_libraries(
     of_runtime = [path for path in mapped if _RUNTIME_LIBRARY.match(path.name)]
     _refuse_second_copies(of_runtime)
     kept = (path for path in mapped if path in own or path in of_runtime or path.name in names)
-    return tuple(Library(str(path), _sha256(path)) for path in kept)
+    return tuple(Library(str(path), sha256(path)) for path in kept)
 
 
 def _listed(variable: str, variables: Mapping[str, str], inherited: bool) -> list[str]:
@@ -127,7 +141,7 @@ def _used_from(folder: Path, variable: str, mapped: Sequence[Path]) -> set[Path]
     for stem, copies in _by_stem(offered).items():
         elsewhere = [path for path in mapped if _stem(path) == stem and path not in used]
         if elsewhere and not used.intersection(copies):
-            if any(_sha256(copy) == _sha256(elsewhere[0]) for copy in copies):
+            if any(sha256(copy) == sha256(elsewhere[0]) for copy in copies):
                 continue
             raise UsageError(f"{where}: its {stem} is shadowed by {elsewhere[0]}; {remedy}")
     of_runtime = [path for path in offered if _RUNTIME_LIBRARY.match(path.name)]
@@ -140,7 +154,7 @@ def _used_from(folder: Path, variable: str, mapped: Sequence[Path]) -> set[Path]
 
 def _refuse_second_copies(paths: Iterable[Path]) -> None:
     for copies in _by_stem(paths).values():
-        if len(set(map(_sha256, copies))) > 1:
+        if len(set(map(sha256, copies))) > 1:
             raise UsageError(
                 f"both {' and '.join(map(str, copies))} were loaded, so it is not known which is "
                 "in use; give a whole runtime as --runtime, --base-runtime or --head-runtime"
@@ -155,10 +169,10 @@ def _by_stem(paths: Iterable[Path]) -> dict[str, list[Path]]:
 
 
 def _stem(path: Path) -> str:
-    return path.name.partition(".so")[0]
+    return path.name.partition(".so")[0].removesuffix("-preview")
 
 
-def _sha256(path: Path) -> str:
+def sha256(path: Path) -> str:
     status = path.stat()
     return _content_hash(path, status.st_size, status.st_mtime_ns)
 

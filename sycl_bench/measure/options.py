@@ -21,5 +21,6 @@ class Options:
     """For one side of a gate, over the process's own environment."""
     process_each: bool = False
     """Whether each row has a worker to itself."""
+    cxxflags: str | None = None
     callgrind_folder: Path | None = None
     """Where callgrind's own files are kept, if anywhere."""

@@ -20,6 +20,7 @@ from sycl_bench.measure.workers import START_SECONDS, Pinning, Profile, Starter,
 from sycl_bench.model import PLAIN_HANDLER, Route, System
 from sycl_bench.native.build import Builder
 from sycl_bench.native.compilers import Compiler, host_compiler, sycl_compiler
+from sycl_bench.native.cxxflags import CxxFlags
 from sycl_bench.native.module import CORE, PROBE, Module
 from sycl_bench.protocol.batches import Device, Fault
 from sycl_bench.protocol.messages import Prepare
@@ -53,10 +54,13 @@ class Testbed:
         self.runtime = _chosen_runtime(options, compiler)
         in_effect.check_variables(options, self.runtime)
         is_foreign = bool(options.runtime or compiler) and self.runtime != default_runtime()
+        cxxflags = CxxFlags.parse(options.cxxflags)
+        in_effect.check_cxxflags(cxxflags, rows, self.runtime)
         if is_foreign:
             _refuse_python_rows(rows, self.runtime)
 
-        self._builder = Builder(self.runtime, compiler or host_compiler(building), building)
+        compiler = compiler or host_compiler(building)
+        self._builder = Builder(self.runtime, compiler, building, cxxflags)
         wanted = device_filter(options.device, environment)
         stubbed = backend_to_stub(wanted or environment[SELECTOR]) if options.stubbed else None
         self.starter = Starter(
@@ -72,17 +76,19 @@ class Testbed:
         modules += (module for row in rows for module in row.job.modules)
         self._built = self._builder.build_all(modules, tell)
         self.device, self.system = self._examine()
-        if is_foreign:
+        if is_foreign or cxxflags.is_preview:
             self.launch_one_kernel()
-        runnable = (row for row in rows if not self.reason_to_skip(row))
+        self._runnable = [row for row in rows if not self.reason_to_skip(row)]
         self._built |= self._builder.build_all(
-            (module for row in runnable for module in self._modules(row)), tell
+            (module for row in self._runnable for module in self._modules(row)), tell
         )
 
     @property
-    def loop_build(self) -> Path:
-        """Equal for two testbeds whose loops are built from the same headers in the same way."""
-        return self._built[CORE]
+    def loop_build(self) -> frozenset[str]:
+        """Equal for two testbeds that run the same machine code on the same users' kernels."""
+        modules = {CORE, *(module for row in self._runnable for module in self._modules(row))}
+        code = (in_effect.sha256(self._built[module]) for module in modules)
+        return frozenset({*code, *(repr(row.job.options) for row in self._runnable)})
 
     def library(self, module: Module) -> Path:
         if module not in self._built:
@@ -193,6 +199,8 @@ class Testbed:
             " ".join(platform.libc_ver()).strip(),
             libraries,
             processor="" if device.type == "cpu" else _processor(),
+            compiler_fingerprint=self._builder.compiler.fingerprint,
+            cxxflags=str(self._builder.cxxflags),
         )
 
     def _with_libraries_for_a_launch(self, idle: WorkerProcess) -> WorkerProcess:

@@ -23,6 +23,7 @@ from sycl_bench.runtime.find import Runtime, describe_runtime
 from sycl_bench.runtime.install import NUMBA_DPEX, numba_dpex_python
 
 START_SECONDS = 120
+_RUNTIME_FILES = ("libsycl.so", "libsycl-preview.so")
 _SESSIONS = {
     WorkerKind.NATIVE: "sycl_bench.native.binding:Core",
     WorkerKind.PYTHON: "sycl_bench.providers.python:Session",
@@ -141,8 +142,8 @@ def kernel_cache_for(owner: object) -> str:
 
 def _check_runtime(mapped: list[str], runtime: Runtime) -> None:
     """A preloaded libsycl silently wins, and a gate would then compare a runtime with itself."""
-    loaded = [path for path in mapped if Path(path).name.startswith("libsycl.so")]
-    own = {path.resolve() for path in runtime.lib.glob("libsycl.so*")}
+    loaded = [path for path in mapped if Path(path).name.startswith(_RUNTIME_FILES)]
+    own = {path.resolve() for name in _RUNTIME_FILES for path in runtime.lib.glob(f"{name}*")}
     if not loaded or not own.issuperset(map(Path, loaded)):
         raise Fault(
             Status.CRASHED,

@@ -23,7 +23,8 @@ class Metric:
     noise: float = field(default=0, compare=False)
     """A change of this much, in `unit`, never counts."""
     depends_on: str | None = field(default=None, compare=False)
-    """The field of `System` without which two figures do not compare."""
+    """What must be equal for two figures to compare: `libc`, the `compiler`, or the `build`, which
+    is the compiler and the user's flags."""
     foreign: bool = False
     """Another tool's figure, which is not the table's metric of that name and guards nothing."""
 
@@ -62,7 +63,7 @@ MEAN = Metric("mean", SECONDS)
 MEAN_COMPLETION = Metric("mean_completion", SECONDS)
 """The means are over every timed batch, so they see a stall that is too rare to move a median."""
 
-REFERENCE = Metric("reference_seconds", SECONDS, depends_on="compiler")
+REFERENCE = Metric("reference_seconds", SECONDS, depends_on="build")
 """On the floor of a stub: the time of fixed work that resembles the runtime's."""
 
 INSTRUCTIONS = _count("instructions", depends_on="compiler")

@@ -155,6 +155,10 @@ class System:
     """The processor's clock, where it is fixed. Two readings of one clock differ a little."""
     build_type: str = ""
     """Such as `release` or `debug`."""
+    compiler_fingerprint: str = ""
+    """Tells apart compilers that have the same first line in their version."""
+    cxxflags: str = ""
+    """The user's compiler flags. Here an empty string is none."""
 
 
 @dataclass(frozen=True)

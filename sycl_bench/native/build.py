@@ -6,6 +6,7 @@ The direct path lives in header templates, so no one binary can serve two runtim
 import hashlib
 import os
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -13,11 +14,13 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from subprocess import CompletedProcess
 
 from sycl_bench.errors import UsageError, cause_of, full_disk_in
+from sycl_bench.native import diagnostics
 from sycl_bench.native.compilers import UNTRANSLATED, Compiler, host_compiler
-from sycl_bench.native.module import SOURCES, Module
+from sycl_bench.native.cxxflags import CxxFlags
+from sycl_bench.native.includes import LISTING_FLAGS, Includes
+from sycl_bench.native.module import PUBLIC_HEADERS, SOURCES, Module
 from sycl_bench.runtime.cache import Entry, Kind, check_root, unusable
 from sycl_bench.runtime.find import SUPPORTED, Runtime, check_loadable, embedded_driver
 from sycl_bench.runtime.processes import ProcessGroup
@@ -45,6 +48,8 @@ class _Recipe:
     link_flags: tuple[str, ...]
     output_name: str
     uses_sycl: bool
+    cxxflags: CxxFlags
+    is_users: bool
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,8 @@ class Builder:
         default_factory=lambda: os.environ, repr=False, hash=False
     )
     """The compilers run in it, and its CXX builds the `host_only` modules."""
+    cxxflags: CxxFlags = field(default_factory=CxxFlags)
+    """For all that includes the runtime's headers. Stubs and witnesses are built without them."""
 
     def build(self, module: Module) -> Path:
         """A library to open by its path, which may therefore hold any character."""
@@ -83,28 +90,46 @@ class Builder:
 
     def _recipe(self, module: Module) -> _Recipe:
         defines = [f"-D{macro}={value}" for macro, value in module.defines]
+        runtime_library = f"-l{self.cxxflags.runtime_library}"
         return _Recipe(
             compiler=self._host_compiler if module.host_only else self.compiler,
             sources=(module.source, *module.further_sources),
             flags=(*FLAGS, *_LIBRARY_FLAGS, *defines),
-            link_flags=("-lsycl" if module.uses_sycl else "-ldl", *module.link_flags),
+            link_flags=(runtime_library if module.uses_sycl else "-ldl", *module.link_flags),
             output_name=module.file_name,
             uses_sycl=module.uses_sycl,
+            cxxflags=self.cxxflags if module.uses_sycl else CxxFlags(),
+            is_users=module.is_users,
         )
 
+    @cached_property
+    def _includes(self) -> Includes:
+        roots = {"package": SOURCES, "runtime": self.runtime.include}
+        return Includes(roots, in_key=self.runtime.include / "sycl")
+
     def _entry(self, recipe: _Recipe) -> Entry:
+        """What a source includes is known only once it is built. So a build whose files have
+        changed is left as it is, for whoever uses it, and the changes name the one that follows.
+        """
+        entry = _entry_for(recipe, self._inputs(recipe))
+        while entry.complete and (changes := self._includes.changes(entry.folder)):
+            entry = _entry_for(recipe, (entry.name, changes))
+        return entry
+
+    def _inputs(self, recipe: _Recipe) -> tuple[object, ...]:
         # Where the runtime is installed is left out, so that a copy of it shares its builds.
-        inputs = (
+        return (
             recipe.compiler.build_inputs(self.environment),
             [source.read_bytes() for source in recipe.sources],
             recipe.flags,
             recipe.link_flags,
             recipe.output_name,
-            _digest(SOURCES, "*.hpp"),
+            recipe.cxxflags.words,
+            recipe.cxxflags.named_files(),
+            # Equal sources in two folders include different neighbours.
+            [str(each.parent) for each in recipe.sources if not each.is_relative_to(SOURCES)],
             _digest(self.runtime.include / "sycl", "*") if recipe.uses_sycl else None,
         )
-        key = hashlib.sha256(repr(inputs).encode()).hexdigest()[:20]
-        return Entry(Kind.BUILDS, f"{recipe.sources[0].stem}-{key}")
 
     def _build(self, recipe: _Recipe, group: ProcessGroup) -> Path:
         folder = self._entry(recipe).ensure(partial(self._compile, recipe, group), group.stopped)
@@ -112,6 +137,7 @@ class Builder:
 
     def _command(self, recipe: _Recipe, output: Path) -> list[str | Path]:
         command: list[str | Path] = [*recipe.compiler.command, *recipe.flags, *recipe.sources]
+        command += [*recipe.cxxflags.spelt_for(recipe.compiler), f"-I{PUBLIC_HEADERS}"]
         if recipe.compiler.is_sycl:
             # -I, because the compiler puts its own copy of the headers ahead of any -isystem.
             command += ["-fsycl", f"-I{self.runtime.include}", "-w"]
@@ -123,10 +149,11 @@ class Builder:
             command.append(f"-L{self.runtime.lib}")
         if driver:
             command.append(f"-L{driver.parent}")
-        return [*command, *recipe.link_flags, "-o", output]
+        return [*command, *recipe.link_flags, *LISTING_FLAGS, "-o", output]
 
     def _compile(self, recipe: _Recipe, group: ProcessGroup, folder: Path) -> None:
         program, output = recipe.compiler.command[0], folder / recipe.output_name
+        began_nanoseconds = time.time_ns()
         # A compiler that is killed leaves its temporary files, so they go where we remove them.
         with tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as scratch:
             environment = {**self.environment, **UNTRANSLATED, "TMPDIR": scratch}
@@ -135,13 +162,25 @@ class Builder:
             except OSError as error:
                 raise UsageError(f"cannot run {program}: {cause_of(error)}") from error
         if done.returncode == 0 and output.is_file():
+            if recipe.is_users:
+                diagnostics.check_loop(recipe.sources[0], output)
+            self._includes.record(done.stdout, folder, began_nanoseconds)
             return
         if cause := full_disk_in(done.stderr):
             raise unusable(cause)
+        flags = f" with {recipe.cxxflags}" if recipe.cxxflags.words else ""
+        if recipe.is_users:
+            said = diagnostics.in_users_source(done, recipe.sources[0])
+            raise UsageError(f"{program} could not build {recipe.sources[0]}{flags}:\n{said}")
         raise UsageError(
-            f"{program} could not build against runtime {self.runtime.release} in "
-            f"{self.runtime.prefix} ({SUPPORTED} are supported):\n{_first_errors(done)}"
+            f"{program} could not build{flags} against runtime {self.runtime.release} in "
+            f"{self.runtime.prefix} ({SUPPORTED} are supported):\n{diagnostics.first_errors(done)}"
         )
+
+
+def _entry_for(recipe: _Recipe, inputs: object) -> Entry:
+    key = hashlib.sha256(repr(inputs).encode()).hexdigest()[:20]
+    return Entry(Kind.BUILDS, f"{'loop' if recipe.is_users else recipe.sources[0].stem}-{key}")
 
 
 def _wait_for(builds: list[Future[Path]]) -> None:
@@ -158,12 +197,6 @@ def _wait_for(builds: list[Future[Path]]) -> None:
         with suppress(Empty):
             finished.get(timeout=_WAKE_SECONDS).result()
             remaining -= 1
-
-
-def _first_errors(done: CompletedProcess[str]) -> str:
-    lines = [line[:300] for line in done.stderr.splitlines()]
-    errors = [line for line in lines if "error" in line] or lines
-    return "\n".join(errors[:5]) or f"it ended with status {done.returncode} and built nothing"
 
 
 @cache

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SOURCES = Path(__file__).parent
+PUBLIC_HEADERS = SOURCES / "include"
 SPIRV = SOURCES / "kernels" / "spirv"
 DEFAULT_ARGUMENTS = 2
 """The counting kernel takes a pointer and an integer, so that both kinds are paid for."""
@@ -24,6 +25,8 @@ class Module:
     further_sources: tuple[Path, ...] = ()
     link_flags: tuple[str, ...] = ()
     file_name: str = MODULE_FILE
+    is_users: bool = False
+    """Whether it is a user's own loop, whose faults are the source's and not the runtime's."""
 
 
 def counting_module(source: Path, arguments: int = DEFAULT_ARGUMENTS) -> Module:

@@ -41,7 +41,7 @@ KEYS = (
     *_COUNTS.values(),
     *("file", "tool", "date", "commit", "interrupted"),
     *("device", "backend", "adapter", "runtime", "driver", "compiler", "stubbed"),
-    *("host", "interpreter"),
+    *("host", "interpreter", "cxxflags"),
 )
 """What every record has. Params and a row's other figures follow, under their own names."""
 
@@ -81,6 +81,7 @@ def _of_run(run: Run) -> Record:
         "stubbed": system.stubbed,
         "host": system.host or None,
         "interpreter": system.interpreter or None,
+        "cxxflags": system.cxxflags or None,
     }
 
 

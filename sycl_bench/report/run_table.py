@@ -44,6 +44,8 @@ def _heading(run: Run) -> str:
     system = run.system
     driver = f"STUB driver {system.driver}" if system.stubbed else f"driver {system.driver}"
     parts = [f"{system.device} ({system.adapter})", f"runtime {system.runtime}", driver]
+    if system.cxxflags:
+        parts.append(f"built with {system.cxxflags}")
     if run.rows:
         processes = max(len(row.samples()) for row in run.rows)
         parts.append(labels.count(processes, "process", "processes"))

@@ -62,7 +62,8 @@ class WorkerPairs:
             return
         before, after = base.starter.environment, head.starter.environment
         variables = [name for name in {**before, **after} if before.get(name) != after.get(name)]
-        if differences := [*self.differing_flags, *variables]:
+        unused = ["compiler flags"] if base.system.cxxflags != head.system.cxxflags else []
+        if differences := [*self.differing_flags, *variables, *unused]:
             yield Reason(Why.SAME_LIBRARIES, ", ".join(differences))
         else:
             yield Reason(Why.IDENTICAL_SIDES)

@@ -1,3 +1,4 @@
+import ctypes
 import os
 import select
 import signal
@@ -12,7 +13,8 @@ from filelock import FileLock
 from sycl_bench.errors import UsageError
 from sycl_bench.native.build import Builder
 from sycl_bench.native.compilers import host_compiler, sycl_compiler
-from sycl_bench.native.module import PROBE
+from sycl_bench.native.cxxflags import PREVIEW, CxxFlags
+from sycl_bench.native.module import PROBE, Module, shim
 from sycl_bench.runtime.find import Runtime
 from tests.support import COMMAND
 
@@ -62,6 +64,80 @@ def test_what_changes_a_compiler_changes_its_build(tmp_path, variable):
 def test_an_edited_wrapper_builds_again(tmp_path):
     build(CXX=fake_compiler(tmp_path / "c++"))
     assert build(CXX=fake_compiler(tmp_path / "c++", 'echo new > "$output"')).read_text() == "new\n"
+
+
+def answer_of(source, **variables):
+    environment = {**os.environ, **variables}
+    library = Builder(RUNTIME, host_compiler(environment), environment).build(shim(source))
+    return ctypes.CDLL(library).answer(), library
+
+
+def source_including(folder, header):
+    folder.mkdir(exist_ok=True)
+    visible = '__attribute__((visibility("default")))'
+    (folder / "a.cpp").write_text(
+        f'#include {header}\nextern "C" {visible} int answer() {{ return N; }}'
+    )
+    return folder / "a.cpp"
+
+
+def test_a_build_follows_every_file_that_it_includes_and_old_ones_stay_usable(tmp_path):
+    source = source_including(tmp_path / "a $b #c", '"outer.h"')
+    outer, inner = source.with_name("outer.h"), tmp_path / "far" / "inner.h"
+    inner.parent.mkdir()
+    outer.write_text("#define N 1")
+    first = answer_of(source, CPATH=str(inner.parent))
+    outer.write_text("#include <inner.h>")
+    for number in (2, 3):
+        inner.write_text(f"#define N {number}")
+        assert answer_of(source, CPATH=str(inner.parent))[0] == number
+    outer.write_text("#define N 1")
+    assert answer_of(source, CPATH=str(inner.parent)) == first and first[0] == 1
+    outer.unlink()
+    with pytest.raises(UsageError, match=r"outer\.h"):
+        answer_of(source, CPATH=str(inner.parent))
+
+
+def test_equal_sources_in_two_folders_take_their_own_neighbours(tmp_path):
+    for number in (1, 2):
+        source = source_including(tmp_path / str(number), '"n.h"')
+        source.with_name("n.h").write_text(f"#define N {number}")
+        assert answer_of(source)[0] == number
+
+
+def test_a_header_that_is_saved_during_a_build_is_built_again(tmp_path):
+    header = tmp_path / "n.h"
+    header.write_text("old")
+    body = f'cp {header} "$output"; sleep 0.05; printf new > {header}; echo "out: {header}"'
+    cxx = fake_compiler(tmp_path / "c++", body)
+    assert [build(CXX=cxx).read_text() for _ in range(2)] == ["old", "new"]
+
+
+@pytest.mark.parametrize(
+    ("find", "spelt"),
+    [
+        (lambda path: host_compiler({"CXX": path}), "-D__INTEL_PREVIEW_BREAKING_CHANGES"),
+        (sycl_compiler, PREVIEW),
+    ],
+)
+def test_flags_reach_the_loops_alone_and_preview_links_its_own_library(tmp_path, find, spelt):
+    cxx = fake_compiler(tmp_path / "c++", 'printf "%s\\n" "$@" > "$output"')
+    flags = CxxFlags.parse(f"-O0 '-DTEXT=a b' {PREVIEW}")
+    builder = Builder(RUNTIME, find(cxx), {**os.environ, "CXX": cxx}, flags)
+    words = builder.build(Module(PROBE.source)).read_text().splitlines()
+    assert {"-DTEXT=a b", spelt, "-lsycl-preview"} <= set(words) and "-lsycl" not in words
+    assert words.index("-O0") > words.index("-O2")
+    assert "-O0" not in builder.build(PROBE).read_text()
+
+
+def test_a_file_that_the_flags_name_is_part_of_the_build(tmp_path):
+    compiler = host_compiler({"CXX": fake_compiler(tmp_path / "c++")})
+    builder = Builder(RUNTIME, compiler, cxxflags=CxxFlags((f"@{tmp_path}/flags",)))
+    libraries = set()
+    for text in ("-O1", "-O3"):
+        (tmp_path / "flags").write_text(text)
+        libraries.add(builder.build(Module(PROBE.source)))
+    assert len(libraries) == 2
 
 
 def test_a_fingerprint_follows_the_version_and_options_but_not_the_folder(tmp_path):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import NamedTuple
 
+from sycl_bench.judge.comparable import build_differences
 from sycl_bench.judge.estimators.floor_ratios import has_reference, logs_to_floor
 from sycl_bench.judge.history.series import Change, History, Point, Series, Setting
 from sycl_bench.judge.matching import Reading
@@ -137,7 +138,6 @@ def _change(points: list[Point], index: int, ratio: float) -> Change:
     facts = (
         ("runtime", before.system.runtime, after.system.runtime),
         ("driver", before.system.driver, after.system.driver),
-        ("compiler", before.system.compiler, after.system.compiler),
         ("build type", before.system.build_type, after.system.build_type),
         ("host", before.system.host, after.system.host),
         ("benchmark source", before.source_version, after.source_version),
@@ -148,4 +148,5 @@ def _change(points: list[Point], index: int, ratio: float) -> Change:
         for fact, old, new in facts
         if old and new and old != new
     )
-    return Change(index, after.date, after.commit, before.commit, ratio, tuple(differences))
+    built = build_differences(before.system, after.system)
+    return Change(index, after.date, after.commit, before.commit, ratio, (*differences, *built))

@@ -71,6 +71,7 @@ def _facts(run: Run) -> list[tuple[str, str]]:
         ("Backend", system.backend),
         ("Adapter", system.adapter),
         ("Compiler", system.compiler),
+        ("Compiler flags", system.cxxflags),
         ("Command", run.command),
         ("Written by", run.tool),
         ("Processes", str(processes or "")),
