@@ -33,7 +33,6 @@ from sycl_bench.judge.choice import narrowed_run
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Policy
 from sycl_bench.model import Run
-from sycl_bench.report.account import describe
 from sycl_bench.text import printable
 
 if TYPE_CHECKING:
@@ -69,7 +68,7 @@ def command(
 
 
 def _page(paths: Sequence[Path], policy: Policy, config: Path | None) -> "Page":
-    # Importing matplotlib takes most of a second, which `sycl-bench --help` should not wait for.
+    # These import jinja2 and numpy, which `sycl-bench --help` should not wait for.
     from sycl_bench.report.html.history_page import history_page
     from sycl_bench.report.html.pair_page import pair_page
     from sycl_bench.report.html.run_page import run_page
@@ -78,8 +77,8 @@ def _page(paths: Sequence[Path], policy: Policy, config: Path | None) -> "Page":
     if len(paths) == 2:
         base, head = map(read_shards, paths)
         if not _are_shards([*base, *head]):
-            account = describe(compare_runs(base, head, with_config(policy, config)))
-            return pair_page(base, [narrowed_run(run, policy.rows) for run in head], account)
+            outcome = compare_runs(base, head, with_config(policy, config))
+            return pair_page(base, [narrowed_run(run, policy.rows) for run in head], outcome)
         runs = chain(base, head)
     else:
         runs = chain.from_iterable(_read(path, skipped) for path in paths)

@@ -117,7 +117,7 @@ def _moved(series: Series) -> Iterator[str]:
         yield from _change(series, change)
     if series.jump:
         yield from _change(series, series.jump)
-        level = _figure(series, series.stretches[-1].last)
+        level = figure_text(series, series.stretches[-1].last)
         yield from _wrapped(f"not yet confirmed: the level is still {level}", indent=20)
     if series.drift:
         yield f"  {'drift':16}  {_size(series, series.drift)}  in all, steps left out"
@@ -125,39 +125,45 @@ def _moved(series: Series) -> Iterator[str]:
 
 def _change(series: Series, change: Change) -> Iterator[str]:
     size = _size(series, change.ratio)
-    yield from _wrapped(f"{change.date:%Y-%m-%d %H:%M}  {size}  {_commits(change)}", indent=2)
+    yield from _wrapped(f"{change.date:%Y-%m-%d %H:%M}  {size}  {commits_text(change)}", indent=2)
     if change.differences:
         yield from _wrapped(labels.differences(change), indent=20)
 
 
 def _state(series: Series) -> str:
     newest, runs = series.points[-1], labels.count(len(series.points), "run")
-    return f"{_figure(series, newest.value)} on {newest.date:%Y-%m-%d}, {runs}"
+    return f"{figure_text(series, newest.value)} on {newest.date:%Y-%m-%d}, {runs}"
 
 
-def _figure(series: Series, value: float) -> str:
+def figure_text(series: Series, value: float) -> str:
     if series.against_floor:
         return f"{value:.3f} {series.unit}"
     return units.seconds(value) if series.unit == "s" else f"{value:.5g} {series.unit}"
 
 
-def _size(series: Series, ratio: float) -> str:
+def is_worse(series: Series, ratio: float) -> bool:
+    return (ratio > 1) != series.metric.higher_is_better
+
+
+def direction(series: Series, ratio: float) -> str:
     timed = series.unit == "s" or series.against_floor
     worse, better = ("slower", "faster") if timed else ("worse", "better")
-    return (
-        f"{ratio - 1:+7.1%} {worse if (ratio > 1) != series.metric.higher_is_better else better:6}"
-    )
+    return worse if is_worse(series, ratio) else better
 
 
-def _commits(change: Change) -> str:
+def _size(series: Series, ratio: float) -> str:
+    return f"{ratio - 1:+7.1%} {direction(series, ratio):6}"
+
+
+def commits_text(change: Change) -> str:
     if not (change.commit or change.commit_before):
         return ""
     if change.commit == change.commit_before:
-        return f"both sides at {_short(change.commit)}"
-    return f"{_short(change.commit_before)} -> {_short(change.commit)}"
+        return f"both sides at {short_commit(change.commit)}"
+    return f"{short_commit(change.commit_before)} -> {short_commit(change.commit)}"
 
 
-def _short(commit: str | None) -> str:
+def short_commit(commit: str | None) -> str:
     if commit and re.fullmatch(r"[0-9a-f]+", commit):
         return commit[:12]
     return commit or "unknown"

@@ -8,8 +8,8 @@ from sycl_bench.model import Metric, Row, Run, metrics, spell
 from sycl_bench.report import labels, sentences, units
 from sycl_bench.report.layout import aligned, paragraph
 
-_TIMES = ("submit", "complete", "vs floor", "saves", "direct / handler")
-_COUNTS = {
+TIME_HEADINGS = ("submit", "complete", "vs floor", "saves", "direct / handler")
+COUNT_HEADINGS = {
     metrics.RUNTIME: "runtime",
     metrics.HEADERS: "headers",
     metrics.DRIVER: "driver",
@@ -18,7 +18,7 @@ _COUNTS = {
     metrics.ALLOCATIONS: "allocations",
     metrics.LOCKS: "locks",
 }
-_COUNTS_NOTE = (
+COUNTS_NOTE = (
     "Instructions and calls per submission. Runtime and headers are gated together. 'Ours' is the "
     "part of libc that they call for."
 )
@@ -29,11 +29,11 @@ def render_run(run: Run, ladder: bool = False) -> str:
     lines = summarise(run)
     blocks = [_heading(run)]
     if lines and run.metric.exact:
-        blocks += [_table(lines, list(_COUNTS.values()), _counts), paragraph(_COUNTS_NOTE)]
+        blocks += [_table(lines, list(COUNT_HEADINGS.values()), _counts), paragraph(COUNTS_NOTE)]
     elif lines and ladder:
         blocks.append(_ladder(lines))
     elif lines:
-        blocks += [_table(lines, _TIMES, _times), "\n".join(_conclusion(lines))]
+        blocks += [_table(lines, TIME_HEADINGS, time_cells), "\n".join(_conclusion(lines))]
     if run.system.stubbed:
         blocks.append(paragraph(sentences.STUB_WARNING))
     blocks.append("\n".join(problems(run)))
@@ -71,7 +71,7 @@ def _table(
         for line in section:
             output.append(next(texts))
             if figures := line.row.figures:
-                output.append(paragraph(", ".join(map(_figure, figures.items())), " " * 4))
+                output.append(paragraph(", ".join(map(figure_text, figures.items())), " " * 4))
     notes = [paragraph(f"{mark} {note}") for note, mark in marks.items()]
     return "\n".join([*output, *([""] if notes else []), *notes])
 
@@ -90,7 +90,7 @@ def _note(line: Line) -> str:
     return labels.route_note(line.row) or line.row.note
 
 
-def _times(line: Line) -> list[str]:
+def time_cells(line: Line) -> list[str]:
     floor, handler = line.floor, line.handler
     return [
         units.seconds(line.submit_seconds),
@@ -101,14 +101,15 @@ def _times(line: Line) -> list[str]:
     ]
 
 
+def count_cell(metric: Metric, value: float) -> str:
+    return f"{value:,.{1 if metric.unit == 'calls' else 0}f}"
+
+
 def _counts(line: Line) -> list[str]:
-    return [
-        f"{line.row.measurements[metric].value:,.{1 if metric.unit == 'calls' else 0}f}"
-        for metric in _COUNTS
-    ]
+    return [count_cell(metric, line.row.measurements[metric].value) for metric in COUNT_HEADINGS]
 
 
-def _figure(figure: tuple[Metric, float]) -> str:
+def figure_text(figure: tuple[Metric, float]) -> str:
     metric, value = figure
     shown = {metrics.SECONDS: units.seconds(value), "%": f"{value:.0f}%"}
     amount = shown.get(metric.unit, f"{value:.2f} {metric.unit}")

@@ -5,13 +5,19 @@ import math
 from sycl_bench.model.metrics import SECONDS
 
 
+def time_unit(value: float) -> tuple[str, float]:
+    """The unit in which a time reads best, and its length in seconds."""
+    larger = (("s", 1.0), ("ms", 1e-3), ("us", 1e-6))
+    return next(((unit, scale) for unit, scale in larger if abs(value) >= scale), ("ns", 1e-9))
+
+
 def seconds(value: float) -> str:
     """A time with three or four significant digits: `212 ns`, `2.13 us`."""
-    for unit, scale in (("s", 1.0), ("ms", 1e-3), ("us", 1e-6)):
-        if abs(value) >= scale:
-            scaled = value / scale
-            return f"{scaled:.{2 if abs(scaled) < 10 else 1}f} {unit}"
-    return f"{value * 1e9:.{2 if abs(value) < 1e-8 else 0}f} ns"
+    unit, scale = time_unit(value)
+    if unit == "ns":
+        return f"{value * 1e9:.{2 if abs(value) < 1e-8 else 0}f} ns"
+    scaled = value / scale
+    return f"{scaled:.{2 if abs(scaled) < 10 else 1}f} {unit}"
 
 
 def signed_seconds(value: float) -> str:

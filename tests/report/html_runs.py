@@ -1,5 +1,10 @@
 """Made-up runs that between them reach every section of the HTML report."""
 
+import base64
+import gzip
+import html
+import json
+import re
 from dataclasses import replace
 from datetime import timedelta
 
@@ -8,6 +13,18 @@ from tests.saved_runs import DATE, counted, other, row, run, sampled, timed
 
 HOSTILE = ("<script>alert(1)</script>", "$x$", '"><img src=x onerror=alert(2)>', "#0072b2 $\\no$")
 GROWTH = metrics.figure("growth_exponent")
+
+
+def tags(page, name):
+    """The text of each such element."""
+    found = re.findall(f"<{name}(?: [^>]*)?>(.*?)</{name}>", page, re.S)
+    return [html.unescape(re.sub("<[^>]*>", "", each)) for each in found]
+
+
+def plots(page):
+    """The figures that the page's script hands to Plotly."""
+    (packed,) = re.findall('id="packed-plots"[^>]*>([^<]*)', page)
+    return json.loads(gzip.decompress(base64.b64decode(packed)))["plots"]
 
 
 def costing(seconds, case, fields=None, further=None, **axes):

@@ -1,4 +1,3 @@
-import html
 import re
 import subprocess
 import sys
@@ -15,18 +14,15 @@ from sycl_bench.formats.writer import write_run
 from sycl_bench.judge.history.build import build_history
 from sycl_bench.model import Route
 from sycl_bench.report.html import curves, history_page, overview
+from sycl_bench.report.html.axes import drawable
 from sycl_bench.report.html.findings import headline
 from sycl_bench.report.html.measured import gather
 from sycl_bench.report.html.page import render
+from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.html.run_page import run_page
-from tests.report.html_runs import costing, everything, foreign, instructions, stepping
+from tests.report.html_runs import costing, everything, foreign, instructions, plots, stepping, tags
 from tests.saved_runs import DATE, row, run, timed
-from tools import readme_chart
-
-
-def tags(page, name):
-    found = re.findall(f"<{name}(?: [^>]*)?>(.*?)</{name}>", page, re.S)
-    return [html.unescape(re.sub("<[^>]*>", "", each)) for each in found]
+from tools import browser, readme_chart
 
 
 @pytest.fixture
@@ -53,7 +49,8 @@ def test_a_run_starts_with_the_saving_and_shows_only_what_it_has(report):
     assert status == 0
     assert tags(page, "h1") == ["The direct path saves 9% of a submission's time"]
     assert tags(page, "h2") == ["Handler or direct", "Spread", "All rows", "Setup"]
-    assert {"floor: raw OpenCL", "direct, bypass", "time per submission"} <= {*tags(page, "text")}
+    assert {"floor: raw OpenCL", "direct, bypass · no event"} <= {*tags(page, "span")}
+    assert plots(page)[0]["layout"]["xaxis"]["title"]["text"] == "time per submission"
     assert {"2026.2.1", "A CPU", "a.json"} <= {*tags(page, "dd")}
 
 
@@ -61,16 +58,17 @@ def test_a_full_run_has_every_section_and_says_what_failed():
     page = render(run_page([everything()]))
     assert {"Python", "Costs", "Curves", "Further figures", "Not measured"} <= {*tags(page, "h2")}
     assert {"blocked over depth", "Does the saving hold?"} <= {*tags(page, "h3")}
-    assert {"Submit, in-order", "Complete, in-order", "Growth exponent"} <= {*tags(page, "text")}
+    assert {"Submit, in-order", "Complete, in-order", "Growth exponent"} <= {*tags(page, "h4")}
     assert "1 row failed" in page and "dpctl ran on runtime 2024.2." in page
-    assert not re.search('style="[^"]*#[0-9a-f]{6}', page), "a colour that ignores the theme"
+    colours = re.findall(r"[Cc]olor': '([^']*)", str(plots(page)))
+    assert colours and {*colours} <= {*Colour}, "a colour that ignores the theme"
 
 
 def test_an_instruction_run_is_told_in_counts():
     page = render(run_page([instructions()]))
     assert tags(page, "h1") == ["The direct path saves 20% of the runtime's instructions"]
-    assert {"1,503", "finalize", "driver"} <= {*tags(page, "text")}
-    assert not any("µs" in text for text in tags(page, "text"))
+    assert {"1,503 of 14,503", "finalize"} <= {*tags(page, "span")} and "driver" in tags(page, "li")
+    assert not any(text.endswith(" us") for text in tags(page, "span"))
 
 
 def twins(direct, handler, **fields):
@@ -117,7 +115,10 @@ def test_shards_make_one_run(report, arguments):
     second = run(row("floor"), row("barrier"), shard=(2, 3))
     _, page, _ = report(arguments, {"d/1.json": timed(1, shard=(1, 3)), "d/2.json": second})
     assert tags(page, "h1")[0].startswith("The direct path saves")
-    assert "barrier[" in page and "Missing from this run: shard 3/3." in page
+    assert (
+        any(name.startswith("barrier[") for name in tags(page, "td"))
+        and "Missing from this run: shard 3/3." in page
+    )
 
 
 def test_a_folder_of_runs_is_a_history_that_names_what_it_skipped(report, tmp_path):
@@ -131,8 +132,8 @@ def test_a_folder_of_runs_is_a_history_that_names_what_it_skipped(report, tmp_pa
     (tmp_path / "d/broken.json").write_text("{")
     status, page, err = report("d", runs)
     assert status == 0 and "broken.json" in err and "broken.json" in page
-    assert "worse on 2026-03-11 (c9 → c10)" in page
-    assert "multiple of the floor" in tags(page, "text")
+    assert "slower on 2026-03-11 (c9 -> c10)" in "".join(tags(page, "p"))
+    assert "multiple of the floor" in str(plots(page))
 
 
 def test_three_files_are_a_history(report):
@@ -158,28 +159,28 @@ def test_bad_input_is_explained_and_writes_nothing(report, arguments, cause):
 def test_a_thousand_rows_cap_the_chart_and_fill_the_table():
     page = render(run_page([foreign({f"test {n}": (n + 1) * 1e-6 for n in range(1000)})]))
     assert f"Showing {overview.MOST_ROWS} of 1,000 rows" in page
-    assert len(tags(page, "tr")) == 1001 and len(page) < 1_000_000
+    assert len(tags(page, "tr")) == 1001 and len(page) < 3_000_000
 
 
-def test_many_series_cap_the_timelines_and_keep_those_that_moved(monkeypatch):
-    monkeypatch.setattr(history_page, "MOST_CHARTS", 1)
+def test_many_series_start_with_those_that_moved(monkeypatch):
+    monkeypatch.setattr(history_page, "CHARTS_AT_FIRST", 1)
     flat = foreign({f"flat {n}": 1.0 for n in range(9)}).rows
     runs = [replace(each, rows=(*flat, *each.rows)) for each in stepping(["moved"])]
     page = render(history_page.history_page(build_history(runs)))
-    assert tags(page, "h3")[0] == "moved" and "Showing 1 of 10 series" in page
+    assert tags(page, "h3")[0] == "moved" and len(re.findall("<figure[^>]* hidden>", page)) == 9
 
 
-@pytest.mark.parametrize("runs", [30, 500])
-def test_an_outlier_does_not_set_a_timelines_scale(runs):
-    history = [*stepping(["a"], runs), foreign({"a": 1e-3}, date=DATE + timedelta(5))]
-    ticks = tags(render(history_page.history_page(build_history(history))), "text")
-    assert "1.2 µs" in ticks and "1 ms" not in ticks
+def test_an_outlier_is_drawn_at_its_value_and_a_button_leaves_it_out():
+    history = [*stepping(["a"]), foreign({"a": 1e-3}, date=DATE + timedelta(5))]
+    (plot,) = plots(render(history_page.history_page(build_history(history))))
+    assert max(plot["traces"][0]["y"]) == 1000 and plot["layout"]["yaxis"]["range"][1] > 3
+    assert 1.2 < 10 ** plot["closeUp"]["yaxis.range"][1] < 1.3
 
 
 def test_a_case_far_off_the_scale_of_costs_is_named_instead():
     rows = [costing(1e-6, case) for case in ("a", "b", "c")] + [costing(0.1, "cold")]
     (chart,) = overview.costs(gather([run(*rows)]))
-    assert "cold" in chart.caption and "cold" not in chart.svg
+    assert "cold" in chart.caption and "cold" not in chart.drawing.names
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=15)
@@ -194,7 +195,8 @@ def test_a_case_far_off_the_scale_of_costs_is_named_instead():
 def test_any_names_and_values_give_a_row_each_and_well_formed_charts(values, unit):
     page = render(run_page([foreign(values, unit)]))
     assert len(tags(page.encode().decode(), "tr")[1:]) == len(values)
-    assert all(len(ElementTree.fromstring(svg)) for svg in re.findall("<svg.*?</svg>", page, re.S))
+    if any(map(drawable, values.values())):
+        assert "<" not in str([plot["layout"] for plot in plots(page)])
 
 
 def test_a_report_needs_no_sycl_package(tmp_path):
@@ -206,9 +208,10 @@ def test_a_report_needs_no_sycl_package(tmp_path):
     command = [sys.executable, "-c", program, "report", "a.json", "-o", "x.html"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert "<svg" in (tmp_path / "x.html").read_text()
+    assert plots((tmp_path / "x.html").read_text())
 
 
+@pytest.mark.skipif(browser.CHROMIUM is None, reason="no Chromium on PATH")
 def test_the_readme_chart_stands_alone_and_repeats(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_run(timed(1), tmp_path / "a.json")
@@ -218,7 +221,8 @@ def test_the_readme_chart_stands_alone_and_repeats(tmp_path, monkeypatch):
     picture = (tmp_path / "1.svg").read_text()
     assert picture == (tmp_path / "2.svg").read_text()
     assert ElementTree.fromstring(picture).tag == "{http://www.w3.org/2000/svg}svg"
-    assert "prefers-color-scheme:dark" in picture and "A CPU" in picture and "var(" not in picture
+    assert "light-dark(" in picture and "A CPU" in picture and "<script" not in picture
+    assert "direct, bypass · no event" in tags(picture, "text")
 
 
 def test_the_readme_chart_refuses_a_run_without_both_calls(tmp_path, monkeypatch, capsys):

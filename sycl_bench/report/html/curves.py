@@ -1,18 +1,16 @@
 """Curves over any numeric axis that takes several values while the other axes stay fixed."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, product, zip_longest
 
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
-from matplotlib.ticker import NullLocator
-
 from sycl_bench.judge.summary import Line
-from sycl_bench.model import FLAGS, Row, spell
+from sycl_bench.model import FLAGS, Row, metrics, spell
 from sycl_bench.report import labels
 from sycl_bench.report.grouping import grouped
-from sycl_bench.report.html import svg, words
+from sycl_bench.report.html import words
+from sycl_bench.report.html.axes import Axis, drawable
+from sycl_bench.report.html.charts import Json, Plot, Style
 from sycl_bench.report.html.measured import Measured
 from sycl_bench.report.html.page import Chart
 
@@ -53,27 +51,26 @@ def find_sweeps(measured: Measured) -> list[Sweep]:
 def curve_chart(sweep: Sweep, measured: Measured) -> Chart:
     lines = [*_floors(sweep, measured), *sweep.lines]
     orders = sorted(grouped(lines, lambda line: _queue(line.row)).items())
-    measures = _measures(sweep)
-    keys: dict[str, Artist] = {}
-    entries = len({_name(line.row) for line in lines})
-    with svg.canvas(svg.WIDE, 250 + 20 * -(-entries // 4)) as figure:
-        grid = figure.subplots(1, len(measures) * len(orders), squeeze=False)[0]
-        for axes, (measure, (order, members)) in zip(grid, product(measures, orders), strict=True):
-            _scale_x(axes, sweep)
-            _scale_y(axes, measure, lines)
-            axes.set_title(", ".join(filter(None, (measure.title, order))).capitalize())
-            for name, curve in grouped(members, lambda line: _name(line.row)).items():
-                keys[name] = _plot(axes, sweep.axis, curve, measure)
-        if len(keys) > 1:
-            svg.add_legend(figure, list(keys.values()), columns=4)
-        return Chart(_title(sweep), svg.inline(figure))
+    plots = []
+    for measure, (order, members) in product(_measures(sweep), orders):
+        axis, layout = _y_axis(measure, lines)
+        curves = grouped(members, lambda line: _style(line.row)).values()
+        plots.append(
+            Plot(
+                [_trace(curve, sweep.axis, measure, axis) for curve in curves],
+                {"xaxis": _x_axis(sweep), "yaxis": layout},
+                ", ".join(filter(None, (measure.title, order))).capitalize(),
+            )
+        )
+    styles = list(dict.fromkeys(_style(line.row) for line in lines))
+    return Chart(_title(sweep), plots, legend=styles if len(styles) > 1 else ())
 
 
 def _number(row: Row, axis: str) -> float | None:
     value = row.params.get(axis)
     if isinstance(value, bool) or not isinstance(value, int | float):
         return None
-    return value if svg.drawable(abs(value) or 1) else None
+    return value if drawable(abs(value) or 1) else None
 
 
 def _sweeps_over(axis: str, lines: Sequence[Line]) -> Iterator[Sweep]:
@@ -114,12 +111,14 @@ def _measures(sweep: Sweep) -> list[_Measure]:
     if row.metric.exact:
         return [_Measure("instructions", "", lambda line: line.row.value)]
     if not any(line.completion_seconds for line in sweep.lines):
-        label = "time" if row.metric.unit == svg.SECONDS else svg.label(row.metric.unit, 24)
+        label = "time" if row.metric.unit == metrics.SECONDS else row.metric.unit
         return [_Measure(label, row.metric.unit, lambda line: line.row.value)]
     return [
-        _Measure("time per submission", svg.SECONDS, lambda line: line.submit_seconds, "submit"),
         _Measure(
-            "time per submission", svg.SECONDS, lambda line: line.completion_seconds, "complete"
+            "time per submission", metrics.SECONDS, lambda line: line.submit_seconds, "submit"
+        ),
+        _Measure(
+            "time per submission", metrics.SECONDS, lambda line: line.completion_seconds, "complete"
         ),
     ]
 
@@ -128,50 +127,42 @@ def _queue(row: Row) -> str:
     return labels.queue_order(row) if "in_order" in row.params else ""
 
 
-def _name(row: Row) -> str:
-    return " · ".join(filter(None, (words.call(row), words.event(row))))
+def _style(row: Row) -> Style:
+    name = " · ".join(filter(None, (words.call(row), words.event(row))))
+    return replace(words.style(row, hollow=bool(row.params.get("events"))), name=name)
 
 
-def _scale_x(axes: Axes, sweep: Sweep) -> None:
+def _x_axis(sweep: Sweep) -> Json:
+    """Values that grow by factors are spaced so, or evenly if zero is one of them."""
     values = sorted({_number(line.row, sweep.axis) or 0 for line in sweep.lines})
     positive = [value for value in values if value > 0]
-    if values[0] >= 0 and positive[-1] >= 8 * positive[0]:
-        if values[0]:
-            axes.set_xscale("log")
-        else:
-            axes.set_xscale("symlog", linthresh=positive[0])
+    title = {"text": _AXIS_LABELS.get(sweep.axis, sweep.axis)}
+    is_wide = values[0] >= 0 and positive[-1] >= 8 * positive[0]
+    if is_wide and not values[0]:
+        return {"title": title, "type": "category", "categoryarray": values}
     ticks = values[:: -(-len(values) // _MOST_TICKS)]
-    axes.set_xticks(ticks, [f"{tick:,.7g}" for tick in ticks])
-    axes.xaxis.set_minor_locator(NullLocator())
-    axes.set_xlabel(svg.label(_AXIS_LABELS.get(sweep.axis, sweep.axis), 28))
-    axes.margins(x=0.08)
+    kind = "log" if is_wide else "linear"
+    return {"title": title, "type": kind, "tickvals": ticks, "tickformat": ",.7~g"}
 
 
-def _scale_y(axes: Axes, measure: _Measure, lines: Sequence[Line]) -> None:
-    values = [value for value in map(measure.of, lines) if value and svg.drawable(value)] or [1]
+def _y_axis(measure: _Measure, lines: Sequence[Line]) -> tuple[Axis, Json]:
+    values = [value for value in map(measure.of, lines) if value and drawable(value)] or [1]
     low, high = min(values), max(values)
-    log = high > 10 * low
-    if log:
-        axes.set(yscale="log", ylim=(low / 1.3, high * 1.3))
-    else:
-        axes.set_ylim(0, high * 1.1)
-    svg.set_ticks(axes.yaxis, measure.unit, high / low if log else None)
-    axes.set_ylabel(f"{measure.label} (log)" if log else measure.label)
-    axes.grid(axis="y")
+    axis = Axis.of(measure.label, measure.unit, values, log=high > 10 * low)
+    return axis, axis.layout(low / 1.3, high * 1.3) if axis.log else axis.layout(0, high * 1.1)
 
 
-def _plot(axes: Axes, axis: str, curve: Sequence[Line], measure: _Measure) -> Artist:
-    pairs = ((_number(line.row, axis) or 0, measure.of(line)) for line in curve)
-    points = sorted((x, y) for x, y in pairs if y and svg.drawable(y))
-    row = curve[0].row
-    marker = "o" if row.params.get("no_handler") is not False else "s"
-    return axes.plot(
-        [x for x, _ in points],
-        [y for _, y in points],
-        color=words.colour(row),
-        linestyle=(0, (3, 2)) if row.params.get("events") else "solid",
-        marker="D" if row.route and row.route.scheduler and marker == "s" else marker,
-        markersize=4.5,
-        linewidth=1.7,
-        label=_name(row),
-    )[0]
+def _trace(curve: Sequence[Line], name: str, measure: _Measure, axis: Axis) -> Json:
+    pairs = ((_number(line.row, name) or 0, measure.of(line)) for line in curve)
+    points = sorted((x, y) for x, y in pairs if y and drawable(y))
+    style = _style(curve[0].row)
+    return {
+        "x": [x for x, _ in points],
+        "y": [axis.place(y) for _, y in points],
+        "customdata": [
+            [style.name, f"{name}={x}", words.amount(y, measure.unit)] for x, y in points
+        ],
+        "mode": "lines+markers",
+        "marker": style.marker,
+        "line": {"color": style.colour, "width": 1.7, "dash": "dot" if style.hollow else "solid"},
+    }

@@ -69,7 +69,7 @@ def tiles(measured: Measured) -> Iterator[Tile]:
     for each in found:
         label = f"Direct against handler, {labels.queue_order(each.line.row)}"
         tone = Tone.UNSURE if not each.clear else Tone.GOOD if each.share > 0 else Tone.BAD
-        sign = "\N{MINUS SIGN}" if each.share > 0 else "+"
+        sign = "-" if each.share > 0 else "+"
         detail = (
             f"{sign}{abs(each.share):.1%} per submission"
             if each.clear

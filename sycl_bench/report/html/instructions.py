@@ -1,72 +1,147 @@
 """Where a submission's instructions go: by library, and by function of the runtime."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
-from sycl_bench.model import metrics
+from sycl_bench.model import Row, metrics
 from sycl_bench.report import labels
-from sycl_bench.report.html import svg, words
+from sycl_bench.report.grouping import grouped
+from sycl_bench.report.html import words
+from sycl_bench.report.html.charts import Mark, Panel, Rows, Style
 from sycl_bench.report.html.measured import Measured
-from sycl_bench.report.html.page import Chart
+from sycl_bench.report.html.page import Cell, Chart, Section, Table
 from sycl_bench.report.html.palette import Colour
-from sycl_bench.report.html.strips import Mark, Panel, Style, strips
 
 MOST_ROWS = 30
-MOST_FUNCTIONS = 20
-_LAYERS = (
-    (metrics.RUNTIME, "runtime (gated)", Colour.GREEN),
-    (metrics.HEADERS, "SYCL headers (gated)", Colour.INK),
-    (metrics.LIBC, "libc", Colour.SKY),
-    (metrics.DRIVER, "driver", Colour.GREY),
-)
+MOST_FUNCTIONS = 8
+"""Of each route."""
+MOST_SCOPES = 10
+MOST_CHARTS = 16
+_UNNAMED = "(not recorded by function)"
+_LAYERS = {
+    metrics.RUNTIME: Style(Colour.GREEN, "runtime (gated)"),
+    metrics.HEADERS: Style(Colour.INK, "headers (gated)"),
+    metrics.LIBC: Style(Colour.SKY, "libc"),
+    metrics.DRIVER: Style(Colour.GREY, "driver"),
+}
 
 
 def by_library(measured: Measured) -> Iterator[Chart]:
-    lines = {line.row.name: line for line in (*measured.headline, *measured.cases)}.values()
-    counted = [line.row for line in lines if line.row.metric.exact]
+    counted = _counted(measured)
     if not (rows := counted[:MOST_ROWS]):
         return
-    with svg.canvas(svg.WIDE, 90 + 24 * len(rows)) as figure:
-        axes = figure.subplots()
-        places, ends = range(len(rows)), [0.0] * len(rows)
-        for metric, name, colour in _LAYERS:
-            widths = [words.counted(row, metric) for row in rows]
-            axes.barh(places, widths, 0.68, ends, color=colour, label=name)
-            ends = [end + width for end, width in zip(ends, widths, strict=True)]
-        for place, row, end in zip(places, rows, ends, strict=True):
-            text = f"{row.value:,.0f} of {end:,.0f}"
-            note = axes.annotate(text, (end, place), (7, 0), textcoords="offset points")
-            note.set(va="center", fontsize=svg.SMALL, in_layout=False)
-        axes.set(xlim=(0, 1.22 * max(*ends, 1)), ylim=(len(rows) - 0.4, -0.6))
-        axes.set_yticks(places, [svg.label(words.describe(r), 66) for r in rows], color=Colour.INK)
-        axes.set_xlabel("instructions per submission")
-        axes.grid(axis="x")
-        svg.set_ticks(axes.xaxis, "")
-        svg.add_legend(figure, axes.get_legend_handles_labels()[0])
-        picture = svg.inline(figure)
+    names = words.told_apart({row.name: words.describe(row) for row in rows})
+    marks = [mark for row in rows for mark in _layers(row, names[row.name])]
+    panel = Panel("", "instructions per submission", "", marks, bars=True)
     caption = "Counted on the submitting thread. Labels give the gated part of the total."
-    yield Chart("By library", picture, caption + words.left_out(len(rows), len(counted)))
+    caption += words.left_out(len(rows), len(counted))
+    yield Chart("By library", Rows(list(names.values()), [panel]), caption)
 
 
-def by_function(measured: Measured) -> Iterator[Chart]:
-    """The headline's routes side by side, for its first queue order and kind of call."""
-    rows = [e.row for e in measured.headline if e.row.measurements[e.row.metric].parts]
-    if not rows:
-        return
-    setting = min((labels.queue_order(row), words.event(row)) for row in rows)
-    panels = []
-    shares: Counter[str] = Counter()
-    for row in [row for row in rows if (labels.queue_order(row), words.event(row)) == setting][:4]:
-        functions = row.measurements[row.metric].parts
-        style = Style(words.colour(row))
-        marks = [Mark(name, n, style, text=f"{n:,.0f}") for name, n in functions.items()]
-        panels.append(Panel(words.call(row), "instructions", "", marks, bars=True))
-        total = sum(functions.values()) or 1
-        shares.update({name: round(1000 * n / total) for name, n in functions.items()})
-    names = [name for name, _ in shares.most_common(MOST_FUNCTIONS)]
-    title = " · ".join(filter(None, (f"By function: {words.variant(rows[0])}", *setting)))
-    caption = (
-        f"Per submission, without callees: the {len(names)} of the runtime's {len(shares):,} "
-        "functions that take the largest share of these routes."
+def by_function(measured: Measured) -> Section:
+    """A chart for each variant, queue order and kind of call, with its routes side by side."""
+    rows = (row for row in _counted(measured) if row.measurements[row.metric].parts)
+    groups = list(grouped(rows, _setting).items())
+    introduction = (
+        "Each function's own instructions per submission, without its callees. "
+        "A route's bars add up to its total."
     )
-    yield Chart(title, strips(names, panels), caption)
+    if len(groups) > MOST_CHARTS:
+        introduction += f" Showing {MOST_CHARTS} of {len(groups):,} charts; --only chooses others."
+    charts = [_functions_chart(title, alike) for title, alike in groups[:MOST_CHARTS]]
+    return Section("By function", introduction, charts, charts_at_first=1)
+
+
+def _counted(measured: Measured) -> list[Row]:
+    """The headline's rows first."""
+    plainest = sorted((line.row for line in measured.headline), key=_setting)
+    rows = {row.name: row for row in (*plainest, *(line.row for line in measured.cases))}
+    return [row for row in rows.values() if row.metric.exact]
+
+
+def _setting(row: Row) -> str:
+    return " · ".join(filter(None, (words.variant(row), labels.queue_order(row), words.event(row))))
+
+
+def _layers(row: Row, name: str) -> list[Mark]:
+    counts = {style: words.counted(row, metric) for metric, style in _LAYERS.items()}
+    first, *others = (Mark(name, n, style, details=[f"{n:,.0f}"]) for style, n in counts.items())
+    return [replace(first, text=f"{row.value:,.0f} of {sum(counts.values()):,.0f}"), *others]
+
+
+def _functions(row: Row) -> dict[str, float]:
+    """They add up to the row's count, also in a file that lists only the larger ones."""
+    parts = dict(row.measurements[row.metric].parts)
+    rest = row.value - sum(parts.values())
+    return parts | {_UNNAMED: rest} if abs(rest) >= 0.05 else parts
+
+
+def _functions_chart(title: str, rows: Sequence[Row]) -> Chart:
+    rows = sorted(rows, key=lambda row: row.value)
+    routes = words.told_apart({row.name: words.call(row) for row in rows})
+    counts = {routes[row.name]: _functions(row) for row in rows}
+    found = dict.fromkeys(name for functions in counts.values() for name in functions)
+    ranked = sorted(found, key=lambda name: -max(each.get(name, 0) for each in counts.values()))
+    bars = _bars(ranked, list(counts.values()))
+    panels = []
+    for row in rows:
+        own, style = counts[routes[row.name]], Style(words.colour(row))
+        sums = {bar: sum(own.get(name, 0) for name in names) for bar, names in bars.items()}
+        marks = [Mark(bar, n, style, text=_count(n)) for bar, n in sums.items() if n]
+        heading = f"{routes[row.name]}: {_count(row.value)}"
+        panels.append(Panel(heading, "instructions", "", marks, bars=True))
+    return Chart(title, Rows(list(bars), panels), table=_functions_table(ranked, counts))
+
+
+def _bars(ranked: Sequence[str], routes: Sequence[Mapping[str, float]]) -> dict[str, list[str]]:
+    """The functions of each bar: each route's largest alone, and the others by their class.
+
+    The scheduler's cost is spread over a hundred small functions, and shows only in such sums.
+    """
+    alone = {name for each in routes for name, _ in Counter(each).most_common(MOST_FUNCTIONS)}
+    bars = {name: [name] for name in ranked if name in alone or name == _UNNAMED}
+    scopes = grouped((name for name in ranked if name not in bars), _scope)
+    rest = scopes.pop("", [])
+
+    def size(scope: str) -> float:
+        return max(sum(each.get(name, 0) for name in scopes[scope]) for each in routes)
+
+    for place, scope in enumerate(sorted(scopes, key=size, reverse=True)):
+        names = scopes[scope]
+        if place >= MOST_SCOPES:
+            rest += names
+        else:
+            bars[f"{len(names)} more in {scope}" if len(names) > 1 else names[0]] = names
+    if rest:
+        bars[labels.count(len(rest), "other function")] = rest
+    return bars
+
+
+def _scope(function: str) -> str:
+    """Its class or namespace. The standard library is one, and a nested class is not its own."""
+    qualified = re.split("[<(]", function)[0].strip().rpartition(" ")[2]
+    scopes = qualified.split("::")[:-1]
+    return "std" if scopes[:1] == ["std"] else "::".join(scopes[:2])
+
+
+def _functions_table(names: Sequence[str], counts: Mapping[str, Mapping[str, float]]) -> Table:
+    """Each route's count, and how much it has beyond the cheapest route's."""
+    cheapest, *dearer = counts
+    rows = []
+    for name in names:
+        own = [counts[route].get(name) for route in counts]
+        extras = [counts[route].get(name, 0) - counts[cheapest].get(name, 0) for route in dearer]
+        rows.append(
+            [
+                Cell(name),
+                *(Cell() if n is None else Cell(_count(n), n) for n in own),
+                *(Cell(_count(n, "+"), n) for n in extras),
+            ]
+        )
+    return Table(["function", *counts, *(f"extra in {route}" for route in dearer)], rows)
+
+
+def _count(instructions: float, sign: str = "") -> str:
+    return f"{instructions:{sign}z,.1f}".removesuffix(".0")

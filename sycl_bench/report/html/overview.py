@@ -2,16 +2,18 @@
 
 import statistics
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from sycl_bench.judge.summary import Line
-from sycl_bench.model import Row
+from sycl_bench.model import Row, metrics
 from sycl_bench.report import labels
 from sycl_bench.report.grouping import grouped
-from sycl_bench.report.html import svg, words
+from sycl_bench.report.html import words
+from sycl_bench.report.html.axes import CHANGE, MULTIPLE, drawable
+from sycl_bench.report.html.charts import Mark, Panel, Rows, Style
 from sycl_bench.report.html.measured import PYTHON_CASES, Measured
 from sycl_bench.report.html.page import Chart
 from sycl_bench.report.html.palette import Colour
-from sycl_bench.report.html.strips import Mark, Panel, Style, strips
 
 MOST_ROWS = 60
 MOST_FIGURE_ROWS = 32
@@ -19,25 +21,30 @@ MOST_CHARTS = 8
 
 _OFF_SCALE = 1000
 """A row that costs this many times the median would squeeze all others into a corner."""
-_MARKERS = {Colour.ORANGE: "s", Colour.PURPLE: "D", Colour.GREEN: "^"}
 _HOLLOW = "hollow: with an event"
 _SHIFTS = {"no event": -0.17, "with an event": 0.17, "": 0}
 
 
 def savings(measured: Measured) -> Iterator[Chart]:
     def mark(line: Line) -> Mark | None:
-        compared = measured.direct_ratio(line)
-        return _variant_mark(line.row, *compared) if compared else None
+        if not (compared := measured.direct_ratio(line)):
+            return None
+        ratio, interval = compared
+        dot = _variant_mark(line.row, ratio, words.change(ratio))
+        return replace(
+            dot, interval=interval, details=[words.change_interval(interval), *dot.details]
+        )
 
-    panels = _by_order(measured.cases, mark, "direct against handler", svg.CHANGE, reference=1)
+    panels = _by_order(measured.cases, mark, "direct against handler", CHANGE, reference=1)
     rows = _rows(measured.cases, panels)
     if len(rows) > 1:
         caption = (
             "The call on the queue against the same work in a handler; left of the dashed line it "
             "is cheaper. Colour and shape give the route that the call really took."
         )
-        caption += " Lines are 95% intervals." * (not measured.counted)
-        picture = strips(rows[:MOST_ROWS], panels, _HOLLOW)
+        if not measured.counted:
+            caption += " Lines are 95% intervals."
+        picture = Rows(rows[:MOST_ROWS], panels, _HOLLOW)
         yield Chart("Does the saving hold?", picture, caption + _left_out(rows))
 
 
@@ -47,7 +54,9 @@ def costs(measured: Measured) -> Iterator[Chart]:
 
     def mark(line: Line) -> Mark | None:
         value = line.row.value
-        return _variant_mark(line.row, value) if svg.drawable(value) and value <= limit else None
+        if not drawable(value) or value > limit:
+            return None
+        return _variant_mark(line.row, value, words.amount(value, measured.unit))
 
     axis = f"{'instructions' if measured.counted else 'time'} per submission"
     panels = _by_order(measured.cases, mark, axis, measured.unit, log=True)
@@ -58,20 +67,20 @@ def costs(measured: Measured) -> Iterator[Chart]:
         if cases := ", ".join(dict.fromkeys(row.id.family for row in beyond)):
             caption += f" Rows of {cases} lie far off this scale; the table has them."
         caption += words.other_runtimes(line.row for line in measured.cases)
-        yield Chart("What each case costs", strips(rows[:MOST_ROWS], panels, _HOLLOW), caption)
+        yield Chart("What each case costs", Rows(rows[:MOST_ROWS], panels, _HOLLOW), caption)
 
 
 def other_benchmarks(measured: Measured) -> Iterator[Chart]:
     """Rows that are not our cases, a chart for each unit."""
-    rows = (line.row for line in measured.others if svg.drawable(line.row.value))
+    rows = (line.row for line in measured.others if drawable(line.row.value))
     kinds = grouped(rows, lambda row: (row.metric.unit, row.metric.higher_is_better))
     for (unit, higher_is_better), alike in list(kinds.items())[:MOST_CHARTS]:
         alike.sort(key=lambda row: -row.value)
         style = Style(Colour.BLUE)
         marks = [Mark(r.name, r.value, style, text=words.amount(r.value, unit)) for r in alike]
         names = list(dict.fromkeys(row.name for row in alike))
-        axis = "time" if unit == svg.SECONDS else unit or "value"
-        picture = strips(names[:MOST_ROWS], [Panel("", axis, unit, marks, log=True)])
+        axis = "time" if unit == metrics.SECONDS else unit or "value"
+        picture = Rows(names[:MOST_ROWS], [Panel("", axis, unit, marks, log=True)])
         caption = f"{'Higher' if higher_is_better else 'Lower'} is better." + _left_out(names)
         yield Chart(f"Benchmarks by {axis}", picture, caption)
 
@@ -86,23 +95,23 @@ def ladder(measured: Measured) -> Iterator[Chart]:
 
     def mark(line: Line) -> Mark:
         row, multiple = line.row, _multiple(line)
-        how = words.call(row) * (row.params.get("no_handler") is not None)
-        name = " · ".join(filter(None, (words.variant(row), how, words.event(row))))
-        text = f"{multiple:.{2 if multiple < 10 else 0}f}{svg.MULTIPLE} · {words.amount(row.value)}"
+        how = "" if row.params.get("no_handler") is None else words.call(row)
         return Mark(
-            name,
+            " · ".join(filter(None, (words.variant(row), how, words.event(row)))),
             multiple,
-            _style(row),
+            words.style(row),
             line.floor.estimate.interval() if line.floor else None,
-            text,
+            f"{multiple:.2f}{MULTIPLE}",
+            words.amount(row.value),
+            details=[row.name],
         )
 
-    panels = _by_order(lines, mark, "multiple of the floor", svg.MULTIPLE, log=True, reference=1)
+    panels = _by_order(lines, mark, "multiple of the floor", MULTIPLE, log=True, reference=1)
     rows = list(dict.fromkeys(mark(line).row for line in lines))
     caption = "Each call over a raw kernel launch, with 95% intervals and median times."
     caption += words.other_runtimes(line.row for line in lines)
     yield Chart(
-        "From the driver up to Python", strips(rows[:MOST_ROWS], panels), caption + _left_out(rows)
+        "From the driver up to Python", Rows(rows[:MOST_ROWS], panels), caption + _left_out(rows)
     )
 
 
@@ -110,7 +119,8 @@ def further_figures(measured: Measured) -> Iterator[Chart]:
     """What a case measures besides its time: a chart for each case, a panel for each figure."""
     cases = grouped((line.row for line in measured.cases if line.row.figures), _family)
     for case, rows in list(cases.items())[:MOST_CHARTS]:
-        captions = {row.name: words.describe(row).removeprefix(case).lstrip(" ·") for row in rows}
+        described = {r.name: words.describe(r).removeprefix(case).lstrip(" ·") for r in rows}
+        captions = words.told_apart(described)
         panels = []
         for metric in list(dict.fromkeys(metric for row in rows for metric in row.figures))[:4]:
             subject, unit = labels.figure(metric), metric.unit
@@ -128,7 +138,7 @@ def further_figures(measured: Measured) -> Iterator[Chart]:
             panels.append(Panel(subject.capitalize(), axis, unit, marks, bars=True))
         names = list(dict.fromkeys(captions.values()))
         caption = words.left_out(MOST_FIGURE_ROWS, len(names))
-        yield Chart(case, strips(names[:MOST_FIGURE_ROWS], panels), caption)
+        yield Chart(case, Rows(names[:MOST_FIGURE_ROWS], panels), caption)
 
 
 def _family(row: Row) -> str:
@@ -139,14 +149,10 @@ def _multiple(line: Line) -> float:
     return line.floor.estimate.ratio if line.floor else 1
 
 
-def _style(row: Row, hollow: bool = False) -> Style:
-    colour = words.colour(row)
-    return Style(colour, words.route(row), _MARKERS.get(colour, "o"), hollow)
-
-
-def _variant_mark(row: Row, value: float, interval: tuple[float, float] | None = None) -> Mark:
-    style = _style(row, hollow=bool(row.params.get("events")))
-    return Mark(words.variant(row), value, style, interval, shift=_SHIFTS[words.event(row)])
+def _variant_mark(row: Row, value: float, text: str) -> Mark:
+    style = words.style(row, hollow=bool(row.params.get("events")))
+    shift = _SHIFTS[words.event(row)]
+    return Mark(words.variant(row), value, style, text=text, details=[row.name], shift=shift)
 
 
 def _by_order(

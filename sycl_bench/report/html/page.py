@@ -1,19 +1,19 @@
-"""What a page holds, and its rendering. Every string but a chart's SVG is shown as text."""
+"""What a page holds, and its rendering. Every string is shown as text."""
 
-import base64
-import hashlib
+import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from sycl_bench.report.html.palette import DARK, Colour, variable
+from sycl_bench.model import FLAGS
+from sycl_bench.report.html import embedding, palette
+from sycl_bench.report.html.charts import Plot, Rows, Style
+from sycl_bench.report.html.rows import drawn_panels
 from sycl_bench.text import printable
-
-_PACKAGE = "sycl_bench.report.html"
 
 
 class Tone(StrEnum):
@@ -32,21 +32,16 @@ class Tile:
 
 
 @dataclass(frozen=True)
-class Chart:
-    title: str
-    svg: Markup
-    caption: str = ""
-    narrow: bool = False
-    """Half the page's width."""
-
-
-@dataclass(frozen=True)
 class Cell:
     text: str = ""
     number: float | None = None
     """What the cell sorts by, in place of its text."""
     tone: Tone = Tone.PLAIN
     remarks: Sequence[str] = ()
+    unit: str = ""
+    """Numbers sort within their unit."""
+    link: str = ""
+    """The `anchor` of a chart."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +50,13 @@ class Table:
 
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
+    kind_column: int | None = None
+    """A column with few values, each of which gets a button that keeps its rows."""
+
+    @property
+    def kinds(self) -> Counter[str]:
+        column = self.kind_column
+        return Counter() if column is None else Counter(row[column].text for row in self.rows)
 
     @property
     def filled(self) -> list[int]:
@@ -63,6 +65,22 @@ class Table:
     @property
     def numeric(self) -> list[int]:
         return [i for i in self.filled if any(row[i].number is not None for row in self.rows)]
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    drawing: Rows | Sequence[Plot]
+    caption: str = ""
+    narrow: bool = False
+    """Half the page's width."""
+    legend: Sequence[Style] = ()
+    """For plots. Rows have their own."""
+    notes: Sequence[str] = ()
+    anchor: str = ""
+    """Gives it a link of its own."""
+    table: Table | None = None
+    """Folded away below it."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +99,12 @@ class Section:
     table: Table | None = None
     facts: Sequence[Facts] = ()
     notes: Sequence[str] = ()
+    charts_at_first: int | None = None
+    """Further charts wait behind a filter, a button and their links."""
+
+    @property
+    def anchor(self) -> str:
+        return slug(self.title)
 
     @property
     def is_empty(self) -> bool:
@@ -93,32 +117,53 @@ class Page:
     headline: str
     findings: Sequence[str] = ()
     warnings: Sequence[str] = ()
+    """Caveats that change what the headline means. They stand right below it."""
     tiles: Sequence[Tile] = ()
     sections: Sequence[Section] = ()
 
 
+def slug(text: str) -> str:
+    """For a link."""
+    return "-".join(re.findall("[a-z0-9]+", text.lower()))
+
+
 def render(page: Page) -> str:
+    plots: list[Plot] = []
+
+    def register(plot: Plot) -> int:
+        plots.append(plot)
+        return len(plots) - 1
+
     environment = Environment(
-        loader=PackageLoader(_PACKAGE, "assets"),
+        loader=PackageLoader("sycl_bench.report.html", "assets"),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=_visible,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    script = _asset("page.js")
-    colours = "".join(f"{variable(c)}: light-dark({c}, {DARK[c]});" for c in Colour)
+    environment.globals.update(register=register, drawn_panels=drawn_panels, Table=Table)
+    environment.filters["breakable"] = _breakable
+    environment.tests["rows"] = lambda drawing: isinstance(drawing, Rows)
+    sections = [section for section in page.sections if not section.is_empty]
+    has_charts = any(section.charts for section in sections)
+    scripts = {name: embedding.asset(f"{name}.js") for name in ("page", "charts")}
+    permitted = [*scripts.values(), *([embedding.library()] if has_charts else [])]
     return environment.get_template("page.html").render(
         page=page,
-        sections=[section for section in page.sections if not section.is_empty],
-        style=Markup(f":root {{{colours}}}\n{_asset('page.css')}"),
-        script=Markup(script),
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        sections=sections,
+        flags=FLAGS,
+        style=Markup(palette.style_sheet() + embedding.asset("page.css")),
+        scripts={name: Markup(script) for name, script in scripts.items()},
+        permits=Markup(" ".join(map(embedding.permit, permitted))),
+        packed_library=Markup(embedding.packed_library() if has_charts else ""),
+        packed_plots=lambda: Markup(embedding.packed_plots(plots)),
     )
 
 
-def _asset(name: str) -> str:
-    return (files(_PACKAGE) / "assets" / name).read_text(encoding="utf-8")
+def _breakable(name: str) -> Markup:
+    """A long name wraps between its parts, where it can."""
+    return Markup("<wbr>").join(re.split("(?<=,)(?! )|(?<=::)", printable(name)))
 
 
 def _visible(value: object) -> object:

@@ -4,38 +4,47 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from sycl_bench.judge.verdicts import FAILING, UNDECIDED, Verdict
-from sycl_bench.model import Row, Run
-from sycl_bench.report import sentences
-from sycl_bench.report.account import Account, Entry, word
-from sycl_bench.report.html import svg, words
+from sycl_bench.judge.verdicts import FAILING, UNDECIDED, Outcome, Verdict
+from sycl_bench.model import Run, Why
+from sycl_bench.report import sentences, units
+from sycl_bench.report.account import Account, Entry, describe, ratio_heading, word
+from sycl_bench.report.html import words
+from sycl_bench.report.html.axes import CHANGE, MULTIPLE, drawable
+from sycl_bench.report.html.charts import Mark, Panel, Rows, Shape, Style
 from sycl_bench.report.html.measured import gather
 from sycl_bench.report.html.page import Cell, Chart, Page, Section, Table, Tile, Tone
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.html.run_page import context, facts, ratio_cell, run_sections
-from sycl_bench.report.html.strips import Mark, Panel, Style, strips
 
 MOST_ROWS = 40
 MOST_FINDINGS = 5
-_STYLES: Mapping[Verdict | None, tuple[Colour, str]] = {
-    Verdict.SLOWER: (Colour.RED, "^"),
-    Verdict.ACCEPTED: (Colour.ORANGE, "^"),
-    Verdict.FASTER: (Colour.BLUE, "v"),
-    Verdict.SAME: (Colour.MUTED, "o"),
-    Verdict.INCONCLUSIVE: (Colour.ORANGE, "D"),
+_STYLES: Mapping[Verdict | None, Style] = {
+    verdict: Style(colour, verdict, shape)
+    for verdict, colour, shape in (
+        (Verdict.SLOWER, Colour.RED, Shape.UP),
+        (Verdict.ACCEPTED, Colour.ORANGE, Shape.UP),
+        (Verdict.FASTER, Colour.BLUE, Shape.DOWN),
+        (Verdict.SAME, Colour.MUTED, Shape.CIRCLE),
+        (Verdict.INCONCLUSIVE, Colour.ORANGE, Shape.DIAMOND),
+    )
 }
+_METHODS = frozenset({Why.BY_FLOOR, Why.BY_RECORDED_FIGURES, Why.FLOOR_NOT_CHOSEN, Why.POOLED})
+"""Notes on how the figures were made. Any other note is a caveat, for the first screen."""
 
 
-def pair_page(base: Sequence[Run], head: Sequence[Run], account: Account) -> Page:
+def pair_page(base: Sequence[Run], head: Sequence[Run], outcome: Outcome) -> Page:
+    account = describe(outcome)
     ranked = account.ranked
     counts = Counter(each.verdict for each in ranked)
     measured = gather(head)
-    rows = {line.row.name: line.row for line in measured.lines}
+    rows = (line.row for line in (*gather(base).cases, *measured.cases))
+    described = words.told_apart({row.name: words.describe(row) for row in rows})
+    methods = [sentences.sentence(note) for note in outcome.notes if note.why in _METHODS]
     return Page(
         context=context(head[0]),
         headline=f"{account.conclusion}: {account.tally}",
-        findings=list(_findings(ranked, rows)),
-        warnings=[sentences.STUB_WARNING] if account.stubbed else [],
+        findings=list(_findings(ranked, described)),
+        warnings=[note for note in account.notes if note not in methods],
         tiles=[
             Tile(word(verdict).capitalize(), f"{n:,}", tone=_tone(verdict))
             for verdict, n in counts.items()
@@ -43,9 +52,9 @@ def pair_page(base: Sequence[Run], head: Sequence[Run], account: Account) -> Pag
         sections=[
             Section(
                 "Verdicts",
-                charts=list(_chart(ranked, rows)),
-                table=_table(ranked),
-                notes=account.notes,
+                charts=list(_chart(account, described)),
+                table=_table(account, described),
+                notes=methods,
             ),
             *(replace(each, title=f"{each.title} (head)") for each in run_sections(measured)),
             Section("Setup", facts=[facts("Base", base), facts("Head", head)]),
@@ -65,50 +74,75 @@ def _tone(verdict: Verdict | None) -> Tone:
     )
 
 
-def _findings(ranked: Sequence[Entry], rows: Mapping[str, Row]) -> Iterator[str]:
+def _findings(ranked: Sequence[Entry], described: Mapping[str, str]) -> Iterator[str]:
     changed = [each for each in ranked if each.verdict in {*FAILING, Verdict.FASTER}]
     for each in changed[:MOST_FINDINGS]:
-        name = words.describe(rows[each.name]) if each.name in rows else each.name
+        name = described.get(each.name, each.name)
         if each.ratio is None:
             yield f"{name}: {each.verdict}. {each.reason}".strip()
         else:
             floor = "" if each.raw_ratio is None else " against the floor"
-            sides = " → ".join(words.amount(side, each.unit) for side in (each.base, each.head))
             guards = f" But {each.reason}." if each.failed_guards else ""
-            yield f"{name}: {each.verdict}, {each.ratio - 1:+.1%}{floor} ({sides}).{guards}"
+            size = f"{words.change(each.ratio)}{floor} ({_sides(each)})"
+            yield f"{name}: {each.verdict}, {size}.{guards}"
     if len(changed) > MOST_FINDINGS:
         yield f"{len(changed) - MOST_FINDINGS:,} more changed; the table has them all."
 
 
-def _chart(ranked: Sequence[Entry], rows: Mapping[str, Row]) -> Iterator[Chart]:
-    marks = []
-    for each in ranked:
-        if each.ratio and svg.drawable(each.ratio) and each.verdict in _STYLES:
-            colour, marker = _STYLES[each.verdict]
-            style = Style(colour, word(each.verdict), marker)
-            name = words.describe(rows[each.name]) if each.name in rows else each.name
-            text = f"{each.ratio - 1:+.1%}" + " (higher is better)" * each.higher_is_better
-            marks.append(Mark(name, each.ratio, style, each.ci, text))
+def _sides(entry: Entry) -> str:
+    return " → ".join(units.amount(side, entry.unit) for side in (entry.base, entry.head))
+
+
+def _chart(account: Account, described: Mapping[str, str]) -> Iterator[Chart]:
+    marks = [
+        Mark(
+            described.get(each.name, each.name),
+            each.ratio,
+            _STYLES[each.verdict],
+            each.ci,
+            words.change(each.ratio),
+            "higher is better" if each.higher_is_better else words.change_interval(each.ci),
+            details=[_sides(each), each.reason],
+        )
+        for each in account.ranked
+        if each.ratio and drawable(each.ratio) and each.verdict in _STYLES
+    ]
     if shown := marks[:MOST_ROWS]:
         log = any(not 0.25 < mark.value < 4 for mark in shown)
-        unit = svg.MULTIPLE if log else svg.CHANGE
-        panel = Panel("", "head against base", unit, shown, log=log, reference=1)
-        caption = "The worst news comes first. Lines are 95% intervals, where the data gives one."
-        picture = strips(list(dict.fromkeys(mark.row for mark in shown)), [panel])
-        yield Chart("What changed", picture, caption + words.left_out(len(shown), len(marks)))
+        panel = Panel(
+            "", "head against base", MULTIPLE if log else CHANGE, shown, log=log, reference=1
+        )
+        caption = "The worst news comes first."
+        if levels := " or ".join(sorted(account.confidences)):
+            caption += f" Lines are {levels} intervals, where the data gives one."
+        rows = Rows(list(dict.fromkeys(mark.row for mark in shown)), [panel])
+        yield Chart("What changed", rows, caption + words.left_out(len(shown), len(marks)))
 
 
-def _table(ranked: Sequence[Entry]) -> Table:
+def _table(account: Account, described: Mapping[str, str]) -> Table:
+    levels = account.confidences
     rows = [
         [
-            Cell(each.name, remarks=[each.remark, *each.details]),
+            Cell(each.name, remarks=[described.get(each.name, ""), each.remark, *each.details]),
             Cell(word(each.verdict), tone=_tone(each.verdict)),
-            ratio_cell(each.ratio, each.ci),
-            Cell(words.amount(each.base, each.unit), each.base),
-            Cell(words.amount(each.head, each.unit), each.head),
+            _ratio(each, with_level=len(levels) > 1),
+            _amount(each.base, each.unit),
+            _amount(each.head, each.unit),
             ratio_cell(each.raw_ratio, None),
             Cell(each.threshold.strip("-"), each.threshold_percent),
         ]
-        for each in ranked
+        for each in account.ranked
     ]
-    return Table(["name", "verdict", "head / base", "base", "head", "raw", "threshold"], rows)
+    columns = ["name", "verdict", ratio_heading(levels), "base", "head", "raw", "threshold"]
+    return Table(columns, rows, kind_column=1)
+
+
+def _ratio(entry: Entry, with_level: bool) -> Cell:
+    cell = ratio_cell(entry.ratio, entry.ci)
+    if with_level and entry.confidence:
+        return replace(cell, remarks=[*cell.remarks, units.confidence(entry.confidence)])
+    return cell
+
+
+def _amount(value: float | None, unit: str) -> Cell:
+    return Cell() if value is None else Cell(units.amount(value, unit), value, unit=unit)

@@ -39,3 +39,15 @@ DARK: Mapping[Colour, str] = {
 
 def variable(colour: Colour) -> str:
     return f"--{colour.name.lower()}"
+
+
+def style_sheet() -> str:
+    """Each colour as a variable, and rules that put those in place of what Plotly has drawn."""
+    variables = "".join(f"{variable(c)}:light-dark({c},{DARK[c]});" for c in Colour)
+    rules = (
+        f'svg [style*="{paint}: rgb{tuple(bytes.fromhex(colour[1:]))}"]'
+        f"{{{paint}:var({variable(colour)})!important}}"
+        for colour in Colour
+        for paint in ("fill", "stroke")
+    )
+    return f":root{{color-scheme:light dark;{variables}}}\n{''.join(rules)}\n"

@@ -3,14 +3,19 @@
 from collections.abc import Iterator, Sequence
 
 from sycl_bench.judge.summary import Line
-from sycl_bench.model import Run, metrics
-from sycl_bench.report import labels, units
+from sycl_bench.model import Row, Run
+from sycl_bench.report import labels, run_table, units
 from sycl_bench.report.grouping import grouped
 from sycl_bench.report.html import curves, findings, instructions, overview, words
 from sycl_bench.report.html.distributions import distributions
 from sycl_bench.report.html.headline import headline_chart
 from sycl_bench.report.html.measured import Measured, gather
 from sycl_bench.report.html.page import Cell, Facts, Page, Section, Table, Tone
+
+_TIMES_NOTE = (
+    "Times are medians per submission, and intervals are 95%. 'vs floor' is the time above the "
+    "driver's own, and 'saves' is how much less a direct call takes than a handler."
+)
 
 
 def run_page(runs: Sequence[Run], skipped: Sequence[str] = ()) -> Page:
@@ -31,8 +36,9 @@ def run_sections(measured: Measured) -> Iterator[Section]:
     yield Section("Handler or direct", charts=[*headline, *overview.savings(measured)])
     yield Section(
         "Instructions",
-        charts=[*instructions.by_library(measured), *instructions.by_function(measured)],
+        charts=list(instructions.by_library(measured)),
     )
+    yield instructions.by_function(measured)
     yield Section("Python", charts=list(overview.ladder(measured)))
     yield Section("Costs", charts=[*overview.costs(measured), *overview.other_benchmarks(measured)])
     sweeps = curves.find_sweeps(measured)
@@ -45,7 +51,8 @@ def run_sections(measured: Measured) -> Iterator[Section]:
     )
     yield Section("Further figures", charts=list(overview.further_figures(measured)))
     yield Section("Spread", charts=list(distributions(measured)))
-    yield Section("All rows", table=_rows(measured))
+    explanation = run_table.COUNTS_NOTE if measured.counted else _TIMES_NOTE
+    yield Section("All rows", explanation if measured.cases else "", table=_rows(measured))
     yield Section("Not measured", table=_not_measured(measured.runs))
 
 
@@ -83,53 +90,65 @@ def _facts(run: Run) -> list[tuple[str, str]]:
 
 
 def _rows(measured: Measured) -> Table:
-    counts = [metric.name.replace("_", " in ") for metric in metrics.COUNTS]
-    figures = counts if measured.counted else ["submit", "complete", "vs floor"]
-    columns = ["name", "observed route", *figures, "direct / handler", "value"]
-    return Table(columns, [_row(line, measured, len(figures)) for line in measured.lines])
+    figures: Sequence[str] = run_table.TIME_HEADINGS
+    if measured.counted:
+        figures = [*run_table.COUNT_HEADINGS.values(), *figures[-2:]]
+    rows = [
+        [_name(line.row), Cell(labels.route(line.row)), *_figures(line, measured), Cell()]
+        for line in measured.cases
+    ]
+    for row in (line.row for line in measured.others):
+        value = Cell(units.amount(row.value, row.metric.unit), row.value, unit=row.metric.unit)
+        rows.append([_name(row), *(Cell() for _ in ("route", *figures)), value])
+    return Table(["name", "observed route", *figures, "value"], rows)
 
 
-def _row(line: Line, measured: Measured, width: int) -> list[Cell]:
-    row = line.row
-    figures = (f"{labels.figure(m)} {words.amount(v, m.unit)}" for m, v in row.figures.items())
+def _name(row: Row) -> Cell:
     remarks = (
-        ", ".join(figures),
+        ", ".join(map(run_table.figure_text, row.figures.items())),
         row.note,
         labels.route_note(row),
         f"on runtime {row.runtime}" if row.runtime else "",
         "unpinned" if row.pinned is False else "",
         "higher is better" if row.metric.higher_is_better else "",
     )
-    name = Cell(row.name, remarks=["; ".join(filter(None, remarks))])
-    if not row.id.is_case:
-        value = Cell(words.amount(row.value, row.metric.unit), row.value)
-        return [name, *[Cell()] * (width + 2), value]
-    if measured.counted:
-        counts = (row.measurements.get(metric) for metric in metrics.COUNTS)
-        cells = [
-            Cell(f"{count.value:,.1f}".removesuffix(".0"), count.value) if count else Cell()
-            for count in counts
-        ]
-    else:
-        cells = [
-            Cell(words.amount(time), time)
-            for time in (line.submit_seconds, line.completion_seconds)
-        ]
-        floor = line.floor and line.floor.estimate
-        cells.append(ratio_cell(floor.ratio, floor.interval()) if floor else Cell())
+    described = words.describe(row) if row.id.is_case else ""
+    return Cell(row.name, remarks=[described, "; ".join(filter(None, remarks))])
+
+
+def _figures(line: Line, measured: Measured) -> list[Cell]:
     direct = measured.direct_ratio(line)
-    return [name, Cell(words.route(row)), *cells, ratio_cell(*direct) if direct else Cell(), Cell()]
+    ratio = ratio_cell(*direct) if direct else Cell()
+    if measured.counted:
+        counts = line.row.measurements
+        cells = [
+            Cell(run_table.count_cell(m, counts[m].value), counts[m].value)
+            if m in counts
+            else Cell()
+            for m in run_table.COUNT_HEADINGS
+        ]
+        saved = line.handler.other.value - line.row.value if line.handler else None
+        return [*cells, Cell(words.amount(saved, measured.unit), saved), ratio]
+    seconds = (
+        line.submit_seconds,
+        line.completion_seconds,
+        line.floor.difference_seconds if line.floor else None,
+        -line.handler.difference_seconds if line.handler else None,
+    )
+    times = zip(run_table.time_cells(line), seconds, strict=False)
+    return [*(Cell() if time is None else Cell(text, time) for text, time in times), ratio]
 
 
 def ratio_cell(ratio: float | None, interval: tuple[float, float] | None) -> Cell:
+    """The interval goes on a line of its own."""
     if ratio is None:
         return Cell()
-    ends = " to ".join(map(units.ratio, interval or ()))
-    return Cell(units.ratio(ratio), ratio, remarks=[ends])
+    text, _, ends = units.ratio(ratio, interval).partition(" ")
+    return Cell(text, ratio, remarks=[ends])
 
 
 def _not_measured(runs: Sequence[Run]) -> Table:
     failed = [(f, Cell(f.status, tone=Tone.BAD)) for run in runs for f in run.failures]
     rows = [[Cell(each.name), status, Cell(each.message)] for each, status in failed]
     rows += [[Cell(s.name), Cell("skipped"), Cell(s.message)] for run in runs for s in run.skipped]
-    return Table(["name", "status", "reason"], rows)
+    return Table(["name", "status", "reason"], rows, kind_column=1)

@@ -1,9 +1,11 @@
 """How rows, routes and figures are named and coloured throughout a report."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
 
 from sycl_bench.model import Metric, Route, Row, spell
 from sycl_bench.report import labels, units
+from sycl_bench.report.html.charts import Shape, Style
 from sycl_bench.report.html.palette import Colour
 
 _ROUTE_COLOURS = {
@@ -12,6 +14,7 @@ _ROUTE_COLOURS = {
     Route(handler=True, scheduler=True): Colour.PURPLE,
     Route(handler=False, scheduler=True): Colour.GREEN,
 }
+_SHAPES = {Colour.ORANGE: Shape.SQUARE, Colour.PURPLE: Shape.DIAMOND, Colour.GREEN: Shape.UP}
 
 
 def amount(value: float | None, unit: str = "s") -> str:
@@ -25,8 +28,15 @@ def amount(value: float | None, unit: str = "s") -> str:
         return f"{value:.2f} {unit}".strip()
     if unit.startswith("x "):
         return f"{value:.3f}\N{MULTIPLICATION SIGN}{unit[1:]}"
-    text = units.amount(value, unit)
-    return text.replace("us", "µs") if unit == "s" else text
+    return units.amount(value, unit)
+
+
+def change(ratio: float) -> str:
+    return f"{ratio - 1:+.1%}" if ratio < 1000 else f"{ratio:.3g} times"
+
+
+def change_interval(interval: tuple[float, float] | None) -> str:
+    return f"[{', '.join(map(change, interval))}]" if interval else ""
 
 
 def left_out(shown: int, total: int, noun: str = "rows") -> str:
@@ -77,7 +87,17 @@ def describe(row: Row, with_variant: bool = True) -> str:
     return " · ".join(filter(None, parts))
 
 
+def told_apart(described: Mapping[str, str]) -> dict[str, str]:
+    """Each row's description by its name, or the name itself where two would read the same."""
+    uses = Counter(described.values())
+    return {name: text if uses[text] == 1 else name for name, text in described.items()}
+
+
 def colour(row: Row) -> Colour:
     if row.route:
         return _ROUTE_COLOURS[row.route]
     return Colour.GREY if row.raw_api else Colour.SKY
+
+
+def style(row: Row, hollow: bool = False) -> Style:
+    return Style(colour(row), route(row), _SHAPES.get(colour(row), Shape.CIRCLE), hollow)

@@ -1,0 +1,146 @@
+// Draws each plot as it comes into view, and again when its width changes.
+"use strict";
+
+const PAPER_WIDTH = "680px";
+const AXIS_HEIGHT = 46;
+const TOUCH = matchMedia("(pointer: coarse)").matches;
+const tooltip = document.getElementById("tooltip");
+
+async function unpacked(id) {
+  const text = atob(document.getElementById(id).textContent);
+  const bytes = new Uint8Array(text.length);
+  for (let index = 0; index < text.length; index++) bytes[index] = text.charCodeAt(index);
+  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).text();
+}
+
+function element(tag, text) {
+  return Object.assign(document.createElement(tag), { textContent: text });
+}
+
+function showTooltip({ points, event }) {
+  const lines = points[0].customdata;
+  if (!lines || !event) return;
+  tooltip.replaceChildren(...lines.filter(Boolean).map((line) => element("div", line)));
+  tooltip.hidden = false;
+  const { clientX, clientY } = event.changedTouches?.[0] ?? event;
+  const room = document.documentElement.clientWidth - tooltip.offsetWidth - 8;
+  const above = clientY - tooltip.offsetHeight - 14;
+  tooltip.style.left = `${Math.max(8, Math.min(clientX + 14, room))}px`;
+  tooltip.style.top = `${above < 0 ? clientY + 14 : above}px`;
+}
+
+function hideTooltip() {
+  tooltip.hidden = true;
+}
+
+// In a chart of rows, y is a row's number. This turns it into the height of that row's track.
+function alignWithRows(plot, traces, layout) {
+  const box = plot.getBoundingClientRect();
+  const tracks = [...plot.parentNode.querySelectorAll(".track")].map((t) => t.getBoundingClientRect());
+  const pixels = (y) => {
+    const track = tracks[Math.round(y)];
+    return track.top - box.top + track.height * (0.5 + y - Math.round(y));
+  };
+  for (const trace of traces) {
+    trace.y = trace.y.map(pixels);
+    if (trace.type === "bar") trace.width = 16;
+  }
+  layout.yaxis = { visible: false, range: [box.height - AXIS_HEIGHT, 0] };
+  layout.xaxis.automargin = false;
+  layout.margin = { l: 18, r: 22, t: 0, b: AXIS_HEIGHT };
+}
+
+function draw(plot, figure, template) {
+  const { clientWidth: width, clientHeight: height } = plot;
+  if (!width || plot.dataset.drawn === `${width} ${height}`) return;
+  const isNew = !plot.dataset.drawn;
+  plot.dataset.drawn = `${width} ${height}`;
+  const { traces, layout } = structuredClone(figure);
+  for (const trace of traces) trace.hoverinfo = trace.customdata ? "none" : "skip";
+  if (plot.closest(".rows")) alignWithRows(plot, traces, layout);
+  const fixedrange = !figure.zoom;
+  // A logarithmic axis crowds its ticks at one end.
+  const nticks = Math.max(3, Math.floor(width / (layout.xaxis?.type === "log" ? 130 : 70)));
+  layout.xaxis = { nticks, fixedrange, ...layout.xaxis };
+  layout.yaxis = { nticks: 6, fixedrange, ...layout.yaxis };
+  // A finger on a plot scrolls the page, until the plot is zoomed.
+  const dragmode = figure.zoom && !TOUCH && "zoom";
+  const config = { displayModeBar: false, showTips: false, showAxisRangeEntryBoxes: false, doubleClick: "reset" };
+  Plotly.react(plot, traces, { template, width, height, dragmode, ...layout }, config);
+  if (isNew) {
+    plot.on("plotly_hover", showTooltip);
+    plot.on("plotly_click", showTooltip);
+    plot.on("plotly_unhover", () => TOUCH || hideTooltip());
+  }
+}
+
+function zoom(plot, figure, template, action) {
+  if (action === "reset") delete plot.dataset.drawn, Plotly.purge(plot);
+  draw(plot, figure, template);
+  if (action === "close") Plotly.relayout(plot, structuredClone(figure.closeUp));
+  if (action !== "in" && action !== "out") return;
+  const isDate = plot.layout.xaxis.type === "date";
+  const number = (end) => (isDate && typeof end === "string" ? utcMilliseconds(end) : end);
+  const [low, high] = plot.layout.xaxis.range.map(number);
+  // The right edge stays, since the newest runs are there.
+  const ends = [high - (high - low) * (action === "in" ? 0.5 : 2), high];
+  const range = ends.map((end) => (isDate ? new Date(end).toISOString().slice(0, -1) : end));
+  Plotly.relayout(plot, { "xaxis.range": range, dragmode: TOUCH ? "pan" : "zoom" });
+}
+
+function utcMilliseconds(date) {
+  const [day, time = "00:00"] = date.split(/[ T]/);
+  return Date.parse(`${day}T${time}Z`);
+}
+
+function listPoints(table, { customdata, y }) {
+  const heads = [...table.querySelectorAll("th")];
+  heads[1].className = "number";
+  customdata.forEach((lines, index) => {
+    const row = table.querySelector("tbody").insertRow(0);
+    heads.forEach((head, column) => {
+      const cell = row.insertCell();
+      cell.append(element("span", lines[column]));
+      if (column && lines[column]) cell.dataset.label = head.textContent;
+    });
+    row.cells[1].className = "number";
+    row.cells[1].dataset.number = y[index];
+  });
+  enableTable(table);
+}
+
+async function enableCharts() {
+  const [content, library] = await Promise.all(["packed-plots", "packed-library"].map(unpacked));
+  document.head.append(element("script", library));
+  const { template, plots: figures } = JSON.parse(content);
+  const plots = [...document.querySelectorAll("[data-plot]")];
+  const redraw = (plot) => draw(plot, figures[plot.dataset.plot], template);
+  const resized = new ResizeObserver((entries) => entries.forEach(({ target }) => redraw(target)));
+  const near = new IntersectionObserver(
+    (entries) => entries.forEach((e) => resized[e.isIntersecting ? "observe" : "unobserve"](e.target)),
+    { rootMargin: "200px" },
+  );
+  for (const plot of plots) {
+    const figure = figures[plot.dataset.plot];
+    near.observe(plot);
+    for (const button of plot.parentNode.querySelectorAll(".zoom button")) {
+      button.addEventListener("click", () => zoom(plot, figure, template, button.value));
+    }
+    const points = plot.parentNode.querySelector(".points");
+    const list = () => listPoints(points.querySelector(".table"), figure.traces[0]);
+    points?.addEventListener("toggle", list, { once: true });
+    if (points?.open) list(), points.removeEventListener("toggle", list);
+  }
+  // Paper gets no chance to draw, so the page takes its width first.
+  const main = document.querySelector("main");
+  addEventListener("beforeprint", () => {
+    main.style.width = PAPER_WIDTH;
+    plots.forEach(redraw);
+  });
+  addEventListener("afterprint", () => main.removeAttribute("style"));
+  addEventListener("scroll", hideTooltip, { passive: true });
+  addEventListener("pointerdown", hideTooltip);
+  document.documentElement.dataset.charts = "ready";
+}
+
+enableCharts();

@@ -1,0 +1,153 @@
+"""A `Rows` chart as the page holds it: names and values as text, and a plot of the marks.
+
+The browser wraps the text, in columns of its own, so nothing cuts or crosses it. A plot's `y` is
+the number of a row, and the page's script lines the two up.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from sycl_bench.report.grouping import grouped
+from sycl_bench.report.html.axes import Axis, drawable
+from sycl_bench.report.html.charts import Json, Mark, Panel, Plot, Rows
+from sycl_bench.report.html.palette import Colour
+
+_BINS = 120
+_MARGIN = 0.05
+_INTERVAL_REACH = 1.5
+"""An interval from two or three processes can be vast. Past this ratio it runs off the edge."""
+
+
+@dataclass(frozen=True)
+class DrawnPanel:
+    plot: Plot
+    values: Mapping[str, Mark]
+    """By row, the mark whose text and note stand beside it."""
+
+
+def drawn_panels(rows: Rows) -> list[DrawnPanel]:
+    places = {name: place for place, name in enumerate(rows.names)}
+    panels = [
+        replace(panel, marks=[m for m in panel.marks if m.row in places and _fits(m, panel)])
+        for panel in rows.panels
+    ]
+    drawn = []
+    for panel in panels:
+        alike = [each for each in panels if (each.axis, each.unit) == (panel.axis, panel.unit)]
+        by_row = grouped(panel.marks, lambda mark: mark.row)
+        values = {row: _summary(marks) for row, marks in by_row.items()}
+        drawn.append(DrawnPanel(_plot(panel, alike, places), values))
+    return drawn
+
+
+def _fits(mark: Mark, panel: Panel) -> bool:
+    return drawable(mark.value if panel.log else abs(mark.value) or 1)
+
+
+def _summary(marks: Sequence[Mark]) -> Mark:
+    worded = sorted((mark for mark in marks if mark.text), key=lambda mark: mark.value)
+    if len(worded) < 2:
+        return (worded or marks)[0]
+    ends = dict.fromkeys((worded[0].text, worded[-1].text))
+    return replace(worded[0], text=" to ".join(ends), note="")
+
+
+def _plot(panel: Panel, alike: Sequence[Panel], places: Mapping[str, int]) -> Plot:
+    low, high = _range(alike)
+    axis = Axis.of(panel.axis, panel.unit, (m.value for p in alike for m in p.marks), panel.log)
+    styles = grouped(panel.marks, lambda mark: mark.style).values()
+    traces = [
+        *_histograms(panel, axis, places, low, high),
+        *(_trace(marks, panel.bars, axis, places, (low, high)) for marks in styles),
+    ]
+    lines = [] if panel.reference is None else [upright(axis.place(panel.reference), Colour.MUTED)]
+    layout = {"xaxis": axis.layout(low, high), "shapes": lines, "barmode": "relative"}
+    return Plot(traces, layout, panel.title)
+
+
+def upright(x: float | str, colour: Colour) -> Json:
+    """A dashed line across a plot, for its layout's `shapes`."""
+    line = {"color": colour, "width": 1.2, "dash": "4px,3px"}
+    return {"type": "line", "x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1, "line": line}
+
+
+def _range(panels: Sequence[Panel]) -> tuple[float, float]:
+    known = [value for panel in panels for value in _reach(panel)] or [1]
+    least, most = min(known) / _INTERVAL_REACH, max(known) * _INTERVAL_REACH
+    ends = (end for panel in panels for mark in panel.marks for end in mark.interval or ())
+    known += [end for end in ends if least < end < most]
+    low, high = min(known), max(known)
+    if panels[0].log:
+        margin = max(high / low, 2) ** _MARGIN
+        return low / margin, high * margin
+    margin = _MARGIN * (high - low or abs(high) or 1)
+    return low - margin if low else 0, high + margin
+
+
+def _reach(panel: Panel) -> Iterator[float]:
+    if panel.reference is not None:
+        yield panel.reference
+    for samples in panel.histograms.values():
+        yield from (min(samples), max(samples))
+    if not panel.bars:
+        yield from (mark.value for mark in panel.marks)
+        return
+    if not panel.log:
+        yield 0
+    for marks in grouped(panel.marks, lambda mark: (mark.row, mark.value < 0)).values():
+        yield sum(mark.value for mark in marks)
+
+
+def _trace(
+    marks: Sequence[Mark],
+    bars: bool,
+    axis: Axis,
+    places: Mapping[str, int],
+    limits: tuple[float, float],
+) -> Json:
+    style = marks[0].style
+    trace = {
+        "x": [axis.place(mark.value) for mark in marks],
+        "y": [places[mark.row] + mark.shift for mark in marks],
+        "customdata": [
+            [mark.row, style.name, f"{mark.text} {mark.note}".strip(), *mark.details]
+            for mark in marks
+        ],
+    }
+    whiskers = {}
+    if any(mark.interval for mark in marks):
+        ends = [(mark.value, *(mark.interval or (mark.value, mark.value))) for mark in marks]
+        whiskers["error_x"] = {
+            "array": [(min(high, limits[1]) - value) / axis.step for value, _, high in ends],
+            "arrayminus": [(value - max(low, limits[0])) / axis.step for value, low, _ in ends],
+            "color": Colour.INK if bars else style.colour,
+            "thickness": 1.4,
+            "width": 0,
+        }
+    if bars:
+        marker = {"color": style.colour, "line": {"width": 0}}
+        return {"type": "bar", "orientation": "h", "marker": marker, **trace, **whiskers}
+    return {"mode": "markers", "marker": style.marker, **trace, **whiskers}
+
+
+def _histograms(
+    panel: Panel, axis: Axis, places: Mapping[str, int], low: float, high: float
+) -> Iterator[Json]:
+    if not panel.histograms:
+        return
+    import numpy as np
+
+    edges = np.geomspace(low, high, _BINS + 1) if panel.log else np.linspace(low, high, _BINS + 1)
+    colours = {mark.row: mark.style.colour for mark in panel.marks}
+    for row, samples in panel.histograms.items():
+        counts, _ = np.histogram(samples, edges)
+        base = places[row] + 0.2
+        heights = (base - 0.65 * counts / counts.max()).round(3).tolist()
+        yield {
+            "x": [axis.place(edge) for edge in (edges[0], *edges)],
+            "y": [base, *heights, base],
+            "mode": "lines",
+            "line": {"shape": "hv", "width": 0},
+            "fill": "toself",
+            "fillcolor": colours.get(row, Colour.GREY),
+        }

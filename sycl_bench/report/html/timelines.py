@@ -1,0 +1,164 @@
+"""One series of a history as a chart: every run at its value, the fitted level and the changes."""
+
+import hashlib
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+import numpy as np
+
+from sycl_bench.judge.history.series import Change, Series
+from sycl_bench.model import metrics
+from sycl_bench.report import labels
+from sycl_bench.report.history import commits_text, direction, figure_text, is_worse, short_commit
+from sycl_bench.report.html import words
+from sycl_bench.report.html.axes import MULTIPLE, Axis, drawable
+from sycl_bench.report.html.charts import Json, Plot
+from sycl_bench.report.html.page import Chart, slug
+from sycl_bench.report.html.palette import Colour
+from sycl_bench.report.html.rows import upright
+
+_LOG_RATIO = 3
+"""Runs that span more get a logarithmic axis, on which an outlier flattens the others less."""
+_OUTLIER_RATIO = 1.25
+_MOST_NOTES = 4
+_ANCHOR_LENGTH = 60
+
+
+def can_draw(series: Series) -> bool:
+    return all(drawable(p.value) and 1000 < p.date.year < 9000 for p in series.points)
+
+
+def anchor(series: Series) -> str:
+    """It stays the same when runs and other series are added, so a link outlasts a new report."""
+    identity = (series.name, series.metric.name, series.unit, series.setting.tool)
+    digest = hashlib.sha256(ascii((*identity, labels.setting(series.setting))).encode())
+    return f"{slug(series.name)[:_ANCHOR_LENGTH]}-{digest.hexdigest()[:8]}"
+
+
+def description(series: Series) -> str:
+    """What its name does not say in the page's words."""
+    row = series.latest.row
+    parts = (words.describe(row) if row.id.is_case else "", labels.setting(series.setting))
+    return " · ".join(filter(None, parts))
+
+
+def size(series: Series, ratio: float) -> str:
+    return f"{words.change(ratio)} {direction(series, ratio)}"
+
+
+def sentence(series: Series, change: Change) -> str:
+    commits = f" ({commits_text(change)})" if commits_text(change) else ""
+    return f"{size(series, change.ratio)} on {change.date:%Y-%m-%d}{commits}.{_besides(change)}"
+
+
+def jump_sentence(series: Series, jump: Change) -> str:
+    newest = series.points[-1]
+    return (
+        f"{figure_text(series, newest.value)} on {newest.date:%Y-%m-%d}, "
+        f"{size(series, jump.ratio)} than its level and not yet confirmed.{_besides(jump)}"
+    )
+
+
+def timeline(series: Series) -> Chart:
+    newest = series.points[-1]
+    parts = (
+        f"Newest: {figure_text(series, newest.value)} on {newest.date:%Y-%m-%d}",
+        labels.count(len(series.points), "run"),
+        f"drift {size(series, series.drift)}" if series.drift else "",
+        "higher is better" if series.metric.higher_is_better else "",
+        description(series),
+    )
+    caption, notes = " · ".join(filter(None, parts)), list(_notes(series))
+    plots = [_plot(series)]
+    return Chart(series.name, plots, caption, narrow=True, notes=notes, anchor=anchor(series))
+
+
+def _besides(change: Change) -> str:
+    return f" Also changed: {labels.differences(change)}." if change.differences else ""
+
+
+def _notes(series: Series) -> Iterator[str]:
+    if earlier := len(series.changes[:-_MOST_NOTES]):
+        yield f"{labels.count(earlier, 'earlier change')}: see the table."
+    yield from (sentence(series, change) for change in series.changes[-_MOST_NOTES:])
+    if series.jump:
+        yield jump_sentence(series, series.jump)
+
+
+def _plot(series: Series) -> Plot:
+    values = [point.value for point in series.points]
+    levels = [level for stretch in series.stretches for level in (stretch.first, stretch.last)]
+    low, high = min(*values, *levels), max(*values, *levels)
+    axis = _axis(series, values, log=high > _LOG_RATIO * low)
+    dates = [_utc(point.date) for point in series.points]
+    changes = [
+        upright(dates[each.index], Colour.RED if is_worse(series, each.ratio) else Colour.BLUE)
+        for each in series.changes
+    ]
+    layout = {
+        "xaxis": {"type": "date", "title": {"text": "date (UTC)"}},
+        "yaxis": axis.layout(*_padded(low, high)),
+        "shapes": changes,
+        "hoverdistance": 40,
+    }
+    usual = [*levels, *np.percentile(values, (5, 95)).tolist()]
+    has_outliers = low < min(usual) / _OUTLIER_RATIO or high > max(usual) * _OUTLIER_RATIO
+    close_up = {"yaxis.range": axis.range(*_padded(min(usual), max(usual)))}
+    return Plot(
+        [_runs(series, dates, axis), _levels(series, dates, axis)],
+        layout,
+        zoom=True,
+        close_up=close_up if has_outliers else None,
+        columns=("date (UTC)", "value", "commit", "note"),
+    )
+
+
+def _utc(date: datetime) -> str:
+    return f"{date.astimezone(UTC):%Y-%m-%d %H:%M:%S}"
+
+
+def _axis(series: Series, values: list[float], log: bool) -> Axis:
+    if series.against_floor:
+        return Axis.of(series.unit.replace("x ", "multiple of the "), MULTIPLE, values, log)
+    title = "time" if series.unit == metrics.SECONDS else series.unit or "value"
+    return Axis.of(title, series.unit, values, log)
+
+
+def _padded(low: float, high: float) -> tuple[float, float]:
+    margin = max(high / low, 1.1) ** 0.08
+    return low / margin, high * margin
+
+
+def _runs(series: Series, dates: list[str], axis: Axis) -> Json:
+    notes = {
+        change.index: f"{size(series, change.ratio)} from here on.{_besides(change)}"
+        for change in series.changes
+    }
+    if jump := series.jump:
+        notes[jump.index] = f"{size(series, jump.ratio)}, not yet confirmed.{_besides(jump)}"
+    return {
+        "x": dates,
+        "y": [axis.place(point.value) for point in series.points],
+        "customdata": [
+            [
+                date.rpartition(":")[0],
+                figure_text(series, point.value),
+                short_commit(point.commit) if point.commit else "",
+                notes.get(index, ""),
+            ]
+            for index, (date, point) in enumerate(zip(dates, series.points, strict=True))
+        ],
+        "mode": "markers",
+        "marker": {"color": Colour.GREY, "size": 6},
+    }
+
+
+def _levels(series: Series, dates: list[str], axis: Axis) -> Json:
+    """One line, with a gap after each stretch."""
+    x: list[str | None] = []
+    y: list[float | None] = []
+    for stretch in series.stretches:
+        x += [*dates[stretch.start : stretch.stop], None]
+        levels = np.geomspace(stretch.first, stretch.last, stretch.stop - stretch.start)
+        y += [*map(axis.place, levels.tolist()), None]
+    return {"x": x, "y": y, "mode": "lines", "line": {"color": Colour.INK, "width": 1.6}}
