@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 from sycl_bench.formats.fields import foreign_row
 from sycl_bench.model import FLAGS, Measurement, Route, Row, RowId, Run, System, metrics
-from sycl_bench.model.run import with_total
+from sycl_bench.model.run import by_caller, with_total
 from sycl_bench.report.account import describe
 from tools.made_up import sampled
 
@@ -76,6 +76,22 @@ def counted(runtime, functions=None, **settings):
     changed = {name: settings.pop(name) for name in metrics.TABLE.keys() & settings.keys()}
     further = counts(runtime, functions, **changed)
     return row(fields={"metric": metrics.INSTRUCTIONS}, further=further, **settings)
+
+
+def itemised(functions, headers=(), calls=(), libc=(), allocations=(), locks=(), **axes):
+    """A counted row in which every total is the sum of its functions."""
+
+    def summed(parts, calls=()):
+        return Measurement(sum(dict(parts).values()), parts=dict(parts), calls=dict(calls))
+
+    measured = counts(0) | {
+        metrics.RUNTIME: summed(functions, calls),
+        metrics.HEADERS: summed(headers),
+        metrics.RUNTIME_LIBC: summed(by_caller(dict(libc)), libc),
+        metrics.ALLOCATIONS: summed(allocations),
+        metrics.LOCKS: summed(locks),
+    }
+    return row(fields={"metric": metrics.INSTRUCTIONS}, further=with_total(measured), **axes)
 
 
 def told(outcome):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sycl_bench.formats.writer import write_run
-from sycl_bench.model import Library
+from sycl_bench.model import Library, Row, metrics
 from tools.command import ROOT, TARGETS, run, saved, sycl_bench
 
 
@@ -19,12 +19,19 @@ def main(action: str) -> int:
             # A committed file names no folder of the machine that counted it.
             named = (Library(Path(e.path).name, e.sha256) for e in counted.system.libraries)
             system = replace(counted.system, libraries=tuple(named))
-            write_run(replace(counted, system=system, command="make baseline"), baseline)
+            rows = tuple(map(_without_call_graph, counted.rows))
+            write_run(replace(counted, rows=rows, system=system, command="make baseline"), baseline)
         else:
             gate = sycl_bench("gate", baseline, saved(name))
             print(f"{baseline.name}: {gate.output}", flush=True)
             status = status or gate.status
     return status
+
+
+def _without_call_graph(row: Row) -> Row:
+    """It would double the file's size, and a gate names the functions without it."""
+    runtime = replace(row.measurements[metrics.RUNTIME], calls={})
+    return replace(row, measurements={**row.measurements, metrics.RUNTIME: runtime})
 
 
 if __name__ == "__main__":

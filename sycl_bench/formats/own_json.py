@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, FiniteFloat, StrictBool, StrictInt, ValidationError
 
 from sycl_bench.formats import pytest_json
+from sycl_bench.formats.count_keys import CALLS, PARTS
 from sycl_bench.formats.fields import Amount, Count, Duration, FormatError, Lenient, moment
 from sycl_bench.model import (
     FLAGS,
@@ -28,7 +29,7 @@ from sycl_bench.model import (
     System,
     metrics,
 )
-from sycl_bench.model.run import MOST_SHARDS, with_total
+from sycl_bench.model.run import MOST_SHARDS, by_caller, with_total
 
 NEWEST_FORMAT = 1
 _MEDIAN_TOLERANCE = 0.1
@@ -52,6 +53,10 @@ class _Counts(BaseModel):
     locks: Amount | None = None
     functions: dict[str, Amount] = {}
     header_functions: dict[str, Amount] = {}
+    allocation_callers: dict[str, Amount] = {}
+    lock_callers: dict[str, Amount] = {}
+    calls: dict[str, dict[str, Amount]] = {}
+    libc_calls: dict[str, dict[str, Amount]] = {}
 
 
 class _Extra(BaseModel):
@@ -261,7 +266,9 @@ def _counts(extra: _Extra) -> dict[Metric, Measurement]:
             raise FormatError(
                 f"instructions is {extra.instructions:g}, and counts.runtime is {runtime:g}"
             )
-    parts = {metrics.RUNTIME: stated.functions, metrics.HEADERS: stated.header_functions}
-    for metric in parts.keys() & counts.keys():
-        counts[metric] = replace(counts[metric], parts=parts[metric])
+    for metric, counted in counts.items():
+        callers = getattr(stated, CALLS[metric]) if metric in CALLS else {}
+        calls = {(one, other): n for one, each in callers.items() for other, n in each.items()}
+        parts = getattr(stated, PARTS[metric]) if metric in PARTS else by_caller(calls)
+        counts[metric] = replace(counted, parts=parts, calls=calls)
     return with_total(counts) if metrics.RUNTIME in counts else {}

@@ -2,6 +2,7 @@
 
 import json
 import platform
+from collections.abc import Mapping
 from dataclasses import asdict
 from importlib.metadata import version
 from itertools import chain
@@ -11,7 +12,8 @@ from typing import Any
 from pytest_benchmark.stats import Stats
 
 from sycl_bench.files import write_atomically
-from sycl_bench.model import Failure, Row, Run, Skip, metrics
+from sycl_bench.formats.count_keys import CALLS, PARTS
+from sycl_bench.model import Failure, Measurement, Metric, Row, Run, Skip, metrics
 
 FORMAT = 1
 
@@ -73,9 +75,7 @@ def extra_info(row: Row) -> dict[str, Any]:
     if metrics.RUNTIME in measured:
         info["instructions"] = measured[metrics.RUNTIME].value
         info["counts"] = {m.name: measured[m].value for m in metrics.COUNTS if m in measured}
-        info["counts"]["functions"] = dict(measured[metrics.RUNTIME].parts)
-    if metrics.HEADERS in measured:
-        info["counts"]["header_functions"] = dict(measured[metrics.HEADERS].parts)
+        info["counts"] |= _by_function(measured)
     optional = {
         "completion_samples": row.samples(metrics.COMPLETION),
         "reference_samples": row.samples(metrics.REFERENCE),
@@ -88,6 +88,16 @@ def extra_info(row: Row) -> dict[str, Any]:
         "raw_api": row.raw_api,
     }
     return info | {key: value for key, value in optional.items() if value}
+
+
+def _by_function(measured: Mapping[Metric, Measurement]) -> dict[str, Any]:
+    listed: dict[str, Any] = {
+        key: dict(measured[metric].parts) for metric, key in PARTS.items() if metric in measured
+    }
+    for metric, key in CALLS.items():
+        for (caller, callee), count in measured[metric].calls.items() if metric in measured else ():
+            listed.setdefault(key, {}).setdefault(caller, {})[callee] = count
+    return listed
 
 
 def _benchmark(row: Row) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from sycl_bench.judge import comparable
 from sycl_bench.judge.acceptance import with_acceptance
 from sycl_bench.judge.choice import narrowed, pattern_notes
 from sycl_bench.judge.decide import Decision, decide
+from sycl_bench.judge.difference import breakdowns
 from sycl_bench.judge.estimators.counts import by_counts
 from sycl_bench.judge.evidence import Estimator, Evidence
 from sycl_bench.judge.matching import Matching, Pair
@@ -117,6 +118,9 @@ class _Judge:
             evidence.details if verdict is Verdict.SLOWER else (),
             0 if verdict is Verdict.SLOWER else wanted,
         )
+        if metric.exact and verdict in (Verdict.SLOWER, Verdict.FASTER):
+            worse = [d.finding.metric for d in (main, *guarded) if d.verdict is Verdict.SLOWER]
+            comparison = replace(comparison, breakdowns=breakdowns(pair, metric, worse))
         return self._accepted(comparison, main, evidence)
 
     def _accepted(self, row: Comparison, main: Decision, evidence: Evidence) -> Comparison:

@@ -97,6 +97,46 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Part:
+    """What one function counts on each side: its own instructions, or its calls into libc."""
+
+    name: str
+    base: float
+    head: float
+    formerly: tuple[str, ...] = ()
+    """Its names in base, if it was renamed or moved."""
+    in_headers: bool = False
+    called_from: str = ""
+    """For a function of the standard library, the one that uses it."""
+    callee: str = ""
+    """For work in libc, the function there whose cost moved most."""
+
+    @property
+    def change(self) -> float:
+        return self.head - self.base
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """The difference in one count, as the sum of `parts` and `unlisted`."""
+
+    metric: Metric
+    base: float
+    head: float
+    parts: tuple[Part, ...]
+    """Every function that moved, from the one that grew most to the one that shrank most."""
+
+    @property
+    def change(self) -> float:
+        return self.head - self.base
+
+    @property
+    def unlisted(self) -> float:
+        """The driver's share of libc, or what an older file does not give by function."""
+        return self.change - sum(part.change for part in self.parts)
+
+
+@dataclass(frozen=True)
 class Comparison:
     id: RowId
     verdict: Verdict | None
@@ -112,6 +152,8 @@ class Comparison:
     """As observed in head, for a pair."""
     raw_api: str = ""
     """What a floor calls in place of SYCL."""
+    breakdowns: tuple[Breakdown, ...] = ()
+    """For a count that moved."""
 
 
 @dataclass(frozen=True)

@@ -48,8 +48,6 @@ class Why(StrEnum):
     ABSENT_BEFORE = auto()
 
     # What stands under a slower row.
-    FUNCTION_GREW = auto()
-    FUNCTION_APPEARED = auto()
     AGAINST_RUNS = auto()
     OLDER_THAN_HEAD = auto()
 

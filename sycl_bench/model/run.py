@@ -13,6 +13,11 @@ from sycl_bench.model.metrics import Metric
 Samples = tuple[tuple[float, ...], ...]
 """Indexed by process, then by round. Equal indices in one run were measured side by side."""
 
+Call = tuple[str, str]
+"""A caller and its callee, by their short names."""
+OUTSIDE = ""
+"""Any caller that is neither the runtime nor its headers."""
+
 OUR_TOOL = "sycl-bench"
 MOST_SHARDS = 10_000
 
@@ -48,7 +53,9 @@ class Measurement:
     """With `repetitions`, the spread that another tool recorded."""
     repetitions: int | None = None
     parts: Mapping[str, float] = field(default_factory=dict)
-    """A count, by function."""
+    """A count, by function. Allocations, locks and work in libc are by their caller."""
+    calls: Mapping[Call, float] = field(default_factory=dict)
+    """All the instructions under each call: within the runtime and its headers, or into libc."""
 
     @classmethod
     def of_means(cls, by_process: Sequence[float]) -> "Measurement":
@@ -212,5 +219,13 @@ def with_total(counts: Mapping[Metric, Measurement]) -> dict[Metric, Measurement
     for measurement in summed:
         for name, count in measurement.parts.items():
             parts[name] = parts.get(name, 0) + count
-    total = Measurement(sum(each.value for each in summed), parts=parts)
+    calls = {call: count for each in summed for call, count in each.calls.items()}
+    total = Measurement(sum(each.value for each in summed), parts=parts, calls=calls)
     return {**counts, metrics.INSTRUCTIONS: total}
+
+
+def by_caller(calls: Mapping[Call, float]) -> dict[str, float]:
+    parts: dict[str, float] = {}
+    for (caller, _), count in calls.items():
+        parts[caller] = parts.get(caller, 0) + count
+    return parts

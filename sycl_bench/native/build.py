@@ -34,6 +34,9 @@ FLAGS = (
     "-DSYCL_DISABLE_FSYCL_SYCLHPP_WARNING",
 )
 _LIBRARY_FLAGS = ("-fPIC", "-shared", "-fvisibility=hidden", "-fvisibility-inlines-hidden")
+# These name the inlined functions in a count, and change no code. Valgrind 3.19 lacks DWARF 5.
+_LINE_TABLES = ("-gdwarf-4", "-g1")
+_SYCL_LINE_TABLES = ("-gdwarf-4", "-gline-tables-only", "-fdebug-info-for-profiling")
 _MOST_JOBS = 8
 _WAKE_SECONDS = 0.1
 
@@ -91,10 +94,12 @@ class Builder:
     def _recipe(self, module: Module) -> _Recipe:
         defines = [f"-D{macro}={value}" for macro, value in module.defines]
         runtime_library = f"-l{self.cxxflags.runtime_library}"
+        compiler = self._host_compiler if module.host_only else self.compiler
+        line_tables = _line_tables(compiler) if module.uses_sycl else []
         return _Recipe(
-            compiler=self._host_compiler if module.host_only else self.compiler,
+            compiler=compiler,
             sources=(module.source, *module.further_sources),
-            flags=(*FLAGS, *_LIBRARY_FLAGS, *defines),
+            flags=(*FLAGS, *_LIBRARY_FLAGS, *line_tables, *defines),
             link_flags=(runtime_library if module.uses_sycl else "-ldl", *module.link_flags),
             output_name=module.file_name,
             uses_sycl=module.uses_sycl,
@@ -181,6 +186,12 @@ class Builder:
 def _entry_for(recipe: _Recipe, inputs: object) -> Entry:
     key = hashlib.sha256(repr(inputs).encode()).hexdigest()[:20]
     return Entry(Kind.BUILDS, f"{'loop' if recipe.is_users else recipe.sources[0].stem}-{key}")
+
+
+def _line_tables(compiler: Compiler) -> list[str]:
+    if compiler.is_sycl:  # Device code stays as it is.
+        return [word for flag in _SYCL_LINE_TABLES for word in ("-Xarch_host", flag)]
+    return list(_LINE_TABLES)
 
 
 def _wait_for(builds: list[Future[Path]]) -> None:

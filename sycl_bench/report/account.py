@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from sycl_bench.errors import Exit
 from sycl_bench.judge.verdicts import UNDECIDED, Comparison, Finding, Outcome, Verdict
 from sycl_bench.model import Params, Reason, Why, metrics, spell
-from sycl_bench.report import labels, sentences, units
+from sycl_bench.report import explanation, labels, sentences, units
 from sycl_bench.report.short_label import ShortLabel, short_label
 
 _ORDER = (
@@ -48,6 +48,7 @@ class Entry:
     metric: str | None = None
     failed_guards: tuple[str, ...] = ()
     reason_codes: tuple[str, ...] = ()
+    breakdown: tuple[dict[str, object], ...] = ()
     label: ShortLabel = field(default_factory=ShortLabel)
 
     @property
@@ -117,10 +118,10 @@ def ratio_cell(entry: Entry, confidences: set[str]) -> str:
 
 def describe(outcome: Outcome) -> Account:
     stubbed = Reason(Why.STUBBED) in outcome.notes
-    entries = tuple(_entry(each, stubbed) for each in outcome.comparisons)
+    entries = tuple(_entry(each, stubbed, outcome.flag) for each in outcome.comparisons)
     notes = (*_needs(outcome), *map(sentences.sentence, outcome.notes))
     if outcome.flag:
-        off, on = (f"{outcome.flag}={spell(value)}" for value in (False, True))
+        off, on = _settings(outcome.flag)
         return Account(f"{on} against {off}", entries, notes, off, on, stubbed, None, outcome.flag)
     base_label = "history" if outcome.against_history else "base"
     status = outcome.exit_status
@@ -148,12 +149,20 @@ def _needs(outcome: Outcome) -> Iterator[str]:
         yield f"To decide, it needs {remedy}."
 
 
-def _entry(comparison: Comparison, stubbed: bool) -> Entry:
+def _settings(flag: str) -> tuple[str, str]:
+    return f"{flag}={spell(False)}", f"{flag}={spell(True)}"
+
+
+def _entry(comparison: Comparison, stubbed: bool, flag: str | None) -> Entry:
     finding = comparison.finding or Finding(metrics.TIME)
     remarks = [*map(sentences.phrase, comparison.reasons), *map(_guard, comparison.failed_guards)]
     moved = comparison.verdict in _MOVED
     if moved and (finding.metric.exact or stubbed):
         remarks[:0] = _difference(finding)
+    if flag:
+        explained = explanation.explain_flag(comparison.breakdowns, *_settings(flag))
+    else:
+        explained = explanation.explain(comparison.breakdowns)
     return Entry(
         comparison.id.name,
         comparison.id.params,
@@ -167,12 +176,13 @@ def _entry(comparison: Comparison, stubbed: bool) -> Entry:
         finding.metric.unit,
         finding.raw_ratio,
         finding.metric.higher_is_better,
-        tuple(map(sentences.phrase, comparison.details)),
+        (*explained, *map(sentences.phrase, comparison.details)),
         finding.confidence,
         finding.raw_head,
         finding.metric.name if comparison.finding else None,
         tuple(guard.metric.name for guard in comparison.failed_guards),
         tuple(reason.why for reason in comparison.reasons),
+        explanation.records(comparison.breakdowns),
         short_label(comparison),
     )
 

@@ -70,7 +70,7 @@ def as_text(account: Account, coloured: bool = False) -> str:
         lead = f"({number}) "
         lines += _wrapped(lead, footnote.remark)
         for detail in footnote.details:
-            lines += _wrapped(" " * (len(lead) + 2), detail)
+            lines += _wrapped(" " * (len(lead) + 2), detail, hanging=4)
     for note in notes:
         lines += _wrapped("", note)
     return "\n".join(line.rstrip() for line in lines) + "\n"
@@ -169,13 +169,15 @@ def _clipped(text: str) -> str:
     return printable(text if len(text) <= _LONGEST else f"{text[:_LONGEST]}...")
 
 
-def _wrapped(lead: str, text: str) -> Iterator[str]:
-    """`text` after `lead`, with further lines indented as far."""
+def _wrapped(lead: str, text: str, hanging: int = 0) -> Iterator[str]:
+    """`text` after `lead`, with further lines indented as far, and by `hanging` more."""
     text, room = _clipped(text), WIDTH - len(lead)
     if cell_len(text) <= room:
         yield lead + text
         return
-    lines = textwrap.wrap(text, room, break_on_hyphens=False) or [""]
+    lines = textwrap.wrap(text, room, subsequent_indent=" " * hanging, break_on_hyphens=False) or [
+        ""
+    ]
     pieces = (piece for line in lines for piece in chop_cells(line, room) or [""])
     for index, piece in enumerate(pieces):
         yield (" " * len(lead) if index else lead) + piece

@@ -56,8 +56,6 @@ _WORDS: Mapping[Why, str] = {
     Why.FIRST_RUN: "the history holds no earlier run, so nothing is gated yet. Save this run there",
     Why.ROWS_NOT_YET_GATED: "rows that are not yet gated, as their history is short: {amount:.0f}",
     Why.ROWS_ALREADY_SLOWER: "slower since before head, and so not held against it: {subject}",
-    Why.FUNCTION_GREW: "{amount:+,.0f} {subject}",
-    Why.FUNCTION_APPEARED: "{amount:+,.0f} {subject} (not in base)",
     Why.AGAINST_RUNS: "against the runs of {base} to {head}",
     Why.OLDER_THAN_HEAD: (
         "the history's last run is off that level too, so the cause may be older than head"

@@ -58,31 +58,3 @@ def test_work_in_different_c_libraries_is_left_out_and_that_is_said():
     outcome = compare(counted(850), counted(850, runtime_libc=900), libc="glibc 2.43")
     assert outcome.exit_status == 0
     assert any("libc were not compared" in note for note in outcome.notes)
-
-
-def test_a_regression_lists_the_functions_that_grew_most():
-    base = counted(850, functions={"a": 500, "b": 300, "c": 50})
-    head = counted(950, functions={"a": 510, "b": 290, "c": 50, "d": 100})
-    (comparison,) = compare(base, head).comparisons
-    assert (comparison.ratio, comparison.details) == (1.1, ("+100 d (not in base)", "+10 a"))
-    assert compare(base, head, percent=20).comparisons[0].details == ()
-
-
-def test_headers_are_left_out_for_compilers_that_differ_below_their_first_line():
-    old, new = (
-        run(head, metric=metrics.INSTRUCTIONS, system=replace(SYSTEM, compiler_fingerprint=mark))
-        for head, mark in ((counted(850), "a"), (counted(850, headers=745), "b"))
-    )
-    outcome = told(compare_runs([old], [new], Policy()))
-    assert outcome.exit_status == 0
-    assert any("headers were not compared" in note for note in outcome.notes)
-    # A file from before fingerprints goes by the compiler's name.
-    assert (
-        compare(counted(850), counted(850, headers=745), compiler_fingerprint="b").exit_status == 1
-    )
-
-
-def test_what_compiler_flags_add_to_the_headers_is_judged_and_the_flags_are_named():
-    outcome = compare(counted(850), counted(850, headers=745), cxxflags="-DCHECKS")
-    assert outcome.exit_status == 1
-    assert any("none in base, -DCHECKS in head" in note for note in outcome.notes)

@@ -31,7 +31,8 @@ def test_instructions_show_that_the_handler_grew_between_releases():
     assert found[DIRECT]["verdict"] == "same"
     assert found[HANDLER]["verdict"] == "slower"
     assert found[HANDLER]["ratio"] == pytest.approx(1.06, abs=0.01)
-    assert any("enqueueImpKernel" in line for line in found[HANDLER]["details"])
+    assert found[HANDLER]["details"][0] == "+47 handler::setKernelLaunchProperties (not in base)"
+    assert any(line.startswith("-38 ur::opencl::urEnqueue") for line in found[HANDLER]["details"])
 
 
 @needs_valgrind

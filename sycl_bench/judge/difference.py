@@ -1,0 +1,158 @@
+"""Where the difference between two counts lies, function by function."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from sycl_bench.judge import comparable
+from sycl_bench.judge.matching import Pair
+from sycl_bench.judge.renames import Functions, successors
+from sycl_bench.judge.verdicts import Breakdown, Part
+from sycl_bench.model import FLAGS, Measurement, Metric, Row, metrics
+from sycl_bench.model.function_names import is_standard, short_name
+from sycl_bench.model.run import OUTSIDE, Call
+
+_ROUNDING = 1e-6
+_NOTHING = Measurement(0)
+
+
+def breakdowns(pair: Pair, metric: Metric, failed: Collection[Metric]) -> tuple[Breakdown, ...]:
+    """That of `metric`, and those of the calls into libc that moved too. The `failed` lead."""
+    libc = metrics.LIBC if metrics.LIBC in failed else metrics.RUNTIME_LIBC
+    beside = (metrics.ALLOCATIONS, metrics.LOCKS, libc)
+    is_code = metric in (metrics.INSTRUCTIONS, metrics.RUNTIME)
+    moved = [each for each in beside if is_code and _has_moved(pair, each)]
+    difference = Difference(pair)
+    ordered = sorted((metric, *moved), key=lambda each: each not in failed)
+    return tuple(filter(None, map(difference.breakdown, ordered)))
+
+
+def _has_moved(pair: Pair, metric: Metric) -> bool:
+    if not all(metric in row.measurements for row in (pair.base, pair.head)):
+        return False
+    base, head = pair.values(metric)
+    return abs(head - base) > metric.noise and not comparable.dependency(pair, metric)
+
+
+@dataclass(frozen=True)
+class Difference:
+    pair: Pair
+
+    @cached_property
+    def successors(self) -> Mapping[str, str]:
+        """Head's name for each function of base that was renamed or moved."""
+        pair = self.pair
+        flags_differ = any(pair.base.params.get(f) != pair.head.params.get(f) for f in FLAGS)
+        if flags_differ and pair.base_run.system == pair.head_run.system:
+            return {}  # two routes through the same code
+        base, head = (_measured(row, metrics.INSTRUCTIONS) for row in (pair.base, pair.head))
+        return successors(
+            *(Functions(_merged(e.parts, {}), _merged_calls(e.calls, {})) for e in (base, head))
+        )
+
+    def breakdown(self, metric: Metric) -> Breakdown | None:
+        """None where a side does not give this metric by function."""
+        rows = self.pair.base, self.pair.head
+        listed = metrics.RUNTIME_LIBC if metric == metrics.LIBC else metric
+        if metric == metrics.INSTRUCTIONS and _names_inlined(rows[0]) != _names_inlined(rows[1]):
+            listed = metrics.RUNTIME
+        sides = [_measured(row, listed) for row in rows]
+        if any(each.value and not each.parts for each in sides) or metric == metrics.DRIVER:
+            return None
+        base, head = (_merged(each.parts, self.successors) for each in sides)
+        parts = [
+            self._part(name, base.get(name, 0), head.get(name, 0), listed)
+            for name in sorted(base.keys() | head.keys())
+            if abs(head.get(name, 0) - base.get(name, 0)) > _ROUNDING
+        ]
+        parts.sort(key=lambda part: -part.change)
+        return Breakdown(metric, *self.pair.values(metric), tuple(parts))
+
+    def _part(self, name: str, base: float, head: float, metric: Metric) -> Part:
+        sign = 1 if head > base else -1
+        callees = self._libc_changes.get(name, {}) if metric == metrics.RUNTIME_LIBC else {}
+        return Part(
+            name,
+            base,
+            head,
+            formerly=tuple(old for old, new in self.successors.items() if new == name),
+            in_headers=name in self._header_functions,
+            called_from=self._user_of(name, sign) if is_standard(name) else "",
+            callee=max(callees, key=lambda callee: sign * callees[callee], default=""),
+        )
+
+    def _user_of(self, name: str, sign: int) -> str:
+        """Above a function of the standard library, the caller whose use of it changed most."""
+        seen = {name}
+        while is_standard(name):
+            callers = {k: v for k, v in self._caller_changes.get(name, {}).items() if k not in seen}
+            name = max(callers, key=lambda caller: sign * callers[caller], default=OUTSIDE)
+            seen.add(name)
+        return name
+
+    @cached_property
+    def _header_functions(self) -> set[str]:
+        """Of head, and those of base that head does not run."""
+        base, head = self.pair.base, self.pair.head
+        old, new, in_library = (
+            set(_merged(_measured(row, metric).parts, self.successors))
+            for row, metric in (
+                (base, metrics.HEADERS),
+                (head, metrics.HEADERS),
+                (head, metrics.RUNTIME),
+            )
+        )
+        return (old | new) - in_library
+
+    @cached_property
+    def _caller_changes(self) -> Mapping[str, Mapping[str, float]]:
+        by_callee: dict[str, dict[str, float]] = defaultdict(dict)
+        for (caller, callee), change in self._call_changes(metrics.RUNTIME).items():
+            by_callee[callee][caller] = change
+        return by_callee
+
+    @cached_property
+    def _libc_changes(self) -> Mapping[str, Mapping[str, float]]:
+        by_caller: dict[str, dict[str, float]] = defaultdict(dict)
+        for (caller, callee), change in self._call_changes(metrics.RUNTIME_LIBC).items():
+            by_caller[caller][callee] = change
+        return by_caller
+
+    def _call_changes(self, metric: Metric) -> dict[Call, float]:
+        """Empty unless both sides kept their calls."""
+        base, head = (
+            _merged_calls(_measured(row, metric).calls, self.successors)
+            for row in (self.pair.base, self.pair.head)
+        )
+        calls = sorted(base.keys() | head.keys()) if base and head else []
+        return {call: head.get(call, 0) - base.get(call, 0) for call in calls}
+
+
+def _measured(row: Row, metric: Metric) -> Measurement:
+    return row.measurements.get(metric, _NOTHING)
+
+
+def _names_inlined(row: Row) -> bool:
+    """Older files count inlined code as the loop, and list no calls into libc."""
+    return bool(_measured(row, metrics.RUNTIME_LIBC).calls)
+
+
+def _key(name: str, successors: Mapping[str, str]) -> str:
+    """Whether a lambda is a function of its own is up to the compiler, so it counts as its home."""
+    name = short_name(name).removesuffix("::lambda")
+    return successors.get(name, name)
+
+
+def _merged(parts: Mapping[str, float], successors: Mapping[str, str]) -> dict[str, float]:
+    merged: dict[str, float] = defaultdict(float)
+    for name, count in parts.items():
+        merged[_key(name, successors)] += count
+    return dict(merged)
+
+
+def _merged_calls(calls: Mapping[Call, float], successors: Mapping[str, str]) -> dict[Call, float]:
+    merged: dict[Call, float] = defaultdict(float)
+    for (caller, callee), count in calls.items():
+        merged[_key(caller, successors), _key(callee, successors)] += count
+    return {(caller, callee): n for (caller, callee), n in merged.items() if caller != callee}

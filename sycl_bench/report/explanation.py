@@ -1,0 +1,112 @@
+"""The lines under a row whose count moved. Those of each metric add up to its difference."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+
+from sycl_bench.judge.verdicts import Breakdown, Part
+from sycl_bench.model import Metric, metrics
+from sycl_bench.report import labels
+
+_MOST_FUNCTIONS = (10, 5)
+_MOST_CALLERS = (4, 2)
+"""Of those that moved with the total, and of those that moved against it."""
+_NOUNS = {metrics.ALLOCATIONS: "allocation", metrics.LOCKS: "lock"}
+_IN_LIBC = (metrics.LIBC, metrics.RUNTIME_LIBC)
+_CALLED = (*_NOUNS, *_IN_LIBC)
+"""The metrics whose parts are callers."""
+_UNLISTED = "that the files do not give by function"
+
+
+def explain(breakdowns: Sequence[Breakdown]) -> list[str]:
+    """What head adds to base."""
+    return [line for each in breakdowns for line in _lines(each, "not in head", "not in base")]
+
+
+def explain_flag(breakdowns: Sequence[Breakdown], off: str, on: str) -> list[str]:
+    """What the dearer setting of a flag adds to the cheaper."""
+    if not breakdowns:
+        return []
+    cheaper, dearer = off, on
+    ordered = sorted(breakdowns, key=lambda each: each.metric in _CALLED)
+    if ordered[0].change < 0:
+        cheaper, dearer = on, off
+        ordered = [_reversed(each) for each in ordered]
+    lines = (line for each in ordered for line in _lines(each, f"only with {cheaper}", ""))
+    return [f"What {dearer} adds:", *lines]
+
+
+def records(breakdowns: Sequence[Breakdown]) -> tuple[dict[str, object], ...]:
+    """For JSON, with every function that moved."""
+    return tuple(
+        {
+            "metric": each.metric.name,
+            "base": each.base,
+            "head": each.head,
+            "functions": [asdict(part) | {"change": round(part.change, 6)} for part in each.parts],
+            "unlisted": round(each.unlisted, 6) or 0.0,
+        }
+        for each in breakdowns
+    )
+
+
+def _reversed(breakdown: Breakdown) -> Breakdown:
+    parts = (replace(part, base=part.head, head=part.base) for part in reversed(breakdown.parts))
+    return Breakdown(breakdown.metric, breakdown.head, breakdown.base, tuple(parts))
+
+
+def _lines(breakdown: Breakdown, if_gone: str, if_new: str) -> Iterator[str]:
+    """The last two are said of a function that only base runs, and of one that only head does."""
+    metric = breakdown.metric
+    digits = 1 if metric in _NOUNS else 0
+    grown = [part for part in breakdown.parts if part.change > 0]
+    shrunk = [part for part in reversed(breakdown.parts) if part.change < 0]
+    groups = [(grown, "grew"), (shrunk, "shrank")]
+    if breakdown.change < 0:
+        groups.reverse()
+    limits = _MOST_CALLERS if metric in _CALLED else _MOST_FUNCTIONS
+
+    lines: list[tuple[float, str]] = []
+    rests = []
+    for (parts, verb), most in zip(groups, limits, strict=True):
+        visible = [part for part in parts if round(part.change, digits)]
+        shown = visible if len(visible) <= most + 1 else visible[:most]
+        for part in shown:
+            alone = "" if part.base and part.head else if_gone if part.base else if_new
+            lines.append((round(part.change, digits), _subject(part, metric, alone)))
+        rest = parts[len(shown) :]
+        if amount := round(sum(part.change for part in rest), digits):
+            rests.append(len(lines))
+            others = labels.count(len(rest), "other function")
+            lines.append((amount, f"{'by' if metric in _CALLED else 'in'} {others} that {verb}"))
+    if amount := round(breakdown.unlisted, digits):
+        rests.append(len(lines))
+        lines.append((amount, "by the driver" if metric == metrics.LIBC else _UNLISTED))
+
+    if rounding := round(round(breakdown.change, digits) - sum(n for n, _ in lines), digits):
+        if roomy := [index for index in rests if abs(lines[index][0]) > abs(rounding)]:
+            amount, text = lines[roomy[0]]
+            lines[roomy[0]] = amount + rounding, text
+        else:
+            lines.append((rounding, "from rounding"))
+    for amount, text in lines:
+        yield f"{_amount(amount, metric)} {text}"
+
+
+def _amount(amount: float, metric: Metric) -> str:
+    number = f"{amount:+,.1f}".removesuffix(".0")
+    if metric in _NOUNS:
+        return f"{number} {_NOUNS[metric]}{'' if abs(amount) == 1 else 's'}"
+    return f"{number} in libc" if metric in _IN_LIBC else number
+
+
+def _subject(part: Part, metric: Metric, alone: str) -> str:
+    is_call = metric in _CALLED
+    remarks = (
+        "header" if part.in_headers else "",
+        f"was {' and '.join(part.formerly)}" if part.formerly else "",
+        f"from {part.called_from}" if part.called_from else "",
+        f"in {part.callee}" if part.callee else "",
+        "" if is_call else alone,
+    )
+    subject = f"by {part.name}" if is_call else part.name
+    return f"{subject} ({'; '.join(filter(None, remarks))})" if any(remarks) else subject
