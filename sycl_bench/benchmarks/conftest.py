@@ -3,41 +3,24 @@
 import shlex
 import warnings
 from dataclasses import replace
-from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import pytest
 
-from sycl_bench.cases.case import PlannedRow
-from sycl_bench.cli.choosing import check_patterns, row_filter
-from sycl_bench.cli.options import Driver, Request
+from sycl_bench.benchmarks.session import MEASURED, request_of, row_of
+from sycl_bench.cases.config import View
+from sycl_bench.cli.choosing import check_patterns
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.formats.writer import run_info
 from sycl_bench.measure.progress import Progress
 from sycl_bench.model import Run
-from sycl_bench.report.sentences import STUB_WARNING
+from sycl_bench.model.patterns import RowFilter
+from sycl_bench.report.run_table import render_run
 from sycl_bench.workflows.run import measure
-
-_RUN = pytest.StashKey[Run]()
-
-
-def _request(config: pytest.Config) -> Request:
-    option = config.getoption
-    return Request(
-        Path(path) if (path := option("--sycl-config")) else None,
-        option("--sycl-case"),
-        option("--sycl-flag"),
-        option("--sycl-param"),
-        device=option("--sycl-device"),
-        runtime=option("--sycl-runtime"),
-        driver=Driver(option("--sycl-driver")),
-        rows=row_filter(option("--sycl-only"), option("--sycl-ignore")),
-        prefix="--sycl-",
-    )
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    asked = _request(metafunc.config)
+    asked = request_of(metafunc.config)
     try:
         rows = asked.expansion().rows
     except UsageError as error:
@@ -51,32 +34,34 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 def measured(request: pytest.FixtureRequest) -> Run:
     """All selected cases at once, since only interleaved rows can be compared."""
     config = request.config
-    rows = [
-        cast(PlannedRow, item.callspec.params["case"])
-        for item in request.session.items
-        if isinstance(item, pytest.Function) and item.path.parent == Path(__file__).parent
-    ]
-    asked = _request(config)
+    asked = request_of(config)
+    offered = asked.expansion().rows
+    names = tuple(row.name for row in map(row_of, request.session.items) if row)
+    # A floor that -k leaves out is still measured, as the yardstick of the rows that it keeps.
+    kept = RowFilter(names).kept([row.id for row in offered])
+    rows = [row for row in offered if row.id in kept]
     try:
         run = measure(asked.options(), rows, asked.plan(seed=None), Progress(quiet=True))
     except UsageError as error:
         pytest.exit(str(error), Exit.USAGE)
     command = shlex.join(["pytest", *config.invocation_params.args])
-    config.stash[_RUN] = replace(run, command=command)
+    config.stash[MEASURED] = replace(run, command=command)
     return run
 
 
 def pytest_sessionfinish(session: pytest.Session) -> None:
     """What was measured before Ctrl-C is reported, but the session has not passed."""
-    if _RUN in session.config.stash and session.config.stash[_RUN].interrupted:
+    if MEASURED in session.config.stash and session.config.stash[MEASURED].interrupted:
         session.exitstatus = pytest.ExitCode.INTERRUPTED
 
 
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
-    if _RUN in config.stash and config.stash[_RUN].system.stubbed:
-        terminalreporter.write_line(STUB_WARNING)
+    if MEASURED in config.stash:
+        view = request_of(config).config.settings.view
+        terminalreporter.section("sycl-bench")
+        terminalreporter.write_line(render_run(config.stash[MEASURED], ladder=view is View.LADDER))
 
 
 def pytest_benchmark_update_json(config: pytest.Config, output_json: dict[str, Any]) -> None:
-    if _RUN in config.stash:
-        output_json["sycl_bench"] = run_info(config.stash[_RUN])
+    if MEASURED in config.stash:
+        output_json["sycl_bench"] = run_info(config.stash[MEASURED])

@@ -1,6 +1,8 @@
 """The pytest plugin. Every pytest run loads it, so it imports nothing until it is asked to."""
 
+import re
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -12,6 +14,7 @@ _OPTIONS = {
     "only": ("PATTERN", "keep the rows whose whole name matches; repeatable"),
     "ignore": ("PATTERN", "leave out the rows whose whole name matches; repeatable"),
 }
+_OUR_FIXTURES = {"measured", "sycl_in_order", "sycl_no_handler"}
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -21,6 +24,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--sycl-config", metavar="FILE|NAME", help="a TOML file, or a shipped one")
     group.addoption("--sycl-device", metavar="FILTER", help="a SYCL device")
     group.addoption("--sycl-runtime", metavar="DIR|VERSION", help="another runtime")
+    group.addoption("--sycl-compiler", metavar="PATH", help="a SYCL compiler for the loops")
+    group.addoption("--sycl-cxxflags", metavar="FLAGS", help="compiler flags, as one string")
+    group.addoption(
+        "--sycl-gate", metavar="BASE", help="fail if the benchmarks are slower than this saved run"
+    )
     group.addoption(
         "--sycl-driver",
         choices=("real", "stub"),
@@ -32,6 +40,24 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     if config.getoption("--sycl-flag"):
         _flags(config)
+    if (base := config.getoption("--sycl-gate")) is not None:
+        from sycl_bench.benchmarks.gate import SessionGate
+
+        config.pluginmanager.register(SessionGate(config, Path(base)))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    """Let `-k` take `no_handler=on`. Its grammar has no `=` or `,` in a word, and our names do."""
+    ours = [item for item in items if _OUR_FIXTURES.intersection(getattr(item, "fixturenames", ()))]
+    if ours and "=" in config.option.keyword:
+        config.option.keyword = _as_keyword(config.option.keyword)
+        for item in items:
+            item.extra_keyword_matches.add(_as_keyword(item.name))
+
+
+def _as_keyword(text: str) -> str:
+    return re.sub("[=,]", ":", text)
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:

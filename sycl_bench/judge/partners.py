@@ -1,9 +1,14 @@
 """Which rows of one run belong side by side."""
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
 
-from sycl_bench.model import FLOOR, Row
+from sycl_bench.model import FLOOR, Row, RowId, spell
+
+FIXTURE = "sycl_"
+"""Before a flag's name, in the params of a user's pytest benchmark."""
 
 
 def flag_pairs(rows: Sequence[Row], flag: str) -> list[tuple[Row, Row]]:
@@ -11,6 +16,26 @@ def flag_pairs(rows: Sequence[Row], flag: str) -> list[tuple[Row, Row]]:
     off = {row.id.without([flag]): row for row in rows if row.params.get(flag) is False}
     on = ((row, row.id.without([flag])) for row in rows if row.params.get(flag) is True)
     return [(row, off[key]) for row, key in on if key in off]
+
+
+def fixture_pairs(rows: Sequence[Row], flag: str) -> list[tuple[Row, Row]]:
+    """The same of a user's tests with our fixtures. The first of each is named without `flag`."""
+
+    def side(value: bool) -> dict[RowId, Row]:
+        chosen = (row for row in rows if row.params.get(FIXTURE + flag) is value)
+        return {_without_fixture(row.id, flag): row for row in chosen}
+
+    off = side(False)
+    return [(replace(row, id=key), off[key]) for key, row in side(True).items() if key in off]
+
+
+def _without_fixture(test: RowId, flag: str) -> RowId:
+    """By its name, since a file holds no more of a param that is an object than its repr."""
+    setting = f"{flag}={spell(test.params[FIXTURE + flag])}"
+    pattern = re.compile(rf"\[{setting}\]$|-{setting}(?=[]-])|(?<=\[){setting}-")
+    name, full_name = (pattern.sub("", each) for each in (test.name, test.full_name))
+    params = {key: value for key, value in test.params.items() if key != FIXTURE + flag}
+    return RowId.of_benchmark(name, params, test.family, full_name)
 
 
 class Floors:

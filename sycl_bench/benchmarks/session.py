@@ -1,0 +1,35 @@
+"""What the suite and `--sycl-gate` share in one pytest session."""
+
+from pathlib import Path
+
+import pytest
+
+from sycl_bench.cases.case import PlannedRow
+from sycl_bench.cli.choosing import row_filter
+from sycl_bench.cli.options import Driver, Request
+from sycl_bench.model import Run
+
+MEASURED = pytest.StashKey[Run]()
+
+
+def request_of(config: pytest.Config) -> Request:
+    option = config.getoption
+    return Request(
+        Path(path) if (path := option("--sycl-config")) else None,
+        option("--sycl-case"),
+        option("--sycl-flag"),
+        option("--sycl-param"),
+        device=option("--sycl-device"),
+        runtime=option("--sycl-runtime"),
+        compiler=option("--sycl-compiler"),
+        driver=Driver(option("--sycl-driver")),
+        rows=row_filter(option("--sycl-only"), option("--sycl-ignore")),
+        cxxflags=option("--sycl-cxxflags"),
+        prefix="--sycl-",
+    )
+
+
+def row_of(item: pytest.Item) -> PlannedRow | None:
+    """None for a test that is not of our suite."""
+    row = item.callspec.params.get("case") if hasattr(item, "callspec") else None
+    return row if isinstance(row, PlannedRow) else None
