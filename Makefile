@@ -2,7 +2,7 @@ PYTHON ?= python3
 ICPX ?= icpx
 BIN := .venv/bin
 KERNELS := sycl_bench/native/kernels
-CXX_SOURCES = $(shell find sycl_bench tests tools -name '*.cpp' -o -name '*.hpp')
+CXX_SOURCES = $(shell find sycl_bench tests tools examples -name '*.cpp' -o -name '*.hpp')
 
 .PHONY: bench setup test lint gate baseline kernels chart calibrate numba-dpex FORCE
 .PHONY: bench-stability bench-full bench-python bench-tune bench-compare bench-history bench-rule
@@ -88,7 +88,7 @@ SPIRV = $(ICPX) -fsycl -fsycl-device-only -fsycl-device-obj=spirv -O2 \
   -fno-sycl-instrument-device-code -fno-sycl-dead-args-optimization -fno-sycl-unnamed-lambda \
   -fsycl-range-rounding=disable
 
-kernels: $(KERNELS)/spirv/transform.spv $(KERNELS)/spirv/fill.spv $(patsubst %,$(KERNELS)/spirv/count_%.spv,$(shell seq 32))
+kernels: $(KERNELS)/spirv/transform.spv $(KERNELS)/spirv/local.spv $(KERNELS)/spirv/fill.spv $(patsubst %,$(KERNELS)/spirv/count_%.spv,$(shell seq 32))
 
 $(KERNELS)/spirv/count_%.spv: FORCE
 	$(SPIRV) -DARGUMENTS=$* $(KERNELS)/count.cpp -o $@

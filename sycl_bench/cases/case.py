@@ -132,6 +132,8 @@ class Case:
     needs: tuple[Need, ...] = ()
     is_raw: bool = False
     """Whether it calls a layer below SYCL, and so has no route."""
+    expects_route: bool = True
+    """False for a user's loop, whose route is observed and may be any."""
     direct_command: str | None = "kernel"
     """The direct path that a runtime must have for this case's `no_handler` rows, if not all do."""
     pinned: bool = True
@@ -186,7 +188,7 @@ class PlannedRow:
 
     @property
     def expected_route(self) -> Route | None:
-        if self.case.is_raw:
+        if self.case.is_raw or not self.case.expects_route:
             return None
         for expected in self.case.routes:
             if holds(expected.when, self.params):

@@ -1,6 +1,6 @@
 """Every built-in case, by name."""
 
-from sycl_bench.cases import commands, front_ends, launches, pipeline
+from sycl_bench.cases import calls, commands, front_ends, launches, pipeline
 
 CATALOGUE = {
     case.name: case
@@ -13,6 +13,10 @@ CATALOGUE = {
         commands.MEMSET,
         commands.FILL,
         commands.BARRIER,
+        calls.LOCAL_MEMORY,
+        calls.IDLE_WAIT,
+        calls.USM,
+        calls.QUERY,
         launches.CHAIN,
         launches.FAN_IN,
         launches.BLOCKED,

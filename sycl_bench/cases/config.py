@@ -1,6 +1,7 @@
 """A TOML config: the cases to measure, and how."""
 
 import json
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -17,6 +18,7 @@ from sycl_bench.cases.expand import Selection
 from sycl_bench.cases.flags import Flags, check_flags
 from sycl_bench.cases.schema import Table, describe
 from sycl_bench.cases.user_kernels import KernelTable, user_case
+from sycl_bench.cases.user_loops import LoopTable, loop_case
 from sycl_bench.errors import UsageError, unknown
 from sycl_bench.model import Scalar
 from sycl_bench.text import printable
@@ -59,6 +61,7 @@ class Settings(Table):
     cases: list[CaseTable] = Field(default_factory=list)
     rows: list[RowsTable] = Field(default_factory=list)
     kernels: dict[str, KernelTable] = Field(default_factory=dict)
+    loops: dict[str, LoopTable] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ class Config:
     flags: Flags = field(default_factory=dict)
     selections: tuple[Selection, ...] = ()
     catalogue: Mapping[str, Case] = field(default_factory=lambda: CATALOGUE)
-    """With the user's own kernels."""
+    """With the user's own kernels and loops."""
     folder: Path = Path()
 
 
@@ -113,12 +116,18 @@ def _interpret(settings: Settings, folder: Path) -> Config:
         raise UsageError("it sets nothing; list [[cases]] or [[rows]], or leave out --config")
     if taken := settings.kernels.keys() & CATALOGUE.keys():
         raise UsageError(f"kernels.{min(taken)}: a built-in case has that name; choose another")
+    for name in settings.loops:
+        if name in CATALOGUE or name in settings.kernels:
+            raise UsageError(f"loops.{name}: another case has that name; choose another")
+        if not re.fullmatch(r"[\w.-]+", name):
+            raise UsageError(f"loops.{name}: a name holds only letters, digits, '_', '.' and '-'")
     for number, rule in enumerate(settings.rows, 1):
         if rule.threshold is None and rule.accept is None:
             raise UsageError(f"rows[{number}]: it sets nothing; give threshold or accept")
         if rule.accept is not None and not rule.reason.strip():
             raise UsageError(f"rows[{number}].reason: say why the regression is accepted")
     own = {name: user_case(name, table, folder) for name, table in settings.kernels.items()}
+    own |= {name: loop_case(name, table, folder) for name, table in settings.loops.items()}
     catalogue = CATALOGUE | own
     selections = [
         _selection(table, catalogue, f"cases[{number}]")

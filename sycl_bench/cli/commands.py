@@ -55,6 +55,8 @@ COMMANDS = {
         "Fail if head is slower than base.",
         (
             "--base-runtime 2026.0.0 --config quick",
+            "--head-cxxflags=-DFAST_PATH --metric instructions",
+            "--base-command 'old/bench --benchmark_out={output}' --head-command 'new/bench ...'",
             "base.json head.json --config rows.toml --format junit",
             "--history nightly/ head.json --only '*SubmitKernel*'",
         ),

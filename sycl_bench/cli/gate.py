@@ -1,6 +1,6 @@
 """`sycl-bench gate`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -24,14 +24,16 @@ from sycl_bench.cli.signals import ignore_signals
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.files import check_writable
 from sycl_bench.formats.reader import read_shards
+from sycl_bench.judge.estimators.turns import by_arriving_commands
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Outcome, Policy
 from sycl_bench.measure.callgrind import find_valgrind
+from sycl_bench.measure.options import DEFAULT_TIMEOUT_SECONDS
 from sycl_bench.measure.progress import Progress
 from sycl_bench.measure.recorder import Recorder
 from sycl_bench.model import FLAGS, RowId
 from sycl_bench.report.comparison import Format
-from sycl_bench.workflows.live_gate import DEFAULT_BUDGET_SECONDS, LiveGate
+from sycl_bench.workflows.live_gate import DEFAULT_BUDGET_SECONDS, LiveGate, PairSource
 from sycl_bench.workflows.provenance import with_provenance
 from sycl_bench.workflows.run import Plan
 from sycl_bench.workflows.sources import WorkerPairs
@@ -42,14 +44,28 @@ SideCxxFlags = Annotated[
     str | None, option(Panel.SIDES, "FLAGS", "This side's compiler flags, after any --cxxflags.")
 ]
 SideConfig = Annotated[Path | None, option(Panel.SIDES, "FILE|NAME", "This side's --config.")]
+SideCommand = Annotated[
+    str | None,
+    option(
+        Panel.SIDES,
+        "COMMAND",
+        "Gate this program in place of cases. It writes a result file to {output}; "
+        "without that word, its wall time is judged.",
+    ),
+]
 SideFlags = Annotated[options.Texts, option(Panel.SIDES, "NAME=on|off", "This side's --flag.")]
 SideEnv = Annotated[
-    options.Texts, option(Panel.SIDES, "NAME=VALUE", "A variable for this side's workers.")
+    options.Texts,
+    option(Panel.SIDES, "NAME=VALUE", "A variable for this side's workers or command."),
 ]
 _QUICK_TIMEOUT_SECONDS = 10
 _FOR_FILES = {
     *("files", "history", "config", "only", "ignore"),
     *("threshold", "output_format", "metric", "same_machine"),
+}
+_FOR_COMMANDS = {
+    *("base_command", "head_command", "base_env", "head_env", "config", "only", "ignore"),
+    *("threshold", "output_format", "metric", "budget", "timeout", "seed", "output"),
 }
 
 
@@ -79,6 +95,8 @@ def command(
     head_cxxflags: SideCxxFlags = None,
     base_config: SideConfig = None,
     head_config: SideConfig = None,
+    base_command: SideCommand = None,
+    head_command: SideCommand = None,
     config: options.ConfigOption = None,
     case: options.CaseOption = None,
     flag: options.FlagOption = None,
@@ -109,9 +127,21 @@ def command(
     request = replace(request, rows=row_filter(only, ignore), cxxflags=cxxflags)
     policy = Policy(threshold, rows=request.rows)
     if files or history:
-        _refuse_measuring_options(context)
+        _refuse_all_but(_FOR_FILES, context, "is for a live gate; leave out the files")
         policy = replace(request.policy(policy), metric_name=metric, same_machine=same_machine)
         outcome, interrupted = _saved(files or [], history, policy), False
+    elif base_command is not None or head_command is not None:
+        _refuse_all_but(_FOR_COMMANDS, context, "does not reach a command; make it part of that")
+        source: PairSource = _commands(
+            {"base": (base_command, base_env), "head": (head_command, head_env)},
+            timeout or request.config.settings.timeout or max(budget, DEFAULT_TIMEOUT_SECONDS),
+            request.plan(seed).seed,
+        )
+        if output:
+            check_writable(output)
+        policy = replace(request.policy(policy), metric_name=metric)
+        gate = LiveGate(source, policy, Progress().tell, estimator=by_arriving_commands)
+        outcome, interrupted = _live(gate, budget, output)
     else:
         base = _side(request, "base", base_runtime, base_compiler, base_flag, base_env)
         head = _side(request, "head", head_runtime, head_compiler, head_flag, head_env)
@@ -132,19 +162,46 @@ def command(
         )
         progress = Progress()
         source = _workers(base, head, plan, progress)
-        outcome, interrupted = LiveGate(source, policy, progress.tell).run(budget)
-        ignore_signals()
-        if output:
-            run = with_provenance(source.runs()[1])
-            save(replace(run, shard=head.shard_numbers, interrupted=interrupted), output)
+        gate = LiveGate(source, policy, progress.tell)
+        outcome, interrupted = _live(gate, budget, output, head.shard_numbers)
     show(outcome, output_format)
     raise typer.Exit(Exit.INTERRUPTED if interrupted else outcome.exit_status)
 
 
-def _refuse_measuring_options(context: typer.Context) -> None:
-    for name in context.params.keys() - _FOR_FILES:
+def _live(
+    gate: LiveGate, budget_seconds: float, output: Path | None, shard: tuple[int, int] | None = None
+) -> tuple[Outcome, bool]:
+    outcome, interrupted = gate.run(budget_seconds)
+    ignore_signals()
+    if output:
+        run = with_provenance(gate.source.runs()[1])
+        save(replace(run, shard=shard, interrupted=interrupted), output)
+    return outcome, interrupted
+
+
+def _commands(
+    sides: Mapping[str, tuple[str | None, options.Texts]], timeout_seconds: float, seed: int
+) -> PairSource:
+    # It brings in the readers of result files, which a gate on cases does without.
+    from sycl_bench.workflows.commands import Command, CommandPairs
+
+    commands = []
+    for side, (text, variables) in sides.items():
+        if text is None:
+            raise UsageError("give both --base-command and --head-command")
+        commands.append(Command.parse(side, text, _variables(side, variables)))
+    base, head = commands
+    return CommandPairs(base, head, timeout_seconds, seed, Progress().tell)
+
+
+def _variables(side: str, texts: options.Texts) -> dict[str, str]:
+    return dict(split_setting(text, f"--{side}-env", "NAME=VALUE") for text in texts or ())
+
+
+def _refuse_all_but(allowed: set[str], context: typer.Context, complaint: str) -> None:
+    for name in context.params.keys() - allowed:
         if (source := context.get_parameter_source(name)) and source.name == "COMMANDLINE":
-            raise UsageError(f"--{name.replace('_', '-')} is for a live gate; leave out the files")
+            raise UsageError(f"--{name.replace('_', '-')} {complaint}")
 
 
 def _saved(files: list[Path], history: Path | None, policy: Policy) -> Outcome:
@@ -169,13 +226,12 @@ def _side(
     flags: options.Texts,
     variables: options.Texts,
 ) -> options.Request:
-    settings = (split_setting(text, f"--{name}-env", "NAME=VALUE") for text in variables or ())
     return replace(
         shared,
         runtime=runtime or shared.runtime,
         compiler=compiler or shared.compiler,
         side_flags=parse_flags(flags or (), f"--{name}-flag"),
-        side_environment=dict(settings),
+        side_environment=_variables(name, variables),
     )
 
 

@@ -108,6 +108,9 @@ def command(
 
 
 def _winner_config(best: RowId, chosen: Options, config: Config, folder: Path) -> str:
+    def moved(path: str) -> str:
+        return os.path.relpath((config.folder / path).resolve(), folder.resolve())
+
     params = best.params
     entry = {
         "case": best.family,
@@ -117,7 +120,9 @@ def _winner_config(best: RowId, chosen: Options, config: Config, folder: Path) -
     document: dict[str, object] = {"device": chosen.device} if chosen.device else {}
     document |= {"pin": chosen.pin, "cases": [entry]}
     if kernel := config.settings.kernels.get(best.family):
-        spirv = os.path.relpath((config.folder / kernel.spirv).resolve(), folder.resolve())
-        table = kernel.model_dump(exclude_defaults=True) | {"spirv": spirv}
+        table = kernel.model_dump(exclude_defaults=True) | {"spirv": moved(kernel.spirv)}
         document["kernels"] = {best.family: table}
+    if loop := config.settings.loops.get(best.family):
+        table = loop.model_dump(exclude_defaults=True) | {"source": moved(loop.source)}
+        document["loops"] = {best.family: table}
     return tomli_w.dumps(document)

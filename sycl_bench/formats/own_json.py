@@ -9,11 +9,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, FiniteFloat, StrictBool, StrictInt, ValidationError
 
-from sycl_bench.formats import pytest_json
+from sycl_bench.formats import gathered_json, pytest_json
 from sycl_bench.formats.count_keys import CALLS, PARTS
 from sycl_bench.formats.fields import Amount, Count, Duration, FormatError, Lenient, moment
 from sycl_bench.model import (
     FLAGS,
+    OUR_TOOL,
     Failure,
     Library,
     Measurement,
@@ -76,6 +77,7 @@ class _Extra(BaseModel):
     runtime: str | None = None
     note: Lenient[str] = ""
     raw_api: str = ""
+    unverified: bool = False
 
 
 class _Row(BaseModel):
@@ -83,8 +85,14 @@ class _Row(BaseModel):
     extra_info: _Extra
 
 
+class _GatheredRow(BaseModel):
+    params: _Params = Field(default_factory=dict)
+    extra_info: gathered_json.Extra
+
+
 class _Skip(BaseModel):
     name: str = ""
+    fullname: str = ""
     params: _Params
     message: str
 
@@ -96,6 +104,8 @@ class _Failure(_Skip):
 
 class _Info(BaseModel):
     format: Annotated[int, Field(ge=1, le=NEWEST_FORMAT)]
+    tool: str = OUR_TOOL
+    """Another, where a gate on commands saved its rows."""
     runtime: str = ""
     driver: str = ""
     device: str = ""
@@ -144,6 +154,7 @@ def parse(content: dict[str, Any]) -> Run:
     metric = metrics.COMPLETION if info.completion_first else metrics.TABLE[info.metric]
     run = Run(
         _rows(document.benchmarks, metric),
+        tool=info.tool,
         metric=metric,
         system=System(**{name: getattr(info, name) for name in vars(System())}),
         date=moment(document.datetime),
@@ -152,9 +163,9 @@ def parse(content: dict[str, Any]) -> Run:
         seed=info.seed,
         shard=info.shard,
         interrupted=info.interrupted,
-        skipped=tuple(Skip(_id(s.name, s.params), s.message) for s in info.skipped),
+        skipped=tuple(Skip(_unmeasured_id(s, info.tool), s.message) for s in info.skipped),
         failures=tuple(
-            Failure(_id(f.name, f.params), f.message, f.status, f.beyond_stub)
+            Failure(_unmeasured_id(f, info.tool), f.message, f.status, f.beyond_stub)
             for f in info.failures
         ),
     )
@@ -196,17 +207,33 @@ def _id(name: str, params: Params) -> RowId:
     return RowId.of_case(params, params.keys() - shown - {"case", *FLAGS}, name)
 
 
+def _unmeasured_id(entry: _Skip, tool: str) -> RowId:
+    if tool == OUR_TOOL:
+        return _id(entry.name, entry.params)
+    return RowId.of_benchmark(entry.name, entry.params, full_name=entry.fullname)
+
+
 def _rows(benchmarks: Sequence[_Benchmark], metric: Metric) -> tuple[Row, ...]:
     rows, others = [], []
     for index, benchmark in enumerate(benchmarks):
-        if "case" not in (benchmark.params or {}) or "route" not in (benchmark.extra_info or {}):
-            others.append(benchmark)
-            continue
+        extra = benchmark.extra_info or {}
         try:
-            rows.append(_row(benchmark, metric))
+            if gathered_json.KEY in extra:
+                rows.append(_gathered_row(benchmark))
+            elif "case" in (benchmark.params or {}) and "route" in extra:
+                rows.append(_row(benchmark, metric))
+            else:
+                others.append(benchmark)
         except ValidationError as error:
             raise FormatError.invalid(error, "benchmarks", index) from error
     return (*rows, *pytest_json.rows_of(others))
+
+
+def _gathered_row(benchmark: _Benchmark) -> Row:
+    fields = _GatheredRow.model_validate(benchmark.model_dump(exclude_none=True))
+    name, full_name = benchmark.name, benchmark.fullname or ""
+    row_id = RowId.of_benchmark(name, fields.params, name.partition("[")[0], full_name)
+    return gathered_json.row_of(row_id, fields.extra_info)
 
 
 def _row(benchmark: pytest_json.Benchmark, metric: Metric) -> Row:
@@ -230,6 +257,7 @@ def _row(benchmark: pytest_json.Benchmark, metric: Metric) -> Row:
         extra.runtime,
         extra.note,
         extra.raw_api or (_FIRST_RAW_API if row_id.is_floor else ""),
+        unverified=extra.unverified,
     )
 
 

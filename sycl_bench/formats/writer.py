@@ -12,6 +12,7 @@ from typing import Any
 from pytest_benchmark.stats import Stats
 
 from sycl_bench.files import write_atomically
+from sycl_bench.formats import gathered_json
 from sycl_bench.formats.count_keys import CALLS, PARTS
 from sycl_bench.model import Failure, Measurement, Metric, Row, Run, Skip, metrics
 
@@ -43,6 +44,7 @@ def run_info(run: Run) -> dict[str, Any]:
     return _unicode(
         {
             "format": FORMAT,
+            "tool": run.tool,
             **asdict(run.system),
             "metric": "instructions" if run.metric.exact else "time",
             "completion_first": run.metric == metrics.COMPLETION,
@@ -58,6 +60,8 @@ def run_info(run: Run) -> dict[str, Any]:
 
 def unmeasured(entry: Skip | Failure) -> dict[str, Any]:
     fields = {name: value for name, value in vars(entry).items() if name != "id"}
+    if entry.id.full_name:
+        fields["fullname"] = entry.id.full_name
     return {"name": entry.name, "params": dict(entry.params), **fields}
 
 
@@ -86,6 +90,7 @@ def extra_info(row: Row) -> dict[str, Any]:
         "runtime": row.runtime,
         "note": row.note,
         "raw_api": row.raw_api,
+        "unverified": row.unverified,
     }
     return info | {key: value for key, value in optional.items() if value}
 
@@ -102,15 +107,16 @@ def _by_function(measured: Mapping[Metric, Measurement]) -> dict[str, Any]:
 
 def _benchmark(row: Row) -> dict[str, Any]:
     stats = Stats()
-    for seconds in chain(*row.samples()):
-        stats.update(seconds)
+    is_case = row.id.is_case
+    for sample in chain(*row.samples(metrics.TIME if is_case else row.metric)):
+        stats.update(sample)
     return {
-        "group": row.params.get("case"),
+        "group": row.id.family,
         "name": row.name,
-        "fullname": row.name,
+        "fullname": row.id.full_name or row.name,
         "params": dict(row.params),
         "param": row.name.partition("[")[2].removesuffix("]"),
-        "extra_info": extra_info(row),
+        "extra_info": extra_info(row) if is_case else gathered_json.extra_info(row),
         "options": {"timer": "steady_clock"},
         "stats": stats.as_dict() | {"iterations": 1, "data": stats.data},
     }

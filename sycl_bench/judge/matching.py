@@ -184,6 +184,8 @@ def _paired(
         reasons.append(Reason(Why.AGAINST_ROW, base.name))
     if head.note and not head.id.is_case:
         reasons.append(Reason(Why.ROW_NOTE, head.note))
+    if head.unverified:
+        reasons.append(Reason(Why.UNVERIFIED))
     return replace(pair, reasons=tuple(reasons))
 
 

@@ -72,9 +72,10 @@ class Recorder:
 
     def observe_routes(self) -> None:
         def observe(row: PlannedRow) -> Route | None:
-            if (expected := self.testbed.expected_route(row)) is None:
+            if row.case.is_raw:
                 return None
-            if (route := pool.probe(row)).is_worse_than(expected):
+            route, expected = pool.probe(row), self.testbed.expected_route(row)
+            if expected and route.is_worse_than(expected):
                 raise Fault(Status.WRONG_ROUTE, f"took {route}; expected {expected}")
             return route
 
@@ -112,6 +113,7 @@ class Recorder:
             values = (figures[name] for figures in record.traced_figures if name in figures)
             measurements[metrics.figure(name)] = Measurement(statistics.median(values))
         measurements |= record.counts
+        unverified = measurements.pop(metrics.UNVERIFIED, None) is not None
         runtime = self.testbed.starter.runtime_of(row.job.worker)
         expected = self.testbed.expected_route(row)
         return Row(
@@ -125,6 +127,7 @@ class Recorder:
             runtime=None if runtime == self.testbed.runtime else runtime.release,
             note=row.note,
             raw_api=raw_api(row.id, self.testbed.system.backend),
+            unverified=unverified,
         )
 
 

@@ -66,6 +66,9 @@ MEAN_COMPLETION = Metric("mean_completion", SECONDS)
 REFERENCE = Metric("reference_seconds", SECONDS, depends_on="build")
 """On the floor of a stub: the time of fixed work that resembles the runtime's."""
 
+UNVERIFIED = Metric("unverified", "")
+"""No figure, but how a user's loop reports that it has no check."""
+
 INSTRUCTIONS = _count("instructions", depends_on="compiler")
 """RUNTIME and HEADERS together, since releases move code between the two."""
 RUNTIME = _count("runtime")

@@ -24,6 +24,7 @@ class Why(StrEnum):
     DIFFERS = auto()
     AGAINST_ROW = auto()
     ROW_NOTE = auto()
+    UNVERIFIED = auto()
     FLOOR_IS_YARDSTICK = auto()
     FLOOR_HAS_NO_RUNTIME = auto()
 
@@ -62,6 +63,7 @@ class Why(StrEnum):
     SLOW_FLOOR = auto()
     IDENTICAL_SIDES = auto()
     SAME_LIBRARIES = auto()
+    SAME_COMMAND = auto()
     NEEDS_BUDGET = auto()
     FLAG_ONE_WAY = auto()
     FLAG_WITHOUT_PARTNER = auto()

@@ -95,6 +95,8 @@ class Row(Entry):
     """What a floor calls in place of SYCL."""
     source_version: str = ""
     """The version of the benchmark's own source, where its tool records that for each row."""
+    unverified: bool = False
+    """Set for a user's loop that has no check of its result."""
 
     @property
     def value(self) -> float:

@@ -168,7 +168,7 @@ class Builder:
                 raise UsageError(f"cannot run {program}: {cause_of(error)}") from error
         if done.returncode == 0 and output.is_file():
             if recipe.is_users:
-                diagnostics.check_loop(recipe.sources[0], output)
+                diagnostics.check_loop(recipe.sources[0], output, recipe.compiler)
             self._includes.record(done.stdout, folder, began_nanoseconds)
             return
         if cause := full_disk_in(done.stderr):

@@ -111,4 +111,6 @@ Loop counted_loop(const Options &options, const Counter &counter, const Command 
 
 } // namespace sycl_bench
 
+#ifndef SYCL_BENCH_CASE // a user's loop keeps its names to itself
 using namespace sycl_bench;
+#endif

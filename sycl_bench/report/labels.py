@@ -2,6 +2,7 @@
 
 from sycl_bench.judge.history.series import Change, Setting
 from sycl_bench.model import Metric, Row, RowId, metrics, spell
+from sycl_bench.report.sentences import UNVERIFIED
 
 _METRICS = {
     metrics.TIME: "the time to submit",
@@ -38,6 +39,10 @@ def route_note(row: Row) -> str:
     if row.expected_route:
         return f"news: a better route than the expected {row.expected_route}"
     return "called on the queue, but the runtime builds a handler" if fell_back(row) else ""
+
+
+def note(row: Row) -> str:
+    return "; ".join(filter(None, (row.note, UNVERIFIED if row.unverified else "")))
 
 
 def metric(of: Metric) -> str:

@@ -11,6 +11,7 @@ from sycl_bench.errors import UsageError
 from sycl_bench.formats.reader import read_shards
 from sycl_bench.judge.summary import Against, Line, summarise
 from sycl_bench.model import Metric, RowId, Run, Scalar, metrics
+from sycl_bench.report import labels
 
 Record = dict[str, Scalar]
 
@@ -107,7 +108,7 @@ def _measured(line: Line) -> Record:
     main = row.measurements[row.metric]
     record = _identity(row.id) | {
         "status": "measured",
-        "message": row.note or None,
+        "message": labels.note(row) or None,
         "metric": row.metric.name,
         "value": main.value,
         "unit": row.metric.unit,

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from sycl_bench.judge.summary import Line, summarise
 from sycl_bench.model import Metric, Row, Run, metrics, spell
@@ -87,7 +88,7 @@ def _call(row: Row) -> tuple[str, str]:
 
 
 def _note(line: Line) -> str:
-    return labels.route_note(line.row) or line.row.note
+    return labels.note(replace(line.row, note=labels.route_note(line.row) or line.row.note))
 
 
 def time_cells(line: Line) -> list[str]:

@@ -10,6 +10,8 @@ STUB_WARNING = (
     "real device. A ratio is the runtime's alone, and not what a GPU would show."
 )
 
+UNVERIFIED = "unverified: the loop has no check of its result"
+
 _WORDS: Mapping[Why, str] = {
     Why.FAILED_IN_HEAD: "{subject}: {head}",
     Why.FAILED_IN_BASE: "failed in base ({subject}: {base})",
@@ -25,6 +27,7 @@ _WORDS: Mapping[Why, str] = {
     Why.DIFFERS: "the {subject} differs: {base} in base, {head} in head",
     Why.AGAINST_ROW: "against {subject}",
     Why.ROW_NOTE: "{subject}",
+    Why.UNVERIFIED: UNVERIFIED,
     Why.FLOOR_IS_YARDSTICK: "the floor is the yardstick: its change is the machine's",
     Why.FLOOR_HAS_NO_RUNTIME: "the floor runs none of the runtime's code",
     Why.FAILED_EARLIER: "it failed in an earlier file of {subject}: {head}",
@@ -79,6 +82,7 @@ _WORDS: Mapping[Why, str] = {
     Why.SAME_LIBRARIES: (
         "both sides ran identical libraries and loops. They differ only in {subject}"
     ),
+    Why.SAME_COMMAND: "both sides ran the same command with the same variables",
     Why.NEEDS_BUDGET: (
         "to decide it needs about {head} pairs: try --budget {amount:.0f}, fewer cases or a wider "
         "--threshold"

@@ -36,17 +36,13 @@ class ProcessGroup:
             self.stopped.set()
             os.killpg(self._leader.pid, signal.SIGKILL)
 
-    def run(
-        self,
-        command: Sequence[str | Path],
-        environment: Mapping[str, str] | None = None,
-        output: int = subprocess.PIPE,
-    ) -> subprocess.CompletedProcess[str]:
-        """Both streams are captured, unless `output` is a file descriptor to send them to."""
+    def start(
+        self, command: Sequence[str | Path], environment: Mapping[str, str] | None, output: int
+    ) -> subprocess.Popen[str]:
         with self._starting:
             if self.stopped.is_set():
                 raise CancelledError
-            process = subprocess.Popen(
+            return subprocess.Popen(
                 command,
                 env=environment,
                 stdin=subprocess.DEVNULL,
@@ -55,7 +51,15 @@ class ProcessGroup:
                 errors="replace",
                 process_group=self._leader.pid,
             )
-        with process:
+
+    def run(
+        self,
+        command: Sequence[str | Path],
+        environment: Mapping[str, str] | None = None,
+        output: int = subprocess.PIPE,
+    ) -> subprocess.CompletedProcess[str]:
+        """Both streams are captured, unless `output` is a file descriptor to send them to."""
+        with self.start(command, environment, output) as process:
             try:
                 stdout, stderr = process.communicate()
             except BaseException:

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from sycl_bench.judge.compare import compare
 from sycl_bench.judge.estimators.turns import by_arriving_turns
+from sycl_bench.judge.evidence import Estimator
 from sycl_bench.judge.matching import match
 from sycl_bench.judge.verdicts import Outcome, Policy, Verdict
 from sycl_bench.model import Reason, RowId, Run, Why
@@ -38,6 +39,8 @@ class LiveGate:
     policy: Policy
     tell: Callable[[str], None]
     clock: Callable[[], float] = time.monotonic
+    estimator: Callable[[bool], Estimator] = by_arriving_turns
+    """For a look, by whether it is the final one."""
 
     def run(self, budget_seconds: float) -> tuple[Outcome, bool]:
         """The outcome, and whether Ctrl-C cut it short. One pair is always measured."""
@@ -73,4 +76,4 @@ class LiveGate:
     def _judge(self, final: bool) -> Outcome:
         base, head = self.source.runs()
         matching = match([base], [head], self.source.differing_flags)
-        return compare(matching, by_arriving_turns(final), self.policy, side_by_side=True)
+        return compare(matching, self.estimator(final), self.policy, side_by_side=True)

@@ -28,7 +28,7 @@ def test_help_has_an_example_and_no_python_type_or_cut_off_sentence(call, comman
 def test_examples_use_only_options_that_the_command_has(call, command):
     offered = call(f"{command} -h")[1].partition("Examples:")[0].replace(",", " ").split()
     words = shlex.split(" ".join(COMMANDS[command].examples))
-    assert {word for word in words if word.startswith("-")} <= set(offered)
+    assert {word.partition("=")[0] for word in words if word.startswith("-")} <= set(offered)
 
 
 def test_the_top_help_imports_no_command():

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from sycl_bench.native.build import FLAGS
-from sycl_bench.native.module import SOURCES
+from sycl_bench.native.module import PUBLIC_HEADERS, SOURCES
 from sycl_bench.runtime.find import default_runtime
 from tests.support import ONE_PAIR, failures, route, rows, run
 from tools import plants
@@ -123,6 +123,6 @@ def test_the_source_compiles_without_a_warning(source):
     kernel = ['-DKERNEL_NAME="k"', "-DKERNEL_BYTES=16", "-DKERNEL_PARAMETERS=pointer_at(0),"]
     kernel += ["-DSYCL_BACKEND=opencl", "-DUR_BACKEND=UR_BACKEND_OPENCL"]
     kernel += ["-DTABLE_CALLS=CALL(zeTable)", "-DOTHER_CALLS=CALL(zeOther)"]
-    headers = ["-isystem", default_runtime().include]
+    headers = ["-isystem", default_runtime().include, "-I", PUBLIC_HEADERS]
     command = ["g++", *FLAGS, "-fsyntax-only", *kernel, *headers, source]
     assert subprocess.run(command, capture_output=True, text=True).stderr == ""

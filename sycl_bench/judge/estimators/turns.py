@@ -6,6 +6,7 @@ from sycl_bench.judge.estimators.recorded import by_recorded_figures
 from sycl_bench.judge.evidence import Estimator, Evidence
 from sycl_bench.judge.matching import Pair
 from sycl_bench.model import Metric, Reason, Why
+from sycl_bench.model.metrics import SECONDS, SMALLEST
 from sycl_bench.stats.ratios import log_ratios, mean_of
 from sycl_bench.stats.sequential import Look, looks
 
@@ -29,6 +30,18 @@ def by_arriving_turns(final: bool) -> Estimator:
         if pair.is_scheduled:
             return replace(evidence, threshold_percent=SCHEDULER_THRESHOLD_PERCENT)
         return evidence
+
+    return estimate
+
+
+def by_arriving_commands(final: bool) -> Estimator:
+    """The same for whole runs of two commands."""
+
+    def estimate(pair: Pair, metric: Metric) -> Evidence:
+        base, head = pair.values(metric)
+        if metric.unit == SECONDS and (base < SMALLEST) != (head < SMALLEST):
+            return by_recorded_figures(pair, metric)  # which finds no figure to compare with
+        return by_arriving_turns(final)(pair, metric)
 
     return estimate
 

@@ -106,7 +106,7 @@ def _rows(measured: Measured) -> Table:
 def _name(row: Row) -> Cell:
     remarks = (
         ", ".join(map(run_table.figure_text, row.figures.items())),
-        row.note,
+        labels.note(row),
         labels.route_note(row),
         f"on runtime {row.runtime}" if row.runtime else "",
         "unpinned" if row.pinned is False else "",

@@ -1,4 +1,4 @@
-// Kernels' arguments, and the imitation of the two kernels whose results rows check.
+// Kernels' arguments, and the imitation of the kernels whose results rows check.
 #include "stub.hpp"
 
 #include <cstring>
@@ -41,6 +41,9 @@ uint32_t largest_divisor(uint32_t items) {
 Effect effect_of(const Kernel &kernel, void *const *arguments, size_t items) {
   if (kernel.kind == Kernel::Kind::counting && !kernel.arguments.empty())
     return counting(kernel, arguments);
+  // Its first argument is the whole counting kernel, which begins with its pointer.
+  if (kernel.kind == Kernel::Kind::local && !kernel.arguments.empty())
+    return {argument<uint32_t *>(kernel, arguments, 0)};
   if (kernel.kind == Kernel::Kind::fill && kernel.arguments.size() >= 2)
     return filling(kernel, arguments, items);
   return {};

@@ -51,6 +51,8 @@ Kernel::Kind kind_of(const std::string &name) {
   if (has("ZTS5GroupILi") || has("ZTS5RangeILi") || has("ZTS4TaskILi") ||
       has("10sycl_bench10count_with"))
     return Kernel::Kind::counting;
+  if (has("ZTS11LocalKernel"))
+    return Kernel::Kind::local;
   if (has("__usmfillIhE") || has("7handler4fillIhE"))
     return Kernel::Kind::fill;
   return Kernel::Kind::other;

@@ -34,7 +34,7 @@ inline void signal(Event *event) {
 }
 
 struct Kernel {
-  enum class Kind { counting, fill, other };
+  enum class Kind { counting, local, fill, other };
 
   std::string name;
   Kind kind;

@@ -1,0 +1,218 @@
+"""A user's two commands as the live gate's `PairSource`."""
+
+import os
+import shlex
+import signal
+import statistics
+import tempfile
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from random import Random
+
+from sycl_bench.errors import UsageError, cause_of, full_disk_in
+from sycl_bench.formats.reader import read_run
+from sycl_bench.measure.command import Finished, run_command
+from sycl_bench.model import (
+    Failure,
+    Measurement,
+    Metric,
+    Reason,
+    Row,
+    RowId,
+    Run,
+    Status,
+    Why,
+    metrics,
+)
+
+OUTPUT = "{output}"
+WALL_TOOL = "a command's wall time"
+_WALL_ROW = RowId.of_benchmark("command")
+_SHOWN_LINES = 20
+_OPERATORS = {"&&", "||", "|", ";", "&", ">", ">>", "<", "2>", "2>&1", f">{OUTPUT}"}
+
+
+@dataclass(frozen=True)
+class Command:
+    side: str
+    words: tuple[str, ...]
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def parse(cls, side: str, text: str, variables: Mapping[str, str]) -> "Command":
+        try:
+            words = shlex.split(text)
+        except ValueError as error:
+            raise UsageError(f"--{side}-command: {str(error).lower()}") from None
+        if not words:
+            raise UsageError(f"--{side}-command is empty")
+        # Taken as an argument, `&&` would leave the rest unrun, and the gate would pass.
+        if unquoted := _OPERATORS.intersection(words, text.split()):
+            raise UsageError(
+                f"--{side}-command runs without a shell, so {min(unquoted)} would be an argument; "
+                "write sh -c '...', or quote it"
+            )
+        return cls(side, tuple(words), variables)
+
+    @property
+    def writes_results(self) -> bool:
+        return any(OUTPUT in word for word in self.words)
+
+
+@dataclass(frozen=True)
+class _Breakdown:
+    """A run of a command that gave no figures."""
+
+    status: Status
+    message: str
+
+
+class CommandPairs:
+    """A command cannot be asked for some of its rows, so each pair measures them all."""
+
+    differing_flags: Collection[str] = ()
+
+    def __init__(
+        self,
+        base: Command,
+        head: Command,
+        timeout_seconds: float,
+        seed: int,
+        tell: Callable[[str], None],
+    ) -> None:
+        if base.writes_results != head.writes_results:
+            raise UsageError(f"{OUTPUT} must stand in both commands or in neither")
+        self._commands = (base, head)
+        self._timeout_seconds, self._seed, self._tell = timeout_seconds, seed, tell
+        self._random = Random(seed)
+        self._runs: dict[str, list[Run]] = {base.side: [], head.side: []}
+        self._breakdowns: dict[str, _Breakdown] = {}
+        self._longest_seconds = 0.0
+
+    def add_pair(self, rows: Collection[RowId] | None) -> None:
+        results = {each.side: self._run(each) for each in self._random.sample(self._commands, 2)}
+        for side, result in results.items():
+            if isinstance(result, Run):
+                self._runs[side].append(result)
+            else:
+                self._breakdowns[side] = result
+        self._check(results.values())
+
+    def runs(self) -> tuple[Run, Run]:
+        base, head = (self._so_far(command.side) for command in self._commands)
+        return base, replace(head, seed=self._seed)
+
+    def notes(self) -> Iterator[Reason]:
+        base, head = self._commands
+        if (base.words, base.variables) == (head.words, head.variables):
+            yield Reason(Why.SAME_COMMAND)
+
+    def _check(self, results: Collection[Run | _Breakdown]) -> None:
+        if len(tools := {each.tool for each in results if isinstance(each, Run)}) > 1:
+            raise UsageError(f"the commands' results are from {' and '.join(sorted(tools))}")
+        timed_out = any(each.status is Status.TIMEOUT for each in self._breakdowns.values())
+        if timed_out and self._longest_seconds > self._timeout_seconds / 2:
+            raise UsageError(
+                f"a command that finished took {self._longest_seconds:.3g} s, so one that passed "
+                f"{self._timeout_seconds:g} s need not have hung; raise --timeout"
+            )
+
+    def _run(self, command: Command) -> Run | _Breakdown:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            path = Path(folder, "result.json")
+            words = [word.replace(OUTPUT, str(path)) for word in command.words]
+            try:
+                done = run_command(
+                    words, {**os.environ, **command.variables}, self._timeout_seconds
+                )
+            except OSError as error:
+                raise UsageError(_why_no_start(command, error)) from error
+            if done.status is None:
+                cause = f"did not end within {self._timeout_seconds:g} s"
+                return self._breakdown(command, done, Status.TIMEOUT, cause)
+            if done.status:
+                return self._breakdown(command, done, Status.CRASHED, _ending(done.status))
+            self._longest_seconds = max(self._longest_seconds, done.seconds)
+            if not command.writes_results:
+                row = Row(_WALL_ROW, metrics.TIME, {metrics.TIME: Measurement(done.seconds)})
+                return Run((row,), WALL_TOOL)
+            try:
+                return _results_in(path)
+            except UsageError as error:
+                cause = f"wrote no result: {str(error).replace(str(path), OUTPUT)}"
+                return self._breakdown(command, done, Status.WRONG_RESULT, cause)
+
+    def _breakdown(
+        self, command: Command, done: Finished, status: Status, cause: str
+    ) -> _Breakdown:
+        lines = [line for line in done.output.splitlines() if line.strip()][-_SHOWN_LINES:]
+        ending = "Its output ended:" if lines else "It printed nothing."
+        self._tell(f"The {command.side} command {cause}. {ending}")
+        for line in lines:
+            self._tell(f"  {line.expandtabs()}")
+        if full := full_disk_in(done.output):
+            raise UsageError(f"the {command.side} command could not finish: {full}")
+        last = f"; its last line: {lines[-1].strip()[:200]}" if lines else ""
+        return _Breakdown(status, f"the command {cause}{last}")
+
+    def _so_far(self, side: str) -> Run:
+        runs = self._runs[side]
+        if not (broken := self._breakdowns.get(side)):
+            return _gathered(runs)
+        known = [each.id for runs in self._runs.values() for run in runs for each in run.entries]
+        ids = dict.fromkeys(known or [_WALL_ROW])
+        return Run((), failures=tuple(Failure(each, broken.message, broken.status) for each in ids))
+
+
+def _why_no_start(command: Command, error: OSError) -> str:
+    program = command.words[0]
+    remedy = ""
+    if "=" in program:
+        remedy = f"; it runs without a shell, so set a variable with --{command.side}-env"
+    elif program == "cd":
+        remedy = "; it runs without a shell, so write env -C FOLDER COMMAND"
+    return f"--{command.side}-command: cannot run {program}: {cause_of(error)}{remedy}"
+
+
+def _ending(status: int) -> str:
+    if status > 0:
+        return f"ended with status {status}"
+    return f"was killed by signal {-status} ({signal.strsignal(-status)})"
+
+
+def _results_in(path: Path) -> Run:
+    run = read_run(path)
+    if not run.entries:
+        raise UsageError(f"{path}: it holds no benchmark")
+    return run
+
+
+def _gathered(runs: Sequence[Run]) -> Run:
+    """One run, in which each of `runs` is a process with one sample."""
+    failures = {each.id: each for run in runs for each in run.failures}
+    measured: dict[RowId, list[Row]] = {}
+    for row in (row for run in runs for row in run.rows):
+        measured.setdefault(row.id, []).append(row)
+    for row_id, rows in measured.items():
+        if len(rows) < len(runs):
+            message = f"only {len(rows)} of the command's {len(runs)} runs measured it"
+            failures.setdefault(row_id, Failure(row_id, message, Status.WRONG_RESULT))
+    return replace(
+        runs[-1],
+        rows=tuple(_joined(rows) for row_id, rows in measured.items() if row_id not in failures),
+        skipped=tuple(each for each in runs[-1].skipped if each.id not in failures),
+        failures=tuple(failures.values()),
+        source="",
+    )
+
+
+def _joined(rows: Sequence[Row]) -> Row:
+    def measurement(metric: Metric) -> Measurement:
+        values = [row.measurements[metric].value for row in rows]
+        samples = tuple((max(value, metrics.SMALLEST),) for value in values)
+        last, median = rows[-1].measurements[metric], statistics.median(values)
+        return replace(last, value=median, samples=samples, stddev=None, repetitions=None)
+
+    in_all = (m for m in rows[-1].measurements if all(m in row.measurements for row in rows))
+    return replace(rows[-1], measurements={metric: measurement(metric) for metric in in_all})

@@ -1,0 +1,32 @@
+// A Google Benchmark program for the gate on commands. PERCENT in its environment scales the work
+// of one of its two benchmarks.
+#include <benchmark/benchmark.h>
+
+#include <cstdint>
+#include <cstdlib>
+#include <numeric>
+#include <vector>
+
+static void hash(benchmark::State &state) {
+  const char *percent = std::getenv("PERCENT");
+  const int steps = 20 * (percent ? std::atoi(percent) : 100);
+  std::uint32_t value = 1;
+  for (auto _ : state) {
+    for (int step = 0; step < steps; ++step)
+      value = (value ^ (value >> 7)) * 5;
+    benchmark::DoNotOptimize(value);
+  }
+  state.SetItemsProcessed(state.iterations());
+}
+BENCHMARK(hash);
+
+static void fill_and_sum(benchmark::State &state) {
+  for (auto _ : state) {
+    std::vector<int> numbers(4096);
+    std::iota(numbers.begin(), numbers.end(), 0);
+    benchmark::DoNotOptimize(std::accumulate(numbers.begin(), numbers.end(), 0));
+  }
+}
+BENCHMARK(fill_and_sum);
+
+BENCHMARK_MAIN();
