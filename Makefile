@@ -6,7 +6,7 @@ CXX_SOURCES = $(shell find sycl_bench tests tools examples -name '*.cpp' -o -nam
 
 .PHONY: bench setup test lint gate baseline kernels chart calibrate numba-dpex FORCE
 .PHONY: bench-stability bench-full bench-python bench-tune bench-compare bench-history bench-rule
-.PHONY: bench-noise check-stub
+.PHONY: bench-noise bench-profile check-stub
 
 bench: setup
 	$(BIN)/sycl-bench run
@@ -61,6 +61,10 @@ bench-full: numba-dpex
 bench-python: numba-dpex
 	$(BIN)/python -m tools.launcher_speed
 
+bench-profile: setup
+	$(BIN)/python -m tools.profile_overhead
+	$(BIN)/python -m tools.profile_gain
+
 bench-rule: setup
 	$(BIN)/python -m tools.simulated_gates
 
@@ -89,6 +93,11 @@ SPIRV = $(ICPX) -fsycl -fsycl-device-only -fsycl-device-obj=spirv -O2 \
   -fsycl-range-rounding=disable
 
 kernels: $(KERNELS)/spirv/transform.spv $(KERNELS)/spirv/local.spv $(KERNELS)/spirv/fill.spv $(patsubst %,$(KERNELS)/spirv/count_%.spv,$(shell seq 32))
+
+kernels: examples/axpy.spv
+
+examples/axpy.spv: FORCE
+	$(SPIRV) examples/axpy.cpp -o $@
 
 $(KERNELS)/spirv/count_%.spv: FORCE
 	$(SPIRV) -DARGUMENTS=$* $(KERNELS)/count.cpp -o $@

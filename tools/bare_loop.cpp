@@ -1,5 +1,6 @@
 // The headline rows as a plain program, with no harness around them. For each character on
 // standard input, 'd' for direct or 'h' for handler, it prints the seconds per submission.
+// It takes a SPIR-V file, and with any further argument runs on the default device, not the CPU.
 #include "../sycl_bench/native/counter.hpp"
 
 #include <cstdio>
@@ -21,10 +22,11 @@ double median_seconds(sycl::queue &queue, Submit submit) {
   return seconds[2];
 }
 
-int main(int, char **arguments) {
+int main(int count, char **arguments) {
   std::ifstream spirv(arguments[1], std::ios::binary);
   register_image({std::istreambuf_iterator<char>(spirv), {}}, {GROUP_NAME});
-  sycl::queue queue(sycl::cpu_selector_v, sycl::property::queue::in_order{});
+  const sycl::device device(count > 2 ? sycl::default_selector_v : sycl::cpu_selector_v);
+  sycl::queue queue(device, sycl::property::queue::in_order{});
   Tally *tally = sycl::malloc_device<Tally>(1, queue);
   queue.memset(tally, 0, sizeof *tally).wait();
   const auto kernel = count_kernel<sycl::nd_item<1>>(tally);

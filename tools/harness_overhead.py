@@ -4,6 +4,7 @@ import os
 import subprocess
 from collections import defaultdict
 from functools import partial
+from pathlib import Path
 from random import Random
 
 from sycl_bench.cases.catalogue import CATALOGUE
@@ -16,6 +17,7 @@ from sycl_bench.native.build import FLAGS
 from sycl_bench.native.module import COUNT_SPIRV
 from sycl_bench.report import units
 from sycl_bench.runtime.environment import runtime_environment
+from sycl_bench.runtime.find import Runtime
 from sycl_bench.stats.ratios import paired
 from tools.command import DIRECT, HANDLER, ROOT, saved
 
@@ -23,14 +25,19 @@ PAIRS, ROUNDS = 60, 20
 ROUTES = {DIRECT: "d", HANDLER: "h"}
 
 
-def main() -> None:
-    rows = expand([Selection(CATALOGUE["floor"]), Selection(CATALOGUE["kernel"])]).rows
-    testbed, random = Testbed(Options(), rows, print), Random(0)
-    runtime, program = testbed.runtime, saved("bare_loop").with_suffix("")
+def build_bare_loop(runtime: Runtime) -> Path:
+    program = saved("bare_loop").with_suffix("")
     against = ["-isystem", str(runtime.include), f"-L{runtime.lib}", "-lsycl"]
     subprocess.run(
         ["g++", *FLAGS, ROOT / "tools/bare_loop.cpp", *against, "-o", program], check=True
     )
+    return program
+
+
+def main() -> None:
+    rows = expand([Selection(CATALOGUE["floor"]), Selection(CATALOGUE["kernel"])]).rows
+    testbed, random = Testbed(Options(), rows, print), Random(0)
+    runtime, program = testbed.runtime, build_bare_loop(testbed.runtime)
 
     samples: dict[tuple[str, bool], list[tuple[float, ...]]] = defaultdict(list)
     turns = [(row, bare) for row in rows if row.name in ROUTES for bare in (False, True)]

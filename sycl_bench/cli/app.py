@@ -58,12 +58,13 @@ def build_app() -> typer.Typer:
         if name != asked:
             app.command(name, help=entry.summary)(_not_loaded)
             continue
-        command = import_module(f"sycl_bench.cli.{entry.module}").command
+        module = import_module(f"sycl_bench.cli.{entry.module}")
+        command, settings = module.command, getattr(module, "CONTEXT_SETTINGS", None)
         epilog = examples(name, entry.examples)
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, cls=WithExamples, epilog=epilog)
         else:
-            app.command(name, cls=GroupedOptions, epilog=epilog)(command)
+            app.command(name, cls=GroupedOptions, epilog=epilog, context_settings=settings)(command)
     return app
 
 

@@ -37,6 +37,12 @@ COMMANDS = {
         "Show the rows that run would measure, and their axes.",
         ("--config full", "--only 'kernel[no_handler=on,*'"),
     ),
+    "profile": Command(
+        "profile",
+        Purpose.MEASURE,
+        "Show which submissions of any program miss the fast path.",
+        ("-- python solver.py", "-o profile.html -- ./solver 1024", "--driver stub -- ./solver"),
+    ),
     "tune": Command(
         "tune",
         Purpose.MEASURE,

@@ -34,6 +34,12 @@ def ignore_signals() -> None:
         signal.signal(number, signal.SIG_IGN)
 
 
+def carry_on() -> None:
+    """For a command whose result is whole although an optional step was interrupted."""
+    ignore_signals()
+    _interrupted.clear()
+
+
 def was_interrupted() -> bool:
     return _interrupted.is_set()
 

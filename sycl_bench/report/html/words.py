@@ -8,7 +8,7 @@ from sycl_bench.report import labels, units
 from sycl_bench.report.html.charts import Shape, Style
 from sycl_bench.report.html.palette import Colour
 
-_ROUTE_COLOURS = {
+ROUTE_COLOURS = {
     Route(handler=False, scheduler=False): Colour.BLUE,
     Route(handler=True, scheduler=False): Colour.ORANGE,
     Route(handler=True, scheduler=True): Colour.PURPLE,
@@ -95,7 +95,7 @@ def told_apart(described: Mapping[str, str]) -> dict[str, str]:
 
 def colour(row: Row) -> Colour:
     if row.route:
-        return _ROUTE_COLOURS[row.route]
+        return ROUTE_COLOURS[row.route]
     return Colour.GREY if row.raw_api else Colour.SKY
 
 

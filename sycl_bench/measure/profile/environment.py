@@ -1,0 +1,132 @@
+"""The environment of a watched program. It keeps its own libsycl unless the user names another."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from sycl_bench.backends.backend import Backend
+from sycl_bench.backends.known import BACKENDS, backend_to_stub
+from sycl_bench.errors import UsageError
+from sycl_bench.measure.options import Options
+from sycl_bench.native.build import Builder
+from sycl_bench.native.compilers import UNTRANSLATED, host_compiler
+from sycl_bench.native.module import SOURCES, shim
+from sycl_bench.runtime.environment import SELECTOR, driver_libraries, driver_variables, joined
+from sycl_bench.runtime.find import check_searchable, describe_runtime, embedded_driver
+from sycl_bench.runtime.install import resolve_runtime
+
+_FIRST_SOURCE, *_FURTHER_SOURCES = sorted((SOURCES / "profile").glob("*.cpp"))
+WATCHER = replace(
+    shim(_FIRST_SOURCE),
+    further_sources=tuple(_FURTHER_SOURCES),
+    link_flags=("-Wl,--as-needed",),
+    file_name="libsycl_bench_profile.so",
+)
+LOG_VARIABLE = "SYCL_BENCH_PROFILE"
+_DEVICE_TYPES = ("cpu", "gpu", "accelerator")
+
+
+@dataclass(frozen=True)
+class Watching:
+    environment: Mapping[str, str]
+    watcher: Path
+    chosen_lib: Path | None
+    """The folder of the runtime that the user named."""
+
+
+def with_stub_device(options: Options) -> Options:
+    """With no device named, the stub is one that needs none: the other serves only kernels."""
+    if not options.stubbed or options.device or os.environ.get(SELECTOR):
+        return options
+    backend = next(each for each in BACKENDS.values() if each.stub_needs_no_device)
+    return replace(options, device=backend.stub_device)
+
+
+def prepare(program: str, options: Options, scratch: Path, tell: Callable[[str], None]) -> Watching:
+    """The logs, and links to the driver's libraries, go into `scratch`."""
+    check_searchable(scratch, "the temporary folder", "set TMPDIR to another")
+    environment = {**os.environ, LOG_VARIABLE: str(scratch)}
+    if options.device:
+        environment[SELECTOR] = _selector(options.device)
+    runtime = resolve_runtime(options.runtime)
+    linked = None if options.runtime else _linked_runtime(program)
+    if linked and linked.is_absolute() and (linked.parent.parent / "lib/libsycl.so").exists():
+        runtime = describe_runtime(linked.parent.parent)
+
+    backend = _stubbed_backend(environment[SELECTOR]) if options.stubbed else None
+    stubs = [backend.stub(runtime)] if backend else []
+    built = Builder(runtime, host_compiler()).build_all([WATCHER, *stubs], tell)
+
+    # A folder on the search path wins over a program's own RUNPATH, so the bundled runtime's is
+    # added only for a program that finds no libsycl by itself.
+    needs_runtime = options.runtime or (linked and not linked.is_absolute())
+    environment["LD_LIBRARY_PATH"] = joined(
+        _link_driver(scratch / "lib", environment),
+        runtime.lib if needs_runtime else None,
+        environment.get("LD_LIBRARY_PATH"),
+    )
+    environment |= driver_variables(environment, embedded_driver())
+    if backend:
+        environment |= backend.stub_variables(built[stubs[0]], environment)
+    environment |= _preloading(built[WATCHER], environment)
+    return Watching(environment, built[WATCHER], runtime.lib if options.runtime else None)
+
+
+def _selector(device: str) -> str:
+    """The program picks its own device, so a filter becomes the runtime's selector."""
+    match device.lower().removeprefix("ext_oneapi_").split(":"):
+        case [kind] | [kind, "0"] if kind in _DEVICE_TYPES:
+            return f"*:{kind}"
+        case [backend] if backend.isidentifier():
+            return f"{backend}:*"
+        case [backend, which] | [backend, which, "0"] if backend.isidentifier() and (
+            which in _DEVICE_TYPES or which.isdecimal()
+        ):
+            return f"{backend}:{which}"
+    raise UsageError(f"--device {device}: give BACKEND:TYPE or BACKEND:INDEX, such as opencl:cpu")
+
+
+def _stubbed_backend(selector: str) -> Backend:
+    backend = backend_to_stub(selector)
+    if not selector.lower().startswith(backend.name):
+        choices = " or ".join(each.stub_device for each in BACKENDS.values())
+        raise UsageError(f"--driver stub cannot stand in for {selector}; give --device {choices}")
+    return backend
+
+
+def _linked_runtime(program: str) -> Path | None:
+    """The libsycl that the loader finds for a program, or only its name if it finds none."""
+    with suppress(OSError):
+        listed = subprocess.run(
+            ["ldd", "--", shutil.which(program) or program],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            env={**os.environ, **UNTRANSLATED},
+        ).stdout
+        if found := re.search(r"(libsycl\S*\.so\S*) => (?:(.*) \(0x|not)", os.fsdecode(listed)):
+            return Path(found[2]).resolve() if found[2] else Path(found[1])
+    return None
+
+
+def _link_driver(folder: Path, environment: Mapping[str, str]) -> Path:
+    """The CPU driver's libraries, without the libsycl that lies beside them."""
+    folder.mkdir()
+    for library in map(Path, driver_libraries(environment)):
+        # The driver finds TBB by itself, and TBB looks for its own parts beside its path.
+        if not library.name.startswith("libtbb"):
+            (folder / library.name).symlink_to(library)
+    return folder
+
+
+def _preloading(watcher: Path, environment: Mapping[str, str]) -> dict[str, str]:
+    # AddressSanitizer refuses to start unless it is the first library.
+    asan = joined("verify_asan_link_order=0", environment.get("ASAN_OPTIONS"))
+    by_name = " " in str(watcher)  # LD_PRELOAD splits a path at spaces
+    search = joined(environment["LD_LIBRARY_PATH"], watcher.parent if by_name else None)
+    preload = joined(watcher.name if by_name else watcher, environment.get("LD_PRELOAD"))
+    return {"ASAN_OPTIONS": asan, "LD_LIBRARY_PATH": search, "LD_PRELOAD": preload}

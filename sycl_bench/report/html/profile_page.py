@@ -1,0 +1,127 @@
+"""The page of a profile."""
+
+from collections import defaultdict
+
+from sycl_bench.model import Route
+from sycl_bench.model.metrics import SECONDS
+from sycl_bench.model.profile import Advised, Origin, Profile, Site, Tally
+from sycl_bench.report import units
+from sycl_bench.report.html.charts import Mark, Panel, Rows, Style
+from sycl_bench.report.html.page import Cell, Chart, Facts, Page, Section, Table, Tile, Tone
+from sycl_bench.report.html.words import ROUTE_COLOURS
+from sycl_bench.report.profile import words
+
+_CHARTED_LINES = 15
+
+
+def profile_page(advised: Advised) -> Page:
+    profile = advised.profile
+    headline, *findings = words.answer(profile)
+    context = f"Profile of {words.command_line(profile)}"
+    if not profile.sites:
+        return Page(context, headline, findings, words.notes(profile))
+    tally = profile.tally
+    return Page(
+        context,
+        f"{words.counted(tally.count, 'submission')} took "
+        f"{words.share(tally.seconds, profile.seconds)} of the run",
+        [headline, *findings],
+        words.notes(profile),
+        [_tile(route, each, profile) for route, each in profile.by_route().items()],
+        [_advice(advised), _sites(profile), _first_launches(profile), _waits(profile)],
+    )
+
+
+def _tile(route: Route, tally: Tally, profile: Profile) -> Tile:
+    detail = words.counted(tally.count, "submission")
+    if tally.later_count:
+        detail += f", {words.each(tally)} each"
+    tone = Tone.UNSURE if route.scheduler else Tone.PLAIN if route.handler else Tone.GOOD
+    return Tile(str(route), words.share(tally.count, profile.tally.count), detail, tone)
+
+
+def _advice(advised: Advised) -> Section:
+    profile = advised.profile
+    facts = [
+        Facts(f"{number}. {words.saving(each, profile)}", [("Change", words.advice(each, profile))])
+        for number, each in enumerate(advised.advice, 1)
+    ]
+    return Section("What to change", facts=facts, notes=[words.basis(advised)])
+
+
+def _sites(profile: Profile) -> Section:
+    def row(site: Site) -> list[Cell]:
+        tally = site.tally
+        return [
+            _origin(site.origin),
+            Cell(site.kind),
+            Cell(str(site.route)),
+            Cell(words.cause(site)),
+            _count(tally.count),
+            Cell(words.time(tally), tally.seconds),
+            Cell(words.each(tally), tally.seconds_each or 0),
+        ]
+
+    columns = ("Call site", "Kind", "Route", "Cause", "Count", "Time", "Each")
+    seen = {cause for site in profile.sites for cause in site.by_cause}
+    return Section(
+        "Call sites",
+        "Counts include each site's first launch, and times leave it out.",
+        _charts(profile),
+        Table(columns, [row(site) for site in profile.sites], kind_column=2),
+        notes=[f"{c.capitalize()}: {text}." for c, text in words.CAUSES.items() if c in seen],
+    )
+
+
+def _charts(profile: Profile) -> list[Chart]:
+    lines: dict[str, dict[Route, Tally]] = defaultdict(lambda: defaultdict(Tally))
+    for site in (site for site in profile.sites if site.tally.later_count):
+        lines[words.brief_origin(site.origin)][site.route] += site.tally
+    totals = {name: sum(routes.values(), Tally()) for name, routes in lines.items()}
+    names = sorted(totals, key=lambda name: -totals[name].seconds)[:_CHARTED_LINES]
+    marks = [
+        Mark(
+            name,
+            tally.seconds,
+            Style(ROUTE_COLOURS[route], str(route)),
+            text=words.time(totals[name]),
+            details=[f"{route}: {words.counted(tally.count, 'submission')}, {words.time(tally)}"],
+        )
+        for route in profile.by_route()
+        for name in names
+        if (tally := lines[name].get(route))
+    ]
+    drawing = Rows(names, [Panel("", "time submitting", SECONDS, marks, bars=True)])
+    return [Chart("The dearest lines of the program", drawing)] if marks else []
+
+
+def _first_launches(profile: Profile) -> Section:
+    rows = [
+        [_origin(s.origin), Cell(s.kind), _count(s.tally.first_count), _time(s.tally.first_seconds)]
+        for s in profile.first_launches()
+    ]
+    return Section(
+        "First launches",
+        f"These compile kernels and start threads. {words.first_launch_hint(profile)}".strip(),
+        table=Table(("Call site", "Kind", "Count", "Time"), rows),
+    )
+
+
+def _waits(profile: Profile) -> Section:
+    rows = [
+        [_origin(wait.origin), Cell(wait.on), _count(wait.count), _time(wait.seconds)]
+        for wait in profile.waits
+    ]
+    return Section("Waiting", table=Table(("Call site", "On", "Count", "Time"), rows))
+
+
+def _origin(origin: Origin) -> Cell:
+    return Cell(words.whole_origin(origin))
+
+
+def _count(count: int) -> Cell:
+    return Cell(f"{count:,}", count)
+
+
+def _time(seconds: float) -> Cell:
+    return Cell(units.seconds(seconds), seconds)

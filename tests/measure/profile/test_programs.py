@@ -1,0 +1,184 @@
+"""`profile` on real programs, held against known counts and the runtime's own graph dumps."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from collections import Counter
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from sycl_bench.native.build import FLAGS
+from sycl_bench.native.module import COUNT_SPIRV
+from sycl_bench.runtime.find import default_runtime
+from sycl_bench.runtime.install import resolve_runtime
+from tests.support import COMMAND, cli, execute
+
+pytestmark = pytest.mark.device
+SOURCE = Path(__file__).with_name("program.cpp")
+SCRIPT = Path(__file__).with_name("arrays.py")
+DUMPS = {"SYCL_PRINT_EXECUTION_GRAPH": "after_addCG"}
+STUB = "--driver=stub"
+DIRECT, HANDLER, SCHEDULED = (False, False), (True, False), (True, True)
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    """The command of a scene. Built on 2026.0.0, a program also runs on the later runtimes."""
+    folder = tmp_path_factory.mktemp("programs")
+
+    @cache
+    def built(release):
+        runtime = resolve_runtime(release)
+        headers = ["-isystem", runtime.include, "-idirafter", default_runtime().include]
+        link = [f"-L{runtime.lib}", "-lsycl", "-o", folder / release]
+        execute(["g++", *FLAGS, "-O0", "-g1", SOURCE, *headers, *link])
+        return folder / release
+
+    return lambda scene, count, release="2026.0.0": [built(release), COUNT_SPIRV, scene, count]
+
+
+def profile(folder, command, *options, variables=None, status=0):
+    options = ("--no-measure-costs", *options, "-o", "profile.json")
+    done = cli("profile", *options, "--", *command, variables=variables, status=status, cwd=folder)
+    return SimpleNamespace(
+        **json.loads((folder / "profile.json").read_text()),
+        out=done.stdout,
+        summary=" ".join(done.stderr.split()),
+        dumps=len(list(folder.rglob("*after_addCG.dot"))),
+    )
+
+
+def line_named(name, source=SOURCE):
+    lines = enumerate(source.read_text().splitlines(), 1)
+    (number,) = (n for n, line in lines if re.search(rf"(//|#) {name}$", line))
+    return number
+
+
+def at(found, name):
+    (site,) = (each for each in found.sites if each["line"] == line_named(name))
+    return site["kind"], tuple(site["route"].values()), site["cause"], site["count"]
+
+
+def scheduled(found):
+    return sum(site["count"] for site in found.sites if site["route"]["scheduler"])
+
+
+@pytest.mark.parametrize("release", [None, "2026.0.0", "2025.3.3"])
+def test_threads_are_counted_exactly_by_line_and_the_program_is_unchanged(
+    program, tmp_path, release
+):
+    command = program("threads", 10, release or "2026.0.0")
+    options = [f"--runtime={release}"] if release else []
+    found = profile(tmp_path, command, *options, variables=DUMPS, status=7)
+
+    assert found.out == "caught\n120 kernels ran\n"
+    assert [Path(each).parent for each in found.runtimes] == [resolve_runtime(release).lib]
+    assert (found.submissions, found.threads, found.complete) == (200, 4, True)
+    assert scheduled(found) == found.scheduled_commands == found.dumps == 80
+    launch = (HANDLER, "command group") if release == "2025.3.3" else (DIRECT, None)
+    assert at(found, "launch") == ("kernel", *launch, 40)
+    assert at(found, "group") == ("kernel", HANDLER, "command group", 40)
+    assert at(found, "copy") == ("copy", DIRECT, None, 40)
+    assert at(found, "group copy") == ("copy", SCHEDULED, "no fast path", 40)
+    assert at(found, "accessor") == ("kernel", SCHEDULED, "accessor", 40)
+    assert [(each["line"], each["count"]) for each in found.waits] == [(line_named("wait"), 4)]
+    compiling = max(found.sites, key=lambda site: site["first_seconds"])
+    assert compiling["function"] == "launch" and compiling["first_count"] >= 1
+
+
+def test_a_pending_host_task_is_named_and_an_unseen_cause_is_unknown(program, tmp_path):
+    found = profile(tmp_path, program("causes", 500), "--measure-costs")
+    assert at(found, "host task") == ("host task", SCHEDULED, "host task", 1)
+    assert at(found, "blocked") == ("kernel", (False, True), "pending host task", 500)
+    assert at(found, "other context") == ("kernel", (False, True), "unknown", 1)
+    # The program never took the faster route, so this estimate comes from timing our own cases.
+    (advice,) = found.advice
+    assert advice["change"] == "out_of_order_queue" and advice["estimated_saving_seconds"] > 0
+    assert "Savings are estimates" in found.summary and "own cases" in found.summary
+
+
+def test_children_and_forks_are_followed_on_the_stub(program, tmp_path):
+    twice = ["sh", "-c", '"$@" && "$@"', "sh", *program("fork", 10)]
+    found = profile(tmp_path, twice, STUB, f"--runtime={default_runtime().prefix}")
+    assert at(found, "launch") == ("kernel", DIRECT, None, 60)
+    assert (found.submissions, found.processes, found.stub) == (60, 4, True)
+    assert "STUB driver" in found.summary
+
+
+def test_a_killed_program_leaves_its_counts_in_a_log_that_did_not_grow(program, tmp_path):
+    listing = '"$@"; status=$?; cat "$SYCL_BENCH_PROFILE"/log-* | wc -c; exit $status'
+    command = ["sh", "-c", listing, "sh", *program("killed", 100_000)]
+    runtime = f"--runtime={default_runtime().prefix}"
+    found = profile(tmp_path, command, STUB, runtime, status=128 + signal.SIGKILL)
+    assert found.submissions == 100_000
+    assert int(found.out.split()[-1]) <= 16384
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_ctrl_c_reaches_the_program_and_keeps_the_counts(program, tmp_path, send):
+    command = [*COMMAND, "profile", STUB, "-o", "p.json", *map(str, program("endless", 30))]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=tmp_path, process_group=0, **pipes) as process:
+        assert "kernels ran" in process.stdout.readline()
+        send(process.pid, signal.SIGINT)
+        summary = process.communicate(timeout=60)[1]
+    found = json.loads((tmp_path / "p.json").read_text())
+    assert (process.returncode, found["submissions"], found["complete"]) == (130, 30, False)
+    assert "SIGINT ended the program" in summary
+
+
+def test_a_program_keeps_the_runtime_that_it_finds_and_a_stripped_one_gives_no_count(
+    program, tmp_path
+):
+    (tmp_path / "lib").mkdir()
+    original = default_runtime().lib / "libsycl.so.9"
+    execute(["strip", original, "-o", tmp_path / "lib" / original.name])
+    search = {"LD_LIBRARY_PATH": f"lib:{original.parent}"}
+    found = profile(tmp_path, program("plain", 5), STUB, variables=search)
+    assert "kernels ran" in found.out
+    assert (found.submissions, found.sites, found.complete) == (None, [], False)
+    assert f"{tmp_path}/lib/libsycl.so.9 has no symbol for Scheduler::addCG" in found.summary
+
+
+def test_a_libsycl_with_an_unknown_entry_point_gives_no_count(tmp_path):
+    code = "namespace sycl { inline namespace _V1 { void submit_anew() {} } }"
+    (tmp_path / "later.cpp").write_text(code)
+    execute(["g++", "-shared", "-fPIC", "later.cpp", "-o", "libsycl.so.99"], cwd=tmp_path)
+    load = "import ctypes; ctypes.CDLL('./libsycl.so.99')"
+    found = profile(tmp_path, [sys.executable, "-S", "-c", load])
+    assert (found.submissions, found.complete) == (None, False)
+    assert "No count is given" in found.summary and "sycl::_V1::submit_anew" in found.summary
+
+
+def test_a_program_that_submits_nothing_keeps_its_streams_and_status(tmp_path):
+    command = [*COMMAND, "profile", "sh", "-c", 'cat; echo "$1" >&2; exit 5', "sh", "-o"]
+    done = subprocess.run(command, input="typed\n", capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (5, "typed\n")
+    assert "-o" in done.stderr.splitlines() and "submitted nothing" in done.stderr
+
+
+def test_dpnp_is_counted_by_python_line_on_both_queue_orders(tmp_path):
+    script = shutil.copy(SCRIPT, tmp_path / "größe→.py")
+    found = profile(tmp_path, [sys.executable, script, 20], variables=DUMPS)
+    assert found.out == "[2, 2]\n[2, 2]\n"
+    assert scheduled(found) == found.dumps
+
+    counts = Counter()
+    for site in found.sites:
+        file, line = site["python"].split(":")
+        assert file == "größe→.py"
+        counts[int(line), site["kind"]] += site["count"]
+    expected = {}
+    for order in ("in order", "out of order"):
+        line = line_named(order, SCRIPT)
+        expected |= {(line, "kernel"): 20, (line, "host task"): 20}
+    expected |= {(line_named("up", SCRIPT), "copy"): 2, (line_named("down", SCRIPT), "copy"): 2}
+    assert counts == expected and found.submissions == 84
+    assert found.advice[0]["change"] == "fuse_operations"
