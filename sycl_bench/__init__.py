@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sycl_bench.launcher.kernel import Kernel
+    from sycl_bench.launcher.local import Local
     from sycl_bench.launcher.queues import enable_cpu_device
     from sycl_bench.launcher.spirv_module import SpirvError
     from sycl_bench.report.records import load
 
-__all__ = ["Kernel", "SpirvError", "enable_cpu_device", "load"]
+__all__ = ["Kernel", "Local", "SpirvError", "enable_cpu_device", "load"]
 
 _MODULES = {
     "Kernel": "launcher.kernel",
+    "Local": "launcher.local",
     "SpirvError": "launcher.spirv_module",
     "enable_cpu_device": "launcher.queues",
     "load": "report.records",

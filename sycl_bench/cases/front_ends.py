@@ -1,13 +1,9 @@
 """The cases that submit from Python, through each real library."""
 
-from functools import cache
-
 from sycl_bench.backends.backend import Feature
 from sycl_bench.cases.case import Axis, Case, Effort, Expected, Job, Need, Rule, WorkerKind
 from sycl_bench.cases.common import BATCH, DIRECT, HANDLER, SCHEDULED
-from sycl_bench.launcher.program import Program
-from sycl_bench.model import Params
-from sycl_bench.native.module import COUNT_ENTRY, COUNT_SPIRV, LAUNCHER_SOURCE
+from sycl_bench.native import module
 
 _FROM_PYTHON = (Need(Feature.PYTHON),)
 _OWN_KERNELS = (*_FROM_PYTHON, Need(Feature.COMPUTATION))
@@ -20,22 +16,19 @@ def _choice(name: str, text: str, *values: str) -> Axis:
     return Axis(name, text, values, values, sets_work=True)
 
 
-@cache
-def _counting_program() -> Program:
-    return Program.read(COUNT_SPIRV.read_bytes(), COUNT_ENTRY)
-
-
-def _launcher_job(_params: Params) -> Job:
-    module = _counting_program().module(LAUNCHER_SOURCE)
-    return Job((module,), "launcher", WorkerKind.PYTHON, package="dpctl")
-
-
 LAUNCHER = Case(
     "launcher",
     "sycl_bench.Kernel, called from a Python loop",
-    _launcher_job,
-    axes=(BATCH,),
+    lambda _params: Job((module.LAUNCHER,), "launcher", WorkerKind.PYTHON, package="dpctl"),
+    axes=(
+        BATCH,
+        Axis("call", "fixed arguments, or new ones at each call", ("bind",), ("bind", "prepare")),
+    ),
     inapplicable={"scheduler_bypass": Rule("a bound kernel has no accessor")},
+    ruled_out=(
+        Rule("prepare takes the direct path", {"call": "prepare", "no_handler": False}),
+        Rule("prepare returns no event", {"call": "prepare", "events": True}),
+    ),
     needs=_FROM_PYTHON,
 )
 

@@ -3,7 +3,7 @@
 import math
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -13,16 +13,21 @@ from sycl_bench.cases.case import Axis, Case, Job, Need, Rule, WorkerKind
 from sycl_bench.cases.common import BATCH, CARRIES_ACCESSOR, NO_DIRECT_SCHEDULER
 from sycl_bench.cases.schema import Table
 from sycl_bench.errors import UsageError, unknown
-from sycl_bench.launcher.arguments import Argument, Array, check_sizes, flatten
+from sycl_bench.launcher.arguments import Argument, Array, flatten
 from sycl_bench.launcher.layout import DTYPES
+from sycl_bench.launcher.local import Local
 from sycl_bench.launcher.program import Program
+from sycl_bench.launcher.ranges import check_range
 from sycl_bench.launcher.spirv import kernel_names
 from sycl_bench.launcher.spirv_file import read_spirv_file
 from sycl_bench.model import Params
-from sycl_bench.native.module import LAUNCHER_SOURCE, SOURCES
+from sycl_bench.native.module import LAUNCHER, USER_KERNEL
 
 _MOST_ARRAY_BYTES = 2**27
 _FRONT_ENDS = ("native", "launcher", "dpctl")
+_MODULES = {"native": (USER_KERNEL,), "launcher": (LAUNCHER,)}
+_AUTO = "auto"
+_NO_DIRECT_LOCAL = Rule("only a handler can pass local memory", {"no_handler": True})
 
 
 class ArgumentTable(Table):
@@ -32,13 +37,15 @@ class ArgumentTable(Table):
     shape: list[Annotated[int, Field(ge=1)]] | None = Field(default=None, min_length=1)
     expect: int | float | None = None
     check: bool = True
+    local: bool = False
 
 
 class KernelTable(Table):
     spirv: str
     entry: str | None = None
     global_size: list[int]
-    local_size: list[int]
+    local_size: list[Any] | None = None
+    """One size, or a list of choices."""
     arguments: list[ArgumentTable] = Field(default_factory=list)
 
 
@@ -55,31 +62,34 @@ def user_case(name: str, table: KernelTable, folder: Path) -> Case:
             "spirv": str(path),
             "entry": program.name,
             "values": [_value(each) for each in flatten(program, given)],
-            "global_size": table.global_size,
-            "local_size": table.local_size,
-            "sizes": check_sizes(program, table.global_size, table.local_size),
+            "whole": table.global_size,
         }
+        groups = _local_sizes(table)
+        for group in groups.values():
+            check_range(program, table.global_size, group)
     except OSError as error:
         raise UsageError(f"{where}.spirv: {path}: {error.strerror}") from error
     except (TypeError, ValueError, OverflowError) as error:
         raise UsageError(f"{where}: {error}") from error
-    modules = {
-        "native": (program.module(SOURCES / "loops" / "user_kernel.cpp"),),
-        "launcher": (program.module(LAUNCHER_SOURCE),),
-    }
+    choices = tuple(groups)
+    axes = [BATCH, Axis("front_end", "what submits it", ("native",), _FRONT_ENDS)]
+    if len(choices) > 1:
+        axes.append(Axis("local_size", "the size of a work-group", choices, choices))
 
     def job(params: Params) -> Job:
         front_end = str(params["front_end"])
         worker = WorkerKind.NATIVE if front_end == "native" else WorkerKind.PYTHON
-        return Job(modules.get(front_end, ()), "user_kernel", worker, options)
+        group = groups[str(params.get("local_size", choices[0]))]
+        return Job(_MODULES.get(front_end, ()), "user_kernel", worker, {**options, "group": group})
 
     return Case(
         name,
         f"the kernel {program.name} of {table.spirv}",
         job,
-        axes=(BATCH, Axis("front_end", "what submits it", ("native",), _FRONT_ENDS)),
+        axes=tuple(axes),
         ruled_out=(
             NO_DIRECT_SCHEDULER,
+            *([_NO_DIRECT_LOCAL] if program.has_local_memory else []),
             *(
                 Rule("only C++ can add an accessor", {"front_end": each, "scheduler_bypass": False})
                 for each in _FRONT_ENDS[1:]
@@ -92,15 +102,37 @@ def user_case(name: str, table: KernelTable, folder: Path) -> Case:
     )
 
 
+def _local_sizes(table: KernelTable) -> dict[str, list[int] | None]:
+    """Each choice by its name, such as `16x4`. None leaves the size to the driver."""
+    if table.local_size is None:
+        return {_AUTO: None}
+    choices = table.local_size
+    is_one_size = all(type(each) is int for each in choices)
+    if is_one_size and (len(table.global_size) > 1 or not choices):
+        choices = [choices]
+    sizes: dict[str, list[int] | None] = {}
+    for choice in choices:
+        size = choice if isinstance(choice, list) else [choice]
+        if choice == _AUTO:
+            sizes[_AUTO] = None
+        elif all(type(each) is int for each in size):
+            sizes["x".join(map(str, size))] = size
+        else:
+            raise ValueError(f'local_size: {choice!r} is neither whole numbers nor "{_AUTO}"')
+    return sizes
+
+
 def _argument(table: ArgumentTable, number: int) -> Argument:
     if table.type not in DTYPES:
         raise ValueError(f"argument {number}: {table.type}: {unknown('type', table.type, DTYPES)}")
     dtype = np.dtype(table.type)
     for value in (table.value, table.expect or 0):
-        if dtype.kind != "f" and not (
-            isinstance(value, int) and np.iinfo(dtype).min <= value <= np.iinfo(dtype).max
-        ):
+        if not _holds(dtype, value):
             raise ValueError(f"argument {number}: {value} is no {dtype}")
+    if table.local:
+        if table.shape is None or table.model_fields_set & {"value", "expect", "check"}:
+            raise ValueError(f"argument {number}: local memory takes a type and a shape alone")
+        return Local(table.shape, dtype)
     if table.shape is None:
         scalar: np.generic = dtype.type(table.value)
         return scalar
@@ -109,7 +141,18 @@ def _argument(table: ArgumentTable, number: int) -> Argument:
     return Array(table, tuple(table.shape), dtype)
 
 
+def _holds(dtype: np.dtype[Any], value: float) -> bool:
+    if dtype.kind in "fc":
+        return True
+    least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return isinstance(value, int) and least <= value <= most
+
+
 def _value(value: Argument) -> dict[str, object]:
     if isinstance(value, Array):
         return dict(value.source.model_dump())
-    return ArgumentTable(type=str(value.dtype), value=value.item()).model_dump()
+    if isinstance(value, Local):
+        return ArgumentTable(
+            type=str(value.dtype), shape=list(value.shape), local=True
+        ).model_dump()
+    return ArgumentTable(type=str(value.dtype), value=value.item().real).model_dump()

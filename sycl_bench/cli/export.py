@@ -11,11 +11,11 @@ import typer
 
 from sycl_bench.errors import UsageError, unknown
 from sycl_bench.files import check_writable, write_atomically
-from sycl_bench.launcher.layout import DTYPES
+from sycl_bench.launcher.layout import DTYPES, Layout, Slot
 from sycl_bench.measure.process import BOOT
 from sycl_bench.runtime.install import NO_NUMBA_DPEX, NUMBA_DPEX, numba_dpex_python
 
-_ARGUMENT = re.compile(r"(\w+)(\[:(,:){0,7}\])?")
+_ARGUMENT = re.compile(r"(?:(?P<mark>local|strided):)?(?P<type>\w+)(?P<axes>\[:(,:){0,7}\])?")
 
 
 def command(
@@ -24,14 +24,18 @@ def command(
     output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="The SPIR-V.")],
     arg: Annotated[
         list[str],
-        typer.Option(metavar="TYPE", help="Each argument after the item: int32, float32[:,:]."),
+        typer.Option(
+            metavar="TYPE",
+            help="Each argument after the item: int32, float32[:,:], strided:float32[:,:] or "
+            "local:float32[:].",
+        ),
     ],
     dimensions: Annotated[
         int, typer.Option(metavar="N", min=1, max=3, help="Of the kernel's range.")
     ] = 1,
 ) -> None:
     """Export a numba-dpex kernel as SPIR-V that sycl_bench.Kernel binds to plain dpnp arrays."""
-    types = [_parse(text) for text in arg]
+    layout = Layout(dimensions, tuple(map(_parse, arg)))
     if not source.is_file():
         raise UsageError(f"{source}: no such file")
     if not NUMBA_DPEX.complete:
@@ -40,14 +44,7 @@ def command(
     python, environment = numba_dpex_python(os.environ)
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch, "kernel.spv")
-        job = [
-            "sycl_bench.launcher.export",
-            str(source),
-            kernel,
-            str(draft),
-            str(dimensions),
-            *types,
-        ]
+        job = ["sycl_bench.launcher.export", str(source), kernel, str(draft), layout.dump()]
         done = subprocess.run(
             [*python, "-W", "ignore", "-P", BOOT, *job], env=environment, capture_output=True
         )
@@ -58,10 +55,14 @@ def command(
     print(f"{output}: kernel {kernel}({', '.join(arg)}) over a {dimensions}-D range")
 
 
-def _parse(text: str) -> str:
+def _parse(text: str) -> Slot:
     match = _ARGUMENT.fullmatch(text.replace(" ", ""))
-    if match is None:
-        raise UsageError(f"--arg {text}: write a type, and for an array [:] or [:,:] after it")
-    if match[1] not in DTYPES:
-        raise UsageError(f"--arg {text}: {unknown('type', match[1], DTYPES)}")
-    return f"{match[1]}:{text.count(':')}"
+    if match is None or (match["mark"] and not match["axes"]):
+        raise UsageError(
+            f"--arg {text}: write a type, and for an array [:] or [:,:] after it; "
+            "an array may have local: or strided: before it"
+        )
+    if match["type"] not in DTYPES:
+        raise UsageError(f"--arg {text}: {unknown('type', match['type'], DTYPES)}")
+    dimensions, mark = (match["axes"] or "").count(":"), match["mark"]
+    return Slot("", match["type"], dimensions, local=mark == "local", strided=mark == "strided")

@@ -1,116 +1,135 @@
-"""Checking arguments and ranges against a kernel's signature, which the runtime never does."""
+"""Checking arguments against a kernel's signature, which the runtime never does."""
 
 import math
-import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from sycl_bench.launcher.layout import Slot, array_fields
+from sycl_bench.launcher.layout import Slot
+from sycl_bench.launcher.local import Local
 from sycl_bench.launcher.program import Program
 from sycl_bench.launcher.spirv_types import Kind, Parameter
 
 _KINDS = {"i": Kind.INTEGER, "u": Kind.INTEGER, "b": Kind.INTEGER, "f": Kind.FLOAT}
 _UNTYPED = (Kind.INTEGER, 1)
-_MOST_WORK_ITEMS = 2**31 - 1
 
 
 @dataclass(frozen=True)
 class Array:
-    """Contiguous device memory. `source` is whatever the caller knows it by."""
+    """Device memory. `source` is whatever the caller knows it by."""
 
     source: Any
     shape: tuple[int, ...]
     dtype: np.dtype[Any] | None
     """None for raw memory, which may stand for any pointer."""
+    strides_bytes: tuple[int, ...] | None = None
+    """None where it is contiguous in C order."""
 
 
-Argument = Array | np.generic
+Argument = Array | Local | np.generic
+Wanted = Slot | Parameter
+"""What one argument stands for: an exported kernel's slot, or else a parameter."""
+
+
+def wanted_by(program: Program) -> Sequence[Wanted]:
+    return program.layout.slots if program.layout else program.signature.parameters
 
 
 def flatten(program: Program, arguments: Sequence[Argument]) -> list[Argument]:
-    """One checked value for each of the kernel's parameters. Raises TypeError."""
-    parameters, layout = program.signature.parameters, program.layout
-    labels = [f"argument {n} of kernel {program.name!r}" for n in range(1, len(arguments) + 1)]
-    if layout and len(arguments) == len(layout.slots):
-        each = zip(layout.slots, arguments, labels, strict=True)
-        pairs = [
-            (value, label) for slot, given, label in each for value in _expand(slot, given, label)
-        ]
+    """One checked value for each of the kernel's parameters. Raises TypeError or ValueError."""
+    wanted = wanted_by(program)
+    if len(wanted) != len(arguments) == len(program.signature.parameters):
+        wanted = program.signature.parameters  # an exported kernel's arguments, already flat
     else:
-        pairs = list(zip(arguments, labels, strict=True))
-    if len(pairs) != len(parameters):
-        wanted = [slot.name for slot in layout.slots] if layout else map(_describe, parameters)
+        check_count(program, len(arguments))
+    values: list[Argument] = []
+    for number, (each, given) in enumerate(zip(wanted, arguments, strict=True), 1):
+        label = label_of(program, number, each)
+        if not fits(each, given):
+            raise TypeError(f"{label} must be {describe(each)}, not {_name(given)}")
+        follows_strides = isinstance(each, Slot) and each.strided
+        if isinstance(given, Array) and given.strides_bytes and not follows_strides:
+            raise ValueError(f"{label} is not contiguous in C order; pass a copy")
+        values += _expand(given) if isinstance(each, Slot) else [given]
+    return values
+
+
+def check_count(program: Program, count: int) -> None:
+    wanted = wanted_by(program)
+    if count != len(wanted):
+        names = (each.name if isinstance(each, Slot) else describe(each) for each in wanted)
         raise TypeError(
-            f"kernel {program.name!r} takes {len(layout.slots if layout else parameters)} "
-            f"arguments ({', '.join(wanted)}), but {len(arguments)} were given"
+            f"kernel {program.name!r} takes {len(wanted)} arguments ({', '.join(names)}), "
+            f"but {count} were given"
         )
-    for parameter, (value, label) in zip(parameters, pairs, strict=True):
-        if not _fits(parameter, value):
-            raise TypeError(f"{label} must be {_describe(parameter)}, not {_name(value)}")
-    return [value for value, _ in pairs]
 
 
-def check_sizes(
-    program: Program, global_size: Sequence[int], local_size: Sequence[int]
-) -> tuple[int, ...]:
-    """The global sizes, then the local ones, in SYCL's order. Raises TypeError or ValueError."""
-    whole, group = _sizes("global_size", global_size), _sizes("local_size", local_size)
-    if len(whole) != len(group) or any(a % b for a, b in zip(whole, group, strict=True)):
-        raise ValueError(f"local_size {group} must divide global_size {whole} in each dimension")
-    if math.prod(whole) > _MOST_WORK_ITEMS:
-        raise ValueError(f"global_size {whole} is more than {_MOST_WORK_ITEMS:,} work-items")
-    if program.layout and (dimensions := program.layout.range_dimensions) != len(whole):
-        raise ValueError(f"kernel {program.name!r} was exported for a {dimensions}-D range")
-    if program.layout:  # numba-dpex counts its dimensions from the other end
-        whole, group = whole[::-1], group[::-1]
-    required = program.signature.required_local_size
-    if required and required != (*reversed(group), 1, 1)[:3]:
-        raise ValueError(f"kernel {program.name!r} needs work-groups of {required[::-1]}")
-    return (*whole, *group)
+def label_of(program: Program, number: int, wanted: Wanted) -> str:
+    name = f" ({wanted.name})" if isinstance(wanted, Slot) else ""
+    return f"argument {number} of kernel {program.name!r}{name}"
 
 
-def _sizes(name: str, given: Sequence[int]) -> tuple[int, ...]:
-    try:
-        sizes = tuple(map(operator.index, given))
-    except TypeError:
-        raise TypeError(f"{name} must be a tuple of whole numbers, not {given!r}") from None
-    if not 1 <= len(sizes) <= 3 or min(sizes) < 1:
-        raise ValueError(f"{name} must be one to three numbers above 0, not {sizes}")
-    return sizes
+def fits(wanted: Wanted, value: Argument) -> bool:
+    if isinstance(wanted, Slot):
+        same_place = isinstance(value, Local) == wanted.local
+        same_form = isinstance(value, np.generic) == (wanted.dimensions == 0)
+        same_type = str(value.dtype) == wanted.dtype
+        return same_place and same_form and same_type and len(value.shape) == wanted.dimensions
+    if isinstance(value, np.generic):
+        return _scalar_fits(wanted, value.dtype)
+    if wanted.kind is not (Kind.LOCAL if isinstance(value, Local) else Kind.POINTER):
+        return False
+    if value.dtype is None or wanted.element in (None, _UNTYPED):
+        return True
+    if value.dtype.kind == "c":  # a compiler may see only the parts of complex numbers
+        return wanted.element == (Kind.FLOAT, value.dtype.itemsize // 2)
+    return wanted.element == (_KINDS.get(value.dtype.kind), value.dtype.itemsize)
 
 
-def _expand(slot: Slot, given: Argument, label: str) -> Iterator[Argument]:
-    dimensions = len(given.shape) if isinstance(given, Array) else 0
-    if given.dtype is None or str(given.dtype) != slot.dtype or dimensions != slot.dimensions:
-        wanted = f"a {slot.dimensions}-D array of" if slot.dimensions else "a numpy scalar of"
-        raise TypeError(f"{label} ({slot.name}) must be {wanted} {slot.dtype}, not {_name(given)}")
-    before, after = array_fields(given.shape, given.dtype.itemsize) if dimensions else ((), ())
-    yield from (*map(np.int64, before), given, *map(np.int64, after))
+def describe(wanted: Wanted) -> str:
+    if isinstance(wanted, Slot):
+        if not wanted.dimensions:
+            return f"a scalar of {wanted.dtype}"
+        form = "sycl_bench.Local" if wanted.local else "array"
+        return f"a {wanted.dimensions}-D {form} of {wanted.dtype}"
+    if wanted.is_padded:
+        return f"a struct of at most {wanted.size_bytes} bytes"
+    if wanted.kind not in (Kind.POINTER, Kind.LOCAL):
+        return f"a {8 * wanted.size_bytes}-bit {wanted.kind}"
+    memory = "USM memory" if wanted.kind is Kind.POINTER else "a sycl_bench.Local"
+    if wanted.element is None or wanted.element == _UNTYPED:
+        return memory
+    return f"{memory} of {8 * wanted.element[1]}-bit {wanted.element[0]}s"
 
 
-def _fits(parameter: Parameter, value: Argument) -> bool:
-    if value.dtype is None:
-        return parameter.kind is Kind.POINTER
-    kind = _KINDS.get(value.dtype.kind, Kind.STRUCT)
-    if not isinstance(value, Array):
-        plain = value.dtype.kind in "iubfcV" and not value.dtype.hasobject
-        return plain and (kind, value.dtype.itemsize) == (parameter.kind, parameter.size_bytes)
-    elements = (None, _UNTYPED, (kind, value.dtype.itemsize))
-    return parameter.kind is Kind.POINTER and parameter.element in elements
+def _scalar_fits(parameter: Parameter, dtype: np.dtype[Any]) -> bool:
+    if dtype.kind not in "iubfcV" or dtype.hasobject:
+        return False
+    if _KINDS.get(dtype.kind, Kind.STRUCT) is not parameter.kind:
+        return False
+    spare_bytes = parameter.size_bytes - dtype.itemsize
+    return spare_bytes >= 0 if parameter.is_padded else spare_bytes == 0
 
 
-def _describe(parameter: Parameter) -> str:
-    if parameter.kind is not Kind.POINTER:
-        return f"a {8 * parameter.size_bytes}-bit {parameter.kind}"
-    if parameter.element is None or parameter.element == _UNTYPED:
-        return "USM memory"
-    return f"USM memory of {8 * parameter.element[1]}-bit {parameter.element[0]}s"
+def _expand(given: Argument) -> Iterator[Argument]:
+    """As numba-dpex passes it."""
+    if isinstance(given, np.generic):
+        yield from (given.real, given.imag) if isinstance(given, np.complexfloating) else (given,)
+        return
+    assert given.dtype is not None
+    shape, item_bytes = given.shape, given.dtype.itemsize
+    in_c_order = [item_bytes * math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+    strides = given.strides_bytes if isinstance(given, Array) else None
+    yield from (np.int64(math.prod(shape)), np.int64(item_bytes), given)
+    yield from map(np.int64, (*shape, *(strides or in_c_order)))
 
 
 def _name(value: Argument) -> str:
-    if not isinstance(value, Array):
+    if isinstance(value, np.generic):
         return f"a scalar of {value.dtype}"
-    return "raw memory" if value.dtype is None else f"a {len(value.shape)}-D array of {value.dtype}"
+    if value.dtype is None:
+        return "raw memory"
+    form = "Local" if isinstance(value, Local) else "array"
+    return f"a {len(value.shape)}-D {form} of {value.dtype}"

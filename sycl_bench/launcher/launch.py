@@ -1,98 +1,113 @@
-"""The function that launches a bound kernel, and how long its arguments live."""
+"""The function that launches a kernel, and how long its arguments live."""
 
 import atexit
 import ctypes
+import gc
+import os
+import threading
 import weakref
 from collections.abc import Callable, Sequence
-from ctypes import byref, c_char_p, c_size_t, c_void_p, py_object
+from ctypes import byref, c_size_t, c_void_p, py_object
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from sycl_bench.launcher import forks
+from sycl_bench.launcher.dpctl_api import api
+from sycl_bench.launcher.prepared import Signature
 from sycl_bench.launcher.program import Program
+from sycl_bench.launcher.ranges import Range
 from sycl_bench.native.build import Builder
 from sycl_bench.native.compilers import host_compiler
-from sycl_bench.native.module import LAUNCHER_SOURCE
+from sycl_bench.native.module import LAUNCHER
 from sycl_bench.runtime.find import runtime_at
 from sycl_bench.runtime.mapped import mapped_runtimes
 
 Launch = Callable[..., Any]
 
 
+class _Style(IntEnum):
+    """The functions of native/launcher.cpp, in its order."""
+
+    EVENTLESS = 0
+    WITH_EVENT = 1
+    PREPARED = 2
+
+
+@dataclass(frozen=True)
+class Bound:
+    """Fixed arguments: their bytes, the objects behind them, and how to submit."""
+
+    block: bytes
+    arrays: Sequence[Any]
+    no_handler: bool
+    events: bool
+
+
 @dataclass(eq=False)
 class _Owner:
     """Lives exactly as long as the launch function that refers to it."""
 
-    library: ctypes.PyDLL
     binding: c_void_p
-
-
-class _EventApi(ctypes.Structure):
-    _fields_ = (("type", py_object), ("unwrap", c_void_p), ("wrap_copy", c_void_p))
+    arguments: Bound | Signature
 
 
 _owners: weakref.WeakSet[_Owner] = weakref.WeakSet()
+_loading = threading.Lock()
+# Freeing memory waits for its launches, which in a child never finish.
+os.register_at_fork(after_in_child=lambda: forks.never_free(list(_owners)))
 
 
-def make_launch(
-    program: Program,
-    queue: Any,
-    held: Sequence[Any],
-    block: bytes,
-    sizes: Sequence[int],
-    no_handler: bool,
-    events: bool,
-) -> Launch:
-    """`held` is kept until the function is gone and `queue` has drained."""
-    library = _library(program)
+def make_launch(program: Program, queue: Any, space: Range, arguments: Bound | Signature) -> Launch:
+    """`arguments` is kept until the function is gone and `queue` has drained."""
+    if isinstance(arguments, Bound):
+        style = _Style.WITH_EVENT if arguments.events else _Style.EVENTLESS
+        block, no_handler, signature = arguments.block, arguments.no_handler, None
+    else:
+        style = _Style.PREPARED
+        block, no_handler, signature = bytes(program.offsets[-1]), True, byref(arguments)
+    with _loading:
+        library = _library()
     address = library.sycl_bench_bind(
-        c_void_p(queue.addressof_ref()),
-        program.spirv,
-        c_size_t(len(program.spirv)),
+        py_object(queue),
+        byref(program.source()),
         block,
-        (c_size_t * len(sizes))(*sizes),
-        len(sizes),
+        (c_size_t * len(space.sizes))(*space.sizes),
+        len(space.sizes),
         no_handler,
+        signature,
     )
-    owner = _Owner(library, c_void_p(address))
+    owner = _Owner(c_void_p(address), arguments)
     _owners.add(owner)
     # At exit a binding is only waited for, since other threads may still launch it.
-    weakref.finalize(owner, _release, library, owner.binding, held).atexit = False
-    api = byref(_event_api()) if events else None
-    launch: Launch = library.sycl_bench_function(py_object((address, owner)), api)
+    weakref.finalize(owner, _release, owner.binding, arguments).atexit = False
+    launch: Launch = library.sycl_bench_function(py_object((address, owner)), int(style))
     return launch
 
 
-def _release(library: ctypes.PyDLL, binding: c_void_p, _held: Sequence[Any]) -> None:
-    library.sycl_bench_release(binding)
+def _release(binding: c_void_p, _arguments: Bound | Signature) -> None:
+    _library().sycl_bench_release(binding)
 
 
 @atexit.register
 def _drain() -> None:
     """The runtime aborts if the process ends with work pending."""
-    for owner in list(_owners):
-        owner.library.sycl_bench_wait(owner.binding)
+    if not forks.is_child():
+        for owner in list(_owners):
+            _library().sycl_bench_wait(owner.binding)
 
 
 @cache
-def _library(program: Program) -> ctypes.PyDLL:
+def _library() -> ctypes.PyDLL:
     """Built against the runtime that dpctl loaded."""
     runtime = runtime_at(Path(mapped_runtimes()[0]).parents[1])
-    path = Builder(runtime, host_compiler()).build(program.module(LAUNCHER_SOURCE))
-    library = ctypes.PyDLL(str(path))
+    library = ctypes.PyDLL(str(Builder(runtime, host_compiler()).build(LAUNCHER)))
     library.sycl_bench_bind.restype = c_void_p
-    library.sycl_bench_function.restype = py_object
+    library.sycl_bench_function.restype = library.sycl_bench_start.restype = py_object
+    forks.never_free(api())
+    sweep, catch_up = library.sycl_bench_start(byref(api()))
+    gc.callbacks.append(sweep)  # for memory that is dropped after a program's last launch
+    api().behind_manager_type._state = property(catch_up)
     return library
-
-
-@cache
-def _event_api() -> _EventApi:
-    from dpctl import SyclEvent, _sycl_event
-
-    name_of = ctypes.PYFUNCTYPE(c_char_p, py_object)(("PyCapsule_GetName", ctypes.pythonapi))
-    pointer_of = ctypes.PYFUNCTYPE(c_void_p, py_object, c_char_p)(
-        ("PyCapsule_GetPointer", ctypes.pythonapi)
-    )
-    capsules = (_sycl_event.__pyx_capi__[f"SyclEvent_{call}"] for call in ("GetEventRef", "Make"))
-    return _EventApi(SyclEvent, *(pointer_of(each, name_of(each)) for each in capsules))

@@ -1,8 +1,8 @@
 """The arguments of a kernel exported from numba-dpex, where one array is several parameters."""
 
 import json
-import math
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from sycl_bench.launcher.spirv_module import SpirvError
 
@@ -10,7 +10,11 @@ DTYPES = (
     *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
     "float32",
     "float64",
+    "complex64",
+    "complex128",
+    "bool",
 )
+_MOST_DIMENSIONS = 64
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,19 @@ class Slot:
     dtype: str
     dimensions: int
     """0 for a scalar."""
+    local: bool = False
+    """Whether the array is in local memory."""
+    strided: bool = False
+    """Whether the kernel follows the array's strides. Otherwise it assumes C order."""
+
+    @classmethod
+    def parse(cls, fields: dict[str, Any]) -> "Slot":
+        if fields["dtype"] not in DTYPES:
+            raise ValueError(f"type {fields['dtype']!r} needs a newer sycl-bench")
+        if fields["dimensions"] not in range(_MOST_DIMENSIONS + 1):
+            raise ValueError(f"an array cannot have {fields['dimensions']} dimensions")
+        marks = (bool(fields.get(key)) for key in ("local", "strided"))
+        return cls(str(fields["name"]), fields["dtype"], int(fields["dimensions"]), *marks)
 
 
 @dataclass(frozen=True)
@@ -35,13 +52,6 @@ class Layout:
             fields = json.loads(text)
             if fields["format"] != 1:
                 raise ValueError(f"format {fields['format']} needs a newer sycl-bench")
-            slots = (Slot(s["name"], s["dtype"], int(s["dimensions"])) for s in fields["slots"])
-            return cls(int(fields["range_dimensions"]), tuple(slots))
+            return cls(int(fields["range_dimensions"]), tuple(map(Slot.parse, fields["slots"])))
         except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
             raise SpirvError(f"the module's argument layout is unreadable: {error}") from error
-
-
-def array_fields(shape: tuple[int, ...], item_bytes: int) -> tuple[list[int], list[int]]:
-    """The 64-bit integers before and after a C-ordered array's pointer."""
-    strides = [item_bytes * math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
-    return [math.prod(shape), item_bytes], [*shape, *strides]

@@ -1,15 +1,35 @@
 """A SPIR-V kernel as the native code sees it: a unique name, and arguments in one block."""
 
-from collections.abc import Sequence
+import ctypes
+from collections.abc import Iterator, Sequence
+from ctypes import POINTER, c_char_p, c_int64, c_size_t
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
+from itertools import pairwise
 
-from sycl_bench.launcher.layout import Layout
-from sycl_bench.launcher.spirv import Signature, isolate, read_kernel
+import numpy as np
+
+from sycl_bench.launcher.layout import Layout, Slot
+from sycl_bench.launcher.spirv import Signature, SpirvError, isolate, read_kernel
 from sycl_bench.launcher.spirv_types import Kind
-from sycl_bench.native.module import Module
 
-_SLOT_BYTES = 16
+_MOST_ARGUMENT_BYTES = 8192
+"""The room in native/user_kernel.hpp, which is more than devices take."""
+_PLACE_KINDS = {Kind.POINTER: 1, Kind.LOCAL: 2}
+_Place = c_int64 * 3
+
+
+class KernelSource(ctypes.Structure):
+    """Mirrors native/user_kernel.hpp."""
+
+    _fields_ = (
+        ("name", c_char_p),
+        ("spirv", c_char_p),
+        ("spirv_bytes", c_size_t),
+        ("places", POINTER(_Place)),
+        ("place_count", c_size_t),
+        ("argument_bytes", c_size_t),
+    )
 
 
 @dataclass(frozen=True)
@@ -26,28 +46,57 @@ class Program:
     def read(cls, data: bytes, name: str) -> "Program":
         signature = read_kernel(data, name)
         layout = Layout.parse(signature.layout) if signature.layout else None
-        return cls(name, signature, layout, *isolate(data, name))
+        program = cls(name, signature, layout, *isolate(data, name))
+        if program.offsets[-1] > _MOST_ARGUMENT_BYTES:
+            raise SpirvError(f"kernel {name!r} has over {_MOST_ARGUMENT_BYTES} bytes of parameters")
+        declared = [(each.kind, each.size_bytes) for each in signature.parameters]
+        if layout and declared != [each for slot in layout.slots for each in parameters_of(slot)]:
+            raise SpirvError(f"the module's argument layout does not match kernel {name!r}")
+        return program
 
-    def module(self, source: Path) -> Module:
-        """`source` built for this kernel. It includes native/user_kernel.hpp."""
-        offset, described = 0, []
+    @property
+    def has_local_memory(self) -> bool:
+        return any(each.kind is Kind.LOCAL for each in self.signature.parameters)
+
+    @cached_property
+    def offsets(self) -> tuple[int, ...]:
+        """Where each parameter starts in the block, and then where the block ends.
+
+        As in a C struct, so the parameters of one exported argument have no gaps between them.
+        """
+        offsets, end = [], 0
         for parameter in self.signature.parameters:
-            pointer = parameter.kind is Kind.POINTER
-            size = parameter.size_bytes
-            described.append(f"pointer_at({offset})," if pointer else f"value_at({offset},{size}),")
-            offset += _slot(size)
-        defines = {
-            "KERNEL_NAME": f'"{self.entry}"',
-            "KERNEL_BYTES": str(offset + _SLOT_BYTES),
-            "KERNEL_PARAMETERS": "".join(described),
-        }
-        return Module(source, tuple(defines.items()), host_only=True)
+            offsets.append(end + -end % min(parameter.size_bytes, 8))
+            end = offsets[-1] + parameter.size_bytes
+        return (*offsets, end)
+
+    def pack(self, values: Sequence[bytes]) -> bytes:
+        """The block, from one value for each parameter."""
+        spans = zip(values, pairwise(self.offsets), strict=True)
+        return b"".join(value.ljust(end - start, b"\0") for value, (start, end) in spans)
+
+    def source(self) -> KernelSource:
+        places = [
+            _Place(_PLACE_KINDS.get(parameter.kind, 0), offset, parameter.size_bytes)
+            for parameter, offset in zip(self.signature.parameters, self.offsets, strict=False)
+        ]
+        return KernelSource(
+            self.entry.encode(),
+            self.spirv,
+            len(self.spirv),
+            (_Place * len(places))(*places),
+            len(places),
+            self.offsets[-1],
+        )
 
 
-def pack(values: Sequence[bytes]) -> bytes:
-    """The block that `Program.module` describes. A spare slot keeps it from being empty."""
-    return b"".join(value.ljust(_slot(len(value)), b"\0") for value in values) + bytes(_SLOT_BYTES)
-
-
-def _slot(size_bytes: int) -> int:
-    return -(-size_bytes // _SLOT_BYTES) * _SLOT_BYTES
+def parameters_of(slot: Slot) -> Iterator[tuple[Kind, int]]:
+    """The kind and size of each parameter that numba-dpex makes of one argument."""
+    dtype, word = np.dtype(slot.dtype), (Kind.INTEGER, 8)
+    if slot.dimensions:
+        yield from (word, word, (Kind.LOCAL if slot.local else Kind.POINTER, 8))
+        yield from [word] * 2 * slot.dimensions
+    elif dtype.kind == "c":
+        yield from [(Kind.FLOAT, dtype.itemsize // 2)] * 2
+    else:
+        yield Kind.FLOAT if dtype.kind == "f" else Kind.INTEGER, dtype.itemsize

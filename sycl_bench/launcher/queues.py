@@ -4,6 +4,7 @@ import os
 import sys
 from typing import Any
 
+import sycl_bench.launcher.forks  # noqa: F401 (it must see every fork after the runtime starts)
 from sycl_bench.runtime.environment import device_filter, driver_variables
 from sycl_bench.runtime.find import check_platform, embedded_driver
 

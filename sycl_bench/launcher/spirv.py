@@ -16,6 +16,7 @@ from sycl_bench.launcher.spirv_module import (
     parse,
     text_words,
 )
+from sycl_bench.launcher.spirv_structs import with_sized_structs
 from sycl_bench.launcher.spirv_types import Kind, Parameter, Types
 
 __all__ = [
@@ -84,7 +85,7 @@ def isolate(data: bytes, name: str) -> tuple[bytes, str]:
     """The module with kernel names that no other module has, and the new name of `name`.
 
     The runtime finds kernels by name across a whole process. The layout note is removed first, so
-    it has no effect on the names.
+    it has no effect on the names. Structs behind untyped pointers get their size.
     """
     module = _without_note(parse(data))
     _function_of(module, name)
@@ -93,7 +94,7 @@ def isolate(data: bytes, name: str) -> tuple[bytes, str]:
         old: "_".join(["k", *re.findall("[A-Za-z0-9]+", old[:40]), digest, str(index)])
         for index, old in enumerate(module.kernels())
     }
-    return _renamed(module, names).encode(), names[name]
+    return with_sized_structs(_renamed(module, names)).encode(), names[name]
 
 
 def with_layout(data: bytes, layout: str) -> bytes:

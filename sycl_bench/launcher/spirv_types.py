@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
 from sycl_bench.launcher.spirv_module import Instruction, Module, Op, SpirvError, damaged
 
@@ -9,7 +10,8 @@ POINTER_BYTES = 8
 MOST_BYTES = 2**32
 """No device takes an argument near this size, and nested arrays could grow without limit."""
 
-_LOCAL, _PRIVATE = 4, 7
+_LOCAL, PRIVATE = 4, 7
+_PADDED_BYTES = range(256, 1025)
 _SHARED = frozenset({0, 5, 8, 5936, 5937})
 """Storage classes: constant, global, generic, and Intel's device-only and host-only."""
 _PACKED = 10
@@ -25,6 +27,8 @@ _UNSUPPORTED: dict[int, str] = {
 
 class Kind(StrEnum):
     POINTER = "pointer"
+    LOCAL = "local"
+    """A pointer to local memory."""
     INTEGER = "integer"
     FLOAT = "float"
     STRUCT = "struct"
@@ -43,12 +47,18 @@ class Parameter:
 
     Compilers with opaque pointers declare a one-byte integer where they cannot infer the type.
     """
+    is_complex: bool = False
+    """Whether it is a struct of two equal floats, as complex numbers are."""
+    is_padded: bool = False
+    """Whether it is a struct of unknown size, for which `size_bytes` are set aside."""
 
 
 @dataclass(frozen=True)
 class _Extent:
     size_bytes: int
     alignment_bytes: int
+    float_bytes: int = 0
+    """The size of the floats that fill it, if it holds nothing else."""
 
 
 class Types:
@@ -81,18 +91,39 @@ class Types:
             return self._value(type_id, where)
         storage = declaration.word(1)
         pointee = declaration.word(2) if declaration.op == Op.TYPE_POINTER else None
-        if storage in _SHARED:
-            return Parameter(Kind.POINTER, POINTER_BYTES, self._scalar(pointee))
-        if storage == _PRIVATE and pointee is not None:  # How compilers pass a struct by value.
+        if storage in _SHARED or storage == _LOCAL:
+            kind = Kind.LOCAL if storage == _LOCAL else Kind.POINTER
+            return Parameter(kind, POINTER_BYTES, self._scalar(pointee))
+        if self.hides_struct(type_id):
+            return Parameter(Kind.STRUCT, self.padded_bytes, is_padded=True)
+        if storage == PRIVATE and pointee is not None:  # How compilers pass a struct by value.
             return self._value(pointee, where)
-        memory = "local memory" if storage == _LOCAL else f"storage class {storage}"
-        raise _unsupported(where, f"a pointer to {memory}")
+        raise _unsupported(where, f"a pointer to storage class {storage}")
+
+    def hides_struct(self, type_id: int) -> bool:
+        """Whether it is a private pointer with no type, or with the byte that stands for none."""
+        declaration = self._declaration(type_id)
+        if declaration.op not in _POINTERS or declaration.word(1) != PRIVATE:
+            return False
+        if declaration.op == Op.TYPE_POINTER:
+            return self._scalar(declaration.word(2)) == (Kind.INTEGER, 1)
+        return declaration.op == Op.TYPE_UNTYPED_POINTER
+
+    @cached_property
+    def padded_bytes(self) -> int:
+        """Room for a struct of unknown size: enough for the module's own, within reason."""
+        structs = (key for key in self._extents if self._declarations[key].op == Op.TYPE_STRUCT)
+        sizes = (self._extents[key].size_bytes for key in structs)
+        largest = max((size for size in sizes if size in _PADDED_BYTES), default=_PADDED_BYTES[0])
+        return largest + -largest % 16
 
     def _value(self, type_id: int, where: str) -> Parameter:
         op = self._declaration(type_id).op
         if type_id not in self._extents:
             raise _unsupported(where, _UNSUPPORTED.get(op, "of a type with no known size"))
-        return Parameter(_SCALARS.get(op, Kind.STRUCT), self._extents[type_id].size_bytes)
+        extent = self._extents[type_id]
+        is_complex = extent.size_bytes == 2 * extent.float_bytes >= 8
+        return Parameter(_SCALARS.get(op, Kind.STRUCT), extent.size_bytes, is_complex=is_complex)
 
     def _scalar(self, type_id: int | None) -> tuple[Kind, int] | None:
         if type_id in self._extents and (kind := _SCALARS.get(self._declaration(type_id).op)):
@@ -108,13 +139,13 @@ class Types:
         if each.op in _POINTERS:
             return _Extent(POINTER_BYTES, POINTER_BYTES)
         if each.op in _SCALARS and (bits := each.word(1)) in (8, 16, 32, 64):
-            return _Extent(bits // 8, bits // 8)
+            return _Extent(bits // 8, bits // 8, bits // 8 if each.op == Op.TYPE_FLOAT else 0)
         if each.op == Op.TYPE_VECTOR and (item := self._extents.get(each.word(1))):
             size = item.size_bytes * (4 if each.word(2) == 3 else each.word(2))
-            return _Extent(size, size)
+            return _Extent(size, size, item.float_bytes)
         if each.op == Op.TYPE_ARRAY and (item := self._extents.get(each.word(1))):
             length = self.constants.get(each.word(2), 0)
-            return _Extent(item.size_bytes * length, item.alignment_bytes)
+            return _Extent(item.size_bytes * length, item.alignment_bytes, item.float_bytes)
         if each.op == Op.TYPE_STRUCT:
             return self._struct(each.operands[1:], each.word(0) in self._packed)
         return None
@@ -127,7 +158,8 @@ class Types:
             alignment = 1 if packed else extent.alignment_bytes
             size += -size % alignment + extent.size_bytes
             widest = max(widest, alignment)
-        return _Extent(size + -size % widest, widest)
+        floats = {self._extents[member].float_bytes for member in members}
+        return _Extent(size + -size % widest, widest, floats.pop() if len(floats) == 1 else 0)
 
 
 def _packed(module: Module) -> set[int]:
@@ -140,5 +172,5 @@ def _packed(module: Module) -> set[int]:
 
 def _unsupported(where: str, what: str) -> SpirvError:
     return SpirvError(
-        f"{where} is {what}; only pointers to global memory, numbers and structs can be passed"
+        f"{where} is {what}; only global or local memory, numbers and structs can be passed"
     )

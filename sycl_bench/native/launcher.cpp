@@ -1,62 +1,63 @@
-// The native side of sycl_bench.Kernel, built once for each kernel. It runs in the user's process
+// The native side of sycl_bench.Kernel, one build for all kernels. It runs in the user's process
 // on the user's dpctl queue, and needs nothing from the core library.
 // A launch is a built-in function, because a ctypes call would add a third to its cost.
-#include "python_abi.hpp"
-#include "user_kernel.hpp"
+#include "launcher/lifetimes.hpp"
+#include "launcher/ordering.hpp"
+
+#include <pthread.h>
 
 using namespace sycl_bench;
 
 namespace {
 
-using Events = std::vector<sycl::event>;
-
-// dpctl.SyclEvent, and two functions of dpctl's C API. Mirrored in launcher/launch.py.
-struct EventApi {
-  PyObject *type;
-  sycl::event *(*unwrap)(PyObject *);
-  PyObject *(*wrap_copy)(sycl::event *);
+// What `prepare` adds to a binding. Mirrored in launcher/prepared.py, which keeps it alive.
+struct Signature {
+  const Rule *rules;
+  ssize_t count;
+  std::uint64_t most_local_bytes;
+  PyObject *recheck; // raises the fault in a list of arguments, or returns them in plainer types
 };
 
 struct Binding {
   sycl::queue queue;
-  std::function<void(sycl::queue &)> launch;
-  std::function<sycl::event(sycl::queue &, const Events &)> submit;
-  EventApi events{};
+  UserLaunch launch;
+  bool direct, in_order;
+  const Signature *signature;
+  Reference queue_object;
+  BehindMark mark{};
+
+  void launched() {
+    if (in_order)
+      mark.set(queue_object.get());
+  }
 };
 
-// Runs `call` without the GIL, which host tasks may need. On false, a Python error is set.
+bool is_forked = false;
+Lifetimes &lifetimes = *new Lifetimes; // never destroyed: by then Python is gone
+
+// Host tasks may need the GIL, so no wait holds it.
+struct WithoutGil {
+  PyThreadState *thread = PyEval_SaveThread();
+  ~WithoutGil() { PyEval_RestoreThread(thread); }
+};
+
+// On false, a Python error is set.
 template <class Call>
 bool guarded(const Call &call) {
-  std::optional<std::string> message;
-  PyThreadState *thread = PyEval_SaveThread();
+  if (is_forked)
+    return PyErr_Format(PyExc_RuntimeError, "%U", dpctl->fork_message);
   try {
     call();
+    return true;
   } catch (const std::exception &error) {
-    message = error.what();
+    return PyErr_Format(PyExc_RuntimeError, "the SYCL runtime refused: %s", error.what());
+  } catch (const PythonError &) {
+    return false;
   }
-  PyEval_RestoreThread(thread);
-  if (message)
-    PyErr_Format(PyExc_RuntimeError, "the SYCL runtime refused: %s", message->c_str());
-  return !message;
 }
 
-template <class Launch>
-Binding *bind_launch(const sycl::queue &queue, const Launch &launch, bool direct) {
-  if (direct)
-    return new Binding{queue, [=](sycl::queue &queue) { launch.launch(queue, 0); },
-                       [=](sycl::queue &queue, const Events &after) {
-                         return queue.parallel_for(launch.range, after, launch.kernel);
-                       }};
-  return new Binding{queue,
-                     [=](sycl::queue &queue) {
-                       oneapi::submit(queue, [&](sycl::handler &cgh) { launch.record(cgh, 0); });
-                     },
-                     [=](sycl::queue &queue, const Events &after) {
-                       return queue.submit([&](sycl::handler &cgh) {
-                         cgh.depends_on(after);
-                         launch.record(cgh, 0);
-                       });
-                     }};
+PyObject *none_if(bool succeeded) {
+  return succeeded ? Py_BuildValue("") : nullptr;
 }
 
 // `self` is a tuple: the binding's address, and the Python object that owns it.
@@ -64,70 +65,159 @@ Binding &binding_of(PyObject *self) {
   return *static_cast<Binding *>(PyLong_AsVoidPtr(PyTuple_GetItem(self, 0)));
 }
 
-PyObject *launch(PyObject *self, PyObject *) {
+PyObject *launch_bound(PyObject *self, PyObject *) {
   Binding &binding = binding_of(self);
-  return guarded([&] { binding.launch(binding.queue); }) ? Py_BuildValue("") : nullptr;
+  return none_if(guarded([&] {
+    if (const WithoutGil released; binding.direct)
+      binding.launch.launch(binding.queue);
+    else
+      binding.launch.launch_by_handler(binding.queue);
+    binding.launched();
+  }));
 }
 
-bool collect(const EventApi &api, PyObject *depends, Events &after) {
-  const std::unique_ptr<PyObject, void (*)(PyObject *)> tuple(PySequence_Tuple(depends), Py_DecRef);
-  if (!tuple)
-    return false;
-  for (ssize_t index = 0; index < PyTuple_Size(tuple.get()); ++index) {
-    PyObject *event = PyTuple_GetItem(tuple.get(), index);
-    if (PyObject_IsInstance(event, api.type) != 1)
-      return PyErr_Format(PyExc_TypeError, "depends holds %R, not a dpctl.SyclEvent", event);
-    after.push_back(*api.unwrap(event));
-  }
-  return true;
-}
-
-PyObject *submit(PyObject *self, PyObject *arguments, PyObject *keywords) {
+PyObject *submit_bound(PyObject *self, PyObject *arguments, PyObject *keywords) {
   Binding &binding = binding_of(self);
   const char *const names[] = {"depends", nullptr};
   PyObject *depends = nullptr;
-  Events after;
+  if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|O:launch", names, &depends))
+    return nullptr;
   std::optional<sycl::event> event;
-  if (PyArg_ParseTupleAndKeywords(arguments, keywords, "|O:launch", names, &depends) &&
-      (!depends || collect(binding.events, depends, after)) &&
-      guarded([&] { event = binding.submit(binding.queue, after); }))
-    return binding.events.wrap_copy(&*event);
-  return nullptr;
+  const bool submitted = guarded([&] {
+    Events after;
+    if (depends)
+      append_events(depends, after);
+    if (const WithoutGil released; binding.direct)
+      event = binding.launch.submit_after(binding.queue, after);
+    else
+      event = binding.launch.submit_by_handler(binding.queue, after);
+    binding.launched();
+  });
+  return submitted ? dpctl->copy_event(&*event) : nullptr;
 }
 
-PyMethodDef eventless{"launch", reinterpret_cast<void *>(launch), METH_NOARGS,
-                      "Submit the kernel once, with no event."};
-PyMethodDef with_event{"launch", reinterpret_cast<void *>(submit), METH_VARARGS | METH_KEYWORDS,
-                       "Submit the kernel to run after `depends`, and return its SyclEvent."};
+// False if an argument does not fit. It holds the GIL throughout, as dpctl's submissions do.
+bool try_launch(Binding &binding, PyObject *const *arguments, ssize_t count) {
+  const Signature &signature = *binding.signature;
+  if (count != signature.count)
+    return false;
+  UserLaunch launch = binding.launch;
+  Packer packer(binding.queue, launch.kernel);
+  packer.used.reserve(count);
+  for (ssize_t index = 0; index < count; ++index)
+    if (!packer.pack(signature.rules[index], arguments[index]))
+      return false;
+  if (packer.local_bytes > signature.most_local_bytes)
+    return false;
+
+  std::vector<UsedMemory> &used = packer.used;
+  const auto is_on_queue = [&](const UsedMemory &each) { return *each.queue == binding.queue; };
+  std::optional<sycl::event> event;
+  if (!binding.mark.is_set() || !std::all_of(used.begin(), used.end(), is_on_queue))
+    event = submit_ordered(launch, binding.queue, binding.queue_object.get(), used);
+  else if (lifetimes.holds_all(used))
+    launch.launch(binding.queue);
+  else // new memory may be a temporary, which this event lets go of soonest
+    event = launch.submit_after(binding.queue, {});
+  lifetimes.hold(used, binding.queue, event);
+  binding.launched();
+  lifetimes.sweep();
+  return true;
+}
+
+PyObject *launch_prepared(PyObject *self, PyObject *const *arguments, ssize_t count) {
+  Binding &binding = binding_of(self);
+  return none_if(guarded([&] {
+    if (try_launch(binding, arguments, count))
+      return;
+    const Reference given = owned(PyList_New(0));
+    for (ssize_t index = 0; index < count; ++index)
+      if (PyList_Append(given.get(), arguments[index]) != 0)
+        throw PythonError{};
+    const Reference plainer =
+        owned(PyObject_CallFunctionObjArgs(binding.signature->recheck, given.get(), nullptr));
+    std::vector<PyObject *> again;
+    for (ssize_t index = 0; index < PyTuple_Size(plainer.get()); ++index)
+      again.push_back(PyTuple_GetItem(plainer.get(), index));
+    if (!try_launch(binding, again.data(), again.size())) {
+      PyErr_Format(PyExc_TypeError, "these arguments cannot be passed: %R", given.get());
+      throw PythonError{};
+    }
+  }));
+}
+
+PyObject *sweep(PyObject *, PyObject *) {
+  return none_if(is_forked || guarded([] { lifetimes.sweep(); }));
+}
+
+PyObject *state_of_behind(PyObject *, PyObject *manager) {
+  Reference state;
+  guarded([&] { state = catch_up(manager); });
+  return state.release();
+}
+
+// In the order of `_Style` in launcher/launch.py.
+PyMethodDef launches[] = {
+    {"launch", reinterpret_cast<void *>(launch_bound), METH_NOARGS,
+     "Submit the kernel once, with no event."},
+    {"launch", reinterpret_cast<void *>(submit_bound), METH_VARARGS | METH_KEYWORDS,
+     "Submit the kernel to run after `depends`, and return its SyclEvent."},
+    {"launch", reinterpret_cast<void *>(launch_prepared), METH_FASTCALL,
+     "Submit the kernel with these arguments, in order with dpnp's work on them."}};
+PyMethodDef sweeper{"sweep", reinterpret_cast<void *>(sweep), METH_VARARGS,
+                    "Free the memory that only finished launches still hold."};
+PyMethodDef state_getter{"_state", reinterpret_cast<void *>(state_of_behind), METH_O,
+                         "The pending events, with one for the launches that had none."};
+
+void finish(Binding &binding) {
+  const std::vector<Lifetimes::Held> held = lifetimes.take(binding.queue);
+  std::vector<sycl::queue> queues{binding.queue};
+  for (const Lifetimes::Held &each : held) // a launch leaves a barrier on another queue's memory
+    if (const sycl::queue &own = *dpctl->queue_of(each.memory.get()); own != queues.back())
+      queues.push_back(own);
+  const WithoutGil released;
+  for (sycl::queue &queue : queues)
+    queue.wait();
+}
 
 } // namespace
 
 extern "C" {
 
-EXPORT Binding *sycl_bench_bind(const sycl::queue *queue, const char *spirv,
-                                std::size_t spirv_bytes, const void *arguments,
-                                const std::size_t *sizes, int size_count, bool direct) {
+// Returns the function for gc.callbacks, and the getter of a marked manager's `_state`.
+EXPORT PyObject *sycl_bench_start(const DpctlApi *api) {
+  dpctl = api;
+  pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
+  return Py_BuildValue("NN", PyCFunction_NewEx(&sweeper, nullptr, nullptr),
+                       PyCFunction_NewEx(&state_getter, nullptr, nullptr));
+}
+
+// `signature` is null for a launch with fixed arguments.
+EXPORT Binding *sycl_bench_bind(PyObject *queue_object, const KernelSource *source,
+                                const void *arguments, const std::size_t *sizes, int size_count,
+                                bool direct, const Signature *signature) {
   Binding *binding = nullptr;
   guarded([&] {
-    binding = with_launch({spirv, spirv_bytes}, arguments, {sizes, sizes + size_count},
-                          [&](const auto &launch) { return bind_launch(*queue, launch, direct); });
+    const UserLaunch launch(describe(*source), arguments, {sizes, sizes + size_count});
+    const sycl::queue &queue = *dpctl->unwrap_queue(queue_object);
+    binding =
+        new Binding{queue, launch, direct, queue.is_in_order(), signature, shared(queue_object)};
   });
   return binding;
 }
 
-// With null `events`, the function is eventless.
-EXPORT PyObject *sycl_bench_function(PyObject *self, const EventApi *events) {
-  if (events)
-    binding_of(self).events = *events;
-  return PyCFunction_NewEx(events ? &with_event : &eventless, self, nullptr);
+EXPORT PyObject *sycl_bench_function(PyObject *self, int style) {
+  return PyCFunction_NewEx(&launches[style], self, nullptr);
 }
 
 EXPORT void sycl_bench_wait(Binding *binding) {
-  guarded([&] { binding->queue.wait(); });
+  guarded([&] { finish(*binding); });
 }
 
 EXPORT void sycl_bench_release(Binding *binding) {
-  if (guarded([&] { binding->queue.wait(); }))
-    guarded([&] { delete binding; });
+  guarded([&] {
+    finish(*binding);
+    delete binding;
+  });
 }
 }

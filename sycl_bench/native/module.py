@@ -10,7 +10,6 @@ DEFAULT_ARGUMENTS = 2
 """The counting kernel takes a pointer and an integer, so that both kinds are paid for."""
 COUNT_SPIRV = SPIRV / f"count_{DEFAULT_ARGUMENTS}.spv"
 COUNT_ENTRY = f"_ZTS5GroupILi{DEFAULT_ARGUMENTS}EE"
-LAUNCHER_SOURCE = SOURCES / "launcher.cpp"
 MODULE_FILE = "module.so"
 """Instructions in a library of this name are counted as the runtime's inlined headers."""
 
@@ -44,5 +43,7 @@ def shim(source: Path) -> Module:
 
 
 CORE = Module(SOURCES / "core.cpp")
+LAUNCHER = Module(SOURCES / "launcher.cpp", host_only=True)
+USER_KERNEL = Module(SOURCES / "loops" / "user_kernel.cpp", host_only=True)
 PROBE = shim(SOURCES / "shims" / "probe.cpp")
 CALLGRIND = shim(SOURCES / "shims" / "callgrind.cpp")

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sycl_bench.protocol.batches import Batch, Watch
+from sycl_bench.protocol.batches import Batch, Options, Watch
 from sycl_bench.providers.python import Call, Session, expect, time_calls
 
 
 class Counter:
-    def __init__(self, session: Session) -> None:
-        self._tally = session.device_memory(8)
+    def __init__(self, session: Session, row: Options | None = None) -> None:
+        self._tally = session.device_memory(8, row)
         self.arguments = [self._tally, np.uint32(1)]
 
     def time(self, calls: Sequence[Call], launches: int, wait: Call, watch: Watch) -> Batch:

@@ -7,6 +7,7 @@ from typing import Any
 import dpctl.program
 import numpy as np
 
+from sycl_bench.launcher.local import Local
 from sycl_bench.native.module import COUNT_ENTRY, COUNT_SPIRV
 from sycl_bench.protocol.batches import Batch, Options, Prepared, Watch
 from sycl_bench.providers.counting import Counter
@@ -34,13 +35,18 @@ def load_kernel(queue: Any, spirv: bytes, entry: str) -> Any:
 
 
 def as_dpctl(arguments: Sequence[Any]) -> list[Any]:
-    """dpctl takes scalars as ctypes values."""
-    return [
-        np.ctypeslib.as_ctypes_type(each.dtype.name)(each.item())
-        if isinstance(each, np.generic)
-        else each
-        for each in arguments
-    ]
+    return list(map(_as_dpctl, arguments))
+
+
+def _as_dpctl(value: Any) -> Any:
+    if isinstance(value, Local):
+        return dpctl.WorkGroupMemory(value.size_bytes)
+    if isinstance(value, np.complexfloating):
+        return dpctl.RawKernelArg(value.tobytes())
+    if isinstance(value, np.generic):
+        name = "uint8" if isinstance(value, np.bool_) else value.dtype.name
+        return np.ctypeslib.as_ctypes_type(name)(value.item())
+    return value
 
 
 def _copies(session: Session, queue: Any, most: int) -> Prepared:

@@ -33,8 +33,9 @@ class Session:
     def run_host_task(self) -> None:
         self.queue({"in_order": True})._submit_keep_args_alive((), []).wait()
 
-    def device_memory(self, size_bytes: int) -> Any:
-        return dpctl.memory.MemoryUSMDevice(size_bytes, queue=self.queue({"in_order": True}))
+    def device_memory(self, size_bytes: int, row: Options | None = None) -> Any:
+        """On the queue of `row`, or else on an in-order one."""
+        return dpctl.memory.MemoryUSMDevice(size_bytes, queue=self.queue(row or {"in_order": True}))
 
 
 def time_calls(calls: Sequence[Call], wait: Call, watch: Watch) -> Batch:

@@ -5,7 +5,7 @@ as the plainest route does: a handler on an in-order queue.
 """
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sycl_bench.launcher.program import Program, pack
+from sycl_bench.launcher.local import Local
+from sycl_bench.launcher.program import Program
+from sycl_bench.launcher.ranges import check_range
+from sycl_bench.launcher.values import as_bytes
 from sycl_bench.model import PLAIN_HANDLER
 from sycl_bench.native.binding import Core
 from sycl_bench.protocol.batches import Batch, Fault, Options, Prepared, Watch
 
-_shared: dict[str, tuple[list[Any], dict[int, list[NDArray[Any]]]]] = {}
+_shared: dict[str, tuple[list[Any], dict[Hashable, list[NDArray[Any]]]]] = {}
 """A kernel's arguments and reference results serve all its rows, since one runs at a time."""
 
 
@@ -41,8 +44,9 @@ class _NativeMemory:
 def prepare(session: Any, options: Options, libraries: list[str]) -> Prepared:
     if options["case"] not in _shared:
         _shared[options["case"]] = [_argument(session, value) for value in options["values"]], {}
-    arguments, references_by_count = _shared[options["case"]]
-    arrays = [pair for pair in zip(options["values"], arguments, strict=True) if pair[0]["shape"]]
+    arguments, known_references = _shared[options["case"]]
+    pairs = zip(options["values"], arguments, strict=True)
+    arrays = [(value, memory) for value, memory in pairs if value["shape"] and not value["local"]]
     front_end = _from_cpp if options["front_end"] == "native" else _from_python
     loop, plain = (
         front_end(session, chosen, libraries, arguments)
@@ -56,9 +60,10 @@ def prepare(session: Any, options: Options, libraries: list[str]) -> Prepared:
         return batch, [memory.copy_to_host().view(value["type"]) for value, memory in arrays]
 
     def run(count: int, watch: Watch) -> Batch:
-        if count not in references_by_count:
-            references_by_count[count] = from_fresh_arrays(plain, count, Watch())[1]
-        references = references_by_count[count]
+        work = (count, str(options["group"]))  # a reduction's result depends on its work-groups
+        if work not in known_references:
+            known_references[work] = from_fresh_arrays(plain, count, Watch())[1]
+        references = known_references[work]
         batch, results = from_fresh_arrays(loop, count, watch)
         for number, ((value, _), result) in enumerate(zip(arrays, results, strict=True), 1):
             stated = value["expect"] is not None
@@ -78,6 +83,8 @@ def _filled(value: Options, element: float) -> NDArray[Any]:
 def _argument(session: Any, value: Options) -> Any:
     if value["shape"] is None:
         return np.dtype(value["type"]).type(value["value"])
+    if value["local"]:
+        return Local(value["shape"], value["type"])
     size_bytes = _filled(value, 0).nbytes
     if isinstance(session, Core):
         return _NativeMemory(session, size_bytes)
@@ -87,15 +94,14 @@ def _argument(session: Any, value: Options) -> Any:
 def _from_cpp(
     session: Any, options: Options, libraries: list[str], values: Sequence[Any]
 ) -> Prepared:
-    spirv = Program.read(Path(options["spirv"]).read_bytes(), options["entry"]).spirv
-    scalars = (each if isinstance(each, np.generic) else np.uint64(each.address) for each in values)
-    code = ctypes.create_string_buffer(spirv)
-    block = ctypes.create_string_buffer(pack([scalar.tobytes() for scalar in scalars]))
+    program = _program(options)
+    addressed = (np.uint64(v.address) if isinstance(v, _NativeMemory) else v for v in values)
+    source = program.source()
+    block = ctypes.create_string_buffer(program.pack(list(map(as_bytes, addressed))))
     native = {
-        "spirv_address": ctypes.addressof(code),
-        "spirv_bytes": len(spirv),
+        "source_address": ctypes.addressof(source),
         "arguments_address": ctypes.addressof(block),
-        "sizes": " ".join(map(str, options["sizes"])),
+        "sizes": " ".join(map(str, check_range(program, options["whole"], options["group"]).sizes)),
     }
     loop: Prepared = session.prepare(libraries[0], {**options, **native})
     return loop
@@ -107,15 +113,21 @@ def _from_python(session: Any, options: Options, _: list[str], values: Sequence[
     from sycl_bench.providers.dpctl_calls import as_dpctl, load_kernel
     from sycl_bench.providers.python import Call, time_calls
 
-    queue, spirv, sizes = session.queue(options), Path(options["spirv"]), options["sizes"]
+    queue, whole, group = session.queue(options), options["whole"], options["group"]
+    program = _program(options)
     launch: Call
     if options["front_end"] == "dpctl":
-        kernel = load_kernel(queue, spirv.read_bytes(), options["entry"])
-        whole, group = sizes[: len(sizes) // 2], sizes[len(sizes) // 2 :]
-        launch = partial(queue.submit_async, kernel, as_dpctl(values), whole, group)
+        kernel = load_kernel(queue, program.spirv, program.entry)
+        space = check_range(program, whole, group)
+        sizes = (list(space.whole), space.group and list(space.group))
+        launch = partial(queue.submit_async, kernel, as_dpctl(values), *sizes)
     else:
-        whole, group = options["global_size"], options["local_size"]
-        launch = Kernel.from_spirv(spirv, options["entry"]).bind(
-            queue, values, whole, group, options["no_handler"], events=options["events"]
+        direct, events = options["no_handler"], options["events"]
+        launch = Kernel(program).bind(
+            queue, values, whole, group, direct, events=events, unordered=True
         )
     return lambda count, watch: time_calls([launch] * count, queue.wait, watch)
+
+
+def _program(options: Options) -> Program:
+    return Program.read(Path(options["spirv"]).read_bytes(), options["entry"])

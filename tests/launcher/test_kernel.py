@@ -1,10 +1,7 @@
 import gc
-import os
 import re
 import struct
-import sys
 import weakref
-from unittest import mock
 
 import numpy as np
 import pytest
@@ -12,30 +9,11 @@ import pytest
 import sycl_bench
 from sycl_bench.launcher.spirv import rename
 from sycl_bench.native.module import COUNT_ENTRY, COUNT_SPIRV, SPIRV
-from tests.support import ROOT, cli, execute, needs_numba_dpex, python
+from tests.launcher.kernels import counting, tally_bytes
+from tests.support import ROOT, python
 
 ADD = ROOT / "examples/add.spv"
 device = pytest.mark.device
-
-
-@pytest.fixture(scope="module")
-def dpctl():
-    # Later tests must find the driver as a user does, with no variable set.
-    with mock.patch.dict(os.environ):
-        sycl_bench.enable_cpu_device()
-        import dpctl.memory
-
-        yield dpctl
-
-
-@pytest.fixture(scope="module")
-def dpnp(dpctl):
-    return pytest.importorskip("dpnp")
-
-
-@pytest.fixture
-def queue(dpctl):
-    return dpctl.SyclQueue("opencl:cpu", property="in_order")
 
 
 @pytest.fixture
@@ -45,10 +23,6 @@ def arrays(dpnp, queue):
 
 def add():
     return sycl_bench.Kernel.from_spirv(ADD, "add")
-
-
-def counting():
-    return sycl_bench.Kernel.from_spirv(COUNT_SPIRV.read_bytes(), COUNT_ENTRY)
 
 
 def test_importing_the_package_loads_nothing_heavy():
@@ -63,7 +37,8 @@ def test_the_exported_kernel_gives_numpys_answer_on_views(dpctl, dpnp, order, no
     queue = dpctl.SyclQueue("opencl:cpu", property=order)
     a, b = np.random.default_rng(1).integers(-999, 999, (2, 200), dtype=np.int32)
     on_device = [dpnp.asarray(each, sycl_queue=queue) for each in (a, b, np.zeros_like(a))]
-    assert add().bind(queue, [x[72:] for x in on_device], (128,), (32,), no_handler)() is None
+    views = [x[72:] for x in on_device]
+    assert add().bind(queue, views, (128,), (32,), no_handler, unordered=True)() is None
     assert (on_device[2].asnumpy() == np.where(np.arange(200) < 72, 0, a + b)).all()
 
 
@@ -81,6 +56,19 @@ def test_events_order_launches_on_an_out_of_order_queue(dpctl, dpnp, no_handler)
     assert (total.asnumpy() == 202).all()
     with pytest.raises(TypeError, match=r"not a dpctl\.SyclEvent"):
         launch([event, 5])
+
+
+@device
+def test_an_eventless_binding_on_an_out_of_order_queue_warns_once(dpctl, queue, arrays, recwarn):
+    kernel, loose = add(), dpctl.SyclQueue("opencl:cpu")
+    kernel.bind(queue, arrays, (64,))
+    kernel.bind(loose, arrays, (64,), events=True)
+    kernel.bind(loose, arrays, (64,), unordered=True)
+    assert not recwarn
+    for _ in range(2):
+        kernel.bind(loose, arrays, (64,))()
+    (warning,) = recwarn
+    assert "unordered=True" in str(warning.message) and warning.filename == __file__
 
 
 @device
@@ -102,7 +90,7 @@ def test_a_binding_holds_its_arguments_until_its_work_is_done(dpctl, queue):
         pass
 
     tally = Memory(8, queue=queue)
-    tally.copy_from_host(np.array([0, 2_000_000], np.uint32).view(np.uint8))
+    tally.copy_from_host(tally_bytes(2_000_000))
     launch, alive = counting().bind(queue, [tally, np.uint32(1)], (1,), (1,)), weakref.ref(tally)
     view = np.frombuffer(dpctl.memory.MemoryUSMShared(tally), np.uint32)
     for _ in range(20):
@@ -184,48 +172,8 @@ queue = dpctl.SyclQueue("opencl:cpu")
 tally = dpctl.memory.MemoryUSMDevice(8, queue=queue)
 tally.copy_from_host(np.array([0, 500_000], np.uint32).view(np.uint8))
 kernel = sycl_bench.Kernel.from_spirv({str(COUNT_SPIRV)!r}, {COUNT_ENTRY!r})
-launch = kernel.bind(queue, [tally, np.uint32(1)], (1,), (1,))
+launch = kernel.bind(queue, [tally, np.uint32(1)], (1,), (1,), unordered=True)
 for _ in range(1000):
     launch()
 """)
     assert done.stderr == ""
-
-
-@device
-@needs_numba_dpex
-def test_a_two_dimensional_kernel_with_a_scalar_is_exported(tmp_path, dpnp, queue):
-    (tmp_path / "mine.py").write_text(
-        "import numba_dpex\n@numba_dpex.kernel\ndef scale(item, x, factor):\n"
-        "    row, column = item.get_global_id(0), item.get_global_id(1)\n"
-        "    x[row, column] = x[row, column] * factor + row\n"
-    )
-    export = ("export", tmp_path / "mine.py", "--arg=float32[:, :]", "-o", tmp_path / "scale.spv")
-    assert "did you mean scale?" in cli(*export, "scael", status=2).stderr
-    assert "takes 2 arguments" in cli(*export, "scale", status=2).stderr
-    cli(*export, "scale", "--arg=float32", "--dimensions=2")
-
-    host = np.arange(24, dtype=np.float32).reshape(4, 6)
-    x = dpnp.asarray(host, sycl_queue=queue)
-    kernel = sycl_bench.Kernel.from_spirv(tmp_path / "scale.spv", "scale")
-    kernel.bind(queue, [x, np.float32(2)], (4, 6), (2, 3))()
-    assert (x.asnumpy() == host * 2 + np.arange(4)[:, None]).all()
-
-
-@device
-@needs_numba_dpex
-def test_the_examples_in_the_docs_run(tmp_path):
-    page = (ROOT / "docs/launcher.md").read_text()
-    (tmp_path / "examples").mkdir()
-    (tmp_path / "examples/add.py").write_text((ROOT / "examples/add.py").read_text())
-    (export,) = re.findall(r"```sh\n(sycl-bench export.*?)```", page, re.S)
-    execute(
-        ["sh", "-c", export.replace("sycl-bench", '"$0" -m sycl_bench'), sys.executable],
-        cwd=tmp_path,
-    )
-
-    *scripts, benchmark = re.findall(r"```python\n(.*?)```", page, re.S)
-    assert len(scripts) == 2
-    python("\n".join(scripts), cwd=tmp_path, variables={"OCL_ICD_FILENAMES": ""})
-    (tmp_path / "test_mine.py").write_text(benchmark)
-    options = ["--sycl-flag=in_order=on", "--benchmark-max-time=0.01"]
-    assert "2 passed" in execute([sys.executable, "-m", "pytest", *options], cwd=tmp_path).stdout

@@ -118,9 +118,23 @@ def test_a_struct_is_laid_out_as_in_opencl_c(types, notes, size):
 
 
 @pytest.mark.parametrize(
+    ("types", "expected"),
+    [
+        ([(Op.TYPE_POINTER, C, LOCAL, F64)], Parameter(Kind.LOCAL, 8, (Kind.FLOAT, 8))),
+        (by_value(F64, F64), Parameter(Kind.STRUCT, 16, is_complex=True)),
+        (by_value(F32, I32), Parameter(Kind.STRUCT, 8)),
+        ([(Op.TYPE_UNTYPED_POINTER, C, PRIVATE)], Parameter(Kind.STRUCT, 256, is_padded=True)),
+        ([(Op.TYPE_POINTER, C, PRIVATE, I8)], Parameter(Kind.STRUCT, 256, is_padded=True)),
+    ],
+)
+def test_local_memory_complex_numbers_and_hidden_structs_are_recognised(types, expected):
+    assert read_kernel(assemble([C], types), "add").parameters == (expected,)
+
+
+@pytest.mark.parametrize(
     ("declaration", "what"),
     [
-        ((Op.TYPE_POINTER, A, LOCAL, I32), "a pointer to local memory"),
+        ((Op.TYPE_POINTER, A, 1, I32), "a pointer to storage class 1"),
         ((Op.TYPE_IMAGE, A, VOID, 1, 0, 0, 0, 0, 0, 0), "an image"),
         ((Op.TYPE_SAMPLER, A), "a sampler"),
         ((Op.TYPE_STRUCT, A, A), "of a type with no known size"),

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pytest
@@ -5,12 +6,14 @@ import pytest
 from sycl_bench.cases.case import WorkerKind
 from sycl_bench.cases.config import load_config
 from sycl_bench.cases.expand import expand
+from sycl_bench.cases.space import search_space
 from tests.support import BRIEF, ROOT, cli, failures, needs_numba_dpex, route, rows, run
 from tools import plants
 
 pytestmark = pytest.mark.device
 DIRECT, HANDLER, SCHEDULED = (False, False), (True, False), (True, True)
 EXAMPLE = ROOT / "examples/add.toml"
+LOCAL_SIZES = ROOT / "examples/stencil.toml"
 
 
 @pytest.mark.parametrize(
@@ -48,6 +51,7 @@ def test_a_front_end_takes_its_known_routes_on_both_orders(tmp_path, case, axis,
     "arguments",
     [
         ["--case=launcher", "--flag=events=off"],
+        ["--case=launcher", "--param=call=prepare"],
         ["--case=dpctl", "--param=call=submit_async"],
         ["--case=dpnp", "--param=operation=add"],
         ["--config", EXAMPLE, "--case=add", "--flag=no_handler=on,events=off"],
@@ -86,6 +90,31 @@ def test_a_users_kernel_gets_the_whole_flag_matrix(tmp_path):
         )
 
 
+def test_a_prepared_launch_is_direct_and_bypasses_the_scheduler(tmp_path):
+    found = run(tmp_path, "--case=launcher", "--param=call=prepare")["benchmarks"]
+    assert {row["params"]["in_order"]: route(row) for row in found} == {True: DIRECT, False: DIRECT}
+
+
+def test_a_kernel_with_local_memory_runs_at_each_local_size_from_every_front_end(tmp_path):
+    only = ("--flag=in_order=on,events=on,scheduler_bypass=on", "--param=batch=3")
+    every = "--param=front_end=native,launcher,dpctl"
+    found = run(tmp_path, "--config", LOCAL_SIZES, "--case=total", every, *only)["benchmarks"]
+    assert sorted(row["params"]["local_size"] for row in found) == sorted(["16", "64", "256"] * 3)
+    assert set(map(route, found)) == {HANDLER}
+
+
+def test_tune_searches_the_local_sizes_and_its_winner_runs(tmp_path):
+    winner, listed = tmp_path / "winner.toml", load_config(LOCAL_SIZES).selections[:1]
+    searched = {row.params["local_size"] for row in search_space(listed).candidates}
+    assert searched == {"auto", "256x1", "16x16", "1x256"}
+    fixed = ("--case=relax", "--flag=in_order=on,events=on,no_handler=off,scheduler_bypass=on")
+    fixed += ("--param=batch=2", "--param=local_size=16x16")
+    done = cli("tune", "--config", LOCAL_SIZES, *fixed, "--format=json", "-o", winner)
+    tuning = json.loads(done.stdout)
+    assert "local_size=16x16" in tuning["best"]["name"]
+    assert list(rows(run(tmp_path, "--config", winner))) == [tuning["best"]["name"]]
+
+
 def edited(tmp_path, old, new):
     shutil.copy(EXAMPLE.with_suffix(".spv"), tmp_path)
     assert old in EXAMPLE.read_text()
@@ -111,6 +140,10 @@ def test_without_expect_a_users_kernel_is_held_to_the_plain_route(tmp_path):
         ('"add.spv"', '"add.toml"', "SPIR-V"),
         ("local_size = [64]", "local_size = [7]", "must divide"),
         ('"int32", shape = [64], value = 2', '"float32", shape = [64]', "array of int32"),
+        ("local_size = [64]", "local_size = [[64], [7]]", "must divide"),
+        ("local_size = [64]", 'local_size = [64, "any"]', "'any' is neither"),
+        ("local_size = [64]", "local_size = []", "one to three numbers"),
+        ("value = 2", "value = 2, local = true", "a type and a shape alone"),
         ("value = 2", "value = 2.5", "2.5 is no int32"),
         ('  { type = "int32", shape = [64], value = 2 },\n', "", "takes 3 arguments (a, b, c)"),
     ],

@@ -6,17 +6,15 @@
 using namespace sycl_bench;
 
 void sycl_bench_loop(const Options &options, Loop &loop) {
-  const std::string spirv(reinterpret_cast<const char *>(options.number("spirv_address")),
-                          options.number("spirv_bytes"));
+  const auto *source = reinterpret_cast<const KernelSource *>(options.number("source_address"));
   const auto *arguments = reinterpret_cast<const void *>(options.number("arguments_address"));
   std::istringstream words(options.text("sizes"));
   const std::vector<std::size_t> sizes{std::istream_iterator<std::size_t>(words), {}};
 
-  loop = with_launch(spirv, arguments, sizes, [&](const auto &launch) {
-    return choose_route(options, launch, [&](auto submit) -> Loop {
-      return [=, queue = make_queue(options)](Batch &batch) mutable {
-        batch.time(batch.count, queue, submit);
-      };
-    });
+  const UserLaunch launch(describe(*source), arguments, sizes);
+  loop = choose_route(options, launch, [&](auto submit) -> Loop {
+    return [=, queue = make_queue(options)](Batch &batch) mutable {
+      batch.time(batch.count, queue, submit);
+    };
   });
 }

@@ -1,0 +1,94 @@
+"""What the native launcher knows of dpctl and dpnp. It mirrors native/launcher/dpctl_api.hpp."""
+
+import ctypes
+import sys
+from ctypes import c_char_p, c_int, c_int64, c_void_p, py_object
+from functools import cache
+from typing import Any
+
+from sycl_bench.launcher import forks
+from sycl_bench.launcher.local import Local
+from sycl_bench.launcher.values import address_of
+
+
+class Api(ctypes.Structure):
+    _fields_ = (
+        ("event_type", py_object),
+        ("memory_type", py_object),
+        ("local_type", py_object),
+        ("fork_message", py_object),
+        ("order_managers", py_object),
+        ("manager_type", py_object),
+        ("behind_manager_type", py_object),
+        ("event_of", c_void_p),
+        ("copy_event", c_void_p),
+        ("address_of", c_void_p),
+        ("queue_of", c_void_p),
+        ("unwrap_queue", c_void_p),
+        ("usm_array_type", py_object),
+        ("dpnp_array_type", py_object),
+    )
+
+
+class _UsmArray(ctypes.Structure):
+    _fields_ = (
+        ("head", c_void_p * 3),
+        ("address", c_void_p),
+        ("dimensions", c_int),
+        ("shape", ctypes.POINTER(c_int64)),
+        ("strides", c_void_p),
+        ("type_number", c_int),
+        ("flags", c_int),
+        ("memory", c_void_p),
+    )
+
+
+@cache
+def api() -> Api:
+    from dpctl import SyclEvent, _sycl_event, _sycl_queue
+    from dpctl.memory import _memory
+    from dpctl.utils import _order_manager
+
+    manager_type = _order_manager._SequentialOrderManager
+    return Api(
+        SyclEvent,
+        _memory._Memory,
+        Local,
+        forks.MESSAGE,
+        _order_manager.SequentialOrderManager,
+        manager_type,
+        type("BehindOrderManager", (manager_type,), {"__slots__": ()}),
+        _exported(_sycl_event, "SyclEvent_GetEventRef"),
+        _exported(_sycl_event, "SyclEvent_Make"),
+        _exported(_memory, "Memory_GetUsmPointer"),
+        _exported(_memory, "Memory_GetQueueRef"),
+        _exported(_sycl_queue, "SyclQueue_GetQueueRef"),
+    )
+
+
+def learn_array_type(value: Any) -> bool:
+    """Whether `value` is an array of dpnp or dpctl, which the native code reads from now on."""
+    if (dpnp := sys.modules.get("dpnp")) and isinstance(value, dpnp.ndarray):
+        api().dpnp_array_type = dpnp.ndarray
+        value = value.get_array()
+    found = [each for each in type(value).__mro__ if each.__name__ == "usm_ndarray"]
+    if not found:
+        return False
+    fields = _UsmArray.from_address(id(value))
+    seen = (fields.address or 0, fields.dimensions, fields.type_number, fields.memory)
+    if seen != (address_of(value), value.ndim, value.dtype.num, id(value.usm_data)):
+        raise RuntimeError(
+            "this dpnp lays its arrays out in a way that prepare does not know; use bind"
+        )
+    api().usm_array_type = found[0]
+    return True
+
+
+def _exported(module: Any, name: str) -> int:
+    """The address of a function in a Cython module's C interface."""
+    name_of = ctypes.PYFUNCTYPE(c_char_p, py_object)(("PyCapsule_GetName", ctypes.pythonapi))
+    pointer_of = ctypes.PYFUNCTYPE(c_void_p, py_object, c_char_p)(
+        ("PyCapsule_GetPointer", ctypes.pythonapi)
+    )
+    capsule = module.__pyx_capi__[name]
+    return int(pointer_of(capsule, name_of(capsule)))

@@ -1,0 +1,98 @@
+"""`export`, the example solver, and the code in docs/launcher.md."""
+
+import os
+import re
+import runpy
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import sycl_bench
+from tests.launcher.kernels import FROZEN, example, relaxed
+from tests.recipes import blocks, shell
+from tests.support import ROOT, cli, execute, needs_numba_dpex
+
+pytestmark = pytest.mark.device
+PAGE = "launcher.md"
+ICPX = shutil.which(os.environ.get("ICPX", "icpx"))
+needs_icpx = pytest.mark.skipif(not ICPX, reason="needs icpx on PATH, or its path in ICPX")
+
+
+@pytest.fixture
+def checkout(tmp_path, monkeypatch, dpnp):
+    """The names that the page's first block defines, in a folder that has the examples."""
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(blocks(PAGE, "Launching your own kernels", "python")[0], names)
+    return names
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        pytest.param("From numba-dpex", marks=needs_numba_dpex),
+        pytest.param("From OpenCL C", marks=needs_icpx),
+        pytest.param("From SYCL", marks=needs_icpx),
+    ],
+)
+def test_a_recipe_gives_a_kernel_that_computes(checkout, heading):
+    compilers = [Path(ICPX).parent, Path(ICPX).parent / "compiler"] if ICPX else []
+    path = os.pathsep.join(map(str, [Path(sys.executable).parent, *compilers, os.environ["PATH"]]))
+    shell(*blocks(PAGE, heading), Path.cwd(), {"PATH": path, "OCL_ICD_FILENAMES": ""})
+    (script,) = blocks(PAGE, heading, "python")
+    assert "assert" in script
+    exec(script, checkout)
+
+
+def test_the_blocks_on_bind_and_on_pytest_run(checkout):
+    for script in blocks(PAGE, "Fixed arguments", "python"):
+        exec(script, checkout)
+    (benchmark,) = blocks(PAGE, "Your own pytest benchmarks", "python")
+    Path("test_mine.py").write_text(benchmark)
+    options = ["test_mine.py", "--sycl-flag=in_order=on", "--benchmark-max-time=0.01"]
+    assert "2 passed" in execute([sys.executable, "-m", "pytest", *options]).stdout
+
+
+def test_the_solver_finds_numpys_answer_and_prints_what_the_page_says(dpnp, queue, capsys):
+    solver = runpy.run_path(str(ROOT / "examples/jacobi.py"))
+    u, sweeps = solver["solve"](example("relax").prepare(queue, (16, 16)), queue, 16)
+    expected = np.zeros((18, 18))
+    expected[0] = 1
+    for _ in range(sweeps):
+        expected = relaxed(expected, 0.25)
+    np.testing.assert_allclose(u.asnumpy(), expected, atol=1e-12)
+    solver["main"]()
+    assert f"jacobi.py\n{capsys.readouterr().out}```" in (ROOT / "docs" / PAGE).read_text()
+
+
+@needs_numba_dpex
+def test_a_kernel_with_every_kind_of_argument_is_exported_as_the_frozen_one_was(
+    tmp_path, dpnp, queue
+):
+    types = ["strided:float32[:, :]", "complex64[:,:]", "local:float32[:]", "complex64", "bool"]
+    arguments = [f"--arg={each}" for each in (*types, "int8", "int64[:]")]
+    export = ("export", FROZEN / "mixed.py", "--dimensions=2", "-o", tmp_path / "mixed.spv")
+    assert "did you mean mixed?" in cli(*export, "mixd", *arguments, status=2).stderr
+    assert "takes 7 arguments" in cli(*export, "mixed", *arguments[1:], status=2).stderr
+    cli(*export, "mixed", *arguments)
+
+    source = dpnp.arange(8, dtype="float32", sycl_queue=queue).reshape(4, 2).T
+    out = dpnp.zeros((2, 4), dtype="complex64", sycl_queue=queue)
+    visits = dpnp.zeros(1, dtype="int64", sycl_queue=queue)
+    launch = sycl_bench.Kernel.from_spirv(tmp_path / "mixed.spv", "mixed").prepare(
+        queue, (4, 2), (4, 1)
+    )
+    launch(source, out, sycl_bench.Local(4, "float32"), 1j, False, 3, visits)
+    assert (out.asnumpy() == source.asnumpy()[:, ::-1] * 1j + 3).all()
+
+
+@pytest.mark.parametrize(
+    ("text", "said"), [("local:int32", "an array may have local:"), ("flaot32[:]", "float32")]
+)
+def test_an_argument_type_that_does_not_exist_is_refused(text, said):
+    done = cli("export", FROZEN / "mixed.py", "mixed", "-o", "unused.spv", "--arg", text, status=2)
+    assert re.search(f"--arg .*{said}", done.stderr, re.S)
