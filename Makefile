@@ -60,6 +60,8 @@ bench-full: numba-dpex
 
 bench-python: numba-dpex
 	$(BIN)/python -m tools.launcher_speed
+	$(BIN)/python -m tools.prepared_speed
+	$(BIN)/python -m tools.jacobi_speed
 
 bench-profile: setup
 	$(BIN)/python -m tools.profile_overhead
