@@ -7,11 +7,14 @@ from sycl_bench.judge.evidence import Estimator, Evidence
 from sycl_bench.judge.matching import Pair
 from sycl_bench.model import Metric, Reason, Why
 from sycl_bench.model.metrics import SECONDS, SMALLEST
+from sycl_bench.stats.outliers import without_outliers
 from sycl_bench.stats.ratios import log_ratios, mean_of
 from sycl_bench.stats.sequential import Look, looks
 
 SCHEDULER_THRESHOLD_PERCENT = 5.0
 """The cost of a scheduler row differs more from process to process."""
+_COMMANDS_ERROR_SHARE = 0.2
+"""Commands vary by far more than the threshold, which therefore stops none of the false alarms."""
 
 
 def by_turns(pair: Pair, metric: Metric) -> Evidence:
@@ -35,13 +38,22 @@ def by_arriving_turns(final: bool) -> Estimator:
 
 
 def by_arriving_commands(final: bool) -> Estimator:
-    """The same for whole runs of two commands."""
+    """The same for whole runs of two commands, between which the machine may change its speed."""
 
     def estimate(pair: Pair, metric: Metric) -> Evidence:
         base, head = pair.values(metric)
         if metric.unit == SECONDS and (base < SMALLEST) != (head < SMALLEST):
             return by_recorded_figures(pair, metric)  # which finds no figure to compare with
-        return by_arriving_turns(final)(pair, metric)
+        evidence, logs = by_arriving_turns(final)(pair, metric), _logs(pair, metric)
+        steadied = (
+            replace(
+                look,
+                estimate=mean_of(without_outliers(logs[: look.pairs])),
+                alpha=look.alpha * _COMMANDS_ERROR_SHARE,
+            )
+            for look in evidence.looks
+        )
+        return replace(evidence, looks=tuple(steadied))
 
     return estimate
 
