@@ -14,14 +14,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sycl_bench.backends.level_zero import LevelZero
-from sycl_bench.cases.case import WorkerKind
 from sycl_bench.cases.catalogue import CATALOGUE
 from sycl_bench.cases.expand import Selection, expand
 from sycl_bench.errors import UsageError
 from sycl_bench.measure.options import Options
 from sycl_bench.measure.progress import Progress
 from sycl_bench.measure.recorder import Recorder
-from sycl_bench.measure.workers import Starter
+from sycl_bench.measure.workers import Profile, Starter
 from sycl_bench.model import RowId, metrics
 from sycl_bench.native.module import Module, shim
 from sycl_bench.runtime.environment import joined
@@ -68,11 +67,11 @@ class UnderItsOwnLibc(Starter):
 
     libraries: Path
 
-    def interpreter(self, kind: WorkerKind) -> tuple[list[str], dict[str, str]]:
-        python, environment = super().interpreter(kind)
+    def program(self, profile: Profile) -> tuple[list[str], dict[str, str]]:
+        program, environment = super().program(profile)
         linker = self.libraries / "ld-linux-x86-64.so.2"
         search = joined(self.libraries, environment["LD_LIBRARY_PATH"])
-        return [str(linker), "--library-path", search, *python], environment
+        return [str(linker), "--library-path", search, *program], environment
 
 
 def _counted(recorder: Recorder) -> dict[RowId, float]:

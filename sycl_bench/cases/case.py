@@ -107,7 +107,8 @@ class Job:
     """How a worker runs a row."""
 
     modules: tuple[Module, ...] = ()
-    provider: str = "native"
+    provider: str | None = None
+    """A module of `providers`. With none, the row is the loop in its first module."""
     worker: WorkerKind = WorkerKind.NATIVE
     options: Mapping[str, object] = field(default_factory=dict)
     """Given to the provider beside the row's params."""

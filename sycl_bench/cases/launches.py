@@ -149,7 +149,7 @@ THREADS = Case(
 COLD = Case(
     "cold",
     "the first launch of a fresh process, with runtime start and queue creation beside it",
-    lambda _params: Job((loop_module("cold"),), provider="cold"),
+    loop("cold"),
     inapplicable={
         "scheduler_bypass": BYPASS_ONLY,
         "events": Rule("an event is lost in the time that compiling the kernel takes"),

@@ -7,6 +7,7 @@ from random import Random
 from typing import NamedTuple
 
 from sycl_bench.cases.case import PlannedRow
+from sycl_bench.measure import cpus
 from sycl_bench.measure.pool import Pool, Sample
 from sycl_bench.measure.recorder import Recorder
 
@@ -33,20 +34,34 @@ def measure_generation(
         # Shuffled too: the order of preparation decides where a row's objects lie in memory.
         # Both sides follow one order, so that it favours neither.
         ranks = {player.row.id: random.random() for player in players}
-        for recorder, row in sorted(players, key=lambda player: ranks[player.row.id]):
-            recorder.attempt(row, pools[recorder].prepare)
-        for index in range(rounds):
-            due = [
-                each for each in groups if index < (_row(each).case.effort.most_rounds or rounds)
-            ]
-            for (recorder, row), sample in play_round(due, pools, random):
-                if record := recorder.records.get(row.id):
-                    if index == 0:
-                        record.samples.append([])
-                    record.samples[-1].append(sample)
+        prepare(sorted(players, key=lambda player: ranks[player.row.id]), pools)
+        with cpus.beside_workers():
+            for index in range(rounds):
+                due = [g for g in groups if index < (_row(g).case.effort.most_rounds or rounds)]
+                for (recorder, row), sample in play_round(due, pools, random):
+                    if record := recorder.records.get(row.id):
+                        if index == 0:
+                            record.samples.append([])
+                        record.samples[-1].append(sample)
         for recorder, row in players if with_traces else ():
             if row.case.from_trace and (spans := recorder.attempt(row, pools[recorder].trace)):
                 recorder.records[row.id].traced_figures.append(dict(row.case.from_trace(spans)))
+        for pool in pools.values():
+            pool.dismiss()
+
+
+def prepare(players: Sequence[Player], pools: Mapping[Recorder, Pool]) -> None:
+    """In the given order within each worker. The sides' workers of one name start together."""
+    by_worker: dict[str, dict[Recorder, list[PlannedRow]]] = defaultdict(lambda: defaultdict(list))
+    for recorder, row in players:
+        if row.id in recorder.records:
+            by_worker[row.worker_name][recorder].append(row)
+    for sides in by_worker.values():
+        for recorder, rows in sides.items():
+            pools[recorder].prepare_ahead(rows)
+        for recorder, rows in sides.items():
+            for row in rows:
+                recorder.attempt(row, pools[recorder].prepare)
 
 
 def play_round(

@@ -2,10 +2,9 @@
 
 import statistics
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Mapping, Sequence
+from operator import truediv
+from typing import NamedTuple, Self
 
 from sycl_bench.cases.case import PlannedRow
 from sycl_bench.errors import UsageError
@@ -16,7 +15,8 @@ from sycl_bench.measure.workers import START_SECONDS, Profile, Role
 from sycl_bench.model import Measurement, Metric, Route, Status, metrics
 from sycl_bench.native.module import CALLGRIND, PROBE
 from sycl_bench.protocol import messages
-from sycl_bench.protocol.batches import Batch, Fault, Span
+from sycl_bench.protocol.batches import Fault, Span
+from sycl_bench.protocol.messages import Reply
 
 # The runtime draws its whole graph for each scheduler submission, so the probe stays short.
 _PROBED_SUBMISSIONS = 8
@@ -28,13 +28,19 @@ class OutOfTime(Exception):
     """The testbed's deadline has passed, which is no fault of a row."""
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(NamedTuple):
     """One turn of one row."""
 
     values: Mapping[Metric, float]
     submissions: int
     """In all of the turn's timed batches."""
+
+
+class _Place(NamedTuple):
+    """Rows with equal places share a worker."""
+
+    profile: Profile
+    name: str
 
 
 class Pool:
@@ -43,27 +49,38 @@ class Pool:
     def __init__(self, testbed: Testbed, role: Role = Role.PLAIN) -> None:
         self._testbed = testbed
         self._role = role
-        self._workers: dict[tuple[Profile, str], WorkerProcess] = {}
+        self._workers: dict[_Place, WorkerProcess] = {}
+        self._starting: set[_Place] = set()
+        self._ready: dict[PlannedRow, WorkerProcess] = {}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         while self._workers:
-            self._workers.popitem()[1].stop(gently=error is None and self._role is not Role.COUNT)
+            self._drop(next(iter(self._workers)), gently=error is None)
+
+    def prepare_ahead(self, rows: Sequence[PlannedRow]) -> None:
+        """Begin, without waiting, what `prepare` must then finish for each row in this order."""
+        for row in rows:
+            place = self._place(row)
+            if not place.profile.cold:
+                self._spawned(place, row).post(self._preparation(row))
 
     def prepare(self, row: PlannedRow) -> None:
         """Start the row's worker and warm the row up, unless it needs an untouched process."""
         if not row.case.effort.fresh:
-            with self._worker_for(row):
-                pass
+            self._worker_for(row)
+
+    def dismiss(self) -> None:
+        """Let the workers exit while another pool's do."""
+        for worker in self._workers.values():
+            worker.dismiss()
 
     def turn(self, row: PlannedRow) -> Sample:
         effort = row.case.effort
-        batches = self._ask(
-            row, messages.Turn(row.name, row.count, effort.warm_ups, effort.batches)
-        )
-        sample = _sample(batches)
+        request = messages.Turn(row.name, row.count, effort.warm_ups, effort.batches)
+        sample = _sample(self._ask(row, request))
         for limit in row.case.limits:
             if (value := sample.values[metrics.figure(limit.figure)]) > limit.most:
                 message = f"{limit.figure} is {value:.1f} a submission; the limit is {limit.most:g}"
@@ -75,13 +92,15 @@ class Pool:
         seen = self._ask(row, messages.Probe(row.name, count, library))
         return Route(handler=seen.handlers > 0, scheduler=seen.scheduled > 0)
 
+    def count_ahead(self, row: PlannedRow) -> None:
+        """Begin, without waiting, what `count` must finish next."""
+        self._worker_for(row).post(self._counting(row))
+
     def count(self, row: PlannedRow) -> dict[Metric, Measurement]:
-        count, library = min(row.count, _WATCHED_SUBMISSIONS), str(self._testbed.library(CALLGRIND))
-        request = messages.Count(row.name, count, row.case.effort.warm_ups, library)
-        with self._worker_for(row) as worker:
-            batch = worker.ask(request, self._seconds_left(row))
+        worker = self._ready.get(row) or self._worker_for(row)
+        (submissions,) = self._answer(row, worker, self._counting(row)).submissions
         keep_as = kept_path(self._testbed.options.callgrind_folder, row.name)
-        return take_counts(worker.scratch, batch.submissions, keep_as)
+        return take_counts(worker.scratch, submissions, keep_as)
 
     def trace(self, row: PlannedRow) -> list[Span]:
         profiled = row.profiled()
@@ -89,39 +108,74 @@ class Pool:
             profiled, messages.Trace(profiled.name, min(row.count, _WATCHED_SUBMISSIONS))
         )
 
-    def _ask(self, row: PlannedRow, request: messages.Request[messages.Reply]) -> messages.Reply:
-        with self._worker_for(row) as worker:
-            return worker.ask(request, self._seconds_left(row))
+    def _counting(self, row: PlannedRow) -> messages.Count:
+        count, library = min(row.count, _WATCHED_SUBMISSIONS), str(self._testbed.library(CALLGRIND))
+        return messages.Count(row.name, count, row.case.effort.warm_ups, library)
 
-    @contextmanager
-    def _worker_for(self, row: PlannedRow) -> Iterator[WorkerProcess]:
-        """The worker that serves `row`, with the row prepared in it."""
-        fresh = row.case.effort.fresh
-        profile = Profile(row.job.worker, self._testbed.pinning(row), self._role, cold=fresh)
-        alone = fresh or self._testbed.options.process_each
-        key = profile, row.name if alone else row.worker_name
-        self._seconds_left(row)
-        for used_profile, name in list(self._workers):
-            if used_profile.cold:
-                self._workers.pop((used_profile, name)).stop(gently=self._role is not Role.COUNT)
-        if key not in self._workers:
-            self._workers[key] = self._testbed.start(profile)
-            if self._role is Role.PROBE:
-                self._check_witnesses(self._workers[key])
-        worker = self._workers[key]
+    def _preparation(self, row: PlannedRow) -> messages.Prepare:
+        return self._testbed.preparation(row, self._warm_up_count(row))
+
+    def _ask(self, row: PlannedRow, request: messages.Request[Reply]) -> Reply:
+        return self._answer(row, self._worker_for(row), request)
+
+    def _answer(
+        self, row: PlannedRow, worker: WorkerProcess, request: messages.Request[Reply]
+    ) -> Reply:
         try:
-            if row.id not in worker.prepared:
-                warm_up = self._testbed.preparation(row, self._warm_up_count(row))
-                worker.ask(warm_up, self._seconds_left(row))
-                worker.prepared.add(row.id)
-            yield worker
+            return worker.ask(request, self._seconds_left(row))
         except Fault as fault:
-            self._workers.pop(key).stop(gently=False)
+            self._drop(self._place(row), gently=False)
             if fault.status == Fault.UNUSABLE:
                 raise UsageError(f"cannot measure {row.name}: {fault}") from fault
             if fault.status == Status.TIMEOUT:
                 self._seconds_left(row)
             raise
+
+    def _place(self, row: PlannedRow) -> _Place:
+        job, fresh = row.job, row.case.effort.fresh
+        # Counts do not depend on the CPU, so a counting worker leaves the others theirs.
+        pinning = self._testbed.pinning(row)
+        profile = Profile(job.worker, pinning, self._role, fresh, job.provider is not None)
+        alone = fresh or self._testbed.options.process_each
+        return _Place(profile, row.name if alone else row.worker_name)
+
+    def _worker_for(self, row: PlannedRow) -> WorkerProcess:
+        """The worker that serves `row`, with the row prepared in it."""
+        if row in self._ready and not row.case.effort.fresh:
+            return self._ready[row]
+        for used in [place for place in self._workers if place.profile.cold]:
+            self._drop(used, gently=True)
+        place = self._place(row)
+        worker = self._spawned(place, row)
+        if place in self._starting:
+            self._starting.remove(place)
+            with self._testbed.starting(place.profile) as starter:
+                starter.await_device(worker, place.profile)
+            if self._role is Role.PROBE:
+                self._check_witnesses(worker)
+        if row.id not in worker.prepared:
+            self._answer(row, worker, self._preparation(row))
+            worker.prepared.add(row.id)
+        self._ready[row] = worker
+        return worker
+
+    def _spawned(self, place: _Place, row: PlannedRow) -> WorkerProcess:
+        if place not in self._workers:
+            self._seconds_left(row)
+            with self._testbed.starting(place.profile) as starter:
+                self._workers[place] = starter.spawn(place.profile)
+            if self._role is Role.PROBE:
+                self._workers[place].post(self._known_submission())
+            self._starting.add(place)
+        return self._workers[place]
+
+    def _drop(self, place: _Place, gently: bool) -> None:
+        worker = self._workers.pop(place)
+        self._ready = {row: each for row, each in self._ready.items() if each is not worker}
+        worker.stop(gently and self._role is not Role.COUNT)
+
+    def _known_submission(self) -> messages.Probe:
+        return messages.Probe(None, 1, str(self._testbed.library(PROBE)))
 
     def _warm_up_count(self, row: PlannedRow) -> int:
         if row.case.effort.fresh:
@@ -131,8 +185,7 @@ class Pool:
     def _check_witnesses(self, worker: WorkerProcess) -> None:
         """A blind witness would make every row look direct, or look as if it bypassed."""
         try:
-            request = messages.Probe(None, 1, str(self._testbed.library(PROBE)))
-            seen = worker.ask(request, START_SECONDS)
+            seen = worker.ask(self._known_submission(), START_SECONDS)
         except Fault as fault:
             raise UsageError(f"routes cannot be observed: a host task failed: {fault}") from fault
         if not seen.handlers:
@@ -155,15 +208,15 @@ class Pool:
         return min(left, self._testbed.timeout_seconds(row) * slowdown)
 
 
-def _sample(batches: list[Batch]) -> Sample:
-    submit = [batch.submit_seconds / batch.submissions for batch in batches]
-    complete = [batch.complete_seconds / batch.submissions for batch in batches]
+def _sample(timed: messages.Timed) -> Sample:
+    submit = list(map(truediv, timed.submit_seconds, timed.submissions))
+    complete = list(map(truediv, timed.complete_seconds, timed.submissions))
     values = {
         metrics.TIME: statistics.median(submit),
         metrics.COMPLETION: statistics.median(complete),
-        metrics.MEAN: statistics.fmean(submit),
-        metrics.MEAN_COMPLETION: statistics.fmean(complete),
+        metrics.MEAN: sum(submit) / len(submit),
+        metrics.MEAN_COMPLETION: sum(complete) / len(complete),
     }
-    for name in batches[0].figures:
-        values[metrics.figure(name)] = statistics.median(batch.figures[name] for batch in batches)
-    return Sample(values, sum(batch.submissions for batch in batches))
+    for name, value in timed.figures.items():
+        values[metrics.figure(name)] = value
+    return Sample(values, sum(timed.submissions))

@@ -1,34 +1,43 @@
 """The parent's handle on one worker process."""
 
 import os
+import select
 import signal
 import socket
 import subprocess
 import tempfile
 import time
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from sycl_bench.model import RowId, Status
 from sycl_bench.protocol.batches import Fault
-from sycl_bench.protocol.messages import Failed, Reply, Request, decode, encode
+from sycl_bench.protocol.messages import Failed, Reply, Request, decode
 
-BOOT = Path(__file__).with_name("boot.py")
 _EXIT_SECONDS = 2
 
 
 class WorkerProcess:
     def __init__(
-        self, python: Callable[[Path], Sequence[str]], environment: Mapping[str, str]
+        self,
+        program: Callable[[Path], Sequence[str]],
+        environment: Mapping[str, str],
+        encode: Callable[[object], bytes],
     ) -> None:
-        """`python` gives the interpreter's command line for a scratch folder."""
+        """`program` gives the command line for a scratch folder."""
         self._folder = tempfile.TemporaryDirectory(prefix="sycl-bench-", ignore_cleanup_errors=True)
         self.scratch = Path(self._folder.name)
         self.prepared: set[RowId] = set()
+        self._encode = encode
+        self._posted: deque[Request[Any]] = deque()
+        self._unread = bytearray()
         self._channel, theirs = socket.socketpair()
-        self._replies = self._channel.makefile("rb")
-        command = [*python(self.scratch), "-P", str(BOOT), "sycl_bench.providers.worker"]
+        self._readable = select.poll()
+        self._readable.register(self._channel, select.POLLIN)
+        command = program(self.scratch)
         with theirs, (self.scratch / "output").open("wb") as output:
             try:
                 # In a session of its own, Ctrl-C reaches only the parent, which then cleans up.
@@ -45,41 +54,66 @@ class WorkerProcess:
                 message = f"cannot start {command[0]}: {error.strerror}"
                 raise Fault(Fault.UNUSABLE, message) from error
 
+    def post(self, request: Request[Any]) -> None:
+        """Let it work ahead. Replies are then taken in the same order, by `ask` or `receive`."""
+        self._posted.append(request)
+        try:  # noqa: SIM105 (this runs between any two turns, and `suppress` is slow)
+            self._channel.sendall(self._encode(request))
+        except ConnectionError:
+            pass
+
     def ask(self, request: Request[Reply], timeout_seconds: float) -> Reply:
         """Raises Fault, after which the worker is of no more use."""
-        self._channel.settimeout(timeout_seconds)
-        try:
-            self._channel.sendall(encode(request))
-            line = self._replies.readline()
-        except TimeoutError:
-            raise Fault(Status.TIMEOUT, f"no answer within {timeout_seconds:g} s") from None
-        except ConnectionError:
-            line = b""
-        if not line.endswith(b"\n"):
-            raise Fault(Status.CRASHED, self._cause_of_death())
-        reply = decode(line)
+        if not self._posted:
+            self.post(request)
+        assert self._posted[0] is request or self._posted[0] == request
+        return cast(Reply, self.receive(timeout_seconds))
+
+    def receive(self, timeout_seconds: float) -> Any:
+        """The reply to the oldest request that was posted."""
+        self._posted.popleft()
+        reply = decode(self._line(timeout_seconds))
         if isinstance(reply, Failed):
             raise Fault(reply.status, reply.message)
-        return cast(Reply, reply)
+        return reply
+
+    def dismiss(self) -> None:
+        """Have it exit by itself, so that layers and tools under it can flush."""
+        with suppress(OSError):
+            self._channel.shutdown(socket.SHUT_WR)
 
     def stop(self, gently: bool) -> None:
-        """Gently, a worker exits by itself, so that layers and tools under it can flush."""
-        self._replies.close()
-        self._channel.close()
         try:
             if gently:
+                self.dismiss()
                 self._wait_briefly()
         finally:
             if self._process.returncode is None:
                 os.killpg(self._process.pid, signal.SIGKILL)
                 self._process.wait()
+            self._channel.close()
             self._folder.cleanup()
+
+    def _line(self, timeout_seconds: float) -> bytes:
+        while (end := self._unread.find(b"\n")) < 0:
+            if not self._readable.poll(timeout_seconds * 1000):
+                raise Fault(Status.TIMEOUT, f"no answer within {timeout_seconds:g} s")
+            try:
+                received = self._channel.recv(2**16)
+            except ConnectionError:
+                received = b""
+            if not received:
+                raise Fault(Status.CRASHED, self._cause_of_death())
+            self._unread += received
+        line = bytes(self._unread[:end])
+        del self._unread[: end + 1]
+        return line
 
     def _wait_briefly(self) -> None:
         # Popen.wait doubles its naps, and so takes up to twice as long as the exit itself.
         deadline = time.monotonic() + _EXIT_SECONDS
         while self._process.poll() is None and time.monotonic() < deadline:
-            time.sleep(0.002)
+            time.sleep(0.0003)
 
     def _cause_of_death(self) -> str:
         self._wait_briefly()

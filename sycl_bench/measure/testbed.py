@@ -4,7 +4,8 @@ import math
 import os
 import platform
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -21,7 +22,7 @@ from sycl_bench.model import PLAIN_HANDLER, Route, System
 from sycl_bench.native.build import Builder
 from sycl_bench.native.compilers import Compiler, host_compiler, sycl_compiler
 from sycl_bench.native.cxxflags import CxxFlags
-from sycl_bench.native.module import CORE, PROBE, Module
+from sycl_bench.native.module import CORE, PROBE, WORKER, Module
 from sycl_bench.protocol.batches import Device, Fault
 from sycl_bench.protocol.messages import Prepare
 from sycl_bench.runtime.environment import SELECTOR, device_filter, users_cpu_driver
@@ -72,7 +73,7 @@ class Testbed:
             self.library,
             kernel_cache_for(self),
         )
-        modules = [CORE, PROBE, *([stubbed.stub(self.runtime)] if stubbed else [])]
+        modules = [CORE, WORKER, PROBE, *([stubbed.stub(self.runtime)] if stubbed else [])]
         modules += (module for row in rows for module in row.job.modules)
         self._built = self._builder.build_all(modules, tell)
         self.device, self.system = self._examine()
@@ -128,9 +129,13 @@ class Testbed:
         options = {**row.params, **row.job.options, "stubbed": self.options.stubbed}
         return Prepare(row.name, row.job.provider, options, libraries, warm_up_count)
 
-    def start(self, profile: Profile) -> WorkerProcess:
+    @contextmanager
+    def starting(self, profile: Profile) -> Iterator[Starter]:
         """A worker that does not start is no fault of a row, so this raises UsageError."""
-        return self._start(profile)[0]
+        try:
+            yield self.starter
+        except Fault as fault:
+            raise UsageError(_why_no_start(fault, self.starter, profile.kind)) from fault
 
     def open_device(self) -> Device:
         """As a worker that is started now finds it."""
@@ -162,10 +167,8 @@ class Testbed:
         return [*row.job.modules, row.job.backend_module(BACKENDS[self.device.backend])]
 
     def _start(self, profile: Profile) -> tuple[WorkerProcess, Device]:
-        try:
-            return self.starter.start(profile)
-        except Fault as fault:
-            raise UsageError(_why_no_start(fault, self.starter, profile.kind)) from fault
+        with self.starting(profile) as starter:
+            return starter.start(profile)
 
     def _start_and_launch(self, starter: Starter) -> WorkerProcess:
         request = self.preparation(_PLAIN_LAUNCH, 1)

@@ -1,6 +1,5 @@
-"""How a worker is started: its interpreter, its environment, and the tool that watches it."""
+"""How a worker is started: its program, its environment, and the tool that watches it."""
 
-import os
 import shutil
 import sys
 import tempfile
@@ -8,22 +7,25 @@ import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cache
 from pathlib import Path
 
 from sycl_bench.backends.backend import Backend
 from sycl_bench.cases.case import WorkerKind
+from sycl_bench.measure import cpus
 from sycl_bench.measure.callgrind import valgrind_command
 from sycl_bench.measure.process import WorkerProcess
 from sycl_bench.model import Status
-from sycl_bench.native.module import CORE, PROBE, Module
+from sycl_bench.native.module import CORE, PROBE, SPIRV, WORKER, Module
 from sycl_bench.protocol.batches import Device, Fault
-from sycl_bench.protocol.messages import Inspect, Open
+from sycl_bench.protocol.messages import Inspect, Open, as_json, as_words
 from sycl_bench.runtime.environment import driver_libraries, joined, runtime_environment
 from sycl_bench.runtime.find import Runtime, describe_runtime
 from sycl_bench.runtime.install import NUMBA_DPEX, numba_dpex_python
 
 START_SECONDS = 120
 _RUNTIME_FILES = ("libsycl.so", "libsycl-preview.so")
+_PYTHON_WORKER = ("-P", str(Path(__file__).with_name("boot.py")), "sycl_bench.providers.worker")
 _SESSIONS = {
     WorkerKind.NATIVE: "sycl_bench.native.binding:Core",
     WorkerKind.PYTHON: "sycl_bench.providers.python:Session",
@@ -58,6 +60,7 @@ class Profile:
     role: Role = Role.PLAIN
     cold: bool = False
     """Whether it must compile its kernels itself, whatever any cache holds."""
+    in_python: bool = False
 
 
 @dataclass(frozen=True)
@@ -78,44 +81,55 @@ class Starter:
         return self.runtime
 
     def start(self, profile: Profile) -> tuple[WorkerProcess, Device]:
-        """Raises Fault."""
-        python, environment = self.interpreter(profile.kind)
+        """Raises Fault, as its two halves do."""
+        worker = self.spawn(profile)
+        try:
+            return worker, self.await_device(worker, profile)
+        except BaseException:
+            worker.stop(gently=False)
+            raise
+
+    def spawn(self, profile: Profile) -> WorkerProcess:
+        """A worker that has begun to open its device."""
+        program, environment = self.program(profile)
         stub = self.library(self.stubbed.stub(self.runtime)) if self.stubbed else None
         if self.stubbed and stub:
             environment |= self.stubbed.stub_variables(stub, environment)
         environment |= self._tool_variables(profile, environment)
 
         def command(scratch: Path) -> list[str]:
-            return [*valgrind_command(scratch), *python] if profile.role is Role.COUNT else python
+            return [*valgrind_command(scratch), *program] if profile.role is Role.COUNT else program
 
-        cpu = max(os.sched_getaffinity(0))
-        settings = {
-            "core": str(self.library(CORE)),
-            "stub": str(stub or ""),
-            "device": self.device_filter,
-        }
-        worker = WorkerProcess(command, environment)
-        try:
-            request = Open(
-                _SESSIONS[profile.kind],
-                settings,
-                str(worker.scratch),
-                preload=driver_libraries(self.environment) if self.is_foreign else [],
-                process_cpu=cpu if profile.pinning is Pinning.PROCESS else None,
-                thread_cpu=cpu if profile.pinning is Pinning.THREAD else None,
-            )
-            device = worker.ask(request, START_SECONDS)
-            mapped = worker.ask(Inspect([], []), START_SECONDS).mapped
-            _check_runtime(mapped, self.runtime_of(profile.kind))
-        except BaseException:
-            worker.stop(gently=False)
-            raise
-        return worker, device
+        worker = WorkerProcess(command, environment, as_json if profile.in_python else as_words)
+        pinned, free = [cpus.measuring()], cpus.allowed()
+        request = Open(
+            str(self.library(CORE)),
+            str(stub or ""),
+            self.device_filter,
+            str(SPIRV),
+            str(worker.scratch),
+            preload=driver_libraries(self.environment) if self.is_foreign else [],
+            process_cpus=pinned if profile.pinning is Pinning.PROCESS else free,
+            thread_cpus=free if profile.pinning is Pinning.NONE else pinned,
+            session=_SESSIONS[profile.kind] if profile.in_python else None,
+        )
+        worker.post(request)
+        worker.post(Inspect([], []))
+        return worker
 
-    def interpreter(self, kind: WorkerKind) -> tuple[list[str], dict[str, str]]:
-        if kind is WorkerKind.NUMBA_DPEX:
-            return numba_dpex_python(self.environment)
-        return [sys.executable], runtime_environment(self.environment, self.runtime.lib)
+    def await_device(self, worker: WorkerProcess, profile: Profile) -> Device:
+        device: Device = worker.receive(START_SECONDS)
+        _check_runtime(worker.receive(START_SECONDS).mapped, self.runtime_of(profile.kind))
+        return device
+
+    def program(self, profile: Profile) -> tuple[list[str], dict[str, str]]:
+        if profile.kind is WorkerKind.NUMBA_DPEX:
+            python, environment = numba_dpex_python(self.environment)
+            return [*python, *_PYTHON_WORKER], environment
+        environment = runtime_environment(self.environment, self.runtime.lib)
+        if profile.in_python:
+            return [sys.executable, *_PYTHON_WORKER], environment
+        return [str(self.library(WORKER))], environment
 
     def _tool_variables(self, profile: Profile, environment: Mapping[str, str]) -> dict[str, str]:
         # numpy's idle threads would spin.
@@ -140,11 +154,15 @@ def kernel_cache_for(owner: object) -> str:
     return folder
 
 
+@cache
+def _own_libraries(runtime: Runtime) -> set[str]:
+    return {str(path.resolve()) for name in _RUNTIME_FILES for path in runtime.lib.glob(f"{name}*")}
+
+
 def _check_runtime(mapped: list[str], runtime: Runtime) -> None:
     """A preloaded libsycl silently wins, and a gate would then compare a runtime with itself."""
-    loaded = [path for path in mapped if Path(path).name.startswith(_RUNTIME_FILES)]
-    own = {path.resolve() for name in _RUNTIME_FILES for path in runtime.lib.glob(f"{name}*")}
-    if not loaded or not own.issuperset(map(Path, loaded)):
+    loaded = [path for path in mapped if path.rpartition("/")[2].startswith(_RUNTIME_FILES)]
+    if not loaded or not _own_libraries(runtime).issuperset(loaded):
         raise Fault(
             Status.CRASHED,
             f"the worker loaded {', '.join(loaded) or 'no libsycl'} in place of the one in "

@@ -1,13 +1,12 @@
-"""The C interface of core.cpp, through ctypes. Only workers import this."""
+"""The C interface of core_api.hpp, through ctypes. Only Python workers import this."""
 
 import ctypes
-import time
+import os
 from collections.abc import Callable
 from ctypes import CFUNCTYPE, POINTER, byref, c_char_p, c_double, c_int, c_int64, c_long, c_void_p
 from functools import partial
 from typing import Any
 
-from sycl_bench.native.module import SPIRV
 from sycl_bench.protocol.batches import (
     OBSERVER,
     Batch,
@@ -18,6 +17,7 @@ from sycl_bench.protocol.batches import (
     Span,
     Watch,
 )
+from sycl_bench.protocol.messages import Open, option_words
 
 _FIGURE = CFUNCTYPE(None, c_char_p, c_double)
 _SPAN = CFUNCTYPE(None, c_char_p, c_long, c_int, POINTER(c_int64))
@@ -35,9 +35,6 @@ class NativeLoop:
         self._on_figure = _FIGURE(lambda name, value: self._figures.update({name.decode(): value}))
 
     def __call__(self, count: int, watch: Watch) -> Batch:
-        return self.back_to_back(count, 1, watch)[0]
-
-    def back_to_back(self, count: int, batches: int, watch: Watch) -> list[Batch]:
         callbacks = _Callbacks(figure=self._on_figure)
         if watch.observe:
             callbacks.observe = watch.observe
@@ -47,40 +44,27 @@ class NativeLoop:
                     Span(label.decode(), thread, queue, *times[:5])
                 )
             )
-        totals = (c_int64 * 3 * batches)()
-        self._run(ctypes.c_size_t(count), batches, byref(callbacks), totals)
-        return [
-            Batch(n, submit * 1e-9, end * 1e-9, dict(self._figures)) for n, submit, end in totals
-        ]
+        totals = (c_int64 * 3)()
+        self._run(ctypes.c_size_t(count), 1, byref(callbacks), totals)
+        return Batch(totals[0], totals[1] * 1e-9, totals[2] * 1e-9, dict(self._figures))
 
 
 class Core:
-    """A native worker's session: the core library with a device chosen."""
+    """The session of a provider that drives C++ loops: the core library with a device chosen."""
 
-    def __init__(self, settings: Options) -> None:
-        began = time.perf_counter()
+    def __init__(self, request: Open) -> None:
         # Global, so that each loop finds the core, and a preloaded library finds the runtime.
-        self._library = ctypes.CDLL(settings["core"], ctypes.RTLD_GLOBAL)
+        self._library = ctypes.CDLL(request.core, ctypes.RTLD_GLOBAL)
         self._library.sycl_bench_status.restype = c_char_p
         self._library.sycl_bench_message.restype = c_char_p
         # A stub that leaves the kernel's own count in memory has no such function.
-        stub = ctypes.CDLL(settings["stub"]) if settings["stub"] else None
+        stub = ctypes.CDLL(request.stub) if request.stub else None
         stub_launches = getattr(stub, "sycl_bench_stub_launches", None)
-        try:
-            self._call("open", settings["device"].encode(), bytes(SPIRV), stub_launches)
-        except Fault as fault:
-            found = (f"{d.backend}:{d.type} ({d.name})" for d in self._devices(every=True))
-            raise Fault(Fault.NO_DEVICE, ", ".join(found) or "none") from fault
-        self.start_seconds = time.perf_counter() - began
-        self.device = self._devices(every=False)[0]
+        self._call("open", request.device.encode(), os.fsencode(request.kernels), stub_launches)
+        self._call("device", _DEVICE(self._keep_device))
 
     def prepare(self, library: str, options: Options) -> Prepared:
-        words = [
-            text.encode(errors="surrogateescape")
-            for name, value in options.items()
-            if value is not None
-            for text in (name, ("off", "on")[value] if isinstance(value, bool) else str(value))
-        ]
+        words = [os.fsencode(word) for word in option_words(options)]
         loop = c_void_p()
         make = ctypes.CDLL(library).sycl_bench_loop
         self._call("prepare", make, (c_char_p * (len(words) + 1))(*words), byref(loop))
@@ -98,19 +82,10 @@ class Core:
     def copy(self, to: int, source: int, size_bytes: int) -> None:
         self._call("copy", c_void_p(to), c_void_p(source), ctypes.c_size_t(size_bytes))
 
-    def _devices(self, every: bool) -> list[Device]:
-        found: list[Device] = []
-
-        def report(*fields: Any) -> None:
-            *texts, takes_spirv = fields
-            backend, kind, name, driver, platform = (
-                t.decode(errors="replace").strip() for t in texts
-            )
-            backend = backend.removeprefix("ext_oneapi_")
-            found.append(Device(backend, kind, name, driver, platform, takes_spirv))
-
-        self._call("devices", every, _DEVICE(report))
-        return found
+    def _keep_device(self, *fields: Any) -> None:
+        *texts, takes_spirv = fields
+        backend, kind, name, driver, platform = (text.decode(errors="replace") for text in texts)
+        self.device = Device(backend, kind, name, driver, platform, takes_spirv)
 
     def _call(self, name: str, *arguments: Any) -> None:
         function = getattr(self._library, f"sycl_bench_{name}")

@@ -99,7 +99,7 @@ class Builder:
         return _Recipe(
             compiler=compiler,
             sources=(module.source, *module.further_sources),
-            flags=(*FLAGS, *_LIBRARY_FLAGS, *line_tables, *defines),
+            flags=(*FLAGS, *(() if module.is_program else _LIBRARY_FLAGS), *line_tables, *defines),
             link_flags=(runtime_library if module.uses_sycl else "-ldl", *module.link_flags),
             output_name=module.file_name,
             uses_sycl=module.uses_sycl,

@@ -1,4 +1,4 @@
-// The C interface that binding.py calls, and the state that all loops share.
+// The C interface of core_api.hpp, and the state that all loops share.
 #include "core.hpp"
 
 #include "image.hpp"
@@ -21,7 +21,6 @@ void rethrow(sycl::exception_list errors) {
     std::rethrow_exception(error);
 }
 
-// No exception crosses the C interface: a call returns false, and the cause is kept.
 template <class Call>
 bool guarded(const Call &call) {
   try {
@@ -33,6 +32,9 @@ bool guarded(const Call &call) {
   } catch (const std::exception &error) {
     last_status = "crashed";
     last_message = error.what();
+  } catch (...) {
+    last_status = "crashed";
+    last_message = "an exception that is no std::exception was thrown";
   }
   return false;
 }
@@ -40,7 +42,30 @@ bool guarded(const Call &call) {
 std::string backend_name(const sycl::device &device) {
   std::ostringstream name;
   name << device.get_backend();
-  return name.str();
+  const std::string text = name.str(), vendor = "ext_oneapi_";
+  return text.rfind(vendor, 0) == 0 ? text.substr(vendor.size()) : text;
+}
+
+const char *type_name(const sycl::device &device) {
+  return device.is_cpu() ? "cpu" : device.is_gpu() ? "gpu" : "accelerator";
+}
+
+// Some drivers pad a name with spaces.
+std::string trimmed(std::string text) {
+  text.erase(text.find_last_not_of(" \t\n") + 1);
+  return text.erase(0, text.find_first_not_of(" \t\n"));
+}
+
+std::string device_name(const sycl::device &device) {
+  return trimmed(device.get_info<sycl::info::device::name>());
+}
+
+std::string every_device() {
+  std::string found;
+  for (const sycl::device &device : sycl::device::get_devices())
+    found += (found.empty() ? "" : ", ") + backend_name(device) + ':' + type_name(device) + " (" +
+             device_name(device) + ')';
+  return found.empty() ? "none" : found;
 }
 
 // Every adapter that takes SPIR-V reports it so, and SYCL 2020 has no other way to ask.
@@ -123,81 +148,71 @@ void Batch::report_spans() {
 
 using namespace sycl_bench;
 
-extern "C" {
-
-EXPORT const char *sycl_bench_status() {
+const char *sycl_bench_status() {
   return last_status.c_str();
 }
 
-EXPORT const char *sycl_bench_message() {
+const char *sycl_bench_message() {
   return last_message.c_str();
 }
 
-// An empty filter leaves the choice to the runtime and ONEAPI_DEVICE_SELECTOR.
-EXPORT bool sycl_bench_open(const char *filter, const char *kernels, std::uint32_t (*stub)()) {
+bool sycl_bench_open(const char *filter, const char *kernels, std::uint32_t (*launches)()) {
   kernel_folder = kernels;
-  stub_counter = stub;
+  stub_counter = launches;
   return guarded([&] {
-    chosen_device = *filter ? new sycl::device(sycl::ext::oneapi::filter_selector(filter))
-                            : new sycl::device(sycl::default_selector_v);
+    try {
+      chosen_device = *filter ? new sycl::device(sycl::ext::oneapi::filter_selector(filter))
+                              : new sycl::device(sycl::default_selector_v);
+    } catch (const std::exception &) {
+      throw Fault("no-device", every_device());
+    }
   });
 }
 
-// Reports the chosen device, or with `all` every device.
-EXPORT bool sycl_bench_devices(bool all, void (*report)(const char *backend, const char *type,
-                                                        const char *name, const char *driver,
-                                                        const char *platform, bool takes_spirv)) {
+bool sycl_bench_device(void (*report)(const char *, const char *, const char *, const char *,
+                                      const char *, bool)) {
   return guarded([&] {
-    for (const auto &device : all ? sycl::device::get_devices() : std::vector{*chosen_device})
-      report(backend_name(device).c_str(),
-             device.is_cpu()   ? "cpu"
-             : device.is_gpu() ? "gpu"
-                               : "accelerator",
-             device.get_info<sycl::info::device::name>().c_str(),
-             device.get_info<sycl::info::device::driver_version>().c_str(),
-             device.get_platform().get_info<sycl::info::platform::name>().c_str(),
-             takes_spirv(device));
+    const sycl::device &device = *chosen_device;
+    report(backend_name(device).c_str(), type_name(device), device_name(device).c_str(),
+           trimmed(device.get_info<sycl::info::device::driver_version>()).c_str(),
+           trimmed(device.get_platform().get_info<sycl::info::platform::name>()).c_str(),
+           takes_spirv(device));
   });
 }
 
-// `words` alternates names and values, and ends with a null.
-EXPORT bool sycl_bench_prepare(decltype(sycl_bench_loop) *make, const char **words, Loop **loop) {
+bool sycl_bench_prepare(void *make, const char **words, void **loop) {
   return guarded([&] {
     Options options;
     for (; *words; words += 2)
       options.values[words[0]] = words[1];
-    *loop = new Loop;
-    make(options, **loop);
+    auto *made = new Loop;
+    reinterpret_cast<decltype(sycl_bench_loop) *>(make)(options, *made);
+    *loop = made;
   });
 }
 
-// Runs batches back to back. For each, `totals` receives the submissions, then the nanoseconds to
-// submit and to complete them.
-EXPORT bool sycl_bench_run(Loop *loop, std::size_t count, int batches, const Callbacks *callbacks,
-                           std::int64_t (*totals)[3]) {
+bool sycl_bench_run(void *loop, std::size_t count, int batches, const Callbacks *callbacks,
+                    Totals *totals) {
   return guarded([&] {
     for (int index = 0; index < batches; ++index) {
       Batch batch(count, *callbacks);
       batch.starts_turn = index == 0;
       batch.ends_turn = index == batches - 1;
-      (*loop)(batch);
+      (*static_cast<Loop *>(loop))(batch);
       batch.report_spans();
-      totals[index][0] = batch.submissions;
-      totals[index][1] = batch.submit_nanoseconds;
-      totals[index][2] = batch.complete_nanoseconds;
+      totals[index] = {static_cast<std::int64_t>(batch.submissions), batch.submit_nanoseconds,
+                       batch.complete_nanoseconds};
     }
   });
 }
 
-// A host task always takes a handler and the scheduler, so it shows whether a witness can see.
-EXPORT bool sycl_bench_run_host_task() {
+bool sycl_bench_run_host_task() {
   return guarded([] {
     make_queue({}).submit([](sycl::handler &cgh) { cgh.host_task([] {}); }).wait_and_throw();
   });
 }
 
-// The memory lasts as long as the process.
-EXPORT bool sycl_bench_allocate(std::size_t size_bytes, bool on_device, void **memory) {
+bool sycl_bench_allocate(std::size_t size_bytes, bool on_device, void **memory) {
   return guarded([&] {
     const auto kind = on_device ? sycl::usm::alloc::device : sycl::usm::alloc::host;
     if (!(*memory = sycl::malloc(size_bytes, side_queue(), kind)))
@@ -205,7 +220,6 @@ EXPORT bool sycl_bench_allocate(std::size_t size_bytes, bool on_device, void **m
   });
 }
 
-EXPORT bool sycl_bench_copy(void *to, const void *from, std::size_t size_bytes) {
+bool sycl_bench_copy(void *to, const void *from, std::size_t size_bytes) {
   return guarded([&] { side_queue().memcpy(to, from, size_bytes).wait_and_throw(); });
-}
 }

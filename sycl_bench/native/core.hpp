@@ -2,6 +2,8 @@
 // which defines `sycl_bench_loop` and finds the rest in the core library.
 #pragma once
 
+#include "core_api.hpp"
+
 #include <sycl/sycl.hpp>
 
 #include <chrono>
@@ -13,8 +15,6 @@
 #include <stdexcept>
 #include <string>
 #include <vector>
-
-#define EXPORT __attribute__((visibility("default")))
 
 namespace sycl_bench {
 
@@ -40,17 +40,6 @@ struct EXPORT Fault : std::runtime_error {
 inline std::int64_t now_nanoseconds() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
-
-// How a batch reports to its caller. Mirrored in binding.py.
-struct Callbacks {
-  // Told when submitting begins (1) and ends (0), for the route probe and the instruction
-  // counter. Null in a timed process.
-  void (*observe)(int submitting);
-  void (*figure)(const char *name, double value);
-  // Null unless tracing. The times are: host begin and end, then device submit, start and end,
-  // which are 0 where the command has no profiled event.
-  void (*span)(const char *label, long thread, int queue, const std::int64_t *nanoseconds);
-};
 
 // One timed run of a loop: start(), the submissions, submitted(), the wait, completed().
 class EXPORT Batch {

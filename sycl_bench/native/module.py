@@ -1,6 +1,6 @@
 """A library to build from this package's C++ sources."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 SOURCES = Path(__file__).parent
@@ -26,6 +26,7 @@ class Module:
     file_name: str = MODULE_FILE
     is_users: bool = False
     """Whether it is a user's own loop, whose faults are the source's and not the runtime's."""
+    is_program: bool = False
 
 
 def counting_module(source: Path, arguments: int = DEFAULT_ARGUMENTS) -> Module:
@@ -45,5 +46,6 @@ def shim(source: Path) -> Module:
 CORE = Module(SOURCES / "core.cpp")
 LAUNCHER = Module(SOURCES / "launcher.cpp", host_only=True)
 USER_KERNEL = Module(SOURCES / "loops" / "user_kernel.cpp", host_only=True)
+WORKER = replace(shim(SOURCES / "worker" / "main.cpp"), file_name="worker", is_program=True)
 PROBE = shim(SOURCES / "shims" / "probe.cpp")
 CALLGRIND = shim(SOURCES / "shims" / "callgrind.cpp")

@@ -3,7 +3,7 @@
 import ctypes
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 Options = Mapping[str, Any]
 OBSERVER = ctypes.CFUNCTYPE(None, ctypes.c_int)
@@ -66,11 +66,3 @@ class Batch:
 
 Prepared = Callable[[int, Watch], Batch]
 """Runs a batch of the given size, waits for it, and verifies it or raises Fault."""
-
-
-@runtime_checkable
-class BackToBack(Protocol):
-    """A Prepared that can run a whole turn with no Python between its batches."""
-
-    def back_to_back(self, count: int, batches: int, watch: Watch) -> list[Batch]:
-        """All of the batches carry the last one's figures."""

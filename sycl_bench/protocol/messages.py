@@ -1,10 +1,16 @@
-"""The requests that a worker answers, each with the type of its reply. One JSON line each."""
+"""The requests that a worker answers, each with the type of its reply.
+
+A message is one line of JSON, but the C++ worker takes its requests as plain words. Both forms give
+a record's fields in the order of their declaration, on which native/worker/main.cpp relies.
+"""
 
 import json
+import os
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from sycl_bench.protocol.batches import Batch, Device, Options, Span
+from sycl_bench.protocol.batches import Device, Options, Span
 
 Reply = TypeVar("Reply")
 
@@ -17,15 +23,19 @@ class Request(Generic[Reply]):
 class Open(Request[Device]):
     """Start the runtime and choose the device."""
 
-    session: str
-    """The class that does so, as `module:name`."""
-    settings: Options
+    core: str
+    stub: str
+    device: str
+    kernels: str
+    """The folder of the built-in kernels."""
     scratch: str
     preload: list[str]
-    process_cpu: int | None
-    """Pins the process before the runtime starts, so that a CPU driver sizes its threads for it."""
-    thread_cpu: int | None
-    """Pins the submitting thread alone, and leaves the driver's threads free."""
+    process_cpus: list[int]
+    """Set before the runtime starts, so that a CPU driver sizes its threads for them."""
+    thread_cpus: list[int]
+    """Set for the submitting thread alone, once the runtime has started."""
+    session: str | None
+    """In a Python worker, the class that opens the device, as `module:name`."""
 
 
 @dataclass(frozen=True)
@@ -45,14 +55,24 @@ class Inspect(Request[Loaded]):
 @dataclass(frozen=True)
 class Prepare(Request[None]):
     row: str
-    provider: str
+    provider: str | None
     options: Options
     libraries: list[str]
     warm_up_count: int
 
 
 @dataclass(frozen=True)
-class Turn(Request[list[Batch]]):
+class Timed:
+    """The totals of each timed batch."""
+
+    submissions: list[int]
+    submit_seconds: list[float]
+    complete_seconds: list[float]
+    figures: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Turn(Request[Timed]):
     row: str
     count: int
     warm_ups: int
@@ -75,7 +95,7 @@ class Probe(Request[Seen]):
 
 
 @dataclass(frozen=True)
-class Count(Request[Batch]):
+class Count(Request[Timed]):
     """Have callgrind dump the costs of one batch into the scratch folder."""
 
     row: str
@@ -98,19 +118,42 @@ class Failed:
     message: str
 
 
-_TAG = "$type"
-_RECORDS = (Batch, Device, Span, Loaded, Seen, Failed, *Request.__subclasses__())
-_TYPES = {record.__name__: record for record in _RECORDS}
+_RECORDS = (Timed, Device, Span, Loaded, Seen, Failed, *Request.__subclasses__())
+_TYPES = {f"${record.__name__}": record for record in _RECORDS}
 
 
-def encode(message: object) -> bytes:
-    text = json.dumps(message, default=lambda record: {_TAG: type(record).__name__, **vars(record)})
+def as_json(message: object) -> bytes:
+    text = json.dumps(message, default=lambda r: {f"${type(r).__name__}": list(vars(r).values())})
     return text.encode() + b"\n"
 
 
+def as_words(request: object) -> bytes:
+    """Each word ends in a zero byte. A list or a mapping begins with its number of words."""
+    words = [type(request).__name__]
+    for value in vars(request).values():
+        if isinstance(value, str | int | None):
+            words.append("" if value is None else str(value))
+        else:
+            items = list(option_words(value) if isinstance(value, Mapping) else map(str, value))
+            words += [str(len(items)), *items]
+    return os.fsencode("\0".join(words) + "\0")
+
+
+def option_words(options: Options) -> Iterator[str]:
+    """Names and values in turn, as a loop's `Options` takes them."""
+    for name, value in options.items():
+        if value is not None:
+            yield name
+            yield ("off", "on")[value] if isinstance(value, bool) else str(value)
+
+
 def decode(line: bytes) -> Any:
-    return json.loads(line, object_hook=_record)
+    return _DECODER.decode(os.fsdecode(line))
 
 
 def _record(fields: dict[str, Any]) -> Any:
-    return _TYPES[fields.pop(_TAG)](**fields) if _TAG in fields else fields
+    tag = next(iter(fields), "")
+    return _TYPES[tag](*fields[tag]) if tag in _TYPES else fields
+
+
+_DECODER = json.JSONDecoder(object_hook=_record)

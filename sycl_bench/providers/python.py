@@ -9,13 +9,14 @@ import dpctl
 import dpctl.memory
 
 from sycl_bench.protocol.batches import Batch, Device, Fault, Options, Span, Watch
+from sycl_bench.protocol.messages import Open
 
 Call = Callable[[], Any]
 
 
 class Session:
-    def __init__(self, settings: Options) -> None:
-        self._device = device = dpctl.SyclDevice(settings["device"] or None)
+    def __init__(self, request: Open) -> None:
+        self._device = device = dpctl.SyclDevice(request.device or None)
         self._queues: dict[tuple[str, ...], Any] = {}
         kinds = (device.backend.name, device.device_type.name)
         self.device = Device(

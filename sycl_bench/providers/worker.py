@@ -1,7 +1,7 @@
-"""The worker process: it answers the requests of `protocol.messages` on a descriptor of its own.
+"""The worker of every row that needs Python. It answers the requests of `protocol.messages`.
 
 It uses the standard library alone, so that it starts fast, also under valgrind and in
-numba-dpex's old environment.
+numba-dpex's old environment. native/worker/main.cpp is its twin for rows that are C++ alone.
 """
 
 import ctypes
@@ -9,6 +9,7 @@ import os
 import resource
 import signal
 import socket
+import statistics
 import sys
 import textwrap
 from contextlib import suppress
@@ -20,7 +21,6 @@ from sycl_bench.protocol import messages
 from sycl_bench.protocol.batches import (
     OBSERVER,
     STUB_REFUSAL,
-    BackToBack,
     Batch,
     Device,
     Fault,
@@ -43,15 +43,13 @@ class Worker:
         self._unsupported_calls: Any = None
 
     def open(self, request: messages.Open) -> Device:
-        if request.process_cpu is not None:
-            os.sched_setaffinity(0, {request.process_cpu})
+        os.sched_setaffinity(0, request.process_cpus)
         for library in request.preload:
             ctypes.CDLL(library)
-        module, _, name = request.session.partition(":")
-        self._session = getattr(import_module(module), name)(request.settings)
-        if request.thread_cpu is not None:
-            os.sched_setaffinity(0, {request.thread_cpu})
-        if stub := request.settings["stub"]:
+        module, _, name = str(request.session).partition(":")
+        self._session = getattr(import_module(module), name)(request)
+        os.sched_setaffinity(0, request.thread_cpus)
+        if stub := request.stub:
             self._unsupported_calls = getattr(
                 ctypes.CDLL(stub), "sycl_bench_stub_unsupported", None
             )
@@ -81,13 +79,9 @@ class Worker:
         if request.warm_up_count:
             run(request.warm_up_count, Watch())
 
-    def turn(self, request: messages.Turn) -> list[Batch]:
+    def turn(self, request: messages.Turn) -> messages.Timed:
         run, batches = self._rows[request.row], request.warm_ups + request.batches
-        if isinstance(run, BackToBack):
-            done = run.back_to_back(request.count, batches, Watch())
-        else:
-            done = [run(request.count, Watch()) for _ in range(batches)]
-        return done[request.warm_ups :]
+        return _timed([run(request.count, Watch()) for _ in range(batches)][request.warm_ups :])
 
     def probe(self, request: messages.Probe) -> messages.Seen:
         """Count handlers by the preloaded probe, and scheduler submissions by their .dot files."""
@@ -113,17 +107,26 @@ class Worker:
             self._rows[request.row](request.count, Watch(OBSERVER(observe)))
         return messages.Seen(handlers, scheduled)
 
-    def count(self, request: messages.Count) -> Batch:
+    def count(self, request: messages.Count) -> messages.Timed:
         callgrind, run = ctypes.CDLL(request.library), self._rows[request.row]
         callgrind.sycl_bench_instrument(1)
         for _ in range(request.warm_ups):
             run(request.count, Watch())
-        return run(request.count, Watch(OBSERVER(("sycl_bench_observe", callgrind))))
+        return _timed([run(request.count, Watch(OBSERVER(("sycl_bench_observe", callgrind))))])
 
     def trace(self, request: messages.Trace) -> list[Span]:
         spans: list[Span] = []
         self._rows[request.row](request.count, Watch(spans=spans))
         return spans
+
+
+def _timed(batches: list[Batch]) -> messages.Timed:
+    return messages.Timed(
+        [batch.submissions for batch in batches],
+        [batch.submit_seconds for batch in batches],
+        [batch.complete_seconds for batch in batches],
+        {name: statistics.median(b.figures[name] for b in batches) for name in batches[0].figures},
+    )
 
 
 def serve(descriptor: int) -> None:
@@ -143,7 +146,7 @@ def serve(descriptor: int) -> None:
                 reply = messages.Failed(status, message)
             if calls := worker.refused_calls():  # even if the runtime went on without them
                 reply = messages.Failed("crashed", f"{STUB_REFUSAL} {calls}")
-            channel.sendall(messages.encode(reply))
+            channel.sendall(messages.as_json(reply))
 
 
 if __name__ == "__main__":
