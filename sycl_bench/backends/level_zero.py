@@ -17,7 +17,7 @@ from sycl_bench.runtime.find import Runtime
 
 _SOURCES = SOURCES / "level_zero"
 _LOADER = "libze_loader.so.1"
-_CALL = re.compile(rb"(?<=\0)ze[lrst]?[A-Z][A-Za-z0-9]+(?=\0)")
+_CALL = re.compile(rb"ze(?<=\0ze)[lrst]?[A-Z][A-Za-z0-9]+(?=\0)")  # fast, by its literal start
 
 
 class LevelZero(Backend):

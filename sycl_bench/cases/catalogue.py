@@ -1,6 +1,10 @@
 """Every built-in case, by name."""
 
+from collections.abc import Mapping
+
 from sycl_bench.cases import calls, commands, front_ends, launches, pipeline
+from sycl_bench.cases.case import Case
+from sycl_bench.errors import UsageError, unknown
 
 CATALOGUE = {
     case.name: case
@@ -33,3 +37,9 @@ CATALOGUE = {
     )
 }
 DEFAULT_CASES = (launches.FLOOR_CASE.name, launches.KERNEL.name)
+
+
+def find_case(name: str, catalogue: Mapping[str, Case], where: str) -> Case:
+    if name not in catalogue:
+        raise UsageError(f"{where} {name}: {unknown('case', name, catalogue)}")
+    return catalogue[name]

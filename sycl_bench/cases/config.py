@@ -1,22 +1,22 @@
-"""A TOML config: the cases to measure, and how."""
+"""Reading a TOML config: the cases to measure, and how."""
 
 import json
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import fields
 from datetime import date
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field, ValidationError
 
 from sycl_bench.cases.case import Case
-from sycl_bench.cases.catalogue import CATALOGUE
+from sycl_bench.cases.catalogue import CATALOGUE, find_case
 from sycl_bench.cases.expand import Selection
-from sycl_bench.cases.flags import Flags, check_flags
+from sycl_bench.cases.flags import check_flags
 from sycl_bench.cases.schema import Table, describe
+from sycl_bench.cases.settings import Config, Settings, View
 from sycl_bench.cases.user_kernels import KernelTable, user_case
 from sycl_bench.cases.user_loops import LoopTable, loop_case
 from sycl_bench.errors import UsageError, unknown
@@ -25,11 +25,6 @@ from sycl_bench.text import printable
 
 _MOST_BYTES = 2**20
 Percent = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-
-
-class View(StrEnum):
-    TABLE = "table"
-    LADDER = "ladder"
 
 
 class CaseTable(Table):
@@ -47,7 +42,7 @@ class RowsTable(Table):
     until: date | None = None
 
 
-class Settings(Table):
+class TopTable(Table):
     """The top of a config file."""
 
     device: str | None = None
@@ -64,19 +59,7 @@ class Settings(Table):
     loops: dict[str, LoopTable] = Field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Config:
-    settings: Settings = field(default_factory=Settings)
-    flags: Flags = field(default_factory=dict)
-    selections: tuple[Selection, ...] = ()
-    catalogue: Mapping[str, Case] = field(default_factory=lambda: CATALOGUE)
-    """With the user's own kernels and loops."""
-    folder: Path = Path()
-
-
-def load_config(path: Path | None) -> Config:
-    if path is None:
-        return Config()
+def load_config(path: Path) -> Config:
     path = _located(path)
     try:
         with path.open("rb") as stream:
@@ -84,13 +67,13 @@ def load_config(path: Path | None) -> Config:
         if len(data) > _MOST_BYTES:
             raise UsageError("larger than the limit of 1 MiB for a config")
         tables = tomllib.loads(data.decode(json.detect_encoding(data)))
-        return _interpret(Settings.model_validate(tables), path.parent)
+        return _interpret(TopTable.model_validate(tables), path.parent)
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from error
     except UnicodeError as error:
         raise UsageError(f"{path}: not UTF-8 or UTF-16 text; save it as UTF-8") from error
     except ValidationError as error:
-        raise UsageError(printable(f"{path}: {describe(error, Settings)}")) from error
+        raise UsageError(printable(f"{path}: {describe(error, TopTable)}")) from error
     except (ValueError, RecursionError) as error:
         raise UsageError(printable(f"{path}: not valid TOML: {error}")) from error
     except UsageError as error:
@@ -111,8 +94,8 @@ def _located(path: Path) -> Path:
     return shipped[path.name]
 
 
-def _interpret(settings: Settings, folder: Path) -> Config:
-    if settings == Settings():
+def _interpret(settings: TopTable, folder: Path) -> Config:
+    if settings == TopTable():
         raise UsageError("it sets nothing; list [[cases]] or [[rows]], or leave out --config")
     if taken := settings.kernels.keys() & CATALOGUE.keys():
         raise UsageError(f"kernels.{min(taken)}: a built-in case has that name; choose another")
@@ -134,7 +117,8 @@ def _interpret(settings: Settings, folder: Path) -> Config:
         for number, table in enumerate(settings.cases, 1)
     ] or [Selection(case) for case in own.values()]
     flags = check_flags(settings.flags, "flags.")
-    return Config(settings, flags, tuple(selections), catalogue, folder)
+    plain = Settings(**{each.name: getattr(settings, each.name) for each in fields(Settings)})
+    return Config(plain, flags, tuple(selections), catalogue, folder)
 
 
 def _selection(table: CaseTable, catalogue: Mapping[str, Case], where: str) -> Selection:
@@ -149,9 +133,3 @@ def _selection(table: CaseTable, catalogue: Mapping[str, Case], where: str) -> S
         listed = given if isinstance(given, list) else [given]
         values[name] = axes[name].parse_all(listed, f"{where}.params.{name}")
     return Selection(case, check_flags(table.flags, f"{where}.flags."), values, table.threshold)
-
-
-def find_case(name: str, catalogue: Mapping[str, Case], where: str) -> Case:
-    if name not in catalogue:
-        raise UsageError(f"{where} {name}: {unknown('case', name, catalogue)}")
-    return catalogue[name]

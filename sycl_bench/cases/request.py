@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sycl_bench.cases.catalogue import DEFAULT_CASES
-from sycl_bench.cases.config import Config, find_case
+from sycl_bench.cases.catalogue import DEFAULT_CASES, find_case
 from sycl_bench.cases.expand import Selection
 from sycl_bench.cases.flags import Flags, split_setting
+from sycl_bench.cases.settings import Config
 from sycl_bench.errors import UsageError, unknown
 from sycl_bench.model import FLAGS
 

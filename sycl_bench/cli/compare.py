@@ -12,7 +12,6 @@ import typer
 from sycl_bench.cli.choosing import ConfigOption, IgnoreOption, OnlyOption, row_filter
 from sycl_bench.cli.help import Panel, option
 from sycl_bench.errors import UsageError
-from sycl_bench.formats.reader import read_run, read_shards
 from sycl_bench.judge.by_flag import compare_by_flag
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Outcome, Policy
@@ -94,6 +93,9 @@ def command(
     Reads files from sycl-bench, pytest-benchmark, Google Benchmark, compute-benchmarks and Intel's
     benchmark CI. Exits 0 whatever it finds; `gate` turns the verdict into an exit status.
     """
+    # A live gate shares this module, and has no use for the readers and their pydantic.
+    from sycl_bench.formats.reader import read_run, read_shards
+
     policy = Policy(threshold, metric_name=metric, same_machine=same_machine)
     policy = with_config(replace(policy, rows=row_filter(only, ignore)), config)
     if head is not None and by is None:

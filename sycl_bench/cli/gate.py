@@ -23,7 +23,6 @@ from sycl_bench.cli.run import save
 from sycl_bench.cli.signals import ignore_signals
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.files import check_writable
-from sycl_bench.formats.reader import read_shards
 from sycl_bench.judge.estimators.turns import by_arriving_commands
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Outcome, Policy
@@ -207,6 +206,8 @@ def _refuse_all_but(allowed: set[str], context: typer.Context, complaint: str) -
 def _saved(files: list[Path], history: Path | None, policy: Policy) -> Outcome:
     if len(files) != (1 if history else 2):
         raise UsageError("give BASE and HEAD, or --history DIR and HEAD, or no file to measure now")
+    from sycl_bench.formats.reader import read_shards  # It imports pydantic.
+
     if history is None:
         return compare_runs(read_shards(files[0]), read_shards(files[1]), policy)
     # Finding change points needs libraries that are slow to import.

@@ -1,6 +1,6 @@
 """The options that the measuring commands share, and what they resolve to."""
 
-import secrets
+import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -11,10 +11,10 @@ from typing import Annotated
 import typer
 
 from sycl_bench.cases.case import PlannedRow
-from sycl_bench.cases.config import Config, load_config
 from sycl_bench.cases.expand import Expansion, Selection, expand, shard
 from sycl_bench.cases.flags import Flags, given_flags
 from sycl_bench.cases.request import select
+from sycl_bench.cases.settings import Config
 from sycl_bench.cli.choosing import ConfigOption as ConfigOption
 from sycl_bench.cli.choosing import IgnoreOption as IgnoreOption
 from sycl_bench.cli.choosing import OnlyOption as OnlyOption
@@ -159,6 +159,10 @@ class Request:
 
     @cached_property
     def config(self) -> Config:
+        if self.config_path is None:
+            return Config()
+        from sycl_bench.cases.config import load_config  # It imports pydantic.
+
         return load_config(self.config_path)
 
     @property
@@ -244,7 +248,7 @@ class Request:
         rounds: int | None = None,
     ) -> Plan:
         settings = self.config.settings
-        seed = secrets.randbelow(2**31) if seed is None else seed
+        seed = random.randrange(2**31) if seed is None else seed
         name = metric or metrics.TIME.name
         if name not in _MEASURABLE:
             raise UsageError(f"--metric {name}: {unknown('metric', name, _MEASURABLE)}")

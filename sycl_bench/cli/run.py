@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from sycl_bench.cases.config import View
+from sycl_bench.cases.settings import View
 from sycl_bench.cli import options
 from sycl_bench.cli.choosing import row_filter
 from sycl_bench.cli.compare import write
@@ -15,7 +15,6 @@ from sycl_bench.cli.help import Panel, option
 from sycl_bench.cli.signals import ignore_signals
 from sycl_bench.errors import Exit
 from sycl_bench.files import check_writable
-from sycl_bench.formats.writer import write_run
 from sycl_bench.measure.progress import Progress
 from sycl_bench.model import Run
 from sycl_bench.report.records import KEYS, records
@@ -94,6 +93,8 @@ def _show(run: Run, output_format: Format, view: View) -> None:
 def save(run: Run, output: Path) -> None:
     """A run that measured nothing must not cost a file its results."""
     if run.rows or not output.is_file() or not output.stat().st_size:
+        from sycl_bench.formats.writer import write_run  # It imports pytest-benchmark.
+
         write_run(run, output)
     else:
         Progress().tell(f"No row was measured, so {output} was left as it is.")

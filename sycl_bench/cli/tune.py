@@ -9,7 +9,7 @@ from typing import Annotated
 import tomli_w
 import typer
 
-from sycl_bench.cases.config import Config
+from sycl_bench.cases.settings import Config
 from sycl_bench.cases.space import search_space
 from sycl_bench.cli import options
 from sycl_bench.cli.choosing import row_filter

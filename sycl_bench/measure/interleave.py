@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sycl_bench.cases.case import PlannedRow
 from sycl_bench.measure import cpus
 from sycl_bench.measure.pool import Pool, Sample
-from sycl_bench.measure.recorder import Recorder
+from sycl_bench.measure.recorder import Process, Recorder
 
 DEFAULT_ROUNDS = 15
 
@@ -41,8 +41,8 @@ def measure_generation(
                 for (recorder, row), sample in play_round(due, pools, random):
                     if record := recorder.records.get(row.id):
                         if index == 0:
-                            record.samples.append([])
-                        record.samples[-1].append(sample)
+                            record.processes.append(Process())
+                        record.processes[-1].add(sample)
         for recorder, row in players if with_traces else ():
             if row.case.from_trace and (spans := recorder.attempt(row, pools[recorder].trace)):
                 recorder.records[row.id].traced_figures.append(dict(row.case.from_trace(spans)))

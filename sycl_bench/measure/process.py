@@ -17,6 +17,7 @@ from sycl_bench.model import RowId, Status
 from sycl_bench.protocol.batches import Fault
 from sycl_bench.protocol.messages import Failed, Reply, Request, decode
 
+BOOT = Path(__file__).with_name("boot.py")
 _EXIT_SECONDS = 2
 
 

@@ -1,8 +1,10 @@
 """Everything learnt about a list of rows on one testbed, and the passes that learn it."""
 
 import statistics
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 from typing import TypeVar
 
@@ -25,11 +27,34 @@ from sycl_bench.model import (
     Status,
     metrics,
 )
+from sycl_bench.model.metrics import TABLE
 from sycl_bench.model.run import with_total
 from sycl_bench.protocol.batches import STUB_REFUSAL, Fault
 
 T = TypeVar("T")
 _RECOUNTS = 6
+
+
+@dataclass
+class Process:
+    """One row's turns in one worker."""
+
+    values: dict[Metric, list[float]] = field(default_factory=lambda: defaultdict(list))
+    """By round."""
+    submissions: int = 0
+
+    def add(self, sample: Sample) -> None:
+        for metric, value in sample.values.items():
+            self.values[metric].append(value)
+        self.submissions += sample.submissions
+
+    @cached_property
+    def kept(self) -> dict[Metric, tuple[float, ...]]:
+        """As they are saved and judged, once the process has ended. A mean is one figure."""
+        return {
+            metric: tuple(map(_kept, [statistics.fmean(each)] if metric in metrics.MEANS else each))
+            for metric, each in self.values.items()
+        }
 
 
 @dataclass
@@ -39,8 +64,7 @@ class Record:
     row: PlannedRow
     route: Route | None = None
     counts: dict[Metric, Measurement] = field(default_factory=dict)
-    samples: list[list[Sample]] = field(default_factory=list)
-    """By process, then by round."""
+    processes: list[Process] = field(default_factory=list)
     traced_figures: list[dict[str, float]] = field(default_factory=list)
 
 
@@ -99,7 +123,7 @@ class Recorder:
     def run(self, metric: Metric = metrics.TIME) -> Run:
         """The results so far, to be judged by `metric` where a row has it."""
         return Run(
-            tuple(self._row(each, metric) for each in self.records.values() if each.samples),
+            tuple(self._row(each, metric) for each in self.records.values() if each.processes),
             metric=metric,
             system=self.testbed.system,
             skipped=tuple(self.skipped),
@@ -107,8 +131,8 @@ class Recorder:
         )
 
     def _row(self, record: Record, metric: Metric) -> Row:
-        row, turns = record.row, list(chain(*record.samples))
-        measurements = {each: _measurement(each, record.samples) for each in turns[0].values}
+        row, processes = record.row, record.processes
+        measurements = {each: _measurement(each, processes) for each in processes[0].values}
         for name in record.traced_figures[0] if record.traced_figures else ():
             values = (figures[name] for figures in record.traced_figures if name in figures)
             measurements[metrics.figure(name)] = Measurement(statistics.median(values))
@@ -122,7 +146,7 @@ class Recorder:
             measurements,
             route=record.route,
             expected_route=expected if record.route not in (None, expected) else None,
-            submissions=sum(turn.submissions for turn in turns),
+            submissions=sum(process.submissions for process in processes),
             pinned=self.testbed.pinning(row) is not Pinning.NONE,
             runtime=None if runtime == self.testbed.runtime else runtime.release,
             note=row.note,
@@ -140,14 +164,11 @@ def least_counts(*counts: Mapping[Metric, Measurement]) -> dict[Metric, Measurem
     return with_total(least)
 
 
-def _measurement(metric: Metric, samples: list[list[Sample]]) -> Measurement:
-    values = [[turn.values[metric] for turn in process] for process in samples]
+def _measurement(metric: Metric, processes: list[Process]) -> Measurement:
+    samples = tuple(process.kept[metric] for process in processes)
     if metric in metrics.MEANS:
-        return Measurement.of_means([_kept(statistics.fmean(process)) for process in values])
-    median = statistics.median(chain(*values))
-    if metric.name not in metrics.TABLE:
-        return Measurement(median)
-    return Measurement(median, tuple(tuple(map(_kept, process)) for process in values))
+        return Measurement.of_means(list(chain(*samples)))
+    return Measurement(statistics.median(chain(*samples)), samples if metric.name in TABLE else ())
 
 
 def _kept(seconds: float) -> float:

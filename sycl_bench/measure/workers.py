@@ -14,7 +14,7 @@ from sycl_bench.backends.backend import Backend
 from sycl_bench.cases.case import WorkerKind
 from sycl_bench.measure import cpus
 from sycl_bench.measure.callgrind import valgrind_command
-from sycl_bench.measure.process import WorkerProcess
+from sycl_bench.measure.process import BOOT, WorkerProcess
 from sycl_bench.model import Status
 from sycl_bench.native.module import CORE, PROBE, SPIRV, WORKER, Module
 from sycl_bench.protocol.batches import Device, Fault
@@ -25,7 +25,7 @@ from sycl_bench.runtime.install import NUMBA_DPEX, numba_dpex_python
 
 START_SECONDS = 120
 _RUNTIME_FILES = ("libsycl.so", "libsycl-preview.so")
-_PYTHON_WORKER = ("-P", str(Path(__file__).with_name("boot.py")), "sycl_bench.providers.worker")
+_PYTHON_WORKER = ("-P", str(BOOT), "sycl_bench.providers.worker")
 _SESSIONS = {
     WorkerKind.NATIVE: "sycl_bench.native.binding:Core",
     WorkerKind.PYTHON: "sycl_bench.providers.python:Session",

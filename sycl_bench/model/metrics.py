@@ -28,6 +28,9 @@ class Metric:
     foreign: bool = False
     """Another tool's figure, which is not the table's metric of that name and guards nothing."""
 
+    def __hash__(self) -> int:
+        return hash(self.name)
+
     def cost(self, ratio: float) -> float:
         """A ratio of head to base, turned so that above 1 is worse."""
         return 1 / ratio if self.higher_is_better else ratio

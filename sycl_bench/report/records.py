@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from sycl_bench.errors import UsageError
-from sycl_bench.formats.reader import read_shards
 from sycl_bench.judge.summary import Against, Line, summarise
 from sycl_bench.model import Metric, RowId, Run, Scalar, metrics
 from sycl_bench.report import labels
@@ -52,6 +51,8 @@ def load(path: str | os.PathLike[str]) -> list[Record]:
 
     Raises ValueError, naming the file and the cause, if one cannot be read.
     """
+    from sycl_bench.formats.reader import read_shards  # slow to import
+
     try:
         return records(read_shards(Path(path)))
     except UsageError as error:

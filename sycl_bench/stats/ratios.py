@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import truediv
 
-from scipy.special import stdtrit
-
 from sycl_bench.model import Samples
+from sycl_bench.stats.student import critical_value
 
 ALPHA = 0.05
 
@@ -30,7 +29,7 @@ class Estimate:
         """Half the width of the interval of the logarithm. 0 where there is no interval."""
         if self.standard_error is None:
             return 0
-        return float(stdtrit(self.freedom, 1 - alpha / 2)) * self.standard_error
+        return critical_value(self.freedom, alpha) * self.standard_error
 
     def interval(self, alpha: float = ALPHA) -> tuple[float, float] | None:
         if self.standard_error is None:

@@ -8,8 +8,8 @@ from random import Random
 
 from sycl_bench.cases.case import PlannedRow
 from sycl_bench.measure.interleave import Group, Player, measure_generation, play_round
-from sycl_bench.measure.pool import Pool, Sample
-from sycl_bench.measure.recorder import Recorder
+from sycl_bench.measure.pool import Pool
+from sycl_bench.measure.recorder import Process, Recorder
 from sycl_bench.model import Metric, Reason, RowId, Run, Why
 from sycl_bench.workflows.run import Plan
 from sycl_bench.workflows.tune import Round
@@ -89,7 +89,11 @@ class WorkerTrials:
     def warm_rounds(self) -> Iterator[Round]:
         def play(rows: Sequence[RowId]) -> dict[RowId, float]:
             turns = play_round(self._groups(rows), {self._recorder: pool}, self._random)
-            return {player.row.id: self._cost_seconds(player.row, each) for player, each in turns}
+            return {
+                player.row.id: sample.values[self._objective]
+                * _scale(player.row, sample.submissions)
+                for player, sample in turns
+            }
 
         with Pool(self._recorder.testbed) as pool:
             yield play
@@ -98,16 +102,17 @@ class WorkerTrials:
         measure_generation(self._groups(rows), _TRIAL_ROUNDS, self._random)
         records = (self._recorder.records[row] for row in rows if self.is_fit(row))
         return {
-            record.row.id: [self._cost_seconds(record.row, each) for each in record.samples.pop()]
-            for record in records
+            each.row.id: self._costs_seconds(each.row, each.processes.pop()) for each in records
         }
 
     def _groups(self, rows: Sequence[RowId]) -> list[Group]:
         records = (self._recorder.records[row] for row in rows if self.is_fit(row))
         return [[Player(self._recorder, record.row)] for record in records]
 
-    def _cost_seconds(self, row: PlannedRow, sample: Sample) -> float:
-        seconds = sample.values[self._objective]
-        if row.case.count_axis:
-            return seconds
-        return seconds * sample.submissions / row.case.effort.batches
+    def _costs_seconds(self, row: PlannedRow, process: Process) -> list[float]:
+        turns = process.values[self._objective]
+        return [seconds * _scale(row, process.submissions / len(turns)) for seconds in turns]
+
+
+def _scale(row: PlannedRow, submissions_a_turn: float) -> float:
+    return 1 if row.case.count_axis else submissions_a_turn / row.case.effort.batches

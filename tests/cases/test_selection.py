@@ -1,9 +1,10 @@
 import pytest
 
-from sycl_bench.cases.config import Config, load_config
+from sycl_bench.cases.config import load_config
 from sycl_bench.cases.expand import expand, shard
 from sycl_bench.cases.flags import given_flags
 from sycl_bench.cases.request import select
+from sycl_bench.cases.settings import Config
 from sycl_bench.cases.space import search_space
 from sycl_bench.errors import UsageError
 from sycl_bench.model import FLAGS, ROUTE_FLAGS

@@ -1,9 +1,9 @@
 from collections import defaultdict
 from random import Random
 
-from sycl_bench.cases.config import Config
 from sycl_bench.cases.expand import expand
 from sycl_bench.cases.request import select
+from sycl_bench.cases.settings import Config
 from sycl_bench.measure.interleave import Player, turn_order
 from sycl_bench.model import ROUTE_FLAGS
 

@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from sycl_bench.judge.matching import Reading
 from sycl_bench.model import Metric, Reason, Route, RowId, System
-from sycl_bench.stats.changes import Stretch
+
+if TYPE_CHECKING:  # Every output has labels for these records, and few need numpy.
+    from sycl_bench.stats.changes import Stretch
 
 FLOOR_UNIT = "x floor"
 REFERENCE_UNIT = "x reference"
@@ -65,7 +68,7 @@ class Series:
     points: tuple[Point, ...]
     """Oldest first, and never empty."""
     changes: tuple[Change, ...] = ()
-    stretches: tuple[Stretch, ...] = ()
+    stretches: tuple["Stretch", ...] = ()
     """They cover the points. Each change starts one, and so does a bend in the drift."""
     drift: float | None = None
     """The ratio by which the series moved slowly, steps left out. None where it did not."""

@@ -1,7 +1,8 @@
 // The worker of every row that is C++ alone. It answers the requests of protocol/messages.py, as
 // providers/worker.py does for rows that need Python, and starts in a fraction of its time.
 //
-// It does not link the runtime: the process must be pinned, and the driver chosen, before that loads.
+// It does not link the runtime: the process must be pinned, and the driver chosen, before that
+// loads.
 #include "../core_api.hpp"
 #include "wire.hpp"
 
@@ -70,8 +71,8 @@ void pin(const std::vector<std::string> &cpus) {
 }
 
 Json chosen_device() {
-  check(CORE(device)([](const char *backend, const char *type, const char *name,
-                        const char *driver, const char *platform, bool takes_spirv) {
+  check(CORE(device)([](const char *backend, const char *type, const char *name, const char *driver,
+                        const char *platform, bool takes_spirv) {
     using Text = std::string;
     reported.push_back(record("Device", Text(backend), Text(type), Text(name), Text(driver),
                               Text(platform), takes_spirv));
@@ -96,7 +97,8 @@ Json open(Words &words) {
   void *launches = stub ? dlsym(stub, "sycl_bench_stub_launches") : nullptr;
   void *refused = stub ? dlsym(stub, "sycl_bench_stub_unsupported") : nullptr;
   refused_calls = reinterpret_cast<decltype(refused_calls)>(refused);
-  check(CORE(open)(filter.c_str(), kernels.c_str(), reinterpret_cast<std::uint32_t (*)()>(launches)));
+  check(
+      CORE(open)(filter.c_str(), kernels.c_str(), reinterpret_cast<std::uint32_t (*)()>(launches)));
   start_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
   pin(thread_cpus);
   if (chdir(scratch.c_str()))
@@ -200,7 +202,8 @@ Json count(Words &words) {
   find<void(int)>(callgrind, "sycl_bench_instrument")(1);
   for (std::size_t index = 0; index < warm_ups; ++index)
     run(row, count, 1, 0);
-  return run(row, count, 0, 1, {find<void(int)>(callgrind, "sycl_bench_observe"), nullptr, nullptr});
+  return run(row, count, 0, 1,
+             {find<void(int)>(callgrind, "sycl_bench_observe"), nullptr, nullptr});
 }
 
 Json trace(Words &words) {

@@ -67,7 +67,8 @@ inline Json json(double value) {
   if (!std::isfinite(value))
     return {"NaN"};
   char text[32];
-  return {{text, std::to_chars(text, text + sizeof text, value, std::chars_format::scientific).ptr}};
+  return {
+      {text, std::to_chars(text, text + sizeof text, value, std::chars_format::scientific).ptr}};
 }
 
 inline Json json(Json value) {

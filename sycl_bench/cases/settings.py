@@ -1,0 +1,47 @@
+"""What a config says, once it is checked. Without a config, nothing slow has to be imported."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sycl_bench.cases.case import Case
+from sycl_bench.cases.catalogue import CATALOGUE
+from sycl_bench.cases.expand import Selection
+from sycl_bench.cases.flags import Flags
+
+if TYPE_CHECKING:
+    from sycl_bench.cases.config import CaseTable, RowsTable
+    from sycl_bench.cases.user_kernels import KernelTable
+
+
+class View(StrEnum):
+    TABLE = "table"
+    LADDER = "ladder"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The keys at the top of the file."""
+
+    device: str | None = None
+    pin: bool = True
+    processes: int | None = None
+    rounds: int | None = None
+    timeout: float | None = None
+    threshold: float | None = None
+    view: View = View.TABLE
+    cases: Sequence["CaseTable"] = ()
+    rows: Sequence["RowsTable"] = ()
+    kernels: Mapping[str, "KernelTable"] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Config:
+    settings: Settings = field(default_factory=Settings)
+    flags: Flags = field(default_factory=dict)
+    selections: tuple[Selection, ...] = ()
+    catalogue: Mapping[str, Case] = field(default_factory=lambda: CATALOGUE)
+    """With the user's own kernels."""
+    folder: Path = Path()
