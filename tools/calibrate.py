@@ -18,7 +18,8 @@ from typing import Any
 
 from sycl_bench.cases.catalogue import CATALOGUE, DEFAULT_CASES
 from sycl_bench.cases.expand import Selection, expand
-from sycl_bench.measure.interleave import DEFAULT_ROUNDS, Player, measure_generation
+from sycl_bench.measure.generations import measure_generation
+from sycl_bench.measure.interleave import DEFAULT_ROUNDS, Player
 from sycl_bench.measure.options import Options
 from sycl_bench.measure.progress import Progress
 from sycl_bench.measure.recorder import Recorder

@@ -10,7 +10,7 @@ from random import Random
 from sycl_bench.cases.catalogue import CATALOGUE
 from sycl_bench.cases.expand import Selection, expand
 from sycl_bench.measure.options import Options
-from sycl_bench.measure.pool import Pool
+from sycl_bench.measure.pool import Pool, sample_of
 from sycl_bench.measure.testbed import Testbed
 from sycl_bench.model import metrics
 from sycl_bench.native.build import FLAGS
@@ -61,10 +61,10 @@ def main() -> None:
                 for row, bare in random.sample(turns, len(turns)):
                     if bare:
                         process.stdin.write(ROUTES[row.name].encode())
-                    taken = (
-                        process.stdout.readline() if bare else pool.turn(row).values[metrics.TIME]
-                    )
-                    seconds[row.name, bare].append(float(taken))
+                        taken = float(process.stdout.readline())
+                    else:
+                        taken = sample_of(pool.play(row), row).values[metrics.TIME]
+                    seconds[row.name, bare].append(taken)
         for key, values in seconds.items():
             samples[key].append(tuple(values))
     for name in ROUTES:

@@ -18,6 +18,7 @@ from sycl_bench.cases.catalogue import CATALOGUE
 from sycl_bench.cases.expand import Selection, expand
 from sycl_bench.errors import UsageError
 from sycl_bench.measure.options import Options
+from sycl_bench.measure.passes import count_instructions, observe_routes
 from sycl_bench.measure.progress import Progress
 from sycl_bench.measure.recorder import Recorder
 from sycl_bench.measure.workers import Profile, Starter
@@ -75,7 +76,7 @@ class UnderItsOwnLibc(Starter):
 
 
 def _counted(recorder: Recorder) -> dict[RowId, float]:
-    recorder.count_instructions()
+    count_instructions(recorder)
     if recorder.failures:
         raise UsageError(f"{recorder.failures[0].name}: {recorder.failures[0].message}")
     return {row: each.counts[metrics.RUNTIME].value for row, each in recorder.records.items()}
@@ -85,7 +86,7 @@ def largest_difference_percent(libraries: Path, use_v2: bool) -> float:
     variables = {"SYCL_UR_USE_LEVEL_ZERO_V2": str(int(use_v2))}
     options = Options(device=LevelZero.stub_device, stubbed=True, variables=variables)
     recorder = Recorder(options, expand([Selection(CATALOGUE["kernel"])]).rows, Progress(True))
-    recorder.observe_routes()
+    observe_routes(recorder)
     on_stub = _counted(recorder)
 
     testbed = recorder.testbed

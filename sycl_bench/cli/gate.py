@@ -1,6 +1,7 @@
 """`sycl-bench gate`."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -160,9 +161,9 @@ def command(
             for name, side in (("base", base), ("head", head))
         )
         progress = Progress()
-        source = _workers(base, head, plan, progress)
-        gate = LiveGate(source, policy, progress.tell)
-        outcome, interrupted = _live(gate, budget, output, head.shard_numbers)
+        with closing(_workers(base, head, plan, progress)) as source:
+            gate = LiveGate(source, policy, progress.tell)
+            outcome, interrupted = _live(gate, budget, output, head.shard_numbers)
     show(outcome, output_format)
     raise typer.Exit(Exit.INTERRUPTED if interrupted else outcome.exit_status)
 

@@ -12,6 +12,7 @@ from sycl_bench.cli import options
 from sycl_bench.cli.choosing import row_filter
 from sycl_bench.errors import Exit
 from sycl_bench.files import check_writable, write_atomically
+from sycl_bench.measure.passes import observe_routes
 from sycl_bench.measure.pool import Pool
 from sycl_bench.measure.progress import Progress
 from sycl_bench.measure.recorder import Recorder
@@ -50,7 +51,7 @@ def command(
     progress = Progress()
     recorder = Recorder(request.options(), rows, progress)
     system = recorder.testbed.system
-    recorder.observe_routes()
+    observe_routes(recorder)
     with Pool(recorder.testbed) as pool:
         traced = [
             Traced(record.row.id, record.route, raw_api(record.row.id, system.backend), spans)

@@ -3,8 +3,9 @@
 import statistics
 import time
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from operator import truediv
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 from sycl_bench.cases.case import PlannedRow
 from sycl_bench.errors import UsageError
@@ -46,25 +47,32 @@ class _Place(NamedTuple):
 class Pool:
     """Starts workers as rows need them. Any call may raise Fault, which costs its worker."""
 
-    def __init__(self, testbed: Testbed, role: Role = Role.PLAIN) -> None:
+    def __init__(self, testbed: Testbed, role: Role = Role.PLAIN, cpu: int | None = None) -> None:
+        """Pinned rows run on `cpu`."""
         self._testbed = testbed
         self._role = role
+        self._cpu = cpu
         self._workers: dict[_Place, WorkerProcess] = {}
         self._starting: set[_Place] = set()
+        self._begun: set[PlannedRow] = set()
         self._ready: dict[PlannedRow, WorkerProcess] = {}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        self.stop(gently=error is None)
+
+    def stop(self, gently: bool) -> None:
         while self._workers:
-            self._drop(next(iter(self._workers)), gently=error is None)
+            self._drop(next(iter(self._workers)), gently)
 
     def prepare_ahead(self, rows: Sequence[PlannedRow]) -> None:
         """Begin, without waiting, what `prepare` must then finish for each row in this order."""
         for row in rows:
             place = self._place(row)
-            if not place.profile.cold:
+            if not (place.profile.cold or row in self._begun):
+                self._begun.add(row)
                 self._spawned(place, row).post(self._preparation(row))
 
     def prepare(self, row: PlannedRow) -> None:
@@ -77,15 +85,9 @@ class Pool:
         for worker in self._workers.values():
             worker.dismiss()
 
-    def turn(self, row: PlannedRow) -> Sample:
-        effort = row.case.effort
-        request = messages.Turn(row.name, row.count, effort.warm_ups, effort.batches)
-        sample = _sample(self._ask(row, request))
-        for limit in row.case.limits:
-            if (value := sample.values[metrics.figure(limit.figure)]) > limit.most:
-                message = f"{limit.figure} is {value:.1f} a submission; the limit is {limit.most:g}"
-                raise Fault(limit.status, message)
-        return sample
+    def play(self, row: PlannedRow) -> bytes:
+        """Let the row take a turn. `sample_of` reads the reply."""
+        return self._answer(row, self._worker_for(row), _turn(row))
 
     def probe(self, row: PlannedRow) -> Route:
         count, library = min(row.count, _PROBED_SUBMISSIONS), str(self._testbed.library(PROBE))
@@ -98,7 +100,7 @@ class Pool:
 
     def count(self, row: PlannedRow) -> dict[Metric, Measurement]:
         worker = self._ready.get(row) or self._worker_for(row)
-        (submissions,) = self._answer(row, worker, self._counting(row)).submissions
+        (submissions,) = messages.decode(self._answer(row, worker, self._counting(row))).submissions
         keep_as = kept_path(self._testbed.options.callgrind_folder, row.name)
         return take_counts(worker.scratch, submissions, keep_as)
 
@@ -116,13 +118,13 @@ class Pool:
         return self._testbed.preparation(row, self._warm_up_count(row))
 
     def _ask(self, row: PlannedRow, request: messages.Request[Reply]) -> Reply:
-        return self._answer(row, self._worker_for(row), request)
+        return cast(Reply, messages.decode(self._answer(row, self._worker_for(row), request)))
 
     def _answer(
-        self, row: PlannedRow, worker: WorkerProcess, request: messages.Request[Reply]
-    ) -> Reply:
+        self, row: PlannedRow, worker: WorkerProcess, request: messages.Request[Any]
+    ) -> bytes:
         try:
-            return worker.ask(request, self._seconds_left(row))
+            return worker.exchange(request, self._seconds_left(row))
         except Fault as fault:
             self._drop(self._place(row), gently=False)
             if fault.status == Fault.UNUSABLE:
@@ -133,9 +135,8 @@ class Pool:
 
     def _place(self, row: PlannedRow) -> _Place:
         job, fresh = row.job, row.case.effort.fresh
-        # Counts do not depend on the CPU, so a counting worker leaves the others theirs.
-        pinning = self._testbed.pinning(row)
-        profile = Profile(job.worker, pinning, self._role, fresh, job.provider is not None)
+        pinning, in_python = self._testbed.pinning(row), job.provider is not None
+        profile = Profile(job.worker, pinning, self._role, fresh, in_python, self._cpu)
         alone = fresh or self._testbed.options.process_each
         return _Place(profile, row.name if alone else row.worker_name)
 
@@ -208,7 +209,14 @@ class Pool:
         return min(left, self._testbed.timeout_seconds(row) * slowdown)
 
 
-def _sample(timed: messages.Timed) -> Sample:
+@lru_cache(maxsize=1024)
+def _turn(row: PlannedRow) -> messages.Turn:
+    return messages.Turn(row.name, row.count, row.case.effort.warm_ups, row.case.effort.batches)
+
+
+def sample_of(reply: bytes, row: PlannedRow) -> Sample:
+    """Raises Fault if a figure is past the case's limit."""
+    timed: messages.Timed = messages.decode(reply)
     submit = list(map(truediv, timed.submit_seconds, timed.submissions))
     complete = list(map(truediv, timed.complete_seconds, timed.submissions))
     values = {
@@ -219,4 +227,8 @@ def _sample(timed: messages.Timed) -> Sample:
     }
     for name, value in timed.figures.items():
         values[metrics.figure(name)] = value
+    for limit in row.case.limits:
+        if (value := timed.figures[limit.figure]) > limit.most:
+            message = f"{limit.figure} is {value:.1f} a submission; the limit is {limit.most:g}"
+            raise Fault(limit.status, message)
     return Sample(values, sum(timed.submissions))

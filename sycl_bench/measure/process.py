@@ -15,7 +15,7 @@ from typing import Any, cast
 
 from sycl_bench.model import RowId, Status
 from sycl_bench.protocol.batches import Fault
-from sycl_bench.protocol.messages import Failed, Reply, Request, decode
+from sycl_bench.protocol.messages import FAILED, Failed, Reply, Request, decode
 
 BOOT = Path(__file__).with_name("boot.py")
 _EXIT_SECONDS = 2
@@ -56,7 +56,7 @@ class WorkerProcess:
                 raise Fault(Fault.UNUSABLE, message) from error
 
     def post(self, request: Request[Any]) -> None:
-        """Let it work ahead. Replies are then taken in the same order, by `ask` or `receive`."""
+        """Let it work ahead. What was posted must be asked for or received in the same order."""
         self._posted.append(request)
         try:  # noqa: SIM105 (this runs between any two turns, and `suppress` is slow)
             self._channel.sendall(self._encode(request))
@@ -65,18 +65,23 @@ class WorkerProcess:
 
     def ask(self, request: Request[Reply], timeout_seconds: float) -> Reply:
         """Raises Fault, after which the worker is of no more use."""
+        return cast(Reply, decode(self.exchange(request, timeout_seconds)))
+
+    def exchange(self, request: Request[Any], timeout_seconds: float) -> bytes:
+        """The same, with the reply not yet decoded."""
         if not self._posted:
             self.post(request)
         assert self._posted[0] is request or self._posted[0] == request
-        return cast(Reply, self.receive(timeout_seconds))
+        return self.receive(timeout_seconds)
 
-    def receive(self, timeout_seconds: float) -> Any:
+    def receive(self, timeout_seconds: float) -> bytes:
         """The reply to the oldest request that was posted."""
         self._posted.popleft()
-        reply = decode(self._line(timeout_seconds))
-        if isinstance(reply, Failed):
-            raise Fault(reply.status, reply.message)
-        return reply
+        line = self._line(timeout_seconds)
+        if line.startswith(FAILED):
+            failed: Failed = decode(line)
+            raise Fault(failed.status, failed.message)
+        return line
 
     def dismiss(self) -> None:
         """Have it exit by itself, so that layers and tools under it can flush."""

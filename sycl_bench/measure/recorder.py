@@ -2,7 +2,7 @@
 
 import statistics
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
@@ -11,10 +11,10 @@ from typing import TypeVar
 from sycl_bench.backends.known import raw_api
 from sycl_bench.cases.case import PlannedRow
 from sycl_bench.measure.options import Options
-from sycl_bench.measure.pool import Pool, Sample
+from sycl_bench.measure.pool import Sample
 from sycl_bench.measure.progress import Progress
 from sycl_bench.measure.testbed import Testbed
-from sycl_bench.measure.workers import Pinning, Role
+from sycl_bench.measure.workers import Pinning
 from sycl_bench.model import (
     Failure,
     Measurement,
@@ -28,11 +28,9 @@ from sycl_bench.model import (
     metrics,
 )
 from sycl_bench.model.metrics import TABLE
-from sycl_bench.model.run import with_total
 from sycl_bench.protocol.batches import STUB_REFUSAL, Fault
 
 T = TypeVar("T")
-_RECOUNTS = 6
 
 
 @dataclass
@@ -74,7 +72,7 @@ class Recorder:
         self.records: dict[RowId, Record] = {}
         self.skipped: list[Skip] = []
         self.failures: list[Failure] = []
-        self._progress = progress
+        self.progress = progress
         for row in {row.id: row for row in rows}.values():
             if reason := self.testbed.reason_to_skip(row):
                 self.skipped.append(Skip(row.id, reason))
@@ -91,34 +89,8 @@ class Recorder:
             status = Status(fault.status) if fault.status in set(Status) else Status.CRASHED
             self.failures.append(Failure(row.id, str(fault), status, STUB_REFUSAL in str(fault)))
             del self.records[row.id]
-            self._progress.tell(f"{row.name}: {status}")
+            self.progress.tell(f"{row.name}: {status}")
             return None
-
-    def observe_routes(self) -> None:
-        def observe(row: PlannedRow) -> Route | None:
-            if row.case.is_raw:
-                return None
-            route, expected = pool.probe(row), self.testbed.expected_route(row)
-            if expected and route.is_worse_than(expected):
-                raise Fault(Status.WRONG_ROUTE, f"took {route}; expected {expected}")
-            return route
-
-        with Pool(self.testbed, Role.PROBE) as pool:
-            for record in self._progress.track("Observing routes", list(self.records.values())):
-                record.route = self.attempt(record.row, observe)
-
-    def count_instructions(self) -> None:
-        with Pool(self.testbed, Role.COUNT) as pool:
-            # All kernels are compiled before callgrind starts to instrument, which is far slower.
-            for record in self._progress.track("Starting valgrind", list(self.records.values())):
-                self.attempt(record.row, pool.prepare)
-            for record in self._progress.track("Counting", list(self.records.values())):
-                record.counts = self.attempt(record.row, pool.count) or {}
-            # The scheduler hashes addresses and allocates much, so its counts depend on the heap.
-            scheduled = [r for r in self.records.values() if r.route and r.route.scheduler]
-            for record in scheduled * _RECOUNTS:
-                if again := self.attempt(record.row, pool.count):
-                    record.counts = least_counts(record.counts, again)
 
     def run(self, metric: Metric = metrics.TIME) -> Run:
         """The results so far, to be judged by `metric` where a row has it."""
@@ -153,15 +125,6 @@ class Recorder:
             raw_api=raw_api(row.id, self.testbed.system.backend),
             unverified=unverified,
         )
-
-
-def least_counts(*counts: Mapping[Metric, Measurement]) -> dict[Metric, Measurement]:
-    """Metric by metric: the count with the fewest instructions may be the dearest in malloc."""
-    least = {
-        metric: min((each[metric] for each in counts), key=lambda measured: measured.value)
-        for metric in metrics.COUNTS
-    }
-    return with_total(least)
 
 
 def _measurement(metric: Metric, processes: list[Process]) -> Measurement:

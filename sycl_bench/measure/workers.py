@@ -18,7 +18,8 @@ from sycl_bench.measure.process import BOOT, WorkerProcess
 from sycl_bench.model import Status
 from sycl_bench.native.module import CORE, PROBE, SPIRV, WORKER, Module
 from sycl_bench.protocol.batches import Device, Fault
-from sycl_bench.protocol.messages import Inspect, Open, as_json, as_words
+from sycl_bench.protocol.messages import Inspect, Loaded, Open, as_json, as_words, decode
+from sycl_bench.runtime.cache import Entry, Kind
 from sycl_bench.runtime.environment import driver_libraries, joined, runtime_environment
 from sycl_bench.runtime.find import Runtime, describe_runtime
 from sycl_bench.runtime.install import NUMBA_DPEX, numba_dpex_python
@@ -61,6 +62,8 @@ class Profile:
     cold: bool = False
     """Whether it must compile its kernels itself, whatever any cache holds."""
     in_python: bool = False
+    cpu: int | None = None
+    """Where it is pinned, if not to the last CPU."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +104,8 @@ class Starter:
             return [*valgrind_command(scratch), *program] if profile.role is Role.COUNT else program
 
         worker = WorkerProcess(command, environment, as_json if profile.in_python else as_words)
-        pinned, free = [cpus.measuring()], cpus.allowed()
+        free = cpus.allowed()
+        pinned = free[-1:] if profile.cpu is None else [profile.cpu]
         request = Open(
             str(self.library(CORE)),
             str(stub or ""),
@@ -118,8 +122,9 @@ class Starter:
         return worker
 
     def await_device(self, worker: WorkerProcess, profile: Profile) -> Device:
-        device: Device = worker.receive(START_SECONDS)
-        _check_runtime(worker.receive(START_SECONDS).mapped, self.runtime_of(profile.kind))
+        device: Device = decode(worker.receive(START_SECONDS))
+        loaded: Loaded = decode(worker.receive(START_SECONDS))
+        _check_runtime(loaded.mapped, self.runtime_of(profile.kind))
         return device
 
     def program(self, profile: Profile) -> tuple[list[str], dict[str, str]]:
@@ -139,12 +144,19 @@ class Starter:
             variables["LD_PRELOAD"] = joined(probe.name, environment.get("LD_PRELOAD"))
             variables["LD_LIBRARY_PATH"] = joined(probe.parent, environment["LD_LIBRARY_PATH"])
             variables["SYCL_PRINT_EXECUTION_GRAPH"] = "after_addCG"
+        shares = profile.kind is WorkerKind.NATIVE and "SYCL_CACHE_PERSISTENT" not in environment
         # Valgrind lacks some instructions that a kernel compiled outside it may use.
         if profile.cold or profile.role is Role.COUNT:
-            return variables | _NO_KERNEL_CACHES
-        if profile.kind is WorkerKind.NATIVE and "SYCL_CACHE_PERSISTENT" not in environment:
-            variables |= {"SYCL_CACHE_PERSISTENT": "1", "SYCL_CACHE_DIR": self.kernel_cache}
+            variables |= _NO_KERNEL_CACHES
+        if shares and not profile.cold:
+            folder = _kernels_for_valgrind() if profile.role is Role.COUNT else self.kernel_cache
+            variables |= {"SYCL_CACHE_PERSISTENT": "1", "SYCL_CACHE_DIR": folder}
         return variables
+
+
+def _kernels_for_valgrind() -> str:
+    """Kept between commands, since compiling is half of a count and cannot change its result."""
+    return str(Entry(Kind.BUILDS, "kernels-for-valgrind").ensure(lambda _folder: None) / "kernels")
 
 
 def kernel_cache_for(owner: object) -> str:

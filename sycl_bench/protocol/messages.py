@@ -120,6 +120,8 @@ class Failed:
 
 _RECORDS = (Timed, Device, Span, Loaded, Seen, Failed, *Request.__subclasses__())
 _TYPES = {f"${record.__name__}": record for record in _RECORDS}
+FAILED = b'{"$Failed"'
+"""How such a reply begins."""
 
 
 def as_json(message: object) -> bytes:

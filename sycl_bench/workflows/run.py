@@ -2,19 +2,28 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from random import Random
 
 from sycl_bench.cases.case import PlannedRow
+from sycl_bench.judge.summary import summarise
 from sycl_bench.measure.callgrind import find_valgrind
-from sycl_bench.measure.interleave import DEFAULT_ROUNDS, Player, measure_generation
+from sycl_bench.measure.generations import Generations
+from sycl_bench.measure.interleave import DEFAULT_ROUNDS, Player
 from sycl_bench.measure.options import Options
+from sycl_bench.measure.passes import count_instructions, observe_routes
 from sycl_bench.measure.progress import Progress
 from sycl_bench.measure.recorder import Recorder
 from sycl_bench.model import ROUTE_FLAGS, Metric, Run, metrics
 
-_FEWEST_PROCESSES, _MOST_PROCESSES, _SECONDS = 6, 60, 25
+_FEWEST_PROCESSES, _SOME_PROCESSES, _MOST_PROCESSES = 6, 40, 100
+_SECONDS, _MOST_SECONDS = 9, 25
+_CHECK_EVERY = 20
+_ROUTE_REACH, _FLOOR_REACH, _SCHEDULER_REACH = 0.0025, 0.005, 0.015
+"""Half the width of an interval that is narrow enough: of direct / handler, of a row's ratio to its
+floor, and of that of a scheduler row."""
 
 
 @dataclass(frozen=True)
@@ -29,9 +38,30 @@ class Plan:
         """An instruction run times only briefly, for its `stats`."""
         return self.processes or (2 if self.metric.exact else _MOST_PROCESSES)
 
-    def is_enough(self, processes: int, seconds: float) -> bool:
-        """Unless the user sets their number, processes are added for a fixed time."""
-        return self.processes is None and processes >= _FEWEST_PROCESSES and seconds > _SECONDS
+    def is_enough(self, processes: int, seconds: float, so_far: Callable[[], Run]) -> bool:
+        """Unless the user sets their number, processes are added until the intervals are narrow.
+
+        A noisy machine may never get there, so time ends a run too: sooner once it has many.
+        """
+        if self.processes is not None or processes < _FEWEST_PROCESSES:
+            return False
+        if seconds > (_SECONDS if processes >= _SOME_PROCESSES else _MOST_SECONDS):
+            return True
+        return processes % _CHECK_EVERY == 0 and _is_precise(so_far())
+
+
+def _is_precise(run: Run) -> bool:
+    """A row with nothing to be held against is a raw time, which more processes always serve."""
+    for line in summarise(run):
+        scheduled = line.row.route is not None and line.row.route.scheduler
+        reaches = (
+            (line.handler, _ROUTE_REACH),
+            (line.floor, _SCHEDULER_REACH if scheduled else _FLOOR_REACH),
+        )
+        held = [against.estimate.reach() <= most for against, most in reaches if against]
+        if not line.row.id.is_floor and not (held and all(held)):
+            return False
+    return True
 
 
 def measure(options: Options, rows: Sequence[PlannedRow], plan: Plan, progress: Progress) -> Run:
@@ -43,7 +73,7 @@ def measure(options: Options, rows: Sequence[PlannedRow], plan: Plan, progress: 
     try:
         _time(recorder, plan, progress)
         if plan.metric.exact:
-            recorder.count_instructions()
+            count_instructions(recorder)
     except KeyboardInterrupt:
         interrupted = True
     run = replace(recorder.run(plan.metric), seed=plan.seed, interrupted=interrupted)
@@ -54,13 +84,15 @@ def measure(options: Options, rows: Sequence[PlannedRow], plan: Plan, progress: 
 
 
 def _time(recorder: Recorder, plan: Plan, progress: Progress) -> None:
-    random, began = Random(plan.seed), time.monotonic()
-    recorder.observe_routes()
-    for index in progress.track("Timing in fresh processes", range(plan.most_processes)):
-        if plan.is_enough(index, time.monotonic() - began):
-            break
-        due = defaultdict(list)
-        for row in (record.row for record in recorder.records.values()):
-            if index < (row.case.effort.most_processes or plan.most_processes):
-                due[row.id.without(ROUTE_FLAGS)].append(Player(recorder, row))
-        measure_generation(list(due.values()), plan.rounds, random, with_traces=True)
+    began = time.monotonic()
+    observe_routes(recorder)
+    with closing(Generations(Random(plan.seed))) as generations:
+        for index in progress.track("Timing in fresh processes", range(plan.most_processes)):
+            if plan.is_enough(index, time.monotonic() - began, recorder.run):
+                break
+            due = defaultdict(list)
+            for row in (record.row for record in recorder.records.values()):
+                if index < (row.case.effort.most_processes or plan.most_processes):
+                    due[row.id.without(ROUTE_FLAGS)].append(Player(recorder, row))
+            is_last = index == plan.most_processes - 1
+            generations.measure(list(due.values()), plan.rounds, is_last, with_traces=True)

@@ -7,7 +7,9 @@ from dataclasses import replace
 from random import Random
 
 from sycl_bench.cases.case import PlannedRow
-from sycl_bench.measure.interleave import Group, Player, measure_generation, play_round
+from sycl_bench.measure.generations import Generations, measure_generation
+from sycl_bench.measure.interleave import Group, Player, play_round
+from sycl_bench.measure.passes import count_instructions, observe_routes
 from sycl_bench.measure.pool import Pool
 from sycl_bench.measure.recorder import Process, Recorder
 from sycl_bench.model import Metric, Reason, RowId, Run, Why
@@ -25,13 +27,12 @@ class WorkerPairs:
     ) -> None:
         self.differing_flags = differing_flags
         self._base, self._head, self._plan = base, head, plan
-        self._random = Random(plan.seed)
+        self._generations = Generations(Random(plan.seed))
 
     def add_pair(self, rows: Collection[RowId] | None) -> None:
         sides = (self._base, self._head)
         if rows is None:
-            for side in sides:
-                side.observe_routes()
+            observe_routes(*sides)
         groups = defaultdict(list)
         for side in sides:
             for record in side.records.values():
@@ -39,9 +40,12 @@ class WorkerPairs:
         wanted = groups.keys() if rows is None else {r.without(self.differing_flags) for r in rows}
         due = [group for key, group in groups.items() if key in wanted]
         counting = self._plan.metric.exact
-        measure_generation(due, 1 if counting else self._plan.rounds, self._random)
-        for side in sides if counting else ():
-            side.count_instructions()
+        self._generations.measure(due, 1 if counting else self._plan.rounds, is_last=counting)
+        if counting:
+            count_instructions(*sides)
+
+    def close(self) -> None:
+        self._generations.close()
 
     def runs(self) -> tuple[Run, Run]:
         base, head = (side.run(self._plan.metric) for side in (self._base, self._head))
@@ -79,7 +83,7 @@ class WorkerTrials:
         self._recorder.testbed.deadline = deadline
 
     def observe_routes(self) -> None:
-        self._recorder.observe_routes()
+        observe_routes(self._recorder)
 
     def is_fit(self, row: RowId) -> bool:
         record = self._recorder.records.get(row)

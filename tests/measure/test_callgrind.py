@@ -5,7 +5,7 @@ import pytest
 from sycl_bench.errors import UsageError
 from sycl_bench.measure.callgrind import kept_path, take_counts
 from sycl_bench.measure.callgrind_dump import parse_counts
-from sycl_bench.measure.recorder import least_counts
+from sycl_bench.measure.passes import least_counts
 from sycl_bench.model import Measurement, metrics
 from tests.support import DIRECT, HANDLER, ONE_PAIR, cli, rows, run
 

@@ -38,7 +38,7 @@ def test_workers_share_compiled_kernels_unless_cold_or_told_not_to(
     (case,) = cases(name)
     chosen = testbed.Testbed(Options(variables=variables), [case], print)
     with Pool(chosen) as pool:
-        pool.turn(case)
+        pool.play(case)
     assert any(tmp_path.rglob("*.bin")) is shared
 
 
