@@ -8,7 +8,7 @@ from typing import Any
 import pytest
 
 from sycl_bench.benchmarks.session import MEASURED, request_of, row_of
-from sycl_bench.cases.config import View
+from sycl_bench.cases.settings import View
 from sycl_bench.cli.choosing import check_patterns
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.formats.writer import run_info

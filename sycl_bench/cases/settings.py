@@ -14,6 +14,7 @@ from sycl_bench.cases.flags import Flags
 if TYPE_CHECKING:
     from sycl_bench.cases.config import CaseTable, RowsTable
     from sycl_bench.cases.user_kernels import KernelTable
+    from sycl_bench.cases.user_loops import LoopTable
 
 
 class View(StrEnum):
@@ -35,6 +36,7 @@ class Settings:
     cases: Sequence["CaseTable"] = ()
     rows: Sequence["RowsTable"] = ()
     kernels: Mapping[str, "KernelTable"] = field(default_factory=dict)
+    loops: Mapping[str, "LoopTable"] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -43,5 +45,5 @@ class Config:
     flags: Flags = field(default_factory=dict)
     selections: tuple[Selection, ...] = ()
     catalogue: Mapping[str, Case] = field(default_factory=lambda: CATALOGUE)
-    """With the user's own kernels."""
+    """With the user's own kernels and loops."""
     folder: Path = Path()

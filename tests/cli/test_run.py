@@ -93,20 +93,13 @@ def test_one_launch_dropped_late_takes_away_the_whole_figure(tmp_path):
     assert document["sycl_bench"]["failures"][0]["message"] == "99 of 100 launches ran"
 
 
-def test_a_witness_that_cannot_see_ends_the_run(tmp_path):
-    # With the runtime bound to its own symbols first, the probe is blind to the handler.
-    blind = tmp_path / "sitecustomize.py"
-    blind.write_text(
-        "import ctypes, os, sys\n"
-        "if 'SYCL_PRINT_EXECUTION_GRAPH' in os.environ:\n"
-        "    ctypes.CDLL('libsycl.so.9', os.RTLD_DEEPBIND)\n"
-    )
-    done = cli("run", *BRIEF, *ONE_PAIR, variables={"PYTHONPATH": str(tmp_path)}, status=2)
-    assert "missed a known handler" in done.stderr
-
-    blind.write_text("import os\nos.environ.pop('SYCL_PRINT_EXECUTION_GRAPH', None)\n")
-    done = cli("run", *BRIEF, *ONE_PAIR, variables={"PYTHONPATH": str(tmp_path)}, status=2)
-    assert "a known scheduler submission left no graph" in done.stderr
+@pytest.mark.parametrize(
+    ("of_scheduler", "cause"),
+    [(False, "missed a known handler"), (True, "a known scheduler submission left no graph")],
+)
+def test_a_witness_that_cannot_see_ends_the_run(of_scheduler, cause):
+    blind = plants.blind_witness(of_scheduler)
+    assert cause in cli("run", *BRIEF, *ONE_PAIR, variables=blind, status=2).stderr
 
 
 def test_a_run_that_measured_nothing_leaves_the_old_file_alone(tmp_path):

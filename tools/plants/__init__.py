@@ -28,6 +28,10 @@ def in_finalize(steps: int) -> dict[str, str]:
     return {"LD_PRELOAD": _built("finalize.cpp"), "PLANT_AMOUNT": str(steps)}
 
 
+def blind_witness(of_scheduler: bool) -> dict[str, str]:
+    return {"LD_PRELOAD": _built("blind.cpp"), "PLANT_AMOUNT": str(int(of_scheduler))}
+
+
 def as_head_env(variables: dict[str, str]) -> list[str]:
     return [f"--head-env={name}={value}" for name, value in variables.items()]
 
