@@ -37,10 +37,14 @@ class Finished:
     """Of the largest single process."""
 
 
-def sycl_bench(*arguments: str | Path, variables: Mapping[str, str] | None = None) -> Finished:
+def sycl_bench(
+    *arguments: str | Path,
+    variables: Mapping[str, str] | None = None,
+    python: str | Path = sys.executable,
+) -> Finished:
     began = time.monotonic()
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        command = [sys.executable, "-m", "sycl_bench", *arguments]
+        command = [python, "-P", "-m", "sycl_bench", *arguments]
         environment = {**os.environ, **(variables or {})}
         process = subprocess.Popen(command, stdout=output, stderr=errors, env=environment)
         _, status, usage = os.wait4(process.pid, 0)

@@ -151,7 +151,8 @@ class _Judge:
 
     def _threshold_percent(self, pair: Pair, evidence: Evidence) -> float:
         choices = (self.policy.row_threshold_percent(pair.head.id), evidence.threshold_percent)
-        return next((p for p in choices if p is not None), evidence.metric.threshold_percent)
+        percent = next((p for p in choices if p is not None), evidence.metric.threshold_percent)
+        return max(percent, evidence.least_threshold_percent)
 
 
 def _unjudged(pair: Pair, metric: Metric | None) -> Finding | None:

@@ -26,9 +26,9 @@ class Decision:
 def decide(evidence: Evidence, percent: float, rows: int, guard: bool = False) -> Decision:
     """The verdict of the first look that is clear, for one of `rows` rows judged together.
 
-    With the interval corrected for the number of rows, a row is slower if its ratio is past the
-    threshold and the interval is above 1. A `guard` is slower only if the whole interval is past
-    the threshold. A row is the same if its plain interval ends below the threshold.
+    With the alarm interval corrected for the number of rows, a row is slower if its ratio is past
+    the threshold and the interval is above 1. A `guard` is slower only if the whole interval is
+    past the threshold. A row is the same if its plain interval ends below the threshold.
 
     Where the evidence gives the noise between runs, that takes the corrected interval's place.
     """
@@ -61,11 +61,12 @@ def decide(evidence: Evidence, percent: float, rows: int, guard: bool = False) -
 
 def _verdict(evidence: Evidence, look: Look, limit: float, rows: int, guard: bool) -> Verdict:
     plain = _cost_bounds(evidence, look, look.alpha)
-    corrected = _cost_bounds(evidence, look, look.alpha / rows)
-    if plain is None or corrected is None:
+    strict = _cost_bounds(evidence, look, look.alarm_alpha)
+    corrected = _cost_bounds(evidence, look, look.alarm_alpha / rows)
+    if plain is None or strict is None or corrected is None:
         return Verdict.INCONCLUSIVE
     cost = _cost(evidence, look)
-    least, most, passes = corrected[0], plain[1], plain[1] <= limit
+    least, most, passes = corrected[0], strict[1], plain[1] <= limit
     if noise := evidence.noise:
         least, most = cost / noise.largest, cost * noise.largest
         passes = passes or max(cost, noise.usual) <= limit

@@ -37,6 +37,8 @@ class Evidence:
     against_floor: bool = False
     threshold_percent: float | None = None
     """The default that this row's noise calls for, where it is not the metric's."""
+    least_threshold_percent: float = 0
+    """Holds whatever the user asks for."""
     doubt: Reason | None = None
     """What is lacking, should it not be enough for a verdict."""
     caveat: Reason | None = None

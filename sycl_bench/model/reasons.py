@@ -65,6 +65,7 @@ class Why(StrEnum):
     SAME_LIBRARIES = auto()
     SAME_COMMAND = auto()
     NEEDS_BUDGET = auto()
+    ALREADY_FAILED = auto()
     FLAG_ONE_WAY = auto()
     FLAG_WITHOUT_PARTNER = auto()
 

@@ -83,6 +83,10 @@ _WORDS: Mapping[Why, str] = {
         "both sides ran identical libraries and loops. They differ only in {subject}"
     ),
     Why.SAME_COMMAND: "both sides ran the same command with the same variables",
+    Why.ALREADY_FAILED: (
+        "the gate had already failed, so it did not wait for the undecided rows. To settle one, "
+        "choose it with --only"
+    ),
     Why.NEEDS_BUDGET: (
         "to decide it needs about {head} pairs: try --budget {amount:.0f}, fewer cases or a wider "
         "--threshold"

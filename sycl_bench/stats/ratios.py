@@ -56,6 +56,16 @@ def mean_of(logs: Sequence[float]) -> Estimate:
     return Estimate(statistics.fmean(logs), error, len(logs) - 1)
 
 
+def trimmed_mean_of(logs: Sequence[float]) -> Estimate:
+    """The same without the highest and the lowest tenth, with Tukey and McLaughlin's error."""
+    if not (cut := len(logs) // 10):
+        return mean_of(logs)
+    kept = sorted(logs)[cut:-cut]
+    winsorised = [kept[0]] * cut + kept + [kept[-1]] * cut
+    error = math.sqrt(variance(winsorised) * (len(logs) - 1) / (len(kept) * (len(kept) - 1)))
+    return Estimate(statistics.fmean(kept), error, len(kept) - 1)
+
+
 def paired(top: Samples, bottom: Samples) -> Estimate:
     """top / bottom, for rows that were interleaved."""
     return mean_of(log_ratios(top, bottom))

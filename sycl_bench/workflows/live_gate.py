@@ -6,14 +6,19 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Protocol
 
+from sycl_bench.errors import Exit
 from sycl_bench.judge.compare import compare
 from sycl_bench.judge.estimators.turns import by_arriving_turns
 from sycl_bench.judge.evidence import Estimator
 from sycl_bench.judge.matching import match
 from sycl_bench.judge.verdicts import Outcome, Policy, Verdict
 from sycl_bench.model import Reason, RowId, Run, Why
+from sycl_bench.stats.sequential import is_planned
 
 DEFAULT_BUDGET_SECONDS = 55.0
+_PAIRS_OF_A_FAILED_GATE = 15
+"""A gate that has failed goes on to this many pairs, or to twice those that it took to fail. That
+names the other rows that are clearly slower, without waiting for those near the threshold."""
 
 
 class PairSource(Protocol):
@@ -47,14 +52,18 @@ class LiveGate:
         began = self.clock()
         pairs, seconds_a_pair, interrupted = 0, 0.0, False
         open_rows: set[RowId] | None = None
+        most_pairs = math.inf
         try:
-            while open_rows is None or open_rows:
+            while (open_rows is None or open_rows) and pairs < most_pairs:
                 pair_began = self.clock()
                 self.source.add_pair(open_rows)
                 pairs, seconds_a_pair = pairs + 1, self.clock() - pair_began
-                comparisons = self._judge(final=False).comparisons
-                open_rows = {each.id for each in comparisons if each.pairs_wanted}
-                self.tell(f"Pair {pairs} of processes: {len(open_rows)} rows undecided")
+                if pairs == 1 or is_planned(pairs):
+                    outcome = self._judge(final=False)
+                    open_rows = {each.id for each in outcome.comparisons if each.pairs_wanted}
+                    if outcome.exit_status is Exit.FAILED:
+                        most_pairs = min(most_pairs, max(2 * pairs, _PAIRS_OF_A_FAILED_GATE))
+                    self.tell(f"Pair {pairs} of processes: {len(open_rows)} rows undecided")
                 if self.clock() - began + 1.5 * seconds_a_pair > budget_seconds:
                     break
         except KeyboardInterrupt:
@@ -65,7 +74,10 @@ class LiveGate:
         outcome = self._judge(final=True)
         notes = [*self.source.notes(), *outcome.notes]
         undecided = (each for each in outcome.comparisons if each.verdict is Verdict.INCONCLUSIVE)
-        if needed := max((each.pairs_wanted for each in undecided), default=0):
+        needed = max((each.pairs_wanted for each in undecided), default=0)
+        if needed and pairs >= most_pairs:
+            notes.append(Reason(Why.ALREADY_FAILED))
+        elif needed:
             seconds = self.clock() - began + max(needed - pairs, 1) * seconds_a_pair
             notes.append(Reason(Why.NEEDS_BUDGET, head=needed, amount=math.ceil(1.2 * seconds)))
         head = self.source.runs()[1]

@@ -67,7 +67,7 @@ def test_a_row_leaves_once_it_is_clear_and_the_others_go_on():
 
 def test_an_interval_has_the_confidence_of_its_look_and_the_figures_agree_with_it():
     (row,) = told(gate(noisy(spread=0.005), Policy())).comparisons
-    assert row.confidence == pytest.approx(0.985)
+    assert row.confidence == pytest.approx(0.99)
     assert row.head / row.base == pytest.approx(row.ratio) and row.ci[0] < row.ratio < row.ci[1]
 
 
@@ -90,6 +90,26 @@ def test_a_stall_that_hits_only_some_processes_is_followed_until_it_is_clear():
     assert sum(each.exit_status is Exit.FAILED for each in gates) >= 36
 
 
+def test_a_few_processes_that_are_far_off_do_not_hold_the_gate_up():
+    def wild(random):
+        return random.choice([0.7, 1.4]) if random.random() < 0.04 else 1
+
+    gates = [gate(noisy(seed, time=wild), Policy(1)) for seed in range(40)]
+    assert sum(each.exit_status is Exit.FINE for each in gates) >= 34
+
+
+def test_a_gate_that_has_failed_does_not_wait_for_a_row_at_the_threshold():
+    def draw(index, _metric):
+        return (1.5, 1.03)[index] * math.exp(random.gauss(0, (0.01, 0.1)[index]))
+
+    random = Random(2)
+    source = MadeUpPairs(draw, rows=2)
+    outcome = told(gate(source, Policy()))
+    assert verdicts(outcome) == ["slower", "inconclusive"] and source.seconds == 15
+    assert any("had already failed" in note for note in outcome.notes)
+    assert not any("try --budget" in note for note in outcome.notes)
+
+
 def test_a_noisy_guard_never_makes_a_row_inconclusive():
     def wild(random):
         return math.exp(random.gauss(0, 1))
@@ -99,13 +119,10 @@ def test_a_noisy_guard_never_makes_a_row_inconclusive():
 
 
 def test_an_interrupted_gate_never_passes():
-    source, lines = noisy(), []
-
     def interrupt(line):
-        lines.append(line)
-        if len(lines) == 5:
+        if line.startswith("Pair 5"):
             raise KeyboardInterrupt
 
-    outcome, interrupted = LiveGate(source, Policy(500), interrupt).run(60)
+    outcome, interrupted = LiveGate(noisy(), Policy(500), interrupt).run(60)
     assert interrupted and verdicts(outcome) == ["same"]
     assert outcome.exit_status is Exit.UNDECIDED

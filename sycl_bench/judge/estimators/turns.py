@@ -6,15 +6,15 @@ from sycl_bench.judge.estimators.recorded import by_recorded_figures
 from sycl_bench.judge.evidence import Estimator, Evidence
 from sycl_bench.judge.matching import Pair
 from sycl_bench.model import Metric, Reason, Why
-from sycl_bench.model.metrics import SECONDS, SMALLEST
+from sycl_bench.model.metrics import MEANS, SECONDS, SMALLEST
 from sycl_bench.stats.outliers import without_outliers
-from sycl_bench.stats.ratios import log_ratios, mean_of
+from sycl_bench.stats.ratios import log_ratios, mean_of, trimmed_mean_of
 from sycl_bench.stats.sequential import Look, looks
 
 SCHEDULER_THRESHOLD_PERCENT = 5.0
 """The cost of a scheduler row differs more from process to process."""
-_COMMANDS_ERROR_SHARE = 0.2
-"""Commands vary by far more than the threshold, which therefore stops none of the false alarms."""
+STUB_FLOOR_PERCENT = 10.0
+"""A stub's floor times no code of the runtime's, and this much of it is 2 or 3 ns."""
 
 
 def by_turns(pair: Pair, metric: Metric) -> Evidence:
@@ -29,7 +29,12 @@ def by_arriving_turns(final: bool) -> Estimator:
     """For pairs of processes that are added until the verdict is clear, or until a `final` look."""
 
     def estimate(pair: Pair, metric: Metric) -> Evidence:
-        evidence = Evidence(metric, *pair.values(metric), looks(_logs(pair, metric), final))
+        # A few processes are far off, for their layout or a busy moment. The means keep those,
+        # and so still guard against a head that is slow in only some of its processes.
+        centre = mean_of if metric in MEANS else trimmed_mean_of
+        evidence = Evidence(metric, *pair.values(metric), looks(_logs(pair, metric), final, centre))
+        if pair.head.id.is_floor and pair.head_run.system.stubbed:
+            return replace(evidence, least_threshold_percent=STUB_FLOOR_PERCENT)
         if pair.is_scheduled:
             return replace(evidence, threshold_percent=SCHEDULER_THRESHOLD_PERCENT)
         return evidence
@@ -44,16 +49,8 @@ def by_arriving_commands(final: bool) -> Estimator:
         base, head = pair.values(metric)
         if metric.unit == SECONDS and (base < SMALLEST) != (head < SMALLEST):
             return by_recorded_figures(pair, metric)  # which finds no figure to compare with
-        evidence, logs = by_arriving_turns(final)(pair, metric), _logs(pair, metric)
-        steadied = (
-            replace(
-                look,
-                estimate=mean_of(without_outliers(logs[: look.pairs])),
-                alpha=look.alpha * _COMMANDS_ERROR_SHARE,
-            )
-            for look in evidence.looks
-        )
-        return replace(evidence, looks=tuple(steadied))
+        steadied = looks(_logs(pair, metric), final, lambda logs: mean_of(without_outliers(logs)))
+        return replace(by_arriving_turns(final)(pair, metric), looks=steadied)
 
     return estimate
 

@@ -1,0 +1,1 @@
+"""How often the gates are right, and how soon: `python -m tools.calibrate [PART...]`."""

@@ -1,0 +1,84 @@
+"""Running gates, counting how they end, and sizing a plant for them."""
+
+import json
+import statistics
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from sycl_bench.cases.catalogue import CATALOGUE, DEFAULT_CASES
+from sycl_bench.cases.expand import Selection, expand
+from sycl_bench.measure.generations import Generations
+from sycl_bench.measure.interleave import DEFAULT_ROUNDS, Player
+from sycl_bench.measure.options import Options
+from sycl_bench.measure.progress import Progress
+from sycl_bench.measure.recorder import Recorder
+from sycl_bench.model import Row
+from sycl_bench.stats.ratios import paired
+from tools.command import Finished, rows, sycl_bench
+
+Plant = Callable[[int], dict[str, str]]
+BUSY = "beside two busy loops"
+ON_LEVEL_ZERO_STUB = Options(device="level_zero:gpu", stubbed=True)
+
+
+def row_of(finished: Finished, name: str) -> Any:
+    return next(row for row in json.loads(finished.output)["comparisons"] if row["name"] == name)
+
+
+def gate(*arguments: str | Path) -> Finished:
+    return sycl_bench("gate", "--format=json", *arguments)
+
+
+def gates(count: int, *arguments: str) -> list[Finished]:
+    return [gate(*arguments) for _ in range(count)]
+
+
+def tally(label: str, finished: Sequence[Finished], *planted_in: str) -> None:
+    statuses = Counter(each.status for each in finished)
+    seconds = [each.seconds for each in finished]
+    print(
+        f"{label}: of {len(finished)} gates {statuses[0]} passed, {statuses[1]} failed, "
+        f"{statuses[3]} undecided; median {statistics.median(seconds):.1f} s, slowest "
+        f"{max(seconds):.1f} s, largest process {max(e.peak_megabytes for e in finished):.0f} MB",
+        flush=True,
+    )
+    for name in planted_in:
+        planted = [row_of(each, name) for each in finished]
+        caught = sum(row["verdict"] == "slower" for row in planted)
+        print(f"  {name}: {size_of(planted)}; slower in {caught}", flush=True)
+
+
+def size_of(planted: Sequence[Any]) -> str:
+    """The median change of one row over several gates."""
+    ratio = statistics.median(row["ratio"] for row in planted)
+    nanoseconds = statistics.median(row["head"] - row["base"] for row in planted) * 1e9
+    return f"{ratio - 1:+.2%}, {nanoseconds:.1f} ns"
+
+
+def in_turns(base: Options, head: Options, name: str, pairs: int) -> list[Row]:
+    """Row `name` of both sides, amid all default rows as in a gate: alone it would differ."""
+    planned = expand([Selection(CATALOGUE[case]) for case in DEFAULT_CASES]).rows
+    sides = [Recorder(options, planned, Progress(quiet=True)) for options in (base, head)]
+    groups = [[Player(side, row) for side in sides] for row in planned]
+    with closing(Generations(Random(pairs))) as generations:
+        for _ in range(pairs):
+            generations.measure(groups, DEFAULT_ROUNDS)
+    return [rows(side.run())[name] for side in sides]
+
+
+def sized(
+    plant: Plant, name: str, share: float, options: Options, pilot_pairs: Sequence[int]
+) -> int:
+    """The steps of work with which the plant slows row `name` by `share`, found by pilot runs."""
+    steps = 100
+    for pairs in pilot_pairs:
+        base, head = in_turns(options, replace(options, variables=plant(steps)), name, pairs)
+        got = paired(head.samples(), base.samples()).ratio - 1
+        print(f"  pilot: {steps} steps give {got:+.2%} of {share:+.2%} wanted", flush=True)
+        steps = max(1, round(steps * share / max(got, share / 4)))
+    return steps
