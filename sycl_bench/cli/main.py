@@ -5,6 +5,7 @@ and rich each use 1 for troubles of their own, and all of those become 2 here.
 """
 
 import atexit
+import gc
 import io
 import os
 import sys
@@ -15,9 +16,13 @@ from sycl_bench.cli import signals
 from sycl_bench.errors import Exit, UsageError, cause_of
 from sycl_bench.text import printable_lines
 
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+"""At Python's own 700, collecting takes a tenth of a short command and finds next to nothing."""
+
 
 def main() -> None:
     signals.stop_at_once_on_signals()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         status = _run_and_report()
     except KeyboardInterrupt:
@@ -25,6 +30,7 @@ def main() -> None:
         _flush(sys.stdout)
         _flush(sys.stderr)
     atexit.register(signals.ignore_signals)  # the last one registered runs first
+    gc.freeze()  # spares the collections at exit
     sys.exit(status)
 
 
