@@ -93,7 +93,7 @@ def command(
     Reads files from sycl-bench, pytest-benchmark, Google Benchmark, compute-benchmarks and Intel's
     benchmark CI. Exits 0 whatever it finds; `gate` turns the verdict into an exit status.
     """
-    # A live gate shares this module, and has no use for the readers and their pydantic.
+    # A live gate shares this module, and has no use for the readers, which are slow to import.
     from sycl_bench.formats.reader import read_run, read_shards
 
     policy = Policy(threshold, metric_name=metric, same_machine=same_machine)

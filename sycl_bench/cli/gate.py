@@ -207,7 +207,7 @@ def _refuse_all_but(allowed: set[str], context: typer.Context, complaint: str) -
 def _saved(files: list[Path], history: Path | None, policy: Policy) -> Outcome:
     if len(files) != (1 if history else 2):
         raise UsageError("give BASE and HEAD, or --history DIR and HEAD, or no file to measure now")
-    from sycl_bench.formats.reader import read_shards  # It imports pydantic.
+    from sycl_bench.formats.reader import read_shards  # Its schemas are slow to build.
 
     if history is None:
         return compare_runs(read_shards(files[0]), read_shards(files[1]), policy)

@@ -161,7 +161,7 @@ class Request:
     def config(self) -> Config:
         if self.config_path is None:
             return Config()
-        from sycl_bench.cases.config import load_config  # It imports pydantic.
+        from sycl_bench.cases.config import load_config  # Its schemas are slow to build.
 
         return load_config(self.config_path)
 

@@ -31,6 +31,17 @@ def test_a_slower_handler_fails_its_row_alone():
 
 
 @device
+def test_a_stubs_floor_is_held_to_ten_percent_and_the_gate_imports_nothing_heavy():
+    stub = ("--device=level_zero:gpu", "--driver=stub", "--flag=in_order=on,events=off")
+    arguments = ("gate", "--format=json", *stub, "--threshold=1", "--budget=0.1")
+    done = cli(*arguments, variables={"PYTHONPROFILEIMPORTTIME": "1"}, status=3)
+    held_to = {name: each["threshold_percent"] for name, each in comparisons(done).items()}
+    assert (held_to["floor[in_order=on]"], held_to[DIRECT]) == (10, 1)
+    imported = {line.split()[-1] for line in done.stderr.splitlines()}
+    assert "typer" in imported and not {"numpy", "scipy", "plotly", "dpctl", "jinja2"} & imported
+
+
+@device
 def test_a_crash_in_head_fails_the_gate():
     found = gate(*ONE_PAIR, *plants.as_head_env(plants.in_driver("crash")), status=1)
     assert {each["verdict"] for each in found.values()} == {"failed"}

@@ -1,0 +1,51 @@
+import os
+from contextlib import closing
+from random import Random
+
+import pytest
+
+from sycl_bench.cases.catalogue import CATALOGUE
+from sycl_bench.cases.expand import Selection, expand
+from sycl_bench.measure import cpus
+from sycl_bench.measure.generations import Generations
+from sycl_bench.measure.interleave import Player
+from sycl_bench.measure.options import Options
+from sycl_bench.measure.process import WorkerProcess
+from sycl_bench.measure.progress import Progress
+from sycl_bench.measure.recorder import Recorder
+from sycl_bench.model import PLAIN_HANDLER
+from sycl_bench.protocol.messages import Turn
+
+pytestmark = pytest.mark.device
+
+
+@pytest.fixture
+def turns(monkeypatch):
+    """For each turn: its worker's process, that one's CPUs, and the parent's."""
+    seen, exchange = [], WorkerProcess.exchange
+
+    def watched(worker, request, seconds):
+        if isinstance(request, Turn):
+            process = worker._process
+            seen.append((process, os.sched_getaffinity(process.pid), os.sched_getaffinity(0)))
+        return exchange(worker, request, seconds)
+
+    monkeypatch.setattr(WorkerProcess, "exchange", watched)
+    return seen
+
+
+def test_every_pair_has_fresh_workers_on_the_parents_cpu_and_none_is_left(turns):
+    (row,) = expand([Selection(CATALOGUE["kernel"], PLAIN_HANDLER)]).rows
+    options = Options(device="level_zero:gpu", stubbed=True)
+    sides = [Recorder(options, [row], Progress(quiet=True)) for _ in range(2)]
+    allowed = os.sched_getaffinity(0)
+    with closing(Generations(Random(0))) as generations:
+        for _ in range(4):
+            generations.measure([[Player(side, row) for side in sides]], rounds=2)
+
+    assert len(turns) == 16 and len({process for process, _, _ in turns}) == 8
+    assert all(len(workers) == 1 and workers == parents for _, workers, parents in turns)
+    assert len({min(workers) for _, workers, _ in turns}) == len(cpus.for_measuring())
+    assert all(process.poll() is not None for process, _, _ in turns)
+    assert os.sched_getaffinity(0) == allowed
+    assert [len(process) for process in sides[0].run().rows[0].samples()] == [2] * 4
