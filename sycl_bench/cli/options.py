@@ -24,7 +24,6 @@ from sycl_bench.cli.help import Panel, option
 from sycl_bench.errors import UsageError, cause_of, unknown
 from sycl_bench.files import check_writable
 from sycl_bench.judge.verdicts import Policy, RowRule
-from sycl_bench.measure.interleave import DEFAULT_ROUNDS
 from sycl_bench.measure.options import DEFAULT_TIMEOUT_SECONDS, Options
 from sycl_bench.measure.testbed import missing_for
 from sycl_bench.model import FLAGS, metrics
@@ -252,5 +251,5 @@ class Request:
         name = metric or metrics.TIME.name
         if name not in _MEASURABLE:
             raise UsageError(f"--metric {name}: {unknown('metric', name, _MEASURABLE)}")
-        rounds = rounds or settings.rounds or DEFAULT_ROUNDS
+        rounds = rounds or settings.rounds
         return Plan(seed, _MEASURABLE[name], processes or settings.processes, rounds)

@@ -10,12 +10,13 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
 from sycl_bench.model import RowId, Status
 from sycl_bench.protocol.batches import Fault
-from sycl_bench.protocol.messages import FAILED, Failed, Reply, Request, decode
+from sycl_bench.protocol.messages import FAILED, Failed, Reply, Request, Turn, decode
 
 BOOT = Path(__file__).with_name("boot.py")
 _EXIT_SECONDS = 2
@@ -33,6 +34,7 @@ class WorkerProcess:
         self.scratch = Path(self._folder.name)
         self.prepared: set[RowId] = set()
         self._encode = encode
+        self._encode_turn = cache(encode)
         self._posted: deque[Request[Any]] = deque()
         self._unread = bytearray()
         self._channel, theirs = socket.socketpair()
@@ -58,8 +60,9 @@ class WorkerProcess:
     def post(self, request: Request[Any]) -> None:
         """Let it work ahead. What was posted must be asked for or received in the same order."""
         self._posted.append(request)
+        encode = self._encode_turn if isinstance(request, Turn) else self._encode
         try:  # noqa: SIM105 (this runs between any two turns, and `suppress` is slow)
-            self._channel.sendall(self._encode(request))
+            self._channel.sendall(encode(request))
         except ConnectionError:
             pass
 

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from sycl_bench.backends.backend import Backend
@@ -95,9 +95,8 @@ class Starter:
     def spawn(self, profile: Profile) -> WorkerProcess:
         """A worker that has begun to open its device."""
         program, environment = self.program(profile)
-        stub = self.library(self.stubbed.stub(self.runtime)) if self.stubbed else None
-        if self.stubbed and stub:
-            environment |= self.stubbed.stub_variables(stub, environment)
+        if self.stubbed and self._stub:
+            environment |= self.stubbed.stub_variables(self._stub, environment)
         environment |= self._tool_variables(profile, environment)
 
         def command(scratch: Path) -> list[str]:
@@ -108,7 +107,7 @@ class Starter:
         pinned = free[-1:] if profile.cpu is None else [profile.cpu]
         request = Open(
             str(self.library(CORE)),
-            str(stub or ""),
+            str(self._stub or ""),
             self.device_filter,
             str(SPIRV),
             str(worker.scratch),
@@ -135,6 +134,10 @@ class Starter:
         if profile.in_python:
             return [sys.executable, *_PYTHON_WORKER], environment
         return [str(self.library(WORKER))], environment
+
+    @cached_property
+    def _stub(self) -> Path | None:
+        return self.library(self.stubbed.stub(self.runtime)) if self.stubbed else None
 
     def _tool_variables(self, profile: Profile, environment: Mapping[str, str]) -> dict[str, str]:
         # numpy's idle threads would spin.

@@ -17,7 +17,7 @@ from sycl_bench.stats.sequential import is_planned
 
 DEFAULT_BUDGET_SECONDS = 55.0
 _PAIRS_OF_A_FAILED_GATE = 15
-"""A gate that has failed goes on to this many pairs, or to twice those that it took to fail. That
+"""A gate that has failed goes on to this many pairs, or for half as long again as it took. That
 names the other rows that are clearly slower, without waiting for those near the threshold."""
 
 
@@ -62,7 +62,7 @@ class LiveGate:
                     outcome = self._judge(final=False)
                     open_rows = {each.id for each in outcome.comparisons if each.pairs_wanted}
                     if outcome.exit_status is Exit.FAILED:
-                        most_pairs = min(most_pairs, max(2 * pairs, _PAIRS_OF_A_FAILED_GATE))
+                        most_pairs = min(most_pairs, max(1.5 * pairs, _PAIRS_OF_A_FAILED_GATE))
                     self.tell(f"Pair {pairs} of processes: {len(open_rows)} rows undecided")
                 if self.clock() - began + 1.5 * seconds_a_pair > budget_seconds:
                     break

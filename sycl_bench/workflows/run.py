@@ -31,7 +31,7 @@ class Plan:
     seed: int
     metric: Metric = metrics.TIME
     processes: int | None = None
-    rounds: int = DEFAULT_ROUNDS
+    rounds: int | None = None
 
     @property
     def most_processes(self) -> int:
@@ -95,4 +95,5 @@ def _time(recorder: Recorder, plan: Plan, progress: Progress) -> None:
                 if index < (row.case.effort.most_processes or plan.most_processes):
                     due[row.id.without(ROUTE_FLAGS)].append(Player(recorder, row))
             is_last = index == plan.most_processes - 1
-            generations.measure(list(due.values()), plan.rounds, is_last, with_traces=True)
+            rounds = plan.rounds or DEFAULT_ROUNDS
+            generations.measure(list(due.values()), rounds, is_last, with_traces=True)

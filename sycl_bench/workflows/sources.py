@@ -1,5 +1,6 @@
 """Samples from real workers, for the live gate and for the tuner."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from random import Random
 
 from sycl_bench.cases.case import PlannedRow
 from sycl_bench.measure.generations import Generations, measure_generation
-from sycl_bench.measure.interleave import Group, Player, play_round
+from sycl_bench.measure.interleave import DEFAULT_ROUNDS, Group, Player, play_round
 from sycl_bench.measure.passes import count_instructions, observe_routes
 from sycl_bench.measure.pool import Pool
 from sycl_bench.measure.recorder import Process, Recorder
@@ -17,6 +18,7 @@ from sycl_bench.workflows.run import Plan
 from sycl_bench.workflows.tune import Round
 
 _TRIAL_ROUNDS = 10
+_MOST_GROWTH = 3
 
 
 class WorkerPairs:
@@ -40,7 +42,8 @@ class WorkerPairs:
         wanted = groups.keys() if rows is None else {r.without(self.differing_flags) for r in rows}
         due = [group for key, group in groups.items() if key in wanted]
         counting = self._plan.metric.exact
-        self._generations.measure(due, 1 if counting else self._plan.rounds, is_last=counting)
+        rounds = self._plan.rounds or _rounds(len(groups), len(due))
+        self._generations.measure(due, 1 if counting else rounds, is_last=counting)
         if counting:
             count_instructions(*sides)
 
@@ -116,6 +119,11 @@ class WorkerTrials:
     def _costs_seconds(self, row: PlannedRow, process: Process) -> list[float]:
         turns = process.values[self._objective]
         return [seconds * _scale(row, process.submissions / len(turns)) for seconds in turns]
+
+
+def _rounds(all_rows: int, open_rows: int) -> int:
+    """As rows leave, starting the workers becomes most of a pair, so each pair is used for more."""
+    return round(DEFAULT_ROUNDS * min(math.sqrt(all_rows / max(open_rows, 1)), _MOST_GROWTH))
 
 
 def _scale(row: PlannedRow, submissions_a_turn: float) -> float:

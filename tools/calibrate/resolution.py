@@ -1,6 +1,7 @@
 """The smallest slowdown of `handler::finalize` that is caught 9 times in 10 in a given time."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from sycl_bench.measure.options import Options
 from tools import plants
@@ -44,7 +45,8 @@ def _is_caught(percent: float, pilot_steps: int, limit: float, arguments: Sequen
     head = plants.in_finalize(max(1, round(pilot_steps * percent / _PILOT_PERCENT)))
     sides = [f"--base-env={name}={value}" for name, value in plants.in_finalize(0).items()]
     sides += plants.as_head_env(head)
-    planted, misses = [], 0
+    planted: list[Any] = []
+    misses = 0
     while len(planted) < _GATES and misses <= _MOST_MISSES:
         finished = gate(f"--threshold={percent / 2}", *sides, *arguments)
         planted.append(row_of(finished, HANDLER))
