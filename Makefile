@@ -7,6 +7,7 @@ CXX_SOURCES = $(shell find sycl_bench tests tools examples -name '*.cpp' -o -nam
 .PHONY: bench setup test lint gate baseline kernels chart calibrate numba-dpex FORCE
 .PHONY: bench-stability bench-full bench-python bench-tune bench-compare bench-history bench-rule
 .PHONY: bench-noise bench-profile check-stub
+.PHONY: bench-commands bench-own
 
 bench: setup
 	$(BIN)/sycl-bench run
@@ -82,6 +83,13 @@ bench-compare: setup
 
 bench-history: setup
 	$(BIN)/python -m tools.history_quality
+
+# Needs libbenchmark-dev. OPTIONS='--minutes 90' gives every gate the default budget.
+bench-commands: setup
+	$(BIN)/python -m tools.command_gates $(OPTIONS)
+
+bench-own: setup
+	$(BIN)/python -m tools.own_code $(PARTS)
 
 bench-noise: setup
 	$(BIN)/python -m tools.real_noise $(FOLDER)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -16,7 +17,9 @@ BRIEF = ("--processes=1", "--rounds=2")
 ONE_PAIR = ("--case=kernel", "--flag=in_order=on,events=off,scheduler_bypass=on")
 DIRECT = "kernel[no_handler=on,scheduler_bypass=on,in_order=on,events=off]"
 HANDLER = "kernel[no_handler=off,scheduler_bypass=on,in_order=on,events=off]"
+ICPX = shutil.which(os.environ.get("ICPX", "icpx"))
 
+needs_icpx = pytest.mark.skipif(not ICPX, reason="needs icpx on PATH, or its path in ICPX")
 needs_numba_dpex = pytest.mark.skipif(not NUMBA_DPEX.complete, reason=NO_NUMBA_DPEX)
 
 

@@ -1,10 +1,13 @@
 """The gate on commands, and on their saved files, beside a load that comes and goes.
 
-python -m tools.command_gates [--gates N] [--program google|pytest] [--jobs N]
+python -m tools.command_gates [--gates N] [--minutes N] [--program google|pytest]
+
+Gates on a slower head have the default budget. Gates on the same command, which often use all of
+theirs, share the time that is left, and have the default budget if that is enough.
 """
 
 import argparse
-import json
+import math
 import os
 import shlex
 import statistics
@@ -12,34 +15,56 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from random import Random
 
-from tools.command import Finished, busy_loops, sycl_bench
+from sycl_bench.errors import Exit
+from sycl_bench.formats.reader import read_run
+from sycl_bench.judge.saved import compare_runs
+from sycl_bench.judge.verdicts import Policy
+from sycl_bench.workflows.commands import OUTPUT
+from sycl_bench.workflows.live_gate import DEFAULT_BUDGET_SECONDS
+from tools.command import busy_loops, sycl_bench
 
 PROGRAMS = Path(__file__).parent / "programs"
-_SLOWED = {"google": "hash", "pytest": "test_squares"}
 _PHASE_SECONDS = (0.5, 5)
+_AT_ONCE = 2
+_SAME, _SLOWER = 100, 120
+_AROUND_A_GATE_SECONDS = 2
+"""For its start and its report, which are outside its budget."""
+_SHARES = {"google": 1, "pytest": 3}
+"""Of the time for the same command. A run of pytest takes ten times as long."""
+
+
+@dataclass(frozen=True)
+class Gate:
+    status: int
+    pairs: int
+    seconds: float
 
 
 def google_command(folder: Path) -> list[str]:
     program = str(folder / "google")
     build = ["g++", "-O2", str(PROGRAMS / "google.cpp"), "-lbenchmark", "-pthread", "-o", program]
     subprocess.run(build, check=True)
-    return [program, "--benchmark_min_time=0.01", "--benchmark_out={output}"]
+    return [program, "--benchmark_min_time=0.01", f"--benchmark_out={OUTPUT}"]
 
 
 def pytest_command(_folder: Path) -> list[str]:
     # Like a project of its own: without this one's settings and its other plugins.
-    alone = ["-c", os.devnull, "-p", "no:cacheprovider", "-p", "pytest_benchmark.plugin"]
+    alone = ["-c", os.devnull, f"--rootdir={PROGRAMS}", f"--confcutdir={PROGRAMS}"]
+    plugins = ["-p", "no:cacheprovider", "-p", "pytest_benchmark.plugin"]
     return [
         *("env", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", sys.executable, "-m", "pytest", *alone),
-        *(str(PROGRAMS / "suite.py"), "--benchmark-max-time=0.05", "--benchmark-json={output}"),
+        *(*plugins, str(PROGRAMS / "suite.py"), "--benchmark-max-time=0.02"),
+        f"--benchmark-json={OUTPUT}",
     ]
 
 
@@ -62,56 +87,74 @@ def changing_load() -> Iterator[None]:
         thread.join()
 
 
-def _live(words: list[str], percent: int) -> Finished:
+def _live(words: Sequence[str], percent: int, budget_seconds: float) -> Gate:
     sides = [f"--{side}-command={shlex.join(words)}" for side in ("base", "head")]
-    scales = ["--base-env=PERCENT=100", f"--head-env=PERCENT={percent}"]
-    return sycl_bench("gate", "--format=json", *sides, *scales)
-
-
-def _saved(words: list[str], percent: int) -> Finished:
-    """One run of each side, straight after each other, which is the best case for saved files."""
+    scales = [f"--base-env=PERCENT={_SAME}", f"--head-env=PERCENT={percent}"]
     with tempfile.TemporaryDirectory() as folder:
-        files = {f"{folder}/base.json": 100, f"{folder}/head.json": percent}
-        for file, scale in files.items():
-            command = [word.replace("{output}", file) for word in words]
+        head = Path(folder, "head.json")
+        done = sycl_bench("gate", *sides, *scales, f"--budget={budget_seconds}", "-o", head)
+        run = read_run(head)
+    if run.failures:
+        sys.exit(done.output)
+    return Gate(done.status, len(run.rows[0].samples(run.rows[0].metric)), done.seconds)
+
+
+def _saved(words: Sequence[str], percent: int) -> Gate:
+    """One run of each side, straight after each other, which is the best case for saved files."""
+    began, runs = time.monotonic(), []
+    with tempfile.TemporaryDirectory() as folder:
+        for file, scale in (("base.json", _SAME), ("head.json", percent)):
+            command = [word.replace(OUTPUT, f"{folder}/{file}") for word in words]
             environment = {**os.environ, "PERCENT": str(scale)}
             subprocess.run(command, env=environment, check=True, capture_output=True)
-        return sycl_bench("gate", "--format=json", *files)
+            runs.append(read_run(Path(folder, file)))
+    base, head = runs
+    return Gate(compare_runs([base], [head], Policy()).exit_status, 1, time.monotonic() - began)
 
 
-def _series(label: str, gate: Callable[[], Finished], count: int, row: str, jobs: int) -> None:
-    gates, caught = [], 0
-    with ThreadPoolExecutor(jobs) as pool:
-        for done in pool.map(lambda _: gate(), range(count)):
-            found = next(c for c in json.loads(done.output)["comparisons"] if c["name"] == row)
-            gates.append(done)
-            caught += found["verdict"] == "slower"
-            told = f"{row} {found['verdict']} at {found['ratio']:.3f}"
-            print(f"  {len(gates)}: exit {done.status} in {done.seconds:.0f} s, {told}", flush=True)
+def _series(label: str, gate: Callable[[], Gate], count: int, last_start: float) -> None:
+    """Print a row of the docs' table."""
+
+    def in_time(_index: int) -> Gate | None:
+        return gate() if time.monotonic() < last_start else None
+
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        gates = [each for each in pool.map(in_time, range(count)) if each]
+    if len(gates) < count:
+        label += f" (out of time after {len(gates)} of {count})"
     statuses = Counter(each.status for each in gates)
-    print(
-        f"{label}: of {count} gates {statuses[0]} passed, {statuses[1]} failed, {statuses[3]} "
-        f"undecided; {row} slower in {caught}; "
-        f"median {statistics.median(each.seconds for each in gates):.0f} s",
-        flush=True,
-    )
+    pairs = statistics.median([each.pairs for each in gates] or [0])
+    seconds = statistics.median([each.seconds for each in gates] or [0])
+    counts = " | ".join(str(statuses[each]) for each in (Exit.FINE, Exit.FAILED, Exit.UNDECIDED))
+    print(f"| {label} | {counts} | {pairs:.0f} | {seconds:.1f} s |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--gates", type=int, default=40, help="of the same command; half slower")
-    parser.add_argument("--program", choices=_SLOWED, action="append")
-    parser.add_argument("--jobs", type=int, default=1, help="gates at once, a load to each other")
+    parser.add_argument("--gates", type=int, default=40, help="on the same command; half as many")
+    parser.add_argument("--minutes", type=float, default=10, help="for everything")
+    parser.add_argument("--program", choices=_SHARES, action="append")
     options = parser.parse_args()
-    commands = {"google": google_command, "pytest": pytest_command}
-    heads = {"20% slower": (120, max(options.gates // 2, 1)), "the same": (100, options.gates)}
+    end = time.monotonic() + 60 * options.minutes - 2 * _AROUND_A_GATE_SECONDS
+    same, slower = options.gates, max(options.gates // 2, 1)
+    makers = {"google": google_command, "pytest": pytest_command}
+    print("| program | gate | head | passed | failed | undecided | median pairs | median time |")
+    print("| --- " * 8 + "|")
     with tempfile.TemporaryDirectory() as folder, changing_load():
-        for program in options.program or commands:
-            words = commands[program](Path(folder))
-            for kind, gate in (("live", _live), ("saved", _saved)):
-                for head, (percent, count) in heads.items():
-                    label, once = f"{program}, {kind}, {head}", partial(gate, words, percent)
-                    _series(label, once, count, _SLOWED[program], options.jobs)
+        commands = {name: makers[name](Path(folder)) for name in options.program or makers}
+        for name, words in commands.items():
+            gate = partial(_live, words, _SLOWER, DEFAULT_BUDGET_SECONDS)
+            _series(f"{name} | in turns | 20% slower", gate, slower, end - DEFAULT_BUDGET_SECONDS)
+            _series(f"{name} | saved | 20% slower", partial(_saved, words, _SLOWER), slower, end)
+            _series(f"{name} | saved | the same", partial(_saved, words, _SAME), same, end)
+        shares = sum(_SHARES[name] for name in commands)
+        for name, words in commands.items():
+            seconds = (end - time.monotonic()) * _SHARES[name] / shares
+            shares -= _SHARES[name]
+            each = seconds / math.ceil(same / _AT_ONCE) - _AROUND_A_GATE_SECONDS
+            budget = min(max(math.floor(each), 1), DEFAULT_BUDGET_SECONDS)
+            label = f"{name} | in turns, budget {budget:g} s | the same"
+            _series(label, partial(_live, words, _SAME, budget), same, end - budget)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from sycl_bench.native.compilers import Compiler
 _LINE_LENGTH = 300
 _MOST_LINES = 25
 _ENTRY_POINT = b"sycl_bench_loop"
-_NO_CASE = re.compile(r"undefined (reference|hidden symbol).*sycl_bench::set_up")
+_NO_CASE = re.compile(r"undefined (reference|hidden symbol).*sycl_bench_set_up")
 _OWN_KERNEL = re.compile(rb"6detail18getKernelParamDescI(?!\d+__|\w*10count_with)")
 """The headers make this function for each kernel: the ready one, their own, and then the user's."""
 

@@ -47,6 +47,49 @@ def test_a_failed_case_fails_its_test(tmp_path):
     assert "wrong-result" in done.stdout
 
 
+@pytest.mark.device
+def test_the_gate_fails_a_slower_session_and_what_k_leaves_out_is_not_missing(tmp_path):
+    done = suite(tmp_path, "--benchmark-json=base.json")
+    assert "direct / handler" in done.stdout and "handler, bypass" in done.stdout
+    chosen = ("--sycl-gate=base.json", "-k", "kernel and no_handler=off")
+    done = suite(tmp_path, *chosen, variables=plants.in_finalize(500_000), status=1)
+    assert "1 passed, 2 deselected" in done.stdout and "Regression: 1 slower" in done.stdout
+    assert "missing" not in done.stdout
+
+
+OWN_SUITE = """
+import os, pytest
+from sycl_bench.benchmarks.test_submission import NativeClock
+clock = NativeClock()
+
+@pytest.mark.benchmark(timer=clock)
+@pytest.mark.parametrize("size", [1, 2])
+def test_own(benchmark, sycl_no_handler, size):
+    seconds = size * (1 if sycl_no_handler else 2) * float(os.environ.get("SCALE", 1))
+    benchmark.pedantic(lambda: clock.advance(seconds), rounds=5)
+"""
+
+
+def test_a_users_own_benchmarks_are_gated_and_compared_by_flag(tmp_path):
+    (tmp_path / "test_own.py").write_text(OWN_SUITE)
+    # Asking for the processor's facts takes a second.
+    (tmp_path / "conftest.py").write_text("def pytest_benchmark_generate_machine_info(): return {}")
+
+    def session(*arguments, **options):
+        return execute([sys.executable, "-m", "pytest", *arguments], cwd=tmp_path, **options)
+
+    session("--benchmark-json=base.json")
+    found = comparisons(cli("compare", tmp_path / "base.json", "--by=no_handler", "--format=json"))
+    assert {name: (row["verdict"], row["ratio"]) for name, row in found.items()} == {
+        f"test_own[{size}]": ("faster", pytest.approx(0.5)) for size in (1, 2)
+    }
+    gate = "--sycl-gate=base.json"
+    assert "No regression: 2 same" in session(gate, "-k", "no_handler=on").stdout
+    assert "Regression: 4 slower" in session(gate, variables={"SCALE": "2"}, status=1).stdout
+    assert "no benchmark ran" in session(gate, "--benchmark-disable", status=3).stdout
+    assert "gone.json: No such file" in session("--sycl-gate=gone.json", status=4).stderr
+
+
 def test_a_misspelt_flag_is_a_usage_error(tmp_path):
     assert "did you mean events?" in suite(tmp_path, "--sycl-flag=event=on", status=None).stderr
 

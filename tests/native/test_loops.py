@@ -10,6 +10,7 @@ from sycl_bench.native.module import PUBLIC_HEADERS, SOURCES
 from sycl_bench.runtime.find import default_runtime
 from tests.support import ONE_PAIR, failures, route, rows, run
 from tools import plants
+from tools.command import LEVEL_ZERO_STUB
 
 pytestmark = pytest.mark.device
 DIRECT, HANDLER, SCHEDULED, HELD = (False, False), (True, False), (True, True), (False, True)
@@ -69,6 +70,18 @@ def test_a_case_notices_a_byte_that_was_never_written(tmp_path, case):
     document = run(tmp_path, "--case", case, "--flag=in_order=on", variables=planted, status=1)
     assert set(failures(document).values()) == {"wrong-result"}
     assert document["benchmarks"] == []
+
+
+def test_the_cases_of_the_public_header_take_their_routes_and_are_verified(tmp_path):
+    cases = [f"--case={name}" for name in ("idle-wait", "usm", "query", "local-memory")]
+    for driver in ((), LEVEL_ZERO_STUB):
+        found = run(tmp_path, *cases, *driver)["benchmarks"]
+        assert [route(row) for row in found] == [DIRECT] * 9 + [HANDLER] * 4
+        assert not any("unverified" in row["extra_info"] for row in found)
+    (tmp_path / "run.json").unlink()
+    one = ("--case=local-memory", "--flag=in_order=on,events=off")
+    dropped = run(tmp_path, *one, variables=plants.in_driver("drop"), status=1)
+    assert set(failures(dropped).values()) == {"wrong-result"}
 
 
 def test_every_spelling_passes_all_its_arguments(tmp_path):

@@ -1,4 +1,4 @@
-import os
+import json
 import shutil
 from pathlib import Path
 
@@ -6,13 +6,23 @@ import pytest
 
 from sycl_bench.runtime.find import default_runtime, embedded_driver
 from sycl_bench.runtime.install import resolve_runtime
-from tests.support import DIRECT, HANDLER, ONE_PAIR, cli, comparisons, route, rows, run
+from tests.support import (
+    DIRECT,
+    HANDLER,
+    ICPX,
+    ONE_PAIR,
+    cli,
+    comparisons,
+    needs_icpx,
+    route,
+    rows,
+    run,
+)
+from tools.command import LEVEL_ZERO_STUB
 
 pytestmark = pytest.mark.device
 COUNTED = ("gate", "--metric=instructions", "--format=json", *ONE_PAIR)
-ICPX = shutil.which(os.environ.get("ICPX", "icpx"))
 needs_valgrind = pytest.mark.skipif(not shutil.which("valgrind"), reason="needs valgrind")
-needs_icpx = pytest.mark.skipif(not ICPX, reason="needs icpx on PATH, or its path in ICPX")
 
 
 def test_a_runtime_with_no_direct_path_skips_those_rows(tmp_path):
@@ -98,8 +108,9 @@ def test_a_runtime_on_one_sides_search_path_is_refused_rather_than_ignored():
     assert "--head-runtime" in cli("gate", *ONE_PAIR, setting, status=2).stderr
 
 
-@needs_valgrind
-def test_a_loop_added_to_the_direct_paths_header_fails_the_direct_row(tmp_path):
+@pytest.fixture
+def edited_headers(tmp_path):
+    """A runtime whose direct path has a loop more, and an allocation behind #ifdef."""
     runtime = default_runtime()
     (tmp_path / "lib").symlink_to(runtime.lib)
     shutil.copytree(runtime.include, tmp_path / "include", ignore=shutil.ignore_patterns("python*"))
@@ -107,6 +118,32 @@ def test_a_loop_added_to_the_direct_paths_header_fails_the_direct_row(tmp_path):
     before, mark, after = header.read_text().partition(
         "using KernelType = std::decay_t<KernelTypeU"
     )
-    header.write_text(f"{before}for (volatile int i = 0; i < 100; i = i + 1) {{}}\n{mark}{after}")
-    found = comparisons(cli(*COUNTED, "--head-runtime", tmp_path, status=1))
+    loop = "for (volatile int i = 0; i < 100; i = i + 1) {}"
+    allocation = "#ifdef PLANTED\nint *volatile planted = new int; delete planted;\n#endif"
+    header.write_text(f"{before}{loop}\n{allocation}\n{mark}{after}")
+    return tmp_path
+
+
+@needs_valgrind
+def test_an_allocation_behind_a_define_fails_the_gate_only_with_that_define(edited_headers):
+    gate = (*COUNTED, *LEVEL_ZERO_STUB, "--runtime", edited_headers)
+    cli(*gate)
+    # Preview shares this build, which is the dear part.
+    flags, saved = "-DPLANTED -fpreview-breaking-changes", edited_headers / "head.json"
+    done = cli(*gate, "--head-cxxflags", flags, "-o", saved, status=1)
+    found = comparisons(done)
+    assert "allocations" in found[DIRECT]["failed_guards"] and found[HANDLER]["verdict"] == "same"
+    assert f"{flags} in head" in done.stdout
+    recorded = json.loads(saved.read_text())["sycl_bench"]
+    loaded = {Path(each["path"]).name.partition(".")[0] for each in recorded["libraries"]}
+    assert recorded["cxxflags"] == flags and "libsycl-preview" in loaded and "libsycl" not in loaded
+
+
+def test_python_front_ends_refuse_compiler_flags_that_cannot_reach_them():
+    assert "cannot change" in cli("run", "--case=dpctl", "--cxxflags=-O3", status=2).stderr
+
+
+@needs_valgrind
+def test_a_loop_added_to_the_direct_paths_header_fails_the_direct_row(edited_headers):
+    found = comparisons(cli(*COUNTED, "--head-runtime", edited_headers, status=1))
     assert (found[DIRECT]["verdict"], found[HANDLER]["verdict"]) == ("slower", "same")

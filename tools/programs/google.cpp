@@ -1,5 +1,4 @@
-// A Google Benchmark program for the gate on commands. PERCENT in its environment scales the work
-// of one of its two benchmarks.
+// A Google Benchmark program for the gate on commands. PERCENT in its environment scales its work.
 #include <benchmark/benchmark.h>
 
 #include <cstdint>
@@ -7,9 +6,13 @@
 #include <numeric>
 #include <vector>
 
+static int percent() {
+  const char *text = std::getenv("PERCENT");
+  return text ? std::atoi(text) : 100;
+}
+
 static void hash(benchmark::State &state) {
-  const char *percent = std::getenv("PERCENT");
-  const int steps = 20 * (percent ? std::atoi(percent) : 100);
+  const int steps = 20 * percent();
   std::uint32_t value = 1;
   for (auto _ : state) {
     for (int step = 0; step < steps; ++step)
@@ -21,8 +24,9 @@ static void hash(benchmark::State &state) {
 BENCHMARK(hash);
 
 static void fill_and_sum(benchmark::State &state) {
+  const int size = 40 * percent();
   for (auto _ : state) {
-    std::vector<int> numbers(4096);
+    std::vector<int> numbers(size);
     std::iota(numbers.begin(), numbers.end(), 0);
     benchmark::DoNotOptimize(std::accumulate(numbers.begin(), numbers.end(), 0));
   }

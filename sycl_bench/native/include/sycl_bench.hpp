@@ -10,7 +10,7 @@
 #pragma once
 
 #define SYCL_BENCH_CASE(context)                                                                   \
-  sycl_bench::Operation sycl_bench::set_up([[maybe_unused]] sycl_bench::Context &context)
+  sycl_bench::Operation sycl_bench_set_up([[maybe_unused]] sycl_bench::Context &context)
 
 #include "../counter.hpp"
 
@@ -133,16 +133,17 @@ private:
   std::function<void(Batch &, sycl::queue &)> time;
 };
 
-// Hidden, so that a file without SYCL_BENCH_CASE does not link.
-__attribute__((visibility("hidden"))) Operation set_up(Context &context);
-
 } // namespace sycl_bench
+
+// Outside the namespace, whose names would hide the user's. Hidden, so that a file without
+// SYCL_BENCH_CASE does not link.
+__attribute__((visibility("hidden"))) SYCL_BENCH_CASE(context);
 
 // Weak, so that several files of one loop may include this header.
 __attribute__((weak)) void sycl_bench_loop(const sycl_bench::Options &options,
                                            sycl_bench::Loop &loop) {
   sycl_bench::Context context(options);
-  loop = sycl_bench::set_up(context).loop(context);
+  loop = sycl_bench_set_up(context).loop(context);
 }
 
 // Names that a user's code may well have for itself.
