@@ -21,7 +21,7 @@ from sycl_bench.stats.ratios import paired
 from tools.harness_overhead import build_bare_loop
 
 _TARGETS = {"OpenCL CPU": Options(device="opencl:cpu"), "Level Zero stub": Options(stubbed=True)}
-_NATIVE_PAIRS, _DPNP_PAIRS, _ROUNDS = 12, 6, 150
+_NATIVE_PAIRS, _DPNP_PAIRS, _ROUNDS = 30, 24, 40
 _LAUNCHES_IN_A_TURN, _MANY_LAUNCHES = 100, 10_000_000
 _DPNP_LOOP = """
 import sys, time

@@ -4,11 +4,12 @@ import os
 import struct
 from dataclasses import dataclass
 from enum import IntEnum, IntFlag, auto
+from operator import add
 from pathlib import Path
 from typing import NamedTuple
 
 _HEADER = struct.Struct("=5Q")
-_RECORD = struct.Struct("=5QI3Bx")
+_RECORD = struct.Struct("=8Q8xI3Bx")
 
 
 class Entry(IntEnum):
@@ -87,11 +88,12 @@ def _parse(data: bytes) -> Log:
     used_bytes, process, threads, lost_calls, stray_commands = _HEADER.unpack_from(data)
     runtimes, records, offset = [], [], _HEADER.size
     while offset < min(used_bytes, len(data)):
-        *counts, text_bytes, entry, command_type, seen = _RECORD.unpack_from(data, offset)
+        fields = _RECORD.unpack_from(data, offset)
+        *counts, last_ended, first_began, text_bytes, entry, command_type, seen = fields
         offset += _RECORD.size
         texts = os.fsdecode(data[offset : offset + text_bytes]).split("\0")[:-1]
         offset += (text_bytes + 7) // 8 * 8
-        count, nanoseconds, commands, last_ended, first_began = counts
+        count, nanoseconds, commands = map(add, counts[:3], counts[3:])
         if entry == Entry.RUNTIME:
             runtimes += texts
         elif count:

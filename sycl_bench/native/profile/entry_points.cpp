@@ -6,7 +6,6 @@
 // A result with a destructor is written through a hidden first argument, and `this` comes next.
 #include "profile.hpp"
 
-#include <ctime>
 #include <unwind.h>
 
 // An exception only has to run destructors here, which libgcc can do without libstdc++.
@@ -33,12 +32,6 @@ struct Signature {
   int queue, location;
   int kernel_info = none, group = none;
 };
-
-std::uint64_t now_nanoseconds() {
-  timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return time.tv_sec * 1'000'000'000ul + time.tv_nsec;
-}
 
 class Current {
 public:

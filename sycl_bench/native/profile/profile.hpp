@@ -17,7 +17,7 @@ namespace profile {
 using Word = std::uintptr_t;
 constexpr auto relaxed = std::memory_order_relaxed;
 
-// The enums and the two structs of the log are mirrored in measure/profile/log.py.
+// The enums and the three structs of the log are mirrored in measure/profile/log.py.
 enum class Entry : std::uint8_t {
   command_group,
   kernel,
@@ -47,10 +47,16 @@ struct Header {
   std::atomic<std::uint64_t> used_bytes, process, threads, lost_calls, stray_commands;
 };
 
+struct Counts {
+  std::atomic<std::uint64_t> calls, nanoseconds, commands;
+};
+
 // Followed by `text_bytes` of strings, each ended by a zero.
 struct Record {
-  std::atomic<std::uint64_t> count, nanoseconds, commands, last_ended;
+  Counts of_owner, of_others; // The thread that made the record adds to it with no bus lock.
+  std::atomic<std::uint64_t> last_ended;
   std::uint64_t first_began;
+  const void *owner;
   std::uint32_t text_bytes;
   Entry entry;
   std::uint8_t command_type, seen, unused;
@@ -128,6 +134,10 @@ struct Call {
   bool submits() const { return entry < Entry::queue_wait; }
 };
 extern __thread Call *current_call __attribute__((tls_model("initial-exec")));
+
+// clock.cpp
+void calibrate_clock();
+std::uint64_t now_nanoseconds();
 
 // witnesses.cpp
 extern std::atomic<long> pending_host_tasks, kernels_built;

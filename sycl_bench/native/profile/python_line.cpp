@@ -24,7 +24,8 @@ constexpr Layout layouts[] = {
     {0x030d, 72, -1, 0, 8, 40, 56},
     {0x030e, 72, -1, 0, 8, 40, 56},
 };
-constexpr int object_type = 8, type_basic_size = 32, frame_instruction = 56, code_file = 112;
+constexpr int object_type = 8, type_basic_size = 32, frame_instruction = 56;
+constexpr int code_size = 16, code_file = 112;
 constexpr int string_length = 16, string_state = 32;
 
 constexpr const char *front_ends[] = {"-packages/dpnp/",
@@ -92,16 +93,33 @@ struct String {
   }
 
   // By content, since Python reuses the addresses of what it frees.
-  Word hash(Word seed) const {
+  Word hash() const {
+    Word seed = length;
     const std::size_t bytes = length * width;
-    for (std::size_t index = 0; index < bytes; index += sizeof(Word)) {
-      Word word = 0;
-      std::memcpy(&word, data + index, bytes - index < sizeof word ? bytes - index : sizeof word);
-      seed = (seed ^ seed >> 29) * 0x9e3779b97f4a7c15 + word;
-    }
+    const auto mix = [&](Word word) { seed = (seed ^ seed >> 29 ^ word) * 0x9e3779b97f4a7c15; };
+    std::size_t index = 0;
+    for (; index + sizeof(Word) <= bytes; index += sizeof(Word))
+      mix(field<Word>(data, index));
+    for (; index < bytes; ++index)
+      mix(data[index]);
     return seed;
   }
 };
+
+// Searching a name, or decoding a line, costs more than all the rest. So a word keeps each recent
+// answer, below the upper bits of its key.
+template <class Work>
+Word remembered(Word key, const Work &work) {
+  constexpr Word answer_mask = 0xfffff;
+  static std::atomic<Word> answers[1024];
+  key *= 0x9e3779b97f4a7c15;
+  std::atomic<Word> &kept = answers[key >> 54];
+  key <<= 10;
+  Word entry = kept.load(relaxed);
+  if ((entry ^ key) & ~answer_mask)
+    kept.store(entry = (key & ~answer_mask) | (work() & answer_mask), relaxed);
+  return entry & answer_mask;
+}
 
 } // namespace
 
@@ -134,13 +152,21 @@ PythonLine python_line() {
         reinterpret_cast<const char *>(field<Word>(frame, offsets->frame_code) & ~3ul);
     if (!code || field(code, object_type) != code_type)
       continue;
-    const String file(field(code, code_file));
-    if (file.is_front_end())
+    const char *name = field(code, code_file);
+    const String file(name);
+    const Word code_key = (reinterpret_cast<Word>(code) * 31 + reinterpret_cast<Word>(name)) * 31 +
+                          field<Word>(code, code_size) * 1021 + file.length;
+    if (remembered(code_key, [&] { return file.is_front_end(); }))
       continue;
-    const char *bytecode = code + field<long>(code_type, type_basic_size);
-    const int line = line_at(code, field(frame, frame_instruction) - bytecode);
-    if (line > 0)
-      return {field(code, code_file), static_cast<Word>(line), file.hash(line)};
+    const int offset =
+        field(frame, frame_instruction) - code - field<long>(code_type, type_basic_size);
+    const Word hash = file.hash();
+    const Word line = remembered(hash + code_key * 1021 + offset, [&] {
+      const int found = line_at(code, offset);
+      return found > 0 ? found : 0;
+    });
+    if (line)
+      return {name, line, hash + line};
   }
   return {};
 }

@@ -126,6 +126,7 @@ void attach() {
   if (Header *log = log_header(); log && add_command_group.size == 0)
     ++log->lost_calls;
   find_python();
+  calibrate_clock();
   // dpctl loads libsycl privately, where RTLD_NEXT does not reach.
   library = dlopen(loaded.each[0].path, RTLD_LAZY | RTLD_NOLOAD);
 }

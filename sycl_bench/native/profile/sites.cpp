@@ -166,7 +166,10 @@ __attribute__((noinline)) Record *describe(const Call &call, const Node *frame,
   text.add(location.line);
   python.describe(text);
   describe_frames(frame, text);
-  return log_record(call.entry, call.command_type, call.seen, began, text);
+  Record *record = log_record(call.entry, call.command_type, call.seen, began, text);
+  if (record)
+    record->owner = &thread;
+  return record;
 }
 
 Record *record_of(Call &call, std::uint64_t began) {
@@ -219,10 +222,17 @@ void count(Call &call, std::uint64_t began, std::uint64_t ended) {
     return;
   }
   record->last_ended.store(ended, relaxed);
-  record->count.fetch_add(1, relaxed);
-  record->nanoseconds.fetch_add(ended - began, relaxed);
-  if (call.commands)
-    record->commands.fetch_add(call.commands, relaxed);
+  const bool is_owner = record->owner == &thread;
+  const auto add = [&](std::atomic<std::uint64_t> &counter, std::uint64_t amount) {
+    if (is_owner)
+      counter.store(counter.load(relaxed) + amount, relaxed);
+    else if (amount)
+      counter.fetch_add(amount, relaxed);
+  };
+  Counts &counts = is_owner ? record->of_owner : record->of_others;
+  add(counts.calls, 1);
+  add(counts.nanoseconds, ended > began ? ended - began : 0);
+  add(counts.commands, call.commands);
 }
 
 } // namespace profile
