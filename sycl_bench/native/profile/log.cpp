@@ -90,6 +90,10 @@ void Text::add(Word number) {
   add(digits);
 }
 
+const char *log_folder() {
+  return folder;
+}
+
 Header *log_header() {
   if (Header *open = header.load(std::memory_order_acquire))
     return open;

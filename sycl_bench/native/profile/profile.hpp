@@ -75,6 +75,7 @@ private:
 };
 
 // log.cpp: a file for each process, mapped so that what is counted outlives a crash.
+const char *log_folder();
 Header *log_header();
 Record *log_record(Entry, std::uint8_t command_type, std::uint8_t seen, std::uint64_t began,
                    const Text &);
@@ -88,6 +89,7 @@ struct Range {
 };
 extern Range add_command_group, complete_host_task, create_kernel;
 void *runtime_function(const char *name);
+void *next_function(const char *name); // the one that ours of that name stands before
 
 template <class Function, void *(*find)(const char *) = runtime_function>
 class Lazy {

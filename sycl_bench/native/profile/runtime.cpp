@@ -133,11 +133,15 @@ void attach() {
 
 } // namespace
 
+void *next_function(const char *name) {
+  return dlsym(RTLD_NEXT, name);
+}
+
 void *runtime_function(const char *name) {
   if (!library)
     attach();
   // RTLD_NEXT first, so that a library which the user preloads keeps its place.
-  void *function = dlsym(RTLD_NEXT, name);
+  void *function = next_function(name);
   if (!function && library)
     function = dlsym(library, name);
   if (!function) {

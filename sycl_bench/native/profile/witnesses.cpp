@@ -2,7 +2,6 @@
 // of these functions through its PLT, and the return address tells which of its own is calling.
 #include "profile.hpp"
 
-#include <dlfcn.h>
 #include <pthread.h>
 
 namespace profile {
@@ -12,10 +11,6 @@ std::atomic<long> pending_host_tasks, kernels_built;
 namespace {
 
 constexpr std::uint8_t host_task_type = 14; // sycl::detail::CGType::CodeplayHostTask
-
-void *next_function(const char *name) {
-  return dlsym(RTLD_NEXT, name);
-}
 
 Call *submission() {
   return current_call && current_call->submits() ? current_call : nullptr;
