@@ -1,12 +1,17 @@
-"""A dpnp program with known submissions: each sum is one kernel and one host task."""
+"""A Python program with known submissions: each sum is one kernel and one host task."""
 
+import ctypes
 import sys
+from pathlib import Path
 
 import dpctl
+import dpctl.program
 import dpnp
 import numpy
 
-count = int(sys.argv[1])
+import sycl_bench
+
+count, spirv = int(sys.argv[1]), Path(sys.argv[2]).read_bytes()
 ones = numpy.ones(2, dtype="int32")
 queues = dpctl.SyclQueue(property="in_order"), dpctl.SyclQueue()
 a, b = (dpnp.asarray(ones, sycl_queue=queue) for queue in queues)  # up
@@ -15,3 +20,13 @@ for _ in range(count):
     second = b + b  # out of order
 for total in (first, second):
     print(total.asnumpy().tolist())  # down
+
+queue = queues[0]
+x, y = (dpnp.asarray(ones.astype(float), sycl_queue=queue) for _ in "xy")  # floats up
+axpy = sycl_bench.Kernel.from_spirv(spirv, "_ZTS4Axpy").bind(queue, [x, x, 1.0, y, y], (2,))
+kernel = dpctl.program.create_program_from_spirv(queue, spirv).get_sycl_kernel("_ZTS4Axpy")
+arguments = [x.usm_data, x.usm_data, ctypes.c_double(1), y.usm_data, y.usm_data]
+for _ in range(count):
+    axpy()  # launcher
+    queue.submit(kernel, arguments, [2])  # dpctl
+print(float(x @ y))  # oneMKL

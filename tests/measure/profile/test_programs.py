@@ -18,7 +18,7 @@ from sycl_bench.native.build import FLAGS
 from sycl_bench.native.module import COUNT_SPIRV
 from sycl_bench.runtime.find import default_runtime
 from sycl_bench.runtime.install import resolve_runtime
-from tests.support import COMMAND, cli, execute
+from tests.support import COMMAND, ROOT, cli, execute
 
 pytestmark = pytest.mark.device
 SOURCE = Path(__file__).with_name("program.cpp")
@@ -104,11 +104,25 @@ def test_a_pending_host_task_is_named_and_an_unseen_cause_is_unknown(program, tm
     assert "Savings are estimates" in found.summary and "own cases" in found.summary
 
 
-def test_children_and_forks_are_followed_on_the_stub(program, tmp_path):
-    twice = ["sh", "-c", '"$@" && "$@"', "sh", *program("fork", 10)]
-    found = profile(tmp_path, twice, STUB, f"--runtime={default_runtime().prefix}")
-    assert at(found, "launch") == ("kernel", DIRECT, None, 60)
-    assert (found.submissions, found.processes, found.stub) == (60, 4, True)
+CHILDREN = """
+import os, subprocess, sys
+command = sys.argv[1:]
+own = {**os.environ, "LD_PRELOAD": "libm.so.6"}
+del own["SYCL_BENCH_PROFILE"]
+subprocess.run(command)
+subprocess.run(command, env=own)
+os.waitpid(os.posix_spawn(command[0], command, own), 0)
+subprocess.run(["env", "-u", "LD_PRELOAD", *command])
+subprocess.run(["printenv", "LD_PRELOAD"], env=own)
+"""
+
+
+def test_forks_and_children_with_an_environment_of_their_own_are_followed(program, tmp_path):
+    parent = [sys.executable, "-S", "-c", CHILDREN, *program("fork", 10)]
+    found = profile(tmp_path, parent, STUB, f"--runtime={default_runtime().prefix}")
+    assert at(found, "launch") == ("kernel", DIRECT, None, 120)
+    assert (found.submissions, found.processes, found.stub) == (120, 8, True)
+    assert found.out.endswith("libsycl_bench_profile.so:libm.so.6\n")
     assert "STUB driver" in found.summary
 
 
@@ -164,21 +178,38 @@ def test_a_program_that_submits_nothing_keeps_its_streams_and_status(tmp_path):
     assert "-o" in done.stderr.splitlines() and "submitted nothing" in done.stderr
 
 
-def test_dpnp_is_counted_by_python_line_on_both_queue_orders(tmp_path):
-    script = shutil.copy(SCRIPT, tmp_path / "größe→.py")
-    found = profile(tmp_path, [sys.executable, script, 20], variables=DUMPS)
-    assert found.out == "[2, 2]\n[2, 2]\n"
-    assert scheduled(found) == found.dumps
+@pytest.fixture(scope="module")
+def arrays(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("arrays")
+    script = shutil.copy(SCRIPT, folder / "größe→.py")
+    command = [sys.executable, script, 20, ROOT / "examples/axpy.spv"]
+    return profile(folder, command, variables=DUMPS)
 
-    counts = Counter()
-    for site in found.sites:
-        file, line = site["python"].split(":")
-        assert file == "größe→.py"
-        counts[int(line), site["kind"]] += site["count"]
-    expected = {}
-    for order in ("in order", "out of order"):
-        line = line_named(order, SCRIPT)
-        expected |= {(line, "kernel"): 20, (line, "host task"): 20}
-    expected |= {(line_named("up", SCRIPT), "copy"): 2, (line_named("down", SCRIPT), "copy"): 2}
-    assert counts == expected and found.submissions == 84
-    assert found.advice[0]["change"] == "fuse_operations"
+
+def on_python_line(found, name):
+    line = f"größe→.py:{line_named(name, SCRIPT)}"
+    return [site for site in found.sites if site["python"] == line]
+
+
+def kinds(sites):
+    return sum((Counter({site["kind"]: site["count"]}) for site in sites), Counter())
+
+
+def test_python_front_ends_are_counted_by_line_on_both_queue_orders(arrays):
+    assert arrays.out == "[2, 2]\n[2, 2]\n82.0\n"
+    assert scheduled(arrays) == arrays.dumps
+    expected = {
+        **dict.fromkeys(("in order", "out of order"), {"kernel": 20, "host task": 20}),
+        **dict.fromkeys(("up", "down", "floats up"), {"copy": 2}),
+        **dict.fromkeys(("launcher", "dpctl"), {"kernel": 20}),
+    }
+    assert {name: kinds(on_python_line(arrays, name)) for name in expected} == expected
+    product = on_python_line(arrays, "oneMKL")
+    assert any("libmkl_sycl_blas" in site["library"] for site in product)
+    assert arrays.submissions == 126 + kinds(product).total()
+    assert "fuse_operations" in (each["change"] for each in arrays.advice)
+
+
+def test_dpctl_takes_a_handler_and_the_launcher_none(arrays):
+    for name, has_handler in (("dpctl", True), ("launcher", False)):
+        assert {site["route"]["handler"] for site in on_python_line(arrays, name)} == {has_handler}
