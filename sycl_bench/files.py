@@ -24,6 +24,14 @@ def check_writable(path: Path) -> None:
         raise _refusal(path, error) from error
 
 
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        cause = "a file has that name" if path.is_file() else cause_of(error)
+        raise UsageError(f"cannot make the folder {path}: {cause}") from error
+
+
 def write_atomically(path: Path, content: str | bytes) -> None:
     data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     try:

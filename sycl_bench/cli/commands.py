@@ -67,6 +67,15 @@ COMMANDS = {
             "--history nightly/ head.json --only '*SubmitKernel*'",
         ),
     ),
+    "sweep": Command(
+        "sweep",
+        Purpose.JUDGE,
+        "Find the runtime at which each row stepped.",
+        (
+            "2026.0.0 2026.1.2 2026.2.0 2026.2.1 --config quick --metric instructions",
+            "build-old build-mid build-new --driver stub -o runs/",
+        ),
+    ),
     "compare": Command(
         "compare",
         Purpose.JUDGE,

@@ -21,8 +21,8 @@ from sycl_bench.cli.choosing import OnlyOption as OnlyOption
 from sycl_bench.cli.choosing import Texts as Texts
 from sycl_bench.cli.choosing import check_patterns, report_patterns
 from sycl_bench.cli.help import Panel, option
-from sycl_bench.errors import UsageError, cause_of, unknown
-from sycl_bench.files import check_writable
+from sycl_bench.errors import UsageError, unknown
+from sycl_bench.files import check_writable, make_folder
 from sycl_bench.judge.verdicts import Policy, RowRule
 from sycl_bench.measure.options import DEFAULT_TIMEOUT_SECONDS, Options
 from sycl_bench.measure.testbed import missing_for
@@ -125,10 +125,7 @@ def callgrind_folder(folder: Path | None, plan: Plan, side: str = "") -> Path | 
         return None
     if not plan.metric.exact:
         raise UsageError("--keep-callgrind needs --metric instructions, which runs callgrind")
-    try:
-        (folder / side).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UsageError(f"--keep-callgrind {folder}: {cause_of(error)}") from error
+    make_folder(folder / side)
     check_writable(folder / side / "callgrind.out")
     return folder / side
 

@@ -46,10 +46,13 @@ class Difference:
         flags_differ = any(pair.base.params.get(f) != pair.head.params.get(f) for f in FLAGS)
         if flags_differ and pair.base_run.system == pair.head_run.system:
             return {}  # two routes through the same code
-        base, head = (_measured(row, metrics.INSTRUCTIONS) for row in (pair.base, pair.head))
-        return successors(
-            *(Functions(_merged(e.parts, {}), _merged_calls(e.calls, {})) for e in (base, head))
-        )
+        sides = (_measured(row, metrics.INSTRUCTIONS) for row in (pair.base, pair.head))
+        base, head = (_renamed(side, {}) for side in sides)
+        return successors(Functions(base.parts, base.calls), Functions(head.parts, head.calls))
+
+    def aligned(self, row: Row, metric: Metric) -> Measurement:
+        """A side's measurement, under the names that both sides share."""
+        return _renamed(_measured(row, metric), self.successors)
 
     def breakdown(self, metric: Metric) -> Breakdown | None:
         """None where a side does not give this metric by function."""
@@ -57,10 +60,10 @@ class Difference:
         listed = metrics.RUNTIME_LIBC if metric == metrics.LIBC else metric
         if metric == metrics.INSTRUCTIONS and _names_inlined(rows[0]) != _names_inlined(rows[1]):
             listed = metrics.RUNTIME
-        sides = [_measured(row, listed) for row in rows]
+        sides = [self.aligned(row, listed) for row in rows]
         if any(each.value and not each.parts for each in sides) or metric == metrics.DRIVER:
             return None
-        base, head = (_merged(each.parts, self.successors) for each in sides)
+        base, head = (each.parts for each in sides)
         parts = [
             self._part(name, base.get(name, 0), head.get(name, 0), listed)
             for name in sorted(base.keys() | head.keys())
@@ -96,7 +99,7 @@ class Difference:
         """Of head, and those of base that head does not run."""
         base, head = self.pair.base, self.pair.head
         old, new, in_library = (
-            set(_merged(_measured(row, metric).parts, self.successors))
+            set(self.aligned(row, metric).parts)
             for row, metric in (
                 (base, metrics.HEADERS),
                 (head, metrics.HEADERS),
@@ -121,10 +124,7 @@ class Difference:
 
     def _call_changes(self, metric: Metric) -> dict[Call, float]:
         """Empty unless both sides kept their calls."""
-        base, head = (
-            _merged_calls(_measured(row, metric).calls, self.successors)
-            for row in (self.pair.base, self.pair.head)
-        )
+        base, head = (self.aligned(row, metric).calls for row in (self.pair.base, self.pair.head))
         calls = sorted(base.keys() | head.keys()) if base and head else []
         return {call: head.get(call, 0) - base.get(call, 0) for call in calls}
 
@@ -144,15 +144,12 @@ def _key(name: str, successors: Mapping[str, str]) -> str:
     return successors.get(name, name)
 
 
-def _merged(parts: Mapping[str, float], successors: Mapping[str, str]) -> dict[str, float]:
-    merged: dict[str, float] = defaultdict(float)
-    for name, count in parts.items():
-        merged[_key(name, successors)] += count
-    return dict(merged)
-
-
-def _merged_calls(calls: Mapping[Call, float], successors: Mapping[str, str]) -> dict[Call, float]:
-    merged: dict[Call, float] = defaultdict(float)
-    for (caller, callee), count in calls.items():
-        merged[_key(caller, successors), _key(callee, successors)] += count
-    return {(caller, callee): n for (caller, callee), n in merged.items() if caller != callee}
+def _renamed(measured: Measurement, successors: Mapping[str, str]) -> Measurement:
+    parts: dict[str, float] = defaultdict(float)
+    for name, count in measured.parts.items():
+        parts[_key(name, successors)] += count
+    calls: dict[Call, float] = defaultdict(float)
+    for (caller, callee), count in measured.calls.items():
+        if (outer := _key(caller, successors)) != (inner := _key(callee, successors)):
+            calls[outer, inner] += count
+    return Measurement(measured.value, parts=dict(parts), calls=dict(calls))

@@ -29,7 +29,7 @@ _LAYERS = {
 
 
 def by_library(measured: Measured) -> Iterator[Chart]:
-    counted = _counted(measured)
+    counted = counted_rows(measured)
     if not (rows := counted[:MOST_ROWS]):
         return
     names = words.told_apart({row.name: words.describe(row) for row in rows})
@@ -42,7 +42,7 @@ def by_library(measured: Measured) -> Iterator[Chart]:
 
 def by_function(measured: Measured) -> Section:
     """A chart for each variant, queue order and kind of call, with its routes side by side."""
-    rows = (row for row in _counted(measured) if row.measurements[row.metric].parts)
+    rows = (row for row in counted_rows(measured) if row.measurements[row.metric].parts)
     groups = list(grouped(rows, _setting).items())
     introduction = (
         "Each function's own instructions per submission, without its callees. "
@@ -54,7 +54,7 @@ def by_function(measured: Measured) -> Section:
     return Section("By function", introduction, charts, charts_at_first=1)
 
 
-def _counted(measured: Measured) -> list[Row]:
+def counted_rows(measured: Measured) -> list[Row]:
     """The headline's rows first."""
     plainest = sorted((line.row for line in measured.headline), key=_setting)
     rows = {row.name: row for row in (*plainest, *(line.row for line in measured.cases))}

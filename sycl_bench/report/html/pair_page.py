@@ -11,6 +11,7 @@ from sycl_bench.report.account import Account, Entry, describe, ratio_heading, w
 from sycl_bench.report.html import words
 from sycl_bench.report.html.axes import CHANGE, MULTIPLE, drawable
 from sycl_bench.report.html.charts import Mark, Panel, Rows, Shape, Style
+from sycl_bench.report.html.flame import differential_graphs
 from sycl_bench.report.html.measured import gather
 from sycl_bench.report.html.page import Cell, Chart, Page, Section, Table, Tile, Tone
 from sycl_bench.report.html.palette import Colour
@@ -56,6 +57,7 @@ def pair_page(base: Sequence[Run], head: Sequence[Run], outcome: Outcome) -> Pag
                 table=_table(account, described),
                 notes=methods,
             ),
+            differential_graphs(base, head, outcome),
             *(replace(each, title=f"{each.title} (head)") for each in run_sections(measured)),
             Section("Setup", facts=[facts("Base", base), facts("Head", head)]),
         ],

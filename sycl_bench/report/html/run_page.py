@@ -8,6 +8,7 @@ from sycl_bench.report import labels, run_table, units
 from sycl_bench.report.grouping import grouped
 from sycl_bench.report.html import curves, findings, instructions, overview, words
 from sycl_bench.report.html.distributions import distributions
+from sycl_bench.report.html.flame import flame_graphs
 from sycl_bench.report.html.headline import headline_chart
 from sycl_bench.report.html.measured import Measured, gather
 from sycl_bench.report.html.page import Cell, Facts, Page, Section, Table, Tone
@@ -39,6 +40,7 @@ def run_sections(measured: Measured) -> Iterator[Section]:
         charts=list(instructions.by_library(measured)),
     )
     yield instructions.by_function(measured)
+    yield flame_graphs(instructions.counted_rows(measured))
     yield Section("Python", charts=list(overview.ladder(measured)))
     yield Section("Costs", charts=[*overview.costs(measured), *overview.other_benchmarks(measured)])
     sweeps = curves.find_sweeps(measured)

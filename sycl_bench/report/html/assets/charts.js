@@ -3,6 +3,7 @@
 
 const PAPER_WIDTH = "680px";
 const AXIS_HEIGHT = 46;
+const FRAME_PADDING = 12;
 const TOUCH = matchMedia("(pointer: coarse)").matches;
 const tooltip = document.getElementById("tooltip");
 
@@ -50,6 +51,27 @@ function alignWithRows(plot, traces, layout) {
   layout.margin = { l: 18, r: 22, t: 0, b: AXIS_HEIGHT };
 }
 
+// Plotly would shrink a flame graph's names until they fit. These lose their scopes and end instead.
+function labelFrames(trace, width, { size, family }) {
+  const places = new Map(trace.ids.map((id, place) => [id, place]));
+  const totals = trace.ids.map(() => 0);
+  trace.values.forEach((value, place) => {
+    for (; place !== undefined; place = places.get(trace.parents[place])) totals[place] += value;
+  });
+  const whole = totals[places.get(trace.level) ?? trace.parents.indexOf("")];
+  const pen = Object.assign(document.createElement("canvas").getContext("2d"), { font: `${size}px ${family}` });
+  trace.text = trace.text.map((note, place) => {
+    const room = (width * totals[place]) / whole - FRAME_PADDING;
+    if (room < size) return "";
+    const name = trace.customdata[place][0].replace(/^detail::/, "");
+    const own = name.split("::").slice(name.endsWith("::lambda") ? -2 : -1).join("::");
+    const texts = [note + name, note + own];
+    for (let end = own.length - 1; end > 2; end--) texts.push(`${note}${own.slice(0, end)}…`);
+    const text = [...texts, note.trim()].find((each) => pen.measureText(each).width <= room);
+    return element("div", text ?? "").innerHTML;
+  });
+}
+
 function draw(plot, figure, template) {
   const { clientWidth: width, clientHeight: height } = plot;
   if (!width || plot.dataset.drawn === `${width} ${height}`) return;
@@ -58,6 +80,7 @@ function draw(plot, figure, template) {
   const { traces, layout } = structuredClone(figure);
   for (const trace of traces) trace.hoverinfo = trace.customdata ? "none" : "skip";
   if (plot.closest(".rows")) alignWithRows(plot, traces, layout);
+  if (traces[0]?.type === "icicle") labelFrames(traces[0], width, template.layout.font);
   const fixedrange = !figure.zoom;
   // A logarithmic axis crowds its ticks at one end.
   const nticks = Math.max(3, Math.floor(width / (layout.xaxis?.type === "log" ? 130 : 70)));
@@ -70,6 +93,13 @@ function draw(plot, figure, template) {
   if (isNew) {
     plot.on("plotly_hover", showTooltip);
     plot.on("plotly_click", showTooltip);
+    plot.on("plotly_icicleclick", (click) => {
+      showTooltip(click);
+      figure.traces[0].level = click.nextLevel;
+      plot.dataset.drawn = "at another level";
+      draw(plot, figure, template);
+      return false; // Plotly's own zoom would keep the labels as they were cut.
+    });
     plot.on("plotly_unhover", () => TOUCH || hideTooltip());
   }
 }

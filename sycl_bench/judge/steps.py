@@ -1,0 +1,117 @@
+"""Runs that were measured side by side, in order: where each row stepped from one to the next."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import pairwise
+
+from sycl_bench.judge.compare import compare
+from sycl_bench.judge.evidence import Estimator
+from sycl_bench.judge.matching import Matching, Pair, match
+from sycl_bench.judge.verdicts import UNDECIDED, Comparison, Policy, Verdict
+from sycl_bench.model import Failure, Reason, Row, RowId, Run, Skip, Why
+from sycl_bench.model.patterns import RowFilter
+
+_STEPPED = (Verdict.SLOWER, Verdict.FASTER, Verdict.FAILED)
+"""Between two measured rows, `failed` means that a route was lost."""
+
+
+@dataclass(frozen=True)
+class Move:
+    """One row in two of the runs, which are given by their place."""
+
+    before: int
+    after: int
+    comparison: Comparison
+
+    @property
+    def is_step(self) -> bool:
+        return self.comparison.verdict in _STEPPED
+
+
+@dataclass(frozen=True)
+class Course:
+    """One row through all the runs."""
+
+    id: RowId
+    entries: tuple[Row | Skip | Failure | None, ...]
+    moves: tuple[Move, ...]
+    """To each run that measured the row, from the last one before it that did."""
+    overall: Move | None
+    """From the first of them to the last, where there are more than two."""
+
+    @property
+    def values(self) -> list[float | None]:
+        return [each.value if isinstance(each, Row) else None for each in self.entries]
+
+    @property
+    def steps(self) -> list[Move]:
+        return [move for move in self.moves if move.is_step]
+
+    @property
+    def undecided(self) -> list[Move]:
+        return [move for move in self.moves if move.comparison.verdict in UNDECIDED]
+
+    @property
+    def creep(self) -> Move | None:
+        """Set where the row ends elsewhere than it began, and no step went that way."""
+        if self.overall is None or not self.overall.is_step:
+            return None
+        verdicts = {step.comparison.verdict for step in self.steps}
+        return None if self.overall.comparison.verdict in verdicts else self.overall
+
+    @property
+    def wants_processes(self) -> bool:
+        return any(move.comparison.pairs_wanted for move in (*self.moves, self.overall) if move)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    runs: tuple[Run, ...]
+    courses: tuple[Course, ...]
+    notes: tuple[Reason, ...] = ()
+
+
+def find_steps(runs: Sequence[Run], estimator: Estimator, policy: Policy) -> Sweep:
+    """All pairs are judged together, so that more runs do not bring more false steps."""
+    by_id = [{entry.id: entry for entry in run.entries} for run in runs]
+    measured = [row.id for run in runs for row in run.rows]
+    ids = dict.fromkeys([*measured, *(each for entries in by_id for each in entries)])
+    entries = {row: tuple(each.get(row) for each in by_id) for row in ids}
+    places = {
+        row: [place for place, entry in enumerate(each) if isinstance(entry, Row)]
+        for row, each in entries.items()
+    }
+
+    @cache
+    def matched(before: int, after: int) -> dict[RowId, Pair | Comparison]:
+        found = match([runs[before]], [runs[after]])
+        return {each.id: each for each in found.unpaired} | {p.head.id: p for p in found.pairs}
+
+    asked = {
+        (row, before, after): matched(before, after)[row]
+        for row, each in places.items()
+        for before, after in (*pairwise(each), *_ends(each))
+    }
+    pairs = {key: each for key, each in asked.items() if isinstance(each, Pair)}
+    outcome = compare(Matching(tuple(pairs.values())), estimator, _plain(policy), side_by_side=True)
+    judged = {key: each for key, each in asked.items() if isinstance(each, Comparison)}
+    judged |= zip(pairs, outcome.comparisons, strict=True)
+
+    def course(row: RowId) -> Course:
+        moves = (Move(*span, judged[row, *span]) for span in pairwise(places[row]))
+        overall = (Move(*span, judged[row, *span]) for span in _ends(places[row]))
+        return Course(row, entries[row], tuple(moves), next(overall, None))
+
+    notes = (note for note in outcome.notes if (note.why, note.subject) != (Why.DIFFERS, "runtime"))
+    return Sweep(tuple(runs), tuple(map(course, ids)), tuple(notes))
+
+
+def _ends(places: Sequence[int]) -> list[tuple[int, int]]:
+    return [(places[0], places[-1])] if len(places) > 2 else []
+
+
+def _plain(policy: Policy) -> Policy:
+    """Every measured row is judged, and a step that a gate would accept is a step all the same."""
+    rules = tuple(replace(rule, accept_percent=None) for rule in policy.rules)
+    return replace(policy, rows=RowFilter(), rules=rules)

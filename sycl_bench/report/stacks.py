@@ -1,0 +1,89 @@
+"""From a call graph to the stacks of a flame graph.
+
+Callgrind records who calls whom, and not whole stacks. So a function with several callers is shared
+out among them, in proportion to the instructions under each one's calls. No instruction is lost.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from sycl_bench.model import Measurement
+from sycl_bench.model.run import OUTSIDE, Call
+
+Stack = tuple[str, ...]
+"""Outermost first."""
+
+_LEAST_SHARE = 1 / 4000
+_DEEPEST = 48
+
+
+def stacks(code: Measurement, libc_calls: Mapping[Call, float]) -> dict[Stack, float]:
+    """The instructions that each stack's last function runs itself. Slivers join their caller."""
+    shares = _shares(code)
+    leaves: dict[str, dict[str, float]] = defaultdict(dict)
+    for (caller, callee), instructions in libc_calls.items():
+        leaves[caller][callee] = instructions
+    under: dict[str, float] = {}
+    for name, callees in reversed(shares.items()):
+        below = sum(share * under[callee] for callee, share in callees.items())
+        under[name] = code.parts.get(name, 0) + sum(leaves[name].values()) + below
+
+    found: dict[Stack, float] = defaultdict(float)
+    waiting: list[tuple[Stack, str, float]] = [((), OUTSIDE, 1.0)]
+    while waiting:
+        stack, name, share = waiting.pop()
+        found[stack] += share * code.parts.get(name, 0)
+        for callee, instructions in leaves[name].items():
+            found[*stack, callee] += share * instructions
+        for callee, part in shares[name].items():
+            instructions = share * part * under[callee]
+            if instructions > _LEAST_SHARE * under[OUTSIDE] and len(stack) < _DEEPEST:
+                waiting.append(((*stack, callee), callee, share * part))
+            else:
+                found[stack] += instructions
+    return dict(found)
+
+
+def _shares(code: Measurement) -> dict[str, dict[str, float]]:
+    """By caller, its share of each callee. Callers come first, and recursion is left out."""
+    callees: dict[str, dict[str, float]] = defaultdict(dict)
+    for (caller, callee), instructions in code.calls.items():
+        if instructions > 0 and callee != OUTSIDE:
+            callees[caller][callee] = instructions
+    places = {name: place for place, name in enumerate(_callers_first(callees, code.parts))}
+    forward = {
+        caller: {name: n for name, n in callees[caller].items() if places[name] > place}
+        for caller, place in places.items()
+    }
+    incoming: dict[str, float] = defaultdict(float)
+    for calls in forward.values():
+        for name, instructions in calls.items():
+            incoming[name] += instructions
+    for name in places:
+        if name != OUTSIDE and not incoming[name]:
+            forward[OUTSIDE][name] = incoming[name] = 1
+    return {
+        caller: {name: n / incoming[name] for name, n in calls.items()}
+        for caller, calls in forward.items()
+    }
+
+
+def _callers_first(
+    callees: Mapping[str, Mapping[str, float]], others: Mapping[str, float]
+) -> list[str]:
+    """A depth-first search from outside, dearest calls first, in the reverse order of finishing."""
+
+    def dearest(name: str) -> list[str]:
+        calls = callees.get(name, {})
+        return sorted(calls, key=lambda callee: -calls[callee])
+
+    finished, seen = [], {OUTSIDE}
+    path = [(OUTSIDE, iter([*dearest(OUTSIDE), *callees, *others]))]
+    while path:
+        _, rest = path[-1]
+        if (callee := next((each for each in rest if each not in seen), None)) is None:
+            finished.append(path.pop()[0])
+        else:
+            seen.add(callee)
+            path.append((callee, iter(dearest(callee))))
+    return finished[::-1]

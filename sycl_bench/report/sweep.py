@@ -1,0 +1,209 @@
+"""A sweep over runtimes as text, JSON and CSV."""
+
+from collections.abc import Iterator, Sequence
+
+from sycl_bench.judge.steps import Course, Move, Sweep
+from sycl_bench.judge.verdicts import Comparison, Outcome, Verdict
+from sycl_bench.model import Failure, Row, Skip, metrics
+from sycl_bench.report import labels, sentences, units
+from sycl_bench.report.account import Entry, describe
+from sycl_bench.report.grouping import grouped
+from sycl_bench.report.layout import WIDTH, aligned, paragraph
+from sycl_bench.report.records_output import as_csv, as_json
+from sycl_bench.report.short_label import short_label
+from sycl_bench.report.verdict_table import LABEL_HEADINGS, label_cells
+from sycl_bench.text import printable
+
+_LEADING_FUNCTIONS = 3
+_LONGEST_HEADING = 16
+_MARKS = {Verdict.SLOWER: "+", Verdict.FAILED: "+", Verdict.FASTER: "-"}
+
+
+def sweep_json(sweep: Sweep, names: Sequence[str]) -> str:
+    """`names` are the runtimes as the user wrote them."""
+
+    def move(course: Course, each: Move) -> dict[str, object]:
+        told = _told(each)
+        kept = ("verdict", "ci", "reason", "details", "breakdown")
+        place = {"at": names[each.after], "from": names[each.before], "ratio": _ratio(course, each)}
+        return place | {key: told.record[key] for key in kept}
+
+    def series(course: Course) -> dict[str, object]:
+        return {
+            "name": course.id.name,
+            "params": dict(course.id.params),
+            "values": course.values,
+            "steps": [move(course, each) for each in course.steps],
+            "undecided": [move(course, each) for each in course.undecided],
+            "creep": move(course, course.creep) if course.creep else None,
+            "gaps": [{"at": names[place], "reason": why} for place, why in _gaps(course)],
+        }
+
+    first = sweep.runs[0]
+    return as_json(
+        {
+            "summary": _summary(sweep, names),
+            "runtimes": list(names),
+            "releases": [run.system.runtime for run in sweep.runs],
+            "metric": first.metric.name,
+            "unit": first.metric.unit,
+            "stubbed": first.system.stubbed,
+            "notes": list(_notes(sweep)),
+            "series": [series(course) for course in sweep.courses],
+        }
+    )
+
+
+def sweep_csv(sweep: Sweep, names: Sequence[str]) -> str:
+    """A line for each row and runtime, with the verdict on the move that led to it."""
+    columns = ("name", "runtime", "value", "unit", "verdict", "ratio", "stubbed")
+    records = []
+    for course in sweep.courses:
+        moves = {move.after: move for move in course.moves}
+        for place, (run, value) in enumerate(zip(sweep.runs, course.values, strict=True)):
+            move = moves.get(place)
+            judged = (move.comparison.verdict, _ratio(course, move)) if move else (None, None)
+            cells = (course.id.name, names[place], value, run.metric.unit, *judged)
+            records.append(dict(zip(columns, (*cells, run.system.stubbed), strict=True)))
+    return as_csv(columns, records)
+
+
+def sweep_text(sweep: Sweep, names: Sequence[str]) -> str:
+    is_short = all(len(name) <= _LONGEST_HEADING for name in names)
+    headings = [printable(n) if is_short else f"#{place}" for place, n in enumerate(names, 1)]
+    key = (
+        [] if is_short else [paragraph(f"{h} is {n}") for h, n in zip(headings, names, strict=True)]
+    )
+    metric = sweep.runs[0].metric
+    what = "Instructions" if metric.exact else labels.metric(metric).capitalize()
+    legend = f"{what}, per submission. + is a step up, - a step down, and ? is undecided."
+    blocks = [
+        [paragraph(_summary(sweep, names))],
+        *_tables(sweep.courses, headings),
+        [paragraph(legend), *key],
+        *_stepped(sweep, names),
+        [paragraph(note) for note in (*_row_notes(sweep, names), *_notes(sweep))],
+    ]
+    return "\n\n".join("\n".join(lines) for lines in blocks if lines) + "\n"
+
+
+def _summary(sweep: Sweep, names: Sequence[str]) -> str:
+    places = grouped((step for each in sweep.courses for step in each.steps), lambda s: s.after)
+    clauses = [
+        f"{labels.count(len(steps), 'row')} stepped at {names[place]}"
+        for place, steps in sorted(places.items())
+    ]
+    if not clauses:
+        compared = any(m.comparison.verdict for each in sweep.courses for m in each.moves)
+        clauses = ["No step was found" if compared else "Nothing was compared"]
+    troubles = {
+        "crept": sum(each.creep is not None for each in sweep.courses),
+        "stayed undecided": sum(bool(each.undecided) for each in sweep.courses),
+        "failed": len({each.id for run in sweep.runs for each in run.failures}),
+    }
+    clauses += [f"{labels.count(rows, 'row')} {verb}" for verb, rows in troubles.items() if rows]
+    return "; ".join(clauses)
+
+
+def _tables(courses: Sequence[Course], headings: Sequence[str]) -> Iterator[list[str]]:
+    """As many as it takes for every runtime to have its column."""
+    sections = grouped(courses, lambda course: labels.variant(course.id))
+    ordered = [course for section in sections.values() for course in section]
+    rows = [[*LABEL_HEADINGS, *(f"{heading}  " for heading in headings)]]
+    rows += [[*label_cells(_labelled(course)), *_cells(course)] for course in ordered]
+    widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
+    left = start = len(LABEL_HEADINGS)
+    while start < len(widths):
+        end = start + 1
+        while end < len(widths) and sum(widths[:left] + widths[start : end + 1]) <= WIDTH:
+            end += 1
+        lines = iter(aligned([row[:left] + row[start:end] for row in rows], left))
+        table = [next(lines)]
+        for title, section in sections.items():
+            table += ["", paragraph(title), *(next(lines) for _ in section)]
+        yield table
+        start = end
+
+
+def _labelled(course: Course) -> Entry:
+    rows = [each for each in course.entries if isinstance(each, Row)]
+    route, raw_api = (rows[-1].route, rows[-1].raw_api) if rows else (None, "")
+    label = short_label(Comparison(course.id, None, route=route, raw_api=raw_api))
+    return Entry(course.id.name, course.id.params, None, label=label)
+
+
+def _cells(course: Course) -> Iterator[str]:
+    marks = {move.after: "?" for move in course.undecided}
+    for step in course.steps:
+        marks[step.after] = _MARKS[step.comparison.verdict or Verdict.FAILED]
+    for place, entry in enumerate(course.entries):
+        if isinstance(entry, Row):
+            is_time = entry.metric.unit == metrics.SECONDS
+            figure = units.seconds(entry.value) if is_time else f"{entry.value:,.0f}"
+        else:
+            figure = "failed" if isinstance(entry, Failure) else "none"
+        yield f"{figure} {marks.get(place, ' ')}"
+
+
+def _stepped(sweep: Sweep, names: Sequence[str]) -> Iterator[list[str]]:
+    steps = [(course, step) for course in sweep.courses for step in course.steps]
+    for place in sorted({step.after for _, step in steps}):
+        here = [(course, step) for course, step in steps if step.after == place]
+        here.sort(key=lambda each: -(_ratio(*each) or 1))
+        lines = (line for course, step in here for line in _move_lines(course, step))
+        yield [paragraph(f"At {names[place]}"), *lines]
+    for course in sweep.courses:
+        if creep := course.creep:
+            title = f"From {names[creep.before]} to {names[creep.after]}, with no one step"
+            yield [paragraph(title), *_move_lines(course, creep)]
+
+
+def _move_lines(course: Course, move: Move) -> Iterator[str]:
+    told = _told(move)
+    ratio = units.ratio(_ratio(course, move), told.ci)
+    yield paragraph(course.id.name, "  ")
+    yield paragraph("; ".join(filter(None, (f"{told.verdict}, {ratio}", told.reason))), "    ")
+    for line in told.details[:_LEADING_FUNCTIONS]:
+        yield paragraph(line, "      ")
+    if len(told.details) > _LEADING_FUNCTIONS:
+        yield "      ..."
+
+
+def _row_notes(sweep: Sweep, names: Sequence[str]) -> Iterator[str]:
+    gaps = ((place, why, course) for course in sweep.courses for place, why in _gaps(course))
+    for (place, why), alike in grouped(gaps, lambda gap: gap[:2]).items():
+        (_, _, course), *others = alike
+        rows = labels.count(len(alike), "row") if others else course.id.name
+        yield f"On {names[place]}, {rows}: {why}"
+    steps = (step for course in sweep.courses for step in course.steps)
+    if any(len(_told(step).details) > _LEADING_FUNCTIONS for step in steps):
+        yield "--format json has every function of each step, and so does a gate across it."
+
+
+def _notes(sweep: Sweep) -> Iterator[str]:
+    yield from map(sentences.sentence, sweep.notes)
+    first = sweep.runs[0]
+    if first.interrupted:
+        yield "The sweep was interrupted, and shows what it had measured."
+    elif not first.metric.exact and any(course.undecided for course in sweep.courses):
+        yield "To decide more, give it a larger --budget, fewer rows or a wider --threshold."
+
+
+def _gaps(course: Course) -> Iterator[tuple[int, str]]:
+    for place, entry in enumerate(course.entries):
+        if isinstance(entry, Failure):
+            yield place, f"{entry.status}: {entry.message}"
+        elif isinstance(entry, Skip):
+            yield place, f"skipped: {entry.message}"
+
+
+def _told(move: Move) -> Entry:
+    return describe(Outcome((move.comparison,))).entries[0]
+
+
+def _ratio(course: Course, move: Move) -> float | None:
+    """The judge gives none for a row that lost its route, so that is the plain quotient."""
+    if finding := move.comparison.finding:
+        return finding.ratio
+    before, after = course.values[move.before], course.values[move.after]
+    return after / before if before and after else None
