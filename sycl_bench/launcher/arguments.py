@@ -48,7 +48,8 @@ def flatten(program: Program, arguments: Sequence[Argument]) -> list[Argument]:
     for number, (each, given) in enumerate(zip(wanted, arguments, strict=True), 1):
         label = label_of(program, number, each)
         if not fits(each, given):
-            raise TypeError(f"{label} must be {describe(each)}, not {_name(given)}")
+            remedy = _remedy(each, given)
+            raise TypeError(f"{label} must be {describe(each)}, not {_name(given)}{remedy}")
         follows_strides = isinstance(each, Slot) and each.strided
         if isinstance(given, Array) and given.strides_bytes and not follows_strides:
             raise ValueError(f"{label} is not contiguous in C order; pass a copy")
@@ -102,6 +103,13 @@ def describe(wanted: Wanted) -> str:
     if wanted.element is None or wanted.element == _UNTYPED:
         return memory
     return f"{memory} of {8 * wanted.element[1]}-bit {wanted.element[0]}s"
+
+
+def _remedy(wanted: Wanted, given: Argument) -> str:
+    """A time step such as `0.5 / u.max()` looks like a number, and is an array on the device."""
+    if isinstance(given, Array) and not given.shape and fits(wanted, np.zeros(1, given.dtype)[0]):
+        return "; fetch its value with .asnumpy()[()]"
+    return ""
 
 
 def _scalar_fits(parameter: Parameter, dtype: np.dtype[Any]) -> bool:

@@ -40,10 +40,9 @@ def _argument(value: Any, queue: Any, number: int) -> Argument:
     if isinstance(value, np.generic | Local):
         return value
     if not hasattr(value, "__sycl_usm_array_interface__"):
-        hint = "; give its size, as in numpy.int32(1)" if isinstance(value, int | float) else ""
         raise TypeError(
             f"argument {number} must be a dpnp array, dpctl USM memory or a numpy scalar, "
-            f"not {type(value).__module__}.{type(value).__name__}{hint}"
+            f"not {type(value).__module__}.{type(value).__name__}{_remedy(value)}"
         )
     from dpctl.memory import as_usm_memory
 
@@ -61,3 +60,9 @@ def _argument(value: Any, queue: Any, number: int) -> Argument:
     if value.flags.c_contiguous:
         return Array(value, shape, dtype)
     return Array(value, shape, dtype, tuple(dtype.itemsize * each for each in interface["strides"]))
+
+
+def _remedy(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        return "; copy it with dpnp.asarray" if value.ndim else "; take its value with [()]"
+    return "; give its size, as in numpy.int32(1)" if isinstance(value, int | float) else ""

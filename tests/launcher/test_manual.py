@@ -3,7 +3,6 @@
 import os
 import re
 import runpy
-import shutil
 import sys
 from pathlib import Path
 
@@ -12,12 +11,11 @@ import pytest
 
 import sycl_bench
 from tests.launcher.kernels import FROZEN, example, relaxed
-from tests.recipes import blocks, shell
+from tests.recipes import COMPILER_FOLDERS, ICPX, blocks, shell
 from tests.support import ROOT, cli, execute, needs_numba_dpex
 
 pytestmark = pytest.mark.device
 PAGE = "launcher.md"
-ICPX = shutil.which(os.environ.get("ICPX", "icpx"))
 needs_icpx = pytest.mark.skipif(not ICPX, reason="needs icpx on PATH, or its path in ICPX")
 
 
@@ -40,8 +38,8 @@ def checkout(tmp_path, monkeypatch, dpnp):
     ],
 )
 def test_a_recipe_gives_a_kernel_that_computes(checkout, heading):
-    compilers = [Path(ICPX).parent, Path(ICPX).parent / "compiler"] if ICPX else []
-    path = os.pathsep.join(map(str, [Path(sys.executable).parent, *compilers, os.environ["PATH"]]))
+    folders = [Path(sys.executable).parent, *COMPILER_FOLDERS, os.environ["PATH"]]
+    path = os.pathsep.join(map(str, folders))
     shell(*blocks(PAGE, heading), Path.cwd(), {"PATH": path, "OCL_ICD_FILENAMES": ""})
     (script,) = blocks(PAGE, heading, "python")
     assert "assert" in script
