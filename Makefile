@@ -6,8 +6,7 @@ CXX_SOURCES = $(shell find sycl_bench tests tools examples -name '*.cpp' -o -nam
 
 .PHONY: bench setup test lint gate baseline kernels chart calibrate numba-dpex FORCE
 .PHONY: bench-stability bench-full bench-python bench-tune bench-compare bench-history bench-rule
-.PHONY: bench-noise bench-profile check-stub
-.PHONY: bench-commands bench-own
+.PHONY: bench-noise bench-profile bench-commands bench-own check-stub check-docs
 
 bench: setup
 	$(BIN)/sycl-bench run
@@ -36,6 +35,11 @@ lint: setup
 	$(BIN)/lint-imports
 	$(BIN)/clang-format --dry-run --Werror $(CXX_SOURCES)
 	$(BIN)/pytest --quiet --numprocesses=auto -m lint tests/native
+
+# PAGE=gate.md checks one page, and AS_WRITTEN=1 shortens no command.
+check-docs: numba-dpex
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -rP \
+	  tests/docs/check_pages.py -k '$(PAGE)'
 
 gate: setup
 	$(BIN)/python -m tools.baselines gate

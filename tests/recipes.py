@@ -1,7 +1,9 @@
 """The manual's code blocks, and the action's script as a runner would start it."""
 
 import json
+import os
 import re
+import shutil
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,6 +14,15 @@ from tests.support import ROOT, execute
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 PROGRAM = Path(sys.executable).with_name("sycl-bench")
+ICPX = shutil.which(os.environ.get("ICPX", "icpx"))
+COMPILER_FOLDERS = [Path(ICPX).parent, Path(ICPX).parent / "compiler"] if ICPX else []
+GIT_IDENTITY = {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_AUTHOR_NAME": "test",
+    "GIT_AUTHOR_EMAIL": "test@example.com",
+    "GIT_COMMITTER_NAME": "test",
+    "GIT_COMMITTER_EMAIL": "test@example.com",
+}
 COUNTED = ROOT / "tests/data/recipe"
 """What the two `run` commands at the top of docs/ci.md wrote, less the libraries' folders."""
 

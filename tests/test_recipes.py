@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
-from tests.recipes import COUNTED, PROGRAM, action_step, blocks, shell
+from tests.recipes import COUNTED, GIT_IDENTITY, PROGRAM, action_step, blocks, shell
 from tests.support import ROOT, execute
 
 ACTIONLINT = shutil.which(os.environ.get("ACTIONLINT", "actionlint"))
@@ -25,10 +25,8 @@ WORKFLOWS = ("A saved baseline", "A live gate", HISTORY)
 @pytest.fixture(autouse=True)
 def a_users_shell(monkeypatch):
     monkeypatch.setenv("PATH", f"{PROGRAM.parent}{os.pathsep}{os.environ['PATH']}")
-    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
-    for role in ("AUTHOR", "COMMITTER"):
-        monkeypatch.setenv(f"GIT_{role}_NAME", "test")
-        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.com")
+    for name, value in GIT_IDENTITY.items():
+        monkeypatch.setenv(name, value)
 
 
 def with_recordings(script):
