@@ -2,6 +2,7 @@
 
 from sycl_bench.judge.history.series import Change, Setting
 from sycl_bench.model import Metric, Row, RowId, metrics, spell
+from sycl_bench.model.run import Entry
 from sycl_bench.report.sentences import UNVERIFIED
 
 _METRICS = {
@@ -20,7 +21,7 @@ def variant(row: RowId) -> str:
     return " ".join([row.family, *settings])
 
 
-def queue_order(row: Row) -> str:
+def queue_order(row: Entry) -> str:
     return "out-of-order" if row.params.get("in_order") is False else "in-order"
 
 

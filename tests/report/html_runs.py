@@ -61,11 +61,12 @@ def foreign(values, unit="s", **fields):
     return run(*(other(name, v, unit) for name, v in values.items()), tool="other", **fields)
 
 
-def stepping(names, runs=30):
+def stepping(names, runs=30, unit="s"):
     """Each name gets 20% worse halfway through."""
     return [
         foreign(
             dict.fromkeys(names, (1.2 if day >= runs // 2 else 1) * (1 + day % 3 / 500) * 1e-6),
+            unit,
             date=DATE + timedelta(days=day),
             commit=f"c{day}",
         )

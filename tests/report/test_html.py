@@ -211,7 +211,7 @@ def test_a_report_needs_no_sycl_package(tmp_path):
     assert plots((tmp_path / "x.html").read_text())
 
 
-@pytest.mark.skipif(browser.CHROMIUM is None, reason="no Chromium on PATH")
+@pytest.mark.skipif(not browser.find("chromium"), reason="no Chromium on PATH")
 def test_the_readme_chart_stands_alone_and_repeats(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_run(timed(1), tmp_path / "a.json")

@@ -48,8 +48,7 @@ def asset(name: str) -> str:
 def library() -> str:
     from plotly.offline import get_plotlyjs
 
-    # A browser would change these before it checks a script's hash.
-    return str(get_plotlyjs()).replace("\r\n", "\n")
+    return str(get_plotlyjs())
 
 
 @cache

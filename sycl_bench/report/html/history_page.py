@@ -30,7 +30,11 @@ def history_page(history: History, skipped: Sequence[str] = ()) -> Page:
         context=" to ".join(dates),
         headline=_headline(history, len(changes)),
         findings=[*_jumps(jumps), *_findings(changes)],
-        warnings=list(_warnings(history, [*jumps, *changes], skipped)),
+        warnings=[
+            *_other_causes(changes, "change"),
+            *_other_causes(jumps, "unconfirmed jump"),
+            *_warnings(history, skipped),
+        ],
         tiles=[
             Tile("Changes for the worse", f"{worse:,}", tone=Tone.BAD if worse else Tone.PLAIN),
             Tile("Changes for the better", f"{len(changes) - worse:,}", tone=Tone.GOOD),
@@ -54,14 +58,16 @@ def history_page(history: History, skipped: Sequence[str] = ()) -> Page:
     )
 
 
-def _warnings(history: History, changes: _Changes, skipped: Sequence[str]) -> Iterator[str]:
+def _other_causes(changes: _Changes, noun: str) -> Iterator[str]:
     if mixed := [change for _, change in changes if change.differences]:
         subjects = dict.fromkeys(each.subject for change in mixed for each in change.differences)
         yield (
-            f"The {' or the '.join(subjects)} changed at the same time as "
-            f"{labels.count(len(mixed), 'move')} of {len(changes):,}, so the commits may not be "
-            "the cause of those."
+            f"The {' or the '.join(subjects)} changed too at {len(mixed):,} of "
+            f"{labels.count(len(changes), noun)}, so there the commit may not be the cause."
         )
+
+
+def _warnings(history: History, skipped: Sequence[str]) -> Iterator[str]:
     if skipped:
         yield f"{labels.count(len(skipped), 'file')} skipped; see “Setup”."
     if any(series.setting.stubbed for series in history.series):

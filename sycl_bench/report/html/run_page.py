@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sycl_bench.judge.summary import Line
-from sycl_bench.model import Row, Run
+from sycl_bench.model import Failure, Row, Run, Skip
 from sycl_bench.report import labels, run_table, units
 from sycl_bench.report.grouping import grouped
 from sycl_bench.report.html import curves, findings, instructions, overview, words
@@ -150,7 +150,12 @@ def ratio_cell(ratio: float | None, interval: tuple[float, float] | None) -> Cel
 
 
 def _not_measured(runs: Sequence[Run]) -> Table:
-    failed = [(f, Cell(f.status, tone=Tone.BAD)) for run in runs for f in run.failures]
-    rows = [[Cell(each.name), status, Cell(each.message)] for each, status in failed]
-    rows += [[Cell(s.name), Cell("skipped"), Cell(s.message)] for run in runs for s in run.skipped]
+    listed: list[tuple[Failure | Skip, Cell]] = [
+        *((each, Cell(each.status, tone=Tone.BAD)) for run in runs for each in run.failures),
+        *((each, Cell("skipped")) for run in runs for each in run.skipped),
+    ]
+    rows = [
+        [Cell(each.name, remarks=[words.describe_unmeasured(each)]), status, Cell(each.message)]
+        for each, status in listed
+    ]
     return Table(["name", "status", "reason"], rows, kind_column=1)

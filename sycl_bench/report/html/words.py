@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from sycl_bench.model import Metric, Route, Row, spell
+from sycl_bench.model.run import Entry
 from sycl_bench.report import labels, units
 from sycl_bench.report.html.charts import Shape, Style
 from sycl_bench.report.html.palette import Colour
@@ -65,7 +66,7 @@ def other_runtimes(rows: Iterable[Row]) -> str:
     return "".join(f" {case} ran on runtime {runtime}." for case, runtime in found)
 
 
-def event(row: Row) -> str:
+def event(row: Entry) -> str:
     flag = row.params.get("events")
     return "" if flag is None else "with an event" if flag else "no event"
 
@@ -85,6 +86,12 @@ def describe(row: Row, with_variant: bool = True) -> str:
     how = labels.route(row) if row.id.is_floor and with_variant else call(row)
     parts = (variant(row) if with_variant else "", labels.queue_order(row), how, event(row))
     return " · ".join(filter(None, parts))
+
+
+def describe_unmeasured(entry: Entry) -> str:
+    """It has no observed route."""
+    parts = (labels.variant(entry.id), labels.queue_order(entry), event(entry))
+    return " · ".join(filter(None, parts)) if entry.id.is_case else ""
 
 
 def told_apart(described: Mapping[str, str]) -> dict[str, str]:

@@ -6,6 +6,8 @@ const AXIS_HEIGHT = 46;
 const FRAME_PADDING = 12;
 const TOUCH = matchMedia("(pointer: coarse)").matches;
 const tooltip = document.getElementById("tooltip");
+// Both are set once they are unpacked. The library's source is run for the first plot.
+let library, template;
 
 async function unpacked(id) {
   const text = atob(document.getElementById(id).textContent);
@@ -72,10 +74,11 @@ function labelFrames(trace, width, { size, family }) {
   });
 }
 
-function draw(plot, figure, template) {
+function draw(plot, figure) {
   const { clientWidth: width, clientHeight: height } = plot;
   if (!width || plot.dataset.drawn === `${width} ${height}`) return;
-  const isNew = !plot.dataset.drawn;
+  if (!window.Plotly) document.head.append(element("script", library));
+  const isNew = !plot.layout;
   plot.dataset.drawn = `${width} ${height}`;
   const { traces, layout } = structuredClone(figure);
   for (const trace of traces) trace.hoverinfo = trace.customdata ? "none" : "skip";
@@ -104,9 +107,9 @@ function draw(plot, figure, template) {
   }
 }
 
-function zoom(plot, figure, template, action) {
-  if (action === "reset") delete plot.dataset.drawn, Plotly.purge(plot);
-  draw(plot, figure, template);
+function zoom(plot, figure, action) {
+  if (action === "reset") delete plot.dataset.drawn;
+  draw(plot, figure);
   if (action === "close") Plotly.relayout(plot, structuredClone(figure.closeUp));
   if (action !== "in" && action !== "out") return;
   const isDate = plot.layout.xaxis.type === "date";
@@ -140,11 +143,11 @@ function listPoints(table, { customdata, y }) {
 }
 
 async function enableCharts() {
-  const [content, library] = await Promise.all(["packed-plots", "packed-library"].map(unpacked));
-  document.head.append(element("script", library));
-  const { template, plots: figures } = JSON.parse(content);
+  const [content, source] = await Promise.all(["packed-plots", "packed-library"].map(unpacked));
+  const { template: look, plots: figures } = JSON.parse(content);
+  [library, template] = [source, look];
   const plots = [...document.querySelectorAll("[data-plot]")];
-  const redraw = (plot) => draw(plot, figures[plot.dataset.plot], template);
+  const redraw = (plot) => draw(plot, figures[plot.dataset.plot]);
   const resized = new ResizeObserver((entries) => entries.forEach(({ target }) => redraw(target)));
   const near = new IntersectionObserver(
     (entries) => entries.forEach((e) => resized[e.isIntersecting ? "observe" : "unobserve"](e.target)),
@@ -154,12 +157,12 @@ async function enableCharts() {
     const figure = figures[plot.dataset.plot];
     near.observe(plot);
     for (const button of plot.parentNode.querySelectorAll(".zoom button")) {
-      button.addEventListener("click", () => zoom(plot, figure, template, button.value));
+      button.addEventListener("click", () => zoom(plot, figure, button.value));
     }
     const points = plot.parentNode.querySelector(".points");
     const list = () => listPoints(points.querySelector(".table"), figure.traces[0]);
-    points?.addEventListener("toggle", list, { once: true });
-    if (points?.open) list(), points.removeEventListener("toggle", list);
+    if (points?.open) list();
+    else points?.addEventListener("toggle", list, { once: true });
   }
   // Paper gets no chance to draw, so the page takes its width first.
   const main = document.querySelector("main");

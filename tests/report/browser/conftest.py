@@ -1,0 +1,56 @@
+"""Each test runs in Chromium at both widths, and one marked `firefox` in Firefox too."""
+
+from functools import cache
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from sycl_bench.report.html.page import render
+from tests.report.browser.pages import PAGES, without_charts
+from tools import browser
+
+
+def pytest_generate_tests(metafunc):
+    screens = ["desktop", "phone"]
+    if metafunc.definition.get_closest_marker("firefox"):
+        screens.append("firefox")
+    metafunc.parametrize("screen", screens)
+
+
+@pytest.fixture(scope="module")
+def browsers():
+    with sync_playwright() as driver:
+        yield cache(lambda name: browser.launch(driver, name))
+
+
+@pytest.fixture(scope="session")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pages")
+    (folder / "elsewhere.html").write_text('<!doctype html><meta charset="utf-8"><p>Elsewhere')
+    return folder
+
+
+@pytest.fixture
+def visit(browsers, folder, screen):
+    """Opens one of `PAGES`. Any request, console message, error or dialog then fails the test."""
+    name = "firefox" if screen == "firefox" else "chromium"
+    if not browser.find(name):
+        pytest.skip(f"no {name} on PATH")
+    options = {"viewport": browser.DESKTOP}
+    if screen == "phone":
+        options = {"viewport": browser.PHONE, "is_mobile": True, "has_touch": True}
+    context = browsers(name).new_context(**options)
+    tab = context.new_page()
+    events = browser.watch(tab, folder)
+
+    def visit(page, anchor="", charts=True):
+        path = folder / (f"{page}.html" if charts else f"{page} tables.html")
+        if not path.exists():
+            content = PAGES[page]()
+            path.write_text(render(content if charts else without_charts(content)), "utf-8")
+        tab.goto(path.as_uri() + anchor)
+        return tab
+
+    yield visit
+    context.close()
+    assert events == []

@@ -1,0 +1,106 @@
+import pytest
+
+from tests.report.browser.pages import LONG_NAMES, box, column, drawn, names
+
+SHORTEST = LONG_NAMES[-1]
+
+
+def kept(table, query):
+    table.locator("input").fill(query)
+    return names(table)
+
+
+def is_dark(element, paint):
+    colour = element.evaluate(f"element => getComputedStyle(element).{paint}")
+    return sum(map(int, colour.removeprefix("rgb(").removesuffix(")").split(","))) < 384
+
+
+@pytest.mark.firefox
+def test_the_filter_matches_the_pages_own_words(visit):
+    table = visit("flags", charts=False).locator("#all-rows .table")
+    every = names(table)
+    for query, *settings in (
+        ("out-of-order", "in_order=off"),
+        ("handler", "no_handler=off"),
+        ("Scheduler", "scheduler_bypass=off"),
+        ("direct no event", "no_handler=on", "events=off"),
+        ("no_handler=on in-order", "no_handler=on", "in_order=on"),
+        ('"kernel · in-order"', "kernel", "in_order=on"),
+    ):
+        wanted = [name for name in every if all(each in name for each in settings)]
+        assert wanted and sorted(kept(table, query)) == sorted(wanted), query
+        assert table.locator("output").inner_text() == f"{len(wanted)} of {len(every)}"
+    assert kept(table, "") == every
+
+
+@pytest.mark.parametrize("page", ["pair", "intel pair"])
+def test_a_pasted_name_comes_first_whatever_the_order(visit, page):
+    table = visit(page, charts=False).locator("#verdicts .table")
+    found = kept(table, f" {SHORTEST} ")
+    assert found[0] == SHORTEST and len(found) > 1
+    assert not any("out of order" in name for name in found)
+    for _ in range(2):
+        table.get_by_role("button", name="ratio").click()
+        assert names(table)[0] == SHORTEST
+
+
+def test_verdicts_filter_by_kind_and_mixed_units_sort_within_a_unit(visit):
+    table = visit("pair", charts=False).locator("#verdicts .table")
+    table.get_by_role("button", name="head", exact=True).click()
+    rising = column(table, "head")
+    assert rising[:2] == ["3 GB/s", "900 GB/s"] and rising[-1] == "20.0 s"
+    table.get_by_role("button", name="head", exact=False).first.click()
+    assert column(table, "head")[:3] == ["900 GB/s", "3 GB/s", "20.0 s"]
+    for kind, left in (("slower", {"slower"}), ("same", {"slower", "same"}), ("slower", {"same"})):
+        table.locator(f".kinds [value={kind}]").click()
+        assert {*column(table, "verdict")} == left
+
+
+def test_empty_cells_sort_last_in_both_directions(visit):
+    table = visit("flags", charts=False).locator("#all-rows .table")
+    for _ in range(2):
+        table.get_by_role("button", name="vs floor").click()
+        assert all(name.startswith("floor[") for name in names(table)[-2:])
+
+
+@pytest.mark.firefox
+def test_filters_and_the_theme_outlast_leaving_and_reloading(visit):
+    tab = visit("pair", charts=False)
+    table = tab.locator("#verdicts .table")
+    assert not is_dark(tab.locator("body"), "backgroundColor")
+    tab.locator("#theme").click()
+    table.locator(".kinds [value=slower]").click()
+    table.get_by_role("button", name="name").click()
+    found = kept(table, "events")
+    assert len(found) == 4
+    visit("elsewhere")
+    for come_back in (lambda: tab.evaluate("history.back()"), tab.reload):
+        come_back()
+        table.locator("output", has_text="4 of 11").wait_for()
+        assert table.locator("input").input_value() == "events" and names(table) == found
+        assert table.locator("[aria-pressed=true]").get_attribute("value") == "slower"
+        assert is_dark(tab.locator("body"), "backgroundColor")
+
+
+def test_a_dark_page_prints_dark_text_and_every_chart(visit):
+    tab = visit("counts")
+    tab.set_viewport_size({**tab.viewport_size, "height": 300})  # Most charts stay out of view.
+    tick = drawn(tab.locator("figure").first).locator(".xtick text").first
+    texts = ((tab.locator("h1"), "color"), (tab.locator("td").first, "color"), (tick, "fill"))
+    for system in ("dark", "light"):
+        tab.emulate_media(media="screen", color_scheme=system)
+        if system == "light":
+            tab.locator("#theme").click()
+        assert not any(is_dark(*text) for text in texts)
+        tab.emulate_media(media="print")
+        assert all(is_dark(*text) for text in texts)
+    tab.emulate_media(media="null")
+    undrawn = tab.locator("figure:not([hidden]) .plot:not(:has(svg))")
+    assert undrawn.count()
+    assert tab.pdf().startswith(b"%PDF") and not undrawn.count()
+
+
+@pytest.mark.parametrize("page", ["pair", "history"])
+def test_a_driver_that_changed_with_the_commit_is_on_the_first_screen(visit, page):
+    tab = visit(page, charts=False)
+    assert box(tab.locator(".warning", has_text="The driver").first)["bottom"] < 800

@@ -1,0 +1,72 @@
+import pytest
+
+from tests.report.browser.pages import SPIKY, box, centre, column, drawn, names, tooltip_of
+
+
+def ticks(figure, axis):
+    return figure.locator(f".{axis}tick text").all_text_contents()
+
+
+def days_shown(figure):
+    ends = "plot => plot.layout.xaxis.range.map(end => Date.parse(end.slice(0, 10)) / 864e5)"
+    first, last = figure.locator(".plot").evaluate(ends)
+    return last - first
+
+
+@pytest.mark.firefox
+def test_a_run_far_off_the_level_is_drawn_at_its_value_and_tells_it(visit, screen):
+    figure = drawn(visit("history").locator("figure").first)
+    last = figure.locator(".point").last
+    assert tooltip_of(last, screen)[:3] == ["2026-04-27 02:30", "119.0 us", "c19"]
+    assert centre(last)[1] < centre(figure.locator(".ytick", has_text="100 us"))[1]
+    assert "Newest: 119.0 us on 2026-04-27" in figure.locator("figcaption").inner_text()
+    assert all("Apr" in tick for tick in ticks(figure, "x")) and len(ticks(figure, "x")) > 1
+
+    figure.locator("summary").click()
+    figure.locator("tbody tr").first.wait_for()
+    assert len(names(figure)) == 20 and column(figure, "commit")[0] == "c19"
+    figure.get_by_role("button", name="value").click()
+    assert column(figure, "value")[::19] == ["20.0 us", "119.0 us"]
+
+
+@pytest.mark.firefox
+def test_a_timeline_zooms_and_resets(visit, screen):
+    figure = drawn(visit("history").locator("figure").first)
+    whole = days_shown(figure)
+    if screen != "phone":
+        x, y = centre(figure.locator(".nsewdrag"))
+        figure.page.mouse.move(x - 50, y)
+        figure.page.mouse.down()
+        figure.page.mouse.move(x + 50, y, steps=3)
+        figure.page.mouse.up()
+        assert days_shown(figure) < whole / 2
+        figure.get_by_role("button", name="Reset").click()
+    figure.get_by_role("button", name="Zoom in").click()
+    assert days_shown(figure) == pytest.approx(whole / 2, abs=1)
+    figure.get_by_role("button", name="Skip outliers").click()
+    assert "100 us" not in ticks(figure, "y")
+    figure.get_by_role("button", name="Reset").click()
+    assert days_shown(figure) == whole and "100 us" in ticks(figure, "y")
+
+
+def test_each_series_has_a_link_even_past_those_shown_at_first(visit):
+    tab = visit("history")
+    assert tab.locator("figure:visible").count() < tab.locator("figure").count()
+    link = tab.locator("#all-series td a").last
+    name, anchor = link.inner_text(), link.get_attribute("href")
+    assert tab.locator(anchor).is_hidden()
+    link.click()
+    tab.locator(f"{anchor} .point").first.wait_for(state="attached")
+    visit("elsewhere")
+    figure = visit("history", anchor).locator(anchor)
+    assert figure.locator("h3").inner_text() == name and 0 <= box(figure)["top"] < 200
+
+    tab.locator("#timelines > .tools input").fill("completion")
+    assert {*tab.locator("figure:visible h3").all_inner_texts()} == {SPIKY, name}
+
+
+def test_intels_last_run_shows_its_119_microseconds(visit, screen):
+    tab = visit("intel history")
+    title = tab.get_by_role("heading", name=f"api_overhead_benchmark_sycl {SPIKY}", exact=True)
+    figure = drawn(tab.locator("figure", has=title))
+    assert tooltip_of(figure.locator(".point").last, screen)[1] == "119.0 us"

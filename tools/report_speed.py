@@ -1,0 +1,67 @@
+"""The size of reports, and how soon they can be used: `python -m tools.report_speed INPUT...`."""
+
+import argparse
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from playwright.sync_api import ViewportSize
+
+from tools.browser import DESKTOP, PHONE, chromium, draw_every_plot, watch
+from tools.command import sycl_bench
+
+MOST_MEGABYTES, MOST_SECONDS = 6.0, 3.0
+REPEATS = 3
+
+
+def visit(page: Path, viewport: ViewportSize, to_the_end: bool) -> tuple[float, list[str]]:
+    """In a fresh browser: the seconds until the first chart is drawn and a filter has answered."""
+    with chromium() as browser:
+        tab = browser.new_page(viewport=viewport, offline=True)
+        events = watch(tab, page.parent)
+        began = time.perf_counter()
+        tab.goto(page.as_uri())
+        plot = tab.locator(".plot").first
+        plot.scroll_into_view_if_needed()
+        plot.locator(".trace").first.wait_for(state="attached")
+        table = tab.locator(".flush .table").first
+        table.locator("input").fill("no row says this")
+        table.locator("tbody tr").first.wait_for(state="detached")
+        seconds = time.perf_counter() - began
+        if to_the_end:
+            draw_every_plot(tab)
+        return seconds, events
+
+
+def meets_targets(source: Path, page: Path) -> bool:
+    written = sycl_bench("report", source, "-o", page)
+    megabytes = page.stat().st_size / 1e6
+    print(f"{source.name}: {megabytes:.2f} MB, written in {written.seconds:.1f} s", flush=True)
+    met = megabytes < MOST_MEGABYTES
+    for viewport in (DESKTOP, PHONE):
+        visits = [visit(page, viewport, to_the_end=not repeat) for repeat in range(REPEATS)]
+        seconds = [each for each, _ in visits]
+        events = [event for _, each in visits for event in each]
+        print(
+            f"  {viewport['width']:>4} px: usable in {statistics.median(seconds):.2f} s, at worst "
+            f"{max(seconds):.2f} s; requests and console messages: {events or 'none'}",
+            flush=True,
+        )
+        met = met and max(seconds) < MOST_SECONDS and not events
+    return met
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m tools.report_speed", description=__doc__)
+    parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="a run or a folder")
+    inputs = parser.parse_args().inputs
+    with tempfile.TemporaryDirectory() as folder:
+        met = [meets_targets(source, Path(folder, "report.html")) for source in inputs]
+    print(f"targets: under {MOST_MEGABYTES:g} MB and {MOST_SECONDS:g} s, and no request or message")
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
