@@ -12,7 +12,7 @@ from sycl_bench.judge.steps import Sweep, find_steps
 from sycl_bench.judge.verdicts import Policy
 from sycl_bench.measure import cpus
 from sycl_bench.measure.generations import Generations
-from sycl_bench.measure.interleave import Player
+from sycl_bench.measure.interleave import DEFAULT_ROUNDS, Player
 from sycl_bench.measure.passes import count_instructions, observe_routes
 from sycl_bench.measure.recorder import Recorder
 from sycl_bench.model import RowId, Run
@@ -86,7 +86,7 @@ class WorkerSides:
                 if rows is None or row in rows:
                     groups.setdefault(row, []).append(Player(side, record.row))
         counting = self._plan.metric.exact
-        rounds = 1 if counting else self._plan.rounds
+        rounds = 1 if counting else self._plan.rounds or DEFAULT_ROUNDS
         self._generations.measure(list(groups.values()), rounds, is_last=counting)
         if counting:
             # Counts need no turns, and valgrind on every side at once would want much memory.

@@ -148,7 +148,11 @@ def test_many_runtimes_with_long_names_fit_the_terminal_and_stay_text():
 def test_timed_steps_are_placed_and_steady_rows_get_none():
     for seed in range(8):
         found = series(timed(Timed([(1, 1, 1.08, 1.08), (1, 1, 1, 1), (1, 0.9, 0.9, 0.9)], seed)))
-        assert [places(each["steps"]) for each in found] == [[("c", "slower")], [], [("b", "faster")]]
+        assert [places(each["steps"]) for each in found] == [
+            [("c", "slower")],
+            [],
+            [("b", "faster")],
+        ]
         assert not any(each["undecided"] or each["creep"] for each in found)
 
 

@@ -199,9 +199,9 @@ def test_python_front_ends_are_counted_by_line_on_both_queue_orders(arrays):
     assert arrays.out == "[2, 2]\n[2, 2]\n82.0\n"
     assert scheduled(arrays) == arrays.dumps
     expected = {
-        **dict.fromkeys(("in order", "out of order"), {"kernel": 20, "host task": 20}),
-        **dict.fromkeys(("up", "down", "floats up"), {"copy": 2}),
-        **dict.fromkeys(("launcher", "dpctl"), {"kernel": 20}),
+        **{key: {"kernel": 20, "host task": 20} for key in ("in order", "out of order")},
+        **{key: {"copy": 2} for key in ("up", "down", "floats up")},
+        **{key: {"kernel": 20} for key in ("launcher", "dpctl")},
     }
     assert {name: kinds(on_python_line(arrays, name)) for name in expected} == expected
     product = on_python_line(arrays, "oneMKL")
