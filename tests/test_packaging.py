@@ -65,7 +65,7 @@ def test_the_install_for_reading_is_under_400_mb_and_has_no_sycl_package(tmp_pat
     assert "kernel" in execute([program, "compare", sample, sample], cwd=tmp_path).stdout
     assert "kernel[" in execute([program, "history", "runs", "--format=json"], cwd=tmp_path).stdout
     execute([program, "report", sample, "-o", "report.html"], cwd=tmp_path)
-    assert "<svg" in (tmp_path / "report.html").read_text()
+    assert 'class="plot' in (tmp_path / "report.html").read_text()
     assert execute([program, "run"], cwd=tmp_path, status=2).stderr.startswith("sycl-bench: ")
 
 

@@ -25,7 +25,11 @@ def launch(driver: Playwright, name: str) -> Browser:
         sys.exit(f"this needs a browser, and none of {', '.join(_PROGRAMS[name])} is on PATH")
     if name == "firefox":
         # This channel drives a stock Firefox, where the default needs Playwright's own build.
-        return driver.firefox.launch(channel="moz-firefox", executable_path=path)
+        # It never sees the end of going back to a page that Firefox has kept in memory.
+        settings: dict[str, str | float | bool] = {"browser.sessionhistory.max_total_viewers": 0}
+        return driver.firefox.launch(
+            channel="moz-firefox", executable_path=path, firefox_user_prefs=settings
+        )
     return driver.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
 
 

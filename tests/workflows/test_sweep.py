@@ -139,7 +139,7 @@ def test_a_rows_threshold_holds_but_an_accepted_regression_is_still_a_step():
 
 def test_many_runtimes_with_long_names_fit_the_terminal_and_stay_text():
     names = [f"builds/of/the/runtime/\x1b[2J{n}" for n in range(14)]
-    output = text(counted(*costing(*[1000] * 13, 2000)), names)
+    output = text(counted(*costing(*[1000] * 13, 1500)), names)
     assert max(map(len, output.splitlines())) <= WIDTH
     assert "\x1b" not in output and "#14 is builds/" in output
     assert output.count("1,000") == 13

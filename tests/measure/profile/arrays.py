@@ -23,9 +23,11 @@ for total in (first, second):
 
 queue = queues[0]
 x, y = (dpnp.asarray(ones.astype(float), sycl_queue=queue) for _ in "xy")  # floats up
-axpy = sycl_bench.Kernel.from_spirv(spirv, "_ZTS4Axpy").bind(queue, [x, x, 1.0, y, y], (2,))
+one = numpy.float64(1)
+axpy = sycl_bench.Kernel.from_spirv(spirv, "_ZTS4Axpy").bind(queue, [x, x, one, y, y], (2,))
 kernel = dpctl.program.create_program_from_spirv(queue, spirv).get_sycl_kernel("_ZTS4Axpy")
-arguments = [x.usm_data, x.usm_data, ctypes.c_double(1), y.usm_data, y.usm_data]
+x_memory, y_memory = (each.get_array().usm_data for each in (x, y))
+arguments = [x_memory, x_memory, ctypes.c_double(1), y_memory, y_memory]
 for _ in range(count):
     axpy()  # launcher
     queue.submit(kernel, arguments, [2])  # dpctl

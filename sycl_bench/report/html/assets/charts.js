@@ -100,7 +100,7 @@ function draw(plot, figure) {
       showTooltip(click);
       figure.traces[0].level = click.nextLevel;
       plot.dataset.drawn = "at another level";
-      draw(plot, figure, template);
+      draw(plot, figure);
       return false; // Plotly's own zoom would keep the labels as they were cut.
     });
     plot.on("plotly_unhover", () => TOUCH || hideTooltip());
