@@ -6,7 +6,7 @@ CXX_SOURCES = $(shell find sycl_bench tests tools examples -name '*.cpp' -o -nam
 
 .PHONY: bench setup test lint gate baseline kernels chart calibrate numba-dpex FORCE
 .PHONY: bench-stability bench-full bench-python bench-tune bench-compare bench-history bench-rule
-.PHONY: bench-noise bench-profile bench-commands bench-own check-stub check-docs
+.PHONY: bench-noise bench-profile bench-commands bench-own bench-report check-stub check-docs
 
 bench: setup
 	$(BIN)/sycl-bench run
@@ -94,6 +94,11 @@ bench-commands: setup
 
 bench-own: setup
 	$(BIN)/python -m tools.own_code $(PARTS)
+
+# Needs Chromium. INPUTS are runs or folders of runs; `make bench-full` leaves the default.
+INPUTS ?= build/full-0.json
+bench-report: setup
+	$(BIN)/python -m tools.report_speed $(INPUTS)
 
 bench-noise: setup
 	$(BIN)/python -m tools.real_noise $(FOLDER)

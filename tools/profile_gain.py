@@ -11,7 +11,7 @@ from sycl_bench.report import units
 from sycl_bench.stats.ratios import paired
 from tools.command import ROOT, saved, sycl_bench
 
-_PAIRS = 3
+_PAIRS = 10
 _SOLVER = (sys.executable, str(ROOT / "examples/cg.py"))
 
 

@@ -1,4 +1,4 @@
-// The one file that touches the runtime's private interface.
+// Our kernels, told to the runtime through its private interface.
 //
 // The direct path takes a C++ kernel object, whose name, layout and device code a SYCL compiler
 // supplies. PyPI has no such compiler, so this file supplies them by hand: `Described` stands in

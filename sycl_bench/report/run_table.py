@@ -1,5 +1,6 @@
 """One run as the text that `run` prints."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -23,7 +24,7 @@ COUNTS_NOTE = (
     "Instructions and calls per submission. Runtime and headers are gated together. 'Ours' is the "
     "part of libc that they call for."
 )
-_MARKS = "*+#^~abcdefgh"
+_MARKS = "*+#^~"
 
 
 def render_run(run: Run, ladder: bool = False) -> str:
@@ -59,7 +60,8 @@ def _table(
     sections: dict[str, list[Line]] = defaultdict(list)
     for line in lines:
         sections[_section(line.row)].append(line)
-    marks = dict(zip(dict.fromkeys(filter(None, map(_note, lines))), _MARKS, strict=False))
+    signs = itertools.chain(_MARKS, (f"[{number}]" for number in itertools.count(1)))
+    marks = dict(zip(dict.fromkeys(filter(None, map(_note, lines))), signs, strict=False))
     body = [
         [*_call(line.row), labels.route(line.row) + marks.get(_note(line), ""), *cells(line)]
         for section in sections.values()

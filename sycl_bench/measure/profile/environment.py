@@ -24,7 +24,8 @@ _FIRST_SOURCE, *_FURTHER_SOURCES = sorted((SOURCES / "profile").glob("*.cpp"))
 WATCHER = replace(
     shim(_FIRST_SOURCE),
     further_sources=tuple(_FURTHER_SOURCES),
-    link_flags=("-Wl,--as-needed",),
+    # Inlining across its files takes a fifth off what it adds to a submission.
+    link_flags=("-flto", "-O3", "-fno-semantic-interposition", "-Wl,--as-needed"),
     file_name="libsycl_bench_profile.so",
 )
 LOG_VARIABLE = "SYCL_BENCH_PROFILE"

@@ -23,6 +23,7 @@ for total in (first, second):
 
 queue = queues[0]
 x, y = (dpnp.asarray(ones.astype(float), sycl_queue=queue) for _ in "xy")  # floats up
+matrix = dpnp.asarray(numpy.ones((2, 2)), sycl_queue=queue)  # matrix up
 one = numpy.float64(1)
 axpy = sycl_bench.Kernel.from_spirv(spirv, "_ZTS4Axpy").bind(queue, [x, x, one, y, y], (2,))
 kernel = dpctl.program.create_program_from_spirv(queue, spirv).get_sycl_kernel("_ZTS4Axpy")
@@ -31,4 +32,4 @@ arguments = [x_memory, x_memory, ctypes.c_double(1), y_memory, y_memory]
 for _ in range(count):
     axpy()  # launcher
     queue.submit(kernel, arguments, [2])  # dpctl
-print(float(x @ y))  # oneMKL
+print(float((matrix @ x)[0]))  # oneMKL

@@ -202,11 +202,14 @@ def test_python_front_ends_are_counted_by_line_on_both_queue_orders(arrays):
         **{key: {"kernel": 20, "host task": 20} for key in ("in order", "out of order")},
         **{key: {"copy": 2} for key in ("up", "down", "floats up")},
         **{key: {"kernel": 20} for key in ("launcher", "dpctl")},
+        "matrix up": {"copy": 1},
+        # On a CPU oneMKL computes in a host task. The barrier orders it after the bound launches.
+        "oneMKL": {"barrier": 1, "host task": 2, "copy": 1},
     }
     assert {name: kinds(on_python_line(arrays, name)) for name in expected} == expected
     product = on_python_line(arrays, "oneMKL")
     assert any("libmkl_sycl_blas" in site["library"] for site in product)
-    assert arrays.submissions == 126 + kinds(product).total()
+    assert arrays.submissions == 131
     assert "fuse_operations" in (each["change"] for each in arrays.advice)
 
 

@@ -124,6 +124,8 @@ def drawn(figure):
 def tooltip_of(mark, screen):
     """The lines that show when the mark is pointed at, or tapped on a phone."""
     tab = mark.page
+    if screen != "phone":  # Else scrolling may bring the mark under a pointer that then stays put.
+        tab.mouse.move(0, 0)
     mark.evaluate("mark => mark.scrollIntoView({block: 'center'})")
     for _ in range(2):  # Scrolling hides the tooltip, and a frame later.
         tab.evaluate("new Promise(requestAnimationFrame)")
