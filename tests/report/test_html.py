@@ -13,7 +13,7 @@ from sycl_bench.cli.main import main
 from sycl_bench.formats.writer import write_run
 from sycl_bench.judge.history.build import build_history
 from sycl_bench.model import Route
-from sycl_bench.report.html import curves, history_page, overview
+from sycl_bench.report.html import curves, embedding, history_page, overview
 from sycl_bench.report.html.axes import drawable
 from sycl_bench.report.html.findings import headline
 from sycl_bench.report.html.measured import gather
@@ -231,3 +231,9 @@ def test_the_readme_chart_refuses_a_run_without_both_calls(tmp_path, monkeypatch
     with pytest.raises(SystemExit, match="2"):
         readme_chart.main()
     assert "no_handler on and off" in capsys.readouterr().err
+
+
+def test_the_chart_library_keeps_its_licence_and_loses_its_module_wrapper():
+    source = embedding.library()
+    assert "MIT license" in source[:200] and "factory" not in source[:400]
+    assert source.rstrip().endswith("window.Plotly = Plotly;")

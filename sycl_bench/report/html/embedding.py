@@ -5,6 +5,7 @@ import gzip
 import hashlib
 import html
 import json
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.resources import files
@@ -38,6 +39,10 @@ TEMPLATE: Json = {
     }
 }
 """The look that every plot starts from."""
+_MODULE_WRAPPER = re.compile(
+    r"^\(\s*function\(root, factory\).{,300}?\(\) => \{\n(.*)return Plotly;\s*\}\)\);", re.M | re.S
+)
+"""It serves Node.js, and makes a browser parse the whole library once more."""
 
 
 def asset(name: str) -> str:
@@ -48,7 +53,7 @@ def asset(name: str) -> str:
 def library() -> str:
     from plotly.offline import get_plotlyjs
 
-    return str(get_plotlyjs())
+    return _MODULE_WRAPPER.sub(r"\1", get_plotlyjs(), count=1)
 
 
 @cache

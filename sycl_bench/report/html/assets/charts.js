@@ -142,20 +142,43 @@ function listPoints(table, { customdata, y }) {
   enableTable(table);
 }
 
+// One plot at a time, so that the page answers in between. Those that have left the view are dropped.
+function drawWhenNear(plots, redraw) {
+  const waiting = new Set();
+  let isDue = false;
+  const drawNext = () => {
+    const [plot] = waiting;
+    waiting.delete(plot);
+    isDue = false;
+    if (plot) redraw(plot);
+    schedule();
+  };
+  const schedule = () => {
+    if (isDue || !waiting.size) return;
+    isDue = true;
+    requestAnimationFrame(() => setTimeout(drawNext));
+  };
+  const resized = new ResizeObserver((entries) => {
+    entries.forEach(({ target }) => waiting.add(target));
+    schedule();
+  });
+  const follow = ({ target, isIntersecting }) => {
+    resized[isIntersecting ? "observe" : "unobserve"](target);
+    if (!isIntersecting) waiting.delete(target);
+  };
+  const near = new IntersectionObserver((entries) => entries.forEach(follow), { rootMargin: "200px" });
+  plots.forEach((plot) => near.observe(plot));
+}
+
 async function enableCharts() {
   const [content, source] = await Promise.all(["packed-plots", "packed-library"].map(unpacked));
   const { template: look, plots: figures } = JSON.parse(content);
   [library, template] = [source, look];
   const plots = [...document.querySelectorAll("[data-plot]")];
   const redraw = (plot) => draw(plot, figures[plot.dataset.plot]);
-  const resized = new ResizeObserver((entries) => entries.forEach(({ target }) => redraw(target)));
-  const near = new IntersectionObserver(
-    (entries) => entries.forEach((e) => resized[e.isIntersecting ? "observe" : "unobserve"](e.target)),
-    { rootMargin: "200px" },
-  );
+  drawWhenNear(plots, redraw);
   for (const plot of plots) {
     const figure = figures[plot.dataset.plot];
-    near.observe(plot);
     for (const button of plot.parentNode.querySelectorAll(".zoom button")) {
       button.addEventListener("click", () => zoom(plot, figure, button.value));
     }
