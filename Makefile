@@ -4,7 +4,7 @@ BIN := .venv/bin
 KERNELS := sycl_bench/native/kernels
 CXX_SOURCES = $(shell find sycl_bench tests tools examples -name '*.cpp' -o -name '*.hpp')
 
-.PHONY: bench setup test lint gate baseline kernels chart calibrate numba-dpex FORCE
+.PHONY: bench setup test test-browser lint gate baseline kernels chart calibrate numba-dpex FORCE
 .PHONY: bench-stability bench-full bench-python bench-tune bench-compare bench-history bench-rule
 .PHONY: bench-noise bench-profile bench-commands bench-own bench-report check-stub check-docs
 
@@ -26,7 +26,12 @@ setup: .venv/installed
 # The tests start hundreds of processes. Where Python may write no bytecode, each would compile anew.
 test: setup
 	$(BIN)/python -m compileall -q sycl_bench
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -m 'not lint' $(PYTEST_ARGS)
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -m 'not lint' \
+	  --ignore=tests/report/browser $(PYTEST_ARGS)
+
+# Needs Chromium, and Firefox for some tests.
+test-browser: setup
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal tests/report/browser
 
 lint: setup
 	$(BIN)/ruff check

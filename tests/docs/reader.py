@@ -103,7 +103,9 @@ def _worked(command, done):
     """A gate works whatever its verdict, provided that no row broke."""
     if re.search(r"^Traceback|\b[1-9]\d* (failed|missing)\b", done.stdout, re.M):
         return False
-    is_gate = any(words[:2] == ["sycl-bench", "gate"] for words in command.calls())
+    is_gate = "--sycl-gate" in command.text or any(
+        words[:2] == ["sycl-bench", "gate"] for words in command.calls()
+    )
     return done.returncode in ((0, 1, 3) if is_gate else (0,))
 
 

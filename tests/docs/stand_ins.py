@@ -17,11 +17,25 @@ SAVED = {
 }
 """`$SAVED` is the first of these results whose pattern is in the command."""
 
+_BISECTED = """
+ln -s "$(sycl-bench cache add 2026.1.2)" good && git init -q runtime && cd runtime
+for step in 2026.1.2 2026.1.2 unbuildable 2026.1.2 2026.2.0 2026.2.0; do
+  echo "runtime=\\$(sycl-bench cache add $step) && ln -sfn \\$runtime install" > build-runtime.sh
+  chmod +x build-runtime.sh && git add build-runtime.sh && git commit -q --allow-empty -m $step
+done
+first_bad=$(git rev-parse HEAD~1) && git bisect start HEAD HEAD~5
+"""
+_FOUND = """
+test "$(git rev-parse bisect/bad)" = "$first_bad"
+cd ..
+"""
+
 REPLACED = {
+    r"^git bisect run.*": lambda line: _BISECTED + line[0] + _FOUND,
     r"--config gpu": r"\g<0> --driver stub",
     r"sycl-bench cache clear": r"SYCL_BENCH_CACHE=$PWD/cache \g<0>",
 }
-"""For hardware that may be missing, and to spare the real cache."""
+"""For a runtime's checkout, for hardware that may be missing, and to spare the real cache."""
 
 SHORTENED = {
     r"sycl-bench (run|sweep)(?!.*--metric instructions)": r"\g<0> --processes=2 --rounds=2",

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from functools import cache
 from os import environ
 from pathlib import Path
@@ -32,15 +33,19 @@ def _plant() -> dict[str, str]:
 
 
 def two_percent() -> None:
-    """The kinds of trial alternate, so that all meet the same moods of the machine."""
+    """The kinds of trial alternate, so that all meet the same moods of the machine.
+
+    On a slow one this takes an hour, so Ctrl-C ends it with the figures so far.
+    """
     same: list[Finished] = []
     planted: list[Finished] = []
     trials = []
-    for _ in range(_BLOCKS):
-        planted += gates(_PLANTED_A_BLOCK, *_GATE, *plants.as_head_env(_plant()))
-        same += gates(_SAME_A_BLOCK, *_GATE)
-        trials.append(_under_pytest(statistics.median(each.seconds for each in same)))
-        print(f"  {len(same) + len(planted)} gates", flush=True)
+    with suppress(KeyboardInterrupt):
+        for _ in range(_BLOCKS):
+            planted += gates(_PLANTED_A_BLOCK, *_GATE, *plants.as_head_env(_plant()))
+            same += gates(_SAME_A_BLOCK, *_GATE)
+            trials.append(_under_pytest(statistics.median(each.seconds for each in same)))
+            print(f"  {len(same) + len(planted)} gates", flush=True)
     tally("same code", same)
     tally("2% in handler::finalize", planted, HANDLER)
     bases, unchanged, slower = zip(*trials, strict=True)
