@@ -93,7 +93,7 @@ bench-compare: setup
 bench-history: setup
 	$(BIN)/python -m tools.history_quality
 
-# Needs libbenchmark-dev. OPTIONS='--minutes 90' gives every gate the default budget.
+# Needs libbenchmark-dev. It takes over half an hour; OPTIONS='--gates 4' is a sample.
 bench-commands: setup
 	$(BIN)/python -m tools.command_gates $(OPTIONS)
 

@@ -1,13 +1,9 @@
 """The gate on commands, and on their saved files, beside a load that comes and goes.
 
-python -m tools.command_gates [--gates N] [--minutes N] [--program google|pytest]
-
-Gates on a slower head have the default budget. Gates on the same command, which often use all of
-theirs, share the time that is left, and have the default budget if that is enough.
+python -m tools.command_gates [--gates N] [--program google|pytest]
 """
 
 import argparse
-import math
 import os
 import shlex
 import statistics
@@ -30,17 +26,12 @@ from sycl_bench.formats.reader import read_run
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Policy
 from sycl_bench.workflows.commands import OUTPUT
-from sycl_bench.workflows.live_gate import DEFAULT_BUDGET_SECONDS
 from tools.command import busy_loops, sycl_bench
 
 PROGRAMS = Path(__file__).parent / "programs"
 _PHASE_SECONDS = (0.5, 5)
 _AT_ONCE = 2
 _SAME, _SLOWER = 100, 120
-_AROUND_A_GATE_SECONDS = 2
-"""For its start and its report, which are outside its budget."""
-_SHARES = {"google": 1, "pytest": 3}
-"""Of the time for the same command. A run of pytest takes ten times as long."""
 
 
 @dataclass(frozen=True)
@@ -87,12 +78,12 @@ def changing_load() -> Iterator[None]:
         thread.join()
 
 
-def _live(words: Sequence[str], percent: int, budget_seconds: float) -> Gate:
+def _live(words: Sequence[str], percent: int) -> Gate:
     sides = [f"--{side}-command={shlex.join(words)}" for side in ("base", "head")]
     scales = [f"--base-env=PERCENT={_SAME}", f"--head-env=PERCENT={percent}"]
     with tempfile.TemporaryDirectory() as folder:
         head = Path(folder, "head.json")
-        done = sycl_bench("gate", *sides, *scales, f"--budget={budget_seconds}", "-o", head)
+        done = sycl_bench("gate", *sides, *scales, "-o", head)
         run = read_run(head)
     if run.failures:
         sys.exit(done.output)
@@ -112,49 +103,35 @@ def _saved(words: Sequence[str], percent: int) -> Gate:
     return Gate(compare_runs([base], [head], Policy()).exit_status, 1, time.monotonic() - began)
 
 
-def _series(label: str, gate: Callable[[], Gate], count: int, last_start: float) -> None:
+def _series(label: str, gate: Callable[[], Gate], count: int) -> None:
     """Print a row of the docs' table."""
-
-    def in_time(_index: int) -> Gate | None:
-        return gate() if time.monotonic() < last_start else None
-
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        gates = [each for each in pool.map(in_time, range(count)) if each]
-    if len(gates) < count:
-        label += f" (out of time after {len(gates)} of {count})"
+        gates = list(pool.map(lambda _: gate(), range(count)))
     statuses = Counter(each.status for each in gates)
-    pairs = statistics.median([each.pairs for each in gates] or [0])
-    seconds = statistics.median([each.seconds for each in gates] or [0])
+    pairs = statistics.median(each.pairs for each in gates)
+    seconds = statistics.median(each.seconds for each in gates)
     counts = " | ".join(str(statuses[each]) for each in (Exit.FINE, Exit.FAILED, Exit.UNDECIDED))
     print(f"| {label} | {counts} | {pairs:.0f} | {seconds:.1f} s |", flush=True)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--gates", type=int, default=40, help="on the same command; half as many")
-    parser.add_argument("--minutes", type=float, default=10, help="for everything")
-    parser.add_argument("--program", choices=_SHARES, action="append")
-    options = parser.parse_args()
-    end = time.monotonic() + 60 * options.minutes - 2 * _AROUND_A_GATE_SECONDS
-    same, slower = options.gates, max(options.gates // 2, 1)
     makers = {"google": google_command, "pytest": pytest_command}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--gates", type=int, default=40, help="half as many on a slower head")
+    parser.add_argument("--program", choices=makers, action="append")
+    options = parser.parse_args()
+    heads = {
+        "the same": (_SAME, options.gates),
+        "20% slower": (_SLOWER, max(options.gates // 2, 1)),
+    }
     print("| program | gate | head | passed | failed | undecided | median pairs | median time |")
     print("| --- " * 8 + "|")
     with tempfile.TemporaryDirectory() as folder, changing_load():
-        commands = {name: makers[name](Path(folder)) for name in options.program or makers}
-        for name, words in commands.items():
-            gate = partial(_live, words, _SLOWER, DEFAULT_BUDGET_SECONDS)
-            _series(f"{name} | in turns | 20% slower", gate, slower, end - DEFAULT_BUDGET_SECONDS)
-            _series(f"{name} | saved | 20% slower", partial(_saved, words, _SLOWER), slower, end)
-            _series(f"{name} | saved | the same", partial(_saved, words, _SAME), same, end)
-        shares = sum(_SHARES[name] for name in commands)
-        for name, words in commands.items():
-            seconds = (end - time.monotonic()) * _SHARES[name] / shares
-            shares -= _SHARES[name]
-            each = seconds / math.ceil(same / _AT_ONCE) - _AROUND_A_GATE_SECONDS
-            budget = min(max(math.floor(each), 1), DEFAULT_BUDGET_SECONDS)
-            label = f"{name} | in turns, budget {budget:g} s | the same"
-            _series(label, partial(_live, words, _SAME, budget), same, end - budget)
+        for name in options.program or makers:
+            words = makers[name](Path(folder))
+            for way, gate in {"in turns": _live, "saved": _saved}.items():
+                for head, (percent, count) in heads.items():
+                    _series(f"{name} | {way} | {head}", partial(gate, words, percent), count)
 
 
 if __name__ == "__main__":
