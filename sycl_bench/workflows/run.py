@@ -18,8 +18,10 @@ from sycl_bench.measure.progress import Progress
 from sycl_bench.measure.recorder import Recorder
 from sycl_bench.model import ROUTE_FLAGS, Metric, Run, metrics
 
-_FEWEST_PROCESSES, _SOME_PROCESSES, _MOST_PROCESSES = 6, 40, 100
-_SECONDS, _MOST_SECONDS = 9, 25
+_FEWEST_PROCESSES, _SOME_PROCESSES, _MOST_PROCESSES = 6, 30, 100
+_SECONDS, _MOST_SECONDS = 11, 25
+_ROUNDS_BY_THE_CLOCK = 20
+"""These give narrower intervals in a given time than 10, 30 or 60."""
 _CHECK_EVERY = 20
 _ROUTE_REACH, _FLOOR_REACH, _SCHEDULER_REACH = 0.0025, 0.005, 0.015
 """Half the width of an interval that is narrow enough: of direct / handler, of a row's ratio to its
@@ -37,6 +39,11 @@ class Plan:
     def most_processes(self) -> int:
         """An instruction run times only briefly, for its `stats`."""
         return self.processes or (2 if self.metric.exact else _MOST_PROCESSES)
+
+    @property
+    def rounds_in_a_process(self) -> int:
+        by_the_clock = self.processes is None and not self.metric.exact
+        return self.rounds or (_ROUNDS_BY_THE_CLOCK if by_the_clock else DEFAULT_ROUNDS)
 
     def is_enough(self, processes: int, seconds: float, so_far: Callable[[], Run]) -> bool:
         """Unless the user sets their number, processes are added until the intervals are narrow.
@@ -95,5 +102,5 @@ def _time(recorder: Recorder, plan: Plan, progress: Progress) -> None:
                 if index < (row.case.effort.most_processes or plan.most_processes):
                     due[row.id.without(ROUTE_FLAGS)].append(Player(recorder, row))
             is_last = index == plan.most_processes - 1
-            rounds = plan.rounds or DEFAULT_ROUNDS
+            rounds = plan.rounds_in_a_process
             generations.measure(list(due.values()), rounds, is_last, with_traces=True)

@@ -32,10 +32,16 @@ def test_a_row_with_no_interval_to_narrow_goes_on():
 
 @pytest.mark.parametrize(
     ("processes", "seconds", "ends"),
-    [(5, 99, False), (6, 26, True), (39, 20, False), (41, 10, True)],
+    [(5, 99, False), (6, 26, True), (29, 20, False), (31, 10, False), (31, 12, True)],
 )
 def test_a_noisy_run_ends_by_the_clock_and_sooner_with_many_processes(processes, seconds, ends):
     assert Plan(0).is_enough(processes, seconds, so_far(0.02)) is ends
+
+
+def test_a_run_that_ends_by_itself_plays_more_rounds_unless_they_are_given():
+    assert Plan(0).rounds_in_a_process == 20
+    assert Plan(0, processes=5).rounds_in_a_process == 10
+    assert Plan(0, rounds=3).rounds_in_a_process == 3
 
 
 def test_a_given_number_of_processes_is_measured_whatever_they_show():
