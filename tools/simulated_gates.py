@@ -24,6 +24,7 @@ class MadeUpPairs:
     """A `PairSource` whose pairs take a second each, by its own clock."""
 
     differing_flags: Collection[str] = ()
+    seconds_to_prepare = 0.0
 
     def __init__(self, draw: Draw, rows: int = ROWS, route: Route | None = None) -> None:
         self.seconds = 0.0
@@ -32,6 +33,9 @@ class MadeUpPairs:
             RowId.of_case({"case": "made-up", "index": index}): {m: [] for m in metrics.TIMES}
             for index in range(rows)
         }
+
+    def prepare(self) -> None:
+        self.seconds += self.seconds_to_prepare
 
     def add_pair(self, rows: Collection[RowId] | None) -> None:
         self.seconds += 1

@@ -90,6 +90,9 @@ class CommandPairs:
         self._breakdowns: dict[str, _Breakdown] = {}
         self._longest_seconds = 0.0
 
+    def prepare(self) -> None:
+        """A command has no route to observe."""
+
     def add_pair(self, rows: Collection[RowId] | None) -> None:
         results = {each.side: self._run(each) for each in self._random.sample(self._commands, 2)}
         for side, result in results.items():

@@ -28,6 +28,9 @@ class PairSource(Protocol):
     def differing_flags(self) -> Collection[str]:
         """The flags that the sides set differently, which rows do not pair on."""
 
+    def prepare(self) -> None:
+        """Do what is done only once, and so says nothing of how long a pair takes."""
+
     def add_pair(self, rows: Collection[RowId] | None) -> None:
         """Measure these rows of head, or all, and their partners in base in one more process."""
 
@@ -54,6 +57,7 @@ class LiveGate:
         open_rows: set[RowId] | None = None
         most_pairs = math.inf
         try:
+            self.source.prepare()
             while (open_rows is None or open_rows) and pairs < most_pairs:
                 pair_began = self.clock()
                 self.source.add_pair(open_rows)

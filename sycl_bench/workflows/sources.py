@@ -31,10 +31,11 @@ class WorkerPairs:
         self._base, self._head, self._plan = base, head, plan
         self._generations = Generations(Random(plan.seed))
 
+    def prepare(self) -> None:
+        observe_routes(self._base, self._head)
+
     def add_pair(self, rows: Collection[RowId] | None) -> None:
         sides = (self._base, self._head)
-        if rows is None:
-            observe_routes(*sides)
         groups = defaultdict(list)
         for side in sides:
             for record in side.records.values():

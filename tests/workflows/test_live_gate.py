@@ -54,6 +54,16 @@ def test_too_few_pairs_are_inconclusive_however_well_they_agree():
     assert any("try --budget" in note for note in outcome.notes)
 
 
+def test_a_slow_start_counts_toward_the_budget_and_is_not_taken_for_the_time_of_a_pair():
+    source = noisy(spread=1e-3, time=2)
+    source.seconds_to_prepare = 10
+    assert gate(source, Policy(), budget=18).exit_status is Exit.FAILED
+    source = noisy(spread=1e-3, time=2)
+    source.seconds_to_prepare = 10
+    assert gate(source, Policy(), budget=14).exit_status is Exit.UNDECIDED
+    assert source.seconds <= 14
+
+
 def test_a_row_leaves_once_it_is_clear_and_the_others_go_on():
     random, draws = Random(1), [0, 0]
 
