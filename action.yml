@@ -18,7 +18,7 @@ inputs:
     description: For history, the folder of earlier runs. It may be empty.
     default: ""
   junit:
-    description: For saved and history, a file to write the verdicts to as JUnit XML.
+    description: For a gate, a file to write the verdicts to as JUnit XML.
     default: ""
   allow-inconclusive:
     description: Whether an inconclusive gate is only a warning.

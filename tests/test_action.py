@@ -36,7 +36,10 @@ def test_a_slower_head_fails_the_step_with_a_summary_and_a_junit_report(tmp_path
     [
         ({"mode": "run", "head": "a/b.json"}, ["run", "--output=a/b.json"]),
         ({"mode": "live"}, ["gate", "--format=markdown"]),
-        ({"mode": "live", "head": "h"}, ["gate", "--format=markdown", "--output=h"]),
+        (
+            {"mode": "live", "head": "a/h", "junit": "b/x"},
+            ["gate", "--format=markdown", "--junit=b/x", "--output=a/h"],
+        ),
         (
             {"mode": "history", "history": "old runs", "head": "-h"},
             ["gate", "--format=markdown", "--history=old runs", "--", "-h"],
@@ -53,6 +56,8 @@ def test_a_slower_head_fails_the_step_with_a_summary_and_a_junit_report(tmp_path
 def test_inputs_reach_the_program_as_they_were_written(tmp_path, inputs, arguments):
     done = action_step("execute", tmp_path, inputs, program=stand_in(tmp_path))
     assert json.loads((tmp_path / "arguments.json").read_text()) == arguments
+    written = (each.partition("=")[2] for each in arguments if re.match("--(output|junit)=", each))
+    assert all((tmp_path / each).parent.is_dir() for each in written)
     assert done.outputs == {"verdict": "passed"}
     assert "the table" in done.summary
 

@@ -27,7 +27,7 @@ _ERROR = 2
 _VERDICTS = {0: "passed", 1: "failed", 3: "inconclusive"}
 _PATHS = ("base", "head", "history", "junit")
 _NEEDED = {"run": ["head"], "live": [], "saved": ["base", "head"], "history": ["history", "head"]}
-_OPTIONAL = {"run": [], "live": ["head"], "saved": ["junit"], "history": ["junit"]}
+_OPTIONAL = {"run": [], "live": ["head", "junit"], "saved": ["junit"], "history": ["junit"]}
 
 
 class ActionError(Exception):
@@ -139,16 +139,15 @@ def _install_step(*command: str | Path) -> None:
 
 
 def execute(inputs: Inputs) -> int:
+    for written in filter(None, (inputs.junit, inputs.head if inputs.measures else "")):
+        Path(written).parent.mkdir(parents=True, exist_ok=True)
     if inputs.mode == "run":
-        Path(inputs.head).parent.mkdir(parents=True, exist_ok=True)
         status, table = _sycl_bench(inputs, "run", *inputs.args, f"--output={inputs.head}")
         summary = textwrap.indent(table, " " * 4)
     else:
-        status, summary = _sycl_bench(inputs, *_gate(inputs, "markdown"))
+        status, summary = _sycl_bench(inputs, *_gate(inputs))
     if status not in _VERDICTS:
         raise ActionError(f"sycl-bench ended with status {status}; the step's log has the cause")
-    if inputs.junit:
-        _write_junit(inputs)
     _summarise(summary)
     verdict = _VERDICTS[status]
     _output("verdict", verdict)
@@ -160,8 +159,10 @@ def execute(inputs: Inputs) -> int:
     return status
 
 
-def _gate(inputs: Inputs, output_format: str) -> list[str]:
-    command = ["gate", *inputs.args, f"--format={output_format}"]
+def _gate(inputs: Inputs) -> list[str]:
+    command = ["gate", *inputs.args, "--format=markdown"]
+    if inputs.junit:
+        command.append(f"--junit={inputs.junit}")
     if inputs.mode == "saved":
         return [*command, "--", inputs.base, inputs.head]
     if inputs.mode == "history":
@@ -169,15 +170,7 @@ def _gate(inputs: Inputs, output_format: str) -> list[str]:
     return [*command, f"--output={inputs.head}"] if inputs.head else command
 
 
-def _write_junit(inputs: Inputs) -> None:
-    status, report = _sycl_bench(inputs, *_gate(inputs, "junit"), shown=False)
-    if status not in _VERDICTS:
-        raise ActionError(f"the JUnit report ended with status {status}")
-    Path(inputs.junit).parent.mkdir(parents=True, exist_ok=True)
-    Path(inputs.junit).write_text(report, encoding="utf-8")
-
-
-def _sycl_bench(inputs: Inputs, *arguments: str, shown: bool = True) -> tuple[int, str]:
+def _sycl_bench(inputs: Inputs, *arguments: str) -> tuple[int, str]:
     environment = {**os.environ, "PYTHONUTF8": "1"}
     environment.pop("PYTHONPATH", None)  # The job's own packages must not replace ours.
     if inputs.cache:
@@ -193,8 +186,7 @@ def _sycl_bench(inputs: Inputs, *arguments: str, shown: bool = True) -> tuple[in
             stderr=sys.stdout,  # One stream keeps its lines between the two markers.
             encoding="utf-8",
         )
-        if shown:
-            print(done.stdout)
+        print(done.stdout)
     finally:
         print(f"::{token}::", flush=True)
     if done.returncode == 1 and not done.stdout:  # Python's own status for a broken install.

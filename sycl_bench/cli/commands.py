@@ -63,7 +63,7 @@ COMMANDS = {
             "--base-runtime 2026.0.0 --config quick",
             "--head-cxxflags=-DFAST_PATH --metric instructions",
             "--base-command 'old/bench --benchmark_out={output}' --head-command 'new/bench ...'",
-            "base.json head.json --config rows.toml --format junit",
+            "base.json head.json --config rows.toml --junit gate.xml",
             "--history nightly/ head.json --only '*SubmitKernel*'",
         ),
     ),

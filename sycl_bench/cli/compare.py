@@ -3,6 +3,7 @@
 import math
 import os
 import sys
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +13,8 @@ import typer
 from sycl_bench.cli.choosing import ConfigOption, IgnoreOption, OnlyOption, row_filter
 from sycl_bench.cli.help import Panel, option
 from sycl_bench.errors import UsageError
+from sycl_bench.files import check_writable, write_atomically
+from sycl_bench.formats import SUFFIXES
 from sycl_bench.judge.by_flag import compare_by_flag
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Outcome, Policy
@@ -50,6 +53,10 @@ FormatOption = Annotated[
         "--format",
     ),
 ]
+JUnitOption = Annotated[
+    Path | None,
+    option(Panel.OUTPUT, "X.xml", "Also write the verdicts to this file as JUnit XML.", "--junit"),
+]
 SavedMetricOption = Annotated[
     str | None,
     option(
@@ -87,6 +94,7 @@ def command(
     metric: SavedMetricOption = None,
     same_machine: SameMachineOption = False,
     format: FormatOption = Format.TEXT,
+    junit: JUnitOption = None,
 ) -> None:
     """Compare two saved runs, or one run by a flag.
 
@@ -96,6 +104,7 @@ def command(
     # A live gate shares this module, and has no use for the readers, which are slow to import.
     from sycl_bench.formats.reader import read_run, read_shards
 
+    check_report_file("--junit", junit, ".xml", [base, head, config])
     policy = Policy(threshold, metric_name=metric, same_machine=same_machine)
     policy = with_config(replace(policy, rows=row_filter(only, ignore)), config)
     if head is not None and by is None:
@@ -104,7 +113,7 @@ def command(
         outcome = compare_by_flag(read_run(base), by, policy)
     else:
         raise UsageError("give either two sides (compare BASE HEAD) or one file and --by FLAG")
-    show(outcome, format)
+    show(outcome, format, junit)
 
 
 def with_config(policy: Policy, path: Path | None) -> Policy:
@@ -116,13 +125,29 @@ def with_config(policy: Policy, path: Path | None) -> Policy:
     return Request(path).policy(policy)
 
 
-def show(outcome: Outcome, format: Format) -> None:
+def check_report_file(
+    name: str, path: Path | None, suffix: str, others: Iterable[Path | None]
+) -> None:
+    """A report must not take the place of results, nor of the `others` that the command uses."""
+    if path is None:
+        return
+    remedy = f"write to one ending in {suffix}"
+    if path.suffix.lower() in SUFFIXES:
+        raise UsageError(f"{name} {path}: that is a result file's name; {remedy}")
+    if os.path.realpath(path) in {os.path.realpath(other) for other in others if other}:
+        raise UsageError(f"{name} {path}: the command also uses that file; {remedy}")
+    check_writable(path)
+
+
+def show(outcome: Outcome, format: Format, junit: Path | None) -> None:
     """Print a comparison. CSV has no place for its notes, which go to standard error."""
     account = describe(outcome)
     write(render(account, format, _may_colour()))
     if format is Format.CSV:
         for note in account.notes:
             print(printable(note), file=sys.stderr)
+    if junit:
+        write_atomically(junit, render(account, Format.JUNIT))
 
 
 def write(text: str) -> None:

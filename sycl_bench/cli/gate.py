@@ -14,9 +14,11 @@ from sycl_bench.cli import options
 from sycl_bench.cli.choosing import row_filter
 from sycl_bench.cli.compare import (
     FormatOption,
+    JUnitOption,
     SameMachineOption,
     SavedMetricOption,
     ThresholdOption,
+    check_report_file,
     show,
 )
 from sycl_bench.cli.help import Panel, option
@@ -59,13 +61,12 @@ SideEnv = Annotated[
     option(Panel.SIDES, "NAME=VALUE", "A variable for this side's workers or command."),
 ]
 _QUICK_TIMEOUT_SECONDS = 10
-_FOR_FILES = {
-    *("files", "history", "config", "only", "ignore"),
-    *("threshold", "output_format", "metric", "same_machine"),
-}
+_FOR_ANY_GATE = {"config", "only", "ignore", "threshold", "metric", "output_format", "junit"}
+_FOR_FILES = {*_FOR_ANY_GATE, "files", "history", "same_machine"}
 _FOR_COMMANDS = {
-    *("base_command", "head_command", "base_env", "head_env", "config", "only", "ignore"),
-    *("threshold", "output_format", "metric", "budget", "timeout", "seed", "output"),
+    *_FOR_ANY_GATE,
+    *("base_command", "head_command", "base_env", "head_env"),
+    *("budget", "timeout", "seed", "output"),
 }
 
 
@@ -80,6 +81,7 @@ def command(
     ] = None,
     threshold: ThresholdOption = None,
     output_format: FormatOption = Format.TEXT,
+    junit: JUnitOption = None,
     budget: Annotated[
         float, options.seconds_option("Stop adding processes after this long.")
     ] = DEFAULT_BUDGET_SECONDS,
@@ -121,6 +123,7 @@ def command(
     keep_callgrind: options.KeepCallgrindOption = None,
 ) -> None:
     """Exit 1 if head is slower than base, or 3 if undecided. With no files, measure both now."""
+    check_report_file("--junit", junit, ".xml", [*(files or ()), output, config])
     request = options.Request(
         config, case, flag, param, shard, device, runtime, compiler, driver, pin, timeout
     )
@@ -164,7 +167,7 @@ def command(
         with closing(_workers(base, head, plan, progress)) as source:
             gate = LiveGate(source, policy, progress.tell)
             outcome, interrupted = _live(gate, budget, output, head.shard_numbers)
-    show(outcome, output_format)
+    show(outcome, output_format, junit)
     raise typer.Exit(Exit.INTERRUPTED if interrupted else outcome.exit_status)
 
 

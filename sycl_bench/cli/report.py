@@ -21,14 +21,15 @@ from sycl_bench.cli.compare import (
     SameMachineOption,
     SavedMetricOption,
     ThresholdOption,
+    check_report_file,
     with_config,
 )
 from sycl_bench.cli.help import Panel, option
 from sycl_bench.cli.history import chosen_history
 from sycl_bench.errors import UsageError
-from sycl_bench.files import check_writable, write_atomically
+from sycl_bench.files import write_atomically
 from sycl_bench.formats.folder import read_folder
-from sycl_bench.formats.reader import SUFFIXES, read_run, read_shards
+from sycl_bench.formats.reader import read_run, read_shards
 from sycl_bench.judge.choice import narrowed_run
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Policy
@@ -58,10 +59,7 @@ def command(
     """Write one HTML page that works offline, from a run, a pair of runs or a history."""
     from sycl_bench.report.html.page import render
 
-    inputs = {os.path.realpath(path) for path in paths}
-    if output.suffix.lower() in SUFFIXES or os.path.realpath(output) in inputs:
-        raise UsageError(f"-o {output}: that is a result file's name; write to one ending in .html")
-    check_writable(output)
+    check_report_file("-o", output, ".html", paths)
     policy = Policy(threshold, metric_name=metric, same_machine=same_machine)
     policy = replace(policy, rows=row_filter(only, ignore))
     write_atomically(output, render(_page(paths, policy, config)))

@@ -3,3 +3,6 @@
 `reader` tells the formats apart by their content, and each gives a `Run`. This is the only place
 where dictionaries stand for rows, and where a row's name is taken apart.
 """
+
+SUFFIXES = (".json", ".csv")
+"""Of the files in a folder of shards that are taken for results."""

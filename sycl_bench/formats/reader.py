@@ -9,6 +9,7 @@ from pydantic_core import from_json
 
 from sycl_bench.errors import UsageError
 from sycl_bench.formats import (
+    SUFFIXES,
     compute_csv,
     compute_lines,
     google_json,
@@ -24,7 +25,6 @@ from sycl_bench.text import printable
 MOST_BYTES = 256 * 2**20
 MOST_NESTING = 200
 """The JSON parser's own limit."""
-SUFFIXES = (".json", ".csv")
 
 _FOREIGN = (
     "not a result file; expected JSON from sycl-bench, pytest-benchmark, Google Benchmark or "

@@ -88,6 +88,27 @@ def test_junit_is_green_only_if_the_gate_passes(call, options, status, failures,
     assert errors or DIRECT in [case.get("name") for case in suite.findall("testcase")]
 
 
+@pytest.mark.parametrize("command", ["gate", "compare"])
+def test_a_junit_file_is_written_beside_the_table(call, tmp_path, command):
+    table = call(f"{command} base.json head.json --junit gate.xml")[1]
+    assert "3 slower" in table and "<" not in table
+    printed = call(f"{command} base.json head.json --format junit")[1]
+    assert (tmp_path / "gate.xml").read_text() == printed
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("other.json", "a result file's name"),
+        ("rows.toml", "also uses that file"),
+        ("absent/gate.xml", "there is no folder"),
+    ],
+)
+def test_a_junit_file_is_refused_before_the_gate_and_replaces_no_input(call, name, said):
+    status, out, err = call(f"gate base.json head.json --config rows.toml --junit {name}")
+    assert (status, out) == (2, "") and said in err
+
+
 @pytest.mark.parametrize(("percent", "status"), [(30, 1), (1000, 0)])
 def test_a_failed_guard_is_accepted_only_up_to_the_percent(call, tmp_path, percent, status):
     (tmp_path / "rows.toml").write_text(ACCEPT.replace("30", str(percent)))

@@ -1,4 +1,5 @@
 import json
+from xml.etree import ElementTree
 
 import pytest
 
@@ -24,10 +25,12 @@ def test_the_same_code_passes(tmp_path):
 
 
 @device
-def test_a_slower_handler_fails_its_row_alone():
+def test_a_slower_handler_fails_its_row_alone(tmp_path):
     planted = plants.as_head_env(plants.in_finalize(200_000))
-    found = gate(*ONE_PAIR, "--threshold=200", *planted, status=1)
+    found = gate(*ONE_PAIR, "--threshold=200", *planted, "--junit", tmp_path / "x.xml", status=1)
     assert (found[HANDLER]["verdict"], found[DIRECT]["verdict"]) == ("slower", "same")
+    failed = ElementTree.parse(tmp_path / "x.xml").findall(".//testcase[failure]")
+    assert [each.get("name") for each in failed] == [HANDLER]
 
 
 @device
