@@ -39,11 +39,11 @@ def run(*rows, **fields):
     return Run(rows, **{"system": SYSTEM, "date": DATE} | fields)
 
 
-def timed(seed, *, machine=1.0, runtime=1.0, processes=12, rounds=5, **fields):
+def timed(seed, *, machine=1.0, runtime=1.0, processes=12, rounds=5, wander=0.2, **fields):
     """A floor, then a direct, a handler and a scheduler row, on a machine whose speed wanders."""
     rng = random.Random(seed)
     speeds = [
-        [2e-6 * machine * rng.lognormvariate(0, 0.2) for _ in range(rounds)]
+        [2e-6 * machine * rng.lognormvariate(0, wander) for _ in range(rounds)]
         for _ in range(processes)
     ]
 

@@ -38,6 +38,7 @@ class Why(StrEnum):
     NO_FLOOR = auto()
     ONE_PROCESS = auto()
     TOO_WIDE = auto()
+    DISTURBED = auto()
     TOO_FEW_PAIRS = auto()
     THRESHOLD_ALONE = auto()
     MAY_BE_FASTER = auto()

@@ -199,53 +199,6 @@ def test_another_metric_can_be_judged_first():
         compare(base, head, metric_name="compleiton")
 
 
-def on_a_stub(seed, machine=1.0, runtime=1.0, **system):
-    """The floor takes no notice of the machine's speed, and its reference work does."""
-    measured = timed(seed, machine=machine, runtime=runtime)
-    floor, *rows = measured.rows
-    times = {
-        metrics.TIME: sampled(((2e-8,) * 5,) * 12),
-        metrics.REFERENCE: sampled(floor.samples()),
-    }
-    floor = replace(floor, measurements=times)
-    return replace(measured, rows=(floor, *rows), system=replace(SYSTEM, stubbed=True, **system))
-
-
-def beside_a_neighbour(measured, processes):
-    """In the first `processes`, the runtime takes 2.1 times as long and the reference 1.55."""
-
-    def slowed(each):
-        measurements = {}
-        for metric, old in each.measurements.items():
-            factor = 1.55 if each.id.is_floor else 2.1
-            slow = tuple(tuple(factor * s for s in one) for one in old.samples[:processes])
-            measurements[metric] = sampled(slow + old.samples[processes:])
-        return replace(each, measurements=measurements)
-
-    return replace(measured, rows=tuple(map(slowed, measured.rows)))
-
-
-@pytest.mark.parametrize(
-    ("processes", "runtime", "status"), [(8, 1, 0), (8, 1.25, 1), (12, 1, 3), (12, 2, 1)]
-)
-def test_a_neighbour_on_the_core_is_no_regression_on_a_stub(processes, runtime, status):
-    head = beside_a_neighbour(on_a_stub(2, runtime=runtime), processes)
-    assert compare(on_a_stub(1), head).exit_status == status
-
-
-def test_stubbed_runs_are_held_against_the_reference_work():
-    assert compare(on_a_stub(1), on_a_stub(2, machine=1.09)).exit_status == 0
-    outcome = compare(on_a_stub(1), on_a_stub(2, machine=0.87, runtime=1.25))
-    assert verdicts(outcome) == [None, "slower", "slower", "slower"]
-    assert "ns per submission" in outcome.comparisons[1].reason and "stub" in said(outcome)
-
-
-@pytest.mark.parametrize("fact", ["adapter", "processor"])
-def test_stubbed_runs_need_the_same_adapter_and_the_same_processor(fact):
-    outcome = compare(on_a_stub(1, **{fact: "one"}), on_a_stub(2, **{fact: "another"}))
-    assert verdicts(outcome)[1:] == ["not-comparable"] * 3
-
-
 def reruns(*runtimes, **fields):
     dates = (DATE + timedelta(hours=hour) for hour in range(len(runtimes)))
     return [

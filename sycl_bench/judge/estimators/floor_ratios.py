@@ -2,14 +2,15 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from sycl_bench.judge.comparable import dependency
+from sycl_bench.judge.estimators.calm import NEIGHBOUR, calm_rounds, calm_seconds, one_was_disturbed
 from sycl_bench.judge.evidence import Evidence, plain_look
 from sycl_bench.judge.matching import Pair, Reading
 from sycl_bench.judge.partners import Floors
-from sycl_bench.model import Metric, Reason, Row, Run, Why, metrics
+from sycl_bench.model import Metric, Reason, Row, Run, Samples, Why, metrics
 from sycl_bench.stats.ratios import log_ratios
 from sycl_bench.stats.sequential import Look
 from sycl_bench.stats.unpaired import Level, between, pooled, trimmed_level
@@ -19,13 +20,8 @@ MACHINE_DRIFT = 2.0
 SCHEDULER_THRESHOLD_PERCENT = 10.0
 STUB_THRESHOLD_PERCENT = 10.0
 """Of the runtime's time alone, which is still fewer nanoseconds than 3% of a real launch."""
-_CALM = 1.25
-"""A process whose reference work is within this factor of the run's fastest had its core to itself.
-A neighbour on the core slows the runtime by 2.1, and the reference by only 1.55."""
-_FEWEST_CALM = 3
-_SAME_SPEED, _MISMATCH = 1.1, 0.4
-"""Where the reference's speed differs between two runs by more than this factor, head / base is
-uncertain by this share of the excess, as a standard deviation."""
+_DISTURBED_SPREAD = math.log(NEIGHBOUR) / 2.5
+"""What a run that was disturbed throughout adds to head / base, as a standard deviation."""
 
 
 @dataclass(frozen=True)
@@ -65,30 +61,34 @@ def logs_to_floor(row: Row, floors: Floors, metric: Metric, by_reference: bool) 
     """For each process, the log ratio of `row` to the floor that took turns with it.
 
     A stub's floor does too little to stand for the machine's speed, so its reference work does,
-    and only in the calm processes.
+    and only in the calm rounds.
     """
     floor = floors.beside(row)
     if floor is None or metric not in metrics.YARDSTICKS:
         return []
     yardstick = floor.samples(metrics.REFERENCE if by_reference else metrics.YARDSTICKS[metric])
-    if metric in metrics.MEANS:  # They have one sample for each process.
-        yardstick = tuple((statistics.median(process),) for process in yardstick if process)
     samples = row.samples(metric)
+    is_mean = metric in metrics.MEANS  # They have one sample for each process.
+    if is_mean:
+        yardstick = tuple((statistics.median(process),) if process else () for process in yardstick)
     if by_reference:
-        calm = [index for index in _calm(floor) if index < min(len(samples), len(yardstick))]
-        samples, yardstick = (tuple(each[i] for i in calm) for each in (samples, yardstick))
+        calm = {process: [0] if is_mean else each for process, each in calm_rounds(floor).items()}
+        samples, yardstick = _chosen(samples, calm), _chosen(yardstick, calm)
     return log_ratios(samples, yardstick)
 
 
-def _calm(floor: Row) -> dict[int, float]:
-    """The reference's seconds, by the index of each calm process."""
-    processes = enumerate(floor.samples(metrics.REFERENCE))
-    ranked = sorted((statistics.median(each), index) for index, each in processes if each)
-    return {
-        index: seconds
-        for rank, (seconds, index) in enumerate(ranked)
-        if rank < _FEWEST_CALM or seconds <= _CALM * ranked[0][0]
-    }
+def _chosen(samples: Samples, rounds: Mapping[int, Sequence[int]]) -> Samples:
+    """A row of an interrupted run may lack the floor's last rounds."""
+    return tuple(
+        tuple(process[index] for index in rounds[number] if index < len(process))
+        for number, process in enumerate(samples)
+        if number in rounds
+    )
+
+
+def reference_seconds(row: Row, floors: Floors) -> float | None:
+    floor = floors.beside(row)
+    return calm_seconds(floor) if floor else None
 
 
 class ByFloorRatios:
@@ -116,9 +116,14 @@ class ByFloorRatios:
                 doubt=Reason(Why.NO_FLOOR),
                 caveat=Reason(Why.NO_FLOOR),
             )
-        mismatch = self._mismatch(pair) if by_reference else 0
-        of_one_run = math.hypot(drift(pair, metric), mismatch) / math.sqrt(2)
+        disturbed = by_reference and one_was_disturbed(
+            reference_seconds(each.row, self._floors[id(each.run)])
+            for each in (*pair.base_readings, *pair.head_readings)
+        )
+        of_both = math.hypot(drift(pair, metric), _DISTURBED_SPREAD if disturbed else 0)
+        of_one_run = of_both / math.sqrt(2)
         estimate = between(pooled(new, of_one_run), pooled(old, of_one_run))
+        doubt = Why.DISTURBED if disturbed else Why.TOO_WIDE
         return Evidence(
             metric,
             base,
@@ -127,7 +132,7 @@ class ByFloorRatios:
             Why.BY_FLOOR,
             against_floor=True,
             threshold_percent=_threshold_percent(pair),
-            doubt=Reason(Why.ONE_PROCESS if estimate.standard_error is None else Why.TOO_WIDE),
+            doubt=Reason(Why.ONE_PROCESS if estimate.standard_error is None else doubt),
         )
 
     def _levels(
@@ -139,17 +144,6 @@ class ByFloorRatios:
             for each in readings
         ]
         return [trimmed_level(each) for each in logs if each] if logs[-1] else []
-
-    def _mismatch(self, pair: Pair) -> float:
-        """A run with no calm process at all must leave the verdict open, and not fail."""
-        floors = (
-            self._floors[id(each.run)].beside(each.row)
-            for each in (*pair.base_readings, *pair.head_readings)
-        )
-        calm = (_calm(floor).values() for floor in floors if floor)
-        logs = [math.log(max(statistics.median(each), metrics.SMALLEST)) for each in calm if each]
-        apart = max(logs, default=0) - min(logs, default=0)
-        return _MISMATCH * max(apart - math.log(_SAME_SPEED), 0)
 
     def _floors_agree(self, pair: Pair, by_reference: bool) -> bool:
         """A floor's default axes may have changed between the releases that wrote two files."""

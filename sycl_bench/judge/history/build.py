@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from sycl_bench.judge.comparable import build_differences
-from sycl_bench.judge.estimators.floor_ratios import has_reference, logs_to_floor
+from sycl_bench.judge.estimators.floor_ratios import has_reference, logs_to_floor, reference_seconds
 from sycl_bench.judge.history.series import Change, History, Point, Series, Setting
 from sycl_bench.judge.matching import Reading
 from sycl_bench.judge.partners import Floors
@@ -100,7 +100,10 @@ def point_of(
     if not (logs := logs_to_floor(row, floors, metric, by_reference)):
         return point, False
     estimate = mean_of(logs)
-    return replace(point, value=estimate.ratio, error=estimate.standard_error), True
+    point = replace(point, value=estimate.ratio, error=estimate.standard_error)
+    if by_reference:
+        point = replace(point, reference_seconds=reference_seconds(row, floors))
+    return point, True
 
 
 def _joined(gathered: dict[_Key, _Gathered]) -> Iterable[Series]:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from sycl_bench.judge.estimators.calm import NEIGHBOUR, one_was_disturbed
 from sycl_bench.judge.estimators.floor_ratios import drift
 from sycl_bench.judge.estimators.recorded import allowance_percent
 from sycl_bench.judge.evidence import Evidence, Noise, plain_look
@@ -87,8 +88,9 @@ def _evidence(pair: Pair, series: Series, point: Point, rows: int) -> Evidence:
         percent = max(math.ceil(1000 * (noise.usual - 1)) / 10, series.metric.threshold_percent)
         doubt = _doubt(series, prediction, estimate)
         evidence = replace(evidence, threshold_percent=percent, doubt=doubt)
-    inherited = _inherited(series, prediction, estimate, noise)
-    return replace(evidence, noise=noise, doubt=inherited or evidence.doubt, excuse=inherited)
+    excuse = _inherited(series, prediction, estimate, noise)
+    excuse = excuse or _disturbed(point, prediction, estimate, noise)
+    return replace(evidence, noise=noise, doubt=excuse or evidence.doubt, excuse=excuse)
 
 
 def _early(series: Series, prediction: Prediction, rows: int) -> Noise:
@@ -105,6 +107,18 @@ def _doubt(series: Series, prediction: Prediction, estimate: Estimate) -> Reason
     head = _worse_by(series, estimate.log_ratio)
     as_slow = sum(_worse_by(series, outlier) >= head > 0 for outlier in prediction.outliers)
     return Reason(Why.SEEN_BEFORE, amount=as_slow) if as_slow else Reason(Why.NOISY_HISTORY)
+
+
+def _disturbed(
+    point: Point, prediction: Prediction, estimate: Estimate, noise: Noise
+) -> Reason | None:
+    """Whether a neighbour that was on the core throughout head may be all of its slowdown."""
+    earlier = [each.reference_seconds for each in prediction.points if each.reference_seconds]
+    if not earlier or (usual := statistics.median(earlier)) > (point.reference_seconds or 0):
+        return None
+    is_within_reach = estimate.ratio <= NEIGHBOUR * noise.largest
+    was_disturbed = one_was_disturbed([usual, point.reference_seconds])
+    return Reason(Why.DISTURBED) if was_disturbed and is_within_reach else None
 
 
 def _inherited(

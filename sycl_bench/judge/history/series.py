@@ -42,6 +42,8 @@ class Point:
     """The standard error of log(value) over the run's processes, where it is known."""
     route: Route | None = None
     source_version: str = ""
+    reference_seconds: float | None = None
+    """Of the reference work that `value` is a ratio to, on a stub."""
 
 
 @dataclass(frozen=True)
