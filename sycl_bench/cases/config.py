@@ -40,6 +40,7 @@ class RowsTable(Table):
     accept: Percent | None = None
     reason: str = ""
     until: date | None = None
+    since: date | None = None
 
 
 class TopTable(Table):
@@ -109,6 +110,8 @@ def _interpret(settings: TopTable, folder: Path) -> Config:
             raise UsageError(f"rows[{number}]: it sets nothing; give threshold or accept")
         if rule.accept is not None and not rule.reason.strip():
             raise UsageError(f"rows[{number}].reason: say why the regression is accepted")
+        if rule.since and rule.accept is None:
+            raise UsageError(f"rows[{number}].since: it dates an acceptance, so give accept too")
     own = {name: user_case(name, table, folder) for name, table in settings.kernels.items()}
     own |= {name: loop_case(name, table, folder) for name, table in settings.loops.items()}
     catalogue = CATALOGUE | own

@@ -231,7 +231,9 @@ class Request:
                 row.id: row.threshold_percent for row in rows if row.threshold_percent is not None
             },
             rules=tuple(
-                RowRule(each.match, each.threshold, each.accept, each.reason, each.until)
+                RowRule(
+                    each.match, each.threshold, each.accept, each.reason, each.until, each.since
+                )
                 for each in settings.rows
             ),
         )

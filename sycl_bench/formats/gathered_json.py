@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from sycl_bench.formats.fields import Amount, Duration, Name
+from sycl_bench.formats.fields import Amount, Count, Duration, Name
 from sycl_bench.model import Measurement, Metric, Row, RowId
 
 KEY = "by_process"
@@ -26,6 +26,7 @@ class _Figure(BaseModel):
 class Extra(BaseModel):
     by_process: Annotated[tuple[_Figure, ...], Field(min_length=1)]
     note: str = ""
+    namesakes: Count = 1
 
 
 def extra_info(row: Row) -> dict[str, Any]:
@@ -41,7 +42,7 @@ def extra_info(row: Row) -> dict[str, Any]:
         }
         for metric in dict.fromkeys([row.metric, *row.measurements])
     ]
-    return {KEY: figures, "note": row.note}
+    return {KEY: figures, "note": row.note, "namesakes": row.namesakes}
 
 
 def row_of(row_id: RowId, extra: Extra) -> Row:
@@ -60,4 +61,5 @@ def row_of(row_id: RowId, extra: Extra) -> Row:
         )
         for each in extra.by_process
     }
-    return Row(row_id, next(iter(measurements)), measurements, note=extra.note)
+    metric = next(iter(measurements))
+    return Row(row_id, metric, measurements, note=extra.note, namesakes=extra.namesakes)

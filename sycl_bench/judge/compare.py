@@ -45,14 +45,15 @@ def chosen_metric(row: Row, policy: Policy) -> Metric | None:
     """The metric that `row` is judged by, if it holds it."""
     if policy.metric_name is None:
         return row.metric
-    return next((each for each in row.measurements if each.name == policy.metric_name), None)
+    return next((each for each in row.measurements if each.is_called(policy.metric_name)), None)
 
 
 def check_metric_name(measured: Iterable[Metric], policy: Policy) -> None:
     """Refuse a `--metric` that none of the rows holds."""
-    held = dict.fromkeys(metric.name for metric in measured)
-    if held and (name := policy.metric_name) and name not in held:
-        raise UsageError(f"--metric {name}: {unknown('metric of these rows', name, held)}")
+    held, name = dict.fromkeys(measured), policy.metric_name
+    if held and name and not any(metric.is_called(name) for metric in held):
+        names = dict.fromkeys(metric.name for metric in held)
+        raise UsageError(f"--metric {name}: {unknown('metric of these rows', name, names)}")
 
 
 @dataclass
@@ -107,12 +108,14 @@ class _Judge:
         failed = tuple(each.finding for each in guarded if each.verdict is Verdict.SLOWER)
 
         verdict = Verdict.SLOWER if failed else main.verdict
-        reasons = (*pair.reasons, None if failed else main.reason, evidence.caveat)
+        reasons = [*pair.reasons, None if failed else main.reason, evidence.caveat]
+        if metric.direction_is_assumed:
+            reasons.append(Reason(Why.DIRECTION_ASSUMED))
         wanted = max(each.pairs_wanted for each in (main, *guarded))
         comparison = Comparison(
             pair.head.id,
             verdict,
-            tuple(filter(None, reasons)),
+            tuple(dict.fromkeys(filter(None, reasons))),
             main.finding,
             failed,
             evidence.details if verdict is Verdict.SLOWER else (),

@@ -137,7 +137,7 @@ class _Side:
                 if isinstance(entry, Failure):
                     failed_in[key] = run
                 elif isinstance(earlier, Failure):
-                    if isinstance(entry, Skip) or not _is_later(run, failed_in[key]):
+                    if isinstance(entry, Skip) or not is_later(run, failed_in[key]):
                         continue
                     reason = Reason(Why.FAILED_EARLIER, name, head=earlier.message)
                     self.earlier_failures[entry.id] = reason
@@ -151,7 +151,7 @@ class _Side:
             self.states[key.without(flags)].append(state)
 
 
-def _is_later(run: Run, other: Run) -> bool:
+def is_later(run: Run, other: Run) -> bool:
     return run.date is not None and other.date is not None and run.date > other.date
 
 
@@ -171,6 +171,9 @@ def _paired(
 ) -> Pair | Comparison:
     pair = Pair(before, after)
     base, head = pair.base, pair.head
+    if base.namesakes != head.namesakes:
+        reason = Reason(Why.OTHER_NAMESAKES, base=base.namesakes, head=head.namesakes)
+        return Comparison(head.id, Verdict.INCONCLUSIVE, (reason,))
     reasons = []
     # Either route flag can move both halves of a route: a copy with a handler is scheduled too.
     same_call = all(base.params.get(flag) == head.params.get(flag) for flag in ROUTE_FLAGS)

@@ -1,11 +1,11 @@
 """Which of the files that hold a row are pooled: the newest, and the reruns of its code."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from sycl_bench.judge.comparable import is_rerun
-from sycl_bench.judge.matching import Matching, Reading
-from sycl_bench.model import Reason, Why
+from sycl_bench.judge.matching import Matching, Reading, is_later
+from sycl_bench.model import Reason, Run, Why
 
 
 def keep_reruns(
@@ -22,6 +22,22 @@ def keep_reruns(
             notes += _notes("base", len(base), len(pair.base_readings))
             notes += _notes("head", len(head), len(pair.head_readings))
     return replace(matching, pairs=tuple(pairs)), tuple(dict.fromkeys(notes))
+
+
+def without_superseded(head: Sequence[Run]) -> tuple[list[Run], tuple[Reason, ...]]:
+    """An older commit's file must not supply a row or a shard that the newer commit lacks."""
+    kept = [run for run in head if not any(_supersedes(other, run) for other in head)]
+    return kept, (Reason(Why.NOT_POOLED, "head"),) if len(kept) < len(head) else ()
+
+
+def _supersedes(newer: Run, older: Run) -> bool:
+    commits = {newer.commit, older.commit}
+    if len(commits) == 1 or None in commits or not is_later(newer, older):
+        return False
+    if newer.shard and older.shard:
+        return True
+    rows = {entry.id for entry in older.entries if not entry.id.is_floor}
+    return any(entry.id in rows for entry in newer.entries)
 
 
 def _reruns(readings: tuple[Reading, ...], same_machine: bool) -> tuple[Reading, ...]:

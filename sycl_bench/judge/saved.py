@@ -1,6 +1,6 @@
 """The comparison of two saved sides, each a file or a folder of shards and reruns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from sycl_bench.judge import coverage
@@ -8,9 +8,10 @@ from sycl_bench.judge.compare import compare
 from sycl_bench.judge.estimators.floor_ratios import MACHINE_DRIFT, ByFloorRatios
 from sycl_bench.judge.estimators.recorded import by_recorded_figures
 from sycl_bench.judge.evidence import Evidence
+from sycl_bench.judge.jobs import Job, by_job, for_one_job, is_matrix, joined, label
 from sycl_bench.judge.matching import Pair, is_cut_short, match
 from sycl_bench.judge.namesakes import told_apart
-from sycl_bench.judge.reruns import keep_reruns
+from sycl_bench.judge.reruns import keep_reruns, without_superseded
 from sycl_bench.judge.verdicts import Comparison, Outcome, Policy, Verdict
 from sycl_bench.model import Metric, Reason, Run, Why
 from sycl_bench.model.metrics import YARDSTICKS
@@ -19,7 +20,32 @@ from sycl_bench.model.metrics import YARDSTICKS
 def compare_runs(base: Sequence[Run], head: Sequence[Run], policy: Policy) -> Outcome:
     if _tools(base) != _tools(head):
         return _different_tools(base, head)
+    old, new = by_job(base, policy), by_job(head, policy)
+    both = [job for job in new if job in old]
+    if both and is_matrix(new):
+        each_job = for_one_job(policy, [*base, *head])
+        outcome = joined({job: _one_job(old.get(job, []), new[job], each_job) for job in new})
+    elif both and is_matrix(old):
+        outcome = _one_job([run for job in both for run in old[job]], head, policy)
+    else:
+        outcome = _one_job(base, head, policy)
+    if not (is_matrix(new) or (both and is_matrix(old))):
+        return outcome
+    # One job may be gated against a base of many, but a matrix must be judged whole.
+    alone = (*_lacking("base", new, old), *_lacking("head", old, new))
+    incomplete = outcome.incomplete or (is_matrix(new) and bool(alone))
+    return replace(outcome, notes=(*alone, *outcome.notes), incomplete=incomplete)
+
+
+def _lacking(side: str, others: Collection[Job], own: Collection[Job]) -> Iterator[Reason]:
+    for job in others:
+        if job not in own:
+            yield Reason(Why.ABSENT_JOB, side, head=label(job, [*own, *others]))
+
+
+def _one_job(base: Sequence[Run], head: Sequence[Run], policy: Policy) -> Outcome:
     base, head = told_apart(base, head)
+    head, stale = without_superseded(head)
     by_floor_ratios = ByFloorRatios([*base, *head])
 
     def estimate(pair: Pair, metric: Metric) -> Evidence:
@@ -30,12 +56,12 @@ def compare_runs(base: Sequence[Run], head: Sequence[Run], policy: Policy) -> Ou
     matching, pooling = keep_reruns(match(base, head), policy.same_machine)
     outcome = compare(matching, estimate, policy)
     gaps = (*coverage.gaps(base, "base"), *coverage.gaps(head, "head"))
-    # One shard may be gated against the same shard of base.
-    one_shard = len({run.shard for run in (*base, *head)}) == 1
-    lacks_shards = not one_shard and any(map(coverage.absent_shards, (base, head)))
+    lacks_shards = coverage.lacks_shards(base, head) or coverage.lacks_shards(head, base)
     return replace(
         outcome,
-        notes=(*gaps, *pooling, *outcome.notes, *_slow_floor(outcome)),
+        notes=tuple(
+            dict.fromkeys((*gaps, *stale, *pooling, *outcome.notes, *_slow_floor(outcome)))
+        ),
         incomplete=lacks_shards or is_cut_short(head),
     )
 

@@ -37,6 +37,8 @@ class RowRule:
     reason: str = ""
     until: date | None = None
     """The last day on which it holds."""
+    since: date | None = None
+    """The day of the regression. A history's runs from then on are no base for its rows."""
 
     def has_expired(self, today: date) -> bool:
         return self.until is not None and today > self.until
@@ -55,7 +57,7 @@ class Policy:
     rows: RowFilter = field(default_factory=RowFilter)
     rules: tuple[RowRule, ...] = ()
     unmeasured_names: frozenset[str] = frozenset()
-    """The rows that a live gate left out before measuring, which a pattern may match too."""
+    """Rows that a pattern may match too: another job's, or those that a live gate left out."""
     today: date = field(default_factory=lambda: datetime.now(UTC).date(), compare=False)
 
     def row_threshold_percent(self, row: RowId) -> float | None:
@@ -154,6 +156,8 @@ class Comparison:
     """What a floor calls in place of SYCL."""
     breakdowns: tuple[Breakdown, ...] = ()
     """For a count that moved."""
+    job: str = ""
+    """Where head has the row on several devices or interpreters: which of them this is."""
 
 
 @dataclass(frozen=True)

@@ -27,9 +27,14 @@ class Metric:
     is the compiler and the user's flags."""
     foreign: bool = False
     """Another tool's figure, which is not the table's metric of that name and guards nothing."""
+    direction_is_assumed: bool = field(default=False, compare=False)
 
     def __hash__(self) -> int:
         return hash(self.name)
+
+    def is_called(self, name: str) -> bool:
+        """Records add the unit to the name of a count, as in `headers_instructions`."""
+        return name == self.name or (self.exact and name == f"{self.name}_{self.unit}")
 
     def cost(self, ratio: float) -> float:
         """A ratio of head to base, turned so that above 1 is worse."""
@@ -125,8 +130,9 @@ _RATE = re.compile(
     re.I,
 )
 _INSTRUCTION_WORDS = {"instr", "instrs", "instruction", "instructions"}
-_GAIN_WORDS = {"rate", "throughput", "bandwidth", "bw", "speedup", "score", "ipc"}
+_GAIN_WORDS = {"rate", "throughput", "bandwidth", "bw", "speedup", "score", "ipc", "overlap"}
 _LOSS_WORDS = {"inv", "inverse", "miss", "error", "fail", "failure", "fault", "drop", "loss"}
+_COST_WORDS = {"time", "latency", "seconds", "cycles", "allocs", "allocations", "misses", "errors"}
 
 
 def is_rate(unit: str) -> bool:
@@ -154,8 +160,15 @@ def statistic(name: str, of: Metric) -> Metric:
 def counter(name: str, unit: str = "") -> Metric:
     """A further figure of another tool's row. With no unit, its name is all that tells its kind."""
     words = _words(name)
-    is_gain = is_rate(name) or bool(words & _GAIN_WORDS)
-    return statistic(name, of_unit(unit, is_gain and not words & _LOSS_WORDS, label=name))
+    metric = of_unit(unit, is_gain(name), label=name)
+    is_told = metric.higher_is_better or words & (_LOSS_WORDS | _COST_WORDS | _INSTRUCTION_WORDS)
+    return replace(statistic(name, metric), direction_is_assumed=not is_told)
+
+
+def is_gain(name: str) -> bool:
+    """Whether a figure's name says that more is better."""
+    words = _words(name)
+    return (is_rate(name) or bool(words & _GAIN_WORDS)) and not words & _LOSS_WORDS
 
 
 def _words(name: str) -> set[str]:

@@ -32,6 +32,8 @@ class Why(StrEnum):
     FAILED_EARLIER = auto()
     OTHER_MACHINE = auto()
     SAME_COMMIT = auto()
+    OTHER_NAMESAKES = auto()
+    DIRECTION_ASSUMED = auto()
 
     # The evidence on a pair.
     ZERO = auto()
@@ -55,6 +57,7 @@ class Why(StrEnum):
 
     # A whole comparison.
     ABSENT_SHARDS = auto()
+    ABSENT_JOB = auto()
     MIXED_SPLITS = auto()
     POOLED = auto()
     NOT_POOLED = auto()
@@ -81,6 +84,7 @@ class Why(StrEnum):
     PAST_ACCEPTED = auto()
     MAY_BE_PAST_ACCEPTED = auto()
     ACCEPTANCE_EXPIRED = auto()
+    ACCEPTED_ANEW = auto()
     RULE_EXPIRED = auto()
     RULE_MATCHES_NOTHING = auto()
     ONLY_MATCHES_NOTHING = auto()

@@ -97,6 +97,8 @@ class Row(Entry):
     """The version of the benchmark's own source, where its tool records that for each row."""
     unverified: bool = False
     """Set for a user's loop that has no check of its result."""
+    namesakes: int = 1
+    """How many rows of its file have its name, itself included. They pair by their order."""
 
     @property
     def value(self) -> float:

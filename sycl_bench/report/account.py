@@ -164,7 +164,7 @@ def _entry(comparison: Comparison, stubbed: bool, flag: str | None) -> Entry:
     else:
         explained = explanation.explain(comparison.breakdowns)
     return Entry(
-        comparison.id.name,
+        f"{comparison.id.name} on {comparison.job}" if comparison.job else comparison.id.name,
         comparison.id.params,
         comparison.verdict,
         "; ".join(remarks),

@@ -14,28 +14,33 @@ _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
 def as_junit(account: Account) -> str:
-    suite = Element("testsuite", name=_SUITE)
+    suite = Element("testsuite", name=_SUITE, time="0")
     for entry in account.entries:
         _add_row(suite, entry, account)
     summary = printable(f"{account.conclusion}: {account.tally}")
     notes = "\n".join([summary, *map(printable, account.notes)])
     if account.status is Exit.UNDECIDED and suite.find("*/error") is None:
         # No row is at fault, as when a shard is absent, and yet the report must not be green.
-        whole = SubElement(suite, "testcase", classname=_SUITE, name="the whole comparison")
+        whole = _add_case(suite, "the whole comparison")
         SubElement(whole, "error", type=Verdict.INCONCLUSIVE, message=summary).text = notes
     counts = {"tests": str(len(suite))}
     counts |= {key: str(len(suite.findall(f"*/{tag}"))) for key, tag in _COUNTED.items()}
     suite.attrib |= counts
     SubElement(suite, "system-out").text = notes
-    suites = Element("testsuites", counts, name=_SUITE)
+    suites = Element("testsuites", counts, name=_SUITE, time="0")
     suites.append(suite)
     indent(suites)
     # ASCII with character references is valid UTF-8, whatever the encoding of standard output.
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(suites, "us-ascii").decode()}\n'
 
 
+def _add_case(suite: Element, name: str) -> Element:
+    """A row has no duration, but some reporters show NaN where there is none."""
+    return SubElement(suite, "testcase", classname=_SUITE, name=name, time="0")
+
+
 def _add_row(suite: Element, entry: Entry, account: Account) -> None:
-    case = SubElement(suite, "testcase", classname=_SUITE, name=printable(entry.name))
+    case = _add_case(suite, printable(entry.name))
     message = printable(f"{word(entry.verdict)}: {'; '.join(_facts(entry, account))}")
     text = "\n".join([message, *map(printable, entry.details)])
     if tag := _tag(entry.verdict, account):

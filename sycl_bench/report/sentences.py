@@ -36,6 +36,12 @@ _WORDS: Mapping[Why, str] = {
         "both sides record commit {subject}, so a difference comes from noise, the setup or "
         "uncommitted changes"
     ),
+    Why.OTHER_NAMESAKES: (
+        "this name stands for {base} rows in base and {head} in head, so its partner is not known"
+    ),
+    Why.DIRECTION_ASSUMED: (
+        "neither its name nor its unit says which way is better, so lower is taken to be"
+    ),
     Why.ZERO: "one side measured zero, which is no figure to compare with",
     Why.NO_FLOOR: (
         "no floor with the same axes was measured beside it on both sides, and raw times drift by "
@@ -65,6 +71,7 @@ _WORDS: Mapping[Why, str] = {
         "the history's last run is off that level too, so the cause may be older than head"
     ),
     Why.ABSENT_SHARDS: "missing from {subject}: shard {head}",
+    Why.ABSENT_JOB: "{subject} has no results on {head}",
     Why.MIXED_SPLITS: "the files of {subject} mix splits into {head} shards",
     Why.POOLED: "some rows of {subject} are in several files. These were pooled, a run at a time",
     Why.NOT_POOLED: (
@@ -101,6 +108,10 @@ _WORDS: Mapping[Why, str] = {
     Why.PAST_ACCEPTED: "worse than the {amount:g}% that was accepted: {subject}",
     Why.MAY_BE_PAST_ACCEPTED: "it may be worse than the {amount:g}% that was accepted: {subject}",
     Why.ACCEPTANCE_EXPIRED: "its acceptance expired after {head}: {subject}",
+    Why.ACCEPTED_ANEW: (
+        "once this run is in the history, the [[rows]] table for '{subject}' accepts as much "
+        "again. Give it `since`, or remove it then"
+    ),
     Why.RULE_EXPIRED: "the [[rows]] table for '{subject}' expired after {head}",
     Why.RULE_MATCHES_NOTHING: "the [[rows]] pattern '{subject}' matches no row",
     Why.ONLY_MATCHES_NOTHING: (
@@ -124,8 +135,8 @@ _WORDS: Mapping[Why, str] = {
     ),
     Why.BY_LATEST_COUNTS: "instruction counts repeat, so base is the latest run of each series",
     Why.BY_TURNS: (
-        "the sides took turns in up to {amount:.0f} pairs of processes, with seed {head}. Rows are "
-        "judged again as pairs are added, so each interval is wider than a 95% one"
+        "the sides took turns in up to {amount:.0f} {pairs} of processes, with seed {head}. Rows "
+        "are judged again as pairs are added, so each interval is wider than a 95% one"
     ),
     Why.LIVE: "live on {subject}: runtime {base} against {head}",
     Why.METRIC_LEFT_OUT: "{left_out} were not compared, since the {subject} differs",
@@ -143,6 +154,8 @@ _REMEDIES: Mapping[Why, str] = {
     Why.NOT_REACHED: "a run that was not interrupted",
     Why.INTERRUPTED: "a run that was not interrupted",
     Why.ABSENT_SHARDS: "every shard of both runs",
+    Why.ABSENT_JOB: "the same devices and interpreters on both sides",
+    Why.OTHER_NAMESAKES: "a name of its own for each benchmark, or a new base",
     Why.NOT_MEASURED: "that metric on both sides",
     Why.ONLY_MATCHES_NOTHING: "a row for each --only",
     Why.ZERO: "a figure above zero on both sides",
@@ -164,6 +177,7 @@ def phrase(reason: Reason) -> str:
         base=spell(reason.base),
         head=spell(reason.head),
         amount=reason.amount,
+        pairs="pair" if reason.amount == 1 else "pairs",
         left_out=_LEFT_OUT.get(reason.subject),
     )
 

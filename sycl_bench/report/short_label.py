@@ -29,7 +29,7 @@ def short_label(comparison: Comparison) -> ShortLabel:
     asked = (_either(direct, "direct", "handler"), _either(bypass, "bypass", "scheduler"))
     raw = f"raw {comparison.raw_api}" if comparison.raw_api else ""
     return ShortLabel(
-        labels.variant(comparison.id),
+        " on ".join(filter(None, (labels.variant(comparison.id), comparison.job))),
         _either(params.get("in_order"), "in-order", "out-of-order") or "-",
         _either(params.get("events"), "yes", "no") or "-",
         str(route) if route else raw,

@@ -25,9 +25,10 @@ class Footnotes:
     def mark(self, entry: Entry, *further: str) -> str:
         """The row's mark, which is empty if it has no remark."""
         asked = f"asked for {entry.label.asked_route}" if entry.label.took_another_route else ""
-        note = Footnote("; ".join(filter(None, (entry.remark, asked, *further))), entry.details)
-        if not (note.remark or note.details):
+        remark = "; ".join(filter(None, (entry.remark, asked, *further)))
+        if not (lines := [*filter(None, [remark]), *entry.details]):
             return ""
+        note = Footnote(lines[0], tuple(lines[1:]))
         return f"({self.numbers.setdefault(note, len(self.numbers) + 1)})"
 
 

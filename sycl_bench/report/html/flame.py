@@ -49,7 +49,7 @@ def flame_graphs(rows: Sequence[Row]) -> Section:
 
 def differential_graphs(base: Sequence[Run], head: Sequence[Run], outcome: Outcome) -> Section:
     """For each count that moved, the worst first. Without call graphs, the table stands alone."""
-    moved = [each for each in outcome.comparisons if each.breakdowns]
+    moved = [each for each in outcome.comparisons if each.breakdowns and not each.job]
     moved.sort(key=lambda each: (each.verdict is Verdict.FASTER, -abs(each.breakdowns[0].change)))
     pairs = {pair.head.id: pair for pair in match(base, head).pairs} if moved else {}
     moved = [each for each in moved if each.id in pairs]
