@@ -24,7 +24,7 @@ def obstacles(
     if policy.metric_name is None:
         facts |= _kinds(pair.base.metric, pair.head.metric, pair.head.id.is_case)
     if not pair.head.id.is_case:
-        machine = () if policy.same_machine else machine_differences(old, new)
+        machine = () if policy.same_machine else _machine_differences(old, new)
         return (*_differing(facts), *machine)
     if not (policy.same_machine or (metric and metric.exact)):
         facts |= {"device": (old.device, new.device), "processor": (old.processor, new.processor)}
@@ -108,7 +108,7 @@ def is_rerun(older: Reading, newer: Reading, same_machine: bool = False) -> bool
     )
 
 
-def machine_differences(old: System, new: System) -> Iterator[Reason]:
+def _machine_differences(old: System, new: System) -> Iterator[Reason]:
     """Figures with no floor beside them hold only on the machine that measured them."""
     before, after = dict(old.machine), dict(new.machine)
     facts: dict[str, tuple[Scalar, Scalar]] = {
