@@ -2,14 +2,24 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import zip_longest
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from sycl_bench.formats import compute_lines, decimals
 from sycl_bench.formats.compute_lines import LABEL, LABELLED_UNIT, NAME, SKIPS, Line
 from sycl_bench.formats.fields import FormatError, base_unit, foreign_run
-from sycl_bench.model import Failure, Measurement, Metric, Row, RowId, Run, Skip, Status, metrics
+from sycl_bench.model import (
+    Failure,
+    Measurement,
+    Metric,
+    Row,
+    RowId,
+    Run,
+    Skip,
+    Status,
+    System,
+    metrics,
+)
 from sycl_bench.model.metrics import LARGEST
 
 TOOL = "compute-benchmarks"
@@ -25,7 +35,7 @@ class _Notation:
 
 
 def parse(text: str) -> Run:
-    lines = list(_without_announcements(list(compute_lines.lines(text))))
+    lines = _without_announcements(list(compute_lines.lines(text)))
     if not lines:
         raise FormatError("a compute-benchmarks header with no row under it; is it truncated?")
     measured = [line for line in lines if not _status(line)]
@@ -41,24 +51,23 @@ def parse(text: str) -> Run:
         else:  # A status has no label, and stands for every row of its test.
             row_ids = ids.get(line.name) or [RowId.of_benchmark(line.name)]
             entries += (_unmeasured(row_id, line) for row_id in row_ids)
-    return foreign_run(TOOL, entries)
+    return replace(foreign_run(TOOL, entries), system=System(device=compute_lines.device(text)))
 
 
-def _is_blank(line: Line) -> bool:
-    return not any(line.cells.get(column) for column in _FIGURES)
-
-
-def _without_announcements(lines: Sequence[Line]) -> Iterator[Line]:
-    """`--interactivePrints` prints a test's name before it runs, and then its result."""
-    for line, following in zip_longest(lines, lines[1:]):
-        if not (_is_blank(line) and following and following.name == line.name):
-            yield line
+def _without_announcements(lines: Sequence[Line]) -> list[Line]:
+    """Those that a result answers. It may follow at once, or in a table after the last test."""
+    waiting: defaultdict[str, list[int]] = defaultdict(list)
+    answered = set()
+    for line in lines:
+        if line.is_announcement:
+            waiting[line.name].append(line.number)
+        elif waiting[line.name]:
+            answered.add(waiting[line.name].pop())
+    return [line for line in lines if line.number not in answered]
 
 
 def _status(line: Line) -> str:
-    if line.is_progress and _is_blank(line):
-        return "it started, and printed no result"
-    return line.status
+    return "it started, and printed no result" if line.is_announcement else line.status
 
 
 def _unmeasured(row_id: RowId, line: Line) -> Skip | Failure:
@@ -101,17 +110,19 @@ def _row(line: Line, notation: _Notation) -> Row:
         raise FormatError(f"line {line.number}: the row needs both a TestCase and a Median")
     label = labelled[1].strip()
     unit, scale = base_unit(labelled[2])
-    metric = metrics.of_unit(unit, label=label)
+    is_gain = unit not in _COSTS and metrics.is_gain(f"{line.name.partition(' ')[0]} {label}")
+    metric = metrics.of_unit(unit, is_gain, label)
+    if not metric.higher_is_better and unit not in _COSTS:
+        metric = replace(metric, direction_is_assumed=True)
     # One name can have several rows: time and instructions, or CPU and GPU.
     clock = line.cells.get("type", "").strip("[]")
     tags = [tag for tag in (clock, label) if tag not in ("", "CPU", "time")]
     notes = [notation.note]
     if batch := re.search(r"\bNumKernels=(\d+)", line.name):
         notes.append(f"per batch of {batch[1]} kernels")
-    if not metric.higher_is_better and unit not in _COSTS:
-        notes.append(f"[{unit}] does not say which way is better, so lower is taken to be")
+    name = f"{line.name} [{', '.join(tags)}]" if tags else line.name
     return Row(
-        RowId.of_benchmark(f"{line.name} [{', '.join(tags)}]" if tags else line.name),
+        RowId.of_benchmark(name, family=line.name),
         metric,
         _measurements(line, notation.decimal_mark, metric, scale),
         note="; ".join(filter(None, notes)),

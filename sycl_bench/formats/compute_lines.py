@@ -1,8 +1,8 @@
 """The lines of compute-benchmarks' output, as cells under their columns' names.
 
-It prints CSV or an aligned table, with or without a header. The CSV's header has seven columns and
-its rows eight: the last holds a label and a `[unit]`. Outputs are often concatenated, so headers
-repeat and banners stand between them.
+It prints CSV, an aligned table or Markdown, with or without a header. The CSV's header may have
+seven columns and its rows eight: the last holds a label and a `[unit]`. Outputs are often
+concatenated, so headers repeat and banners stand between them.
 """
 
 import csv
@@ -35,9 +35,18 @@ _HEADER = re.compile(
     r"""(?:^|([,;\t|]))[ "']{0,400}Test[ _]?Case(?:["' ]{0,80}([,;\t|])|["']?$| +Mean +Median)""",
     re.I,
 )
-_BARE_ROW = re.compile(r"""%["']?([,;\t| ]).{1,80}\[[CG]PU\].{1,80}\]|\)"?([,;\t])"?[A-Z_]{4}""")
+_BARE_ROW = re.compile(
+    r"""%["']?([,;\t| ]).{1,80}\[[CG]PU\].{1,80}\]|(?:\)| --\S{1,80}?)"?([,;\t])"?[A-Z_]{4}"""
+)
 _COLUMN_UNIT = re.compile(r"(.*?) ?[\[(]([^\[\]()]+)[\])]")
-_CASE = re.compile(r"\w+\((\w+=|\)$)")
+_CASE = re.compile(r"\w+\((\w+=|\)$)|--test=\w+ --api=")
+"""The second form is that of `--dumpCommandLines`."""
+_NAME_ALONE = re.compile(r"\w+\(.*\)|--test=\S+( --\S+)*")
+_DEVICE = re.compile(r"""(?:^|[\r\n])[\s,;"]{0,8}Device: +([^\r\n]*)""")
+_TOUCHING = re.compile(r"(\.\d{3}|%|\))(?=\d{11,}\.\d{3})")
+"""A figure that fills its 15 columns has no space before it."""
+_NOT_RUN = re.compile(r" \[[CG]PU\] *\[[^\[\]]+\]$")
+"""`--noop` prints a test's type and unit, and no figures."""
 _STATUS = re.compile(r"(?!NAN$|INF$)[A-Z][A-Z_ ]+(\([\w ]+\))?")
 _ALIGNED_TAIL = re.compile(r"(?<!\S)((?:\S+ +){5})(\[[CG]PU\]) +(.*)$| {2}([A-Z][A-Z_ ()]+)$")
 
@@ -48,8 +57,8 @@ class Line:
     cells: Mapping[str, str]
     """By lower-case column name. LABEL is there if the line or its header gives a unit."""
     delimiter: str
-    is_progress: bool = False
-    """Whether it ends in a carriage return, as the line that announces a test does."""
+    is_announcement: bool = False
+    """Whether it is a test's name alone, which `--interactivePrints` prints before it runs."""
     is_cut_short: bool = False
 
     @property
@@ -60,6 +69,9 @@ class Line:
     def status(self) -> str:
         """The word that the tool prints in place of figures."""
         word = self.cells.get("median") or self.cells.get("mean", "")
+        if self.delimiter == "|" and not self.cells.get("mean"):
+            # Its Markdown is cut from the aligned table, where a status ends under StdDev.
+            word += self.cells.get("stddev", "")
         return word if _STATUS.fullmatch(word) else ""
 
 
@@ -75,6 +87,12 @@ def recognises(text: str) -> bool:
     return _first_header(text) is not None
 
 
+def device(text: str) -> str:
+    """As the banner names it. A spreadsheet pads that line with empty cells."""
+    names = (tidy(name).rstrip('",;| ') for name in _DEVICE.findall(text))
+    return ", ".join(sorted(set(names)))
+
+
 def lines(text: str) -> Iterator[Line]:
     """Those that are about a test."""
     header = _first_header(text) or _Header(",")
@@ -88,11 +106,13 @@ def lines(text: str) -> Iterator[Line]:
         if header.delimiter in (_ALIGNED, "|") and LABEL in named:
             # A table names a test on its first line alone.
             previous = named[NAME] = named.get(NAME) or previous
-        is_cut_short = len(cells) < len(header.columns) or not raw.endswith(("\n", "\r"))
-        line = Line(number, named, header.delimiter, raw.endswith("\r"), is_cut_short)
+        is_whole = raw.endswith(("\n", "\r"))
+        is_cut_short = len(cells) < len(header.columns) or not is_whole
+        is_alone = sum(map(bool, cells)) == 1 and _NAME_ALONE.fullmatch(named.get(NAME, ""))
+        line = Line(number, named, header.delimiter, is_whole and bool(is_alone), is_cut_short)
         if _is_about_a_test(line):
             yield line
-        elif any(cells) and not raw.endswith(("\n", "\r")) and _may_be_cut(cells):
+        elif any(cells) and not is_whole and _may_be_cut(cells):
             raise FormatError(f"line {number}: the file ends in mid-line; is it truncated?")
 
 
@@ -149,8 +169,10 @@ def _cells(raw: str, header: _Header, number: int) -> list[str]:
     if header.delimiter != _ALIGNED:
         cells = _split(raw, header.delimiter, number)
         return _rejoin_name(cells, header.columns.index(NAME), header.delimiter)
-    if not (tail := _ALIGNED_TAIL.search(raw.rstrip())):
-        return [tidy(raw)]
+    raw = _TOUCHING.sub(r"\1 ", raw.rstrip())
+    if not (tail := _ALIGNED_TAIL.search(raw)):
+        not_run = _NOT_RUN.search(raw)
+        return [tidy(raw[: not_run.start()]), "NOOP"] if not_run else [tidy(raw)]
     name = tidy(raw[: tail.start()])
     return [name, tail[4]] if tail[4] else [name, *tail[1].split(), tail[2], tail[3]]
 

@@ -1,6 +1,7 @@
 """Result files of any known format, told apart by their content."""
 
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,6 +27,8 @@ MOST_BYTES = 256 * 2**20
 MOST_NESTING = 200
 """The JSON parser's own limit."""
 
+_ESCAPE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.I)
+_PRINTED = (".txt", ".log", ".out", ".tsv")
 _FOREIGN = (
     "not a result file; expected JSON from sycl-bench, pytest-benchmark, Google Benchmark or "
     "Intel's benchmark CI, or CSV from compute-benchmarks"
@@ -50,20 +53,38 @@ def read_run(path: Path) -> Run:
 def read_shards(path: Path) -> list[Run]:
     """Read a file, or every result file in a folder and the folders below it."""
     try:
-        files = _files_under(path) if path.is_dir() else [path]
+        if not path.is_dir():
+            return [read_run(path)]
+        files = _files_under(path)
     except OSError as error:
         raise UsageError(printable(f"{path}: {error.strerror}")) from error
-    if not files:
-        raise UsageError(printable(f"{path}: the folder holds no .json or .csv file"))
-    return named_apart([read_run(file) for file in files])
+    runs = [read_run(file) for file in files if file.suffix.lower() in SUFFIXES]
+    if all(run.tool == compute_csv.TOOL for run in runs):
+        known = {entry.id for run in runs for entry in run.entries}
+        printed = map(read_run, filter(_is_printed_output, files))
+        # A log beside the CSV files of the same run is no rerun of them.
+        runs += [run for run in printed if any(entry.id not in known for entry in run.entries)]
+    if not runs:
+        cause = "the folder holds no .json or .csv file, and no output of compute-benchmarks"
+        raise UsageError(printable(f"{path}: {cause}"))
+    return named_apart(runs)
+
+
+def _is_printed_output(file: Path) -> bool:
+    """compute-benchmarks only prints, so its results have the name that their user chose."""
+    if file.suffix.lower() not in _PRINTED or not file.is_file():
+        return False
+    try:
+        return compute_lines.recognises(_text(file))
+    except (OSError, FormatError):
+        return True  # It may hold rows, so reading it must say what is wrong.
 
 
 def _files_under(folder: Path) -> list[Path]:
     return sorted(
         file
         for file in folder.rglob("*")
-        if file.suffix.lower() in SUFFIXES
-        and not file.is_dir()
+        if not file.is_dir()
         and not any(part.startswith(".") for part in file.relative_to(folder).parts)
     )
 
@@ -93,14 +114,21 @@ def _parse(text: str) -> Run:
     if not text or text.isspace():
         raise FormatError("the file is empty")
     try:
-        content = from_json(text)
+        content = _json(text)
         if isinstance(content, str):  # Intel's CI encodes its JSON twice.
-            content = from_json(content)
+            content = _json(content)
     except ValueError as error:
         if compute_lines.recognises(text):
             return compute_csv.parse(text)
         raise FormatError(_not_json(text, str(error))) from error
     return _from_content(content)
+
+
+def _json(text: str) -> object:
+    """Python writes a byte that was no text as half a surrogate pair, which the parser refuses."""
+    if "\\ud" in text:
+        text = _ESCAPE.sub(lambda found: found[1] or "\N{REPLACEMENT CHARACTER}", text)
+    return from_json(text)
 
 
 def _not_json(text: str, fault: str) -> str:

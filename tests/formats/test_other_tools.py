@@ -313,3 +313,9 @@ def test_intels_placeholders_are_not_known_and_a_rows_hash_is_its_source(read):
     results = [{"label": "a", "value": 1, "git_hash": "aaa", "stddev": "n/a", "unit": None}]
     run = read({"results": results, "hostname": "Unknown", "compute_runtime": "unknown", "date": 5})
     assert (run.system.host, run.system.driver, run.rows[0].source_version) == ("", "", "aaa")
+
+
+def test_a_byte_that_was_no_text_in_a_param_refuses_no_file(read):
+    params = {"path": "caf\udce9", "face": "\N{GRINNING FACE}", "escape": "\\udce9"}
+    (row,) = read({"benchmarks": [pytest_row("test_a") | {"params": params}]}).rows
+    assert row.params == params | {"path": "caf\N{REPLACEMENT CHARACTER}"}
