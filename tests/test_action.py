@@ -4,6 +4,7 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
+from markdown_it import MarkdownIt
 
 from tests.recipes import ACTION, COUNTED, action_step
 from tests.support import ROOT
@@ -11,12 +12,13 @@ from tests.support import ROOT
 SAVED = {"mode": "saved", "base": "base.json", "head": "head.json"}
 
 
-def stand_in(folder, status=0, output="the table", repeat=1):
+def stand_in(folder, status=0, output="the table", repeat=1, errors=b""):
     """A program in sycl-bench's place, which keeps its arguments in `arguments.json`."""
     program = folder / "stand-in"
     program.write_text(
         f"#!{sys.executable} -IS\nimport json, sys\n"
-        "json.dump(sys.argv[1:], open('arguments.json', 'w'))\n"
+        f"json.dump(sys.argv[1:], open({str(folder / 'arguments.json')!r}, 'w'))\n"
+        f"sys.stderr.buffer.write({errors!r})\n"
         f"print({output!r} * {repeat}, end='')\nsys.exit({status})\n"
     )
     program.chmod(0o755)
@@ -94,6 +96,29 @@ def test_only_an_inconclusive_gate_can_be_let_pass(
 def test_bad_inputs_are_refused_before_anything_is_installed(tmp_path, inputs, cause):
     done = action_step("prepare", tmp_path, inputs, status=2)
     assert cause in done.log and cause in done.summary
+
+
+def test_the_summary_says_why_a_gate_was_refused(tmp_path):
+    summary = action_step("execute", tmp_path, SAVED, status=2).summary
+    assert "status 2" in summary and "sycl-bench: base.json: " in summary
+
+
+@pytest.mark.parametrize("ending", [1, 2])
+def test_the_cause_is_the_end_of_standard_error_and_stays_text(tmp_path, ending):
+    errors = b"first\n" + b"progress\n" * 100 + b"```\n\n# a\r</pre><img src=x>\n~~~\n\xff last"
+    program = stand_in(tmp_path, ending, output="", errors=errors)
+    done = action_step("execute", tmp_path, SAVED, 2, program)
+    *opening, block = MarkdownIt().parse(done.summary)
+    assert len(opening) == 3 and block.type == "code_block" and "first" not in block.content
+    assert block.content.endswith("```\n\n# a\n</pre><img src=x>\n~~~\n\ufffd last\n")
+    assert re.match(r"::stop-commands::(\w+)\nfirst\n.* last\n+::\1::\n", done.log, re.S)
+
+
+def test_the_summary_says_why_the_install_failed(tmp_path):
+    programs = tmp_path / ".runner/sycl-bench/reading/venv/bin"
+    programs.mkdir(parents=True)
+    stand_in(tmp_path, status=1, errors=b"no such version").rename(programs / "uv")
+    assert "no such version" in action_step("install", tmp_path, SAVED, 2, None).summary
 
 
 def test_a_rows_name_is_no_command_to_the_runner(tmp_path):

@@ -13,8 +13,10 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 import textwrap
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +26,7 @@ MOST_SUMMARY_BYTES = 1_000_000
 """GitHub drops a step's whole summary if it is over 1 MiB."""
 
 _ERROR = 2
+_CAUSE_LINES, _CAUSE_LINE_LENGTH = 40, 2000
 _VERDICTS = {0: "passed", 1: "failed", 3: "inconclusive"}
 _PATHS = ("base", "head", "history", "junit")
 _NEEDED = {"run": ["head"], "live": [], "saved": ["base", "head"], "history": ["history", "head"]}
@@ -31,7 +34,19 @@ _OPTIONAL = {"run": [], "live": ["head", "junit"], "saved": ["junit"], "history"
 
 
 class ActionError(Exception):
-    """The message says what to change in the workflow."""
+    """The message says what to change in the workflow, or else `cause` does."""
+
+    def __init__(self, message: str, cause: str = "") -> None:
+        super().__init__(message)
+        self.cause = cause
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int
+    output: str
+    last_errors: str
+    """The end of standard error."""
 
 
 @dataclass(frozen=True)
@@ -134,21 +149,23 @@ def install(inputs: Inputs) -> int:
 
 
 def _install_step(*command: str | Path) -> None:
-    if subprocess.run(command, cwd=SOURCE).returncode:
-        raise ActionError("sycl-bench could not be installed; the installer's message is above")
+    done = _run(command, folder=SOURCE)
+    if done.status:
+        raise ActionError("sycl-bench could not be installed", done.last_errors)
 
 
 def execute(inputs: Inputs) -> int:
     for written in filter(None, (inputs.junit, inputs.head if inputs.measures else "")):
         Path(written).parent.mkdir(parents=True, exist_ok=True)
     if inputs.mode == "run":
-        status, table = _sycl_bench(inputs, "run", *inputs.args, f"--output={inputs.head}")
-        summary = textwrap.indent(table, " " * 4)
+        done = _sycl_bench(inputs, "run", *inputs.args, f"--output={inputs.head}")
     else:
-        status, summary = _sycl_bench(inputs, *_gate(inputs))
-    if status not in _VERDICTS:
-        raise ActionError(f"sycl-bench ended with status {status}; the step's log has the cause")
-    _summarise(summary)
+        done = _sycl_bench(inputs, *_gate(inputs))
+    status = done.status
+    crashed = status == 1 and not done.output  # Python's own status for a broken install.
+    if crashed or status not in _VERDICTS:
+        raise ActionError(f"sycl-bench ended with status {status}", done.last_errors)
+    _summarise(_literal(done.output) if inputs.mode == "run" else done.output)
     verdict = _VERDICTS[status]
     _output("verdict", verdict)
     if verdict == "inconclusive" and inputs.allow_inconclusive:
@@ -170,28 +187,49 @@ def _gate(inputs: Inputs) -> list[str]:
     return [*command, f"--output={inputs.head}"] if inputs.head else command
 
 
-def _sycl_bench(inputs: Inputs, *arguments: str) -> tuple[int, str]:
+def _sycl_bench(inputs: Inputs, *arguments: str) -> Finished:
     environment = {**os.environ, "PYTHONUTF8": "1"}
     environment.pop("PYTHONPATH", None)  # The job's own packages must not replace ours.
     if inputs.cache:
         environment["SYCL_BENCH_CACHE"] = str(inputs.folder / "builds")
+    return _run([inputs.program, *arguments], environment)
+
+
+def _run(
+    command: Sequence[str | Path],
+    environment: Mapping[str, str] | None = None,
+    folder: Path | None = None,
+) -> Finished:
+    """Standard error goes to the log as it comes, and standard output at the end."""
+    last_errors: deque[str] = deque(maxlen=_CAUSE_LINES)
     # Names in a result file are anyone's text, which the runner must not take for its commands.
     token = secrets.token_hex()
     print(f"::stop-commands::{token}", flush=True)
     try:
-        done = subprocess.run(
-            [inputs.program, *arguments],
-            env=environment,
-            stdout=subprocess.PIPE,
-            stderr=sys.stdout,  # One stream keeps its lines between the two markers.
-            encoding="utf-8",
-        )
-        print(done.stdout)
+        with tempfile.TemporaryFile() as stdout:
+            with subprocess.Popen(
+                command,
+                env=environment,
+                cwd=folder,
+                stdout=stdout,
+                stderr=subprocess.PIPE,
+                encoding="utf-8",
+                errors="replace",
+            ) as process:
+                for line in process.stderr or ():
+                    print(line.rstrip(), flush=True)
+                    last_errors.append(line.rstrip()[:_CAUSE_LINE_LENGTH])
+            stdout.seek(0)
+            output = stdout.read().decode(errors="replace")
+        print(output)
     finally:
         print(f"::{token}::", flush=True)
-    if done.returncode == 1 and not done.stdout:  # Python's own status for a broken install.
-        return _ERROR, ""
-    return done.returncode, done.stdout
+    return Finished(process.returncode, output, "\n".join(last_errors))
+
+
+def _literal(text: str) -> str:
+    """An indented block of Markdown, which has no closing mark for the text to imitate."""
+    return textwrap.indent(text, " " * 4, lambda _line: True)
 
 
 def _summarise(markdown: str) -> None:
@@ -213,8 +251,10 @@ def main(step: str) -> int:
         return steps[step](read_inputs(json.loads(os.environ["ACTION_INPUTS"])))
     except (ActionError, OSError) as error:
         message = " ".join(str(error).splitlines())
-        print(f"::error title=sycl-bench::{message.replace('%', '%25')}")
-        _summarise(f"sycl-bench gave no verdict:\n\n    {message}")
+        cause = error.cause if isinstance(error, ActionError) else ""
+        pointer = "; the job summary has the cause" if cause else ""
+        print(f"::error title=sycl-bench::{message.replace('%', '%25')}{pointer}")
+        _summarise("sycl-bench gave no verdict:\n\n" + _literal(f"{message}\n\n{cause}".rstrip()))
         _output("verdict", "error")
         return _ERROR
 
