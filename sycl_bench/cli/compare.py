@@ -12,6 +12,7 @@ import typer
 
 from sycl_bench.cli.choosing import ConfigOption, IgnoreOption, OnlyOption, row_filter
 from sycl_bench.cli.help import Panel, option
+from sycl_bench.cli.terminal import may_colour, write
 from sycl_bench.errors import UsageError
 from sycl_bench.files import check_writable, write_atomically
 from sycl_bench.formats import SUFFIXES
@@ -142,21 +143,9 @@ def check_report_file(
 def show(outcome: Outcome, format: Format, junit: Path | None) -> None:
     """Print a comparison. CSV has no place for its notes, which go to standard error."""
     account = describe(outcome)
-    write(render(account, format, _may_colour()))
+    write(render(account, format, may_colour()))
     if format is Format.CSV:
         for note in account.notes:
             print(printable(note), file=sys.stderr)
     if junit:
         write_atomically(junit, render(account, Format.JUNIT))
-
-
-def write(text: str) -> None:
-    """To standard output, with what its encoding lacks spelled out."""
-    encoding = sys.stdout.encoding or "utf-8"
-    sys.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
-    sys.stdout.flush()
-
-
-def _may_colour() -> bool:
-    refused = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
-    return sys.stdout.isatty() and not refused

@@ -12,12 +12,14 @@ import typer
 
 from sycl_bench.cli.choosing import IgnoreOption, OnlyOption, report_patterns, row_filter
 from sycl_bench.cli.help import Panel, option
+from sycl_bench.cli.terminal import may_colour
 from sycl_bench.formats.folder import read_folder
 from sycl_bench.judge.compare import check_metric_name, chosen_metric
-from sycl_bench.judge.history.build import build_history
+from sycl_bench.judge.history.build import history_of
+from sycl_bench.judge.history.gathering import Gathering
 from sycl_bench.judge.history.series import History
 from sycl_bench.judge.verdicts import Policy
-from sycl_bench.model import Metric, Row, Run
+from sycl_bench.model import Metric, Row, RowId, Run
 from sycl_bench.report.history import as_json, as_text
 from sycl_bench.text import printable
 
@@ -45,7 +47,7 @@ def command(
     """Find the runs at which each benchmark stepped, and how far it drifted between them."""
     with past_runs(folder) as runs:
         history = chosen_history(runs, Policy(metric_name=metric, rows=row_filter(only, ignore)))
-    print(as_json(history) if output_format is Format.JSON else as_text(history))
+    print(as_json(history) if output_format is Format.JSON else as_text(history, may_colour()))
 
 
 def chosen_history(runs: Iterable[Run], policy: Policy) -> History:
@@ -55,13 +57,19 @@ def chosen_history(runs: Iterable[Run], policy: Policy) -> History:
 
     def followed(row: Row) -> list[Metric]:
         names.add(row.name)
-        if not policy.rows.chooses(row.id):
-            return []
-        held.update(dict.fromkeys(row.measurements))
+        if policy.rows.chooses(row.id):
+            held.update(dict.fromkeys(row.measurements))
         metric = chosen_metric(row, policy)
         return [metric] if metric else []
 
-    history = build_history(runs, followed)
+    def is_chosen(row: RowId) -> bool:
+        names.add(row.name)
+        return policy.rows.chooses(row)
+
+    gathering = Gathering(runs, followed)
+    shared = gathering.in_several_programs()
+    names -= {row.name for row in shared}  # They are shown with their program's name.
+    history = history_of(gathering, shared, is_chosen)
     if names:
         report_patterns(policy.rows, names)
     check_metric_name(held, policy)

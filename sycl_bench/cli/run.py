@@ -10,9 +10,9 @@ import typer
 from sycl_bench.cases.settings import View
 from sycl_bench.cli import options
 from sycl_bench.cli.choosing import row_filter
-from sycl_bench.cli.compare import write
 from sycl_bench.cli.help import Panel, option
 from sycl_bench.cli.signals import ignore_signals
+from sycl_bench.cli.terminal import write
 from sycl_bench.errors import Exit
 from sycl_bench.files import check_writable
 from sycl_bench.measure.progress import Progress

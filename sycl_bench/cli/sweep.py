@@ -11,10 +11,11 @@ import typer
 
 from sycl_bench.cli import options
 from sycl_bench.cli.choosing import row_filter
-from sycl_bench.cli.compare import ThresholdOption, write
+from sycl_bench.cli.compare import ThresholdOption
 from sycl_bench.cli.help import Panel, option
 from sycl_bench.cli.run import Format, save
 from sycl_bench.cli.signals import ignore_signals
+from sycl_bench.cli.terminal import write
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.files import check_writable, make_folder, write_atomically
 from sycl_bench.judge.steps import Sweep

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -69,13 +69,18 @@ def _date_in_name(path: Path) -> datetime | None:
     return None
 
 
+def _in_order(names: Iterable[str]) -> list[str]:
+    """`run2` before `run10`, which decides between runs of one date."""
+    return sorted(names, key=lambda name: re.sub("[0-9]+", lambda n: n[0].zfill(20), name))
+
+
 def _files(folder: Path, warn: Callable[[str], None]) -> Iterator[Path]:
     """Each file once, so that a link such as `latest.json` does not count a run twice."""
     seen: set[str] = set()
     walk = os.walk(folder, onerror=lambda error: warn(f"{error.filename}: {error.strerror}"))
     for parent, folders, names in walk:
-        folders[:] = sorted(name for name in folders if name == STORE or name[0] != ".")
-        for path in (Path(parent, name) for name in sorted(names) if name[0] != "."):
+        folders[:] = (name for name in _in_order(folders) if name == STORE or name[0] != ".")
+        for path in (Path(parent, name) for name in _in_order(names) if name[0] != "."):
             target = os.path.realpath(path)
             if path.suffix.lower() in NEVER_RESULTS or target in seen:
                 continue

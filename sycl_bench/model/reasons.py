@@ -85,6 +85,7 @@ class Why(StrEnum):
     MAY_BE_PAST_ACCEPTED = auto()
     ACCEPTANCE_EXPIRED = auto()
     ACCEPTED_ANEW = auto()
+    NOTHING_BEFORE = auto()
     RULE_EXPIRED = auto()
     RULE_MATCHES_NOTHING = auto()
     ONLY_MATCHES_NOTHING = auto()

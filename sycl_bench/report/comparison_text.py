@@ -7,9 +7,11 @@ from dataclasses import dataclass
 
 from rich.cells import cell_len, chop_cells
 
+from sycl_bench.errors import Exit
 from sycl_bench.judge.verdicts import FAILING, PASSING, UNDECIDED, Verdict
 from sycl_bench.report import units
 from sycl_bench.report.account import Account, Entry, ratio_cell, ratio_heading, word
+from sycl_bench.report.colours import Colour, painted
 from sycl_bench.report.layout import WIDTH
 from sycl_bench.report.verdict_table import (
     LABEL_HEADINGS,
@@ -22,13 +24,16 @@ from sycl_bench.report.verdict_table import (
 from sycl_bench.text import printable
 
 _LONGEST = 2000
-_NARROWEST_NAME = 12
-_RED, _GREEN, _YELLOW, _CYAN, _PLAIN = "\x1b[1;31m", "\x1b[32m", "\x1b[33m", "\x1b[36m", "\x1b[0m"
-_COLOURS: Mapping[Verdict | None, str] = {
-    **dict.fromkeys(FAILING, _RED),
-    **dict.fromkeys(PASSING, _GREEN),
-    **dict.fromkeys(UNDECIDED, _YELLOW),
-    Verdict.ACCEPTED: _CYAN,
+_COLOURS: Mapping[Verdict | None, Colour] = {
+    **dict.fromkeys(FAILING, Colour.RED),
+    **dict.fromkeys(PASSING, Colour.GREEN),
+    **dict.fromkeys(UNDECIDED, Colour.YELLOW),
+    Verdict.ACCEPTED: Colour.CYAN,
+}
+_CONCLUSION_COLOURS: Mapping[Exit | None, Colour] = {
+    Exit.FAILED: Colour.RED,
+    Exit.FINE: Colour.GREEN,
+    Exit.UNDECIDED: Colour.YELLOW,
 }
 
 
@@ -49,6 +54,7 @@ class _Table:
     rows: Sequence[tuple[str | None, Entry]]
     cells: Sequence[Sequence[str]]
     named: bool
+    """If so, each row's name follows its cells, and takes whatever width it needs."""
 
     @property
     def widths(self) -> list[int]:
@@ -61,6 +67,8 @@ class _Table:
 def as_text(account: Account, coloured: bool = False) -> str:
     tables, footnotes, omitted = _fitted(account)
     lines = list(_wrapped("", f"{account.conclusion}: {account.tally}"))
+    if coloured:
+        lines[0] = painted(lines[0], account.conclusion, _CONCLUSION_COLOURS.get(account.status))
     for table in tables:
         lines += ["", *_lines(table, coloured)]
     notes = [*label_notes(account.entries), *omitted, *account.notes]
@@ -119,7 +127,7 @@ def _table(
     ratios = ratio_heading(levels)
     if not columns.spaces:
         ratios = ratios.replace("confidence", "level")
-    headings = ["verdict", *(["name"] if named else LABEL_HEADINGS), ratios, *sides]
+    headings = ["verdict", *(() if named else LABEL_HEADINGS), ratios, *sides]
     cells = [shown(headings, "raw", "threshold", "")]
     rows = list(in_sections(entries))
     for _, entry in rows:
@@ -128,8 +136,7 @@ def _table(
         if not columns.spaces:
             ratio = ratio.replace(", ", ",").replace(" [", "[")
             amounts = [amount.replace(" ", "") for amount in amounts]
-        names = [entry.name] if named else label_cells(entry)
-        first = [word(entry.verdict), *names, ratio, *amounts]
+        first = [word(entry.verdict), *(() if named else label_cells(entry)), ratio, *amounts]
         is_told = columns.threshold or entry.threshold_percent is None
         own = "" if is_told or entry.threshold == usual_threshold else entry.threshold
         mark = footnotes.mark(entry, f"threshold {own}" if own else "")
@@ -139,30 +146,25 @@ def _table(
 
 def _lines(table: _Table, coloured: bool) -> Iterator[str]:
     gap = 2 if table.excess(gap=2) <= 0 else 1
-    widths, left = table.widths, 2 if table.named else 1 + len(LABEL_HEADINGS)
-    if table.named and table.excess(gap) > 0:
-        widths[1] = max(widths[1] - table.excess(gap), _NARROWEST_NAME)
+    widths, left = table.widths, 1 if table.named else 1 + len(LABEL_HEADINGS)
 
-    def laid_out(cells: Sequence[str]) -> list[str]:
-        lead = cells[0].ljust(widths[0] + gap)
-        if table.named and cell_len(cells[1]) > widths[1]:
-            # A long name stands above its figures, so that it can be copied whole.
-            return [*_wrapped(lead, cells[1]), *laid_out(["", "", *cells[2:]])]
+    def laid_out(cells: Sequence[str], name: str) -> str:
         padded = []
         for index, (cell, width) in enumerate(zip(cells, widths, strict=True)):
             padding = " " * (width - cell_len(cell))
             flush_left = index < left or index == len(cells) - 1
-            padded.append(cell + padding if flush_left else padding + cell)
-        return list(_wrapped(lead, (" " * gap).join(padded[1:]).rstrip()))
+            if width:
+                padded.append(cell + padding if flush_left else padding + cell)
+        if table.named:
+            padded.append(printable(name))
+        return (" " * gap).join(padded)
 
-    yield from laid_out(table.cells[0])
+    yield laid_out(table.cells[0], "name")
     for (title, entry), cells in zip(table.rows, table.cells[1:], strict=True):
         if title:
             yield from ("", *_wrapped("", title))
-        first, *others = laid_out(cells)
-        if coloured and entry.verdict in _COLOURS:
-            first = _COLOURS[entry.verdict] + cells[0] + _PLAIN + first.removeprefix(cells[0])
-        yield from (first, *others)
+        line = laid_out(cells, entry.name)
+        yield painted(line, cells[0], _COLOURS.get(entry.verdict)) if coloured else line
 
 
 def _clipped(text: str) -> str:

@@ -8,8 +8,10 @@ from typing import Any
 
 from rich.cells import cell_len, chop_cells
 
-from sycl_bench.judge.history.series import Change, History, Series
+from sycl_bench.judge.history.series import Change, Failed, History, Series, Setting
+from sycl_bench.model import RowId
 from sycl_bench.report import labels, sentences, units
+from sycl_bench.report.colours import Colour, painted
 from sycl_bench.report.layout import WIDTH
 from sycl_bench.stats.changes import FEWEST_RUNS
 from sycl_bench.text import printable
@@ -20,20 +22,35 @@ def as_json(history: History) -> str:
         "runs": history.runs,
         "empty_runs": history.empty_runs,
         "series": [_series_as_json(series) for series in history.series],
+        "failures": [_failed_as_json(each) for each in history.failures],
     }
     return json.dumps(document, indent=2, allow_nan=False)
 
 
-def _series_as_json(series: Series) -> dict[str, Any]:
+def _row_as_json(row: RowId, setting: Setting) -> dict[str, Any]:
     return {
-        "name": series.name,
-        "params": dict(series.id.params),
-        "device": series.setting.device,
-        "backend": series.setting.backend,
-        "adapter": series.setting.adapter,
-        "stubbed": series.setting.stubbed,
-        "pinned": series.setting.pinned,
-        "interpreter": series.setting.interpreter,
+        "name": row.name,
+        "params": dict(row.params),
+        "device": setting.device,
+        "backend": setting.backend,
+        "adapter": setting.adapter,
+        "stubbed": setting.stubbed,
+        "pinned": setting.pinned,
+        "interpreter": setting.interpreter,
+    }
+
+
+def _failed_as_json(failed: Failed) -> dict[str, Any]:
+    return _row_as_json(failed.failure.id, failed.setting) | {
+        "runs": failed.count,
+        "last_date": failed.date.isoformat(),
+        "message": failed.failure.message,
+        "measured_since": failed.measured_since,
+    }
+
+
+def _series_as_json(series: Series) -> dict[str, Any]:
+    return _row_as_json(series.id, series.setting) | {
         "metric": series.metric.name,
         "unit": series.unit,
         "higher_is_better": series.metric.higher_is_better,
@@ -59,7 +76,7 @@ def _change_as_json(change: Change) -> dict[str, Any]:
     }
 
 
-def as_text(history: History) -> str:
+def as_text(history: History, coloured: bool = False) -> str:
     """The answer first; then for each setting the series that moved, and those that did not."""
     settings: defaultdict[str, list[Series]] = defaultdict(list)
     for series in history.series:
@@ -67,10 +84,15 @@ def as_text(history: History) -> str:
     lines = list(_wrapped(_headline(history)))
     if jumped := sum(series.jump is not None for series in history.series):
         lines.append(f"The newest run jumped in {jumped} series, which is not yet confirmed.")
+    if history.failures:
+        lines += ["", "Failed:"]
+    for each in history.failures:
+        where = f" on {labels.setting(each.setting)}" if len(settings) > 1 else ""
+        lines += _wrapped(f"{each.failure.name}{where}: {failure_text(each)}", indent=2)
     for setting, members in sorted(settings.items()):
         if setting or len(settings) > 1:
             lines += ["", *_wrapped(f"On {setting or 'an unnamed device'}:")]
-        lines += _setting(members)
+        lines += _setting(members, coloured)
     if any(series.setting.stubbed for series in history.series):
         lines += ["", *_wrapped(sentences.STUB_WARNING)]
     return "\n".join(lines)
@@ -92,12 +114,12 @@ def _headline(history: History) -> str:
     return f"{read}: {changes} in {changed} of {len(history.series)} series; drift in {drifting}."
 
 
-def _setting(members: Sequence[Series]) -> Iterator[str]:
+def _setting(members: Sequence[Series], coloured: bool) -> Iterator[str]:
     steady, short = [], []
     for series in members:
         if series.changes or series.drift or series.jump:
             yield ""
-            yield from _moved(series)
+            yield from _moved(series, coloured)
         elif len(series.points) < FEWEST_RUNS:
             short.append(series)
         else:
@@ -110,22 +132,29 @@ def _setting(members: Sequence[Series]) -> Iterator[str]:
             yield from _wrapped(f"{series.name}: {_state(series)}", indent=2)
 
 
-def _moved(series: Series) -> Iterator[str]:
+def _moved(series: Series, coloured: bool) -> Iterator[str]:
     yield from _wrapped(series.name)
     yield from _wrapped(_state(series), indent=2)
     for change in series.changes:
-        yield from _change(series, change)
+        yield from _change(series, change, coloured)
     if series.jump:
-        yield from _change(series, series.jump)
+        yield from _change(series, series.jump, coloured)
         level = figure_text(series, series.stretches[-1].last)
         yield from _wrapped(f"not yet confirmed: the level is still {level}", indent=20)
     if series.drift:
-        yield f"  {'drift':16}  {_size(series, series.drift)}  in all, steps left out"
+        line = f"  {'drift':16}  {_size(series, series.drift)}  in all, steps left out"
+        yield _with_colour(line, series, series.drift) if coloured else line
 
 
-def _change(series: Series, change: Change) -> Iterator[str]:
+def _with_colour(line: str, series: Series, ratio: float) -> str:
+    colour = Colour.RED if is_worse(series, ratio) else Colour.GREEN
+    return painted(line, direction(series, ratio), colour)
+
+
+def _change(series: Series, change: Change, coloured: bool) -> Iterator[str]:
     size = _size(series, change.ratio)
-    yield from _wrapped(f"{change.date:%Y-%m-%d %H:%M}  {size}  {commits_text(change)}", indent=2)
+    first, *rest = _wrapped(f"{change.date:%Y-%m-%d %H:%M}  {size}  {commits_text(change)}", 2)
+    yield from (_with_colour(first, series, change.ratio) if coloured else first, *rest)
     if change.differences:
         yield from _wrapped(labels.differences(change), indent=20)
 
@@ -133,6 +162,12 @@ def _change(series: Series, change: Change) -> Iterator[str]:
 def _state(series: Series) -> str:
     newest, runs = series.points[-1], labels.count(len(series.points), "run")
     return f"{figure_text(series, newest.value)} on {newest.date:%Y-%m-%d}, {runs}"
+
+
+def failure_text(failed: Failed) -> str:
+    since = "measured again since" if failed.measured_since else "not measured since"
+    when = f"in {labels.count(failed.count, 'run')}, last on {failed.date:%Y-%m-%d}, and {since}"
+    return f"{when}: {failed.failure.message}" if failed.failure.message else when
 
 
 def figure_text(series: Series, value: float) -> str:

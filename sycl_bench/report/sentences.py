@@ -112,6 +112,9 @@ _WORDS: Mapping[Why, str] = {
         "once this run is in the history, the [[rows]] table for '{subject}' accepts as much "
         "again. Give it `since`, or remove it then"
     ),
+    Why.NOTHING_BEFORE: (
+        "`since` has no effect on {subject}, which has too few comparable runs before {head}"
+    ),
     Why.RULE_EXPIRED: "the [[rows]] table for '{subject}' expired after {head}",
     Why.RULE_MATCHES_NOTHING: "the [[rows]] pattern '{subject}' matches no row",
     Why.ONLY_MATCHES_NOTHING: (

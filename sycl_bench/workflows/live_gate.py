@@ -67,7 +67,8 @@ class LiveGate:
                     open_rows = {each.id for each in outcome.comparisons if each.pairs_wanted}
                     if outcome.exit_status is Exit.FAILED:
                         most_pairs = min(most_pairs, max(1.5 * pairs, _PAIRS_OF_A_FAILED_GATE))
-                    self.tell(f"Pair {pairs} of processes: {len(open_rows)} rows undecided")
+                    noun = "row" if len(open_rows) == 1 else "rows"
+                    self.tell(f"Pair {pairs} of processes: {len(open_rows)} {noun} undecided")
                 if self.clock() - began + 1.5 * seconds_a_pair > budget_seconds:
                     break
         except KeyboardInterrupt:

@@ -86,3 +86,9 @@ def test_a_file_that_records_no_date_is_dated_by_its_name(tmp_path, name, date):
     path.write_text("TestCase,Mean,Median,StdDev,Min,Max,Type\nA(x=1),2,2,1%,1,3,[CPU],[us]\n")
     (run,) = read_folder(tmp_path, print)
     assert str(run.date) == f"{date}+00:00"
+
+
+def test_runs_of_one_date_follow_the_numbers_in_their_names(tmp_path):
+    for number in (10, 2):
+        save(tmp_path / f"run{number}.json", timed(0, 1, commit=f"c{number}"))
+    assert [run.commit for run in read_folder(tmp_path, print)] == ["c2", "c10"]

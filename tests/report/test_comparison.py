@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
+from sycl_bench.errors import Exit
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Policy, Verdict
 from sycl_bench.model import Route
@@ -45,12 +46,21 @@ def everywhere(text):
     return Account("Regression", (entry,), (f"Note: {text}",), text, text)
 
 
-def test_text_gives_the_verdict_first_and_keeps_another_tools_long_name_whole():
-    summary, _, heading, name, figures, steady, *_ = render(ACCOUNT, Format.TEXT).splitlines()
-    assert summary == "Regression: 1 slower, 1 same, 1 not judged"
-    assert heading.split()[:3] == ["verdict", "name", "ratio"] and name.split() == ["slower", NAME]
-    assert " ".join(figures.split()) == "1.080 [1.070, 1.090] 2.00 us 2.20 us"
-    assert steady.split()[:3] == ["same", "steady", "1.000"]
+def test_text_gives_the_verdict_first_and_another_tools_name_after_aligned_figures():
+    assert render(ACCOUNT, Format.TEXT).splitlines()[:6] == [
+        "Regression: 1 slower, 1 same, 1 not judged",
+        "",
+        "verdict     ratio [95% interval]     base     head    raw  threshold       name",
+        f"slower      1.080 [1.070, 1.090]  2.00 us  2.20 us  1.100         3%       {NAME}",
+        "same        1.000 [0.990, 1.010]  2.00 us  2.20 us  1.100         3%       steady",
+        "not judged                     -        -        -      -          -  (1)  floor",
+    ]
+
+
+def test_a_name_of_any_length_is_neither_wrapped_nor_cut():
+    name = "SubmitKernel in order, " * 200 + "with completion"
+    account = Account("", (Entry(name, {}, Verdict.SAME, "", 1.0, **FIGURES),))
+    assert render(account, Format.TEXT).splitlines()[-1].endswith(f"3%  {name}")
 
 
 def our_account(base=None, head=None):
@@ -91,6 +101,19 @@ def test_colour_changes_nothing_but_the_verdicts():
     coloured = render(our_account(), Format.TEXT, coloured=True)
     assert coloured.count("\x1b[1;31mslower\x1b[0m") == 3
     assert re.sub(r"\x1b\[[\d;]+m", "", coloured) == render(our_account(), Format.TEXT)
+
+
+@pytest.mark.parametrize(
+    ("status", "headline"),
+    [
+        (Exit.FAILED, "\x1b[1;31mSo\x1b[0m: "),
+        (Exit.FINE, "\x1b[32mSo\x1b[0m: "),
+        (Exit.UNDECIDED, "\x1b[33mSo\x1b[0m: "),
+        (None, "So: "),
+    ],
+)
+def test_the_headline_has_the_colour_of_the_gates_verdict(status, headline):
+    assert render(Account("So", (), status=status), Format.TEXT, coloured=True).startswith(headline)
 
 
 @pytest.mark.parametrize("format", [Format.TEXT, Format.MARKDOWN])
@@ -134,9 +157,11 @@ def test_printable_spells_out_what_a_terminal_would_obey():
 
 @quick
 @given(hostile)
-def test_text_is_printable_and_fits_100_columns(text):
-    lines = render(everywhere(text), Format.TEXT).split("\n")
-    assert all(line.isprintable() and cell_len(line) <= 100 for line in lines)
+def test_text_is_printable_with_one_line_a_row_and_the_rest_in_100_columns(text):
+    headline, _, heading, row, gap, *notes = render(everywhere(text), Format.TEXT).split("\n")
+    assert heading.isprintable() and row.isprintable() and not gap
+    assert row.endswith(printable(text).rstrip())
+    assert all(line.isprintable() and cell_len(line) <= 100 for line in (headline, *notes))
 
 
 @quick
@@ -164,7 +189,8 @@ def test_a_section_title_stays_text(text):
     entry = Entry("", {}, Verdict.SLOWER, label=ShortLabel(text, "in-order", "no", text))
     account = Account("Regression", (entry,))
     lines = render(account, Format.TEXT).split("\n")
-    assert all(line.isprintable() and cell_len(line) <= 100 for line in lines)
+    assert all(line.isprintable() for line in lines)
+    assert all(cell_len(line) <= 100 for line in lines[3:-2])
     html = MarkdownIt("commonmark").enable("table").render(render(account, Format.MARKDOWN))
     assert html.count("<tr>") == 3 and not re.search("<img|<a |</details", html)
 

@@ -48,6 +48,13 @@ def test_a_speed_up_of_ten_percent_reads_faster(route):
     assert found.count("faster") >= 0.98 * len(found)
 
 
+@pytest.mark.parametrize(("rows", "counted"), [(1, "1 row"), (2, "2 rows")])
+def test_progress_counts_the_undecided_rows(rows, counted):
+    lines = []
+    LiveGate(noisy(rows=rows), Policy(), lines.append).run(budget_seconds=0)
+    assert lines == [f"Pair 1 of processes: {counted} undecided"]
+
+
 def test_too_few_pairs_are_inconclusive_however_well_they_agree():
     outcome = told(gate(noisy(spread=1e-5), Policy(), budget=4))
     assert verdicts(outcome) == ["inconclusive"]

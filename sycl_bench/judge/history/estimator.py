@@ -10,8 +10,8 @@ from sycl_bench.judge.estimators.calm import NEIGHBOUR, one_was_disturbed
 from sycl_bench.judge.estimators.floor_ratios import drift
 from sycl_bench.judge.estimators.recorded import allowance_percent
 from sycl_bench.judge.evidence import Evidence, Noise, plain_look
-from sycl_bench.judge.history.build import point_of
 from sycl_bench.judge.history.noise import noise_of
+from sycl_bench.judge.history.points import point_of
 from sycl_bench.judge.history.prediction import Prediction, predict
 from sycl_bench.judge.history.series import Point, Series
 from sycl_bench.judge.matching import Pair

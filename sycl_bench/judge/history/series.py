@@ -1,11 +1,12 @@
 """A history: one metric of one row a series, followed through many runs."""
 
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date, datetime
 from typing import TYPE_CHECKING
 
 from sycl_bench.judge.matching import Reading
-from sycl_bench.model import Metric, Reason, Route, RowId, System
+from sycl_bench.model import Failure, Metric, Reason, Route, RowId, Run, System
 
 if TYPE_CHECKING:  # Every output has labels for these records, and few need numpy.
     from sycl_bench.stats.changes import Stretch
@@ -76,6 +77,8 @@ class Series:
     """The ratio by which the series moved slowly, steps left out. None where it did not."""
     jump: Change | None = None
     """Set where the last runs are clearly off the level, and too few to confirm a change."""
+    last_before: Mapping[date, Reading] = field(default_factory=dict)
+    """What was `latest` when each of the marked days began."""
 
     @property
     def name(self) -> str:
@@ -89,6 +92,19 @@ class Series:
 
 
 @dataclass(frozen=True)
+class Failed:
+    """A row that failed in one or more runs. The first four fields are of the last of them."""
+
+    failure: Failure
+    setting: Setting
+    run: Run
+    """Emptied of rows."""
+    date: datetime
+    count: int = 1
+    measured_since: bool = False
+
+
+@dataclass(frozen=True)
 class History:
     series: tuple[Series, ...]
     """By name."""
@@ -97,3 +113,5 @@ class History:
     empty_runs: int = 0
     first_date: datetime | None = None
     last_date: datetime | None = None
+    failures: tuple[Failed, ...] = ()
+    """Newest first."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from sycl_bench.judge.history.series import Change, History, Series
 from sycl_bench.report import labels, sentences
-from sycl_bench.report.history import commits_text, direction, figure_text, is_worse
+from sycl_bench.report.history import commits_text, direction, failure_text, figure_text, is_worse
 from sycl_bench.report.html import timelines, words
 from sycl_bench.report.html.page import Cell, Facts, Page, Section, Table, Tile, Tone
 from sycl_bench.stats.changes import FEWEST_RUNS
@@ -50,6 +50,7 @@ def history_page(history: History, skipped: Sequence[str] = ()) -> Page:
                 charts=[timelines.timeline(s) for s in ranked if timelines.can_draw(s)],
                 charts_at_first=CHARTS_AT_FIRST,
             ),
+            Section("Failed", table=_failures(history)),
             Section("Not yet confirmed", table=_changes(jumps)),
             Section("Changes", table=_changes(changes)),
             Section("All series", table=_series(ranked)),
@@ -68,6 +69,8 @@ def _other_causes(changes: _Changes, noun: str) -> Iterator[str]:
 
 
 def _warnings(history: History, skipped: Sequence[str]) -> Iterator[str]:
+    if failing := sum(not each.measured_since for each in history.failures):
+        yield f"{labels.count(failing, 'row')} failed and gave no figure after that; see “Failed”."
     if skipped:
         yield f"{labels.count(len(skipped), 'file')} skipped; see “Setup”."
     if any(series.setting.stubbed for series in history.series):
@@ -136,6 +139,17 @@ def _changes(changes: _Changes) -> Table:
         for series, change in sorted(changes, key=lambda each: each[1].date, reverse=True)
     ]
     return Table(["name", "date", "direction", "change", "commits"], rows, kind_column=2)
+
+
+def _failures(history: History) -> Table:
+    rows = [
+        [
+            Cell(each.failure.name, remarks=[labels.setting(each.setting)]),
+            Cell(failure_text(each), tone=Tone.PLAIN if each.measured_since else Tone.BAD),
+        ]
+        for each in history.failures
+    ]
+    return Table(["name", "failed"], rows)
 
 
 def _series(ranked: Sequence[Series]) -> Table:
