@@ -34,6 +34,12 @@ def test_a_runtime_with_no_direct_path_skips_those_rows(tmp_path):
     assert "no direct path" in skip["message"]
 
 
+def test_the_oldest_runtime_takes_the_level_zero_stub(tmp_path):
+    document = run(tmp_path, *ONE_PAIR, *LEVEL_ZERO_STUB, "--runtime=2025.3.3")
+    assert document["sycl_bench"]["adapter"] == "level_zero_v2"
+    assert route(rows(document)[HANDLER]) == (True, False)
+
+
 @needs_valgrind
 def test_instructions_show_that_the_handler_grew_between_releases():
     done = cli(*COUNTED, "--base-runtime=2026.0.0", status=1)

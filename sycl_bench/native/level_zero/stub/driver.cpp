@@ -36,6 +36,14 @@ ZE_CALL zeLoaderInit() {
   return ZE_RESULT_SUCCESS;
 }
 
+// The adapters of runtime 2025.3 find no driver unless the loader has this call. A real loader
+// drops the drivers that do not start, and says whether its tables must then be read again.
+// These are the parameters of loader 1.18 and later, as the version below claims.
+ZE_CALL zelLoaderDriverCheck(uint32_t, void *, void *, void *, bool *tables_changed, bool) {
+  *tables_changed = false;
+  return ZE_RESULT_SUCCESS;
+}
+
 // There is no tracing layer.
 extern "C" __attribute__((visibility("default"))) Handle zeLoaderGetTracingHandle() {
   return nullptr;
