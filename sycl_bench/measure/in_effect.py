@@ -23,6 +23,7 @@ from sycl_bench.model import Library
 from sycl_bench.native.cxxflags import PREVIEW, CxxFlags
 from sycl_bench.protocol.messages import Inspect
 from sycl_bench.runtime.find import Runtime
+from sycl_bench.runtime.spaces import without_space
 
 _RUNTIME_LIBRARY = re.compile(r"lib(sycl|sycl-preview|ur_\w+|umf)\.so")
 _LIBRARY_VARIABLES = {"LD_PRELOAD": (), "UR_ADAPTERS_FORCE_LOAD": ()}
@@ -94,7 +95,8 @@ def _listed(variable: str, variables: Mapping[str, str], inherited: bool) -> lis
     text = variables.get(variable, os.environ.get(variable, "") if inherited else "")
     separators = r"[:\s]" if variable == "LD_PRELOAD" else "[:,]"
     # The dynamic linker alone can expand $LIB and its like.
-    return [name for name in re.split(separators, text) if name and "$" not in name]
+    names = [name for name in re.split(separators, text) if name and "$" not in name]
+    return list(map(without_space, names)) if variable == "OCL_ICD_FILENAMES" else names
 
 
 def _check_library(

@@ -4,7 +4,7 @@ import math
 import os
 import platform
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib.util import find_spec
@@ -26,8 +26,16 @@ from sycl_bench.native.module import CORE, PROBE, WORKER, Module
 from sycl_bench.protocol.batches import Device, Fault
 from sycl_bench.protocol.messages import Prepare
 from sycl_bench.runtime.environment import SELECTOR, device_filter, users_cpu_driver
-from sycl_bench.runtime.find import SUPPORTED, Runtime, default_runtime, runtime_at
+from sycl_bench.runtime.find import (
+    SUPPORTED,
+    Runtime,
+    default_runtime,
+    embedded_driver,
+    how_to_install,
+    runtime_at,
+)
 from sycl_bench.runtime.install import NO_NUMBA_DPEX, NUMBA_DPEX, resolve_runtime
+from sycl_bench.runtime.spaces import has_space
 
 _KERNEL = CATALOGUE["kernel"]
 _PLAIN_LAUNCH = PlannedRow(
@@ -221,7 +229,7 @@ def missing_for(row: PlannedRow) -> str | None:
     if row.job.worker is WorkerKind.NUMBA_DPEX and not NUMBA_DPEX.complete:
         return NO_NUMBA_DPEX
     if (package := row.job.package) and find_spec(package) is None:
-        return f"{package} is not installed; run: pip install {package}"
+        return f"{package} is not installed; {how_to_install(package)}"
     return None
 
 
@@ -268,18 +276,43 @@ def _why_no_start(fault: Fault, starter: Starter, kind: WorkerKind) -> str:
             f"runtime {runtime.release} in {runtime.prefix} does not start in a {kind} worker "
             f"({SUPPORTED} are supported): {fault}"
         )
-    remedy = "give --device one of them, as BACKEND:TYPE[:INDEX]"
-    if selector := environment.get(SELECTOR):
-        remedy = f"{SELECTOR}={selector} limits the choice: change or unset it"
-    elif starter.stubbed and starter.device_filter != starter.stubbed.stub_device:
-        remedy = f"the stub driver stands in for {starter.stubbed.stub_device}"
-    elif not starter.stubbed and backend_to_stub(starter.device_filter).stub_needs_no_device:
-        remedy += ", or add --driver stub, which needs none"
-    elif str(fault) == "none" and (own := users_cpu_driver(environment)):
+    wanted = starter.device_filter or environment.get(SELECTOR)
+    remedy = _remedy_for_no_device(starter, found_others=str(fault) != "none")
+    return f"no SYCL device matches {wanted}; found: {fault}; {remedy}"
+
+
+def _remedy_for_no_device(starter: Starter, found_others: bool) -> str:
+    if selector := starter.environment.get(SELECTOR):
+        return f"{SELECTOR}={selector} limits the choice: change or unset it"
+    backend = backend_to_stub(starter.device_filter)
+    if starter.stubbed and starter.device_filter != backend.stub_device:
+        return f"the stub driver stands in for {backend.stub_device}"
+    if starter.stubbed and backend.stub_needs_no_device:
+        return (
+            f"the {backend.title} adapter of runtime {starter.runtime.release} did not accept the "
+            f"stub driver: choose another --runtime ({SUPPORTED} are supported)"
+        )
+    choose = "give --device one of them, as BACKEND:TYPE[:INDEX]"
+    if backend.stub_needs_no_device:
+        real = choose if found_others else f"install a GPU's {backend.title} driver"
+        return f"{real}, or add --driver stub, which needs none"
+    return choose if found_others else _remedy_for_no_cpu(starter.environment)
+
+
+def _remedy_for_no_cpu(environment: Mapping[str, str]) -> str:
+    own = users_cpu_driver(environment)
+    driver = own or embedded_driver()
+    if driver is None:
+        return f"for the CPU driver, {how_to_install('intel-opencl-rt')}"
+    remedy = f"the CPU driver {driver} did not load: install it again"
+    if own:
         remedy = (
             f"{own} in OCL_ICD_FILENAMES did not load: put the libraries that it needs on "
             "LD_LIBRARY_PATH, or take it out to use the bundled driver"
         )
-    elif str(fault) == "none":
-        remedy = "install the CPU driver with: pip install intel-opencl-rt"
-    return f"no SYCL device matches {starter.device_filter or selector}; found: {fault}; {remedy}"
+    if driver.is_absolute() and has_space(driver):
+        remedy += (
+            ". Its path holds a space, so it runs from a temporary copy: if that folder is "
+            "mounted noexec, set TMPDIR to another"
+        )
+    return remedy

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from sycl_bench.runtime.find import embedded_driver
+from sycl_bench.runtime.spaces import without_space
 
 SELECTOR = "ONEAPI_DEVICE_SELECTOR"
 
@@ -20,9 +21,11 @@ def joined(*parts: str | Path | None) -> str:
 
 def driver_variables(environment: Mapping[str, str], driver: Path | None) -> dict[str, str]:
     """Add `driver` after the user's own. The wheel's own .icd file holds only a placeholder."""
-    if driver is None or users_cpu_driver(environment):
-        return {}
-    return {"OCL_ICD_FILENAMES": joined(environment.get("OCL_ICD_FILENAMES"), driver)}
+    names = environment.get("OCL_ICD_FILENAMES", "").split(os.pathsep)
+    if driver and not users_cpu_driver(environment):
+        names.append(str(driver))
+    listed = joined(*map(without_space, names))
+    return {"OCL_ICD_FILENAMES": listed} if listed else {}
 
 
 def runtime_environment(

@@ -35,6 +35,15 @@ class Runtime:
         return self.prefix / "lib"
 
 
+def how_to_install(*packages: str) -> str:
+    """Advice that also holds for a uv tool, whose environment pip does not reach."""
+    added = " ".join(f"--with {package}" for package in packages)
+    return (
+        f"run `uv tool install {added} .` in sycl-bench's checkout if it is a uv tool, "
+        f"or else `pip install {' '.join(packages)}` in its environment"
+    )
+
+
 def check_platform() -> None:
     if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
         raise UsageError(
@@ -66,8 +75,8 @@ def default_runtime() -> Runtime:
     library = _installed_file("intel-sycl-rt", "libsycl.so")
     if library is None:
         raise UsageError(
-            "no SYCL runtime is installed, so this install only reads results. To measure, install "
-            "sycl-bench again with intel-sycl-rt and intel-opencl-rt"
+            "no SYCL runtime is installed, so this install only reads results. To measure, "
+            + how_to_install("intel-sycl-rt", "intel-opencl-rt")
         )
     return runtime_at(library.parent.parent)
 

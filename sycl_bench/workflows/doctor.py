@@ -11,7 +11,7 @@ from sycl_bench.measure.callgrind import find_valgrind
 from sycl_bench.measure.options import Options
 from sycl_bench.measure.testbed import Testbed
 from sycl_bench.native.compilers import host_compiler
-from sycl_bench.runtime.find import check_platform
+from sycl_bench.runtime.find import check_platform, how_to_install
 from sycl_bench.runtime.install import NO_NUMBA_DPEX, NUMBA_DPEX, resolve_runtime
 
 
@@ -79,4 +79,4 @@ def _package(name: str) -> str:
     try:
         return version(name)
     except PackageNotFoundError:
-        raise UsageError(f"--case {name} needs it; run: pip install {name}") from None
+        raise UsageError(f"--case {name} needs it; {how_to_install(name)}") from None

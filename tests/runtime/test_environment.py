@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,8 @@ import pytest
 from sycl_bench.errors import UsageError
 from sycl_bench.runtime.cache import Entry, Kind
 from sycl_bench.runtime.environment import device_filter, runtime_environment
+from sycl_bench.runtime.find import embedded_driver
+from tests.support import BRIEF, ONE_PAIR, cli
 
 DRIVER = Path("/venv/lib/libintelocl.so")
 
@@ -23,6 +26,21 @@ def test_the_users_own_cpu_driver_replaces_ours(tmp_path):
     own.touch()
     environment = runtime_environment({"OCL_ICD_FILENAMES": str(own)}, tmp_path, DRIVER)
     assert environment["OCL_ICD_FILENAMES"] == str(own)
+
+
+@pytest.mark.device
+def test_the_cpu_driver_runs_from_a_path_with_a_space(tmp_path):
+    driver, folder = embedded_driver(), tmp_path / "my tools"
+    folder.mkdir()
+    copy = Path(shutil.copy(driver, folder))
+    for neighbour in set(driver.parent.iterdir()) - {driver}:
+        (folder / neighbour.name).symlink_to(neighbour)
+    (tmp_path / "temporary").mkdir()
+    variables = {"OCL_ICD_FILENAMES": str(copy), "TMPDIR": str(tmp_path / "temporary")}
+    variables["LD_LIBRARY_PATH"] = str(driver.parent)
+    assert "direct, bypass" in cli("run", *BRIEF, *ONE_PAIR, variables=variables).stdout
+    assert not list((tmp_path / "temporary").iterdir())
+    copy.unlink()
 
 
 def test_the_cpu_is_the_default_unless_a_selector_is_set():
