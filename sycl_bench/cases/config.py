@@ -17,6 +17,7 @@ from sycl_bench.cases.expand import Selection
 from sycl_bench.cases.flags import check_flags
 from sycl_bench.cases.schema import Table, describe
 from sycl_bench.cases.settings import Config, Settings, View
+from sycl_bench.cases.shipped import shipped_configs
 from sycl_bench.cases.user_kernels import KernelTable, user_case
 from sycl_bench.cases.user_loops import LoopTable, loop_case
 from sycl_bench.errors import UsageError, unknown
@@ -85,10 +86,7 @@ def _located(path: Path) -> Path:
     """A bare word that is no file names a shipped config."""
     if path.suffix or len(path.parts) != 1 or (path.exists() and not path.is_dir()):
         return path
-    # A wheel holds them in the package, and a checkout beside it.
-    package = Path(__file__).parents[1]
-    folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
-    shipped = {file.stem: file for file in sorted(folder.glob("*.toml"))}
+    shipped = shipped_configs()
     if path.name not in shipped:
         fault = unknown("shipped config", path.name, shipped)
         raise UsageError(printable(f"{path}: no such file, and an {fault}"))

@@ -28,14 +28,19 @@ def list_entries() -> None:
 
 
 @command.command(cls=GroupedOptions, epilog=examples("cache", ["add 2026.0.0"]))
-def add(what: Annotated[str, typer.Argument(metavar="numba-dpex|VERSION")]) -> None:
+def add(
+    what: Annotated[str, typer.Argument(metavar="numba-dpex|VERSION", help="What to install.")],
+) -> None:
     """Install numba-dpex's environment, or a runtime such as 2026.0.0."""
     print(install_numba_dpex() if what == NUMBA_DPEX.name else resolve_runtime(what).prefix)
 
 
 @command.command(cls=GroupedOptions, epilog=examples("cache", ["clear"]))
 def clear(
-    names: Annotated[list[str] | None, typer.Argument(metavar="[KIND|NAME]...")] = None,
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[KIND|NAME]...", help="As `cache list` shows them."),
+    ] = None,
 ) -> None:
     """Remove everything, or the kinds and entries named as in the list. What is in use stays."""
     entries = cache.entries()

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated
 
+from sycl_bench.cases.shipped import shipped_configs
 from sycl_bench.cli.help import Panel, option
 from sycl_bench.errors import UsageError
 from sycl_bench.model import Why
@@ -19,6 +20,7 @@ ConfigOption = Annotated[
         Panel.ROWS,
         "FILE|NAME",
         "A TOML file of cases and [[rows]], or a shipped one such as quick or full.",
+        offered=shipped_configs,
     ),
 ]
 OnlyOption = Annotated[

@@ -62,7 +62,7 @@ COMMANDS = {
         (
             "--base-runtime 2026.0.0 --config quick",
             "--head-cxxflags=-DFAST_PATH --metric instructions",
-            "--base-command 'old/bench --benchmark_out={output}' --head-command 'new/bench ...'",
+            "--base-command 'old/bench -o {output}' --head-command 'new/bench -o {output}'",
             "base.json head.json --config rows.toml --junit gate.xml",
             "--history nightly/ head.json --only '*SubmitKernel*'",
         ),

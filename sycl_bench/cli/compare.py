@@ -19,7 +19,7 @@ from sycl_bench.formats import SUFFIXES
 from sycl_bench.judge.by_flag import compare_by_flag
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Outcome, Policy
-from sycl_bench.model import FLAGS
+from sycl_bench.model import FLAGS, metrics
 from sycl_bench.report.account import describe
 from sycl_bench.report.comparison import Format, render
 from sycl_bench.text import printable
@@ -65,6 +65,7 @@ SavedMetricOption = Annotated[
         "NAME",
         "What to judge first: time, completion, instructions, or any figure that files hold.",
         "--metric",
+        offered=metrics.TABLE.keys,
     ),
 ]
 SameMachineOption = Annotated[
@@ -86,6 +87,7 @@ def command(
             Panel.JUDGING,
             "FLAG",
             f"Within one file, on against off: {', '.join(FLAGS)}.",
+            offered=lambda: FLAGS,
         ),
     ] = None,
     config: ConfigOption = None,

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from sycl_bench.cli.help import Panel, option
 from sycl_bench.errors import UsageError, unknown
 from sycl_bench.files import check_writable, write_atomically
 from sycl_bench.launcher.layout import DTYPES, Layout, Slot
@@ -21,7 +22,9 @@ _ARGUMENT = re.compile(r"(?:(?P<mark>local|strided):)?(?P<type>\w+)(?P<axes>\[:(
 def command(
     source: Annotated[Path, typer.Argument(metavar="FILE.py", help="It is run, as an import.")],
     kernel: Annotated[str, typer.Argument(metavar="KERNEL", help="A @numba_dpex.kernel in it.")],
-    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="The SPIR-V.")],
+    output: Annotated[
+        Path, option(Panel.OUTPUT, "FILE", "Where to write the SPIR-V.", "-o", "--output")
+    ],
     arg: Annotated[
         list[str],
         typer.Option(

@@ -10,6 +10,7 @@ import typer
 
 from sycl_bench.cases.case import PlannedRow
 from sycl_bench.cases.flags import parse_flags, split_setting
+from sycl_bench.cases.shipped import shipped_configs
 from sycl_bench.cli import options
 from sycl_bench.cli.choosing import row_filter
 from sycl_bench.cli.compare import (
@@ -45,17 +46,22 @@ SideCompiler = Annotated[str | None, option(Panel.SIDES, "PATH", "This side's --
 SideCxxFlags = Annotated[
     str | None, option(Panel.SIDES, "FLAGS", "This side's compiler flags, after any --cxxflags.")
 ]
-SideConfig = Annotated[Path | None, option(Panel.SIDES, "FILE|NAME", "This side's --config.")]
+SideConfig = Annotated[
+    Path | None, option(Panel.SIDES, "FILE|NAME", "This side's --config.", offered=shipped_configs)
+]
 SideCommand = Annotated[
     str | None,
     option(
         Panel.SIDES,
         "COMMAND",
-        "Gate this program in place of cases. It writes a result file to {output}; "
+        "This side's program, in place of cases. It writes a result file to {output}; "
         "without that word, its wall time is judged.",
     ),
 ]
-SideFlags = Annotated[options.Texts, option(Panel.SIDES, "NAME=on|off", "This side's --flag.")]
+SideFlags = Annotated[
+    options.Texts,
+    option(Panel.SIDES, "NAME=on|off", "This side's --flag.", offered=options.flag_settings),
+]
 SideEnv = Annotated[
     options.Texts,
     option(Panel.SIDES, "NAME=VALUE", "A variable for this side's workers or command."),
@@ -74,7 +80,10 @@ def command(
     context: typer.Context,
     files: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[BASE HEAD]", help="Saved files, or folders of shards."),
+        typer.Argument(
+            metavar="[[BASE] HEAD]",
+            help="Saved files, or folders of shards. With --history, HEAD alone.",
+        ),
     ] = None,
     history: Annotated[
         Path | None, option(Panel.JUDGING, "DIR", "Judge one HEAD file against these past runs.")

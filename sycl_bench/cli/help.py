@@ -1,7 +1,7 @@
 """The layout of help."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
 from typing import Any
 
@@ -24,7 +24,17 @@ class Panel(StrEnum):
     OUTPUT = "Output"
 
 
-def option(panel: Panel, metavar: str | None, text: str, *names: str, **settings: Any) -> Any:
+def option(
+    panel: Panel,
+    metavar: str | None,
+    text: str,
+    *names: str,
+    offered: Callable[[], Iterable[str]] | None = None,
+    **settings: Any,
+) -> Any:
+    """A shell completes the value from `offered`. Where none of that fits, it offers files."""
+    if offered:
+        settings["autocompletion"] = lambda: list(offered())
     return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, **settings)
 
 

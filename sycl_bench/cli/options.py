@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from sycl_bench.cases.case import PlannedRow
+from sycl_bench.cases.catalogue import CATALOGUE
 from sycl_bench.cases.expand import Expansion, Selection, expand, shard
 from sycl_bench.cases.flags import Flags, given_flags
 from sycl_bench.cases.request import select
@@ -45,17 +46,24 @@ def _positive(value: float | None) -> float | None:
     return value
 
 
+def flag_settings() -> list[str]:
+    return [f"{flag}={value}" for flag in FLAGS for value in ("on", "off")]
+
+
 def seconds_option(text: str) -> object:
     return option(Panel.MEASURING, "SECONDS", text, callback=_positive)
 
 
-CaseOption = Annotated[Texts, option(Panel.ROWS, "NAME", "A case to measure. Repeatable.")]
+CaseOption = Annotated[
+    Texts, option(Panel.ROWS, "NAME", "A case to measure. Repeatable.", offered=CATALOGUE.keys)
+]
 FlagOption = Annotated[
     Texts,
     option(
         Panel.ROWS,
         "NAME=on|off",
         f"Fix one of the flags {', '.join(FLAGS)}. Those left unset go both ways. Repeatable.",
+        offered=flag_settings,
     ),
 ]
 ParamOption = Annotated[
@@ -92,6 +100,7 @@ MetricOption = Annotated[
         "NAME",
         "What a gate judges first: time, completion, or instructions, which valgrind counts.  "
         "[default: time]",
+        offered=_MEASURABLE.keys,
     ),
 ]
 PinOption = Annotated[

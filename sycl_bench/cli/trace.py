@@ -10,6 +10,7 @@ from sycl_bench.backends.known import raw_api
 from sycl_bench.cases.expand import Selection, expand
 from sycl_bench.cli import options
 from sycl_bench.cli.choosing import row_filter
+from sycl_bench.cli.help import Panel, option
 from sycl_bench.errors import Exit
 from sycl_bench.files import check_writable, write_atomically
 from sycl_bench.measure.passes import observe_routes
@@ -23,7 +24,9 @@ from sycl_bench.report.trace import Traced, render_trace
 
 
 def command(
-    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="The trace.")],
+    output: Annotated[
+        Path, option(Panel.OUTPUT, "FILE", "Where to write the trace.", "-o", "--output")
+    ],
     config: options.ConfigOption = None,
     case: options.CaseOption = None,
     flag: options.FlagOption = None,

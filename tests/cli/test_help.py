@@ -40,7 +40,18 @@ def test_version_is_the_installed_one(call):
     assert call("--version") == (0, f"sycl-bench {version('sycl-bench')}\n", "")
 
 
-@pytest.mark.parametrize(("typed", "offered"), [("ga", "gate"), ("gate --on", "--only")])
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("ga", "gate"),
+        ("gate --on", "--only"),
+        ("run --config qu", "quick"),
+        ("run --case pipe", "pipeline"),
+        ("run --metric ins", "instructions"),
+        ("gate --head-flag events=of", "events=off"),
+        ("compare --by no", "no_handler"),
+    ],
+)
 def test_a_shell_gets_completions(call, monkeypatch, typed, offered):
     monkeypatch.setenv("_SYCL_BENCH_COMPLETE", "complete_bash")
     monkeypatch.setenv("COMP_WORDS", f"sycl-bench {typed}")
