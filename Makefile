@@ -106,7 +106,7 @@ bench-report: setup
 	$(BIN)/python -m tools.report_speed $(INPUTS)
 
 bench-noise: setup
-	$(BIN)/python -m tools.real_noise $(FOLDER)
+	$(BIN)/python -m tools.real_noise $(FOLDER) $(if $(REVERSE),--reverse)
 
 numba-dpex: setup
 	$(BIN)/sycl-bench cache add numba-dpex

@@ -33,9 +33,12 @@ def main(
     ),
     start: Annotated[int, typer.Option(min=1, help="The first head, counting from 0.")] = 1,
     stop: Annotated[int | None, typer.Option(help="The first head to leave out.")] = None,
+    reverse: Annotated[bool, typer.Option(help="Let time run backwards.")] = False,
     verbose: Annotated[bool, typer.Option(help="Name the rows that held a gate up.")] = False,
 ) -> None:
     runs = oldest_first(list(read_folder(folder, _warn))) if folder else nights(130, rows=150)
+    if reverse:
+        runs = [replace(run, date=other.date) for run, other in zip(runs[::-1], runs, strict=True)]
     heads = [i for i in range(len(runs))[start:stop] if _same_code(runs[i - 1], runs[i])]
     pairs: Counter[Exit] = Counter()
     histories: Counter[Exit] = Counter()
