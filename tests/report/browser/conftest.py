@@ -26,7 +26,9 @@ def browsers():
 @pytest.fixture(scope="session")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pages")
-    (folder / "elsewhere.html").write_text('<!doctype html><meta charset="utf-8"><p>Elsewhere')
+    # A click may leave the page. `evaluate` fails when the page is gone before it has answered.
+    back = '<button onclick="history.back()">Back</button>'
+    (folder / "elsewhere.html").write_text(f'<!doctype html><meta charset="utf-8">{back}')
     return folder
 
 

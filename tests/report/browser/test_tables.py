@@ -74,7 +74,7 @@ def test_filters_and_the_theme_outlast_leaving_and_reloading(visit):
     found = kept(table, "events")
     assert len(found) == 4
     visit("elsewhere")
-    for come_back in (lambda: tab.evaluate("history.back()"), tab.reload):
+    for come_back in (tab.get_by_role("button", name="Back").click, tab.reload):
         come_back()
         table.locator("output", has_text="4 of 11").wait_for()
         assert table.locator("input").input_value() == "events" and names(table) == found
