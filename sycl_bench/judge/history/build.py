@@ -119,10 +119,13 @@ def _by_row(
         row_id = in_program(each.failure.id, each.run.program, shared)
         failure = replace(each.failure, id=row_id)
         by_row[align(row_id), each.setting].append(replace(each, failure=failure))
+    of_row, of_family = defaultdict(list), defaultdict(list)
+    for series in known:
+        setting = setting_of(series.latest.run)
+        of_row[align(series.id), setting].append(series)
+        of_family[series.id.family, setting].append(series)
     for (row_id, setting), (last, *earlier) in by_row.items():
-        alike = [series for series in known if setting_of(series.latest.run) == setting]
-        own = [series for series in alike if align(series.id) == row_id]
         # compute-benchmarks fails a whole test, whose rows may each have a label.
-        own = own or [series for series in alike if series.id.family == row_id.name]
+        own = of_row[row_id, setting] or of_family[row_id.name, setting]
         measured_since = any(series.points[-1].date > last.date for series in own)
         yield replace(last, count=1 + len(earlier), measured_since=measured_since)
