@@ -14,9 +14,10 @@ def absent_shards(runs: Sequence[Run]) -> list[tuple[int, int]]:
     return [(k, total) for total in totals for k in range(1, total + 1) if (k, total) not in held]
 
 
-def lacks_shards(runs: Sequence[Run], other_side: Sequence[Run]) -> bool:
+def lack_shards(base: Sequence[Run], head: Sequence[Run]) -> bool:
     """One shard may be gated against the same shard of the other side."""
-    return len({run.shard for run in (*runs, *other_side)}) > 1 and bool(absent_shards(runs))
+    one_shard = len({run.shard for run in (*base, *head)}) == 1
+    return not one_shard and any(map(absent_shards, (base, head)))
 
 
 def gaps(runs: Sequence[Run], side: str) -> Iterator[Reason]:

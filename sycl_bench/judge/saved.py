@@ -22,18 +22,19 @@ def compare_runs(base: Sequence[Run], head: Sequence[Run], policy: Policy) -> Ou
         return _different_tools(base, head)
     old, new = by_job(base, policy), by_job(head, policy)
     both = [job for job in new if job in old]
-    if both and is_matrix(new):
+    head_is_matrix, base_is_matrix = is_matrix(new), bool(both) and is_matrix(old)
+    if both and head_is_matrix:
         each_job = for_one_job(policy, [*base, *head])
         outcome = joined({job: _one_job(old.get(job, []), new[job], each_job) for job in new})
-    elif both and is_matrix(old):
+    elif base_is_matrix:
         outcome = _one_job([run for job in both for run in old[job]], head, policy)
     else:
         outcome = _one_job(base, head, policy)
-    if not (is_matrix(new) or (both and is_matrix(old))):
+    if not (head_is_matrix or base_is_matrix):
         return outcome
     # One job may be gated against a base of many, but a matrix must be judged whole.
     alone = (*_lacking("base", new, old), *_lacking("head", old, new))
-    incomplete = outcome.incomplete or (is_matrix(new) and bool(alone))
+    incomplete = outcome.incomplete or (head_is_matrix and bool(alone))
     return replace(outcome, notes=(*alone, *outcome.notes), incomplete=incomplete)
 
 
@@ -56,13 +57,11 @@ def _one_job(base: Sequence[Run], head: Sequence[Run], policy: Policy) -> Outcom
     matching, pooling = keep_reruns(match(base, head), policy.same_machine)
     outcome = compare(matching, estimate, policy)
     gaps = (*coverage.gaps(base, "base"), *coverage.gaps(head, "head"))
-    lacks_shards = coverage.lacks_shards(base, head) or coverage.lacks_shards(head, base)
+    notes = (*gaps, *stale, *pooling, *outcome.notes, *_slow_floor(outcome))
     return replace(
         outcome,
-        notes=tuple(
-            dict.fromkeys((*gaps, *stale, *pooling, *outcome.notes, *_slow_floor(outcome)))
-        ),
-        incomplete=lacks_shards or is_cut_short(head),
+        notes=tuple(dict.fromkeys(notes)),
+        incomplete=coverage.lack_shards(base, head) or is_cut_short(head),
     )
 
 
