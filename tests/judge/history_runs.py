@@ -5,6 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
+from sycl_bench.cli.history import chosen_history
+from sycl_bench.judge.verdicts import Policy
 from sycl_bench.model import Route, Row, RowId, Run, System, metrics
 from tests.saved_runs import counts, other
 from tools.made_up import sampled
@@ -58,3 +60,7 @@ def timings(levels, **options):
 
 def on(a_run, **system):
     return replace(a_run, system=replace(a_run.system, **system))
+
+
+def build_history(runs):
+    return chosen_history(runs, Policy())

@@ -4,12 +4,21 @@ from datetime import UTC, datetime, timedelta, timezone
 import numpy as np
 import pytest
 
-from sycl_bench.judge.history.build import build_history
 from sycl_bench.model import metrics
 from sycl_bench.report.labels import differences
 from sycl_bench.stats.ratios import paired
 from tests import saved_runs
-from tests.judge.history_runs import START, counted, foreign, on, row, run, timed, timings
+from tests.judge.history_runs import (
+    START,
+    build_history,
+    counted,
+    foreign,
+    on,
+    row,
+    run,
+    timed,
+    timings,
+)
 
 
 def kernel(history):

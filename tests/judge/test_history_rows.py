@@ -7,14 +7,13 @@ import pytest
 
 from sycl_bench.cli.history import chosen_history
 from sycl_bench.errors import Exit, UsageError
-from sycl_bench.judge.history.build import build_history
 from sycl_bench.judge.history.gate import compare_with_history
 from sycl_bench.judge.verdicts import Policy
 from sycl_bench.model import Failure, RowId, Status
 from sycl_bench.model.patterns import RowFilter
 from sycl_bench.report.history import as_json, as_text
 from sycl_bench.report.html.history_page import history_page
-from tests.judge.history_runs import foreign, noisy, on, run
+from tests.judge.history_runs import build_history, foreign, noisy, on, run
 from tests.saved_runs import other, told
 
 

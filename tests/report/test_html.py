@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 from sycl_bench.cli.main import main
 from sycl_bench.formats.writer import write_run
-from sycl_bench.judge.history.build import build_history
 from sycl_bench.model import Route
 from sycl_bench.report.html import curves, embedding, history_page, overview
 from sycl_bench.report.html.axes import drawable
@@ -20,6 +19,7 @@ from sycl_bench.report.html.measured import gather
 from sycl_bench.report.html.page import render
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.html.run_page import run_page
+from tests.judge.history_runs import build_history
 from tests.report.html_runs import costing, everything, foreign, instructions, plots, stepping, tags
 from tests.saved_runs import DATE, row, run, timed
 from tools import browser, readme_chart

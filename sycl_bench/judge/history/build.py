@@ -6,24 +6,15 @@ from dataclasses import replace
 from datetime import date
 
 from sycl_bench.judge.comparable import build_differences
-from sycl_bench.judge.history.gathering import Followed, Gathering, Key, Part
+from sycl_bench.judge.history.gathering import Gathering, Key, Part
 from sycl_bench.judge.history.points import setting_of
 from sycl_bench.judge.history.series import Change, Failed, History, Point, Series
 from sycl_bench.judge.namesakes import in_program
-from sycl_bench.model import Metric, Reason, Row, RowId, Run, Why, aligner
+from sycl_bench.model import Reason, RowId, Why, aligner
 from sycl_bench.model.identity import namer
 from sycl_bench.stats.changes import find_shape
 
 SMALLEST_CHANGE_PERCENT, SMALLEST_EXACT_CHANGE_PERCENT = 1.0, 0.2
-
-
-def main_metric(row: Row) -> Iterable[Metric]:
-    return [row.metric]
-
-
-def build_history(runs: Iterable[Run], followed: Followed = main_metric) -> History:
-    gathering = Gathering(runs, followed)
-    return history_of(gathering, gathering.in_several_programs())
 
 
 def history_of(
