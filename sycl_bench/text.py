@@ -1,4 +1,4 @@
-"""Text from a file, made safe to show."""
+"""Text for people to read: a file's, made safe to show, and nouns after a number."""
 
 
 def printable(text: str) -> str:
@@ -11,3 +11,13 @@ def printable(text: str) -> str:
 def printable_lines(text: str) -> str:
     """Like `printable`, but line breaks stay."""
     return "\n".join(printable(line) for line in text.split("\n"))
+
+
+def plural(noun: str, number: float) -> str:
+    if abs(number) == 1:
+        return noun
+    return noun + ("es" if noun.endswith(("ch", "ss")) else "s")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {plural(noun, number)}"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from sycl_bench.judge.verdicts import FAILING, Verdict
-from sycl_bench.report import labels, units
+from sycl_bench.report import units
 from sycl_bench.report.account import Account, Entry, ratio_cell, ratio_heading, word
 from sycl_bench.report.verdict_table import (
     LABEL_HEADINGS,
@@ -14,7 +14,7 @@ from sycl_bench.report.verdict_table import (
     label_cells,
     label_notes,
 )
-from sycl_bench.text import printable
+from sycl_bench.text import counted, printable
 
 MOST_BYTES = 65_000
 """GitHub refuses a comment of more than 65,536 characters."""
@@ -40,7 +40,7 @@ def as_markdown(account: Account) -> str:
     shown = _tables(account, changed, room)
     folded = _tables(account, rest, room - _size(shown))
     if folded:
-        summary = labels.count(len(rest), "other row" if changed else "row")
+        summary = counted(len(rest), "other row" if changed else "row")
         folded = f"<details><summary>{summary}</summary>\n\n{folded}\n\n</details>"
     return "\n\n".join(filter(None, (title, shown, notes, folded))) + "\n"
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 
 from sycl_bench.judge.verdicts import Breakdown, Part
 from sycl_bench.model import Metric, metrics
-from sycl_bench.report import labels
+from sycl_bench.text import counted, plural
 
 _MOST_FUNCTIONS = (10, 5)
 _MOST_CALLERS = (4, 2)
@@ -76,7 +76,7 @@ def _lines(breakdown: Breakdown, if_gone: str, if_new: str) -> Iterator[str]:
         rest = parts[len(shown) :]
         if amount := round(sum(part.change for part in rest), digits):
             rests.append(len(lines))
-            others = labels.count(len(rest), "other function")
+            others = counted(len(rest), "other function")
             lines.append((amount, f"{'by' if metric in _CALLED else 'in'} {others} that {verb}"))
     if amount := round(breakdown.unlisted, digits):
         rests.append(len(lines))
@@ -95,7 +95,7 @@ def _lines(breakdown: Breakdown, if_gone: str, if_new: str) -> Iterator[str]:
 def _amount(amount: float, metric: Metric) -> str:
     number = f"{amount:+,.1f}".removesuffix(".0")
     if metric in _NOUNS:
-        return f"{number} {_NOUNS[metric]}{'' if abs(amount) == 1 else 's'}"
+        return f"{number} {plural(_NOUNS[metric], amount)}"
     return f"{number} in libc" if metric in _IN_LIBC else number
 
 

@@ -14,7 +14,7 @@ from sycl_bench.report import labels, sentences, units
 from sycl_bench.report.colours import Colour, painted
 from sycl_bench.report.layout import WIDTH
 from sycl_bench.stats.changes import FEWEST_RUNS
-from sycl_bench.text import printable
+from sycl_bench.text import counted, printable
 
 
 def as_json(history: History) -> str:
@@ -99,7 +99,7 @@ def as_text(history: History, coloured: bool = False) -> str:
 
 
 def _headline(history: History) -> str:
-    read = labels.count(history.runs, "run")
+    read = counted(history.runs, "run")
     if history.empty_runs:
         read += f" ({history.empty_runs} empty)"
     if history.first_date and history.last_date:
@@ -108,7 +108,7 @@ def _headline(history: History) -> str:
         return f"{read}: no figures to follow."
     if all(len(series.points) < FEWEST_RUNS for series in history.series):
         return f"{read}: too few to find a change."
-    changes = labels.count(sum(len(series.changes) for series in history.series), "change")
+    changes = counted(sum(len(series.changes) for series in history.series), "change")
     changed = sum(bool(series.changes) for series in history.series)
     drifting = sum(series.drift is not None for series in history.series)
     return f"{read}: {changes} in {changed} of {len(history.series)} series; drift in {drifting}."
@@ -160,13 +160,13 @@ def _change(series: Series, change: Change, coloured: bool) -> Iterator[str]:
 
 
 def _state(series: Series) -> str:
-    newest, runs = series.points[-1], labels.count(len(series.points), "run")
+    newest, runs = series.points[-1], counted(len(series.points), "run")
     return f"{figure_text(series, newest.value)} on {newest.date:%Y-%m-%d}, {runs}"
 
 
 def failure_text(failed: Failed) -> str:
     since = "measured again since" if failed.measured_since else "not measured since"
-    when = f"in {labels.count(failed.count, 'run')}, last on {failed.date:%Y-%m-%d}, and {since}"
+    when = f"in {counted(failed.count, 'run')}, last on {failed.date:%Y-%m-%d}, and {since}"
     return f"{when}: {failed.failure.message}" if failed.failure.message else when
 
 

@@ -68,7 +68,3 @@ def setting(of: Setting) -> str:
 
 def differences(change: Change) -> str:
     return "; ".join(f"{each.subject} {each.base} -> {each.head}" for each in change.differences)
-
-
-def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or f'{noun}s'}"

@@ -9,6 +9,7 @@ from sycl_bench.judge.summary import Line, summarise
 from sycl_bench.model import Metric, Row, Run, metrics, spell
 from sycl_bench.report import labels, sentences, units
 from sycl_bench.report.layout import aligned, paragraph
+from sycl_bench.text import counted
 
 TIME_HEADINGS = ("submit", "complete", "vs floor", "saves", "direct / handler")
 COUNT_HEADINGS = {
@@ -50,7 +51,7 @@ def _heading(run: Run) -> str:
         parts.append(f"built with {system.cxxflags}")
     if run.rows:
         processes = max(len(row.samples()) for row in run.rows)
-        parts.append(labels.count(processes, "process", "processes"))
+        parts.append(counted(processes, "process"))
     return paragraph(", ".join(parts))
 
 
@@ -179,7 +180,7 @@ def problems(run: Run) -> Iterator[str]:
     for skip in run.skipped:
         skipped[skip.id.family, skip.message] += 1
     for (case, message), count in skipped.items():
-        yield paragraph(f"Skipped {labels.count(count, f'{case} row')}: {message}")
+        yield paragraph(f"Skipped {counted(count, f'{case} row')}: {message}")
     for failure in run.failures:
         yield paragraph(f"{failure.status}: {failure.name}: {failure.message}")
     if run.interrupted:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from sycl_bench.judge.estimators.floor_ratios import MACHINE_DRIFT
 from sycl_bench.model import Reason, Why, spell
+from sycl_bench.text import plural
 
 STUB_WARNING = (
     "Measured on a stub driver, so no kernel ran. A difference in nanoseconds carries over to a "
@@ -180,7 +181,7 @@ def phrase(reason: Reason) -> str:
         base=spell(reason.base),
         head=spell(reason.head),
         amount=reason.amount,
-        pairs="pair" if reason.amount == 1 else "pairs",
+        pairs=plural("pair", reason.amount),
         left_out=_LEFT_OUT.get(reason.subject),
     )
 

@@ -12,7 +12,7 @@ from sycl_bench.report.layout import WIDTH, aligned, paragraph
 from sycl_bench.report.records_output import as_csv, as_json
 from sycl_bench.report.short_label import short_label
 from sycl_bench.report.verdict_table import LABEL_HEADINGS, label_cells
-from sycl_bench.text import printable
+from sycl_bench.text import counted, printable
 
 _LEADING_FUNCTIONS = 3
 _LONGEST_HEADING = 16
@@ -90,7 +90,7 @@ def sweep_text(sweep: Sweep, names: Sequence[str]) -> str:
 def _summary(sweep: Sweep, names: Sequence[str]) -> str:
     places = grouped((step for each in sweep.courses for step in each.steps), lambda s: s.after)
     clauses = [
-        f"{labels.count(len(steps), 'row')} stepped at {names[place]}"
+        f"{counted(len(steps), 'row')} stepped at {names[place]}"
         for place, steps in sorted(places.items())
     ]
     if not clauses:
@@ -101,7 +101,7 @@ def _summary(sweep: Sweep, names: Sequence[str]) -> str:
         "stayed undecided": sum(bool(each.undecided) for each in sweep.courses),
         "failed": len({each.id for run in sweep.runs for each in run.failures}),
     }
-    clauses += [f"{labels.count(rows, 'row')} {verb}" for verb, rows in troubles.items() if rows]
+    clauses += [f"{counted(rows, 'row')} {verb}" for verb, rows in troubles.items() if rows]
     return "; ".join(clauses)
 
 
@@ -173,7 +173,7 @@ def _row_notes(sweep: Sweep, names: Sequence[str]) -> Iterator[str]:
     gaps = ((place, why, course) for course in sweep.courses for place, why in _gaps(course))
     for (place, why), alike in grouped(gaps, lambda gap: gap[:2]).items():
         (_, _, course), *others = alike
-        rows = labels.count(len(alike), "row") if others else course.id.name
+        rows = counted(len(alike), "row") if others else course.id.name
         yield f"On {names[place]}, {rows}: {why}"
     steps = (step for course in sweep.courses for step in course.steps)
     if any(len(_told(step).details) > _LEADING_FUNCTIONS for step in steps):

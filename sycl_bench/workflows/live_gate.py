@@ -14,6 +14,7 @@ from sycl_bench.judge.matching import match
 from sycl_bench.judge.verdicts import Outcome, Policy, Verdict
 from sycl_bench.model import Reason, RowId, Run, Why
 from sycl_bench.stats.sequential import is_planned
+from sycl_bench.text import plural
 
 DEFAULT_BUDGET_SECONDS = 55.0
 _PAIRS_OF_A_FAILED_GATE = 15
@@ -67,7 +68,7 @@ class LiveGate:
                     open_rows = {each.id for each in outcome.comparisons if each.pairs_wanted}
                     if outcome.exit_status is Exit.FAILED:
                         most_pairs = min(most_pairs, max(1.5 * pairs, _PAIRS_OF_A_FAILED_GATE))
-                    noun = "row" if len(open_rows) == 1 else "rows"
+                    noun = plural("row", len(open_rows))
                     self.tell(f"Pair {pairs} of processes: {len(open_rows)} {noun} undecided")
                 if self.clock() - began + 1.5 * seconds_a_pair > budget_seconds:
                     break

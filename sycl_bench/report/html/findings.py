@@ -10,6 +10,7 @@ from sycl_bench.report.grouping import grouped
 from sycl_bench.report.html import words
 from sycl_bench.report.html.measured import PYTHON_CASES, Measured
 from sycl_bench.report.html.page import Tile, Tone
+from sycl_bench.text import counted
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Saving:
 def headline(measured: Measured) -> str:
     found = _savings(measured)
     if not found:
-        measured_rows = labels.count(len(measured.lines), "benchmark")
+        measured_rows = counted(len(measured.lines), "benchmark")
         return (
             f"{measured_rows} from {measured.runs[0].tool}"
             if measured.lines
@@ -82,7 +83,7 @@ def tiles(measured: Measured) -> Iterator[Tile]:
 
 def warnings(measured: Measured) -> Iterator[str]:
     if failures := sum(len(run.failures) for run in measured.runs):
-        yield f"{labels.count(failures, 'row')} failed; see “Not measured”."
+        yield f"{counted(failures, 'row')} failed; see “Not measured”."
     if any(run.system.stubbed for run in measured.runs):
         yield sentences.STUB_WARNING
     yield from map(sentences.sentence, coverage.gaps(measured.runs, "this run"))

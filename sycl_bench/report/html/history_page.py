@@ -9,6 +9,7 @@ from sycl_bench.report.history import commits_text, direction, failure_text, fig
 from sycl_bench.report.html import timelines, words
 from sycl_bench.report.html.page import Cell, Facts, Page, Section, Table, Tile, Tone
 from sycl_bench.stats.changes import FEWEST_RUNS
+from sycl_bench.text import counted
 
 CHARTS_AT_FIRST = 24
 MOST_FINDINGS = 4
@@ -64,15 +65,15 @@ def _other_causes(changes: _Changes, noun: str) -> Iterator[str]:
         subjects = dict.fromkeys(each.subject for change in mixed for each in change.differences)
         yield (
             f"The {' or the '.join(subjects)} changed too at {len(mixed):,} of "
-            f"{labels.count(len(changes), noun)}, so there the commit may not be the cause."
+            f"{counted(len(changes), noun)}, so there the commit may not be the cause."
         )
 
 
 def _warnings(history: History, skipped: Sequence[str]) -> Iterator[str]:
     if failing := sum(not each.measured_since for each in history.failures):
-        yield f"{labels.count(failing, 'row')} failed and gave no figure after that; see “Failed”."
+        yield f"{counted(failing, 'row')} failed and gave no figure after that; see “Failed”."
     if skipped:
-        yield f"{labels.count(len(skipped), 'file')} skipped; see “Setup”."
+        yield f"{counted(len(skipped), 'file')} skipped; see “Setup”."
     if any(series.setting.stubbed for series in history.series):
         yield sentences.STUB_WARNING
 
@@ -91,7 +92,7 @@ def _size(series: Series, ratio: float | None) -> Cell:
 
 
 def _headline(history: History, changes: int) -> str:
-    runs = labels.count(history.runs, "run")
+    runs = counted(history.runs, "run")
     if not history.series:
         return f"No figures to follow in {runs}"
     if all(len(series.points) < FEWEST_RUNS for series in history.series):
@@ -101,7 +102,7 @@ def _headline(history: History, changes: int) -> str:
     if not changes:
         return f"No change in {len(history.series):,} series over {runs}"
     changed = sum(bool(series.changes) for series in history.series)
-    return f"{labels.count(changes, 'change')} in {changed:,} of {len(history.series):,} series"
+    return f"{counted(changes, 'change')} in {changed:,} of {len(history.series):,} series"
 
 
 def _jumps(jumps: _Changes) -> Iterator[str]:

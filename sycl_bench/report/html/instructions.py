@@ -13,6 +13,7 @@ from sycl_bench.report.html.charts import Mark, Panel, Rows, Style
 from sycl_bench.report.html.measured import Measured
 from sycl_bench.report.html.page import Cell, Chart, Section, Table
 from sycl_bench.report.html.palette import Colour
+from sycl_bench.text import counted
 
 MOST_ROWS = 30
 MOST_FUNCTIONS = 8
@@ -115,7 +116,7 @@ def _bars(ranked: Sequence[str], routes: Sequence[Mapping[str, float]]) -> dict[
         else:
             bars[f"{len(names)} more in {scope}" if len(names) > 1 else names[0]] = names
     if rest:
-        bars[labels.count(len(rest), "other function")] = rest
+        bars[counted(len(rest), "other function")] = rest
     return bars
 
 

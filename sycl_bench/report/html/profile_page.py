@@ -10,6 +10,7 @@ from sycl_bench.report.html.charts import Mark, Panel, Rows, Style
 from sycl_bench.report.html.page import Cell, Chart, Facts, Page, Section, Table, Tile, Tone
 from sycl_bench.report.html.words import ROUTE_COLOURS
 from sycl_bench.report.profile import words
+from sycl_bench.text import counted
 
 _CHARTED_LINES = 15
 
@@ -23,7 +24,7 @@ def profile_page(advised: Advised) -> Page:
     tally = profile.tally
     return Page(
         context,
-        f"{words.counted(tally.count, 'submission')} took "
+        f"{counted(tally.count, 'submission')} took "
         f"{words.share(tally.seconds, profile.seconds)} of the run",
         [headline, *findings],
         words.notes(profile),
@@ -33,7 +34,7 @@ def profile_page(advised: Advised) -> Page:
 
 
 def _tile(route: Route, tally: Tally, profile: Profile) -> Tile:
-    detail = words.counted(tally.count, "submission")
+    detail = counted(tally.count, "submission")
     if tally.later_count:
         detail += f", {words.each(tally)} each"
     tone = Tone.UNSURE if route.scheduler else Tone.PLAIN if route.handler else Tone.GOOD
@@ -85,7 +86,7 @@ def _charts(profile: Profile) -> list[Chart]:
             tally.seconds,
             Style(ROUTE_COLOURS[route], str(route)),
             text=words.time(totals[name]),
-            details=[f"{route}: {words.counted(tally.count, 'submission')}, {words.time(tally)}"],
+            details=[f"{route}: {counted(tally.count, 'submission')}, {words.time(tally)}"],
         )
         for route in profile.by_route()
         for name in names

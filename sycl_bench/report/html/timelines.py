@@ -16,6 +16,7 @@ from sycl_bench.report.html.charts import Json, Plot
 from sycl_bench.report.html.page import Chart, slug
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.html.rows import upright
+from sycl_bench.text import counted
 
 _LOG_RATIO = 3
 """Runs that span more get a logarithmic axis, on which an outlier flattens the others less."""
@@ -63,7 +64,7 @@ def timeline(series: Series) -> Chart:
     newest = series.points[-1]
     parts = (
         f"Newest: {figure_text(series, newest.value)} on {newest.date:%Y-%m-%d}",
-        labels.count(len(series.points), "run"),
+        counted(len(series.points), "run"),
         f"drift {size(series, series.drift)}" if series.drift else "",
         "higher is better" if series.metric.higher_is_better else "",
         description(series),
@@ -79,7 +80,7 @@ def _besides(change: Change) -> str:
 
 def _notes(series: Series) -> Iterator[str]:
     if earlier := len(series.changes[:-_MOST_NOTES]):
-        yield f"{labels.count(earlier, 'earlier change')}: see the table."
+        yield f"{counted(earlier, 'earlier change')}: see the table."
     yield from (sentence(series, change) for change in series.changes[-_MOST_NOTES:])
     if series.jump:
         yield jump_sentence(series, series.jump)

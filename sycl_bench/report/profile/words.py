@@ -20,6 +20,7 @@ from sycl_bench.model.profile import (
 )
 from sycl_bench.report import units
 from sycl_bench.runtime.find import SUPPORTED
+from sycl_bench.text import counted
 
 _NAMED_PLACES = 3
 _CHANGES = {
@@ -77,11 +78,6 @@ _GAPS = {
     Gap.OTHER_RUNTIME: "The program loaded {runtime} in place of the one that --runtime names. It "
     "is linked to another major version, or its RPATH wins.",
 }
-
-
-def counted(count: int, noun: str) -> str:
-    plural = "es" if noun.endswith(("ch", "ss")) else "s"
-    return f"{count:,} {noun}{'' if count == 1 else plural}"
 
 
 def share(part: float, whole: float) -> str:
