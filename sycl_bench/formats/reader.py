@@ -19,6 +19,7 @@ from sycl_bench.formats import (
     pytest_json,
 )
 from sycl_bench.formats.fields import FormatError
+from sycl_bench.formats.run_numbers import locate
 from sycl_bench.model import OUR_TOOL, Run
 from sycl_bench.model.run import named_apart
 from sycl_bench.text import printable
@@ -36,8 +37,9 @@ _FOREIGN = (
 
 
 def read_run(path: Path) -> Run:
-    """Read one file, or raise UsageError naming it and the cause."""
+    """Read one file or saved run number, or raise UsageError naming it and the cause."""
     try:
+        path = locate(path)
         run = _parse(_text(path))
         _check_legible(run)
         return replace(run, source=str(path))
