@@ -8,6 +8,12 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
+def clipped(text: str, most: int) -> str:
+    """Printable, and cut after `most` characters."""
+    text = printable(text[: most + 1])
+    return text if len(text) <= most else f"{text[:most]}..."
+
+
 def printable_lines(text: str) -> str:
     """Like `printable`, but line breaks stay."""
     return "\n".join(printable(line) for line in text.split("\n"))

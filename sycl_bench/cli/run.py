@@ -17,8 +17,7 @@ from sycl_bench.errors import Exit
 from sycl_bench.files import check_writable
 from sycl_bench.measure.progress import Progress
 from sycl_bench.model import Run
-from sycl_bench.report.records import KEYS, records
-from sycl_bench.report.records_output import as_csv, as_json
+from sycl_bench.report.records import KEYS, as_csv, as_json, records
 from sycl_bench.report.run_table import render_run
 from sycl_bench.workflows.provenance import with_provenance
 from sycl_bench.workflows.run import measure

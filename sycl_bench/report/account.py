@@ -8,7 +8,8 @@ from sycl_bench.errors import Exit
 from sycl_bench.judge.verdicts import UNDECIDED, Comparison, Finding, Outcome, Verdict
 from sycl_bench.model import Params, Reason, Why, metrics, spell
 from sycl_bench.report import explanation, labels, sentences, units
-from sycl_bench.report.short_label import ShortLabel, short_label
+from sycl_bench.report.labels import ShortLabel, short_label
+from sycl_bench.report.table import joined
 
 _ORDER = (
     Verdict.SLOWER,
@@ -59,7 +60,11 @@ class Entry:
     @property
     def remark(self) -> str:
         direction = "higher is better" if self.higher_is_better else ""
-        return "; ".join(filter(None, (direction, self.reason)))
+        return joined(direction, self.reason)
+
+    @property
+    def is_rescaled(self) -> bool:
+        return self.raw_head is not None and self.head != self.raw_head
 
     @property
     def threshold(self) -> str:
@@ -90,30 +95,12 @@ class Account:
         return sorted(self.entries, key=lambda each: (_ORDER.index(each.verdict), -_size(each)))
 
     @property
-    def has_raw(self) -> bool:
-        return any(entry.raw_ratio is not None for entry in self.entries)
-
-    @property
     def confidences(self) -> set[str]:
         return {units.confidence(entry.confidence) for entry in self.entries if entry.confidence}
 
 
 def word(verdict: Verdict | None) -> str:
     return verdict or "not judged"
-
-
-def ratio_heading(confidences: set[str]) -> str:
-    """Either this or each `ratio_cell` gives an interval's confidence."""
-    if len(confidences) > 1:
-        return "ratio [interval] confidence"
-    return f"ratio [{min(confidences)} interval]" if confidences else "ratio"
-
-
-def ratio_cell(entry: Entry, confidences: set[str]) -> str:
-    cell = units.ratio(entry.ratio, entry.ci)
-    if len(confidences) > 1 and entry.confidence:
-        return f"{cell} {units.confidence(entry.confidence)}"
-    return cell
 
 
 def describe(outcome: Outcome) -> Account:

@@ -1,14 +1,37 @@
-"""A comparison in each output format."""
+"""A comparison in each output format. Text, Markdown and the HTML page share `verdict_table`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from enum import StrEnum
 from functools import partial
 
-from sycl_bench.report.account import Account
-from sycl_bench.report.comparison_junit import as_junit
-from sycl_bench.report.comparison_markdown import as_markdown
-from sycl_bench.report.comparison_text import as_text
-from sycl_bench.report.records_output import as_csv, as_json
+from sycl_bench.errors import Exit
+from sycl_bench.judge.verdicts import FAILING, UNDECIDED, Verdict
+from sycl_bench.model import Why
+from sycl_bench.report import labels, markdown, sentences, units
+from sycl_bench.report.account import Account, Entry, word
+from sycl_bench.report.junit import as_junit
+from sycl_bench.report.layout import LONGEST, fits, painted, paragraph, text_table
+from sycl_bench.report.records import as_csv, as_json
+from sycl_bench.report.table import Cell, Table, TableRow, Tone, grouped, joined, ratio_cell
+from sycl_bench.text import clipped, counted
+
+TONES: Mapping[Verdict | None, Tone] = {
+    **dict.fromkeys(FAILING, Tone.BAD),
+    **dict.fromkeys(UNDECIDED, Tone.UNSURE),
+    Verdict.SAME: Tone.UNCHANGED,
+    Verdict.FASTER: Tone.GOOD,
+    Verdict.ACCEPTED: Tone.ACCEPTED,
+}
+_STATUS_TONES: Mapping[Exit | None, Tone] = {
+    Exit.FAILED: Tone.BAD,
+    Exit.FINE: Tone.GOOD,
+    Exit.UNDECIDED: Tone.UNSURE,
+}
+_CHANGED = FAILING | {Verdict.ACCEPTED, Verdict.FASTER}
+_COMMENT_BYTES = 64_000
+"""GitHub refuses more than 65,536 characters. The rest is for the tags and the counts of rows."""
+_NOTES_BYTES = 8000
 
 
 class Format(StrEnum):
@@ -22,13 +45,118 @@ class Format(StrEnum):
 def render(account: Account, format: Format, coloured: bool = False) -> str:
     """The whole output, ending in a newline."""
     renderers: dict[Format, Callable[[Account], str]] = {
-        Format.TEXT: partial(as_text, coloured=coloured),
-        Format.MARKDOWN: as_markdown,
+        Format.TEXT: partial(_as_text, coloured=coloured),
+        Format.MARKDOWN: _as_markdown,
         Format.JSON: _as_json,
         Format.CSV: _as_csv,
         Format.JUNIT: as_junit,
     }
     return renderers[format](account)
+
+
+def verdict_table(account: Account, entries: Sequence[Entry], by_name: bool) -> Table:
+    """Rows go by their full name, or else by their case, queue, event and route."""
+    levels = account.confidences
+
+    def row(entry: Entry) -> TableRow:
+        label, level = entry.label, entry.confidence if len(levels) > 1 else None
+        cells = [
+            Cell(word(entry.verdict), tone=TONES.get(entry.verdict, Tone.PLAIN)),
+            *([Cell(entry.name)] if by_name else label.cells),
+            ratio_cell(entry.ratio, entry.ci),
+            Cell(units.confidence(level), level) if level else Cell(),
+            _amount(entry.base, entry.unit),
+            replace(_amount(entry.head, entry.unit), mark="*" if entry.is_rescaled else ""),
+            ratio_cell(entry.raw_ratio),
+            Cell(entry.threshold, entry.threshold_percent),
+        ]
+        if by_name:
+            return TableRow(cells, remark=entry.remark, details=entry.details)
+        asked = f"asked for {label.asked_route}" if label.took_another_route else ""
+        remark = joined(entry.remark, asked)
+        return TableRow(cells, label.section or "", remark=remark, details=entry.details)
+
+    interval = f"{min(levels)} interval" if len(levels) == 1 else "interval"
+    columns = [
+        "verdict",
+        *(["name"] if by_name else labels.SHORT_HEADINGS),
+        f"ratio [{interval}]" if levels else "ratio",
+        "confidence",
+        *(("off", "on") if account.flag else (account.base_label, account.head_label)),
+        "raw",
+        "threshold",
+    ]
+    notes = list(_table_notes(entries, by_name))
+    return Table(columns, list(map(row, entries)), notes, 1 if by_name else None, kind_column=0)
+
+
+def _amount(value: float | None, unit: str) -> Cell:
+    return Cell(units.amount(value, unit), value, unit=unit)
+
+
+def _table_notes(entries: Sequence[Entry], by_name: bool) -> Iterator[str]:
+    if any(entry.is_rescaled for entry in entries):
+        yield sentences.RESCALED
+    if not by_name and any(e.label.asked_route and not e.label.route for e in entries):
+        yield "A route in parentheses was not observed: it is the one that the row's flags ask for."
+    if any(
+        entry.label.is_floor or entry.raw_ratio is not None or Why.NO_FLOOR in entry.reason_codes
+        for entry in entries
+    ):
+        yield sentences.FLOOR
+
+
+def _tables(account: Account, entries: Sequence[Entry]) -> list[Table]:
+    """Our cases and other tools' rows have different columns, so each kind has its own table."""
+    kinds = grouped(entries, lambda entry: entry.label.section is None)
+    return [verdict_table(account, rows, by_name) for by_name, rows in kinds.items()]
+
+
+def _as_text(account: Account, coloured: bool) -> str:
+    headline = paragraph(f"{account.conclusion}: {account.tally}")
+    if coloured:
+        tone = _STATUS_TONES.get(account.status, Tone.PLAIN)
+        headline = painted(headline, account.conclusion, tone)
+    tables = (text_table(_narrowed(t), coloured) for t in _tables(account, account.ranked))
+    notes = "\n".join(paragraph(clipped(note, LONGEST)) for note in account.notes)
+    return "\n\n".join(filter(None, (headline, *tables, notes))) + "\n"
+
+
+def _narrowed(table: Table) -> Table:
+    """Give up columns, the least needed first, until the table fits a terminal."""
+    last = len(table.columns) - 1
+    threshold, raw, confidence = last, last - 1, table.columns.index("confidence")
+    for column in (threshold, raw, confidence):
+        if column not in table.filled or fits(table):
+            continue
+        if column == raw:
+            note = "The raw ratios do not fit here; the other formats have them."
+            table = replace(table.without(raw), notes=[*table.notes, note])
+        else:
+            table = table.folded(column)
+    return table
+
+
+def _as_markdown(account: Account) -> str:
+    """A pull-request comment: the verdict, the changed rows, and the other rows folded away."""
+    title = f"**{markdown.prose(account.conclusion)}**: {account.tally}"
+    notes = markdown.bullets(account.notes, _NOTES_BYTES)
+    room = _COMMENT_BYTES - markdown.size(title + notes)
+
+    def fitted(entries: Sequence[Entry]) -> Iterator[str]:
+        nonlocal room
+        for table in _tables(account, entries):
+            text = markdown.markdown_table(table, room)
+            room -= markdown.size(text)
+            yield text
+
+    changed = [entry for entry in account.ranked if entry.verdict in _CHANGED]
+    rest = [entry for entry in account.ranked if entry.verdict not in _CHANGED]
+    blocks = [title, *fitted(changed), notes]
+    if rest:
+        summary = counted(len(rest), "other row" if changed else "row")
+        blocks += [f"<details><summary>{summary}</summary>", *fitted(rest), "</details>"]
+    return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def _as_json(account: Account) -> str:

@@ -6,15 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rich.cells import cell_len, chop_cells
-
 from sycl_bench.judge.history.series import Change, Failed, History, Series, Setting
 from sycl_bench.model import RowId
 from sycl_bench.report import labels, sentences, units
-from sycl_bench.report.colours import Colour, painted
-from sycl_bench.report.layout import WIDTH
+from sycl_bench.report.layout import painted, paragraph
+from sycl_bench.report.table import Tone
 from sycl_bench.stats.changes import FEWEST_RUNS
-from sycl_bench.text import counted, printable
+from sycl_bench.text import counted
+
+FLOOR_NOTE = f"{sentences.FLOOR} 'x floor' is a row's time divided by the floor's."
 
 
 def as_json(history: History) -> str:
@@ -81,21 +81,27 @@ def as_text(history: History, coloured: bool = False) -> str:
     settings: defaultdict[str, list[Series]] = defaultdict(list)
     for series in history.series:
         settings[labels.setting(series.setting)].append(series)
-    lines = list(_wrapped(_headline(history)))
+    lines = [paragraph(_headline(history))]
     if jumped := sum(series.jump is not None for series in history.series):
         lines.append(f"The newest run jumped in {jumped} series, which is not yet confirmed.")
     if history.failures:
         lines += ["", "Failed:"]
     for each in history.failures:
         where = f" on {labels.setting(each.setting)}" if len(settings) > 1 else ""
-        lines += _wrapped(f"{each.failure.name}{where}: {failure_text(each)}", indent=2)
+        lines.append(paragraph(f"{each.failure.name}{where}: {failure_text(each)}", "  "))
     for setting, members in sorted(settings.items()):
         if setting or len(settings) > 1:
-            lines += ["", *_wrapped(f"On {setting or 'an unnamed device'}:")]
+            lines += ["", paragraph(f"On {setting or 'an unnamed device'}:")]
         lines += _setting(members, coloured)
+    if uses_floor(history):
+        lines += ["", paragraph(FLOOR_NOTE)]
     if any(series.setting.stubbed for series in history.series):
-        lines += ["", *_wrapped(sentences.STUB_WARNING)]
+        lines += ["", paragraph(sentences.STUB_WARNING)]
     return "\n".join(lines)
+
+
+def uses_floor(history: History) -> bool:
+    return any(series.against_floor or series.id.is_floor for series in history.series)
 
 
 def _headline(history: History) -> str:
@@ -129,34 +135,33 @@ def _setting(members: Sequence[Series], coloured: bool) -> Iterator[str]:
         if listed:
             yield from ("", title)
         for series in listed:
-            yield from _wrapped(f"{series.name}: {_state(series)}", indent=2)
+            yield paragraph(f"{series.name}: {_state(series)}", "  ")
 
 
 def _moved(series: Series, coloured: bool) -> Iterator[str]:
-    yield from _wrapped(series.name)
-    yield from _wrapped(_state(series), indent=2)
+    yield paragraph(series.name)
+    yield paragraph(_state(series), "  ")
     for change in series.changes:
         yield from _change(series, change, coloured)
     if series.jump:
         yield from _change(series, series.jump, coloured)
         level = figure_text(series, series.stretches[-1].last)
-        yield from _wrapped(f"not yet confirmed: the level is still {level}", indent=20)
+        yield paragraph(f"not yet confirmed: the level is still {level}", " " * 20)
     if series.drift:
         line = f"  {'drift':16}  {_size(series, series.drift)}  in all, steps left out"
         yield _with_colour(line, series, series.drift) if coloured else line
 
 
 def _with_colour(line: str, series: Series, ratio: float) -> str:
-    colour = Colour.RED if is_worse(series, ratio) else Colour.GREEN
-    return painted(line, direction(series, ratio), colour)
+    return painted(line, direction(series, ratio), tone(series, ratio))
 
 
 def _change(series: Series, change: Change, coloured: bool) -> Iterator[str]:
     size = _size(series, change.ratio)
-    first, *rest = _wrapped(f"{change.date:%Y-%m-%d %H:%M}  {size}  {commits_text(change)}", 2)
-    yield from (_with_colour(first, series, change.ratio) if coloured else first, *rest)
+    line = paragraph(f"{change.date:%Y-%m-%d %H:%M}  {size}  {commits_text(change)}", "  ")
+    yield _with_colour(line, series, change.ratio) if coloured else line
     if change.differences:
-        yield from _wrapped(labels.differences(change), indent=20)
+        yield paragraph(labels.differences(change), " " * 20)
 
 
 def _state(series: Series) -> str:
@@ -178,6 +183,10 @@ def figure_text(series: Series, value: float) -> str:
 
 def is_worse(series: Series, ratio: float) -> bool:
     return (ratio > 1) != series.metric.higher_is_better
+
+
+def tone(series: Series, ratio: float) -> Tone:
+    return Tone.BAD if is_worse(series, ratio) else Tone.GOOD
 
 
 def direction(series: Series, ratio: float) -> str:
@@ -202,16 +211,3 @@ def short_commit(commit: str | None) -> str:
     if commit and re.fullmatch(r"[0-9a-f]+", commit):
         return commit[:12]
     return commit or "unknown"
-
-
-def _wrapped(text: str, indent: int = 0) -> Iterator[str]:
-    """Lines of at most WIDTH terminal cells, broken between words where that is possible."""
-    room = WIDTH - indent - 4
-    line = " " * indent
-    for word in re.findall(r"[^ ,]*[ ,]+|[^ ,]+", printable(text)):
-        for piece in chop_cells(word, room):
-            if cell_len((line + piece).rstrip()) > WIDTH:
-                yield line.rstrip()
-                line = " " * (indent + 4)
-            line += piece
-    yield line.rstrip()

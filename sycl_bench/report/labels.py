@@ -1,10 +1,15 @@
 """The names of rows, routes, settings and metrics that every output shares."""
 
+from dataclasses import dataclass
+
 from sycl_bench.judge.history.series import Change, Setting
-from sycl_bench.model import Metric, Row, RowId, metrics, spell
+from sycl_bench.judge.verdicts import Comparison
+from sycl_bench.model import Metric, Row, RowId, Scalar, metrics, spell
 from sycl_bench.model.run import Entry
 from sycl_bench.report.sentences import UNVERIFIED
+from sycl_bench.report.table import Cell, joined
 
+SHORT_HEADINGS = ("queue", "event", "observed route")
 _METRICS = {
     metrics.TIME: "the time to submit",
     metrics.COMPLETION: "completion",
@@ -13,6 +18,53 @@ _METRICS = {
     metrics.LIBC: "instructions in libc",
     metrics.RUNTIME_LIBC: "the runtime's instructions in libc",
 }
+
+
+@dataclass(frozen=True)
+class ShortLabel:
+    """A row as a table for the terminal names it."""
+
+    section: str | None = None
+    """The case and its changed axes. None for another tool's row, which keeps its name."""
+    queue: str = ""
+    event: str = ""
+    route: str = ""
+    """Empty unless it was observed."""
+    asked_route: str = ""
+    """What the flags name."""
+    took_another_route: bool = False
+    """If so, the observed route alone may not tell the row from its neighbour."""
+    is_floor: bool = False
+
+    @property
+    def cells(self) -> list[Cell]:
+        """Under `SHORT_HEADINGS`."""
+        unobserved = f"({self.asked_route})" if self.asked_route else "-"
+        return [Cell(self.queue), Cell(self.event), Cell(self.route or unobserved)]
+
+
+def short_label(comparison: Comparison) -> ShortLabel:
+    if not comparison.id.is_case:
+        return ShortLabel()
+    params, route = comparison.id.params, comparison.route
+    direct, bypass = params.get("no_handler"), params.get("scheduler_bypass")
+    asked = (_either(direct, "direct", "handler"), _either(bypass, "bypass", "scheduler"))
+    raw = f"raw {comparison.raw_api}" if comparison.raw_api else ""
+    return ShortLabel(
+        " on ".join(filter(None, (variant(comparison.id), comparison.job))),
+        _either(params.get("in_order"), "in-order", "out-of-order") or "-",
+        _either(params.get("events"), "yes", "no") or "-",
+        str(route) if route else raw,
+        ", ".join(filter(None, asked)),
+        route is not None and (route.handler == direct or route.scheduler == bypass),
+        comparison.id.is_floor,
+    )
+
+
+def _either(flag: Scalar, on: str, off: str) -> str:
+    if flag is None:
+        return ""
+    return on if flag else off
 
 
 def variant(row: RowId) -> str:
@@ -43,7 +95,7 @@ def route_note(row: Row) -> str:
 
 
 def note(row: Row) -> str:
-    return "; ".join(filter(None, (row.note, UNVERIFIED if row.unverified else "")))
+    return joined(row.note, UNVERIFIED if row.unverified else "")
 
 
 def metric(of: Metric) -> str:

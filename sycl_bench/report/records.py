@@ -1,19 +1,24 @@
-"""Runs as flat dictionaries, one for each row: `sycl_bench.load` and `run --format json|csv`.
+"""Runs as flat dictionaries, one for each row, and any such records as JSON and CSV.
 
 docs/notebooks.md lists the keys.
 """
 
+import csv
+import io
+import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from sycl_bench.errors import UsageError
 from sycl_bench.judge.summary import Against, Line, summarise
 from sycl_bench.model import Metric, RowId, Run, Scalar, metrics
 from sycl_bench.report import labels
+from sycl_bench.text import printable
 
 Record = dict[str, Scalar]
 
+_FORMULA_STARTS = tuple("=+-@")
 _COMPARED = ("ratio", "ratio_low", "ratio_high", "difference_seconds")
 _TIMES = {
     metrics.TIME: "submit_seconds",
@@ -64,6 +69,26 @@ def records(runs: Iterable[Run]) -> list[Record]:
     found = [_of_run(run) | record for run in runs for record in _of_rows(run)]
     blank: Record = dict.fromkeys([*KEYS, *(key for record in found for key in record)])
     return [blank | record for record in found]
+
+
+def as_json(document: object) -> str:
+    return json.dumps(document, indent=2, allow_nan=False) + "\n"
+
+
+def as_csv(columns: Sequence[str], records: Iterable[Mapping[str, object]]) -> str:
+    stream = io.StringIO()
+    writer = csv.writer(stream, lineterminator="\n")
+    writer.writerow(map(_inert, columns))
+    writer.writerows([_inert(record[column]) for column in columns] for record in records)
+    return stream.getvalue()
+
+
+def _inert(cell: object) -> object:
+    """An apostrophe keeps a spreadsheet from running a cell as a formula."""
+    if not isinstance(cell, str):
+        return cell
+    text = printable(cell)
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
 
 
 def _of_run(run: Run) -> Record:

@@ -1,14 +1,14 @@
 """One run as the text that `run` prints."""
 
-import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from sycl_bench.judge.summary import Line, summarise
 from sycl_bench.model import Metric, Row, Run, metrics, spell
 from sycl_bench.report import labels, sentences, units
-from sycl_bench.report.layout import aligned, paragraph
+from sycl_bench.report.layout import paragraph, text_table
+from sycl_bench.report.table import Cell, Table, TableRow, ratio_cell, seconds_cell
 from sycl_bench.text import counted
 
 TIME_HEADINGS = ("submit", "complete", "vs floor", "saves", "direct / handler")
@@ -17,26 +17,28 @@ COUNT_HEADINGS = {
     metrics.HEADERS: "headers",
     metrics.DRIVER: "driver",
     metrics.LIBC: "libc",
-    metrics.RUNTIME_LIBC: "of that, ours",
+    metrics.RUNTIME_LIBC: "our libc",
     metrics.ALLOCATIONS: "allocations",
     metrics.LOCKS: "locks",
 }
-COUNTS_NOTE = (
-    "Instructions and calls per submission. Runtime and headers are gated together. 'Ours' is the "
-    "part of libc that they call for."
+_COUNTS_NOTE = (
+    "Instructions and calls per submission. Runtime and headers are gated together. 'our libc' is "
+    "the part of libc's instructions that they cause."
 )
-_MARKS = "*+#^~"
+_TIMES_NOTE = (
+    "Times are medians per submission; intervals are 95%, from the spread between processes."
+)
 
 
 def render_run(run: Run, ladder: bool = False) -> str:
     lines = summarise(run)
     blocks = [_heading(run)]
     if lines and run.metric.exact:
-        blocks += [_table(lines, list(COUNT_HEADINGS.values()), _counts), paragraph(COUNTS_NOTE)]
+        blocks.append(text_table(_table(lines, exact=True)))
     elif lines and ladder:
-        blocks.append(_ladder(lines))
+        blocks.append(text_table(_ladder(lines)))
     elif lines:
-        blocks += [_table(lines, TIME_HEADINGS, time_cells), "\n".join(_conclusion(lines))]
+        blocks += [text_table(_table(lines, exact=False)), "\n".join(_conclusion(lines))]
     if run.system.stubbed:
         blocks.append(paragraph(sentences.STUB_WARNING))
     blocks.append("\n".join(problems(run)))
@@ -55,29 +57,27 @@ def _heading(run: Run) -> str:
     return paragraph(", ".join(parts))
 
 
-def _table(
-    lines: Sequence[Line], titles: Sequence[str], cells: Callable[[Line], Sequence[str]]
-) -> str:
-    sections: dict[str, list[Line]] = defaultdict(list)
-    for line in lines:
-        sections[_section(line.row)].append(line)
-    signs = itertools.chain(_MARKS, (f"[{number}]" for number in itertools.count(1)))
-    marks = dict(zip(dict.fromkeys(filter(None, map(_note, lines))), signs, strict=False))
-    body = [
-        [*_call(line.row), labels.route(line.row) + marks.get(_note(line), ""), *cells(line)]
-        for section in sections.values()
-        for line in section
+def _table(lines: Sequence[Line], exact: bool) -> Table:
+    rows = [
+        TableRow(
+            [*_call(line.row), *(count_cells(line) if exact else time_cells(line))],
+            _section(line.row),
+            subtitle=", ".join(map(figure_text, line.row.figures.items())),
+            remark=_note(line),
+        )
+        for line in lines
     ]
-    texts = iter(aligned([["queue", "event", "observed route", *titles], *body], left=3))
-    output = [next(texts)]
-    for title, section in sections.items():
-        output += ["", paragraph(title)]
-        for line in section:
-            output.append(next(texts))
-            if figures := line.row.figures:
-                output.append(paragraph(", ".join(map(figure_text, figures.items())), " " * 4))
-    notes = [paragraph(f"{mark} {note}") for note, mark in marks.items()]
-    return "\n".join([*output, *([""] if notes else []), *notes])
+    figures = COUNT_HEADINGS.values() if exact else TIME_HEADINGS
+    return Table([*labels.SHORT_HEADINGS, *figures], rows, table_notes(lines, exact))
+
+
+def table_notes(lines: Sequence[Line], exact: bool) -> list[str]:
+    notes = [_COUNTS_NOTE if exact else _TIMES_NOTE]
+    if not exact and any(line.floor for line in lines):
+        notes.append(f"{sentences.FLOOR} 'vs floor' is the time that a row takes beyond it.")
+    elif any(line.row.id.is_floor for line in lines):
+        notes.append(sentences.FLOOR)
+    return notes
 
 
 def _section(row: Row) -> str:
@@ -85,32 +85,36 @@ def _section(row: Row) -> str:
     return f"{labels.variant(row.id)} ({'pinned' if row.pinned else 'unpinned'}{runtime})"
 
 
-def _call(row: Row) -> tuple[str, str]:
+def _call(row: Row) -> list[Cell]:
     events = row.params["events"]
-    return labels.queue_order(row), "-" if events is None else "yes" if events else "no"
+    event = "-" if events is None else "yes" if events else "no"
+    return [Cell(labels.queue_order(row)), Cell(event), Cell(labels.route(row))]
 
 
 def _note(line: Line) -> str:
     return labels.note(replace(line.row, note=labels.route_note(line.row) or line.row.note))
 
 
-def time_cells(line: Line) -> list[str]:
-    floor, handler = line.floor, line.handler
+def time_cells(line: Line) -> list[Cell]:
+    """Under `TIME_HEADINGS`."""
+    above, handler = line.floor.difference_seconds if line.floor else None, line.handler
     return [
-        units.seconds(line.submit_seconds),
-        units.seconds(line.completion_seconds or 0),
-        units.signed_seconds(floor.difference_seconds) if floor else "",
-        units.seconds(-handler.difference_seconds) if handler else "",
-        units.ratio(handler.estimate.ratio, handler.estimate.interval()) if handler else "",
+        seconds_cell(line.submit_seconds),
+        seconds_cell(line.completion_seconds),
+        Cell() if above is None else Cell(units.signed_seconds(above), above),
+        seconds_cell(-handler.difference_seconds if handler else None),
+        ratio_cell(handler.estimate.ratio, handler.estimate.interval()) if handler else Cell(),
     ]
 
 
-def count_cell(metric: Metric, value: float) -> str:
-    return f"{value:,.{1 if metric.unit == 'calls' else 0}f}"
+def count_cells(line: Line) -> list[Cell]:
+    """Under `COUNT_HEADINGS`. An older file may lack a count."""
 
+    def cell(metric: Metric) -> Cell:
+        value = line.row.measurements[metric].value
+        return Cell(f"{value:,.{1 if metric.unit == 'calls' else 0}f}", value)
 
-def _counts(line: Line) -> list[str]:
-    return [count_cell(metric, line.row.measurements[metric].value) for metric in COUNT_HEADINGS]
+    return [cell(m) if m in line.row.measurements else Cell() for m in COUNT_HEADINGS]
 
 
 def figure_text(figure: tuple[Metric, float]) -> str:
@@ -121,7 +125,6 @@ def figure_text(figure: tuple[Metric, float]) -> str:
 
 
 def _conclusion(lines: Sequence[Line]) -> Iterator[str]:
-    yield "Times are medians per submission; intervals are 95%, from the spread between processes."
     direct = [
         line for line in lines if line.handler and line.row.route and not labels.fell_back(line.row)
     ]
@@ -152,27 +155,25 @@ def _conclusion(lines: Sequence[Line]) -> Iterator[str]:
                 )
 
 
-def _ladder(lines: Sequence[Line]) -> str:
-    body = [["case", "observed route", "submit", "floor"]]
-    cheapest_first = sorted(lines, key=lambda line: line.submit_seconds)
-    for order in sorted({labels.queue_order(line.row) for line in lines}):
-        body += [["", "", "", ""], [f"{order} queue", "", "", ""]]
-        body += (_rung(line) for line in cheapest_first if labels.queue_order(line.row) == order)
-    table = aligned(body, left=2)
-    if others := sorted({line.row.runtime for line in lines if line.row.runtime}):
-        table += ["", f"* on runtime {', '.join(others)} and its own CPU driver"]
-    return "\n".join(table)
+def _ladder(lines: Sequence[Line]) -> Table:
+    """Each queue order's rows, cheapest first."""
 
+    def rung(line: Line) -> TableRow:
+        row = line.row
+        multiple = line.floor.estimate.ratio if line.floor else 1 if row.id.is_floor else None
+        cells = [
+            Cell(labels.variant(row.id)),
+            Cell(labels.route(row)),
+            seconds_cell(line.submit_seconds),
+            Cell(f"{multiple:.2f}x", multiple) if multiple else Cell(),
+        ]
+        remark = f"on runtime {row.runtime} and its own CPU driver" if row.runtime else ""
+        return TableRow(cells, f"{labels.queue_order(row)} queue", remark=remark)
 
-def _rung(line: Line) -> list[str]:
-    row = line.row
-    multiple = line.floor.estimate.ratio if line.floor else 1 if row.id.is_floor else None
-    return [
-        f"  {labels.variant(row.id)}{'*' if row.runtime else ''}",
-        labels.route(row),
-        units.seconds(line.submit_seconds),
-        f"{multiple:.2f}x" if multiple else "",
-    ]
+    ordered = sorted(lines, key=lambda line: (labels.queue_order(line.row), line.submit_seconds))
+    has_floor = any(line.row.id.is_floor for line in lines)
+    notes = [f"{sentences.FLOOR} The last column is a multiple of its time."] if has_floor else []
+    return Table(["case", "observed route", "submit", "floor"], list(map(rung, ordered)), notes)
 
 
 def problems(run: Run) -> Iterator[str]:

@@ -11,6 +11,11 @@ STUB_WARNING = (
     "real device. A ratio is the runtime's alone, and not what a GPU would show."
 )
 
+FLOOR = "The floor is the same launch made straight through the driver's API, without SYCL."
+RESCALED = (
+    "A figure marked * is rescaled to remove the machine's drift: it is base times the ratio."
+)
+
 UNVERIFIED = "unverified: the loop has no check of its result"
 
 _WORDS: Mapping[Why, str] = {

@@ -7,11 +7,9 @@ from sycl_bench.judge.verdicts import Comparison, Outcome, Verdict
 from sycl_bench.model import Failure, Row, Skip, metrics
 from sycl_bench.report import labels, sentences, units
 from sycl_bench.report.account import Entry, describe
-from sycl_bench.report.grouping import grouped
-from sycl_bench.report.layout import WIDTH, aligned, paragraph
-from sycl_bench.report.records_output import as_csv, as_json
-from sycl_bench.report.short_label import short_label
-from sycl_bench.report.verdict_table import LABEL_HEADINGS, label_cells
+from sycl_bench.report.layout import fits, paragraph, text_table
+from sycl_bench.report.records import as_csv, as_json
+from sycl_bench.report.table import Cell, Table, TableRow, grouped, joined
 from sycl_bench.text import counted, printable
 
 _LEADING_FUNCTIONS = 3
@@ -76,11 +74,13 @@ def sweep_text(sweep: Sweep, names: Sequence[str]) -> str:
     )
     metric = sweep.runs[0].metric
     what = "Instructions" if metric.exact else labels.metric(metric).capitalize()
-    legend = f"{what}, per submission. + is a step up, - a step down, and ? is undecided."
+    legend = [f"{what}, per submission. + is a step up, - a step down, and ? is undecided."]
+    if any(course.id.is_floor for course in sweep.courses):
+        legend.append(sentences.FLOOR)
     blocks = [
         [paragraph(_summary(sweep, names))],
-        *_tables(sweep.courses, headings),
-        [paragraph(legend), *key],
+        *([text_table(table)] for table in _tables(sweep.courses, headings)),
+        [*map(paragraph, legend), *key],
         *_stepped(sweep, names),
         [paragraph(note) for note in (*_row_notes(sweep, names), *_notes(sweep))],
     ]
@@ -105,44 +105,39 @@ def _summary(sweep: Sweep, names: Sequence[str]) -> str:
     return "; ".join(clauses)
 
 
-def _tables(courses: Sequence[Course], headings: Sequence[str]) -> Iterator[list[str]]:
+def _tables(courses: Sequence[Course], headings: Sequence[str]) -> Iterator[Table]:
     """As many as it takes for every runtime to have its column."""
-    sections = grouped(courses, lambda course: labels.variant(course.id))
-    ordered = [course for section in sections.values() for course in section]
-    rows = [[*LABEL_HEADINGS, *(f"{heading}  " for heading in headings)]]
-    rows += [[*label_cells(_labelled(course)), *_cells(course)] for course in ordered]
-    widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
-    left = start = len(LABEL_HEADINGS)
-    while start < len(widths):
-        end = start + 1
-        while end < len(widths) and sum(widths[:left] + widths[start : end + 1]) <= WIDTH:
-            end += 1
-        lines = iter(aligned([row[:left] + row[start:end] for row in rows], left))
-        table = [next(lines)]
-        for title, section in sections.items():
-            table += ["", paragraph(title), *(next(lines) for _ in section)]
-        yield table
-        start = end
+    whole = Table([*labels.SHORT_HEADINGS, *headings], [_row(course) for course in courses])
+    runtimes = range(len(labels.SHORT_HEADINGS), len(whole.columns))
+
+    def only(shown: Sequence[int]) -> Table:
+        return whole.without(*(column for column in runtimes if column not in shown))
+
+    shown: list[int] = []
+    for column in runtimes:
+        if shown and not fits(only([*shown, column])):
+            yield only(shown)
+            shown = []
+        shown.append(column)
+    if courses:
+        yield only(shown)
 
 
-def _labelled(course: Course) -> Entry:
+def _row(course: Course) -> TableRow:
     rows = [each for each in course.entries if isinstance(each, Row)]
     route, raw_api = (rows[-1].route, rows[-1].raw_api) if rows else (None, "")
-    label = short_label(Comparison(course.id, None, route=route, raw_api=raw_api))
-    return Entry(course.id.name, course.id.params, None, label=label)
-
-
-def _cells(course: Course) -> Iterator[str]:
-    marks = {move.after: "?" for move in course.undecided}
+    cells = labels.short_label(Comparison(course.id, None, route=route, raw_api=raw_api)).cells
+    marks = {move.after: " ?" for move in course.undecided}
     for step in course.steps:
-        marks[step.after] = _MARKS[step.comparison.verdict or Verdict.FAILED]
+        marks[step.after] = f" {_MARKS[step.comparison.verdict or Verdict.FAILED]}"
     for place, entry in enumerate(course.entries):
         if isinstance(entry, Row):
             is_time = entry.metric.unit == metrics.SECONDS
             figure = units.seconds(entry.value) if is_time else f"{entry.value:,.0f}"
         else:
             figure = "failed" if isinstance(entry, Failure) else "none"
-        yield f"{figure} {marks.get(place, ' ')}"
+        cells.append(Cell(figure, course.values[place], mark=marks.get(place, "")))
+    return TableRow(cells, labels.variant(course.id))
 
 
 def _stepped(sweep: Sweep, names: Sequence[str]) -> Iterator[list[str]]:
@@ -162,7 +157,7 @@ def _move_lines(course: Course, move: Move) -> Iterator[str]:
     told = _told(move)
     ratio = units.ratio(_ratio(course, move), told.ci)
     yield paragraph(course.id.name, "  ")
-    yield paragraph("; ".join(filter(None, (f"{told.verdict}, {ratio}", told.reason))), "    ")
+    yield paragraph(joined(f"{told.verdict}, {ratio}", told.reason), "    ")
     for line in told.details[:_LEADING_FUNCTIONS]:
         yield paragraph(line, "      ")
     if len(told.details) > _LEADING_FUNCTIONS:

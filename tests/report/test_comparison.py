@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import re
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
@@ -14,9 +15,10 @@ from sycl_bench.errors import Exit
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Policy, Verdict
 from sycl_bench.model import Route
+from sycl_bench.report import sentences
 from sycl_bench.report.account import Account, Entry, describe
 from sycl_bench.report.comparison import Format, render
-from sycl_bench.report.short_label import ShortLabel
+from sycl_bench.report.labels import ShortLabel
 from sycl_bench.text import printable
 from tests.saved_runs import row, run, timed
 
@@ -60,7 +62,7 @@ def test_text_gives_the_verdict_first_and_another_tools_name_after_aligned_figur
 def test_a_name_of_any_length_is_neither_wrapped_nor_cut():
     name = "SubmitKernel in order, " * 200 + "with completion"
     account = Account("", (Entry(name, {}, Verdict.SAME, "", 1.0, **FIGURES),))
-    assert render(account, Format.TEXT).splitlines()[-1].endswith(f"3%  {name}")
+    assert render(account, Format.TEXT).splitlines()[3].endswith(f"3%  {name}")
 
 
 def our_account(base=None, head=None):
@@ -94,7 +96,16 @@ def test_the_widest_row_of_a_live_gate_stays_on_one_line():
         for n, level in enumerate([0.985, 0.989] * 6)
     )
     lines = render(Account("", entries), Format.TEXT).splitlines()
-    assert sum(bool(re.fullmatch(r"inconclusive .*98\.\d% .*\)", line)) for line in lines) == 12
+    assert sum(bool(re.fullmatch(r"inconclusive .*\)", line)) for line in lines) == 12
+    assert max(map(len, lines)) <= 100 and "(2) 1; confidence 98.9%" in lines
+
+
+def test_only_a_rescaled_figure_is_marked():
+    rescaled = Entry("a", {}, Verdict.SLOWER, base=2e-6, head=2.2e-6, raw_head=3e-6)
+    account = Account("", (rescaled, replace(rescaled, head=3e-6)))
+    text = render(account, Format.TEXT)
+    assert "2.20 us*" in text and "3.00 us*" not in text and sentences.RESCALED in text
+    assert render(account, Format.JUNIT).count("rescaled from 3.00 us") == 3
 
 
 def test_colour_changes_nothing_but_the_verdicts():
@@ -124,7 +135,7 @@ def test_an_interval_is_labelled_with_its_own_confidence(format):
     )
     assert "ratio [98.5% interval]" in render(Account("", (early,)), format)
     mixed = render(Account("", (early, late)), format)
-    assert "1.010] 98.5%" in mixed and "1.010] 98.9%" in mixed and "95%" not in mixed
+    assert re.findall(r"1\.010\][ |]+(\S+)", mixed) == ["98.5%", "98.9%"] and "95%" not in mixed
 
 
 def test_markdown_shows_changed_rows_and_folds_the_rest():
@@ -171,7 +182,7 @@ def test_markdown_makes_nothing_of_a_name(text):
     html = markdown.render(render(everywhere(text), Format.MARKDOWN))
     ours = {"p", "strong", "table", "thead", "tbody", "tr", "th", "td", "code", "br", "ul", "li"}
     assert set(re.findall(r"</?(\w+)", html)) <= ours
-    assert (html.count("<td"), html.count("<strong>")) == (7, 2)
+    assert (html.count("<td"), html.count("<strong>")) == (6, 2)
     assert not re.search(r"@|#1|://|\bwww\.|:smile:|\$", re.sub("<code>.*?</code>", "", html))
 
 

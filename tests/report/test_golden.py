@@ -16,8 +16,8 @@ from sycl_bench.model import Failure, Measurement, Route, Skip, Status, metrics
 from sycl_bench.report import history
 from sycl_bench.report.account import Account, Entry, describe
 from sycl_bench.report.comparison import Format, render
+from sycl_bench.report.labels import ShortLabel
 from sycl_bench.report.run_table import render_run
-from sycl_bench.report.short_label import ShortLabel
 from tests.judge import history_runs
 from tests.report.html_runs import GROWTH, costing, instructions
 from tests.saved_runs import itemised, other, row, run, timed

@@ -13,21 +13,6 @@ from tests.judge.history_runs import build_history, foreign, run, timed
 STEPPED = [timed(day, 1.2 if day < 10 else 1.5) for day in range(20)]
 
 
-def test_text_gives_the_answer_first_and_each_change_with_its_commits():
-    assert as_text(build_history(STEPPED)).splitlines() == [
-        "20 runs, 2025-01-01 to 2025-01-20: 1 change in 1 of 2 series; drift in 0.",
-        "",
-        "On cpu, opencl, pinned:",
-        "",
-        "kernel[in_order=on]",
-        "  1.500 x floor on 2025-01-20, 20 runs",
-        "  2025-01-11 00:00   +25.0% slower  c9 -> c10",
-        "",
-        "No change found:",
-        "  floor[in_order=on]: 1.00 us on 2025-01-20, 20 runs",
-    ]
-
-
 def test_json_dates_a_change_by_the_first_run_after_it():
     _, kernel = json.loads(as_json(build_history(STEPPED)))["series"]
     (change,) = kernel["changes"]

@@ -39,6 +39,11 @@ def test_the_summary_gives_the_answer_then_the_advice_then_the_sites():
     assert places == sorted(places)
 
 
+def test_the_pages_tiles_are_shares_of_time_as_its_headline_is():
+    tiles = {tile.label: tile.figure for tile in profile_page(advised(PROFILE)).tiles}
+    assert tiles == {"direct, bypass": "5.7%", "handler, scheduler": "94%"}
+
+
 def test_sites_that_are_left_out_are_summed():
     assert "and 1 more, which took 6.00 ms" in said(PROFILE, most=1)
 

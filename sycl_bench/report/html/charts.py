@@ -96,6 +96,8 @@ class Panel:
     """Where to draw a line across all rows."""
     histograms: Mapping[str, Sequence[float]] = field(default_factory=dict)
     """Samples by row, to be drawn above its marks."""
+    totals: Mapping[str, str] = field(default_factory=dict)
+    """For stacked bars, the text beside each row. A mark's own text is then its tooltip's alone."""
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from itertools import chain, product, zip_longest
 from sycl_bench.judge.summary import Line
 from sycl_bench.model import FLAGS, Row, metrics, spell
 from sycl_bench.report import labels
-from sycl_bench.report.grouping import grouped
 from sycl_bench.report.html import words
 from sycl_bench.report.html.axes import Axis, drawable
 from sycl_bench.report.html.charts import Json, Plot, Style
 from sycl_bench.report.html.measured import Measured
 from sycl_bench.report.html.page import Chart
+from sycl_bench.report.table import grouped
 
 MOST_CHARTS = 12
 _MOST_TICKS = 6

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from sycl_bench.judge import coverage
 from sycl_bench.judge.summary import Line
 from sycl_bench.report import labels, sentences
-from sycl_bench.report.grouping import grouped
 from sycl_bench.report.html import words
 from sycl_bench.report.html.measured import PYTHON_CASES, Measured
-from sycl_bench.report.html.page import Tile, Tone
+from sycl_bench.report.html.page import Tile
+from sycl_bench.report.table import Tone, grouped
 from sycl_bench.text import counted
 
 

@@ -10,9 +10,10 @@ from sycl_bench.judge.verdicts import Comparison, Outcome, Verdict
 from sycl_bench.model import Measurement, Row, Run, metrics
 from sycl_bench.report.html import words
 from sycl_bench.report.html.charts import Plot, Style
-from sycl_bench.report.html.page import Cell, Chart, Section, Table
+from sycl_bench.report.html.page import Chart, Section
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.stacks import Stack, stacks
+from sycl_bench.report.table import Cell, Table, TableRow
 
 MOST_CHARTS = 12
 _FRAME_PIXELS = 24
@@ -142,12 +143,15 @@ def _differential(title: str, difference: Difference, comparison: Comparison) ->
 
 def _table(comparison: Comparison) -> Table:
     rows = [
-        [
-            Cell(part.name, remarks=[f"was {name}" for name in part.formerly]),
-            Cell(breakdown.metric.name),
-            *(Cell(f"{count:,.6g}", count) for count in (part.base, part.head)),
-            Cell(f"{part.change:+,.6g}", part.change),
-        ]
+        TableRow(
+            [
+                Cell(part.name),
+                Cell(breakdown.metric.name),
+                *(Cell(f"{count:,.6g}", count) for count in (part.base, part.head)),
+                Cell(f"{part.change:+,.6g}", part.change),
+            ],
+            details=[f"was {name}" for name in part.formerly],
+        )
         for breakdown in comparison.breakdowns
         for part in breakdown.parts
     ]

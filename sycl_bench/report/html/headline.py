@@ -8,13 +8,13 @@ from dataclasses import replace
 from sycl_bench.judge.summary import Line
 from sycl_bench.model import Row
 from sycl_bench.report import labels
-from sycl_bench.report.grouping import grouped
 from sycl_bench.report.html import words
 from sycl_bench.report.html.axes import drawable
 from sycl_bench.report.html.charts import Mark, Panel, Rows, Style
 from sycl_bench.report.html.measured import Measured
 from sycl_bench.report.html.page import Chart
 from sycl_bench.report.html.palette import Colour
+from sycl_bench.report.table import grouped
 from sycl_bench.stats.ratios import mean_of
 
 

@@ -5,9 +5,25 @@ from collections.abc import Iterator, Sequence
 
 from sycl_bench.judge.history.series import Change, History, Series
 from sycl_bench.report import labels, sentences
-from sycl_bench.report.history import commits_text, direction, failure_text, figure_text, is_worse
+from sycl_bench.report.history import (
+    FLOOR_NOTE,
+    commits_text,
+    direction,
+    failure_text,
+    figure_text,
+    is_worse,
+    tone,
+    uses_floor,
+)
 from sycl_bench.report.html import timelines, words
-from sycl_bench.report.html.page import Cell, Facts, Page, Section, Table, Tile, Tone
+from sycl_bench.report.html.page import Facts, Page, Section, Tile
+from sycl_bench.report.table import (
+    Cell,
+    Table,
+    TableRow,
+    Tone,
+    count_cell,
+)
 from sycl_bench.stats.changes import FEWEST_RUNS
 from sycl_bench.text import counted
 
@@ -54,7 +70,9 @@ def history_page(history: History, skipped: Sequence[str] = ()) -> Page:
             Section("Failed", table=_failures(history)),
             Section("Not yet confirmed", table=_changes(jumps)),
             Section("Changes", table=_changes(changes)),
-            Section("All series", table=_series(ranked)),
+            Section(
+                "All series", table=_series(ranked, [FLOOR_NOTE] if uses_floor(history) else [])
+            ),
             Section("Setup", facts=list(_facts(ranked)), notes=[f"Skipped {s}" for s in skipped]),
         ],
     )
@@ -87,8 +105,7 @@ def _movement(series: Series) -> float:
 def _size(series: Series, ratio: float | None) -> Cell:
     if ratio is None:
         return Cell()
-    tone = Tone.BAD if is_worse(series, ratio) else Tone.GOOD
-    return Cell(timelines.size(series, ratio), ratio, tone)
+    return Cell(timelines.size(series, ratio), ratio, tone(series, ratio))
 
 
 def _headline(history: History, changes: int) -> str:
@@ -123,54 +140,53 @@ def _findings(changes: _Changes) -> Iterator[str]:
     yield from list(largest.values())[:MOST_FINDINGS]
 
 
-def _name(series: Series, *remarks: str) -> Cell:
-    link = timelines.anchor(series) if timelines.can_draw(series) else ""
-    return Cell(series.name, remarks=[timelines.description(series), *remarks], link=link)
+def _row(series: Series, *cells: Cell, remark: str = "") -> TableRow:
+    name = Cell(series.name, link=timelines.anchor(series) if timelines.can_draw(series) else "")
+    return TableRow([name, *cells], subtitle=timelines.description(series), remark=remark)
 
 
 def _changes(changes: _Changes) -> Table:
     rows = [
-        [
-            _name(series, labels.differences(change)),
+        _row(
+            series,
             Cell(f"{change.date:%Y-%m-%d %H:%M}", change.date.timestamp()),
-            Cell(direction(series, change.ratio), tone=_size(series, change.ratio).tone),
+            Cell(direction(series, change.ratio), tone=tone(series, change.ratio)),
             Cell(words.change(change.ratio), change.ratio),
             Cell(commits_text(change)),
-        ]
+            remark=labels.differences(change),
+        )
         for series, change in sorted(changes, key=lambda each: each[1].date, reverse=True)
     ]
     return Table(["name", "date", "direction", "change", "commits"], rows, kind_column=2)
 
 
 def _failures(history: History) -> Table:
-    rows = [
-        [
-            Cell(each.failure.name, remarks=[labels.setting(each.setting)]),
-            Cell(failure_text(each), tone=Tone.PLAIN if each.measured_since else Tone.BAD),
-        ]
-        for each in history.failures
-    ]
+    rows = []
+    for each in history.failures:
+        failed = Cell(failure_text(each), tone=Tone.PLAIN if each.measured_since else Tone.BAD)
+        name = Cell(each.failure.name)
+        rows.append(TableRow([name, failed], subtitle=labels.setting(each.setting)))
     return Table(["name", "failed"], rows)
 
 
-def _series(ranked: Sequence[Series]) -> Table:
+def _series(ranked: Sequence[Series], notes: Sequence[str]) -> Table:
     def amount(series: Series, value: float) -> Cell:
         return Cell(figure_text(series, value), value, unit=series.unit)
 
     rows = [
-        [
-            _name(series),
+        _row(
+            series,
             amount(series, series.points[-1].value),
             amount(series, series.stretches[-1].last),
-            Cell(f"{len(series.points):,}", len(series.points)),
-            Cell(f"{len(series.changes):,}", len(series.changes)),
+            count_cell(len(series.points)),
+            count_cell(len(series.changes)),
             _size(series, series.drift),
             Cell(f"{series.points[-1].date:%Y-%m-%d}", series.points[-1].date.timestamp()),
-        ]
+        )
         for series in ranked
     ]
     columns = ["name", "newest run", "latest level", "runs", "changes", "drift", "last run"]
-    return Table(columns, rows)
+    return Table(columns, rows, notes)
 
 
 def _facts(ranked: Sequence[Series]) -> Iterator[Facts]:

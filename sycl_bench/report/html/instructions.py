@@ -3,16 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
 from sycl_bench.model import Row, metrics
 from sycl_bench.report import labels
-from sycl_bench.report.grouping import grouped
 from sycl_bench.report.html import words
 from sycl_bench.report.html.charts import Mark, Panel, Rows, Style
 from sycl_bench.report.html.measured import Measured
-from sycl_bench.report.html.page import Cell, Chart, Section, Table
+from sycl_bench.report.html.page import Chart, Section
 from sycl_bench.report.html.palette import Colour
+from sycl_bench.report.table import (
+    Cell,
+    Table,
+    TableRow,
+    grouped,
+)
 from sycl_bench.text import counted
 
 MOST_ROWS = 30
@@ -34,8 +38,12 @@ def by_library(measured: Measured) -> Iterator[Chart]:
     if not (rows := counted[:MOST_ROWS]):
         return
     names = words.told_apart({row.name: words.describe(row) for row in rows})
-    marks = [mark for row in rows for mark in _layers(row, names[row.name])]
-    panel = Panel("", "instructions per submission", "", marks, bars=True)
+    marks, totals = [], {}
+    for row in rows:
+        counts = {style: words.counted(row, metric) for metric, style in _LAYERS.items()}
+        marks += [Mark(names[row.name], n, style, text=f"{n:,.0f}") for style, n in counts.items()]
+        totals[names[row.name]] = f"{row.value:,.0f} of {sum(counts.values()):,.0f}"
+    panel = Panel("", "instructions per submission", "", marks, bars=True, totals=totals)
     caption = "Counted on the submitting thread. Labels give the gated part of the total."
     caption += words.left_out(len(rows), len(counted))
     yield Chart("By library", Rows(list(names.values()), [panel]), caption)
@@ -64,12 +72,6 @@ def counted_rows(measured: Measured) -> list[Row]:
 
 def _setting(row: Row) -> str:
     return " · ".join(filter(None, (words.variant(row), labels.queue_order(row), words.event(row))))
-
-
-def _layers(row: Row, name: str) -> list[Mark]:
-    counts = {style: words.counted(row, metric) for metric, style in _LAYERS.items()}
-    first, *others = (Mark(name, n, style, details=[f"{n:,.0f}"]) for style, n in counts.items())
-    return [replace(first, text=f"{row.value:,.0f} of {sum(counts.values()):,.0f}"), *others]
 
 
 def _functions(row: Row) -> dict[str, float]:
@@ -135,11 +137,13 @@ def _functions_table(names: Sequence[str], counts: Mapping[str, Mapping[str, flo
         own = [counts[route].get(name) for route in counts]
         extras = [counts[route].get(name, 0) - counts[cheapest].get(name, 0) for route in dearer]
         rows.append(
-            [
-                Cell(name),
-                *(Cell() if n is None else Cell(_count(n), n) for n in own),
-                *(Cell(_count(n, "+"), n) for n in extras),
-            ]
+            TableRow(
+                [
+                    Cell(name),
+                    *(Cell() if n is None else Cell(_count(n), n) for n in own),
+                    *(Cell(_count(n, "+"), n) for n in extras),
+                ]
+            )
         )
     return Table(["function", *counts, *(f"extra in {route}" for route in dearer)], rows)
 

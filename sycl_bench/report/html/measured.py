@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from sycl_bench.judge.matching import oldest_first
 from sycl_bench.judge.summary import Line, summarise
 from sycl_bench.model import Row, RowId, Run, metrics
-from sycl_bench.report.grouping import grouped
 from sycl_bench.report.html import words
+from sycl_bench.report.table import grouped
 
 HEADLINE_CASE = "kernel"
 PYTHON_CASES = frozenset({"launcher", "dpctl", "dpnp", "numba-dpex"})

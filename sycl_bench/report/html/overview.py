@@ -7,13 +7,13 @@ from dataclasses import replace
 from sycl_bench.judge.summary import Line
 from sycl_bench.model import Row, metrics
 from sycl_bench.report import labels
-from sycl_bench.report.grouping import grouped
 from sycl_bench.report.html import words
 from sycl_bench.report.html.axes import CHANGE, MULTIPLE, drawable
 from sycl_bench.report.html.charts import Mark, Panel, Rows, Style
 from sycl_bench.report.html.measured import PYTHON_CASES, Measured
 from sycl_bench.report.html.page import Chart
 from sycl_bench.report.html.palette import Colour
+from sycl_bench.report.table import grouped
 
 MOST_ROWS = 60
 MOST_FIGURE_ROWS = 32

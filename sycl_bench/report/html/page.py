@@ -1,10 +1,8 @@
 """What a page holds, and its rendering. Every string is shown as text."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -13,14 +11,8 @@ from sycl_bench.model import FLAGS
 from sycl_bench.report.html import embedding, palette
 from sycl_bench.report.html.charts import Plot, Rows, Style
 from sycl_bench.report.html.rows import drawn_panels
+from sycl_bench.report.table import Table, Tone
 from sycl_bench.text import printable
-
-
-class Tone(StrEnum):
-    PLAIN = "plain"
-    GOOD = "good"
-    BAD = "bad"
-    UNSURE = "unsure"
 
 
 @dataclass(frozen=True)
@@ -29,42 +21,6 @@ class Tile:
     figure: str
     detail: str = ""
     tone: Tone = Tone.PLAIN
-
-
-@dataclass(frozen=True)
-class Cell:
-    text: str = ""
-    number: float | None = None
-    """What the cell sorts by, in place of its text."""
-    tone: Tone = Tone.PLAIN
-    remarks: Sequence[str] = ()
-    unit: str = ""
-    """Numbers sort within their unit."""
-    link: str = ""
-    """The `anchor` of a chart."""
-
-
-@dataclass(frozen=True)
-class Table:
-    """The first column holds names. A column with no text at all is left out."""
-
-    columns: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
-    kind_column: int | None = None
-    """A column with few values, each of which gets a button that keeps its rows."""
-
-    @property
-    def kinds(self) -> Counter[str]:
-        column = self.kind_column
-        return Counter() if column is None else Counter(row[column].text for row in self.rows)
-
-    @property
-    def filled(self) -> list[int]:
-        return [i for i in range(len(self.columns)) if any(row[i].text for row in self.rows)]
-
-    @property
-    def numeric(self) -> list[int]:
-        return [i for i in self.filled if any(row[i].number is not None for row in self.rows)]
 
 
 @dataclass(frozen=True)

@@ -4,18 +4,23 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from sycl_bench.judge.verdicts import FAILING, UNDECIDED, Outcome, Verdict
+from sycl_bench.judge.verdicts import FAILING, Outcome, Verdict
 from sycl_bench.model import Run, Why
 from sycl_bench.report import sentences, units
-from sycl_bench.report.account import Account, Entry, describe, ratio_heading, word
+from sycl_bench.report.account import Account, Entry, describe, word
+from sycl_bench.report.comparison import TONES, verdict_table
 from sycl_bench.report.html import words
 from sycl_bench.report.html.axes import CHANGE, MULTIPLE, drawable
 from sycl_bench.report.html.charts import Mark, Panel, Rows, Shape, Style
 from sycl_bench.report.html.flame import differential_graphs
 from sycl_bench.report.html.measured import gather
-from sycl_bench.report.html.page import Cell, Chart, Page, Section, Table, Tile, Tone
+from sycl_bench.report.html.page import Chart, Page, Section, Tile
 from sycl_bench.report.html.palette import Colour
-from sycl_bench.report.html.run_page import context, facts, ratio_cell, run_sections
+from sycl_bench.report.html.run_page import context, facts, run_sections
+from sycl_bench.report.table import (
+    Table,
+    Tone,
+)
 
 MOST_ROWS = 40
 MOST_FINDINGS = 5
@@ -47,7 +52,7 @@ def pair_page(base: Sequence[Run], head: Sequence[Run], outcome: Outcome) -> Pag
         findings=list(_findings(ranked, described)),
         warnings=[note for note in account.notes if note not in methods],
         tiles=[
-            Tile(word(verdict).capitalize(), f"{n:,}", tone=_tone(verdict))
+            Tile(word(verdict).capitalize(), f"{n:,}", tone=TONES.get(verdict, Tone.PLAIN))
             for verdict, n in counts.items()
         ],
         sections=[
@@ -61,18 +66,6 @@ def pair_page(base: Sequence[Run], head: Sequence[Run], outcome: Outcome) -> Pag
             *(replace(each, title=f"{each.title} (head)") for each in run_sections(measured)),
             Section("Setup", facts=[facts("Base", base), facts("Head", head)]),
         ],
-    )
-
-
-def _tone(verdict: Verdict | None) -> Tone:
-    if verdict in FAILING:
-        return Tone.BAD
-    return (
-        Tone.UNSURE
-        if verdict in UNDECIDED
-        else Tone.GOOD
-        if verdict is Verdict.FASTER
-        else Tone.PLAIN
     )
 
 
@@ -122,29 +115,9 @@ def _chart(account: Account, described: Mapping[str, str]) -> Iterator[Chart]:
 
 
 def _table(account: Account, described: Mapping[str, str]) -> Table:
-    levels = account.confidences
+    table = verdict_table(account, account.ranked, by_name=True)
     rows = [
-        [
-            Cell(each.name, remarks=[described.get(each.name, ""), each.remark, *each.details]),
-            Cell(word(each.verdict), tone=_tone(each.verdict)),
-            _ratio(each, with_level=len(levels) > 1),
-            _amount(each.base, each.unit),
-            _amount(each.head, each.unit),
-            ratio_cell(each.raw_ratio, None),
-            Cell(each.threshold.strip("-"), each.threshold_percent),
-        ]
-        for each in account.ranked
+        replace(row, subtitle=described.get(entry.name, ""))
+        for row, entry in zip(table.rows, account.ranked, strict=True)
     ]
-    columns = ["name", "verdict", ratio_heading(levels), "base", "head", "raw", "threshold"]
-    return Table(columns, rows, kind_column=1)
-
-
-def _ratio(entry: Entry, with_level: bool) -> Cell:
-    cell = ratio_cell(entry.ratio, entry.ci)
-    if with_level and entry.confidence:
-        return replace(cell, remarks=[*cell.remarks, units.confidence(entry.confidence)])
-    return cell
-
-
-def _amount(value: float | None, unit: str) -> Cell:
-    return Cell() if value is None else Cell(units.amount(value, unit), value, unit=unit)
+    return replace(table, rows=rows)

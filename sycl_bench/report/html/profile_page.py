@@ -5,11 +5,18 @@ from collections import defaultdict
 from sycl_bench.model import Route
 from sycl_bench.model.metrics import SECONDS
 from sycl_bench.model.profile import Advised, Origin, Profile, Site, Tally
-from sycl_bench.report import units
 from sycl_bench.report.html.charts import Mark, Panel, Rows, Style
-from sycl_bench.report.html.page import Cell, Chart, Facts, Page, Section, Table, Tile, Tone
+from sycl_bench.report.html.page import Chart, Facts, Page, Section, Tile
 from sycl_bench.report.html.words import ROUTE_COLOURS
 from sycl_bench.report.profile import words
+from sycl_bench.report.table import (
+    Cell,
+    Table,
+    TableRow,
+    Tone,
+    count_cell,
+    seconds_cell,
+)
 from sycl_bench.text import counted
 
 _CHARTED_LINES = 15
@@ -34,11 +41,11 @@ def profile_page(advised: Advised) -> Page:
 
 
 def _tile(route: Route, tally: Tally, profile: Profile) -> Tile:
-    detail = counted(tally.count, "submission")
+    detail = f"of the time submitting: {counted(tally.count, 'submission')}"
     if tally.later_count:
         detail += f", {words.each(tally)} each"
     tone = Tone.UNSURE if route.scheduler else Tone.PLAIN if route.handler else Tone.GOOD
-    return Tile(str(route), words.share(tally.count, profile.tally.count), detail, tone)
+    return Tile(str(route), words.share(tally.seconds, profile.tally.seconds), detail, tone)
 
 
 def _advice(advised: Advised) -> Section:
@@ -58,7 +65,7 @@ def _sites(profile: Profile) -> Section:
             Cell(site.kind),
             Cell(str(site.route)),
             Cell(words.cause(site)),
-            _count(tally.count),
+            count_cell(tally.count),
             Cell(words.time(tally), tally.seconds),
             Cell(words.each(tally), tally.seconds_each or 0),
         ]
@@ -69,7 +76,7 @@ def _sites(profile: Profile) -> Section:
         "Call sites",
         "Counts include each site's first launch, and times leave it out.",
         _charts(profile),
-        Table(columns, [row(site) for site in profile.sites], kind_column=2),
+        Table(columns, [TableRow(row(site)) for site in profile.sites], kind_column=2),
         notes=[f"{c.capitalize()}: {text}." for c, text in words.CAUSES.items() if c in seen],
     )
 
@@ -85,20 +92,28 @@ def _charts(profile: Profile) -> list[Chart]:
             name,
             tally.seconds,
             Style(ROUTE_COLOURS[route], str(route)),
-            text=words.time(totals[name]),
-            details=[f"{route}: {counted(tally.count, 'submission')}, {words.time(tally)}"],
+            text=words.time(tally),
+            details=[counted(tally.count, "submission")],
         )
         for route in profile.by_route()
         for name in names
         if (tally := lines[name].get(route))
     ]
-    drawing = Rows(names, [Panel("", "time submitting", SECONDS, marks, bars=True)])
-    return [Chart("The dearest lines of the program", drawing)] if marks else []
+    times = {name: words.time(total) for name, total in totals.items()}
+    drawing = Rows(names, [Panel("", "time submitting", SECONDS, marks, bars=True, totals=times)])
+    return [Chart("The lines that spend most time submitting", drawing)] if marks else []
 
 
 def _first_launches(profile: Profile) -> Section:
     rows = [
-        [_origin(s.origin), Cell(s.kind), _count(s.tally.first_count), _time(s.tally.first_seconds)]
+        TableRow(
+            [
+                _origin(s.origin),
+                Cell(s.kind),
+                count_cell(s.tally.first_count),
+                seconds_cell(s.tally.first_seconds),
+            ]
+        )
         for s in profile.first_launches()
     ]
     return Section(
@@ -110,7 +125,14 @@ def _first_launches(profile: Profile) -> Section:
 
 def _waits(profile: Profile) -> Section:
     rows = [
-        [_origin(wait.origin), Cell(wait.on), _count(wait.count), _time(wait.seconds)]
+        TableRow(
+            [
+                _origin(wait.origin),
+                Cell(wait.on),
+                count_cell(wait.count),
+                seconds_cell(wait.seconds),
+            ]
+        )
         for wait in profile.waits
     ]
     return Section("Waiting", table=Table(("Call site", "On", "Count", "Time"), rows))
@@ -118,11 +140,3 @@ def _waits(profile: Profile) -> Section:
 
 def _origin(origin: Origin) -> Cell:
     return Cell(words.whole_origin(origin))
-
-
-def _count(count: int) -> Cell:
-    return Cell(f"{count:,}", count)
-
-
-def _time(seconds: float) -> Cell:
-    return Cell(units.seconds(seconds), seconds)

@@ -5,17 +5,20 @@ from collections.abc import Iterator, Sequence
 from sycl_bench.judge.summary import Line
 from sycl_bench.model import Failure, Row, Run, Skip
 from sycl_bench.report import labels, run_table, units
-from sycl_bench.report.grouping import grouped
 from sycl_bench.report.html import curves, findings, instructions, overview, words
 from sycl_bench.report.html.distributions import distributions
 from sycl_bench.report.html.flame import flame_graphs
 from sycl_bench.report.html.headline import headline_chart
 from sycl_bench.report.html.measured import Measured, gather
-from sycl_bench.report.html.page import Cell, Facts, Page, Section, Table, Tone
-
-_TIMES_NOTE = (
-    "Times are medians per submission, and intervals are 95%. 'vs floor' is the time above the "
-    "driver's own, and 'saves' is how much less a direct call takes than a handler."
+from sycl_bench.report.html.page import Facts, Page, Section
+from sycl_bench.report.table import (
+    Cell,
+    Table,
+    TableRow,
+    Tone,
+    grouped,
+    joined,
+    ratio_cell,
 )
 
 
@@ -53,8 +56,7 @@ def run_sections(measured: Measured) -> Iterator[Section]:
     )
     yield Section("Further figures", charts=list(overview.further_figures(measured)))
     yield Section("Spread", charts=list(distributions(measured)))
-    explanation = run_table.COUNTS_NOTE if measured.counted else _TIMES_NOTE
-    yield Section("All rows", explanation if measured.cases else "", table=_rows(measured))
+    yield Section("All rows", table=_rows(measured))
     yield Section("Not measured", table=_not_measured(measured.runs))
 
 
@@ -96,17 +98,20 @@ def _rows(measured: Measured) -> Table:
     if measured.counted:
         figures = [*run_table.COUNT_HEADINGS.values(), *figures[-2:]]
     rows = [
-        [_name(line.row), Cell(labels.route(line.row)), *_figures(line, measured), Cell()]
+        _row(line.row, Cell(labels.route(line.row)), *_figures(line, measured), Cell())
         for line in measured.cases
     ]
     for row in (line.row for line in measured.others):
         value = Cell(units.amount(row.value, row.metric.unit), row.value, unit=row.metric.unit)
-        rows.append([_name(row), *(Cell() for _ in ("route", *figures)), value])
-    return Table(["name", "observed route", *figures, "value"], rows)
+        rows.append(_row(row, *(Cell() for _ in ("route", *figures)), value))
+    notes = run_table.table_notes(measured.cases, measured.counted) if measured.cases else []
+    if any(line.handler for line in measured.cases):
+        notes.append("'saves' is how much less a direct call takes than a handler.")
+    return Table(["name", "observed route", *figures, "value"], rows, notes)
 
 
-def _name(row: Row) -> Cell:
-    remarks = (
+def _row(row: Row, *cells: Cell) -> TableRow:
+    remark = joined(
         ", ".join(map(run_table.figure_text, row.figures.items())),
         labels.note(row),
         labels.route_note(row),
@@ -115,38 +120,19 @@ def _name(row: Row) -> Cell:
         "higher is better" if row.metric.higher_is_better else "",
     )
     described = words.describe(row) if row.id.is_case else ""
-    return Cell(row.name, remarks=[described, "; ".join(filter(None, remarks))])
+    return TableRow([Cell(row.name), *cells], subtitle=described, remark=remark)
 
 
 def _figures(line: Line, measured: Measured) -> list[Cell]:
+    if not measured.counted:
+        return run_table.time_cells(line)
     direct = measured.direct_ratio(line)
-    ratio = ratio_cell(*direct) if direct else Cell()
-    if measured.counted:
-        counts = line.row.measurements
-        cells = [
-            Cell(run_table.count_cell(m, counts[m].value), counts[m].value)
-            if m in counts
-            else Cell()
-            for m in run_table.COUNT_HEADINGS
-        ]
-        saved = line.handler.other.value - line.row.value if line.handler else None
-        return [*cells, Cell(words.amount(saved, measured.unit), saved), ratio]
-    seconds = (
-        line.submit_seconds,
-        line.completion_seconds,
-        line.floor.difference_seconds if line.floor else None,
-        -line.handler.difference_seconds if line.handler else None,
-    )
-    times = zip(run_table.time_cells(line), seconds, strict=False)
-    return [*(Cell() if time is None else Cell(text, time) for text, time in times), ratio]
-
-
-def ratio_cell(ratio: float | None, interval: tuple[float, float] | None) -> Cell:
-    """The interval goes on a line of its own."""
-    if ratio is None:
-        return Cell()
-    text, _, ends = units.ratio(ratio, interval).partition(" ")
-    return Cell(text, ratio, remarks=[ends])
+    saved = line.handler.other.value - line.row.value if line.handler else None
+    return [
+        *run_table.count_cells(line),
+        Cell(words.amount(saved, measured.unit), saved),
+        ratio_cell(*direct) if direct else Cell(),
+    ]
 
 
 def _not_measured(runs: Sequence[Run]) -> Table:
@@ -155,7 +141,9 @@ def _not_measured(runs: Sequence[Run]) -> Table:
         *((each, Cell("skipped")) for run in runs for each in run.skipped),
     ]
     rows = [
-        [Cell(each.name, remarks=[words.describe_unmeasured(each)]), status, Cell(each.message)]
+        TableRow(
+            [Cell(each.name), status, Cell(each.message)], subtitle=words.describe_unmeasured(each)
+        )
         for each, status in listed
     ]
     return Table(["name", "status", "reason"], rows, kind_column=1)

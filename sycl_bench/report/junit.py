@@ -68,6 +68,8 @@ def _facts(entry: Entry, account: Account) -> Iterator[str]:
     for label, value in ((account.base_label, entry.base), (account.head_label, entry.head)):
         if value is not None:
             yield f"{label} {units.amount(value, entry.unit)}"
+    if entry.is_rescaled:
+        yield f"rescaled from {units.amount(entry.raw_head, entry.unit)}"
     if entry.threshold_percent is not None:
         yield f"threshold {entry.threshold}"
     if entry.remark:
