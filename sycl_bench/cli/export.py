@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from typing import Annotated
@@ -13,14 +14,18 @@ from sycl_bench.cli.help import Panel, option
 from sycl_bench.errors import UsageError, unknown
 from sycl_bench.files import check_writable, write_atomically
 from sycl_bench.launcher.layout import DTYPES, Layout, Slot
+from sycl_bench.launcher.spirv import read_kernel
 from sycl_bench.measure.process import BOOT
 from sycl_bench.runtime.install import NO_NUMBA_DPEX, NUMBA_DPEX, numba_dpex_python
+from sycl_bench.text import printable
 
 _ARGUMENT = re.compile(r"(?:(?P<mark>local|strided):)?(?P<type>\w+)(?P<axes>\[:(,:){0,7}\])?")
 
 
 def command(
-    source: Annotated[Path, typer.Argument(metavar="FILE.py", help="It is run, as an import.")],
+    source: Annotated[
+        Path, typer.Argument(metavar="FILE.py", help="A Python file. It is imported.")
+    ],
     kernel: Annotated[str, typer.Argument(metavar="KERNEL", help="A @numba_dpex.kernel in it.")],
     output: Annotated[
         Path, option(Panel.OUTPUT, "FILE", "Where to write the SPIR-V.", "-o", "--output")
@@ -34,28 +39,46 @@ def command(
         ),
     ],
     dimensions: Annotated[
-        int, typer.Option(metavar="N", min=1, max=3, help="Of the kernel's range.")
-    ] = 1,
+        int | None,
+        typer.Option(
+            metavar="N",
+            min=1,
+            max=3,
+            help="The dimensions of the range.  [default: as many as the kernel reads]",
+        ),
+    ] = None,
 ) -> None:
-    """Export a numba-dpex kernel as SPIR-V that sycl_bench.Kernel binds to plain dpnp arrays."""
-    layout = Layout(dimensions, tuple(map(_parse, arg)))
+    """Export a numba-dpex kernel as SPIR-V that sycl_bench.Kernel launches on dpnp arrays."""
+    layout = Layout(dimensions or 0, tuple(map(_parse, arg)))
     if not source.is_file():
         raise UsageError(f"{source}: no such file")
     if not NUMBA_DPEX.complete:
         raise UsageError(NO_NUMBA_DPEX)
     check_writable(output)
+    spirv = _compile(source, kernel, layout)
+    write_atomically(output, spirv)
+    found = Layout.parse(read_kernel(spirv, kernel).layout or "").range_dimensions
+    print(f"{output}: kernel {kernel}({', '.join(arg)}) over a {found}-D range")
+
+
+def _compile(source: Path, kernel: str, layout: Layout) -> bytes:
+    """Run launcher/export.py in numba-dpex's environment."""
     python, environment = numba_dpex_python(os.environ)
-    with tempfile.TemporaryDirectory() as scratch:
-        draft = Path(scratch, "kernel.spv")
-        job = ["sycl_bench.launcher.export", str(source), kernel, str(draft), layout.dump()]
+    with tempfile.TemporaryDirectory() as folder:
+        job = ["sycl_bench.launcher.export", str(source), kernel, folder, layout.dump()]
         done = subprocess.run(
             [*python, "-W", "ignore", "-P", BOOT, *job], env=environment, capture_output=True
         )
-        if done.returncode or not draft.exists():
-            cause = done.stderr.decode(errors="replace").strip() or f"status {done.returncode}"
-            raise UsageError(f"{source}: {cause}")
-        write_atomically(output, draft.read_bytes())
-    print(f"{output}: kernel {kernel}({', '.join(arg)}) over a {dimensions}-D range")
+        spirv, message = Path(folder, "kernel.spv"), Path(folder, "message")
+        if not message.exists():
+            stderr = done.stderr.decode(errors="replace").strip()
+            raise UsageError(f"numba-dpex's Python ended with status {done.returncode}\n{stderr}")
+        text = message.read_text(errors="replace")
+        if not spirv.exists():
+            raise UsageError(text)
+        if text:
+            print(f"sycl-bench: {printable(text)}", file=sys.stderr)
+        return spirv.read_bytes()
 
 
 def _parse(text: str) -> Slot:

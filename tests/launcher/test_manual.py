@@ -49,7 +49,7 @@ def test_a_recipe_gives_a_kernel_that_computes(checkout, heading):
 def test_the_blocks_on_bind_and_on_pytest_run(checkout):
     for script in blocks(PAGE, "Fixed arguments", "python"):
         exec(script, checkout)
-    (benchmark,) = blocks(PAGE, "Your own pytest benchmarks", "python")
+    (benchmark,) = blocks("pytest.md", "Your own benchmarks", "python")
     Path("test_mine.py").write_text(benchmark)
     options = ["test_mine.py", "--sycl-flag=in_order=on", "--benchmark-max-time=0.01"]
     assert "2 passed" in execute([sys.executable, "-m", "pytest", *options]).stdout
@@ -73,10 +73,8 @@ def test_a_kernel_with_every_kind_of_argument_is_exported_as_the_frozen_one_was(
 ):
     types = ["strided:float32[:, :]", "complex64[:,:]", "local:float32[:]", "complex64", "bool"]
     arguments = [f"--arg={each}" for each in (*types, "int8", "int64[:]")]
-    export = ("export", FROZEN / "mixed.py", "--dimensions=2", "-o", tmp_path / "mixed.spv")
-    assert "did you mean mixed?" in cli(*export, "mixd", *arguments, status=2).stderr
-    assert "takes 7 arguments" in cli(*export, "mixed", *arguments[1:], status=2).stderr
-    cli(*export, "mixed", *arguments)
+    export = ("export", FROZEN / "mixed.py", "-o", tmp_path / "mixed.spv")
+    assert "over a 2-D range" in cli(*export, "mixed", *arguments).stdout
 
     source = dpnp.arange(8, dtype="float32", sycl_queue=queue).reshape(4, 2).T
     out = dpnp.zeros((2, 4), dtype="complex64", sycl_queue=queue)
@@ -86,6 +84,37 @@ def test_a_kernel_with_every_kind_of_argument_is_exported_as_the_frozen_one_was(
     )
     launch(source, out, sycl_bench.Local(4, "float32"), 1j, False, 3, visits)
     assert (out.asnumpy() == source.asnumpy()[:, ::-1] * 1j + 3).all()
+
+
+KERNELS = """
+import numba_dpex, sys
+print("a banner", file=sys.stderr)
+
+@numba_dpex.device_func
+def depth(item):
+    return item.get_id(2)
+
+@numba_dpex.kernel
+def deep(item, a):
+    a[item.get_id(0), 0] = depth(item)
+"""
+
+
+@needs_numba_dpex
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("deap --arg=int32", "deap: unknown @numba_dpex.kernel; did you mean deep?"),
+        ("deep --arg=int32 --arg=int32", "deep takes 1 arguments"),
+        ("deep --arg=int32[:,:] --dimensions=2", "deep reads dimension 2 of its range"),
+        ("deep --arg=int32[:]", r"cannot index int32\[:\] with 2 indices.*\n  at k.py, line 11\n$"),
+    ],
+)
+def test_an_error_of_export_begins_with_its_cause(tmp_path, arguments, cause):
+    (tmp_path / "k.py").write_text(KERNELS)
+    done = cli("export", "k.py", *arguments.split(), "-o", "k.spv", cwd=tmp_path, status=2)
+    assert re.match(f"sycl-bench: {cause}", done.stderr)
+    assert not (tmp_path / "k.spv").exists()
 
 
 @pytest.mark.parametrize(
