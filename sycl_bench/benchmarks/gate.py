@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from pytest_benchmark.utils import safe_dumps
+from pytest_benchmark.utils import get_machine_id, safe_dumps
 
 from sycl_bench.benchmarks.session import MEASURED, request_of, row_of
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.formats import pytest_json
 from sycl_bench.formats.reader import read_shards
+from sycl_bench.formats.run_numbers import locate
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Policy
 from sycl_bench.model import RowId, Run
@@ -23,10 +24,11 @@ from sycl_bench.report.comparison import Format, render
 
 class SessionGate:
     def __init__(self, config: pytest.Config, base: Path) -> None:
-        """Reads BASE at once: a mistake then costs no measuring, and the session may replace it."""
+        """Read BASE now, so that a bad one fails early and the session may overwrite it."""
         try:
             asked = request_of(config)
-            self._base = read_shards(base)
+            storage = Path(config.getoption("--benchmark-storage").removeprefix("file://"))
+            self._base = read_shards(locate(base, storage, get_machine_id()))
             self._policy = asked.policy(Policy(rows=asked.rows))
         except UsageError as error:
             raise pytest.UsageError(f"--sycl-gate: {error}") from error
@@ -59,7 +61,7 @@ class SessionGate:
             terminalreporter.write(self._summary)
 
     def _selected(self, run: Run) -> Run:
-        """What `-k` left out is not missing. A floor stays, as the yardstick of other rows."""
+        """Drop the rows that `-k` deselected. Floors stay: other rows are compared with them."""
 
         def is_kept(entry: Entry) -> bool:
             return entry.id.is_floor or entry.id not in self._deselected
@@ -69,7 +71,7 @@ class SessionGate:
 
 
 def _head(config: pytest.Config) -> Run | None:
-    """As a file from `--benchmark-json` would have it."""
+    """The session's results, as `--benchmark-json` would save them."""
     measured = config.stash.get(MEASURED, None)
     # pytest-benchmark has no public way to its results, unless it saves them.
     benchmarks = config._benchmarksession  # type: ignore[attr-defined]

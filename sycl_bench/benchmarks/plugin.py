@@ -1,4 +1,4 @@
-"""The pytest plugin. Every pytest run loads it, so it imports nothing until it is asked to."""
+"""The pytest plugin. Every pytest run loads it, so its imports wait until they are needed."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -27,13 +27,15 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--sycl-compiler", metavar="PATH", help="a SYCL compiler for the loops")
     group.addoption("--sycl-cxxflags", metavar="FLAGS", help="compiler flags, as one string")
     group.addoption(
-        "--sycl-gate", metavar="BASE", help="fail if the benchmarks are slower than this saved run"
+        "--sycl-gate",
+        metavar="BASE",
+        help="fail if the benchmarks are slower than BASE: a file, or a saved run such as 0001",
     )
     group.addoption(
         "--sycl-driver",
         choices=("real", "stub"),
         default="real",
-        help="the stub runs no kernels: the runtime's cost alone",
+        help="the stub runs no kernels, and so shows the runtime's cost alone",
     )
 
 

@@ -37,6 +37,7 @@ def test_submit(benchmark: Any, case: PlannedRow, measured: Run) -> None:
         pytest.skip(next(reasons, "interrupted before it was measured"))
 
     benchmark.name = benchmark.fullname = row.name
+    benchmark.param = row.name.partition("[")[2].removesuffix("]")
     benchmark.group, benchmark.params = row.id.family, dict(row.params)
     benchmark.extra_info.update(extra_info(row))
     samples = list(chain(*row.samples()))

@@ -15,12 +15,17 @@ _EPILOG = """\
 The flags no_handler, scheduler_bypass, in_order and events choose how work is submitted. Fix one
 with --flag NAME=on|off; the others are measured both ways.
 
-The exit status is 0 if all is well, 1 if head is worse or a row failed, 2 for bad input or a
+The same benchmarks run under pytest, with pytest-benchmark's options; see pytest --help. compare
+and gate take its saved runs by number.
+
+The exit status is 0 for success, 1 if head is worse or a row failed, 2 for bad input or a
 broken environment, and 3 if undecided.
 
 \b
 Examples:
   sycl-bench run --config quick
+  pytest --pyargs sycl_bench.benchmarks --benchmark-autosave
+  sycl-bench compare 0001 0002
   sycl-bench gate base.json head.json
   sycl-bench gate --help"""
 
@@ -43,7 +48,7 @@ def _root(
 
 
 def build_app() -> typer.Typer:
-    """Importing only the command that was asked for keeps start-up short."""
+    """Import only the requested command, which keeps start-up short."""
     app = typer.Typer(
         cls=GroupedCommands,
         callback=_root,
@@ -82,5 +87,5 @@ def _words() -> list[str]:
 
 
 def _not_loaded() -> None:
-    """Stands for a command in completions, and in the suggestion for a misspelt name."""
+    """A placeholder, so that completion and "did you mean" know the command's name."""
     raise AssertionError("the command was not loaded")

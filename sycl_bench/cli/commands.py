@@ -1,4 +1,4 @@
-"""What help says of each command. It is kept here so that `--help` imports none of them."""
+"""Each command's summary and examples, kept here so that `--help` imports no command."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -70,7 +70,7 @@ COMMANDS = {
     "sweep": Command(
         "sweep",
         Purpose.JUDGE,
-        "Find the runtime at which each row stepped.",
+        "Find the runtime at which each row changed.",
         (
             "2026.0.0 2026.1.2 2026.2.0 2026.2.1 --config quick --metric instructions",
             "build-old build-mid build-new --driver stub -o runs/",
@@ -80,7 +80,7 @@ COMMANDS = {
         "compare",
         Purpose.JUDGE,
         "Compare two saved runs, or one run by a flag.",
-        ("base.json head.json --format markdown", "run.json --by no_handler"),
+        ("base.json head.json --format markdown", "0001 0002", "run.json --by no_handler"),
     ),
     "history": Command(
         "history",
@@ -97,7 +97,7 @@ COMMANDS = {
     "doctor": Command(
         "doctor",
         Purpose.SET_UP,
-        "Check what is installed, and say how to mend it.",
+        "Check what is installed, and say how to fix it.",
         ("", "--device level_zero:gpu --driver stub"),
     ),
     "export": Command(

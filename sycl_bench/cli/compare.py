@@ -76,7 +76,11 @@ SameMachineOption = Annotated[
 
 def command(
     base: Annotated[
-        Path, typer.Argument(metavar="BASE", help="A result file or a folder of shards.")
+        Path,
+        typer.Argument(
+            metavar="BASE",
+            help="A result file, a folder of shards, or a pytest-benchmark run such as 0001.",
+        ),
     ],
     head: Annotated[
         Path | None, typer.Argument(metavar="[HEAD]", help="The same, for the side under test.")

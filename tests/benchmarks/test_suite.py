@@ -78,14 +78,15 @@ def test_a_users_own_benchmarks_are_gated_and_compared_by_flag(tmp_path):
     def session(*arguments, **options):
         return execute([sys.executable, "-m", "pytest", *arguments], cwd=tmp_path, **options)
 
-    session("--benchmark-json=base.json")
+    session("--benchmark-json=base.json", "--benchmark-save=base", "--benchmark-storage=store")
     found = comparisons(cli("compare", tmp_path / "base.json", "--by=no_handler", "--format=json"))
     assert {name: (row["verdict"], row["ratio"]) for name, row in found.items()} == {
         f"test_own[{size}]": ("faster", pytest.approx(0.5)) for size in (1, 2)
     }
     gate = "--sycl-gate=base.json"
     assert "No regression: 2 same" in session(gate, "-k", "no_handler=on").stdout
-    assert "Regression: 4 slower" in session(gate, variables={"SCALE": "2"}, status=1).stdout
+    by_number = ("--sycl-gate", "0001", "--benchmark-storage=file://store")
+    assert "Regression: 4 slower" in session(*by_number, variables={"SCALE": "2"}, status=1).stdout
     assert "no benchmark ran" in session(gate, "--benchmark-disable", status=3).stdout
     assert "gone.json: No such file" in session("--sycl-gate=gone.json", status=4).stderr
 
