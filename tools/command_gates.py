@@ -23,8 +23,8 @@ from random import Random
 
 from sycl_bench.errors import Exit
 from sycl_bench.formats.reader import read_run
+from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.judge.verdicts import Policy
 from sycl_bench.workflows.commands import OUTPUT
 from tools.command import busy_loops, sycl_bench
 

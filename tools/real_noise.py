@@ -17,8 +17,9 @@ from sycl_bench.errors import Exit
 from sycl_bench.formats.folder import read_folder
 from sycl_bench.judge.history.gate import compare_with_history
 from sycl_bench.judge.matching import oldest_first
+from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.judge.verdicts import FAILING, UNDECIDED, Outcome, Policy, Verdict
+from sycl_bench.judge.verdicts import FAILING, UNDECIDED, Outcome, Verdict
 from sycl_bench.model import Row, Run
 from tools.simulated_nights import nights
 

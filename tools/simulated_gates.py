@@ -7,7 +7,8 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from random import Random
 
 from sycl_bench.errors import Exit
-from sycl_bench.judge.verdicts import Outcome, Policy
+from sycl_bench.judge.policy import Policy
+from sycl_bench.judge.verdicts import Outcome
 from sycl_bench.model import Measurement, Metric, Reason, Route, Row, RowId, Run, metrics
 from sycl_bench.workflows.live_gate import DEFAULT_BUDGET_SECONDS, LiveGate
 

@@ -14,8 +14,8 @@ from sycl_bench.errors import Exit, UsageError
 from sycl_bench.formats import pytest_json
 from sycl_bench.formats.reader import read_shards
 from sycl_bench.formats.run_numbers import locate
+from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.judge.verdicts import Policy
 from sycl_bench.model import RowId, Run
 from sycl_bench.model.run import Entry
 from sycl_bench.report.account import describe

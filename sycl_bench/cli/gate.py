@@ -28,8 +28,9 @@ from sycl_bench.cli.signals import ignore_signals
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.files import check_writable
 from sycl_bench.judge.estimators.turns import by_arriving_commands
+from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.judge.verdicts import Outcome, Policy
+from sycl_bench.judge.verdicts import Outcome
 from sycl_bench.measure.callgrind import find_valgrind
 from sycl_bench.measure.options import DEFAULT_TIMEOUT_SECONDS
 from sycl_bench.measure.progress import Progress

@@ -18,7 +18,7 @@ from sycl_bench.judge.compare import check_metric_name, chosen_metric
 from sycl_bench.judge.history.build import history_of
 from sycl_bench.judge.history.gathering import Gathering
 from sycl_bench.judge.history.series import History
-from sycl_bench.judge.verdicts import Policy
+from sycl_bench.judge.policy import Policy
 from sycl_bench.model import Metric, Row, RowId, Run
 from sycl_bench.report.history import as_json, as_text
 from sycl_bench.text import printable

@@ -24,7 +24,7 @@ from sycl_bench.cli.choosing import check_patterns, report_patterns
 from sycl_bench.cli.help import Panel, option
 from sycl_bench.errors import UsageError, unknown
 from sycl_bench.files import check_writable, make_folder
-from sycl_bench.judge.verdicts import Policy, RowRule
+from sycl_bench.judge.policy import Policy, RowRule
 from sycl_bench.measure.options import DEFAULT_TIMEOUT_SECONDS, Options
 from sycl_bench.measure.testbed import missing_for
 from sycl_bench.model import FLAGS, metrics

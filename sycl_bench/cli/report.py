@@ -31,8 +31,8 @@ from sycl_bench.files import write_atomically
 from sycl_bench.formats.folder import read_folder
 from sycl_bench.formats.reader import read_run, read_shards
 from sycl_bench.judge.choice import narrowed_run
+from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.judge.verdicts import Policy
 from sycl_bench.model import Run
 from sycl_bench.text import printable
 

@@ -18,8 +18,8 @@ from sycl_bench.cli.signals import ignore_signals
 from sycl_bench.cli.terminal import write
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.files import check_writable, make_folder, write_atomically
+from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.steps import Sweep
-from sycl_bench.judge.verdicts import Policy
 from sycl_bench.measure.callgrind import find_valgrind
 from sycl_bench.measure.progress import Progress
 from sycl_bench.measure.recorder import Recorder

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sycl_bench.judge.decide import Decision
-from sycl_bench.judge.verdicts import PASSING, Comparison, Finding, RowRule, Verdict
+from sycl_bench.judge.policy import RowRule
+from sycl_bench.judge.verdicts import PASSING, Comparison, Finding, Verdict
 from sycl_bench.model import Reason, Why
 from sycl_bench.model.metrics import ALLOCATIONS, LIBC, LOCKS, RUNTIME_LIBC
 

@@ -10,7 +10,8 @@ from sycl_bench.judge.estimators.turns import by_turns
 from sycl_bench.judge.evidence import Evidence
 from sycl_bench.judge.matching import Matching, Pair, Reading, match
 from sycl_bench.judge.partners import FIXTURE, fixture_pairs, flag_pairs
-from sycl_bench.judge.verdicts import Outcome, Policy
+from sycl_bench.judge.policy import Policy
+from sycl_bench.judge.verdicts import Outcome
 from sycl_bench.model import FLAGS, OUR_TOOL, Metric, Reason, Run, Why
 from sycl_bench.text import printable
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from sycl_bench.judge.matching import Matching
-from sycl_bench.judge.verdicts import Policy
+from sycl_bench.judge.policy import Policy
 from sycl_bench.model import Reason, Run, Why
 from sycl_bench.model.patterns import RowFilter, matches_any
 

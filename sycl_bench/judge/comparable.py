@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from sycl_bench.judge.matching import Pair, Reading
-from sycl_bench.judge.verdicts import Policy
+from sycl_bench.judge.policy import Policy
 from sycl_bench.model import Metric, Reason, Scalar, System, Why
 
 _CLOCK_TOLERANCE = 0.1

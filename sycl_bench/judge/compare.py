@@ -8,11 +8,11 @@ from sycl_bench.judge import comparable
 from sycl_bench.judge.acceptance import with_acceptance
 from sycl_bench.judge.choice import narrowed, pattern_notes
 from sycl_bench.judge.decide import Decision, decide
-from sycl_bench.judge.difference import breakdowns
 from sycl_bench.judge.estimators.counts import by_counts
 from sycl_bench.judge.evidence import Estimator, Evidence
 from sycl_bench.judge.matching import Matching, Pair
-from sycl_bench.judge.verdicts import Comparison, Finding, Outcome, Policy, Verdict
+from sycl_bench.judge.policy import Policy
+from sycl_bench.judge.verdicts import Comparison, Finding, Outcome, Verdict
 from sycl_bench.model import Metric, Reason, Row, Why
 from sycl_bench.model.metrics import FALLBACKS, GUARDS, SMALLEST
 
@@ -65,7 +65,9 @@ class _Judge:
     notes: dict[Reason, None] = field(default_factory=dict)
 
     def comparison(self, pair: Pair) -> Comparison:
-        return replace(self._comparison(pair), route=pair.head.route, raw_api=pair.head.raw_api)
+        return replace(
+            self._comparison(pair), route=pair.head.route, raw_api=pair.head.raw_api, pair=pair
+        )
 
     def _comparison(self, pair: Pair) -> Comparison:
         head = pair.head
@@ -121,9 +123,6 @@ class _Judge:
             evidence.details if verdict is Verdict.SLOWER else (),
             0 if verdict is Verdict.SLOWER else wanted,
         )
-        if metric.exact and verdict in (Verdict.SLOWER, Verdict.FASTER):
-            worse = [d.finding.metric for d in (main, *guarded) if d.verdict is Verdict.SLOWER]
-            comparison = replace(comparison, breakdowns=breakdowns(pair, metric, worse))
         return self._accepted(comparison, main, evidence)
 
     def _accepted(self, row: Comparison, main: Decision, evidence: Evidence) -> Comparison:

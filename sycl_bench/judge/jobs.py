@@ -8,7 +8,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from sycl_bench.judge.verdicts import Outcome, Policy
+from sycl_bench.judge.policy import Policy
+from sycl_bench.judge.verdicts import Outcome
 from sycl_bench.model import OUR_TOOL, RowId, Run
 
 

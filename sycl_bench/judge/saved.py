@@ -11,8 +11,9 @@ from sycl_bench.judge.evidence import Evidence
 from sycl_bench.judge.jobs import Job, by_job, for_one_job, is_matrix, joined, label
 from sycl_bench.judge.matching import Pair, is_cut_short, match
 from sycl_bench.judge.namesakes import told_apart
+from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.reruns import keep_reruns, without_superseded
-from sycl_bench.judge.verdicts import Comparison, Outcome, Policy, Verdict
+from sycl_bench.judge.verdicts import Comparison, Outcome, Verdict
 from sycl_bench.model import Metric, Reason, Run, Why
 from sycl_bench.model.metrics import YARDSTICKS
 

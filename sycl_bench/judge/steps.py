@@ -8,7 +8,8 @@ from itertools import pairwise
 from sycl_bench.judge.compare import compare
 from sycl_bench.judge.evidence import Estimator
 from sycl_bench.judge.matching import Matching, Pair, match
-from sycl_bench.judge.verdicts import UNDECIDED, Comparison, Policy, Verdict
+from sycl_bench.judge.policy import Policy
+from sycl_bench.judge.verdicts import UNDECIDED, Comparison, Verdict
 from sycl_bench.model import Failure, Reason, Row, RowId, Run, Skip, Why
 from sycl_bench.model.patterns import RowFilter
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from sycl_bench.errors import Exit
+from sycl_bench.explain.difference import breakdowns
 from sycl_bench.judge.verdicts import UNDECIDED, Comparison, Finding, Outcome, Verdict
 from sycl_bench.model import Params, Reason, Why, metrics, spell
 from sycl_bench.report import explanation, labels, sentences, units
@@ -146,10 +147,11 @@ def _entry(comparison: Comparison, stubbed: bool, flag: str | None) -> Entry:
     moved = comparison.verdict in _MOVED
     if moved and (finding.metric.exact or stubbed):
         remarks[:0] = _difference(finding)
+    by_function = breakdowns(comparison)
     if flag:
-        explained = explanation.explain_flag(comparison.breakdowns, *_settings(flag))
+        explained = explanation.explain_flag(by_function, *_settings(flag))
     else:
-        explained = explanation.explain(comparison.breakdowns)
+        explained = explanation.explain(by_function)
     return Entry(
         f"{comparison.id.name} on {comparison.job}" if comparison.job else comparison.id.name,
         comparison.id.params,
@@ -169,7 +171,7 @@ def _entry(comparison: Comparison, stubbed: bool, flag: str | None) -> Entry:
         finding.metric.name if comparison.finding else None,
         tuple(guard.metric.name for guard in comparison.failed_guards),
         tuple(reason.why for reason in comparison.reasons),
-        explanation.records(comparison.breakdowns),
+        explanation.records(by_function),
         short_label(comparison),
     )
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 
-from sycl_bench.judge.verdicts import Breakdown, Part
+from sycl_bench.explain.difference import Breakdown, Part
 from sycl_bench.model import Metric, metrics
 from sycl_bench.text import counted, plural
 

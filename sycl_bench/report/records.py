@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from sycl_bench.errors import UsageError
-from sycl_bench.judge.summary import Against, Line, summarise
+from sycl_bench.explain.summary import Against, Line, summarise
 from sycl_bench.model import Metric, RowId, Run, Scalar, metrics
 from sycl_bench.report import labels
 from sycl_bench.text import printable

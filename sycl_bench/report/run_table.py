@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from sycl_bench.judge.summary import Line, summarise
+from sycl_bench.explain.summary import Line, summarise
 from sycl_bench.model import Metric, Row, Run, metrics, spell
 from sycl_bench.report import labels, sentences, units
 from sycl_bench.report.layout import paragraph, text_table

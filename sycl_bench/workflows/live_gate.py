@@ -11,7 +11,8 @@ from sycl_bench.judge.compare import compare
 from sycl_bench.judge.estimators.turns import by_arriving_turns
 from sycl_bench.judge.evidence import Estimator
 from sycl_bench.judge.matching import match
-from sycl_bench.judge.verdicts import Outcome, Policy, Verdict
+from sycl_bench.judge.policy import Policy
+from sycl_bench.judge.verdicts import Outcome, Verdict
 from sycl_bench.model import Reason, RowId, Run, Why
 from sycl_bench.stats.sequential import is_planned
 from sycl_bench.text import plural

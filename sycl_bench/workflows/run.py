@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from random import Random
 
 from sycl_bench.cases.case import PlannedRow
-from sycl_bench.judge.summary import summarise
+from sycl_bench.explain.summary import summarise
 from sycl_bench.measure.callgrind import find_valgrind
 from sycl_bench.measure.generations import Generations
 from sycl_bench.measure.interleave import DEFAULT_ROUNDS, Player

@@ -8,8 +8,8 @@ from random import Random
 from typing import Protocol
 
 from sycl_bench.judge.estimators.turns import by_arriving_turns, by_turns
+from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.steps import Sweep, find_steps
-from sycl_bench.judge.verdicts import Policy
 from sycl_bench.measure import cpus
 from sycl_bench.measure.generations import Generations
 from sycl_bench.measure.interleave import DEFAULT_ROUNDS, Player

@@ -4,8 +4,8 @@ import pytest
 
 from sycl_bench.errors import UsageError
 from sycl_bench.formats.reader import read_run, read_shards
+from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.judge.verdicts import Policy
 from sycl_bench.model import Status
 from tests.saved_runs import told, verdicts
 

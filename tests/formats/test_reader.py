@@ -13,8 +13,8 @@ from sycl_bench.errors import UsageError
 from sycl_bench.formats import reader
 from sycl_bench.formats.reader import read_run, read_shards
 from sycl_bench.formats.writer import document, write_run
+from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.judge.verdicts import Policy
 from sycl_bench.model import Failure, Library, Measurement, Route, RowId, Skip, Status, metrics
 from sycl_bench.report.account import describe
 from sycl_bench.report.comparison import Format, render

@@ -9,8 +9,8 @@ import pytest
 
 from sycl_bench.errors import UsageError
 from sycl_bench.formats.reader import read_shards
+from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.judge.verdicts import Policy
 from tests.saved_runs import told
 
 INPUTS = Path(__file__).parents[1] / "data" / "other_tools"

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from sycl_bench.cli.history import chosen_history
-from sycl_bench.judge.verdicts import Policy
+from sycl_bench.judge.policy import Policy
 from sycl_bench.model import Route, Row, RowId, Run, System, metrics
 from tests.saved_runs import counts, other
 from tools.made_up import sampled

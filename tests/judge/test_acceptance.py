@@ -2,8 +2,8 @@ from datetime import date
 
 import pytest
 
+from sycl_bench.judge.policy import Policy, RowRule
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.judge.verdicts import Policy, RowRule
 from sycl_bench.model import Failure, Status, metrics
 from sycl_bench.model.patterns import RowFilter, matches
 from tests.saved_runs import counted, other, run, timed, told, verdicts

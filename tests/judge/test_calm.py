@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 
 from sycl_bench.judge.history.gate import compare_with_history
+from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.judge.verdicts import Policy
 from sycl_bench.model import metrics
 from tests.saved_runs import DATE, SYSTEM, sampled, timed, told, verdicts
 

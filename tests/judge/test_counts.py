@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
+from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.judge.verdicts import Policy
 from sycl_bench.model import metrics
 from tests.saved_runs import SYSTEM, counted, row, run, told
 

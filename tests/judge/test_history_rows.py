@@ -8,7 +8,7 @@ import pytest
 from sycl_bench.cli.history import chosen_history
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.judge.history.gate import compare_with_history
-from sycl_bench.judge.verdicts import Policy
+from sycl_bench.judge.policy import Policy
 from sycl_bench.model import Failure, RowId, Status
 from sycl_bench.model.patterns import RowFilter
 from sycl_bench.report.history import as_json, as_text

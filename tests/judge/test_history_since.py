@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from sycl_bench.judge.history.gate import compare_with_history
-from sycl_bench.judge.verdicts import Policy, RowRule
+from sycl_bench.judge.policy import Policy, RowRule
 from tests.judge.history_runs import START, counted, foreign, noisy, on, run, timed
 from tests.saved_runs import other, told, verdicts
 

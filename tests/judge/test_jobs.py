@@ -6,8 +6,8 @@ import pytest
 
 from sycl_bench.errors import Exit
 from sycl_bench.judge.history.gate import compare_with_history
+from sycl_bench.judge.policy import Policy, RowRule
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.judge.verdicts import Policy, RowRule
 from sycl_bench.model import System
 from tests.judge.history_runs import noisy, run
 from tests.saved_runs import other, told, verdicts

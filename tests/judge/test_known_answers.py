@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from sycl_bench.formats.reader import read_shards
+from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.judge.verdicts import Policy
 from tests.saved_runs import told
 
 RESULTS = Path(__file__).parents[3] / "shared" / "results"

@@ -9,8 +9,8 @@ import pytest
 from sycl_bench.errors import Exit
 from sycl_bench.formats.reader import read_shards
 from sycl_bench.judge.history.gate import compare_with_history
+from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.judge.verdicts import Policy
 from tests.judge.history_runs import foreign, noisy, on, run
 from tests.saved_runs import other, told, verdicts
 from tools.simulated_nights import nights

@@ -8,8 +8,8 @@ from scipy.stats import ttest_ind
 
 from sycl_bench.errors import UsageError
 from sycl_bench.judge.estimators.floor_ratios import SCHEDULER_THRESHOLD_PERCENT
+from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.judge.verdicts import Policy
 from sycl_bench.model import Run, Skip, System, metrics
 from sycl_bench.stats.unpaired import between, pooled, trimmed_level
 from tests.saved_runs import DATE, SYSTEM, counted, other, row, run, sampled, timed, told, verdicts

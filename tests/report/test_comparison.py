@@ -12,8 +12,9 @@ from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
 from sycl_bench.errors import Exit
+from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.judge.verdicts import Policy, Verdict
+from sycl_bench.judge.verdicts import Verdict
 from sycl_bench.model import Route
 from sycl_bench.report import sentences
 from sycl_bench.report.account import Account, Entry, describe

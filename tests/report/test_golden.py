@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 
 from sycl_bench.formats.reader import read_shards
+from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.judge.verdicts import Policy, Verdict
+from sycl_bench.judge.verdicts import Verdict
 from sycl_bench.model import Failure, Measurement, Route, Skip, Status, metrics
 from sycl_bench.report import history
 from sycl_bench.report.account import Account, Entry, describe

@@ -16,7 +16,7 @@ from sycl_bench.errors import Exit, UsageError
 from sycl_bench.formats.reader import read_run
 from sycl_bench.formats.writer import write_run
 from sycl_bench.judge.estimators.turns import by_arriving_commands
-from sycl_bench.judge.verdicts import Policy
+from sycl_bench.judge.policy import Policy
 from sycl_bench.stats.outliers import without_outliers
 from sycl_bench.workflows.commands import Command, CommandPairs
 from sycl_bench.workflows.live_gate import LiveGate

@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from sycl_bench.errors import Exit
-from sycl_bench.judge.verdicts import Policy
+from sycl_bench.judge.policy import Policy
 from sycl_bench.model import Route, metrics
 from sycl_bench.workflows.live_gate import LiveGate
 from tests.saved_runs import told, verdicts

@@ -8,7 +8,7 @@ from random import Random
 
 import pytest
 
-from sycl_bench.judge.verdicts import Policy, RowRule
+from sycl_bench.judge.policy import Policy, RowRule
 from sycl_bench.model import Failure, Route, Skip, Status, metrics
 from sycl_bench.report.layout import WIDTH
 from sycl_bench.report.sweep import sweep_csv, sweep_json, sweep_text

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+from sycl_bench.explain.summary import summarise
 from sycl_bench.formats.reader import read_run
-from sycl_bench.judge.summary import summarise
 from tools.command import ROOT, Finished, saved, sycl_bench
 
 RELEASE = "2761e71"

@@ -10,7 +10,7 @@ from sycl_bench.judge.history.points import setting_of
 from sycl_bench.judge.history.series import Failed, Series
 from sycl_bench.judge.matching import Pair, Reading
 from sycl_bench.judge.partners import Floors
-from sycl_bench.judge.verdicts import Policy
+from sycl_bench.judge.policy import Policy
 from sycl_bench.model import Run, aligner
 
 

@@ -15,8 +15,9 @@ from sycl_bench.judge.history.since import Rewinder, accepted_days
 from sycl_bench.judge.jobs import by_job, for_one_job, is_matrix, joined
 from sycl_bench.judge.matching import is_cut_short, match, oldest_first
 from sycl_bench.judge.namesakes import in_several_programs, with_programs
+from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.reruns import keep_reruns, without_superseded
-from sycl_bench.judge.verdicts import Outcome, Policy
+from sycl_bench.judge.verdicts import Outcome
 from sycl_bench.model import OUR_TOOL, Metric, Reason, Row, Run, Why
 from sycl_bench.model.metrics import GUARDS
 

@@ -8,7 +8,8 @@ from sycl_bench.judge.comparable import obstacles
 from sycl_bench.judge.history.build import as_it_was
 from sycl_bench.judge.history.series import Series
 from sycl_bench.judge.matching import Pair
-from sycl_bench.judge.verdicts import Comparison, Policy, Verdict
+from sycl_bench.judge.policy import Policy
+from sycl_bench.judge.verdicts import Comparison, Verdict
 from sycl_bench.model import Reason, Why
 from sycl_bench.stats.changes import SHORTEST_STRETCH
 

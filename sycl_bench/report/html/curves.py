@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, product, zip_longest
 
-from sycl_bench.judge.summary import Line
+from sycl_bench.explain.summary import Line
 from sycl_bench.model import FLAGS, Row, metrics, spell
 from sycl_bench.report import labels
 from sycl_bench.report.html import words

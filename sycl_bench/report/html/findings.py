@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from sycl_bench.explain.summary import Line
 from sycl_bench.judge import coverage
-from sycl_bench.judge.summary import Line
 from sycl_bench.report import labels, sentences
 from sycl_bench.report.html import words
 from sycl_bench.report.html.measured import PYTHON_CASES, Measured

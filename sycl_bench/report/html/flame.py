@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from sycl_bench.judge.difference import Difference
+from sycl_bench.explain.difference import Difference, breakdowns
 from sycl_bench.judge.matching import match
 from sycl_bench.judge.verdicts import Comparison, Outcome, Verdict
 from sycl_bench.model import Measurement, Row, Run, metrics
@@ -50,8 +50,8 @@ def flame_graphs(rows: Sequence[Row]) -> Section:
 
 def differential_graphs(base: Sequence[Run], head: Sequence[Run], outcome: Outcome) -> Section:
     """For each count that moved, the worst first. Without call graphs, the table stands alone."""
-    moved = [each for each in outcome.comparisons if each.breakdowns and not each.job]
-    moved.sort(key=lambda each: (each.verdict is Verdict.FASTER, -abs(each.breakdowns[0].change)))
+    moved = [each for each in outcome.comparisons if breakdowns(each) and not each.job]
+    moved.sort(key=lambda each: (each.verdict is Verdict.FASTER, -abs(breakdowns(each)[0].change)))
     pairs = {pair.head.id: pair for pair in match(base, head).pairs} if moved else {}
     moved = [each for each in moved if each.id in pairs]
     names = words.told_apart({e.id.name: words.describe(pairs[e.id].head) for e in moved})
@@ -108,7 +108,7 @@ def _differential(title: str, difference: Difference, comparison: Comparison) ->
     if not all(map(_has_calls, rows)):
         return Chart(title, [], "A side holds no call graph, so nothing is drawn.", table=table)
     # The cost of malloc moves with the heap, and would outshine a small change in the code.
-    with_libc = any(each.metric.depends_on == "libc" for each in comparison.breakdowns)
+    with_libc = any(each.metric.depends_on == "libc" for each in breakdowns(comparison))
     base, head = (
         stacks(
             difference.aligned(row, metrics.INSTRUCTIONS),
@@ -152,7 +152,7 @@ def _table(comparison: Comparison) -> Table:
             ],
             details=[f"was {name}" for name in part.formerly],
         )
-        for breakdown in comparison.breakdowns
+        for breakdown in breakdowns(comparison)
         for part in breakdown.parts
     ]
     return Table(["function", "metric", "base", "head", "change"], rows, kind_column=1)

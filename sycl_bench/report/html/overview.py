@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from sycl_bench.judge.summary import Line
+from sycl_bench.explain.summary import Line
 from sycl_bench.model import Row, metrics
 from sycl_bench.report import labels
 from sycl_bench.report.html import words

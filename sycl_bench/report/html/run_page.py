@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from sycl_bench.judge.summary import Line
+from sycl_bench.explain.summary import Line
 from sycl_bench.model import Failure, Row, Run, Skip
 from sycl_bench.report import labels, run_table, units
 from sycl_bench.report.html import curves, findings, instructions, overview, words

@@ -10,8 +10,8 @@ import pytest
 
 from sycl_bench.formats.folder import read_folder
 from sycl_bench.formats.reader import read_run
+from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.judge.verdicts import Policy
 from sycl_bench.model import metrics
 from sycl_bench.report.html.history_page import CHARTS_AT_FIRST, history_page
 from sycl_bench.report.html.pair_page import pair_page

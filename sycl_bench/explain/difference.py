@@ -1,24 +1,72 @@
 """Where the difference between two counts lies, function by function."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from sycl_bench.explain.renames import Functions, successors
 from sycl_bench.judge import comparable
 from sycl_bench.judge.matching import Pair
-from sycl_bench.judge.renames import Functions, successors
-from sycl_bench.judge.verdicts import Breakdown, Part
+from sycl_bench.judge.verdicts import Comparison, Verdict
 from sycl_bench.model import FLAGS, Measurement, Metric, Row, metrics
 from sycl_bench.model.function_names import is_standard, short_name
 from sycl_bench.model.run import OUTSIDE, Call
 
+_MOVED = (Verdict.SLOWER, Verdict.ACCEPTED, Verdict.FASTER)
 _ROUNDING = 1e-6
 _NOTHING = Measurement(0)
 
 
-def breakdowns(pair: Pair, metric: Metric, failed: Collection[Metric]) -> tuple[Breakdown, ...]:
-    """That of `metric`, and those of the calls into libc that moved too. The `failed` lead."""
+@dataclass(frozen=True)
+class Part:
+    """What one function counts on each side: its own instructions, or its calls into libc."""
+
+    name: str
+    base: float
+    head: float
+    formerly: tuple[str, ...] = ()
+    """Its names in base, if it was renamed or moved."""
+    in_headers: bool = False
+    called_from: str = ""
+    """For a function of the standard library, the one that uses it."""
+    callee: str = ""
+    """For work in libc, the function there whose cost moved most."""
+
+    @property
+    def change(self) -> float:
+        return self.head - self.base
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """The difference in one count, as the sum of `parts` and `unlisted`."""
+
+    metric: Metric
+    base: float
+    head: float
+    parts: tuple[Part, ...]
+    """Every function that moved, from the one that grew most to the one that shrank most."""
+
+    @property
+    def change(self) -> float:
+        return self.head - self.base
+
+    @property
+    def unlisted(self) -> float:
+        """The driver's share of libc, or what an older file does not give by function."""
+        return self.change - sum(part.change for part in self.parts)
+
+
+def breakdowns(comparison: Comparison) -> tuple[Breakdown, ...]:
+    """For a count that moved, and for the calls into libc that moved with it. Failures lead."""
+    pair, finding = comparison.pair, comparison.finding
+    if not (pair and finding and finding.metric.exact and comparison.verdict in _MOVED):
+        return ()
+    metric = finding.metric
+    failed = [guard.metric for guard in comparison.failed_guards]
+    if metric.cost(finding.ratio or 1) > 1 + (finding.threshold_percent or 0) / 100:
+        failed.append(metric)
     libc = metrics.LIBC if metrics.LIBC in failed else metrics.RUNTIME_LIBC
     beside = (metrics.ALLOCATIONS, metrics.LOCKS, libc)
     is_code = metric in (metrics.INSTRUCTIONS, metrics.RUNTIME)
