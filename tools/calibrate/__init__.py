@@ -1,1 +1,0 @@
-"""How often the gates are right, and how soon: `python -m tools.calibrate [PART...]`."""
