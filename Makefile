@@ -5,8 +5,7 @@ KERNELS := sycl_bench/native/kernels
 CXX_SOURCES = $(shell find sycl_bench tests tools examples -name '*.cpp' -o -name '*.hpp')
 
 .PHONY: bench setup test test-browser lint gate baseline kernels chart calibrate numba-dpex FORCE
-.PHONY: bench-stability bench-full bench-python bench-tune bench-compare bench-history bench-rule
-.PHONY: bench-noise bench-profile bench-commands bench-own bench-report check-stub check-docs
+.PHONY: check-stub check-docs
 
 bench: setup
 	$(BIN)/sycl-bench run
@@ -47,71 +46,31 @@ check-docs: numba-dpex
 	  tests/docs/check_pages.py -k '$(PAGE)'
 
 gate: setup
-	$(BIN)/python -m tools.baselines gate
+	$(BIN)/python -m tools baselines
 
 baseline: setup
-	$(BIN)/python -m tools.baselines renew
+	$(BIN)/python -m tools baselines --renew
 
 chart: setup
 	mkdir -p build
 	$(BIN)/sycl-bench run -o build/chart.json
-	$(BIN)/python -m tools.readme_chart build/chart.json docs/chart.svg
+	$(BIN)/python -m tools chart build/chart.json docs/chart.svg
 
-# Benchmarks of the product itself. Run nothing else beside them.
-calibrate: setup
-	$(BIN)/python -m tools.calibrate $(PARTS)
+# Runs tools/bench/NAME; `python -m tools` lists them. Run nothing else beside one.
+bench-%: setup
+	$(BIN)/python -m tools $* $(ARGUMENTS) $(PARTS) $(OPTIONS)
 
-bench-stability: setup
-	$(BIN)/python -m tools.stability
-	$(BIN)/python -m tools.harness_overhead
-
-bench-full: numba-dpex
-	$(BIN)/python -m tools.full_runs
-
-bench-python: numba-dpex
-	$(BIN)/python -m tools.launcher_speed
-	$(BIN)/python -m tools.prepared_speed
-	$(BIN)/python -m tools.jacobi_speed
-
-bench-profile: setup
-	$(BIN)/python -m tools.profile_overhead
-	$(BIN)/python -m tools.profile_gain
-
-bench-rule: setup
-	$(BIN)/python -m tools.simulated_gates
-
-# docs/level-zero.md says how to fill the folder.
-check-stub: setup
-	$(BIN)/python -m tools.intel_driver $(DRIVER)
-
-bench-tune: setup
-	$(BIN)/python -m tools.tune_quality
-
-bench-compare: setup
-	$(BIN)/python -m tools.compare_speed
-
-bench-history: setup
-	$(BIN)/python -m tools.history_quality
-
-# Needs libbenchmark-dev. It takes over half an hour; OPTIONS='--gates 4' is a sample.
-bench-commands: setup
-	$(BIN)/python -m tools.command_gates $(OPTIONS)
-
-bench-own: setup
-	$(BIN)/python -m tools.own_code $(PARTS)
-
-# Needs Chromium. INPUTS are runs or folders of runs; `make bench-full` leaves the default.
-INPUTS ?= build/full-0.json
-bench-report: setup
-	$(BIN)/python -m tools.report_speed $(INPUTS)
-
-bench-noise: setup
-	$(BIN)/python -m tools.real_noise $(FOLDER) $(if $(REVERSE),--reverse)
+bench-full bench-python: numba-dpex
+bench-noise: ARGUMENTS = $(FOLDER) $(if $(REVERSE),--reverse)
+bench-report: ARGUMENTS = $(INPUTS)
+bench-stub: ARGUMENTS = $(DRIVER)
+calibrate: bench-calibrate
+check-stub: bench-stub
 
 numba-dpex: setup
 	$(BIN)/sycl-bench cache add numba-dpex
 
-# Needs a SYCL compiler: docs/architecture.md says where to get one.
+# Needs a SYCL compiler: docs/runtimes.md says where to get one.
 SPIRV = $(ICPX) -fsycl -fsycl-device-only -fsycl-device-obj=spirv -O2 \
   -fno-sycl-instrument-device-code -fno-sycl-dead-args-optimization -fno-sycl-unnamed-lambda \
   -fsycl-range-rounding=disable

@@ -11,7 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sycl_bench.formats.reader import read_run
-from sycl_bench.model import Row, Run
+from sycl_bench.model import Row, Run, Samples
+from sycl_bench.report import units
+from sycl_bench.stats.ratios import paired
 
 ROOT = Path(__file__).parents[1]
 DIRECT = "kernel[no_handler=on,scheduler_bypass=on,in_order=on,events=off]"
@@ -54,7 +56,8 @@ def sycl_bench(
         if process.returncode not in (0, 1, 3):
             sys.exit(errors.read())
         seconds = time.monotonic() - began
-        return Finished(process.returncode, output.read(), seconds, usage.ru_maxrss / 1024)
+        peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        return Finished(process.returncode, output.read(), seconds, peak_bytes / 1e6)
 
 
 def run(
@@ -75,6 +78,12 @@ def busy_loops() -> Iterator[None]:
         for loop in loops:
             loop.kill()
             loop.wait()
+
+
+def paired_ratio(samples: Samples, reference: Samples) -> str:
+    """The ratio of samples that were taken in turns, with its 95% interval."""
+    estimate = paired(samples, reference)
+    return units.ratio(estimate.ratio, estimate.interval())
 
 
 def saved(name: str) -> Path:

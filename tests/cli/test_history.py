@@ -8,7 +8,7 @@ import pytest
 from sycl_bench.formats.folder import read_folder
 from sycl_bench.formats.writer import write_run
 from tests.judge.history_runs import build_history, timings
-from tools.history_quality import STEPPED_ROWS, time_history, write_folder
+from tools.bench.history import STEPPED_ROWS, time_history, write_folder
 
 INTEL = Path(__file__).parents[2].parent / "shared" / "results" / "intel-ci-history"
 WITHOUT_SYCL = (

@@ -12,8 +12,10 @@ from sycl_bench.cli.app import build_app
 from tests.docs.commands import PAGES, mentioned, runnable
 from tests.docs.reader import scratch_reader
 from tests.support import ROOT
+from tools.__main__ import NAMES
 
 TARGETS = re.findall(r"^([a-z-]+):", (ROOT / "Makefile").read_text(), re.M)
+TARGETS += [f"bench-{name}" for name in ("NAME", *NAMES)]
 
 
 def parse(words):

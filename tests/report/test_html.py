@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sycl_bench.cli.main import main
+from sycl_bench.errors import UsageError
 from sycl_bench.formats.writer import write_run
 from sycl_bench.model import Route
 from sycl_bench.report.html import curves, embedding, history_page, overview
@@ -22,7 +23,8 @@ from sycl_bench.report.html.run_page import run_page
 from tests.judge.history_runs import build_history
 from tests.report.html_runs import costing, everything, foreign, instructions, plots, stepping, tags
 from tests.saved_runs import DATE, row, run, timed
-from tools import browser, readme_chart
+from tools import browser
+from tools.bench import chart as readme_chart
 
 
 @pytest.fixture
@@ -216,8 +218,7 @@ def test_the_readme_chart_stands_alone_and_repeats(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_run(timed(1), tmp_path / "a.json")
     for name in ("1.svg", "2.svg"):
-        monkeypatch.setattr(sys, "argv", ["readme_chart", "a.json", name])
-        readme_chart.main()
+        readme_chart.main(tmp_path / "a.json", tmp_path / name)
     picture = (tmp_path / "1.svg").read_text()
     assert picture == (tmp_path / "2.svg").read_text()
     assert ElementTree.fromstring(picture).tag == "{http://www.w3.org/2000/svg}svg"
@@ -225,12 +226,10 @@ def test_the_readme_chart_stands_alone_and_repeats(tmp_path, monkeypatch):
     assert "direct, bypass · no event" in tags(picture, "text")
 
 
-def test_the_readme_chart_refuses_a_run_without_both_calls(tmp_path, monkeypatch, capsys):
+def test_the_readme_chart_refuses_a_run_without_both_calls(tmp_path):
     write_run(run(row()), tmp_path / "a.json")
-    monkeypatch.setattr(sys, "argv", ["readme_chart", f"{tmp_path}/a.json", f"{tmp_path}/x.svg"])
-    with pytest.raises(SystemExit, match="2"):
-        readme_chart.main()
-    assert "no_handler on and off" in capsys.readouterr().err
+    with pytest.raises(UsageError, match="no_handler on and off"):
+        readme_chart.main(tmp_path / "a.json", tmp_path / "x.svg")
 
 
 def test_the_chart_library_keeps_its_licence_and_loses_its_module_wrapper():

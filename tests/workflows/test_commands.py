@@ -22,8 +22,8 @@ from sycl_bench.workflows.commands import Command, CommandPairs
 from sycl_bench.workflows.live_gate import LiveGate
 from tests.saved_runs import told, verdicts
 from tests.support import COMMAND, ROOT, cli, comparisons
-from tools import command_gates
-from tools.simulated_gates import MadeUpPairs
+from tools.bench.commands import google_command
+from tools.bench.rule import MadeUpPairs
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
@@ -196,7 +196,7 @@ def test_with_no_output_the_wall_time_is_judged_and_saved(tmp_path):
     not Path("/usr/include/benchmark/benchmark.h").exists(), reason="needs libbenchmark-dev"
 )
 def test_a_real_google_benchmark_program_is_caught_at_ten_times_its_work(tmp_path):
-    command = shlex.join(command_gates.google_command(tmp_path))
+    command = shlex.join(google_command(tmp_path))
     sides = ("--base-command", command, "--head-command", command, "--head-env=PERCENT=1000")
     found = comparisons(cli("gate", *sides, "--format=json", status=1))
     assert [row["verdict"] for row in found.values()] == ["slower", "slower"]

@@ -10,7 +10,7 @@ from sycl_bench.judge.policy import Policy
 from sycl_bench.model import Route, metrics
 from sycl_bench.workflows.live_gate import LiveGate
 from tests.saved_runs import told, verdicts
-from tools.simulated_gates import ROWS, MadeUpPairs, gate, one_row, statuses
+from tools.bench.rule import ROWS, MadeUpPairs, gate, one_row, statuses
 
 
 def noisy(seed=0, spread=0.015, rows=1, route=None, **ratios):

@@ -1,6 +1,5 @@
-"""The committed instruction counts: `python -m tools.baselines gate|renew`."""
+"""Gate the default rows on the committed instruction counts, or renew those."""
 
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,13 +8,13 @@ from sycl_bench.model import Library, Row, metrics
 from tools.command import ROOT, TARGETS, run, saved, sycl_bench
 
 
-def main(action: str) -> int:
+def main(renew: bool = False) -> int:
     status = 0
     for adapter, (arguments, variables) in TARGETS.items():
         name = "baseline" if adapter == "opencl" else f"baseline-{adapter}"
         counted, _ = run(name, "--metric=instructions", *arguments, variables=variables)
         baseline = ROOT / "configs" / f"{name}.json"
-        if action == "renew":
+        if renew:
             # A committed file names no folder of the machine that counted it.
             named = (Library(Path(e.path).name, e.sha256) for e in counted.system.libraries)
             system = replace(counted.system, libraries=tuple(named))
@@ -32,7 +31,3 @@ def _without_call_graph(row: Row) -> Row:
     """It would double the file's size, and a gate names the functions without it."""
     runtime = replace(row.measurements[metrics.RUNTIME], calls={})
     return replace(row, measurements={**row.measurements, metrics.RUNTIME: runtime})
-
-
-if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]) if sys.argv[1:] in (["gate"], ["renew"]) else __doc__)

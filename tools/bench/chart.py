@@ -1,6 +1,5 @@
 """Draw a run's handler-against-direct chart as a standalone picture, for the README."""
 
-import argparse
 import html
 import re
 from pathlib import Path
@@ -91,19 +90,8 @@ def picture(measured: Measured) -> str:
     return svg.replace(">", f"><title>{title}</title><style>{palette.style_sheet()}</style>", 1)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m tools.readme_chart", description=__doc__)
-    parser.add_argument("run", type=Path, metavar="RUN.json")
-    parser.add_argument("output", type=Path, metavar="OUT.svg")
-    arguments = parser.parse_args()
-    try:
-        measured = gather(read_shards(arguments.run))
-        if not any(line.handler for line in measured.headline):
-            raise UsageError(f"{arguments.run}: no case was measured with no_handler on and off")
-        write_atomically(arguments.output, picture(measured) + "\n")
-    except UsageError as error:
-        parser.error(str(error))
-
-
-if __name__ == "__main__":
-    main()
+def main(run: Path, output: Path) -> None:
+    measured = gather(read_shards(run))
+    if not any(line.handler for line in measured.headline):
+        raise UsageError(f"{run}: no case was measured with no_handler on and off")
+    write_atomically(output, picture(measured) + "\n")

@@ -1,9 +1,8 @@
 """The gate on commands, and on their saved files, beside a load that comes and goes.
 
-python -m tools.command_gates [--gates N] [--program google|pytest]
+It needs libbenchmark-dev, and takes over half an hour. `--gates 4` gives a sample.
 """
 
-import argparse
 import os
 import shlex
 import statistics
@@ -20,6 +19,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from random import Random
+from typing import Annotated
+
+import typer
 
 from sycl_bench.errors import Exit
 from sycl_bench.formats.reader import read_run
@@ -28,7 +30,7 @@ from sycl_bench.judge.saved import compare_runs
 from sycl_bench.workflows.commands import OUTPUT
 from tools.command import busy_loops, sycl_bench
 
-PROGRAMS = Path(__file__).parent / "programs"
+PROGRAMS = Path(__file__).parents[1] / "programs"
 _PHASE_SECONDS = (0.5, 5)
 _AT_ONCE = 2
 _SAME, _SLOWER = 100, 120
@@ -114,25 +116,22 @@ def _series(label: str, gate: Callable[[], Gate], count: int) -> None:
     print(f"| {label} | {counts} | {pairs:.0f} | {seconds:.1f} s |", flush=True)
 
 
-def main() -> None:
+def main(
+    gates: Annotated[int, typer.Option(help="Half as many run on a slower head.")] = 40,
+    program: Annotated[list[str] | None, typer.Option(help="google or pytest.")] = None,
+) -> None:
     makers = {"google": google_command, "pytest": pytest_command}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--gates", type=int, default=40, help="half as many on a slower head")
-    parser.add_argument("--program", choices=makers, action="append")
-    options = parser.parse_args()
+    if wrong := set(program or ()) - makers.keys():
+        raise typer.BadParameter(f"--program {min(wrong)}: choose google or pytest")
     heads = {
-        "the same": (_SAME, options.gates),
-        "20% slower": (_SLOWER, max(options.gates // 2, 1)),
+        "the same": (_SAME, gates),
+        "20% slower": (_SLOWER, max(gates // 2, 1)),
     }
     print("| program | gate | head | passed | failed | undecided | median pairs | median time |")
     print("| --- " * 8 + "|")
     with tempfile.TemporaryDirectory() as folder, changing_load():
-        for name in options.program or makers:
+        for name in program or makers:
             words = makers[name](Path(folder))
             for way, gate in {"in turns": _live, "saved": _saved}.items():
                 for head, (percent, count) in heads.items():
                     _series(f"{name} | {way} | {head}", partial(gate, words, percent), count)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,16 +1,14 @@
-"""Time `sycl-bench compare` on generated files: `python -m tools.compare_speed`."""
+"""Time `sycl-bench compare` on generated files."""
 
 import json
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 
 from sycl_bench.formats.writer import document
 from sycl_bench.model import FLAGS, FLOOR, Params, Route, RowId, Run
+from tools.command import sycl_bench
 from tools.made_up import timed_row
 
 SIZES = (1_000, 10_000)
@@ -45,13 +43,6 @@ def write_file(path: Path, rows: int, seed: int) -> None:
     path.write_text(json.dumps(content))
 
 
-def seconds_to_compare(base: Path, head: Path) -> float:
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "sycl_bench", "compare", str(base), str(head)]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start
-
-
 def main() -> int:
     seconds = []
     with tempfile.TemporaryDirectory() as folder:
@@ -59,13 +50,9 @@ def main() -> int:
         for rows in SIZES:
             write_file(base, rows, seed=1)
             write_file(head, rows, seed=2)
-            seconds.append(min(seconds_to_compare(base, head) for _ in range(REPEATS)))
+            seconds.append(min(sycl_bench("compare", base, head).seconds for _ in range(REPEATS)))
             megabytes = base.stat().st_size / 1e6
             print(f"{rows:>6,} rows, {megabytes:.0f} MB a file: {seconds[-1]:.2f} s", flush=True)
     growth = seconds[1] / seconds[0]
     print(f"growth: {growth:.1f}x (targets: under {MOST_SECONDS:g} s, at most {MOST_GROWTH:g}x)")
     return 0 if seconds[0] < MOST_SECONDS and growth <= MOST_GROWTH else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -13,7 +13,3 @@ def main() -> None:
             flush=True,
         )
     print(finished.output)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,11 +1,8 @@
-"""How well and how fast `sycl-bench history` works: `python -m tools.history_quality`."""
+"""How well and how fast `sycl-bench history` works."""
 
 import json
 import os
-import subprocess
-import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -17,6 +14,7 @@ import typer
 from sycl_bench.formats.writer import document
 from sycl_bench.model import FLOOR, Route, Run, System
 from tools import simulated_series as simulated
+from tools.command import sycl_bench
 from tools.made_up import timed_row
 
 ROWS = 50
@@ -111,20 +109,6 @@ def _run(rng: np.random.Generator, rounds: int, step: float) -> Run:
 
 def time_history(folder: Path) -> Cost:
     """Run the real command, start-up included."""
-    command = [sys.executable, "-m", "sycl_bench", "history", str(folder), "--format", "json"]
-    with tempfile.TemporaryFile() as output:
-        started = time.perf_counter()
-        process = subprocess.Popen(command, stdout=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            sys.exit(f"sycl-bench history exited with status {process.returncode}")
-        output.seek(0)
-        changes = sum(len(series["changes"]) for series in json.load(output)["series"])
-    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Cost(seconds, peak_bytes / 1e6, changes)
-
-
-if __name__ == "__main__":
-    typer.run(main)
+    done = sycl_bench("history", folder, "--format=json")
+    changes = sum(len(series["changes"]) for series in json.loads(done.output)["series"])
+    return Cost(done.seconds, done.peak_megabytes, changes)

@@ -1,4 +1,4 @@
-"""How the gates fare on real runs of unchanged code: `python -m tools.real_noise FOLDER`.
+"""How the gates fare on real runs of unchanged code.
 
 The folder holds one machine's runs. Two runs in a row with one commit, driver and host measured
 the same code, so a gate that fails the second is wrong. With no folder, the runs are simulated.
@@ -97,7 +97,3 @@ def _explain(label: str, outcome: Outcome, verdicts: frozenset[Verdict]) -> None
         if each.verdict in verdicts:
             ratio = each.finding.ratio if each.finding else None
             print(f"{label}: {each.verdict} {ratio or 1:.3f} {each.id.name}")
-
-
-if __name__ == "__main__":
-    typer.run(main)

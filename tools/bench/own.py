@@ -1,13 +1,6 @@
-"""A user's loop against the built-in row, and the preview library against the ordinary one.
+"""A user's loop against the built-in row, and the preview library against the ordinary one."""
 
-python -m tools.own_code [loop] [preview]
-"""
-
-import sys
-
-from sycl_bench.report import units
-from sycl_bench.stats.ratios import paired
-from tools.command import DIRECT, LEVEL_ZERO_STUB, ROOT, rows, run, sycl_bench
+from tools.command import DIRECT, LEVEL_ZERO_STUB, ROOT, paired_ratio, rows, run, sycl_bench
 
 _EXAMPLE = "launch[in_order=on]"
 _PREVIEW = "--head-cxxflags=-fpreview-breaking-changes"
@@ -20,8 +13,8 @@ def loop() -> None:
     only = ("--only", _EXAMPLE, "--only", DIRECT, "--processes=40", "--rounds=40")
     for title, driver in _DRIVERS.items():
         found = rows(run("own_loop", *chosen, *only, *driver)[0])
-        estimate = paired(found[_EXAMPLE].samples(), found[DIRECT].samples())
-        print(f"example / built-in on {title}: {units.ratio(estimate.ratio, estimate.interval())}")
+        ratio = paired_ratio(found[_EXAMPLE].samples(), found[DIRECT].samples())
+        print(f"example / built-in on {title}: {ratio}")
 
 
 def preview() -> None:
@@ -30,7 +23,4 @@ def preview() -> None:
         print(gate.output, flush=True)
 
 
-if __name__ == "__main__":
-    parts = {"loop": loop, "preview": preview}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+PARTS = (loop, preview)

@@ -1,16 +1,19 @@
-"""The size of reports, and how soon they can be used: `python -m tools.report_speed INPUT...`."""
+"""The size of reports, and how soon they can be used.
 
-import argparse
+It needs Chromium. INPUTS are runs or folders of runs; `make bench-full` leaves the default.
+"""
+
 import statistics
-import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Annotated
 
+import typer
 from playwright.sync_api import ViewportSize
 
 from tools.browser import DESKTOP, PHONE, chromium, draw_every_plot, watch
-from tools.command import sycl_bench
+from tools.command import saved, sycl_bench
 
 MOST_MEGABYTES, MOST_SECONDS = 6.0, 3.0
 REPEATS = 3
@@ -53,15 +56,9 @@ def meets_targets(source: Path, page: Path) -> bool:
     return met
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m tools.report_speed", description=__doc__)
-    parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="a run or a folder")
-    inputs = parser.parse_args().inputs
+def main(inputs: Annotated[list[Path] | None, typer.Argument()] = None) -> int:
+    inputs = inputs or [saved("full-0")]
     with tempfile.TemporaryDirectory() as folder:
         met = [meets_targets(source, Path(folder, "report.html")) for source in inputs]
     print(f"targets: under {MOST_MEGABYTES:g} MB and {MOST_SECONDS:g} s, and no request or message")
     return 0 if all(met) else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())

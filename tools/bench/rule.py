@@ -1,10 +1,12 @@
-"""The live gate's rule on made-up pairs of processes: `python -m tools.simulated_gates`."""
+"""The live gate's rule on made-up pairs of processes."""
 
 import math
-import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from random import Random
+from typing import Annotated
+
+import typer
 
 from sycl_bench.errors import Exit
 from sycl_bench.judge.policy import Policy
@@ -93,14 +95,10 @@ CHANGES = {
 """A gate near the threshold takes many pairs, so fewer of those are simulated."""
 
 
-def main(wanted: Sequence[str]) -> None:
+def main(wanted: Annotated[list[str] | None, typer.Argument()] = None) -> None:
     print(f"Gates of {ROWS} rows each, at a threshold of {THRESHOLD_PERCENT:g}%")
     for seed, (label, (percents, gates)) in enumerate(CHANGES.items(), start=100):
-        if label in wanted:
+        if label in (wanted or CHANGES):
             found = statuses(percents, gates, seed)
             shares = (f"exit {s}: {found[Exit(s)] / gates:7.2%}" for s in (0, 1, 3))
             print(f"  {label:16} {gates:5} gates  {'  '.join(shares)}", flush=True)
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:] or list(CHANGES))

@@ -1,13 +1,10 @@
 """Whether the runtime does the same work on the Level Zero stub as on Intel's own driver.
 
-    python -m tools.intel_driver FOLDER
-
 FOLDER holds Debian's libze-intel-gpu1, libigc2, libigdfcl2 and libze1 with all that they depend on,
 each unpacked by `dpkg -x`. The driver runs in its no-hardware mode, so no GPU is needed.
 """
 
 import subprocess
-import sys
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -38,7 +35,7 @@ _NO_HARDWARE = {
 
 
 class IntelDriver(LevelZero):
-    """Its "stub" is the real loader and driver, with intel_driver.cpp in front."""
+    """Its "stub" is the real loader and driver, with stub.cpp in front."""
 
     def __init__(self, libraries: Path, scratch: Path) -> None:
         self._libraries = libraries
@@ -108,10 +105,3 @@ def main(folder: Path) -> int:
     percent = max(largest_difference_percent(driver.parent, use_v2) for use_v2 in (True, False))
     print(f"The counts differ by {percent:.3f}% at most; {MOST_PERCENT:g}% is allowed.")
     return 0 if percent <= MOST_PERCENT else 1
-
-
-if __name__ == "__main__":
-    try:
-        sys.exit(main(Path(sys.argv[1])) if len(sys.argv) == 2 else __doc__)
-    except UsageError as error:
-        sys.exit(str(error))

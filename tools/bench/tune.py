@@ -62,6 +62,4 @@ def pipeline() -> None:
     print(f"fresh workers: {fresh_seconds:.0f} s, {fresh_seconds / warm_seconds:.1f} times as long")
 
 
-if __name__ == "__main__":
-    kernel()
-    pipeline()
+PARTS = (kernel, pipeline)

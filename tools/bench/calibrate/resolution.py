@@ -5,7 +5,7 @@ from typing import Any
 
 from sycl_bench.measure.options import Options
 from tools import plants
-from tools.calibrate.gates import ON_LEVEL_ZERO_STUB, gate, row_of, size_of, sized
+from tools.bench.calibrate.gates import ON_LEVEL_ZERO_STUB, gate, row_of, size_of, sized
 from tools.command import HANDLER, LEVEL_ZERO_STUB
 
 _LIMITS_SECONDS = (20, 5, 2)

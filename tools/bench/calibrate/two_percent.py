@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tools import plants
-from tools.calibrate.gates import BUSY, ON_LEVEL_ZERO_STUB, gate, gates, sized, tally
+from tools.bench.calibrate.gates import BUSY, ON_LEVEL_ZERO_STUB, gate, gates, sized, tally
 from tools.command import HANDLER, LEVEL_ZERO_STUB, Finished, busy_loops
 
 _GATE = (*LEVEL_ZERO_STUB, "--threshold=1")

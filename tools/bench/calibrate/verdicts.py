@@ -8,8 +8,9 @@ from itertools import pairwise
 
 from sycl_bench.measure.options import Options
 from sycl_bench.model import metrics
-from tools import plants, stability
-from tools.calibrate.gates import BUSY, ON_LEVEL_ZERO_STUB, gate, gates, row_of, sized, tally
+from tools import plants
+from tools.bench.calibrate.gates import BUSY, ON_LEVEL_ZERO_STUB, gate, gates, row_of, sized, tally
+from tools.bench.stability import repeats as stability
 from tools.command import (
     DIRECT,
     HANDLER,

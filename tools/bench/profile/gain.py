@@ -8,8 +8,7 @@ import sys
 from pathlib import Path
 
 from sycl_bench.report import units
-from sycl_bench.stats.ratios import paired
-from tools.command import ROOT, saved, sycl_bench
+from tools.command import ROOT, paired_ratio, saved, sycl_bench
 
 _PAIRS = 10
 _SOLVER = (sys.executable, str(ROOT / "examples/cg.py"))
@@ -32,21 +31,19 @@ def _profiled(path: Path, *arguments: str) -> int:
     return solves
 
 
-def main() -> None:
+def advice() -> None:
     solves = _profiled(saved("cg"))
-    advice = json.loads(saved("cg").read_text())["advice"][0]
-    print(advice["text"])
-    print(f"Estimated saving: {units.seconds(advice['estimated_saving_seconds'] / solves)} a solve")
+    first = json.loads(saved("cg").read_text())["advice"][0]
+    print(first["text"])
+    print(f"Estimated saving: {units.seconds(first['estimated_saving_seconds'] / solves)} a solve")
     _profiled(saved("cg-fused"), "--fused")
 
     pairs = [(_solve_seconds(), _solve_seconds("--fused")) for _ in range(_PAIRS)]
     before, after = (statistics.median(side) for side in zip(*pairs, strict=True))
-    estimate = paired(tuple((fused,) for _, fused in pairs), tuple((plain,) for plain, _ in pairs))
+    ratio = paired_ratio(
+        tuple((fused,) for _, fused in pairs), tuple((plain,) for plain, _ in pairs)
+    )
     print(
         f"Measured gain: {units.seconds(before - after)} a solve, from {units.seconds(before)} to "
-        f"{units.seconds(after)}; ratio {units.ratio(estimate.ratio, estimate.interval())}"
+        f"{units.seconds(after)}; ratio {ratio}"
     )
-
-
-if __name__ == "__main__":
-    main()

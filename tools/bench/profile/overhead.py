@@ -18,7 +18,7 @@ from sycl_bench.native.module import COUNT_SPIRV
 from sycl_bench.report import units
 from sycl_bench.runtime.find import default_runtime
 from sycl_bench.stats.ratios import paired
-from tools.harness_overhead import build_bare_loop
+from tools.bench.stability.harness import build_bare_loop
 
 _TARGETS = {"OpenCL CPU": Options(device="opencl:cpu"), "Level Zero stub": Options(stubbed=True)}
 _NATIVE_PAIRS, _DPNP_PAIRS, _ROUNDS = 30, 24, 40
@@ -117,18 +117,24 @@ def _memory(command: Sequence[str]) -> None:
         )
 
 
-def main(parts: Sequence[str]) -> None:
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    if "native" in parts:
-        loop = [str(build_bare_loop(default_runtime())), str(COUNT_SPIRV), "any-device"]
+@contextmanager
+def _on_one_cpu() -> Iterator[None]:
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(allowed)})
+    yield
+    os.sched_setaffinity(0, allowed)
+
+
+def native() -> None:
+    loop = [str(build_bare_loop(default_runtime())), str(COUNT_SPIRV), "any-device"]
+    with _on_one_cpu():
         for name, options in _TARGETS.items():
             _time(name, loop, options, {"d": "direct", "h": "handler"}, _NATIVE_PAIRS)
         _memory(loop)
-    if "dpnp" in parts:
-        rows = {"i": "in-order", "o": "out-of-order"}
-        command = [sys.executable, "-c", _DPNP_LOOP]
+
+
+def dpnp() -> None:
+    rows = {"i": "in-order", "o": "out-of-order"}
+    command = [sys.executable, "-c", _DPNP_LOOP]
+    with _on_one_cpu():
         _time("dpnp a + a", command, _TARGETS["OpenCL CPU"], rows, _DPNP_PAIRS)
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:] or ["native", "dpnp"])

@@ -13,8 +13,8 @@ from contextlib import ExitStack
 import sycl_bench
 from sycl_bench.report import units
 from sycl_bench.runtime.install import numba_dpex_python
-from sycl_bench.stats.ratios import paired
-from tools import stencil
+from tools.bench.python import stencil
+from tools.command import paired_ratio
 
 SIZES = (64, 256)
 PROCESSES = 3
@@ -43,7 +43,7 @@ def one_set_of_processes(shuffler: random.Random) -> Iterator[tuple[int, str, li
                 yield size, name, list(map(float, worker.stdout.readline().split()))
 
 
-def main() -> None:
+def solver() -> None:
     sycl_bench.enable_cpu_device()
     shuffler = random.Random(0)
     seconds: dict[tuple[int, str], tuple[tuple[float], ...]] = defaultdict(tuple)
@@ -56,10 +56,6 @@ def main() -> None:
     for size in SIZES:
         print(f"Jacobi on {size} x {size}, {answers[size][0]:.0f} sweeps")
         for name in stencil.SOLVERS:
-            estimate = paired(seconds[size, name], seconds[size, "prepare"])
+            ratio = paired_ratio(seconds[size, name], seconds[size, "prepare"])
             typical = units.seconds(statistics.median(each for (each,) in seconds[size, name]))
-            print(f"  {name}: {typical}, {units.ratio(estimate.ratio, estimate.interval())}")
-
-
-if __name__ == "__main__":
-    main()
+            print(f"  {name}: {typical}, {ratio}")

@@ -1,8 +1,7 @@
 """The Python ladder, and a bound launch against the other front ends."""
 
 from sycl_bench.report import units
-from sycl_bench.stats.ratios import paired
-from tools.command import ROOT, rows, run
+from tools.command import ROOT, paired_ratio, rows, run
 
 _DIRECT = "add[no_handler=on,scheduler_bypass=on,in_order=on,events=off"
 _OTHERS = (
@@ -12,16 +11,11 @@ _OTHERS = (
 )
 
 
-def main() -> None:
+def front_ends() -> None:
     print(run("python", "--config", ROOT / "configs/python.toml")[1].output)
-    measured = rows(run("launcher", "--config", ROOT / "tools/launcher.toml")[0])
+    measured = rows(run("launcher", "--config", ROOT / "tools/bench/python/launcher.toml")[0])
     ours = measured[f"{_DIRECT},front_end=launcher]"]
     print(f"launch() takes {units.seconds(ours.value)}")
     for other in (measured[name] for name in _OTHERS):
-        estimate = paired(other.samples(), ours.samples())
-        ratio = units.ratio(estimate.ratio, estimate.interval())
+        ratio = paired_ratio(other.samples(), ours.samples())
         print(f"{other.name}: {units.seconds(other.value)}, {ratio} times launch()")
-
-
-if __name__ == "__main__":
-    main()

@@ -21,8 +21,8 @@ from sycl_bench.native.compilers import host_compiler
 from sycl_bench.native.module import PROBE
 from sycl_bench.report import units
 from sycl_bench.runtime.find import default_runtime
-from sycl_bench.stats.ratios import paired
-from tools import stencil
+from tools.bench.python import stencil
+from tools.command import paired_ratio
 
 SIZE, BATCH, ROUNDS, PROCESSES = 4, 100, 40, 5
 Result = TypeVar("Result")
@@ -109,16 +109,15 @@ def afresh(function: Callable[..., Result], *arguments: object, **variables: str
         return pool.submit(function, *arguments).result()
 
 
-def main() -> None:
+def prepared_launch() -> None:
     sycl_bench.enable_cpu_device()
     for pinned in (True, False):
         print("pinned" if pinned else "unpinned")
         processes = [afresh(launch_seconds, pinned, seed) for seed in range(PROCESSES)]
         for name in processes[0]:
             own, ours = (tuple(each[key] for each in processes) for key in (name, "prepare"))
-            estimate, typical = paired(own, ours), statistics.median(map(statistics.median, own))
-            ratio = units.ratio(estimate.ratio, estimate.interval())
-            print(f"  {name}: {units.seconds(typical)}, {ratio}")
+            typical = statistics.median(map(statistics.median, own))
+            print(f"  {name}: {units.seconds(typical)}, {paired_ratio(own, ours)}")
 
     probe = str(Builder(default_runtime(), host_compiler()).build(PROBE))
     for name in ("prepare", "dpctl submit_async"):
@@ -135,7 +134,3 @@ def main() -> None:
     typical_later, slowest = (units.seconds(each(later)) for each in (statistics.median, max))
     print(f"from an empty cache, the first kernel is ready in {units.seconds(first)}")
     print(f"each further one in {typical_later}, and the slowest in {slowest}")
-
-
-if __name__ == "__main__":
-    main()

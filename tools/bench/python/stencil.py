@@ -1,7 +1,7 @@
 """The example's stencil, launched from each front end. It also runs in numba-dpex's environment.
 
-As a script it is a worker of jacobi_speed.py. It takes a front end, and for each size on standard
-input it prints the seconds of one solve, the sweeps and the mean temperature.
+As a script it is a worker of jacobi.py in this folder. It takes a front end, and for each size on
+standard input it prints the seconds of one solve, the sweeps and the mean temperature.
 """
 
 import ctypes
@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
+EXAMPLES = Path(__file__).parents[3] / "examples"
 Sweep = Callable[[Any, Any, float], object]
 
 

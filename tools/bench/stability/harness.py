@@ -15,26 +15,23 @@ from sycl_bench.measure.testbed import Testbed
 from sycl_bench.model import metrics
 from sycl_bench.native.build import FLAGS
 from sycl_bench.native.module import COUNT_SPIRV
-from sycl_bench.report import units
 from sycl_bench.runtime.environment import runtime_environment
 from sycl_bench.runtime.find import Runtime
-from sycl_bench.stats.ratios import paired
-from tools.command import DIRECT, HANDLER, ROOT, saved
+from tools.command import DIRECT, HANDLER, paired_ratio, saved
 
 PAIRS, ROUNDS = 60, 20
+_BARE_LOOP = Path(__file__).with_name("bare_loop.cpp")
 ROUTES = {DIRECT: "d", HANDLER: "h"}
 
 
 def build_bare_loop(runtime: Runtime) -> Path:
     program = saved("bare_loop").with_suffix("")
     against = ["-isystem", str(runtime.include), f"-L{runtime.lib}", "-lsycl"]
-    subprocess.run(
-        ["g++", *FLAGS, ROOT / "tools/bare_loop.cpp", *against, "-o", program], check=True
-    )
+    subprocess.run(["g++", *FLAGS, _BARE_LOOP, *against, "-o", program], check=True)
     return program
 
 
-def main() -> None:
+def harness_overhead() -> None:
     rows = expand([Selection(CATALOGUE["floor"]), Selection(CATALOGUE["kernel"])]).rows
     testbed, random = Testbed(Options(), rows, print), Random(0)
     runtime, program = testbed.runtime, build_bare_loop(testbed.runtime)
@@ -68,9 +65,5 @@ def main() -> None:
         for key, values in seconds.items():
             samples[key].append(tuple(values))
     for name in ROUTES:
-        estimate = paired(tuple(samples[name, False]), tuple(samples[name, True]))
-        print(f"{name}: harness / bare {units.ratio(estimate.ratio, estimate.interval())}")
-
-
-if __name__ == "__main__":
-    main()
+        ratio = paired_ratio(tuple(samples[name, False]), tuple(samples[name, True]))
+        print(f"{name}: harness / bare {ratio}")

@@ -28,11 +28,7 @@ def describe(label: str, results: Sequence[tuple[Run, Finished]]) -> None:
     )
 
 
-def main() -> None:
+def under_load() -> None:
     repeat("unpinned", 1, "--no-pin", "--processes=8")
     with busy_loops():
         repeat("busy", RUNS)
-
-
-if __name__ == "__main__":
-    main()
