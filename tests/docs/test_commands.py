@@ -53,6 +53,29 @@ def test_a_pages_commands_parse(page):
     assert not list(faults(page.read_text()))
 
 
+def broken_links(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        file = page.parent / target if target else page
+        if not file.exists() or (anchor and anchor not in anchors(file)):
+            yield f"{target}#{anchor}"
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_links_lead_somewhere(page):
+    assert not list(broken_links(page))
+
+
+def test_a_link_to_a_missing_page_or_heading_is_found(tmp_path):
+    page = tmp_path / "a.md"
+    page.write_text("# It's `here`\n[1](#its-here) [2](a.md#gone) [3](b.md)")
+    assert list(broken_links(page)) == ["a.md#gone", "b.md#"]
+
+
 @pytest.mark.parametrize(
     ("markdown", "said"),
     [

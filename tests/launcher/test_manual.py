@@ -25,7 +25,7 @@ def checkout(tmp_path, monkeypatch, dpnp):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
     names = {}
-    exec(blocks(PAGE, "Launching your own kernels", "python")[0], names)
+    exec(blocks(PAGE, "Launching from Python", "python")[0], names)
     return names
 
 
