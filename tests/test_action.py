@@ -90,6 +90,7 @@ def test_only_an_inconclusive_gate_can_be_let_pass(
         (SAVED | {"base": ""}, "needs the input base"),
         (SAVED | {"mode": "live"}, "does not use the input base"),
         (SAVED | {"args": "--only 'a"}, "No closing quotation"),
+        (SAVED | {"args": "--help"}, "measures nothing"),
         (SAVED | {"cache": "yes"}, "write true or false"),
     ],
 )

@@ -88,6 +88,8 @@ def read_inputs(given: Mapping[str, str]) -> Inputs:
         args = tuple(shlex.split(given["args"]))
     except ValueError as error:
         raise ActionError(f"args cannot be split into words: {error}") from None
+    if asked := {"--help", "-h"}.intersection(args):  # It would exit 0 with nothing measured.
+        raise ActionError(f"args holds {min(asked)}, which measures nothing; take it out")
     return Inputs(
         mode,
         args,

@@ -48,7 +48,7 @@ def measured(request: pytest.FixtureRequest) -> Run:
         # Older releases of pytest-benchmark have opened the file already.
         if isinstance(output := config.getoption("--benchmark-json"), Path):
             check_writable(output)
-        plan = plan_for(config, asked.plan(seed=None), len(rows))
+        plan = plan_for(config, asked.plan(), len(rows))
         run = measure(asked.options(), rows, plan, Progress(quiet=True))
     except UsageError as error:
         pytest.exit(str(error), Exit.USAGE)
@@ -66,7 +66,7 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
     if MEASURED not in config.stash or is_smoke_test(config) or config.option.benchmark_quiet:
         return
-    view = request_of(config).config.settings.view
+    view = request_of(config).loaded_config.settings.view
     terminalreporter.section("sycl-bench")
     terminalreporter.write_line(render_run(config.stash[MEASURED], ladder=view is View.LADDER))
     if ignored := ignored_options(config):

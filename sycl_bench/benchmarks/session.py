@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from sycl_bench.cases.case import PlannedRow
-from sycl_bench.cli.choosing import row_filter
 from sycl_bench.cli.options import Driver, Request
 from sycl_bench.model import Run
 
@@ -15,15 +14,16 @@ MEASURED = pytest.StashKey[Run]()
 def request_of(config: pytest.Config) -> Request:
     option = config.getoption
     return Request(
-        Path(path) if (path := option("--sycl-config")) else None,
-        option("--sycl-case"),
-        option("--sycl-flag"),
-        option("--sycl-param"),
+        config=Path(path) if (path := option("--sycl-config")) else None,
+        case=option("--sycl-case"),
+        flag=option("--sycl-flag"),
+        param=option("--sycl-param"),
         device=option("--sycl-device"),
         runtime=option("--sycl-runtime"),
         compiler=option("--sycl-compiler"),
         driver=Driver(option("--sycl-driver")),
-        rows=row_filter(option("--sycl-only"), option("--sycl-ignore")),
+        only=option("--sycl-only"),
+        ignore=option("--sycl-ignore"),
         cxxflags=option("--sycl-cxxflags"),
         prefix="--sycl-",
     )

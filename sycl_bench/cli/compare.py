@@ -130,7 +130,7 @@ def with_config(policy: Policy, path: Path | None) -> Policy:
     # A config brings in the catalogue of cases, which comparing files does not need otherwise.
     from sycl_bench.cli.options import Request
 
-    return Request(path).policy(policy)
+    return Request(config=path).policy(policy)
 
 
 def check_report_file(

@@ -1,20 +1,16 @@
 """`sycl-bench list`."""
 
-from sycl_bench.cli import options
-from sycl_bench.cli.choosing import row_filter
+from typing import Annotated
+
+from sycl_bench.cli.options import Request
+from sycl_bench.cli.records import FromOptions, with_records
 from sycl_bench.report.listing import render_listing
 
+_ROW_OPTIONS = ("config", "case", "flag", "param", "only", "ignore", "shard")
 
-def command(
-    config: options.ConfigOption = None,
-    case: options.CaseOption = None,
-    flag: options.FlagOption = None,
-    param: options.ParamOption = None,
-    only: options.OnlyOption = None,
-    ignore: options.IgnoreOption = None,
-    shard: options.ShardOption = None,
-) -> None:
+
+@with_records
+def command(request: Annotated[Request, FromOptions(only=_ROW_OPTIONS)]) -> None:
     """Show the cases that run would measure, and why other combinations do not exist."""
-    request = options.Request(config, case, flag, param, shard, rows=row_filter(only, ignore))
     request.report_patterns(request.whole.rows)
-    print(render_listing(request.expansion(), request.config.catalogue))
+    print(render_listing(request.expansion(), request.loaded_config.catalogue))

@@ -1,26 +1,31 @@
 """The options that the measuring commands share, and what they resolve to."""
 
 import random
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
 import typer
 
 from sycl_bench.cases.case import PlannedRow
 from sycl_bench.cases.catalogue import CATALOGUE
 from sycl_bench.cases.expand import Expansion, Selection, expand, shard
-from sycl_bench.cases.flags import Flags, given_flags
+from sycl_bench.cases.flags import Flags, given_flags, parse_flags, split_setting
 from sycl_bench.cases.request import select
 from sycl_bench.cases.settings import Config
-from sycl_bench.cli.choosing import ConfigOption as ConfigOption
-from sycl_bench.cli.choosing import IgnoreOption as IgnoreOption
-from sycl_bench.cli.choosing import OnlyOption as OnlyOption
-from sycl_bench.cli.choosing import Texts as Texts
-from sycl_bench.cli.choosing import check_patterns, report_patterns
+from sycl_bench.cases.shipped import shipped_configs
+from sycl_bench.cli.choosing import (
+    ConfigOption,
+    IgnoreOption,
+    OnlyOption,
+    Texts,
+    check_patterns,
+    report_patterns,
+    row_filter,
+)
 from sycl_bench.cli.help import Panel, option
 from sycl_bench.errors import UsageError, unknown
 from sycl_bench.files import check_writable, make_folder
@@ -46,7 +51,7 @@ def _positive(value: float | None) -> float | None:
     return value
 
 
-def flag_settings() -> list[str]:
+def _flag_settings() -> list[str]:
     return [f"{flag}={value}" for flag in FLAGS for value in ("on", "off")]
 
 
@@ -54,121 +59,170 @@ def seconds_option(text: str) -> object:
     return option(Panel.MEASURING, "SECONDS", text, callback=_positive)
 
 
-CaseOption = Annotated[
-    Texts, option(Panel.ROWS, "NAME", "A case to measure. Repeatable.", offered=CATALOGUE.keys)
-]
-FlagOption = Annotated[
-    Texts,
-    option(
-        Panel.ROWS,
-        "NAME=on|off",
-        f"Fix one of the flags {', '.join(FLAGS)}. Those left unset go both ways. Repeatable.",
-        offered=flag_settings,
-    ),
-]
-ParamOption = Annotated[
-    Texts, option(Panel.ROWS, "NAME=V1,V2", "Values for an axis; `sycl-bench list` shows the axes.")
-]
-ShardOption = Annotated[str | None, option(Panel.ROWS, "K/N", "Take the K-th of N parts.")]
-DeviceOption = Annotated[
-    str | None, option(Panel.TARGET, "FILTER", "A SYCL device, such as level_zero:gpu:0.")
-]
-RuntimeOption = Annotated[
-    str | None,
-    option(Panel.TARGET, "DIR|VERSION", "A folder with include and lib, or a version on PyPI."),
-]
-CompilerOption = Annotated[
-    str | None, option(Panel.TARGET, "PATH", "Build the loops with this SYCL compiler and -fsycl.")
-]
-CxxFlagsOption = Annotated[
-    str | None,
-    option(Panel.TARGET, "FLAGS", "Further compiler flags for the loops, as one string."),
-]
-DriverOption = Annotated[
-    Driver,
-    option(
-        Panel.TARGET,
-        "real|stub",
-        "The stub runs no kernels, and so shows the runtime's cost alone. With the stub, "
-        "--device level_zero:gpu needs no GPU.",
-    ),
-]
-MetricOption = Annotated[
-    str | None,
-    option(
-        Panel.MEASURING,
-        "NAME",
-        "What a gate judges first: time, completion, or instructions, which valgrind counts.  "
-        "[default: time]",
-        offered=_MEASURABLE.keys,
-    ),
-]
-PinOption = Annotated[
-    bool | None,
-    option(
-        Panel.MEASURING,
-        None,
-        "Pin the cases that ask for it to one CPU.  [default: pin]",
-        "--pin/--no-pin",
-    ),
-]
-TimeoutOption = Annotated[float | None, seconds_option("How long a case may take over one turn.")]
-SeedOption = Annotated[
-    int | None, option(Panel.MEASURING, "N", "Fixes the order of turns.  [default: random]")
-]
-ProcessesOption = Annotated[
-    int | None, option(Panel.MEASURING, "N", "Fresh processes to time in.", min=1, max=1000)
-]
-RoundsOption = Annotated[
-    int | None, option(Panel.MEASURING, "N", "Turns of a row in each process.", min=1, max=10000)
-]
-KeepCallgrindOption = Annotated[
-    Path | None,
-    option(Panel.OUTPUT, "DIR", "Keep callgrind's file of each counted row, for KCachegrind."),
-]
+BudgetOption = Annotated[float, seconds_option("Stop adding processes after this long.")]
 
 
-def callgrind_folder(folder: Path | None, plan: Plan, side: str = "") -> Path | None:
-    """Make the folder of `--keep-callgrind`, or a side's within it."""
-    if folder is None:
-        return None
-    if not plan.metric.exact:
-        raise UsageError("--keep-callgrind needs --metric instructions, which runs callgrind")
-    make_folder(folder / side)
-    check_writable(folder / side / "callgrind.out")
-    return folder / side
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    """What to measure on."""
+
+    device: Annotated[
+        str | None, option(Panel.TARGET, "FILTER", "A SYCL device, such as level_zero:gpu:0.")
+    ] = None
+    runtime: Annotated[
+        str | None,
+        option(Panel.TARGET, "DIR|VERSION", "A folder with include and lib, or a version on PyPI."),
+    ] = None
+    compiler: Annotated[
+        str | None,
+        option(Panel.TARGET, "PATH", "Build the loops with this SYCL compiler and -fsycl."),
+    ] = None
+    cxxflags: Annotated[
+        str | None,
+        option(Panel.TARGET, "FLAGS", "Further compiler flags for the loops, as one string."),
+    ] = None
+    driver: Annotated[
+        Driver,
+        option(
+            Panel.TARGET,
+            "real|stub",
+            "The stub runs no kernels, and so shows the runtime's cost alone. With the stub, "
+            "--device level_zero:gpu needs no GPU.",
+        ),
+    ] = Driver.REAL
+
+    def target_options(self) -> Options:
+        stubbed = self.driver is Driver.STUB
+        return Options(self.runtime, self.compiler, self.device, stubbed, cxxflags=self.cxxflags)
 
 
-@dataclass(frozen=True)
-class Request:
-    """The command line, which wins over the config wherever both speak."""
+@dataclass(frozen=True, kw_only=True)
+class SideOptions:
+    """What one side has for itself, as `--base-NAME` or `--head-NAME`."""
 
-    config_path: Path | None = None
-    names: Texts = None
-    flags: Texts = None
-    params: Texts = None
-    shard: str | None = None
-    device: str | None = None
-    runtime: str | None = None
-    compiler: str | None = None
-    driver: Driver = Driver.REAL
-    pin: bool | None = None
-    timeout: float | None = None
-    rows: RowFilter = field(default_factory=RowFilter)
-    side_flags: Flags = field(default_factory=dict)
-    side_environment: Mapping[str, str] = field(default_factory=dict)
-    callgrind_folder: Path | None = None
-    cxxflags: str | None = None
+    runtime: Annotated[str | None, option(Panel.SIDES, "DIR|VERSION", "This side's --runtime.")] = (
+        None
+    )
+    flag: Annotated[
+        Texts, option(Panel.SIDES, "NAME=on|off", "This side's --flag.", offered=_flag_settings)
+    ] = None
+    env: Annotated[
+        Texts, option(Panel.SIDES, "NAME=VALUE", "A variable for this side's workers or command.")
+    ] = None
+    compiler: Annotated[str | None, option(Panel.SIDES, "PATH", "This side's --compiler.")] = None
+    cxxflags: Annotated[
+        str | None,
+        option(Panel.SIDES, "FLAGS", "This side's compiler flags, after any --cxxflags."),
+    ] = None
+    config: Annotated[
+        Path | None,
+        option(Panel.SIDES, "FILE|NAME", "This side's --config.", offered=shipped_configs),
+    ] = None
+    command: Annotated[
+        str | None,
+        option(
+            Panel.SIDES,
+            "COMMAND",
+            "This side's program, in place of cases. It writes a result file to {output}; "
+            "without that word, its wall time is judged.",
+        ),
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request(Target):
+    """The command line, which wins over the config. Each side of a gate or a sweep has its own."""
+
+    config: ConfigOption = None
+    case: Annotated[
+        Texts, option(Panel.ROWS, "NAME", "A case to measure. Repeatable.", offered=CATALOGUE.keys)
+    ] = None
+    flag: Annotated[
+        Texts,
+        option(
+            Panel.ROWS,
+            "NAME=on|off",
+            f"Fix one of the flags {', '.join(FLAGS)}. Those left unset go both ways. Repeatable.",
+            offered=_flag_settings,
+        ),
+    ] = None
+    param: Annotated[
+        Texts,
+        option(Panel.ROWS, "NAME=V1,V2", "Values for an axis; `sycl-bench list` shows the axes."),
+    ] = None
+    only: OnlyOption = None
+    ignore: IgnoreOption = None
+    shard: Annotated[str | None, option(Panel.ROWS, "K/N", "Take the K-th of N parts.")] = None
+    metric: Annotated[
+        str | None,
+        option(
+            Panel.MEASURING,
+            "NAME",
+            "What a gate judges first: time, completion, or instructions, which valgrind counts.  "
+            "[default: time]",
+            offered=_MEASURABLE.keys,
+        ),
+    ] = None
+    pin: Annotated[
+        bool | None,
+        option(
+            Panel.MEASURING,
+            None,
+            "Pin the cases that ask for it to one CPU.  [default: pin]",
+            "--pin/--no-pin",
+        ),
+    ] = None
+    timeout: Annotated[float | None, seconds_option("How long a case may take over one turn.")] = (
+        None
+    )
+    seed: Annotated[
+        int | None, option(Panel.MEASURING, "N", "Fixes the order of turns.  [default: random]")
+    ] = None
+    processes: Annotated[
+        int | None, option(Panel.MEASURING, "N", "Fresh processes to time in.", min=1, max=1000)
+    ] = None
+    rounds: Annotated[
+        int | None,
+        option(Panel.MEASURING, "N", "Turns of a row in each process.", min=1, max=10000),
+    ] = None
+    keep_callgrind: Annotated[
+        Path | None,
+        option(Panel.OUTPUT, "DIR", "Keep callgrind's file of each counted row, for KCachegrind."),
+    ] = None
+
     prefix: str = "--"
     """How these options begin, for messages."""
+    side: str = ""
+    """The name of the side, if this is one of several."""
+    own: SideOptions = SideOptions()
+
+    def for_side(self, name: str, own: SideOptions) -> Self:
+        """A side's flags and compiler flags add to the shared ones. The rest replace them."""
+        given = {field: value for field, value in vars(own).items() if value and field != "flag"}
+        given["cxxflags"] = " ".join(filter(None, (self.cxxflags, own.cxxflags)))
+        shared = {field: value for field, value in given.items() if hasattr(self, field)}
+        return replace(self, side=name, own=own, **shared)
+
+    @property
+    def own_flags(self) -> Flags:
+        return parse_flags(self.own.flag or (), f"--{self.side}-flag")
+
+    @property
+    def variables(self) -> dict[str, str]:
+        texts = self.own.env or ()
+        return dict(split_setting(text, f"--{self.side}-env", "NAME=VALUE") for text in texts)
+
+    @property
+    def rows(self) -> RowFilter:
+        return row_filter(self.only, self.ignore)
 
     @cached_property
-    def config(self) -> Config:
-        if self.config_path is None:
+    def loaded_config(self) -> Config:
+        if self.config is None:
             return Config()
         from sycl_bench.cases.config import load_config  # Its schemas are slow to build.
 
-        return load_config(self.config_path)
+        return load_config(self.config)
 
     @property
     def shard_numbers(self) -> tuple[int, int] | None:
@@ -184,8 +238,8 @@ class Request:
         return int(index), int(total)
 
     def selections(self) -> list[Selection]:
-        flags = {**given_flags(self.flags or (), f"{self.prefix}flag"), **self.side_flags}
-        return select(self.config, self.names or (), flags, self.params or (), self.prefix)
+        flags = {**given_flags(self.flag or (), f"{self.prefix}flag"), **self.own_flags}
+        return select(self.loaded_config, self.case or (), flags, self.param or (), self.prefix)
 
     def chosen(self, rows: Sequence[PlannedRow]) -> tuple[PlannedRow, ...]:
         """What `--only` and `--ignore` leave of `rows`."""
@@ -210,27 +264,23 @@ class Request:
 
     def options(self, quick_timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS) -> Options:
         """Also refuses a case that was asked for by name and is not installed."""
-        for row in self.whole.rows if self.names else ():
+        for row in self.whole.rows if self.case else ():
             if self.rows.chooses(row.id) and (missing := missing_for(row)):
                 raise UsageError(missing)
-        settings = self.config.settings
+        settings = self.loaded_config.settings
         timeout = self.timeout or settings.timeout
-        return Options(
-            self.runtime,
-            self.compiler,
-            self.device or settings.device,
-            self.driver is Driver.STUB,
-            settings.pin if self.pin is None else self.pin,
-            timeout or DEFAULT_TIMEOUT_SECONDS,
-            timeout or quick_timeout_seconds,
-            self.side_environment,
-            callgrind_folder=self.callgrind_folder,
-            cxxflags=self.cxxflags,
+        return replace(
+            replace(self, device=self.device or settings.device).target_options(),
+            pin=settings.pin if self.pin is None else self.pin,
+            timeout_seconds=timeout or DEFAULT_TIMEOUT_SECONDS,
+            quick_timeout_seconds=timeout or quick_timeout_seconds,
+            variables=self.variables,
+            callgrind_folder=self._callgrind_folder(),
         )
 
     def policy(self, given: Policy) -> Policy:
         """`given`, with the config's thresholds and `[[rows]]`."""
-        settings = self.config.settings
+        settings = self.loaded_config.settings
         rows = self.whole.rows if settings.cases else ()
         percent = given.threshold_percent
         return replace(
@@ -247,17 +297,22 @@ class Request:
             ),
         )
 
-    def plan(
-        self,
-        seed: int | None,
-        metric: str | None = None,
-        processes: int | None = None,
-        rounds: int | None = None,
-    ) -> Plan:
-        settings = self.config.settings
-        seed = random.randrange(2**31) if seed is None else seed
-        name = metric or metrics.TIME.name
+    def plan(self) -> Plan:
+        settings = self.loaded_config.settings
+        seed = random.randrange(2**31) if self.seed is None else self.seed
+        name = self.metric or metrics.TIME.name
         if name not in _MEASURABLE:
             raise UsageError(f"--metric {name}: {unknown('metric', name, _MEASURABLE)}")
-        rounds = rounds or settings.rounds
-        return Plan(seed, _MEASURABLE[name], processes or settings.processes, rounds)
+        rounds = self.rounds or settings.rounds
+        return Plan(seed, _MEASURABLE[name], self.processes or settings.processes, rounds)
+
+    def _callgrind_folder(self) -> Path | None:
+        """Make the folder of `--keep-callgrind`, or this side's within it."""
+        if self.keep_callgrind is None:
+            return None
+        if not self.plan().metric.exact:
+            raise UsageError("--keep-callgrind needs --metric instructions, which runs callgrind")
+        folder = self.keep_callgrind / self.side
+        make_folder(folder)
+        check_writable(folder / "callgrind.out")
+        return folder

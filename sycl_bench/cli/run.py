@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from sycl_bench.cases.settings import View
-from sycl_bench.cli import options
-from sycl_bench.cli.choosing import row_filter
 from sycl_bench.cli.help import Panel, option
+from sycl_bench.cli.options import Request
+from sycl_bench.cli.records import FromOptions, with_records
 from sycl_bench.cli.signals import ignore_signals
 from sycl_bench.cli.terminal import write
 from sycl_bench.errors import Exit
@@ -29,25 +29,9 @@ class Format(StrEnum):
     CSV = "csv"
 
 
+@with_records
 def command(
-    config: options.ConfigOption = None,
-    case: options.CaseOption = None,
-    flag: options.FlagOption = None,
-    param: options.ParamOption = None,
-    only: options.OnlyOption = None,
-    ignore: options.IgnoreOption = None,
-    device: options.DeviceOption = None,
-    runtime: options.RuntimeOption = None,
-    compiler: options.CompilerOption = None,
-    cxxflags: options.CxxFlagsOption = None,
-    metric: options.MetricOption = None,
-    driver: options.DriverOption = options.Driver.REAL,
-    pin: options.PinOption = None,
-    timeout: options.TimeoutOption = None,
-    seed: options.SeedOption = None,
-    processes: options.ProcessesOption = None,
-    rounds: options.RoundsOption = None,
-    shard: options.ShardOption = None,
+    request: Annotated[Request, FromOptions()],
     output: Annotated[
         Path | None, option(Panel.OUTPUT, "FILE", "Save the results.", "-o", "--output")
     ] = None,
@@ -55,18 +39,12 @@ def command(
         Format,
         option(Panel.OUTPUT, "text|json|csv", "How to print the rows. -o saves more.", "--format"),
     ] = Format.TEXT,
-    keep_callgrind: options.KeepCallgrindOption = None,
 ) -> None:
     """Measure what a submission costs by each route."""
-    request = options.Request(
-        config, case, flag, param, shard, device, runtime, compiler, driver, pin, timeout
-    )
-    request = replace(request, rows=row_filter(only, ignore), cxxflags=cxxflags)
     request.report_patterns(request.whole.rows)
-    rows, plan = request.expansion().rows, request.plan(seed, metric, processes, rounds)
+    rows, plan = request.expansion().rows, request.plan()
     if output:
         check_writable(output)
-    request = replace(request, callgrind_folder=options.callgrind_folder(keep_callgrind, plan))
     run = measure(request.options(), rows, plan, Progress())
     ignore_signals()
     run = replace(with_provenance(run), shard=request.shard_numbers)
@@ -74,7 +52,7 @@ def command(
         if output:
             save(run, output)
     finally:
-        _show(run, output_format, request.config.settings.view)
+        _show(run, output_format, request.loaded_config.settings.view)
     if run.interrupted:
         raise typer.Exit(Exit.INTERRUPTED)
     raise typer.Exit(Exit.FAILED if run.failures else Exit.FINE)

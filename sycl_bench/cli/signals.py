@@ -25,6 +25,8 @@ def stop_gently_on_signals() -> None:
     """The first signal raises KeyboardInterrupt. Later ones leave the clean-up alone."""
     _interrupted.clear()
     _install(_interrupt)
+    # If our parent left SIGCHLD ignored, every child would seem to end with status 0.
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     sys.unraisablehook = _repeat_lost_interrupt
 
 

@@ -8,11 +8,12 @@ import typer
 
 from sycl_bench.backends.known import raw_api
 from sycl_bench.cases.expand import Selection, expand
-from sycl_bench.cli import options
-from sycl_bench.cli.choosing import row_filter
 from sycl_bench.cli.help import Panel, option
+from sycl_bench.cli.options import Request
+from sycl_bench.cli.records import FromOptions, with_records
 from sycl_bench.errors import Exit
 from sycl_bench.files import check_writable, write_atomically
+from sycl_bench.measure.orphans import orphans_killed
 from sycl_bench.measure.passes import observe_routes
 from sycl_bench.measure.pool import Pool
 from sycl_bench.measure.progress import Progress
@@ -22,31 +23,19 @@ from sycl_bench.report.run_table import problems
 from sycl_bench.report.sentences import STUB_WARNING
 from sycl_bench.report.trace import Traced, render_trace
 
+_NO_USE = ("shard", "metric", "seed", "processes", "rounds", "keep_callgrind")
 
+
+@with_records
 def command(
     output: Annotated[
         Path, option(Panel.OUTPUT, "FILE", "Where to write the trace.", "-o", "--output")
     ],
-    config: options.ConfigOption = None,
-    case: options.CaseOption = None,
-    flag: options.FlagOption = None,
-    param: options.ParamOption = None,
-    only: options.OnlyOption = None,
-    ignore: options.IgnoreOption = None,
-    device: options.DeviceOption = None,
-    runtime: options.RuntimeOption = None,
-    compiler: options.CompilerOption = None,
-    cxxflags: options.CxxFlagsOption = None,
-    driver: options.DriverOption = options.Driver.REAL,
-    pin: options.PinOption = None,
-    timeout: options.TimeoutOption = None,
+    request: Annotated[Request, FromOptions(without=_NO_USE)],
 ) -> None:
     """Write one batch of each row as a Chrome trace, which ui.perfetto.dev opens."""
-    names = case or (None if config else ["kernel"])
-    request = options.Request(
-        config, names, flag, param, None, device, runtime, compiler, driver, pin, timeout
-    )
-    request = replace(request, rows=row_filter(only, ignore), cxxflags=cxxflags)
+    if not (request.case or request.config):
+        request = replace(request, case=["kernel"])
     rows = expand(map(_with_events, request.selections())).rows
     request.report_patterns(rows)
     rows = request.chosen(rows)
@@ -55,7 +44,7 @@ def command(
     recorder = Recorder(request.options(), rows, progress)
     system = recorder.testbed.system
     observe_routes(recorder)
-    with Pool(recorder.testbed) as pool:
+    with orphans_killed(), Pool(recorder.testbed) as pool:
         traced = [
             Traced(record.row.id, record.route, raw_api(record.row.id, system.backend), spans)
             for record in progress.track("Tracing", list(recorder.records.values()))

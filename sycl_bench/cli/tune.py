@@ -11,9 +11,9 @@ import typer
 
 from sycl_bench.cases.settings import Config
 from sycl_bench.cases.space import search_space
-from sycl_bench.cli import options
-from sycl_bench.cli.choosing import row_filter
 from sycl_bench.cli.help import Panel, option
+from sycl_bench.cli.options import Request, seconds_option
+from sycl_bench.cli.records import FromOptions, with_records
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.files import check_writable, write_atomically
 from sycl_bench.measure.options import Options
@@ -25,6 +25,7 @@ from sycl_bench.workflows.sources import WorkerTrials
 from sycl_bench.workflows.tune import Tuner
 
 _MOST_FRESH_WORKERS = 100
+_NO_USE = ("shard", "metric", "processes", "rounds", "keep_callgrind")
 
 
 class Objective(StrEnum):
@@ -42,31 +43,20 @@ class Format(StrEnum):
     JSON = "json"
 
 
+@with_records
 def command(
-    config: options.ConfigOption = None,
-    case: options.CaseOption = None,
-    flag: options.FlagOption = None,
-    param: options.ParamOption = None,
-    only: options.OnlyOption = None,
-    ignore: options.IgnoreOption = None,
+    request: Annotated[Request, FromOptions(without=(*_NO_USE, "timeout"))],
     objective: Annotated[
         Objective, option(Panel.JUDGING, "completion|submission", "The time to rank by.")
     ] = Objective.COMPLETION,
-    budget: Annotated[float, options.seconds_option("For the search, after any build.")] = 120,
+    budget: Annotated[float, seconds_option("For the search, after any build.")] = 120,
     workers: Annotated[
         Workers,
         option(Panel.MEASURING, "warm|fresh", "Fresh gives each candidate a process of its own."),
     ] = Workers.WARM,
-    device: options.DeviceOption = None,
-    runtime: options.RuntimeOption = None,
-    compiler: options.CompilerOption = None,
-    cxxflags: options.CxxFlagsOption = None,
-    driver: options.DriverOption = options.Driver.REAL,
-    pin: options.PinOption = None,
     timeout: Annotated[
-        float | None, options.seconds_option("For one turn.  [default: a 20th of the budget]")
+        float | None, seconds_option("For one turn.  [default: a 20th of the budget]")
     ] = None,
-    seed: options.SeedOption = None,
     output_format: Annotated[
         Format, option(Panel.OUTPUT, "text|json", "How to print.", "--format")
     ] = Format.TEXT,
@@ -75,10 +65,7 @@ def command(
     ] = None,
 ) -> None:
     """Find the cheapest way to submit a case, over the flags and axes that are left free."""
-    request = options.Request(
-        config, case, flag, param, None, device, runtime, compiler, driver, pin, timeout
-    )
-    request = replace(request, rows=row_filter(only, ignore), cxxflags=cxxflags)
+    request = replace(request, timeout=timeout)
     space = search_space(request.selections())
     request.report_patterns(space.candidates)
     space = replace(space, candidates=request.chosen(space.candidates))
@@ -92,12 +79,12 @@ def command(
     progress = Progress()
     recorder = Recorder(chosen, [*space.plain, *space.candidates], progress)
     metric = metrics.COMPLETION if objective is Objective.COMPLETION else metrics.TIME
-    tuner = Tuner(WorkerTrials(recorder, metric, request.plan(seed).seed), budget, progress)
+    tuner = Tuner(WorkerTrials(recorder, metric, request.plan().seed), budget, progress)
     tuning = tuner.run([row.id for row in space.candidates], [row.id for row in space.plain])
     whole_job = space.candidates[0].case.count_axis is None
     report = TuningReport(tuning, recorder.run(), objective, whole_job)
     if tuning.best and output and not tuning.interrupted:
-        config_text = _winner_config(tuning.best.row, chosen, request.config, output.parent)
+        config_text = _winner_config(tuning.best.row, chosen, request.loaded_config, output.parent)
         write_atomically(output, config_text)
     print(as_json(report) if output_format is Format.JSON else as_text(report))
     if tuning.interrupted:

@@ -12,7 +12,7 @@ from sycl_bench.judge.estimators.counts import by_counts
 from sycl_bench.judge.evidence import Estimator, Evidence
 from sycl_bench.judge.matching import Matching, Pair
 from sycl_bench.judge.policy import Policy
-from sycl_bench.judge.verdicts import Comparison, Finding, Outcome, Verdict
+from sycl_bench.judge.verdicts import PASSING, Comparison, Finding, Outcome, Verdict
 from sycl_bench.model import Metric, Reason, Row, Why
 from sycl_bench.model.metrics import FALLBACKS, GUARDS, SMALLEST
 
@@ -111,6 +111,10 @@ class _Judge:
 
         verdict = Verdict.SLOWER if failed else main.verdict
         reasons = [*pair.reasons, None if failed else main.reason, evidence.caveat]
+        unsettled = tuple(each.finding.metric for each in guarded if each.pairs_wanted)
+        if unsettled and verdict in PASSING:
+            verdict = Verdict.INCONCLUSIVE
+            reasons.append(Reason(Why.GUARD_UNSETTLED, unsettled[0].name))
         if metric.direction_is_assumed:
             reasons.append(Reason(Why.DIRECTION_ASSUMED))
         wanted = max(each.pairs_wanted for each in (main, *guarded))
@@ -122,6 +126,7 @@ class _Judge:
             failed,
             evidence.details if verdict is Verdict.SLOWER else (),
             0 if verdict is Verdict.SLOWER else wanted,
+            () if verdict is Verdict.SLOWER else unsettled,
         )
         return self._accepted(comparison, main, evidence)
 

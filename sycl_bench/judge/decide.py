@@ -1,7 +1,7 @@
 """The one rule that turns evidence and a threshold into a verdict."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sycl_bench.judge.evidence import Evidence
 from sycl_bench.judge.verdicts import Finding, Verdict
@@ -36,6 +36,8 @@ def decide(evidence: Evidence, percent: float, rows: int, guard: bool = False) -
     percent = min(max(percent, least), most)
     limit = max(1 + percent / 100, 1 + evidence.metric.noise / max(evidence.base, SMALLEST))
     limit *= _ROUNDING
+    looks = tuple(_keeping_slow_outliers(evidence, look, limit, rows) for look in evidence.looks)
+    evidence = replace(evidence, looks=looks)
     passed: Decision | None = None
     for look in (look for look in evidence.looks if look.binding):
         verdict = _verdict(evidence, look, limit, rows, guard)
@@ -57,6 +59,15 @@ def decide(evidence: Evidence, percent: float, rows: int, guard: bool = False) -
         wanted = 0
     reason = evidence.doubt or Reason(Why.TOO_FEW_PAIRS, base=last.pairs, head=wanted)
     return Decision(Verdict.INCONCLUSIVE, _finding(evidence, last, percent), reason, wanted)
+
+
+def _keeping_slow_outliers(evidence: Evidence, look: Look, limit: float, rows: int) -> Look:
+    """Outliers that take the mean past the threshold may be a head that is slow in some processes.
+    They count, unless the row is slower without them."""
+    whole = replace(look, estimate=look.with_outliers or look.estimate)
+    if _cost(evidence, whole) <= limit:
+        return look
+    return look if _verdict(evidence, look, limit, rows, False) is Verdict.SLOWER else whole
 
 
 def _verdict(evidence: Evidence, look: Look, limit: float, rows: int, guard: bool) -> Verdict:
@@ -92,7 +103,7 @@ def _cost_bounds(evidence: Evidence, look: Look, alpha: float) -> tuple[float, f
 
 def _pairs_wanted(evidence: Evidence, percent: float) -> int:
     last = evidence.looks[-1]
-    return pairs_needed(last, percent) if last.pairs else 0
+    return pairs_needed(last, percent, evidence.metric.higher_is_better) if last.pairs else 0
 
 
 def _is_suspicious(evidence: Evidence, look: Look, limit: float) -> bool:

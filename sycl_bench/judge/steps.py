@@ -61,16 +61,17 @@ class Course:
         verdicts = {step.comparison.verdict for step in self.steps}
         return None if self.overall.comparison.verdict in verdicts else self.overall
 
-    @property
-    def wants_processes(self) -> bool:
-        return any(move.comparison.pairs_wanted for move in (*self.moves, self.overall) if move)
-
 
 @dataclass(frozen=True)
 class Sweep:
     runs: tuple[Run, ...]
     courses: tuple[Course, ...]
     notes: tuple[Reason, ...] = ()
+
+    @property
+    def comparisons(self) -> list[Comparison]:
+        moves = (move for course in self.courses for move in (*course.moves, course.overall))
+        return [move.comparison for move in moves if move]
 
 
 def find_steps(runs: Sequence[Run], estimator: Estimator, policy: Policy) -> Sweep:

@@ -58,6 +58,8 @@ class Comparison:
     """What may explain a slower row."""
     pairs_wanted: int = 0
     """Where further pairs of processes could change the verdict: roughly how many in all."""
+    unsettled_guards: tuple[Metric, ...] = ()
+    """Those that want more pairs, since they look worse."""
     route: Route | None = None
     """As observed in head, for a pair."""
     raw_api: str = ""

@@ -1,35 +1,23 @@
 """Which CPUs the workers and their parent run on."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-_usual: list[int] = []
-"""What this thread was allowed, while it is held on one CPU."""
+_MOST_CORES = 4
+"""One interpreter passes on the turns of all, and with more it would keep them waiting."""
 
 
 def allowed() -> list[int]:
-    return list(_usual) or sorted(os.sched_getaffinity(0))
+    """For the main thread. A thread that passes on turns is held on one CPU."""
+    return sorted(os.sched_getaffinity(os.getpid()))
 
 
 def for_measuring() -> list[int]:
-    """The last allowed CPU, and if there is one, the nearest that is on another core."""
-    last, *others = reversed(allowed())
-    return [last, *[cpu for cpu in others if _core(cpu) != _core(last)][:1]]
-
-
-@contextmanager
-def held_on(cpu: int) -> Iterator[None]:
-    """Keep this thread there. What it starts meanwhile begins there too."""
-    _usual[:] = allowed()
-    try:
-        os.sched_setaffinity(0, {cpu})
-        yield
-    finally:
-        os.sched_setaffinity(0, _usual)
-        _usual.clear()
+    """The last allowed CPU of each of the last few cores."""
+    by_core = {_core(cpu): cpu for cpu in allowed()}
+    return sorted(by_core.values(), reverse=True)[:_MOST_CORES]
 
 
 @cache

@@ -1,19 +1,26 @@
-"""Fresh workers for every side, one generation after another."""
+"""Timing rows in generations of fresh workers, several of which play at once on separate cores."""
 
-from collections import defaultdict
+import os
+import threading
+from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from random import Random
 from typing import Self
 
 from sycl_bench.cases.case import PlannedRow
 from sycl_bench.measure import cpus
-from sycl_bench.measure.interleave import Group, Player, play_round
+from sycl_bench.measure.interleave import Group, Player, play_long, play_round
+from sycl_bench.measure.orphans import orphans_killed
 from sycl_bench.measure.pool import Pool
+from sycl_bench.measure.process import waits_cancelled
 from sycl_bench.measure.recorder import Process, Recorder
 from sycl_bench.measure.workers import Pinning, Role
 
-_MOST_WORKERS_AHEAD = 4
+_MOST_WORKERS_A_SIDE = 4
+"""With more, several generations at once would take much memory."""
 
 
 class Generation:
@@ -34,120 +41,101 @@ class Generation:
         return self
 
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
-        self.stop(gently=error is None)
-
-    def start(self) -> None:
-        """Have every worker prepare its rows, without waiting for any."""
-        for name in self._rows:
-            self._start(name)
+        with ExitStack() as stack:
+            for pool in self.pools.values():
+                stack.callback(pool.stop, gently=error is None)
+                if error is None:  # All exit at the same time.
+                    pool.dismiss()
 
     def prepare(self) -> None:
-        """Unless they were all started, only the sides' workers of one name start together."""
-        for name, sides in self._rows.items():
-            self._start(name)
+        """The sides' workers of one name start together."""
+        for sides in self._rows.values():
+            for side, rows in sides.items():
+                self.pools[side].prepare_ahead(rows)
             for side, rows in sides.items():
                 for row in rows:
                     side.attempt(row, self.pools[side].prepare)
 
-    def dismiss(self) -> None:
-        for pool in self.pools.values():
-            pool.dismiss()
 
-    def stop(self, gently: bool) -> None:
-        with ExitStack() as stack:
-            for pool in self.pools.values():
-                stack.callback(pool.stop, gently)
-            if gently:
-                self.dismiss()
+@dataclass(frozen=True)
+class Play:
+    """What one generation measures. It adds one process to each of its rows."""
 
-    def _start(self, name: str) -> None:
-        for side, rows in self._rows[name].items():
-            self.pools[side].prepare_ahead(rows)
+    groups: Sequence[Group]
+    rounds: int
+    long_groups: Sequence[Group] = ()
+    """Those of the groups that end with a long run, of `long_seconds` a side at most."""
+    long_seconds: float = 0
+    with_traces: bool = False
+
+    @property
+    def players(self) -> list[Player]:
+        return [player for group in self.groups for player in group]
 
 
-class Generations:
-    """Times rows in one generation after another. Close it afterwards.
+def cores_for(players: Sequence[Player]) -> list[int]:
+    """A CPU for each generation that may play at the same time.
 
-    Starting a worker takes as long as timing it. So where there is a second core, generations use
-    the two in turn, and the next one starts on its own while this one plays.
+    An unpinned row wants every CPU, and a real GPU is one for all.
     """
-
-    def __init__(self, random: Random) -> None:
-        self._random = random
-        self._cpus = cpus.for_measuring()
-        self._next: tuple[Generation, set[Player]] | None = None
-        self._dismissed = ExitStack()
-
-    def measure(
-        self, groups: Sequence[Group], rounds: int, is_last: bool = False, with_traces: bool = False
-    ) -> None:
-        """Add one process's samples to every row."""
-        players = [player for group in groups for player in group]
-        with ExitStack() as stack:
-            generation = stack.enter_context(
-                self._started_for(players) or self._generation(players)
-            )
-            generation.prepare()
-            cpu = self._cpus[0]
-            if not is_last and len(self._cpus) > 1 and _may_start_ahead(players):
-                self._cpus.reverse()
-                self._next = self._generation(players), _alive(players)
-                with cpus.held_on(self._cpus[0]):
-                    self._next[0].start()
-            # Waking a worker on another CPU would take longer than its turn.
-            with cpus.held_on(cpu):
-                self._play(generation, groups, rounds)
-            for side, row in players if with_traces else ():
-                pool = generation.pools[side]
-                if row.case.from_trace and (spans := side.attempt(row, pool.trace)):
-                    side.records[row.id].traced_figures.append(dict(row.case.from_trace(spans)))
-            self._dismissed.close()
-            if self._next:  # These workers can exit while the next ones play.
-                generation.dismiss()
-                self._dismissed = stack.pop_all()
-
-    def close(self) -> None:
-        self._started_for(None)
-        self._dismissed.close()
-
-    def _generation(self, players: Sequence[Player]) -> Generation:
-        # The order of preparation decides where a row's objects lie in memory. All sides follow
-        # one shuffled order, so that it favours none, and a side chosen by chance starts first.
-        ranks = {player.row.id: self._random.random() for player in players}
-        shuffled = self._random.sample(players, len(players))
-        ordered = sorted(shuffled, key=lambda player: ranks[player.row.id])
-        return Generation(ordered, Role.PLAIN, self._cpus[:1])
-
-    def _started_for(self, players: Sequence[Player] | None) -> Generation | None:
-        """The one that was started ahead, if it has these rows and none that has failed since."""
-        if self._next is None:
-            return None
-        (generation, prepared), self._next = self._next, None
-        if players and _alive(players) <= prepared == _alive(prepared):
-            return generation
-        generation.stop(gently=False)
-        return None
-
-    def _play(self, generation: Generation, groups: Sequence[Group], rounds: int) -> None:
-        for index in range(rounds):
-            due = [g for g in groups if index < (g[0].row.case.effort.most_rounds or rounds)]
-            for (side, row), sample in play_round(due, generation.pools, self._random):
-                if record := side.records.get(row.id):
-                    if index == 0:
-                        record.processes.append(Process())
-                    record.processes[-1].add(sample)
+    is_alone = all(side.testbed.pinning(row) is Pinning.PROCESS for side, row in players)
+    is_small = len({row.worker_name for _, row in players}) <= _MOST_WORKERS_A_SIDE
+    return cpus.for_measuring()[: None if is_alone and is_small else 1]
 
 
-def measure_generation(groups: Sequence[Group], rounds: int, random: Random) -> None:
-    """A single one, which leaves nothing running."""
-    Generations(random).measure(groups, rounds, is_last=True)
+def play_all(plays: Sequence[Play], random: Random) -> None:
+    """Ctrl-C keeps the generations that were complete."""
+    waiting = deque((play, Random(random.random())) for play in plays)
+    recording = threading.Lock()
+
+    def play_on(cpu: int) -> None:
+        # This thread passes the turns on, and waking a worker from another CPU is slow.
+        os.sched_setaffinity(0, {cpu})
+        while True:
+            try:
+                play, own_random = waiting.popleft()
+            except IndexError:
+                return
+            processes = _play(play, cpu, own_random)
+            with recording:  # The sides' processes pair by their order.
+                for (side, row), process in processes.items():
+                    with suppress(KeyError):  # The row has failed meanwhile.
+                        side.records[row.id].processes.append(process)
+
+    cores = cores_for([player for play in plays for player in play.players])[: len(plays)]
+    with orphans_killed(), ThreadPoolExecutor(len(cores)) as threads:
+        try:
+            for thread in as_completed([threads.submit(play_on, cpu) for cpu in cores]):
+                thread.result()
+        except BaseException:
+            waiting.clear()
+            with waits_cancelled():
+                threads.shutdown()
+            raise
 
 
-def _alive(players: Iterable[Player]) -> set[Player]:
-    return {player for player in players if player.row.id in player.recorder.records}
-
-
-def _may_start_ahead(players: Sequence[Player]) -> bool:
-    """An unpinned row wants every CPU, and many idle workers want much memory."""
-    pinned = all(side.testbed.pinning(row) is not Pinning.NONE for side, row in players)
-    return pinned and len({row.worker_name for _, row in players}) <= _MOST_WORKERS_AHEAD
+def _play(play: Play, cpu: int, random: Random) -> dict[Player, Process]:
+    # The order of preparation decides where a row's objects lie in memory. All sides follow one
+    # shuffled order, so that it favours none, and a side chosen by chance starts first.
+    players = random.sample(play.players, len(play.players))
+    ranks = {player.row.id: random.random() for player in players}
+    players.sort(key=lambda player: ranks[player.row.id])
+    processes: dict[Player, Process] = defaultdict(Process)
+    with Generation(players, Role.PLAIN, [cpu]) as generation:
+        generation.prepare()
+        pools = generation.pools
+        for pool in pools.values():
+            pool.copy_code()
+        for index in range(play.rounds):
+            due = [
+                g for g in play.groups if index < (g[0].row.case.effort.most_rounds or index + 1)
+            ]
+            for player, sample in play_round(due, pools, random):
+                processes[player].add(sample)
+        for group in play.long_groups:
+            for player, sample in play_long(group, pools, play.long_seconds, random):
+                processes[player].add_long(sample)
+        for side, row in players if play.with_traces else ():
+            if row.case.from_trace and (spans := side.attempt(row, pools[side].trace)):
+                processes[Player(side, row)].traced_figures = row.case.from_trace(spans)
+    return processes

@@ -9,6 +9,7 @@ from sycl_bench.cases.case import PlannedRow
 from sycl_bench.measure import cpus
 from sycl_bench.measure.generations import Generation
 from sycl_bench.measure.interleave import Player
+from sycl_bench.measure.orphans import orphans_killed
 from sycl_bench.measure.pool import Pool
 from sycl_bench.measure.recorder import Recorder
 from sycl_bench.measure.workers import Role
@@ -30,7 +31,7 @@ def observe_routes(*sides: Recorder) -> None:
         for record in side.records.values()
         if not record.row.case.is_raw
     ]
-    with Generation(routed, Role.PROBE, cpus.allowed()[::-1]) as generation:
+    with orphans_killed(), Generation(routed, Role.PROBE, cpus.allowed()[::-1]) as generation:
         generation.prepare()
         for side, row in sides[0].progress.track("Observing routes", routed):
             if route := side.attempt(row, partial(_route, side, generation.pools[side])):
@@ -40,7 +41,7 @@ def observe_routes(*sides: Recorder) -> None:
 def count_instructions(*sides: Recorder) -> None:
     players = [Player(side, record.row) for side in sides for record in side.records.values()]
     progress = sides[0].progress
-    with Generation(players, Role.COUNT, cpus.allowed()[::-1]) as generation:
+    with orphans_killed(), Generation(players, Role.COUNT, cpus.allowed()[::-1]) as generation:
         # All kernels are compiled before callgrind starts to instrument, which is far slower.
         progress.tell("Starting valgrind")
         generation.prepare()

@@ -3,6 +3,7 @@
 import statistics
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from operator import truediv
 from typing import Any, NamedTuple, Self, cast
@@ -14,7 +15,7 @@ from sycl_bench.measure.process import WorkerProcess
 from sycl_bench.measure.testbed import Testbed
 from sycl_bench.measure.workers import START_SECONDS, Profile, Role
 from sycl_bench.model import Measurement, Metric, Route, Status, metrics
-from sycl_bench.native.module import CALLGRIND, PROBE
+from sycl_bench.native.module import CALLGRIND, COPY_CODE, PROBE
 from sycl_bench.protocol import messages
 from sycl_bench.protocol.batches import Fault, Span
 from sycl_bench.protocol.messages import Reply
@@ -85,9 +86,16 @@ class Pool:
         for worker in self._workers.values():
             worker.dismiss()
 
-    def play(self, row: PlannedRow) -> bytes:
-        """Let the row take a turn. `sample_of` reads the reply."""
-        return self._answer(row, self._worker_for(row), _turn(row))
+    def copy_code(self) -> None:
+        """Once the rows are prepared, give each worker its own copy of the code that they ran."""
+        request = messages.CopyCode(str(self._testbed.library(COPY_CODE)))
+        for worker in set(self._ready.values()):
+            with suppress(Fault):  # A worker that has died fails its row's next turn.
+                self._testbed.shares_code |= not worker.ask(request, START_SECONDS)
+
+    def play(self, row: PlannedRow, batches: int | None = None) -> bytes:
+        """Let the row take its usual turn, or one of `batches`. `sample_of` reads the reply."""
+        return self._answer(row, self._worker_for(row), _turn(row, batches))
 
     def probe(self, row: PlannedRow) -> Route:
         count, library = min(row.count, _PROBED_SUBMISSIONS), str(self._testbed.library(PROBE))
@@ -210,8 +218,11 @@ class Pool:
 
 
 @lru_cache(maxsize=1024)
-def _turn(row: PlannedRow) -> messages.Turn:
-    return messages.Turn(row.name, row.count, row.case.effort.warm_ups, row.case.effort.batches)
+def _turn(row: PlannedRow, batches: int | None) -> messages.Turn:
+    effort = row.case.effort
+    return messages.Turn(
+        row.name, row.count, 0 if batches else effort.warm_ups, batches or effort.batches
+    )
 
 
 def sample_of(reply: bytes, row: PlannedRow) -> Sample:

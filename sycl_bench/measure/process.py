@@ -8,8 +8,9 @@ import subprocess
 import tempfile
 import time
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
@@ -20,6 +21,17 @@ from sycl_bench.protocol.messages import FAILED, Failed, Reply, Request, Turn, d
 
 BOOT = Path(__file__).with_name("boot.py")
 _EXIT_SECONDS = 2
+_CANCELLED, _CANCEL = os.pipe()
+
+
+@contextmanager
+def waits_cancelled() -> Iterator[None]:
+    """Meanwhile, any thread that waits for a worker raises CancelledError."""
+    os.write(_CANCEL, b"x")
+    try:
+        yield
+    finally:
+        os.read(_CANCELLED, 1)
 
 
 class WorkerProcess:
@@ -40,6 +52,7 @@ class WorkerProcess:
         self._channel, theirs = socket.socketpair()
         self._readable = select.poll()
         self._readable.register(self._channel, select.POLLIN)
+        self._readable.register(_CANCELLED, select.POLLIN)
         command = program(self.scratch)
         with theirs, (self.scratch / "output").open("wb") as output:
             try:
@@ -105,8 +118,10 @@ class WorkerProcess:
 
     def _line(self, timeout_seconds: float) -> bytes:
         while (end := self._unread.find(b"\n")) < 0:
-            if not self._readable.poll(timeout_seconds * 1000):
+            if not (ready := self._readable.poll(timeout_seconds * 1000)):
                 raise Fault(Status.TIMEOUT, f"no answer within {timeout_seconds:g} s")
+            if (_CANCELLED, select.POLLIN) in ready:
+                raise CancelledError
             try:
                 received = self._channel.recv(2**16)
             except ConnectionError:

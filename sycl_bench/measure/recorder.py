@@ -2,7 +2,7 @@
 
 import statistics
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
@@ -31,6 +31,10 @@ from sycl_bench.model.metrics import TABLE
 from sycl_bench.protocol.batches import STUB_REFUSAL, Fault
 
 T = TypeVar("T")
+_NO_WORK = (
+    "warning: the loop does no work. The compiler has removed it; have the operation return a "
+    "result that depends on values it cannot know"
+)
 
 
 @dataclass
@@ -40,11 +44,18 @@ class Process:
     values: dict[Metric, list[float]] = field(default_factory=lambda: defaultdict(list))
     """By round."""
     submissions: int = 0
+    long_operations: int = 0
+    long_seconds: float = 0
+    traced_figures: Mapping[str, float] = field(default_factory=dict)
 
     def add(self, sample: Sample) -> None:
         for metric, value in sample.values.items():
             self.values[metric].append(value)
         self.submissions += sample.submissions
+
+    def add_long(self, sample: Sample) -> None:
+        self.long_operations += sample.submissions
+        self.long_seconds += sample.submissions * sample.values[metrics.MEAN_COMPLETION]
 
     @cached_property
     def kept(self) -> dict[Metric, tuple[float, ...]]:
@@ -63,7 +74,6 @@ class Record:
     route: Route | None = None
     counts: dict[Metric, Measurement] = field(default_factory=dict)
     processes: list[Process] = field(default_factory=list)
-    traced_figures: list[dict[str, float]] = field(default_factory=list)
 
 
 class Recorder:
@@ -87,9 +97,11 @@ class Recorder:
             return action(row)
         except Fault as fault:
             status = Status(fault.status) if fault.status in set(Status) else Status.CRASHED
-            self.failures.append(Failure(row.id, str(fault), status, STUB_REFUSAL in str(fault)))
-            del self.records[row.id]
-            self.progress.tell(f"{row.name}: {status}")
+            if self.records.pop(row.id, None):  # unless it has just failed on another core too
+                self.failures.append(
+                    Failure(row.id, str(fault), status, STUB_REFUSAL in str(fault))
+                )
+                self.progress.tell(f"{row.name}: {status}")
             return None
 
     def run(self, metric: Metric = metrics.TIME) -> Run:
@@ -105,23 +117,32 @@ class Recorder:
     def _row(self, record: Record, metric: Metric) -> Row:
         row, processes = record.row, record.processes
         measurements = {each: _measurement(each, processes) for each in processes[0].values}
-        for name in record.traced_figures[0] if record.traced_figures else ():
-            values = (figures[name] for figures in record.traced_figures if name in figures)
+        for name in processes[0].traced_figures:
+            values = (
+                each.traced_figures[name] for each in processes if name in each.traced_figures
+            )
             measurements[metrics.figure(name)] = Measurement(statistics.median(values))
+        if long := [
+            each.long_seconds / each.long_operations for each in processes if each.long_seconds
+        ]:
+            measurements[metrics.LONG_MEAN] = Measurement.of_means(long)
         measurements |= record.counts
         unverified = measurements.pop(metrics.UNVERIFIED, None) is not None
+        no_work = measurements.pop(metrics.NO_WORK, None)
+        does_no_work = no_work is not None and no_work.value > 0
+        route = None if does_no_work else record.route
         runtime = self.testbed.starter.runtime_of(row.job.worker)
         expected = self.testbed.expected_route(row)
         return Row(
             row.id,
             metric if metric in measurements else metrics.TIME,
             measurements,
-            route=record.route,
-            expected_route=expected if record.route not in (None, expected) else None,
+            route=route,
+            expected_route=expected if route not in (None, expected) else None,
             submissions=sum(process.submissions for process in processes),
             pinned=self.testbed.pinning(row) is not Pinning.NONE,
             runtime=None if runtime == self.testbed.runtime else runtime.release,
-            note=row.note,
+            note=_NO_WORK if does_no_work else row.note,
             raw_api=raw_api(row.id, self.testbed.system.backend),
             unverified=unverified,
         )

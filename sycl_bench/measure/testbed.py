@@ -22,7 +22,7 @@ from sycl_bench.model import PLAIN_HANDLER, Route, System
 from sycl_bench.native.build import Builder
 from sycl_bench.native.compilers import Compiler, host_compiler, sycl_compiler
 from sycl_bench.native.cxxflags import CxxFlags
-from sycl_bench.native.module import CORE, PROBE, WORKER, Module
+from sycl_bench.native.module import COPY_CODE, CORE, PROBE, WORKER, Module
 from sycl_bench.protocol.batches import Device, Fault
 from sycl_bench.protocol.messages import Prepare
 from sycl_bench.runtime.environment import SELECTOR, device_filter, users_cpu_driver
@@ -56,6 +56,8 @@ class Testbed:
         self.options = options
         self.deadline = math.inf
         """By `time.monotonic`. Past it, pools raise OutOfTime."""
+        self.shares_code = False
+        """Whether a worker could not take its own copy of the code."""
         environment = {**os.environ, **options.variables}
         # What a side loads into its workers must stay out of its compiler.
         building = os.environ | {k: v for k, v in options.variables.items() if k[:3] != "LD_"}
@@ -81,7 +83,13 @@ class Testbed:
             self.library,
             kernel_cache_for(self),
         )
-        modules = [CORE, WORKER, PROBE, *([stubbed.stub(self.runtime)] if stubbed else [])]
+        modules = [
+            CORE,
+            WORKER,
+            PROBE,
+            COPY_CODE,
+            *([stubbed.stub(self.runtime)] if stubbed else []),
+        ]
         modules += (module for row in rows for module in row.job.modules)
         self._built = self._builder.build_all(modules, tell)
         self.device, self.system = self._examine()
@@ -99,6 +107,10 @@ class Testbed:
         code = (in_effect.sha256(self._built[module]) for module in modules)
         return frozenset({*code, *(repr(row.job.options) for row in self._runnable)})
 
+    @property
+    def _has_real_gpu(self) -> bool:
+        return self.device.type != "cpu" and not self.options.stubbed
+
     def library(self, module: Module) -> Path:
         if module not in self._built:
             self._built[module] = self._builder.build(module)
@@ -107,7 +119,7 @@ class Testbed:
     def pinning(self, row: PlannedRow) -> Pinning:
         if not (self.options.pin and row.case.pinned):
             return Pinning.NONE
-        return Pinning.PROCESS if self.device.type == "cpu" else Pinning.THREAD
+        return Pinning.THREAD if self._has_real_gpu else Pinning.PROCESS
 
     def timeout_seconds(self, row: PlannedRow) -> float:
         quick = row.job.worker is WorkerKind.NATIVE and not row.case.effort.fresh

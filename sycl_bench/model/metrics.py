@@ -70,12 +70,17 @@ COMPLETION = Metric("completion", SECONDS)
 MEAN = Metric("mean", SECONDS)
 MEAN_COMPLETION = Metric("mean_completion", SECONDS)
 """The means are over every timed batch, so they see a stall that is too rare to move a median."""
+LONG_MEAN = Metric("long_mean", SECONDS, threshold_range=(5, math.inf))
+"""The mean time to completion over a live gate's long run of up to 100,000 operations. One pair of
+processes may be 5% apart by chance, and one is all that a row gets unless it is further apart."""
 
 REFERENCE = Metric("reference_seconds", SECONDS, depends_on="build")
 """On the floor of a stub: the time of fixed work that resembles the runtime's."""
 
 UNVERIFIED = Metric("unverified", "")
 """No figure, but how a user's loop reports that it has no check."""
+NO_WORK = Metric("no_work", "")
+"""Likewise, 1 if the compiler has removed the loop."""
 
 INSTRUCTIONS = _count("instructions", depends_on="compiler")
 """RUNTIME and HEADERS together, since releases move code between the two."""
@@ -89,14 +94,14 @@ RUNTIME_LIBC = _libc("runtime_libc", 15)
 ALLOCATIONS = _calls("allocations")
 LOCKS = _calls("locks")
 
-MEANS = (MEAN, MEAN_COMPLETION)
+MEANS = (MEAN, MEAN_COMPLETION, LONG_MEAN)
 TIMES = (TIME, COMPLETION, *MEANS)
 COUNTS = (RUNTIME, HEADERS, DRIVER, LIBC, RUNTIME_LIBC, ALLOCATIONS, LOCKS)
 TABLE = {metric.name: metric for metric in (*TIMES, REFERENCE, INSTRUCTIONS, *COUNTS)}
 
 GUARDS: Mapping[Metric, tuple[Metric, ...]] = {
-    TIME: (COMPLETION, MEAN, MEAN_COMPLETION),
-    COMPLETION: (TIME, MEAN, MEAN_COMPLETION),
+    TIME: (COMPLETION, *MEANS),
+    COMPLETION: (TIME, *MEANS),
     INSTRUCTIONS: (ALLOCATIONS, LOCKS, RUNTIME_LIBC, LIBC),
 }
 """What is judged beside a metric. A guard fails a row that it finds clearly worse, and no more."""

@@ -19,7 +19,7 @@ from sycl_bench.errors import UsageError, cause_of, full_disk_in
 from sycl_bench.native import diagnostics
 from sycl_bench.native.compilers import UNTRANSLATED, Compiler, host_compiler
 from sycl_bench.native.cxxflags import CxxFlags
-from sycl_bench.native.includes import LISTING_FLAGS, Includes
+from sycl_bench.native.includes import LINK_LISTING_FLAG, LISTING_FLAGS, Includes
 from sycl_bench.native.module import PUBLIC_HEADERS, SOURCES, Module
 from sycl_bench.runtime.cache import Entry, Kind, check_root, unusable
 from sycl_bench.runtime.find import SUPPORTED, Runtime, check_loadable, embedded_driver
@@ -96,14 +96,16 @@ class Builder:
         runtime_library = f"-l{self.cxxflags.runtime_library}"
         compiler = self._host_compiler if module.host_only else self.compiler
         line_tables = _line_tables(compiler) if module.uses_sycl else []
+        cxxflags = self.cxxflags if module.uses_sycl else CxxFlags()
+        link_flags = (runtime_library if module.uses_sycl else "-ldl", *module.link_flags)
         return _Recipe(
             compiler=compiler,
             sources=(module.source, *module.further_sources),
             flags=(*FLAGS, *(() if module.is_program else _LIBRARY_FLAGS), *line_tables, *defines),
-            link_flags=(runtime_library if module.uses_sycl else "-ldl", *module.link_flags),
+            link_flags=(*link_flags, LINK_LISTING_FLAG) if cxxflags.words else link_flags,
             output_name=module.file_name,
             uses_sycl=module.uses_sycl,
-            cxxflags=self.cxxflags if module.uses_sycl else CxxFlags(),
+            cxxflags=cxxflags,
             is_users=module.is_users,
         )
 

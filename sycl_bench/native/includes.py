@@ -11,6 +11,11 @@ from pathlib import Path
 LISTING_FLAGS = ("-MD", "-MF", "-")
 """They make a compiler print a make rule of every file that it reads."""
 
+LINK_LISTING_FLAG = "-Wl,--trace"
+"""It makes the linker print each file that it reads, among them the libraries that -l finds."""
+
+_LINKED_CODE = re.compile(r"^(?:-l\S+ )?\(?(\S.*?\.[ao])(?:[()].*)?$", re.MULTILINE)
+"""An archive or an object, as GNU ld, gold and lld print them."""
 _RECORD = "includes.json"
 _WORD = re.compile(r"(?:\\[ #]|\S)+")
 _ESCAPE = re.compile(r"\\([ #])|\$(\$)")
@@ -23,10 +28,12 @@ class Includes:
     in_key: Path
     """A folder whose content is part of the build's key already."""
 
-    def record(self, rules: str, folder: Path, began_nanoseconds: int) -> None:
-        """Keep, in the build's `folder`, the state of the files that the make `rules` name."""
+    def record(self, listing: str, folder: Path, began_nanoseconds: int) -> None:
+        """Keep, in the build's `folder`, the state of the files that its `listing` names."""
         states = {}
-        for path in map(Path, dict.fromkeys(_prerequisites(rules))):
+        for path in map(
+            Path, dict.fromkeys([*_prerequisites(listing), *_LINKED_CODE.findall(listing)])
+        ):
             if path.is_relative_to(self.in_key) or not (stamp := _stamp(path)):
                 continue
             # Of a file that was saved during the build, it is not known which version was read.

@@ -62,6 +62,13 @@ class Prepare(Request[None]):
 
 
 @dataclass(frozen=True)
+class CopyCode(Request[bool]):
+    """Have the process stop sharing the pages of its code. False if the system forbids it."""
+
+    library: str
+
+
+@dataclass(frozen=True)
 class Timed:
     """The totals of each timed batch."""
 

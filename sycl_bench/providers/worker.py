@@ -79,6 +79,11 @@ class Worker:
         if request.warm_up_count:
             run(request.warm_up_count, Watch())
 
+    def copycode(self, request: messages.CopyCode) -> bool:
+        copy = ctypes.CDLL(request.library).sycl_bench_copy_code
+        copy.restype = ctypes.c_bool
+        return bool(copy())
+
     def turn(self, request: messages.Turn) -> messages.Timed:
         run, batches = self._rows[request.row], request.warm_ups + request.batches
         return _timed([run(request.count, Watch()) for _ in range(batches)][request.warm_ups :])

@@ -57,6 +57,7 @@ _WORDS: Mapping[Why, str] = {
     Why.TOO_WIDE: "the interval neither shows a slowdown past the threshold nor rules one out",
     Why.DISTURBED: "the machine was slower throughout one run, which moves this ratio too",
     Why.TOO_FEW_PAIRS: "{base} pairs of processes are too few; it needs about {head}",
+    Why.GUARD_UNSETTLED: "its {subject} is past the threshold, in too few pairs to be sure",
     Why.THRESHOLD_ALONE: "no spread is recorded, so the verdict rests on the size of the move",
     Why.MAY_BE_FASTER: "it is no slower, and more data might show that it is faster",
     Why.SHORT_HISTORY: "not yet gated: its history has too few runs to show how far runs vary",
@@ -97,6 +98,26 @@ _WORDS: Mapping[Why, str] = {
         "both sides ran identical libraries and loops. They differ only in {subject}"
     ),
     Why.SAME_COMMAND: "both sides ran the same command with the same variables",
+    Why.IDENTICAL_FIGURES: (
+        "warning: every run of the {subject} command wrote identical figures. It may be copying an "
+        "old result instead of measuring"
+    ),
+    Why.LEFT_RUNNING: (
+        "warning: the {subject} command left a child running ({head}), which was killed. Work that "
+        "the command does not wait for is not measured"
+    ),
+    Why.SHARED_CODE: (
+        "warning: this system forbids a process to copy its code, so two copies of one build may "
+        "differ by several percent"
+    ),
+    Why.LONG_RUNS: (
+        "a stall rarer than once in {amount:,.0f} operations, the shortest of the rows' long runs, "
+        "could have been missed"
+    ),
+    Why.MAY_MISS_RARE_FAULT: (
+        "each row had at least {head} pairs, so a fault in under {amount:.0f}% of head's processes "
+        "could have been missed. --min-pairs looks for rarer ones"
+    ),
     Why.ALREADY_FAILED: (
         "the gate had already failed, so it did not wait for the undecided rows. To settle one, "
         "choose it with --only"

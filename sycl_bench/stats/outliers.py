@@ -9,17 +9,9 @@ _DEVIATIONS = 5
 
 
 def without_outliers(logs: Sequence[float]) -> Sequence[float]:
-    """The log ratios within five median absolute deviations of their median.
-
-    The machine disturbs either side as often. Outliers that are mostly high are kept, since they
-    may be a head that is slow in some of its runs.
-    """
+    """The log ratios within five median absolute deviations of their median."""
     if len(logs) < FEWEST_PAIRS:
         return logs
     middle = statistics.median(logs)
     reach = _DEVIATIONS * statistics.median(abs(each - middle) for each in logs)
-    low = sum(each < middle - reach for each in logs)
-    high = sum(each > middle + reach for each in logs)
-    if reach == 0 or high > 2 * low + 1:
-        return logs
-    return [each for each in logs if abs(each - middle) <= reach]
+    return [each for each in logs if abs(each - middle) <= reach] if reach else logs

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from sycl_bench.stats.ratios import ALPHA, Estimate
+from sycl_bench.stats.ratios import ALPHA, Estimate, mean_of
 
 FEWEST_PAIRS = 5
 _GROWTH = 1.2
@@ -28,43 +28,58 @@ class Look:
     pairs: int = 0
     binding: bool = True
     """False between the planned looks, where the estimate may be shown and decides nothing."""
+    with_outliers: Estimate | None = None
+    """The plain mean, where `estimate` may have set some pairs aside."""
 
 
-def planned_looks() -> Iterator[int]:
-    """The numbers of pairs at which to look: 5, 6, 8, 10, 12, 15, 18..."""
-    pairs = FEWEST_PAIRS
-    while True:
-        yield pairs
-        pairs = math.ceil(pairs * _GROWTH)
+@dataclass(frozen=True)
+class Schedule:
+    """The numbers of pairs at which to look: 5, 6, 8, 10, 12, 15, 18..., from `first` on."""
+
+    first: int = FEWEST_PAIRS
+    final: bool = False
+    """Whether no more pairs will come. That look need not be planned. It is the last chance to
+    show a change, and so may spend as much on that as on passing."""
+
+    def next_look(self, pairs: int) -> int:
+        return next(planned for planned in self._planned() if planned > pairs)
+
+    def looks(
+        self, logs: Sequence[float], robust: Callable[[Sequence[float]], Estimate] | None = None
+    ) -> tuple[Look, ...]:
+        """`logs` holds a log ratio for each pair. The last look takes them all."""
+
+        def look(pairs: int, alarm_alpha: float, binding: bool) -> Look:
+            mean = mean_of(logs[:pairs])
+            estimate = robust(logs[:pairs]) if robust else mean
+            return Look(estimate, _PASSING_ALPHA, alarm_alpha, pairs, binding, mean)
+
+        pairs = len(logs)
+        earlier = takewhile(lambda planned: planned < pairs, self._planned())
+        binding = self.next_look(pairs - 1) == pairs or (self.final and pairs >= FEWEST_PAIRS)
+        last = look(pairs, _PASSING_ALPHA if self.final else _ALARM_ALPHA, binding)
+        return (*(look(planned, _ALARM_ALPHA, True) for planned in earlier), last)
+
+    def _planned(self) -> Iterator[int]:
+        yield self.first
+        pairs = FEWEST_PAIRS
+        while True:
+            pairs = math.ceil(pairs * _GROWTH)
+            if pairs > self.first:
+                yield pairs
 
 
-def is_planned(pairs: int) -> bool:
-    return pairs == next(each for each in planned_looks() if each >= pairs)
-
-
-def looks(
-    logs: Sequence[float],
-    final: bool,
-    estimator: Callable[[Sequence[float]], Estimate],
-) -> tuple[Look, ...]:
-    """`logs` holds a log ratio for each pair. The last look takes them all.
-
-    A `final` look need not be planned. It is the last chance to show a change, and so may spend as
-    much on that as on passing.
-    """
-    earlier = takewhile(lambda pairs: pairs < len(logs), planned_looks())
-    found = [Look(estimator(logs[:n]), _PASSING_ALPHA, _ALARM_ALPHA, n) for n in earlier]
-    binding = is_planned(len(logs)) or (final and len(logs) >= FEWEST_PAIRS)
-    alarm_alpha = _PASSING_ALPHA if final else _ALARM_ALPHA
-    return (*found, Look(estimator(logs), _PASSING_ALPHA, alarm_alpha, len(logs), binding))
-
-
-def pairs_needed(look: Look, threshold_percent: float) -> int:
+def pairs_needed(look: Look, threshold_percent: float, higher_is_better: bool) -> int:
     """Roughly how many pairs would settle a row, if its estimate and its spread held."""
-    log_ratio = look.estimate.log_ratio
-    room = math.log1p(threshold_percent / 100) - log_ratio
-    distance = room if room > 0 else log_ratio
+    log_cost = -look.estimate.log_ratio if higher_is_better else look.estimate.log_ratio
+    room = math.log1p(threshold_percent / 100) - log_cost
+    distance = room if room > 0 else log_cost
     if look.estimate.standard_error is None or look.pairs < FEWEST_PAIRS or distance == 0:
         return 2 * max(FEWEST_PAIRS, look.pairs)
     reach = look.estimate.reach(look.alpha if room > 0 else look.alarm_alpha)
     return math.ceil(look.pairs * max((reach / distance) ** 2, _GROWTH))
+
+
+def rarest_seen(pairs: int) -> float:
+    """The share of processes that a fault must hit to show in these pairs 19 times in 20."""
+    return float(1 - ALPHA ** (1 / pairs))

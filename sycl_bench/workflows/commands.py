@@ -1,6 +1,7 @@
-"""A user's two commands as the live gate's `PairSource`."""
+"""A user's two commands as the sides of a live gate."""
 
 import os
+import re
 import shlex
 import signal
 import statistics
@@ -25,12 +26,17 @@ from sycl_bench.model import (
     Why,
     metrics,
 )
+from sycl_bench.workflows.sequential import Step
 
 OUTPUT = "{output}"
 WALL_TOOL = "a command's wall time"
 _WALL_ROW = RowId.of_benchmark("command")
 _SHOWN_LINES = 20
-_OPERATORS = {"&&", "||", "|", ";", "&", ">", ">>", "<", "2>", "2>&1", f">{OUTPUT}"}
+_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
+_OPERATOR = re.compile(r"&&?|\|\||;|\n(?!\s*-)|(?<!\S)\d?(\||>>?|<)|(\||>>?|<)(?=\{output})")
+_OPTION = re.compile(r"\s-(\S*=|\S+\s+(?!-))\S*")
+"""An option with its value."""
+_PIPE_OR_REDIRECTION = re.compile(r"\||>>?|<")
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,7 @@ class Command:
 
     @classmethod
     def parse(cls, side: str, text: str, variables: Mapping[str, str]) -> "Command":
+        text = text.replace("\\\n", "").strip()  # A backslash continues a line.
         try:
             words = shlex.split(text)
         except ValueError as error:
@@ -48,9 +55,9 @@ class Command:
         if not words:
             raise UsageError(f"--{side}-command is empty")
         # Taken as an argument, `&&` would leave the rest unrun, and the gate would pass.
-        if unquoted := _OPERATORS.intersection(words, text.split()):
+        if operator := _shell_operator(text):
             raise UsageError(
-                f"--{side}-command runs without a shell, so {min(unquoted)} would be an argument; "
+                f"--{side}-command runs without a shell, so {operator} would not do its job; "
                 "write sh -c '...', or quote it"
             )
         return cls(side, tuple(words), variables)
@@ -72,6 +79,9 @@ class CommandPairs:
     """A command cannot be asked for some of its rows, so each pair measures them all."""
 
     differing_flags: Collection[str] = ()
+    has_long_runs = False
+    pairs_at_once = 1
+    """A command may use every core, or a file that another run of it uses too."""
 
     def __init__(
         self,
@@ -88,12 +98,18 @@ class CommandPairs:
         self._random = Random(seed)
         self._runs: dict[str, list[Run]] = {base.side: [], head.side: []}
         self._breakdowns: dict[str, _Breakdown] = {}
+        self._left_running: dict[str, str] = {}
         self._longest_seconds = 0.0
 
     def prepare(self) -> None:
         """A command has no route to observe."""
 
-    def add_pair(self, rows: Collection[RowId] | None) -> None:
+    def measure(self, step: Step) -> None:
+        for _ in range(step.pairs):
+            if not self._breakdowns:
+                self._add_pair()
+
+    def _add_pair(self) -> None:
         results = {each.side: self._run(each) for each in self._random.sample(self._commands, 2)}
         for side, result in results.items():
             if isinstance(result, Run):
@@ -110,6 +126,11 @@ class CommandPairs:
         base, head = self._commands
         if (base.words, base.variables) == (head.words, head.variables):
             yield Reason(Why.SAME_COMMAND)
+        for side, runs in self._runs.items():
+            if _repeat_exactly(runs):
+                yield Reason(Why.IDENTICAL_FIGURES, side)
+        for side, name in self._left_running.items():
+            yield Reason(Why.LEFT_RUNNING, side, head=name)
 
     def _check(self, results: Collection[Run | _Breakdown]) -> None:
         if len(tools := {each.tool for each in results if isinstance(each, Run)}) > 1:
@@ -122,7 +143,7 @@ class CommandPairs:
             )
 
     def _run(self, command: Command) -> Run | _Breakdown:
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        with tempfile.TemporaryDirectory(dir=_plain_folder(), ignore_cleanup_errors=True) as folder:
             path = Path(folder, "result.json")
             words = [word.replace(OUTPUT, str(path)) for word in command.words]
             try:
@@ -137,6 +158,8 @@ class CommandPairs:
             if done.status:
                 return self._breakdown(command, done, Status.CRASHED, _ending(done.status))
             self._longest_seconds = max(self._longest_seconds, done.seconds)
+            if done.left_running:
+                self._left_running[command.side] = done.left_running[0]
             if not command.writes_results:
                 row = Row(_WALL_ROW, metrics.TIME, {metrics.TIME: Measurement(done.seconds)})
                 return Run((row,), WALL_TOOL)
@@ -168,6 +191,14 @@ class CommandPairs:
         return Run((), failures=tuple(Failure(each, broken.message, broken.status) for each in ids))
 
 
+def _shell_operator(text: str) -> str | None:
+    """The first one outside quotes. An option's value may hold `|`, `<` and `>`, as filters do."""
+    bare = _QUOTED.sub("_", text)
+    if found := _OPERATOR.search(bare) or _PIPE_OR_REDIRECTION.search(_OPTION.sub(" ", bare)):
+        return "a line break" if found[0] == "\n" else found[0]
+    return None
+
+
 def _why_no_start(command: Command, error: OSError) -> str:
     program = command.words[0]
     remedy = ""
@@ -184,7 +215,21 @@ def _ending(status: int) -> str:
     return f"was killed by signal {-status} ({signal.strsignal(-status)})"
 
 
+def _plain_folder() -> str:
+    """For `{output}`, which may stand in a shell's script, with or without quotes."""
+    usual = tempfile.gettempdir()
+    return usual if shlex.quote(usual) == usual else "/tmp"
+
+
+def _repeat_exactly(runs: Sequence[Run]) -> bool:
+    """Times never do, so the command may be copying an old result."""
+    times = [[row.value for row in run.rows if row.metric.unit == metrics.SECONDS] for run in runs]
+    return len(times) > 1 and all(each and each == times[0] for each in times)
+
+
 def _results_in(path: Path) -> Run:
+    if path.exists() and not path.is_file():  # Reading a FIFO would wait for ever.
+        raise UsageError(f"{path}: it is not a regular file")
     run = read_run(path)
     if not run.entries:
         raise UsageError(f"{path}: it holds no benchmark")

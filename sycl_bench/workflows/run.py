@@ -3,14 +3,13 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
 from random import Random
 
 from sycl_bench.cases.case import PlannedRow
 from sycl_bench.explain.summary import summarise
 from sycl_bench.measure.callgrind import find_valgrind
-from sycl_bench.measure.generations import Generations
+from sycl_bench.measure.generations import Play, cores_for, play_all
 from sycl_bench.measure.interleave import DEFAULT_ROUNDS, Player
 from sycl_bench.measure.options import Options
 from sycl_bench.measure.passes import count_instructions, observe_routes
@@ -93,14 +92,18 @@ def measure(options: Options, rows: Sequence[PlannedRow], plan: Plan, progress: 
 def _time(recorder: Recorder, plan: Plan, progress: Progress) -> None:
     began = time.monotonic()
     observe_routes(recorder)
-    with closing(Generations(Random(plan.seed))) as generations:
-        for index in progress.track("Timing in fresh processes", range(plan.most_processes)):
-            if plan.is_enough(index, time.monotonic() - began, recorder.run):
-                break
-            due = defaultdict(list)
-            for row in (record.row for record in recorder.records.values()):
-                if index < (row.case.effort.most_processes or plan.most_processes):
-                    due[row.id.without(ROUTE_FLAGS)].append(Player(recorder, row))
-            is_last = index == plan.most_processes - 1
-            rounds = plan.rounds_in_a_process
-            generations.measure(list(due.values()), rounds, is_last, with_traces=True)
+    random, most = Random(plan.seed), plan.most_processes
+    at_once = len(cores_for(_play(recorder, plan, 0).players))
+    for first in progress.track("Timing in fresh processes", range(0, most, at_once)):
+        if plan.is_enough(first, time.monotonic() - began, recorder.run):
+            break
+        indices = range(first, min(first + at_once, most))
+        play_all([_play(recorder, plan, index) for index in indices], random)
+
+
+def _play(recorder: Recorder, plan: Plan, index: int) -> Play:
+    groups = defaultdict(list)
+    for row in (record.row for record in recorder.records.values()):
+        if index < (row.case.effort.most_processes or plan.most_processes):
+            groups[row.id.without(ROUTE_FLAGS)].append(Player(recorder, row))
+    return Play(list(groups.values()), plan.rounds_in_a_process, with_traces=True)

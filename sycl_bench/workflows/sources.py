@@ -8,59 +8,90 @@ from dataclasses import replace
 from random import Random
 
 from sycl_bench.cases.case import PlannedRow
-from sycl_bench.measure.generations import Generations, measure_generation
+from sycl_bench.measure import cpus
+from sycl_bench.measure.generations import Play, cores_for, play_all
 from sycl_bench.measure.interleave import DEFAULT_ROUNDS, Group, Player, play_round
+from sycl_bench.measure.orphans import orphans_killed
 from sycl_bench.measure.passes import count_instructions, observe_routes
 from sycl_bench.measure.pool import Pool
 from sycl_bench.measure.recorder import Process, Recorder
+from sycl_bench.measure.testbed import Testbed
 from sycl_bench.model import Metric, Reason, RowId, Run, Why
 from sycl_bench.workflows.run import Plan
+from sycl_bench.workflows.sequential import Step
 from sycl_bench.workflows.tune import Round
 
 _TRIAL_ROUNDS = 10
 _MOST_GROWTH = 3
 
 
-class WorkerPairs:
-    """The live gate's `PairSource` for our own cases."""
+class WorkerSides:
+    """The `Sides` of a gate or a sweep on our own cases."""
+
+    has_long_runs = True
 
     def __init__(
-        self, base: Recorder, head: Recorder, differing_flags: Collection[str], plan: Plan
+        self, recorders: Sequence[Recorder], plan: Plan, differing_flags: Collection[str] = ()
     ) -> None:
         self.differing_flags = differing_flags
-        self._base, self._head, self._plan = base, head, plan
-        self._generations = Generations(Random(plan.seed))
+        self._recorders, self._plan, self._random = recorders, plan, Random(plan.seed)
+        players = [player for group in self._groups(None) for player in group]
+        self.pairs_at_once = 1 if plan.metric.exact else len(cores_for(players))
 
     def prepare(self) -> None:
-        observe_routes(self._base, self._head)
+        observe_routes(*self._recorders)
 
-    def add_pair(self, rows: Collection[RowId] | None) -> None:
-        sides = (self._base, self._head)
-        groups = defaultdict(list)
-        for side in sides:
+    def measure(self, step: Step) -> None:
+        groups = self._groups(step.rows)
+        if self._plan.metric.exact:
+            self._count(groups)
+            return
+        rounds = self._plan.rounds or _rounds(len(self._groups(None)), len(groups))
+        long = [group for group in self._groups(step.long_rows) if _may_run_long(group[0].row)]
+        shares = max(min(len(long), step.pairs), 1)
+        plays = [
+            Play(groups, rounds, long[index % shares :: shares], step.long_seconds)
+            for index in range(step.pairs)
+        ]
+        play_all(plays, self._random)
+
+    def runs(self) -> list[Run]:
+        runs = (side.run(self._plan.metric) for side in self._recorders)
+        return [replace(run, seed=self._plan.seed) for run in runs]
+
+    def notes(self) -> Iterator[Reason]:
+        base, head = self._recorders[0], self._recorders[-1]
+        old, new = base.testbed.system, head.testbed.system
+        yield Reason(Why.LIVE, new.device, old.runtime, new.runtime)
+        for message in dict.fromkeys(skip.message for skip in base.skipped):
+            yield Reason(Why.SKIPPED, "base", head=message)
+        yield from self._likeness(base.testbed, head.testbed)
+        if base.testbed.shares_code or head.testbed.shares_code:
+            yield Reason(Why.SHARED_CODE)
+        longest = (
+            max((process.long_operations for process in record.processes), default=0)
+            for record in head.records.values()
+        )
+        if reached := [operations for operations in longest if operations]:
+            yield Reason(Why.LONG_RUNS, amount=min(reached))
+
+    def _groups(self, rows: Collection[RowId] | None) -> list[Group]:
+        """Each of these rows of head, or of all rows, with its partners."""
+        groups: dict[RowId, list[Player]] = defaultdict(list)
+        for side in self._recorders:
             for record in side.records.values():
                 groups[record.row.id.without(self.differing_flags)].append(Player(side, record.row))
         wanted = groups.keys() if rows is None else {r.without(self.differing_flags) for r in rows}
-        due = [group for key, group in groups.items() if key in wanted]
-        counting = self._plan.metric.exact
-        rounds = self._plan.rounds or _rounds(len(groups), len(due))
-        self._generations.measure(due, 1 if counting else rounds, is_last=counting)
-        if counting:
-            count_instructions(*sides)
+        return [group for key, group in groups.items() if key in wanted]
 
-    def close(self) -> None:
-        self._generations.close()
+    def _count(self, groups: Sequence[Group]) -> None:
+        play_all([Play(groups, rounds=1)], self._random)  # A saved row has times too.
+        # Valgrind on every side at once would take much memory.
+        at_once = max(len(cpus.allowed()), 2)
+        for first in range(0, len(self._recorders), at_once):
+            count_instructions(*self._recorders[first : first + at_once])
 
-    def runs(self) -> tuple[Run, Run]:
-        base, head = (side.run(self._plan.metric) for side in (self._base, self._head))
-        return base, replace(head, seed=self._plan.seed)
-
-    def notes(self) -> Iterator[Reason]:
-        base, head = self._base.testbed, self._head.testbed
-        yield Reason(Why.LIVE, head.system.device, base.system.runtime, head.system.runtime)
-        for message in dict.fromkeys(skip.message for skip in self._base.skipped):
-            yield Reason(Why.SKIPPED, "base", head=message)
-
+    def _likeness(self, base: Testbed, head: Testbed) -> Iterator[Reason]:
         old, new = ({each.sha256 for each in side.system.libraries} for side in (base, head))
         if (old, base.loop_build, base.system.adapter) != (
             new,
@@ -103,11 +134,11 @@ class WorkerTrials:
                 for player, sample in turns
             }
 
-        with Pool(self._recorder.testbed) as pool:
+        with orphans_killed(), Pool(self._recorder.testbed) as pool:
             yield play
 
     def fresh_process(self, rows: Sequence[RowId]) -> Mapping[RowId, Sequence[float]]:
-        measure_generation(self._groups(rows), _TRIAL_ROUNDS, self._random)
+        play_all([Play(self._groups(rows), _TRIAL_ROUNDS)], self._random)
         records = (self._recorder.records[row] for row in rows if self.is_fit(row))
         return {
             each.row.id: self._costs_seconds(each.row, each.processes.pop()) for each in records
@@ -120,6 +151,11 @@ class WorkerTrials:
     def _costs_seconds(self, row: PlannedRow, process: Process) -> list[float]:
         turns = process.values[self._objective]
         return [seconds * _scale(row, process.submissions / len(turns)) for seconds in turns]
+
+
+def _may_run_long(row: PlannedRow) -> bool:
+    """A floor's stall shows in the rows above it, and a case with few rounds is a slow one."""
+    return not (row.case.is_raw or row.case.effort.fresh or row.case.effort.most_rounds)
 
 
 def _rounds(all_rows: int, open_rows: int) -> int:

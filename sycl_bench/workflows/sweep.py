@@ -1,101 +1,35 @@
-"""Measuring several runtimes in turns, until it is clear where each row stepped."""
+"""The live gate with more sides: where each row stepped from one runtime to the next."""
 
-import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import count
-from random import Random
-from typing import Protocol
 
-from sycl_bench.judge.estimators.turns import by_arriving_turns, by_turns
+from sycl_bench.judge.estimators.turns import by_arriving_turns, by_fixed_turns
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.steps import Sweep, find_steps
-from sycl_bench.measure import cpus
-from sycl_bench.measure.generations import Generations
-from sycl_bench.measure.interleave import DEFAULT_ROUNDS, Player
-from sycl_bench.measure.passes import count_instructions, observe_routes
-from sycl_bench.measure.recorder import Recorder
-from sycl_bench.model import RowId, Run
-from sycl_bench.workflows.run import Plan
+from sycl_bench.judge.verdicts import Outcome
+from sycl_bench.model import Metric, Run
+from sycl_bench.stats.sequential import Schedule
+from sycl_bench.workflows.sequential import Sampling
 
 DEFAULT_BUDGET_SECONDS = 120.0
 
 
-class Sides(Protocol):
-    def add_processes(self, rows: Collection[RowId] | None) -> None:
-        """Measure these rows, or at first all, in one more process on every side."""
+def sweep(sampling: Sampling, metric: Metric, policy: Policy) -> Sweep:
+    def steps(runs: Sequence[Run], schedule: Schedule) -> Sweep:
+        estimator = by_fixed_turns if sampling.limits.max_pairs else by_arriving_turns(schedule)
+        return find_steps(runs, estimator, policy)
 
-    def runs(self) -> Sequence[Run]:
-        """Each side so far."""
+    def judge(runs: Sequence[Run], schedule: Schedule) -> Outcome:
+        return Outcome(tuple(steps(runs, schedule).comparisons))
 
-
-def sweep(
-    sides: Sides,
-    plan: Plan,
-    policy: Policy,
-    budget_seconds: float,
-    tell: Callable[[str], None],
-    clock: Callable[[], float] = time.monotonic,
-) -> Sweep:
-    """Unless the plan fixes the processes, a row is measured until all its moves are decided."""
-    began, interrupted = clock(), False
-    open_rows: set[RowId] | None = None
-    try:
-        for processes in count(1):
-            sides.add_processes(open_rows)
-            if plan.metric.exact or processes == plan.processes:
-                break
-            if plan.processes:
-                open_rows = {row.id for run in sides.runs() for row in run.rows}
-                tell(f"Process {processes} of {plan.processes} on each runtime")
-                continue
-            courses = find_steps(sides.runs(), by_arriving_turns(final=False), policy).courses
-            open_rows = {course.id for course in courses if course.wants_processes}
-            tell(f"Process {processes} on each runtime: {len(open_rows)} rows undecided")
-            if not open_rows or clock() - began > budget_seconds:
-                break
-    except KeyboardInterrupt:
-        interrupted = True
-
+    sampling.run(judge)
     # A row that was timed but not yet counted has nothing to say of instructions.
     runs = [
         replace(
             run,
-            rows=tuple(row for row in run.rows if row.metric == plan.metric),
-            seed=plan.seed,
-            interrupted=interrupted,
+            rows=tuple(row for row in run.rows if row.metric == metric),
+            interrupted=sampling.interrupted,
         )
-        for run in sides.runs()
+        for run in sampling.sides.runs()
     ]
-    return find_steps(runs, by_turns if plan.processes else by_arriving_turns(final=True), policy)
-
-
-class WorkerSides:
-    """A recorder for each runtime. Close it afterwards."""
-
-    def __init__(self, recorders: Sequence[Recorder], plan: Plan) -> None:
-        self._recorders, self._plan = recorders, plan
-        self._generations = Generations(Random(plan.seed))
-
-    def add_processes(self, rows: Collection[RowId] | None) -> None:
-        if rows is None:
-            observe_routes(*self._recorders)
-        groups: dict[RowId, list[Player]] = {}
-        for side in self._recorders:
-            for row, record in side.records.items():
-                if rows is None or row in rows:
-                    groups.setdefault(row, []).append(Player(side, record.row))
-        counting = self._plan.metric.exact
-        rounds = 1 if counting else self._plan.rounds or DEFAULT_ROUNDS
-        self._generations.measure(list(groups.values()), rounds, is_last=counting)
-        if counting:
-            # Counts need no turns, and valgrind on every side at once would want much memory.
-            at_once = len(cpus.allowed())
-            for first in range(0, len(self._recorders), at_once):
-                count_instructions(*self._recorders[first : first + at_once])
-
-    def close(self) -> None:
-        self._generations.close()
-
-    def runs(self) -> Sequence[Run]:
-        return [side.run(self._plan.metric) for side in self._recorders]
+    return steps(runs, sampling.final_schedule)

@@ -12,7 +12,9 @@ device = pytest.mark.device
 
 
 def gate(*arguments, status):
-    return comparisons(cli("gate", "--format=json", "--rounds=3", *arguments, status=status))
+    return comparisons(
+        cli("gate", "--format=json", "--rounds=3", "--min-pairs=5", *arguments, status=status)
+    )
 
 
 @device

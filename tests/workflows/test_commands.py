@@ -6,6 +6,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 from random import Random
@@ -17,13 +18,16 @@ from sycl_bench.formats.reader import read_run
 from sycl_bench.formats.writer import write_run
 from sycl_bench.judge.estimators.turns import by_arriving_commands
 from sycl_bench.judge.policy import Policy
-from sycl_bench.stats.outliers import without_outliers
+from sycl_bench.model import Why
+from sycl_bench.stats.ratios import Estimate
+from sycl_bench.stats.sequential import Look, pairs_needed
 from sycl_bench.workflows.commands import Command, CommandPairs
-from sycl_bench.workflows.live_gate import LiveGate
+from sycl_bench.workflows.live_gate import live_gate
+from sycl_bench.workflows.sequential import Limits, Sampling
 from tests.saved_runs import told, verdicts
-from tests.support import COMMAND, ROOT, cli, comparisons
+from tests.support import COMMAND, ROOT, cli, comparisons, execute
 from tools.bench.commands import google_command
-from tools.bench.rule import MadeUpPairs
+from tools.bench.rule import MadeUpPairs, sampling
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
@@ -38,21 +42,26 @@ def writing(*rows):
     return shell(f'cat > "$0" <<END\n{{"benchmarks": [{listed}]}}\nEND')
 
 
-def gate(base, head, policy=None, timeout_seconds=20):
+def gate(base, head, policy=None, timeout_seconds=20, min_pairs=5):
     said = []
     commands = Command.parse("base", base, {}), Command.parse("head", head, {})
     source = CommandPairs(*commands, timeout_seconds, 1, said.append)
-    live = LiveGate(source, policy or Policy(), said.append, estimator=by_arriving_commands)
-    return told(live.run(20)[0]), source, "\n".join(said)
+    sampling = Sampling(source, Limits(20, min_pairs), said.append)
+    return (
+        told(live_gate(sampling, policy or Policy(), by_arriving_commands)),
+        source,
+        "\n".join(said),
+    )
 
 
 def statuses(ratio, gates=30):
     """Of gates of 28 pairs, whose ratios come from `ratio(random)`."""
     found = []
     for random in map(Random, range(gates)):
-        source, ticks = MadeUpPairs(lambda *_, r=random: ratio(r), 1), iter(range(10**6))
-        live = LiveGate(source, Policy(), len, ticks.__next__, estimator=by_arriving_commands)
-        found.append(live.run(84)[0].exit_status)
+        source = MadeUpPairs(
+            lambda _, metric, r=random: ratio(r) if metric.name == "time" else 1, 1
+        )
+        found.append(live_gate(sampling(source, 29), Policy(), by_arriving_commands).exit_status)
     return found
 
 
@@ -67,10 +76,52 @@ def test_runs_that_the_machine_disturbed_neither_hide_a_slowdown_nor_fake_one():
     assert Exit.FAILED not in statuses(disturbed)
 
 
-def test_a_head_that_is_slow_in_some_of_its_runs_does_not_pass_as_outliers():
-    steady = [0.001 * index for index in range(16)]
-    assert without_outliers([*steady, 0.7, 0.7, -0.7, -0.7]) == steady
-    assert len(without_outliers([*steady, 0.7, 0.7, 0.7, 0.7])) == 20
+@pytest.mark.parametrize("metric", [None, "items_per_second"])
+def test_a_head_that_is_slow_in_some_of_its_runs_fails_whichever_way_is_better(tmp_path, metric):
+    figure = f"$(($(echo >> {tmp_path}/runs; wc -l < {tmp_path}/runs) % 7 ? 0 : 90))"
+    slow = f'10, "items_per_second": $((100 - {figure}))' if metric else f"$((10 + {figure}))"
+    base, head = writing(("a", '10, "items_per_second": 100')), writing(("a", slow))
+    assert gate(base, head, Policy(metric_name=metric), min_pairs=None)[0].exit_status == 1
+
+
+def test_a_falling_rate_needs_as_many_more_pairs_as_a_rising_time():
+    def wanted(log_ratio, higher_is_better):
+        return pairs_needed(Look(Estimate(log_ratio, 0.02, 9), pairs=10), 3, higher_is_better)
+
+    assert wanted(-0.025, True) == wanted(0.025, False) > wanted(-0.025, False)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("a --filter=x|y --filter T<int>", ("a", "--filter=x|y", "--filter", "T<int>")),
+        ("a 'b && c' \\; \"d;\"", ("a", "b && c", ";", "d;")),
+        ("a \\\n  b\n  --c\n", ("a", "b", "--c")),
+    ],
+)
+def test_quoted_operators_filters_and_continued_lines_are_arguments(text, words):
+    assert Command.parse("head", text, {}).words == words
+
+
+def test_output_works_unquoted_in_a_script_whatever_the_temporary_folder(tmp_path, monkeypatch):
+    (tmp_path / "a b").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "a b"))
+    command = writing(("a", 1)).replace('"$0"', "{output}")
+    assert gate(command, command)[0].exit_status == 0
+
+
+@linux
+def test_identical_figures_and_a_child_left_running_get_a_warning():
+    constant, varying = writing(("a", 100)), writing(("a", "100.$$"))
+    varying = varying.replace("cat >", "sleep 60 & cat >")
+    notes = {(note.why, note.subject) for note in gate(constant, varying)[1].notes()}
+    assert notes == {(Why.IDENTICAL_FIGURES, "base"), (Why.LEFT_RUNNING, "head")}
+
+
+def test_a_failing_head_fails_although_our_parent_ignores_sigchld():
+    ignoring = ["env", "--ignore-signal=CHLD", *COMMAND]
+    sides = ["--base-command=sleep 0.02", "--head-command=false"]
+    assert "ended with status 1" in execute([*ignoring, "gate", *sides], status=1).stderr
 
 
 def test_rows_pair_by_name_and_any_figure_can_be_judged():
@@ -104,6 +155,7 @@ def test_a_row_that_only_some_runs_of_head_hold_fails(tmp_path):
         ("exit 4", "ended with status 4"),
         ("kill -TERM $$", "killed by signal 15"),
         ("true", "wrote no result"),
+        ('mkfifo "$0"', "not a regular file"),
         ('echo { > "$0"', "truncated JSON"),
     ],
 )
@@ -154,7 +206,18 @@ def test_a_timeout_that_base_nearly_reached_is_not_held_against_head():
     ("base", "head", "said"),
     [
         ("true", "no-such-program", "cannot run no-such-program"),
-        ("true", "true && false", "without a shell"),
+        *(
+            ("true", f"true{rest}", "without a shell")
+            for rest in (
+                " && false",
+                "&&false",
+                "; false",
+                "\nfalse",
+                "|false",
+                " -v>{output}",
+                " &",
+            )
+        ),
         ("true", "A=1 true", "--head-env"),
         ("true", "true 'open", "no closing quotation"),
         ("true", " ", "is empty"),

@@ -1,16 +1,17 @@
 """The live gate's rule, on made-up pairs of processes."""
 
 import math
+from dataclasses import replace
 from random import Random
 
 import pytest
 
 from sycl_bench.errors import Exit
 from sycl_bench.judge.policy import Policy
-from sycl_bench.model import Route, metrics
-from sycl_bench.workflows.live_gate import LiveGate
+from sycl_bench.model import Route, Why, metrics
+from sycl_bench.workflows.live_gate import live_gate
 from tests.saved_runs import told, verdicts
-from tools.bench.rule import ROWS, MadeUpPairs, gate, one_row, statuses
+from tools.bench.rule import ROWS, MadeUpPairs, gate, one_row, sampling, statuses
 
 
 def noisy(seed=0, spread=0.015, rows=1, route=None, **ratios):
@@ -51,7 +52,7 @@ def test_a_speed_up_of_ten_percent_reads_faster(route):
 @pytest.mark.parametrize(("rows", "counted"), [(1, "1 row"), (2, "2 rows")])
 def test_progress_counts_the_undecided_rows(rows, counted):
     lines = []
-    LiveGate(noisy(rows=rows), Policy(), lines.append).run(budget_seconds=0)
+    live_gate(replace(sampling(noisy(rows=rows), budget=0), tell=lines.append), Policy())
     assert lines == [f"Pair 1 of processes: {counted} undecided"]
 
 
@@ -79,7 +80,7 @@ def test_a_row_leaves_once_it_is_clear_and_the_others_go_on():
         return math.exp(random.gauss(0, (0.001, 0.04)[index]))
 
     assert gate(MadeUpPairs(draw, rows=2), Policy()).exit_status is Exit.FINE
-    assert draws[0] == 5 < draws[1]
+    assert draws[0] == 10 < draws[1]
 
 
 def test_an_interval_has_the_confidence_of_its_look_and_the_figures_agree_with_it():
@@ -127,12 +128,12 @@ def test_a_gate_that_has_failed_does_not_wait_for_a_row_at_the_threshold():
     assert not any("try --budget" in note for note in outcome.notes)
 
 
-def test_a_noisy_guard_never_makes_a_row_inconclusive():
+def test_a_noisy_guard_seldom_makes_a_row_inconclusive():
     def wild(random):
         return math.exp(random.gauss(0, 1))
 
     gates = [gate(noisy(seed, 0.005, mean=wild), Policy(), budget=12) for seed in range(40)]
-    assert Exit.UNDECIDED not in {each.exit_status for each in gates}
+    assert sum(each.exit_status is Exit.FINE for each in gates) >= 36
 
 
 def test_an_interrupted_gate_never_passes():
@@ -140,6 +141,44 @@ def test_an_interrupted_gate_never_passes():
         if line.startswith("Pair 5"):
             raise KeyboardInterrupt
 
-    outcome, interrupted = LiveGate(noisy(), Policy(500), interrupt).run(60)
-    assert interrupted and verdicts(outcome) == ["same"]
+    interrupted = replace(sampling(noisy(), budget=60), tell=interrupt)
+    outcome = live_gate(interrupted, Policy(500))
+    assert interrupted.interrupted and verdicts(outcome) == ["same"]
     assert outcome.exit_status is Exit.UNDECIDED
+
+
+def cheap(source):
+    source.seconds_a_pair = 0.1
+    return source
+
+
+def test_a_head_that_is_slow_in_a_tenth_of_its_processes_seldom_passes():
+    def sometimes(random):
+        return 10 if random.random() < 0.1 else 1
+
+    gates = [gate(cheap(noisy(seed, time=sometimes)), Policy(), budget=30) for seed in range(20)]
+    assert sum(each.exit_status is Exit.FAILED for each in gates) >= 18
+
+
+@pytest.mark.parametrize(("seconds_a_pair", "pairs", "percent"), [(0.1, 30, 10), (1, 10, 26)])
+def test_a_pass_takes_30_pairs_if_they_are_cheap_and_says_what_it_could_miss(
+    seconds_a_pair, pairs, percent
+):
+    source = noisy(spread=0.001)
+    source.seconds_a_pair = seconds_a_pair
+    note = gate(source, Policy()).notes[-1]
+    assert (note.why, note.head, round(note.amount)) == (Why.MAY_MISS_RARE_FAULT, pairs, percent)
+
+
+@pytest.mark.parametrize(("ratio", "status"), [(1, Exit.FINE), (2, Exit.FAILED)])
+def test_min_pairs_holds_whatever_the_verdict_and_the_budget(ratio, status):
+    source = noisy(spread=0.001, time=ratio)
+    outcome = live_gate(sampling(source, budget=3, min_pairs=41), Policy())
+    assert (outcome.exit_status, source.seconds) == (status, 41)
+
+
+def test_a_stall_that_only_a_long_run_meets_fails_and_never_passes_for_want_of_time():
+    (row,) = told(gate(noisy(long_mean=3), Policy())).comparisons
+    assert (row.verdict, row.failed_guards) == ("slower", ("long_mean",))
+    (row,) = gate(noisy(spread=0.001, long_mean=3), Policy(), budget=8).comparisons
+    assert (row.verdict, row.reasons[0].why) == ("inconclusive", Why.GUARD_UNSETTLED)

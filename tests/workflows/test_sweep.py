@@ -12,33 +12,44 @@ from sycl_bench.judge.policy import Policy, RowRule
 from sycl_bench.model import Failure, Route, Skip, Status, metrics
 from sycl_bench.report.layout import WIDTH
 from sycl_bench.report.sweep import sweep_csv, sweep_json, sweep_text
-from sycl_bench.workflows.run import Plan
+from sycl_bench.workflows.sequential import Limits, Sampling
 from sycl_bench.workflows.sweep import sweep
 from tests.saved_runs import itemised, row, run
 
 NAMES = "abcdefghijklmnop"
 
 
-class Counted:
+class MadeUpSides:
+    pairs_at_once, has_long_runs = 1, False
+
+    def prepare(self):
+        pass
+
+
+class Counted(MadeUpSides):
     """Sides that are known at once."""
 
     def __init__(self, runs):
         self._runs = [replace(each, metric=metrics.INSTRUCTIONS) for each in runs]
 
-    def add_processes(self, rows):
-        assert rows is None
+    def measure(self, step):
+        assert step.rows is None
 
     def runs(self):
         return self._runs
 
 
-class Timed:
+class Timed(MadeUpSides):
     """Each course is a row's true cost on each side. A process takes a second."""
 
     def __init__(self, courses, seed=0, spread=0.01, interrupt_after=None):
         self.courses, self.spread, self.interrupt_after = courses, spread, interrupt_after
         self.random, self.seconds = Random(seed), 0
         self.samples = [[[] for _ in course] for course in courses]
+
+    def measure(self, step):
+        for _ in range(step.pairs):
+            self.add_processes(step.rows)
 
     def add_processes(self, rows):
         if self.seconds == self.interrupt_after:
@@ -58,13 +69,13 @@ class Timed:
 
 
 def counted(*runs, policy=None):
-    plan = Plan(1, metrics.INSTRUCTIONS)
-    return sweep(Counted(runs), plan, policy or Policy(), 1, lambda _: None)
+    sampling = Sampling(Counted(runs), Limits(1), len)
+    return sweep(sampling, metrics.INSTRUCTIONS, policy or Policy())
 
 
 def timed(sides, budget=60, processes=None):
-    plan = Plan(1, processes=processes)
-    return sweep(sides, plan, Policy(), budget, lambda _: None, lambda: sides.seconds)
+    limits = Limits(budget, processes, processes, stops_on_failure=False)
+    return sweep(Sampling(sides, limits, len, lambda: sides.seconds), metrics.TIME, Policy())
 
 
 def costing(*instructions):
@@ -159,7 +170,7 @@ def test_timed_steps_are_placed_and_steady_rows_get_none():
 def test_a_noisy_row_ends_undecided_when_the_budget_is_spent():
     sides = Timed([(1, 1)], spread=0.4)
     found = timed(sides, budget=6)
-    assert sides.seconds == 7
+    assert sides.seconds == 5
     assert places(series(found)[0]["undecided"]) == [("b", "inconclusive")]
     assert "1 row stayed undecided" in text(found) and "--budget" in text(found)
 
@@ -168,6 +179,17 @@ def test_a_given_number_of_processes_is_kept():
     sides = Timed([(1, 2)])
     found = timed(sides, budget=1, processes=9)
     assert (sides.seconds, places(series(found)[0]["steps"])) == (9, [("b", "slower")])
+
+
+@pytest.mark.parametrize("processes", [None, 9])
+def test_a_scheduler_row_has_the_gates_wider_threshold_however_the_processes_are_set(processes):
+    class Scheduled(Timed):
+        def runs(self):
+            rows = (replace(each.rows[0], route=Route(True, True)) for each in super().runs())
+            return [run(each) for each in rows]
+
+    found = timed(Scheduled([(1, 1.04)], spread=0.001), processes=processes)
+    assert series(found)[0]["steps"] == []
 
 
 @pytest.mark.parametrize("processes", [0, 2])

@@ -12,7 +12,8 @@ from sycl_bench.errors import Exit
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.verdicts import Outcome
 from sycl_bench.model import Measurement, Metric, Reason, Route, Row, RowId, Run, metrics
-from sycl_bench.workflows.live_gate import DEFAULT_BUDGET_SECONDS, LiveGate
+from sycl_bench.workflows.live_gate import DEFAULT_BUDGET_SECONDS, live_gate
+from sycl_bench.workflows.sequential import Limits, Sampling, Step
 
 ROWS = 14
 SPREAD = 0.015
@@ -24,10 +25,11 @@ Draw = Callable[[int, Metric], float]
 
 
 class MadeUpPairs:
-    """A `PairSource` whose pairs take a second each, by its own clock."""
+    """`Sides` whose pairs take a second each, by their own clock."""
 
     differing_flags: Collection[str] = ()
-    seconds_to_prepare = 0.0
+    pairs_at_once, has_long_runs = 1, True
+    seconds_to_prepare, seconds_a_pair = 0.0, 1.0
 
     def __init__(self, draw: Draw, rows: int = ROWS, route: Route | None = None) -> None:
         self.seconds = 0.0
@@ -40,11 +42,14 @@ class MadeUpPairs:
     def prepare(self) -> None:
         self.seconds += self.seconds_to_prepare
 
-    def add_pair(self, rows: Collection[RowId] | None) -> None:
-        self.seconds += 1
-        for index, (row, by_metric) in enumerate(self._ratios.items()):
-            for metric, ratios in by_metric.items() if rows is None or row in rows else ():
-                ratios.append(self._draw(index, metric))
+    def measure(self, step: Step) -> None:
+        for _ in range(step.pairs):
+            self.seconds += self.seconds_a_pair
+            for index, (row, by_metric) in enumerate(self._ratios.items()):
+                for metric, ratios in by_metric.items():
+                    due = step.long_rows if metric == metrics.LONG_MEAN else step.rows
+                    if due is None or row in due:
+                        ratios.append(self._draw(index, metric))
 
     def runs(self) -> tuple[Run, Run]:
         return self._run(lambda _ratio: 1e-6), self._run(lambda ratio: ratio * 1e-6)
@@ -57,14 +62,23 @@ class MadeUpPairs:
             return Measurement(seconds(ratios[0]), tuple((seconds(each),) for each in ratios))
 
         rows = (
-            Row(row, metrics.TIME, {m: measurement(e) for m, e in by_metric.items()}, self._route)
+            Row(
+                row,
+                metrics.TIME,
+                {m: measurement(e) for m, e in by_metric.items() if e},
+                self._route,
+            )
             for row, by_metric in self._ratios.items()
         )
         return Run(tuple(rows))
 
 
+def sampling(source: MadeUpPairs, budget: float, min_pairs: int | None = None) -> Sampling:
+    return Sampling(source, Limits(budget, min_pairs), lambda _line: None, lambda: source.seconds)
+
+
 def gate(source: MadeUpPairs, policy: Policy, budget: float = DEFAULT_BUDGET_SECONDS) -> Outcome:
-    return LiveGate(source, policy, lambda _line: None, lambda: source.seconds).run(budget)[0]
+    return live_gate(sampling(source, budget), policy)
 
 
 def statuses(

@@ -6,10 +6,10 @@ from sycl_bench.judge.estimators.recorded import by_recorded_figures
 from sycl_bench.judge.evidence import Estimator, Evidence
 from sycl_bench.judge.matching import Pair
 from sycl_bench.model import Metric, Reason, Why
-from sycl_bench.model.metrics import MEANS, SECONDS, SMALLEST
+from sycl_bench.model.metrics import LONG_MEAN, MEANS, SECONDS, SMALLEST
 from sycl_bench.stats.outliers import without_outliers
 from sycl_bench.stats.ratios import log_ratios, mean_of, trimmed_mean_of
-from sycl_bench.stats.sequential import Look, looks
+from sycl_bench.stats.sequential import Look, Schedule
 
 SCHEDULER_THRESHOLD_PERCENT = 5.0
 """The cost of a scheduler row differs more from process to process."""
@@ -25,34 +25,45 @@ def by_turns(pair: Pair, metric: Metric) -> Evidence:
     return Evidence(metric, *pair.values(metric), (Look(mean_of(logs)),), doubt=doubt)
 
 
-def by_arriving_turns(final: bool) -> Estimator:
-    """For pairs of processes that are added until the verdict is clear, or until a `final` look."""
+def by_fixed_turns(pair: Pair, metric: Metric) -> Evidence:
+    """The same for two runtimes, which get the default thresholds of a live gate."""
+    return _with_default_threshold(pair, by_turns(pair, metric))
+
+
+def by_arriving_turns(schedule: Schedule) -> Estimator:
+    """For pairs of processes that are added until the verdict is clear."""
 
     def estimate(pair: Pair, metric: Metric) -> Evidence:
-        # A few processes are far off, for their layout or a busy moment. The means keep those,
-        # and so still guard against a head that is slow in only some of its processes.
-        centre = mean_of if metric in MEANS else trimmed_mean_of
-        evidence = Evidence(metric, *pair.values(metric), looks(_logs(pair, metric), final, centre))
-        if pair.head.id.is_floor and pair.head_run.system.stubbed:
-            return replace(evidence, least_threshold_percent=STUB_FLOOR_PERCENT)
-        if pair.is_scheduled:
-            return replace(evidence, threshold_percent=SCHEDULER_THRESHOLD_PERCENT)
-        return evidence
+        # A few processes are far off, for their layout or a busy moment, and are trimmed. A mean
+        # is there to show rare stalls, so it keeps them.
+        robust = None if metric in MEANS else trimmed_mean_of
+        # Long runs are few, so they are not held to the pairs that the other figures need.
+        own = Schedule(final=schedule.final) if metric == LONG_MEAN else schedule
+        looks = own.looks(_logs(pair, metric), robust)
+        return _with_default_threshold(pair, Evidence(metric, *pair.values(metric), looks))
 
     return estimate
 
 
-def by_arriving_commands(final: bool) -> Estimator:
+def by_arriving_commands(schedule: Schedule) -> Estimator:
     """The same for whole runs of two commands, between which the machine may change its speed."""
 
     def estimate(pair: Pair, metric: Metric) -> Evidence:
         base, head = pair.values(metric)
         if metric.unit == SECONDS and (base < SMALLEST) != (head < SMALLEST):
             return by_recorded_figures(pair, metric)  # which finds no figure to compare with
-        steadied = looks(_logs(pair, metric), final, lambda logs: mean_of(without_outliers(logs)))
-        return replace(by_arriving_turns(final)(pair, metric), looks=steadied)
+        looks = schedule.looks(_logs(pair, metric), lambda logs: mean_of(without_outliers(logs)))
+        return _with_default_threshold(pair, Evidence(metric, base, head, looks))
 
     return estimate
+
+
+def _with_default_threshold(pair: Pair, evidence: Evidence) -> Evidence:
+    if pair.head.id.is_floor and pair.head_run.system.stubbed:
+        return replace(evidence, least_threshold_percent=STUB_FLOOR_PERCENT)
+    if pair.is_scheduled:
+        return replace(evidence, threshold_percent=SCHEDULER_THRESHOLD_PERCENT)
+    return evidence
 
 
 def _logs(pair: Pair, metric: Metric) -> list[float]:

@@ -101,13 +101,20 @@ public:
   Loop loop(const Context &context) const {
     context.queue().wait_and_throw(); // what the set-up submitted is no part of the first batch
     return [time = time, queue = context.measured, counter = context.counter,
-            launches = context.launches, checks = context.checks,
-            operations = std::size_t{0}](Batch &batch) mutable {
+            launches = context.launches, checks = context.checks, operations = std::size_t{0},
+            is_empty = std::optional<bool>()](Batch &batch) mutable {
       if (launches)
         counter->expect_over_turn(batch, *launches * batch.count, [&] { time(batch, queue); });
       else
         time(batch, queue);
       operations += batch.count;
+      if (!launches && !is_empty && batch.submit_nanoseconds < short_batch_nanoseconds) {
+        Batch trial(trial_operations, {});
+        time(trial, queue);
+        operations += trial.count;
+        is_empty = trial.submit_nanoseconds < trial.count * least_nanoseconds;
+      }
+      batch.figure("no_work", is_empty.value_or(false));
       if (!launches && checks.empty())
         batch.figure("unverified", 1);
       for (std::size_t index = 0; batch.ends_turn && index < checks.size(); ++index)
@@ -118,6 +125,12 @@ public:
   }
 
 private:
+  // A batch this short is mostly the clock. Many more operations then show whether one takes the
+  // few cycles of a call, or whether the compiler has removed it.
+  static constexpr std::int64_t short_batch_nanoseconds = 200;
+  static constexpr std::size_t trial_operations = 10'000;
+  static constexpr double least_nanoseconds = 0.6;
+
   // An event goes to the trace. Any other result is kept from the optimiser.
   template <class Call>
   static auto run(Call &call) {

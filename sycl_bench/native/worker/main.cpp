@@ -164,6 +164,10 @@ Json prepare(Words &words) {
   return {};
 }
 
+Json copy_code(Words &words) {
+  return json(find<bool()>(load(words.text()), "sycl_bench_copy_code")());
+}
+
 Json turn(Words &words) {
   const std::string row = words.text();
   const std::size_t count = words.number(), warm_ups = words.number(), batches = words.number();
@@ -219,7 +223,7 @@ Json trace(Words &words) {
 Json answer(Words &words) {
   static const std::map<std::string, Json (*)(Words &)> requests = {
       {"Open", open},   {"Inspect", inspect}, {"Prepare", prepare}, {"Turn", turn},
-      {"Probe", probe}, {"Count", count},     {"Trace", trace}};
+      {"Probe", probe}, {"Count", count},     {"Trace", trace},     {"CopyCode", copy_code}};
   const auto request = requests.at(words.text());
   reported.clear();
   figures.clear();

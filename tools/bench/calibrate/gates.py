@@ -4,7 +4,6 @@ import json
 import statistics
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from random import Random
@@ -12,7 +11,7 @@ from typing import Any
 
 from sycl_bench.cases.catalogue import CATALOGUE, DEFAULT_CASES
 from sycl_bench.cases.expand import Selection, expand
-from sycl_bench.measure.generations import Generations
+from sycl_bench.measure.generations import Play, play_all
 from sycl_bench.measure.interleave import DEFAULT_ROUNDS, Player
 from sycl_bench.measure.options import Options
 from sycl_bench.measure.progress import Progress
@@ -65,9 +64,7 @@ def in_turns(base: Options, head: Options, name: str, pairs: int) -> list[Row]:
     planned = expand([Selection(CATALOGUE[case]) for case in DEFAULT_CASES]).rows
     sides = [Recorder(options, planned, Progress(quiet=True)) for options in (base, head)]
     groups = [[Player(side, row) for side in sides] for row in planned]
-    with closing(Generations(Random(pairs))) as generations:
-        for _ in range(pairs):
-            generations.measure(groups, DEFAULT_ROUNDS)
+    play_all([Play(groups, DEFAULT_ROUNDS)] * pairs, Random(pairs))
     return [rows(side.run())[name] for side in sides]
 
 

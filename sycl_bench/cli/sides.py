@@ -1,0 +1,59 @@
+"""From each side's request to the workers or the commands that measure it."""
+
+from collections.abc import Sequence
+
+from sycl_bench.cases.case import PlannedRow
+from sycl_bench.cli.options import Request
+from sycl_bench.errors import UsageError
+from sycl_bench.measure.callgrind import find_valgrind
+from sycl_bench.measure.options import DEFAULT_TIMEOUT_SECONDS
+from sycl_bench.measure.progress import Progress
+from sycl_bench.measure.recorder import Recorder
+from sycl_bench.model import FLAGS, RowId
+from sycl_bench.workflows.run import Plan
+from sycl_bench.workflows.sequential import Sides
+from sycl_bench.workflows.sources import WorkerSides
+
+
+def worker_sides(
+    sides: Sequence[Request], plan: Plan, quick_timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS
+) -> WorkerSides:
+    """The last side is head, whose rows the others follow."""
+    *earlier, head = sides
+    differing = [flag for flag in FLAGS if len({side.own_flags.get(flag) for side in sides}) > 1]
+    if differing and head.shard:
+        raise UsageError("--shard needs the same rows on both sides; split by --case or --flag")
+    if plan.metric.exact:
+        find_valgrind()
+    rows = [*(_partners(side, head, differing) for side in earlier), head.expansion().rows]
+    options = [side.options(quick_timeout_seconds) for side in sides]
+    recorders = [Recorder(*each, Progress()) for each in zip(options, rows, strict=True)]
+    return WorkerSides(recorders, plan, differing)
+
+
+def command_sides(base: Request, head: Request, budget_seconds: float) -> Sides:
+    # It brings in the readers of result files, which a gate on cases does without.
+    from sycl_bench.workflows.commands import Command, CommandPairs
+
+    if base.own.command is None or head.own.command is None:
+        raise UsageError("give both --base-command and --head-command")
+    timeout = head.timeout or head.loaded_config.settings.timeout
+    return CommandPairs(
+        Command.parse(base.side, base.own.command, base.variables),
+        Command.parse(head.side, head.own.command, head.variables),
+        timeout or max(budget_seconds, DEFAULT_TIMEOUT_SECONDS),
+        head.plan().seed,
+        Progress().tell,
+    )
+
+
+def _partners(base: Request, head: Request, differing: Sequence[str]) -> Sequence[PlannedRow]:
+    """Patterns go by head's names, so a row of base is measured if its partner in head is."""
+    partnered = {row.id.without(differing) for row in head.whole.rows}
+    wanted = {row.id.without(differing) for row in head.expansion().rows}
+
+    def is_wanted(row: RowId) -> bool:
+        key = row.without(differing)
+        return key in wanted if key in partnered else base.rows.chooses(row)
+
+    return [row for row in base.whole.rows if is_wanted(row.id)]
