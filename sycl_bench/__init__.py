@@ -11,9 +11,18 @@ if TYPE_CHECKING:
     from sycl_bench.launcher.local import Local
     from sycl_bench.launcher.queues import enable_cpu_device
     from sycl_bench.launcher.spirv_module import SpirvError
+    from sycl_bench.report.profile.blocks import assert_submissions, profile
     from sycl_bench.report.records import load
 
-__all__ = ["Kernel", "Local", "SpirvError", "enable_cpu_device", "load"]
+__all__ = [
+    "Kernel",
+    "Local",
+    "SpirvError",
+    "assert_submissions",
+    "enable_cpu_device",
+    "load",
+    "profile",
+]
 
 _MODULES = {
     "Kernel": "launcher.kernel",
@@ -21,6 +30,8 @@ _MODULES = {
     "SpirvError": "launcher.spirv_module",
     "enable_cpu_device": "launcher.queues",
     "load": "report.records",
+    "profile": "report.profile.blocks",
+    "assert_submissions": "report.profile.blocks",
 }
 
 

@@ -1,7 +1,20 @@
 """Made-up profiles."""
 
+from collections import Counter
+from dataclasses import replace
+
 from sycl_bench.model import Route
-from sycl_bench.model.profile import Cause, Kind, Origin, Place, Profile, Site, Tally
+from sycl_bench.model.profile import (
+    Activity,
+    Cause,
+    HostCall,
+    Kind,
+    Origin,
+    Place,
+    Profile,
+    Site,
+    Tally,
+)
 
 DIRECT, HANDLER, SCHEDULED = Route(False, False), Route(True, False), Route(True, True)
 DPNP = "/env/site-packages/dpnp/tensor/_impl.cpython-311-x86_64-linux-gnu.so"
@@ -9,11 +22,17 @@ DPNP = "/env/site-packages/dpnp/tensor/_impl.cpython-311-x86_64-linux-gnu.so"
 
 def site(route, cause, count, each, kind=Kind.KERNEL, line=1, python=None, in_order=False):
     """`each` is in microseconds. With `python`, a line's number, the site is inside dpnp."""
-    own = Place("/bin/solver", "step", "/src/solver.cpp", line)
-    origin = (
-        Origin(Place(DPNP, "add", line=line), ("/src/cg.py", python)) if python else Origin(own)
+    origin = Origin(Place("/bin/solver", "step", "/src/solver.cpp", line))
+    if python:
+        in_script = Place("", "solve", "/src/cg.py", python, source="x += y")
+        origin = Origin(Place(DPNP, "add", line=line, installed=True), in_script)
+    tally = Tally(
+        count + 1,
+        count * each / 1e6,
+        first_count=1,
+        first_seconds=0.5,
+        durations=Counter({each / 1e6: count}),
     )
-    tally = Tally(count + 1, count * each / 1e6, first_count=1, first_seconds=0.5)
     return Site(origin, kind, route, {cause: tally}, in_order)
 
 
@@ -21,6 +40,14 @@ def host_tasks(count, each, **where):
     return site(SCHEDULED, Cause.HOST_TASK, count, each, Kind.HOST_TASK, **where)
 
 
-def profile_of(*sites, **facts):
-    usual = {"command": ("./solver",), "status": 0, "signal": None, "seconds": 2.0}
-    return Profile(**{**usual, "sites": sites, "active_seconds": 1.0, **facts})
+def waits(origin, count, seconds):
+    return HostCall(origin, Activity.WAIT, "queue", Tally(count, seconds))
+
+
+def profile_of(*sites, seconds=2.0, **facts):
+    usual = {"command": ("./solver",), "status": 0, "signal": None, "active_seconds": seconds / 2}
+    profile = Profile(**{**usual, "sites": sites, "seconds": seconds, **facts})
+    budget = dict.fromkeys(Activity, 0.0)
+    budget[Activity.SUBMIT], budget[Activity.WAIT] = profile.tally.seconds, profile.wait_seconds
+    budget[Activity.OTHER] = seconds - sum(budget.values())
+    return replace(profile, host_seconds=budget)

@@ -32,11 +32,25 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="fail if the benchmarks are slower than BASE: a file, or a saved run such as 0001",
     )
     group.addoption(
+        "--sycl-profile",
+        action="store_true",
+        help="load the profiler, for sycl_bench.profile() and assert_submissions()",
+    )
+    group.addoption(
         "--sycl-driver",
         choices=("real", "stub"),
         default="real",
         help="the stub runs no kernels, and so shows the runtime's cost alone",
     )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> int | None:
+    if not config.getoption("--sycl-profile"):
+        return None
+    from sycl_bench.benchmarks.profiled import run_profiled
+
+    return run_profiled(config)
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -1,5 +1,6 @@
 """`sycl-bench profile`."""
 
+import os
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -13,10 +14,12 @@ from sycl_bench.cli.options import Driver
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.files import check_writable, write_atomically
 from sycl_bench.measure.options import Options
+from sycl_bench.measure.profile.program import Program
 from sycl_bench.measure.progress import Progress
-from sycl_bench.model.profile import Advised
+from sycl_bench.model.profile import Advised, Part
 from sycl_bench.report.profile.document import render_json
 from sycl_bench.report.profile.text import render_text
+from sycl_bench.text import printable
 from sycl_bench.workflows.profile import watch, with_advice
 
 CONTEXT_SETTINGS = {"allow_interspersed_args": False}
@@ -34,6 +37,21 @@ def command(
     top: Annotated[
         int, option(Panel.OUTPUT, "N", "Call sites in the summary.", min=1, max=100_000)
     ] = 10,
+    native: Annotated[
+        bool,
+        option(
+            Panel.OUTPUT, None, "For Python, list the native calls behind the lines.", "--native"
+        ),
+    ] = False,
+    region: Annotated[
+        str | None, option(Panel.MEASURING, "NAME", "Keep only the region of this name.")
+    ] = None,
+    skip: Annotated[
+        int,
+        option(
+            Panel.MEASURING, "N", "Leave out each process's first N submissions.", min=0, max=10**15
+        ),
+    ] = 0,
     device: Annotated[
         str | None,
         option(Panel.TARGET, "FILTER", "Show the program only this device, such as opencl:cpu."),
@@ -61,7 +79,7 @@ def command(
         ),
     ] = True,
 ) -> None:
-    """Run any SYCL program, and show which of its submissions miss the fast path.
+    """Run any SYCL program, and show where its host time goes and what it submits.
 
     The program keeps its standard streams and its exit status. The summary goes to standard error.
     """
@@ -70,17 +88,34 @@ def command(
             raise UsageError(f"-o {output}: the name must end in .json or .html")
         check_writable(output)
     options = Options(runtime=runtime, device=device, stubbed=driver is Driver.STUB)
-    progress = Progress()
-    profile = watch(program, options, progress)
+    progress = _Messages()
+    started = Program(program, ignored_signals=signals.IGNORED_AT_START)
+    profile = watch(started, options, progress, Part(region, skip))
     # Whoever stopped the program does not want to wait for more.
     may_measure = measure_costs and not profile.signal and profile.status != Exit.INTERRUPTED
     advised = with_advice(profile, options, may_measure, progress)
     signals.carry_on()
-    with suppress(OSError):  # as when the terminal is gone
-        print(f"\n{render_text(advised, top)}", file=sys.stderr)
-    if output:
-        write_atomically(output, _render(advised, output))
+    _say(f"\n{render_text(advised, top, native)}")
+    try:
+        if output:
+            write_atomically(output, _render(advised, output))
+    except UsageError as error:
+        progress.tell(f"sycl-bench: {error}")
     raise typer.Exit(profile.status)
+
+
+class _Messages(Progress):
+    def tell(self, message: str) -> None:
+        _say(printable(message))
+
+
+def _say(text: str) -> None:
+    """A standard error that is full or gone costs the program neither its run nor its status."""
+    with suppress(OSError):
+        # Past Python's buffer, which would fail again at exit.
+        data = f"{text}\n".encode(sys.stderr.encoding, "backslashreplace")
+        while data:
+            data = data[os.write(2, data) :]
 
 
 def _render(advised: Advised, output: Path) -> str:

@@ -12,6 +12,12 @@ from collections.abc import Callable
 from sycl_bench.errors import Exit
 
 _STOPPING = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+IGNORED_AT_START = [
+    each
+    for each in signal.Signals
+    if signal.getsignal(each) == signal.SIG_IGN and each.name not in ("SIGPIPE", "SIGXFSZ")
+]
+"""A profiled program inherits this, as from whoever started us. Python itself ignores two."""
 _RETRY_SECONDS = 0.01
 _interrupted = threading.Event()
 

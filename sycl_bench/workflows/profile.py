@@ -1,42 +1,80 @@
 """Profiling a program: run it under the watcher, sum its logs, and estimate what could be saved."""
 
 import tempfile
-from collections.abc import Collection, Sequence
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 from sycl_bench.errors import UsageError
-from sycl_bench.judge.advice import advise, kinds_to_time
+from sycl_bench.explain.advice import advise, kinds_to_time
 from sycl_bench.measure.options import Options
-from sycl_bench.measure.profile.environment import prepare, with_stub_device
-from sycl_bench.measure.profile.log import read_logs
-from sycl_bench.measure.profile.program import check_runnable, is_running, run_program
+from sycl_bench.measure.profile import coverage
+from sycl_bench.measure.profile.binutils import check_tools
+from sycl_bench.measure.profile.environment import Watching, prepare, with_stub_device
+from sycl_bench.measure.profile.log import SKIP_LINK, parse_logs, snapshot
+from sycl_bench.measure.profile.program import Program, run_program
 from sycl_bench.measure.profile.sites import summed
-from sycl_bench.measure.profile.symbols import check_tools
 from sycl_bench.measure.progress import Progress
 from sycl_bench.model import Run
-from sycl_bench.model.profile import Advised, Gap, Kind, Problem, Profile
+from sycl_bench.model.profile import Advised, Gap, Kind, Part, Problem, Profile
 from sycl_bench.runtime.find import check_platform
 
 _CASES = {Kind.KERNEL: "kernel", Kind.COPY: "memcpy"}
 _PROCESSES = 2
+_GRACE_SECONDS = 1.0
+"""For helpers that end when the program does, such as multiprocessing's resource tracker."""
 
 
-def watch(command: Sequence[str], options: Options, progress: Progress) -> Profile:
+def watch(
+    program: Program, options: Options, progress: Progress, part: Part | None = None
+) -> Profile:
+    part = part or Part()
+    with _watching(program, options, progress) as (watching, folder):
+        (folder / SKIP_LINK).symlink_to(str(part.skip))
+        ended = run_program(replace(program, environment=watching.environment))
+        return _read(replace(ended, part=part, stubbed=options.stubbed), watching, folder)
+
+
+def status_under_profiler(program: Program, options: Options, progress: Progress) -> int:
+    """For a program that reads its own counts."""
+    with _watching(program, options, progress) as (watching, _):
+        return run_program(replace(program, environment=watching.environment)).status
+
+
+@contextmanager
+def _watching(
+    program: Program, options: Options, progress: Progress
+) -> Iterator[tuple[Watching, Path]]:
     check_platform()
-    check_runnable(command[0])
+    program.executable()
     check_tools()
-    with tempfile.TemporaryDirectory(prefix="sycl-bench-", ignore_cleanup_errors=True) as folder:
-        watching = prepare(command[0], with_stub_device(options), Path(folder), progress.tell)
-        ended = run_program(command, watching.environment)
-        logs = read_logs(Path(folder))
-    still_running = len({log.process for log in logs if is_running(log.process)})
-    ended = replace(ended, stubbed=options.stubbed, still_running=still_running)
+    with tempfile.TemporaryDirectory(prefix="sycl-bench-", ignore_cleanup_errors=True) as name:
+        yield prepare(program, with_stub_device(options), Path(name), progress.tell), Path(name)
+
+
+def _read(ended: Profile, watching: Watching, folder: Path) -> Profile:
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while (running := coverage.survivors(folder)) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    logs = parse_logs(snapshot(folder))
+    runtimes = tuple(dict.fromkeys(path for log in logs for path in log.runtimes))
+    omissions = (
+        *ended.omissions,
+        *([Problem(Gap.OUTLIVED, tuple(running))] if running else []),
+        *coverage.elsewhere(ended.command[0], logs, folder, watching.environment),
+    )
+    problems = coverage.problems(logs, folder, watching.watcher)
     if watching.chosen_lib:
         chosen = {str(path.resolve()) for path in watching.chosen_lib.glob("libsycl*.so*")}
-        if others := [path for log in logs for path in log.runtimes if path not in chosen]:
-            return replace(ended, problems=(Problem(Gap.OTHER_RUNTIME, (others[0],)),))
-    return summed(ended, logs, watching.watcher)
+        problems += (Problem(Gap.OTHER_RUNTIME, (path,)) for path in runtimes if path not in chosen)
+    ended = replace(ended, runtimes=runtimes, omissions=omissions, problems=tuple(problems))
+    if problems:
+        return ended
+    direct = all(coverage.has_direct_kernels(path, watching.watcher) for path in runtimes)
+    return summed(replace(ended, has_direct_kernels=direct), logs)
 
 
 def with_advice(
@@ -49,7 +87,7 @@ def with_advice(
         return plain
     progress.tell("Timing each route on this machine, for the estimates; Ctrl-C skips this")
     try:
-        run = _time_routes(kinds, _with_runtime_of(profile, with_stub_device(options)))
+        run = _time_on_device_of(profile, kinds, _with_runtime_of(profile, options))
     except UsageError as error:
         return replace(plain, costs_error=str(error))
     except KeyboardInterrupt:
@@ -60,12 +98,22 @@ def with_advice(
 
 
 def _with_runtime_of(profile: Profile, options: Options) -> Options:
-    """The program's own if that has headers, and a direct path to price. Else the bundled one."""
+    """The program's own, if that has headers. Else the bundled one."""
     prefix = Path(profile.runtimes[0]).parent.parent
     has_headers = (prefix / "include/sycl/sycl.hpp").exists()
-    return replace(
-        options, runtime=str(prefix) if has_headers and profile.has_direct_kernels else None
-    )
+    return replace(options, runtime=str(prefix) if has_headers else None)
+
+
+def _time_on_device_of(profile: Profile, kinds: Collection[Kind], options: Options) -> Run:
+    """Among several devices of one type, the program's is known by its name."""
+    if profile.device is None:
+        raise UsageError("the program's device is not known")
+    index, device = count(1), profile.device.filter
+    while True:  # until a filter matches no device, which is an error
+        run = _time_routes(kinds, replace(options, device=device))
+        if run.system.device.strip() == profile.device.name.strip():
+            return run
+        device = f"{profile.device.filter}:{next(index)}"
 
 
 def _time_routes(kinds: Collection[Kind], options: Options) -> Run:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -13,6 +12,9 @@ from sycl_bench.backends.backend import Backend
 from sycl_bench.backends.known import BACKENDS, backend_to_stub
 from sycl_bench.errors import UsageError
 from sycl_bench.measure.options import Options
+from sycl_bench.measure.profile.coverage import WATCHER_FILE
+from sycl_bench.measure.profile.log import LOG_VARIABLE
+from sycl_bench.measure.profile.program import Program
 from sycl_bench.native.build import Builder
 from sycl_bench.native.compilers import UNTRANSLATED, host_compiler
 from sycl_bench.native.module import SOURCES, shim
@@ -25,10 +27,10 @@ WATCHER = replace(
     shim(_FIRST_SOURCE),
     further_sources=tuple(_FURTHER_SOURCES),
     # Inlining across its files takes a fifth off what it adds to a submission.
-    link_flags=("-flto", "-O3", "-fno-semantic-interposition", "-Wl,--as-needed"),
-    file_name="libsycl_bench_profile.so",
+    # Binding symbols lazily would take kilobytes of the program's stack.
+    link_flags=("-flto", "-O3", "-fno-semantic-interposition", "-Wl,--as-needed,-z,now"),
+    file_name=WATCHER_FILE,
 )
-LOG_VARIABLE = "SYCL_BENCH_PROFILE"
 _DEVICE_TYPES = ("cpu", "gpu", "accelerator")
 
 
@@ -48,16 +50,24 @@ def with_stub_device(options: Options) -> Options:
     return replace(options, device=backend.stub_device)
 
 
-def prepare(program: str, options: Options, scratch: Path, tell: Callable[[str], None]) -> Watching:
+def prepare(
+    program: Program, options: Options, scratch: Path, tell: Callable[[str], None]
+) -> Watching:
     """The logs, and links to the driver's libraries, go into `scratch`."""
     check_searchable(scratch, "the temporary folder", "set TMPDIR to another")
-    environment = {**os.environ, LOG_VARIABLE: str(scratch)}
+    environment = {**program.environment, LOG_VARIABLE: str(scratch)}
     if options.device:
         environment[SELECTOR] = _selector(options.device)
     runtime = resolve_runtime(options.runtime)
-    linked = None if options.runtime else _linked_runtime(program)
-    if linked and linked.is_absolute() and (linked.parent.parent / "lib/libsycl.so").exists():
-        runtime = describe_runtime(linked.parent.parent)
+    linked = _linked_runtime(program)
+    if linked and not linked.is_absolute() and not (runtime.lib / linked).exists():
+        raise UsageError(
+            f"{program.command[0]} is linked to {linked}, but runtime {runtime.release} is another "
+            "major version. Give --runtime the release that the program was built with"
+        )
+    if linked and linked.is_absolute() and not options.runtime:
+        prefix = linked.parent.parent
+        runtime = describe_runtime(prefix) if (prefix / "lib/libsycl.so").exists() else runtime
 
     backend = _stubbed_backend(environment[SELECTOR]) if options.stubbed else None
     stubs = [backend.stub(runtime)] if backend else []
@@ -100,17 +110,18 @@ def _stubbed_backend(selector: str) -> Backend:
     return backend
 
 
-def _linked_runtime(program: str) -> Path | None:
+def _linked_runtime(program: Program) -> Path | None:
     """The libsycl that the loader finds for a program, or only its name if it finds none."""
     with suppress(OSError):
         listed = subprocess.run(
-            ["ldd", "--", shutil.which(program) or program],
+            ["ldd", "--", program.executable()],
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            env={**os.environ, **UNTRANSLATED},
+            env={**program.environment, **UNTRANSLATED},
+            cwd=program.folder,
         ).stdout
         if found := re.search(r"(libsycl\S*\.so\S*) => (?:(.*) \(0x|not)", os.fsdecode(listed)):
-            return Path(found[2]).resolve() if found[2] else Path(found[1])
+            return Path(program.folder or "", found[2]).resolve() if found[2] else Path(found[1])
     return None
 
 

@@ -1,18 +1,34 @@
-"""From the logs of a program's processes to its call sites.
+"""From the logs of a program's processes to its call sites, and to the budget of its time.
 
 The numbers of the command types are those of sycl::detail::CGType, which is private to the runtime.
 """
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from sycl_bench.measure.profile.log import Entry, Log, Record, Seen
-from sycl_bench.measure.profile.symbols import check_runtime, origins
+from sycl_bench.measure.profile.origins import origins
 from sycl_bench.model import Route
-from sycl_bench.model.profile import Cause, Gap, Kind, Origin, Problem, Profile, Site, Tally, Wait
+from sycl_bench.model.profile import (
+    Activity,
+    Cause,
+    Counts,
+    Device,
+    Gap,
+    HostCall,
+    Kind,
+    Origin,
+    Part,
+    Place,
+    Problem,
+    Profile,
+    Region,
+    Site,
+    Tally,
+    Work,
+)
 
 _KIND_OF_ENTRY = {
     Entry.KERNEL: Kind.KERNEL,
@@ -21,7 +37,7 @@ _KIND_OF_ENTRY = {
     Entry.FILL: Kind.FILL,
     Entry.ADVICE: Kind.ADVICE,
     Entry.BARRIER: Kind.BARRIER,
-    Entry.ALLOCATION: Kind.ALLOCATION,
+    Entry.ASYNC_ALLOCATION: Kind.ALLOCATION,
 }
 _TYPES = {
     Kind.EMPTY: (0,),
@@ -36,102 +52,212 @@ _TYPES = {
     Kind.NATIVE: (26,),
     Kind.ALLOCATION: (27, 28),
 }
-_HOST_PIPE_TYPE = 21
-"""Only libsycl 8 has it, and there every later type is one higher."""
-_WAITS = {
-    Entry.QUEUE_WAIT: "queue",
-    Entry.EVENT_WAIT: "event",
-    Entry.DEVICE_WAIT: "device",
-    Entry.HOST_ACCESSOR: "host accessor",
+_HOST_CALLS = {
+    Entry.QUEUE_WAIT: (Activity.WAIT, "queue"),
+    Entry.EVENT_WAIT: (Activity.WAIT, "event"),
+    Entry.DEVICE_WAIT: (Activity.WAIT, "device"),
+    Entry.HOST_ACCESSOR: (Activity.WAIT, "host accessor"),
+    Entry.BUFFER_WAIT: (Activity.WAIT, "buffer destructor"),
+    Entry.BUFFER_RELEASE: (Activity.ALLOCATE, "free"),
+    Entry.ALLOCATE: (Activity.ALLOCATE, "allocation"),
+    Entry.FREE: (Activity.ALLOCATE, "free"),
+    Entry.BUILD: (Activity.COMPILE, "kernel bundle"),
+    Entry.FIND_DEVICES: (Activity.SET_UP, "devices"),
+    Entry.MAKE_CONTEXT: (Activity.SET_UP, "context"),
+    Entry.MAKE_QUEUE: (Activity.SET_UP, "queue"),
+    Entry.QUEUE_RELEASE: (Activity.SET_UP, "queue destructor"),
+    Entry.MAKE_GRAPH: (Activity.SET_UP, "graph"),
 }
+# Mangled names of the kernels that SYCL's headers supply.
+_FILL_OR_COPY = re.compile(r"\d__(?:usm)?(?:(fill|memset)|memcpy|copy)(?:2d|Acc2\w\w\w|Ptr2Acc)?I")
+_REDUCTION = re.compile(r"4sycl3_V16detail\d+(reduction|NDRangeReduction|reduCGFunc)")
+
+_SLOWEST_COPY_IN_LAUNCHES, _SLOWEST_COPY_SECONDS = 3, 10e-6
+"""No call shows that a copy blocked, so time beyond the larger of these counts as waiting. In our
+own cases, submitting a copy through the scheduler takes less than three launches."""
 
 
-def summed(ended: Profile, logs: Sequence[Log], watcher: Path) -> Profile:
+def summed(ended: Profile, logs: Sequence[Log]) -> Profile:
     """`ended`, which says only how the program ended, with what its logs hold."""
-    runtimes = tuple(dict.fromkeys(path for log in logs for path in log.runtimes))
-    checks = [check_runtime(runtime, watcher) for runtime in runtimes]
-    problems = [check.problem for check in checks if check.problem]
-    problems += (Problem(Gap.SEVERAL_RUNTIMES, log.runtimes) for log in logs if log.runtimes[1:])
-    if not problems and any(log.lost_calls for log in logs):
-        problems.append(Problem(Gap.LOST_CALLS))
-    if problems:
-        return replace(ended, runtimes=runtimes, problems=tuple(dict.fromkeys(problems)))
-
-    records = [record for log in logs for record in log.records]
-    origin_of = dict(zip(records, origins(records), strict=True))
-    submitted = [record for record in records if record.entry not in _WAITS]
-    began = min((record.first_began_nanoseconds for record in submitted), default=0)
-    last = max(record.last_ended_nanoseconds for record in records) if submitted else 0
-    stray_commands = sum(log.stray_commands for log in logs)
+    every, part = programs_records(logs), ended.part
+    names = sorted({name for record in every for name in record.regions})
+    if part.region is not None and part.region not in names:
+        return replace(ended, problems=(Problem(Gap.NO_SUCH_REGION, (part.region, *names)),))
+    records = _within(part, every)
+    work, submitted = work_of(records), [record for record in records if record.submits]
+    waits = [r for r in records if Entry.QUEUE_WAIT <= r.entry <= Entry.BUFFER_WAIT]
+    began = min((record.began_seconds for record in submitted), default=0)
+    last = max(record.ended_seconds for record in submitted + waits) if submitted else 0
+    devices: Counter[Device | None] = Counter()
+    for record in submitted:
+        devices[record.device] += record.count
+    stray_commands = sum(log.stray_commands for log in logs) if part == Part() else 0
+    threads = {record.thread for record in submitted}
     return replace(
         ended,
-        sites=_sites(logs, origin_of),
-        waits=_waits([record for record in records if record.entry in _WAITS], origin_of),
-        runtimes=runtimes,
-        has_direct_kernels=all(check.has_direct_kernels for check in checks),
-        active_seconds=(last - began) / 1e9,
-        processes=sum(log.threads > 0 for log in logs),
-        threads=sum(log.threads for log in logs),
+        sites=work.sites,
+        calls=work.calls,
+        host_seconds=_budget(records, _whole_seconds(ended, records)),
+        regions=tuple(_regions(records)),
+        device=max(devices, key=devices.__getitem__, default=None),
+        active_seconds=last - began,
+        processes=len({process for process, _ in threads}),
+        # Records take a thread that starts after another has ended for the same one.
+        threads=sum(log.threads for log in logs) if part == Part() else len(threads),
         scheduled_commands=sum(record.commands for record in records) + stray_commands,
         stray_commands=stray_commands,
     )
 
 
-def _sites(logs: Sequence[Log], origin_of: dict[Record, Origin]) -> tuple[Site, ...]:
-    tallies: dict[tuple[Origin, Kind, Route], dict[Cause | None, Tally]] = defaultdict(dict)
-    in_order_lead: Counter[tuple[Origin, Kind, Route]] = Counter()
-    for log in logs:
-        has_host_pipes = any(re.search(r"\.so\.8\b[.\d]*$", path) for path in log.runtimes)
-        for record in (record for record in log.records if record.entry not in _WAITS):
-            kind = _kind(record, has_host_pipes)
-            route = Route(Seen.HANDLER in record.seen, Seen.SCHEDULER in record.seen)
-            key, cause = (origin_of[record], kind, route), _cause(record, kind)
-            tallies[key][cause] = tallies[key].get(cause, Tally()) + _tally(record)
-            in_order_lead[key] += record.count if Seen.IN_ORDER in record.seen else -record.count
-    sites = (Site(*key, by_cause, in_order_lead[key] > 0) for key, by_cause in tallies.items())
-    return tuple(sorted(sites, key=lambda site: (-site.tally.seconds, -site.tally.first_seconds)))
+def programs_records(logs: Iterable[Log]) -> list[Record]:
+    """Without what the runtime waits for and frees by itself, which varies from run to run."""
+    return [
+        record
+        for log in logs
+        for record in log.records
+        if not Entry.QUEUE_WAIT <= record.entry <= Entry.FREE
+        or not any("/libsycl.so" in frame.file for frame in record.frames)
+    ]
 
 
-def _tally(record: Record) -> Tally:
-    seconds = record.nanoseconds / 1e9
+def work_of(records: Sequence[Record]) -> Work:
+    calls = [record for record in records if record.entry is not Entry.REGION]
+    return _grouped(calls, origins(calls))
+
+
+def counts_of(records: Sequence[Record]) -> Counts:
+    """Quick, since it looks up no names."""
+    calls = [record for record in records if record.entry is not Entry.REGION]
+    return _grouped(calls, [(Origin(Place()), None)] * len(calls)).counts
+
+
+def _within(part: Part, records: Iterable[Record]) -> list[Record]:
+    kept = (record for record in records if Seen.SKIPPED not in record.seen)
+    return [record for record in kept if part.region is None or part.region in record.regions]
+
+
+def _entries(name: str, records: Iterable[Record]) -> list[Record]:
+    """Of a region, except those inside another of its name."""
+    ends = (record for record in records if record.entry is Entry.REGION)
+    return [end for end in ends if end.regions[-1:] == (name,) and name not in end.regions[:-1]]
+
+
+def _regions(records: Sequence[Record]) -> Iterator[Region]:
+    for name in dict.fromkeys(name for record in records for name in record.regions):
+        entries = _entries(name, records)
+        count, seconds = sum(end.count for end in entries), sum(end.seconds for end in entries)
+        yield Region(name, count, seconds, counts_of(_within(Part(name), records)))
+
+
+def _whole_seconds(ended: Profile, records: Sequence[Record]) -> float:
+    """The time of the run or its part, plus the time that each further thread used SYCL."""
+
+    def span(some: Sequence[Record]) -> float:
+        first = min((record.began_seconds for record in some), default=0)
+        return max((record.ended_seconds for record in some), default=0) - first
+
+    calls = [record for record in records if record.entry is not Entry.REGION]
+    threads = {record.thread for record in records if record.submits}
+    spans = sorted(span([call for call in calls if call.thread == each]) for each in threads)
+    if ended.part.region is not None:
+        seconds = sum(end.seconds for end in _entries(ended.part.region, records))
+        return min(seconds, sum(spans)) if ended.part.skip else seconds
+    return sum(spans[:-1]) + (span(calls) if ended.part.skip else ended.seconds)
+
+
+def _budget(records: Sequence[Record], whole_seconds: float) -> dict[Activity, float]:
+    seconds = dict.fromkeys(Activity, 0.0)
+    slowest_copy = _slowest_copy_seconds(records)
+    for record in records:
+        if record.entry in _HOST_CALLS:
+            seconds[_HOST_CALLS[record.entry][0]] += record.seconds
+        elif Seen.COMPILED in record.seen:
+            seconds[Activity.COMPILE] += record.seconds
+        elif record.submits:
+            blocked = _blocked_seconds(record, slowest_copy)
+            seconds[Activity.WAIT] += blocked
+            seconds[Activity.SUBMIT] += record.seconds - blocked
+    seconds[Activity.OTHER] = max(0, whole_seconds - sum(seconds.values()))
+    return seconds
+
+
+def _slowest_copy_seconds(records: Iterable[Record]) -> float:
+    launches = sum((_tally(r) for r in records if r.submits and _kind(r) is Kind.KERNEL), Tally())
+    typical = launches.quantile_seconds(0.5) or 0
+    return max(_SLOWEST_COPY_SECONDS, _SLOWEST_COPY_IN_LAUNCHES * typical)
+
+
+def _blocked_seconds(record: Record, slowest_copy: float) -> float:
+    if (
+        not record.submits
+        or _kind(record) is not Kind.COPY
+        or max(record.durations, default=0) <= slowest_copy
+    ):
+        return 0
+    submitting = sum(min(each, slowest_copy) * count for each, count in record.durations.items())
+    return max(0, record.seconds - submitting)
+
+
+def _tally(record: Record, blocked: float = 0) -> Tally:
     if Seen.FIRST in record.seen:
-        return Tally(record.count, first_count=record.count, first_seconds=seconds)
-    return Tally(record.count, seconds)
+        return Tally(record.count, first_count=record.count, first_seconds=record.seconds)
+    return Tally(record.count, record.seconds - blocked, 0, 0, blocked, record.durations)
 
 
-def _kind(record: Record, has_host_pipes: bool) -> Kind:
-    if record.entry in _KIND_OF_ENTRY:
-        return _KIND_OF_ENTRY[record.entry]
-    number = record.command_type
-    if has_host_pipes and number >= _HOST_PIPE_TYPE:
-        if number == _HOST_PIPE_TYPE:
-            return Kind.OTHER
-        number -= 1
-    return next((kind for kind, numbers in _TYPES.items() if number in numbers), Kind.OTHER)
+def _grouped(records: Sequence[Record], named: Sequence[tuple[Origin, str | None]]) -> Work:
+    sites: dict[tuple[Origin, Kind, Route, str | None], dict[Cause | None, Tally]] = {}
+    calls: dict[tuple[Origin, Activity, str], Tally] = defaultdict(Tally)
+    in_order_lead: Counter[object] = Counter()
+    slowest_copy = _slowest_copy_seconds(records)
+    for record, (origin, kernel) in zip(records, named, strict=True):
+        tally = _tally(record, _blocked_seconds(record, slowest_copy))
+        if not record.submits:
+            calls[origin, *_HOST_CALLS[record.entry]] += tally
+            continue
+        kind = _kind(record)
+        route = Route(Seen.HANDLER in record.seen, Seen.SCHEDULER in record.seen)
+        key = origin, kind, route, kernel if kind is Kind.KERNEL else None
+        sites.setdefault(key, defaultdict(Tally))[_cause(record, kind)] += tally
+        in_order_lead[key] += record.count if Seen.IN_ORDER in record.seen else -record.count
+    submitted = (
+        Site(*key[:3], dict(by_cause), in_order_lead[key] > 0, key[3])
+        for key, by_cause in sites.items()
+    )
+    others = (HostCall(*key, tally) for key, tally in calls.items())
+    return Work(
+        tuple(sorted(submitted, key=lambda s: (-s.tally.seconds, -s.tally.first_seconds))),
+        tuple(sorted(others, key=lambda call: -call.tally.seconds)),
+    )
+
+
+def _kind(record: Record) -> Kind:
+    if supplied := _FILL_OR_COPY.search(record.kernel):
+        return Kind.FILL if supplied[1] else Kind.COPY
+    types = (kind for kind, numbers in _TYPES.items() if record.command_type in numbers)
+    return _KIND_OF_ENTRY.get(record.entry) or next(types, Kind.OTHER)
 
 
 def _cause(record: Record, kind: Kind) -> Cause | None:
     """The one that would remain if the others were taken away."""
     seen, is_group = record.seen, record.entry is Entry.COMMAND_GROUP
-    if Seen.SCHEDULER not in seen:
-        if Seen.HANDLER not in seen:
-            return None
-        return Cause.COMMAND_GROUP if is_group else Cause.NO_FAST_PATH
-    if kind is Kind.HOST_TASK:
-        return Cause.HOST_TASK
-    if Seen.ACCESSOR in seen:
-        return Cause.ACCESSOR
-    if is_group and kind not in (Kind.KERNEL, Kind.GRAPH):
-        return Cause.NO_FAST_PATH
+    scheduled, pending = Seen.SCHEDULER in seen, Seen.PENDING_HOST_TASK in seen
+    if not scheduled and Seen.HANDLER not in seen:
+        return None
+    is_reduction = bool(_REDUCTION.search(record.kernel))
     # Where these calls have no path of their own, they make a command group.
-    if Seen.HANDLER in seen and kind in (Kind.BARRIER, Kind.ALLOCATION):
-        return Cause.NO_FAST_PATH
-    return Cause.PENDING_HOST_TASK if Seen.PENDING_HOST_TASK in seen else Cause.UNKNOWN
-
-
-def _waits(records: Sequence[Record], origin_of: dict[Record, Origin]) -> tuple[Wait, ...]:
-    tallies: dict[tuple[Origin, str], Tally] = defaultdict(Tally)
-    for record in records:
-        tallies[origin_of[record], _WAITS[record.entry]] += _tally(record)
-    waits = (Wait(*key, tally.count, tally.seconds) for key, tally in tallies.items())
-    return tuple(sorted(waits, key=lambda wait: -wait.seconds))
+    is_rerouted = Seen.HANDLER in seen and kind in (Kind.BARRIER, Kind.ALLOCATION)
+    is_command = is_group and kind not in (Kind.KERNEL, Kind.GRAPH)
+    causes = {
+        Cause.HOST_TASK: kind is Kind.HOST_TASK,
+        Cause.STREAM: Seen.STREAM in seen,
+        Cause.REDUCTION: is_reduction and (Seen.ACCESSOR in seen or not (scheduled and pending)),
+        Cause.ACCESSOR: scheduled and Seen.ACCESSOR in seen,
+        Cause.FILL: is_group and kind is Kind.FILL,
+        Cause.NO_FAST_PATH: is_command or is_rerouted or not (scheduled or is_group),
+        Cause.PENDING_HOST_TASK: scheduled and pending,
+        Cause.UNKNOWN: scheduled,
+        Cause.LOCAL_ACCESSOR: Seen.LOCAL_ACCESSOR in seen,
+        Cause.KERNEL_OBJECT: Seen.KERNEL_OBJECT in seen or "14kernel_handler" in record.kernel,
+        Cause.COMMAND_GROUP: True,
+    }
+    return next(cause for cause, applies in causes.items() if applies)

@@ -1,12 +1,13 @@
-// The functions through which a program submits and waits, in runtimes 2025.3 to 2026.2. Their
-// names and signatures are the runtime's private interface. measure/profile/symbols.py holds each
-// libsycl against this list, and gives no count if it has a way to submit that is missing here.
+// The functions through which a program submits, waits, allocates and sets up, in runtimes 2025.3
+// to 2026.2. Their names and signatures are the runtime's private interface.
+// measure/profile/runtimes.py gives no count if a program uses a way to submit that is missing
+// here.
 //
-// All their arguments are words in registers or on the stack, so each is passed on as ten words.
 // A result with a destructor is written through a hidden first argument, and `this` comes next.
 #include "profile.hpp"
 
 #include <unwind.h>
+#include <utility>
 
 // An exception only has to run destructors here, which libgcc can do without libstdc++.
 #define UNWINDING                                                                                  \
@@ -23,15 +24,35 @@ __thread Call *current_call;
 
 namespace {
 
-using Function = Word(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word);
 constexpr int none = -1;
 
 // Which of the ten words holds what.
 struct Signature {
   Entry entry;
-  int queue, location;
-  int kernel_info = none, group = none;
+  int queue = none, location = none, kernel_info = none;
 };
+
+// A std::shared_ptr in libstdc++'s ABI. A buffer and a queue each start with one.
+struct Methods {
+  Word (*destructors[2])(Word), (*dispose)(Word), (*destroy)(Word), (*deleter)(Word);
+};
+struct SharedCount {
+  const Methods *methods;
+  std::atomic<int> uses, weak_uses;
+};
+struct SharedPointer {
+  void *object;
+  SharedCount *count;
+};
+
+struct {
+  Word type[2];
+  Methods methods;
+  std::atomic<const Methods *> original;
+  std::atomic<Word (*)(Word)> real;
+} queue_table;
+
+void watch_destructor(Word queue);
 
 class Current {
 public:
@@ -47,15 +68,16 @@ __attribute__((always_inline)) inline Word watch(Function *real, Signature signa
   const auto forward = [&] {
     return real(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9]);
   };
-  const auto word = [&](int index) { return index == none ? 0 : w[index]; };
-  Call call{signature.entry, return_slot, reinterpret_cast<const void *>(word(signature.queue)),
-            reinterpret_cast<const CodeLocation *>(word(signature.location)),
-            word(signature.kernel_info)};
+  const auto word = [&](int index) {
+    return index == none ? nullptr : reinterpret_cast<const void *>(w[index]);
+  };
+  const void *kernel_info = word(signature.kernel_info); // It starts with the kernel's name.
+  Call call{signature.entry, return_slot, word(signature.queue),
+            static_cast<const CodeLocation *>(word(signature.location)),
+            kernel_info ? field(kernel_info, 0) : nullptr};
   // Entry points call one another. But an error handler that runs in a wait may submit.
   if (current_call && (current_call->submits() || !call.submits()))
     return forward();
-  if (signature.group != none) // a type_erased_cgfo_ty: an object, and the function that calls it
-    call.kernel = reinterpret_cast<const Word *>(word(signature.group))[1];
 
   const Current current(call);
   const bool was_pending = pending_host_tasks.load(relaxed) > 0;
@@ -65,31 +87,77 @@ __attribute__((always_inline)) inline Word watch(Function *real, Signature signa
   const std::uint64_t ended = now_nanoseconds();
   // Whichever thread built the kernel, this one may have waited for it.
   if (call.submits() && kernels_built.load(relaxed) != built_before)
-    call.seen |= first;
-  if (call.seen & scheduler) {
+    call.seen |= first | compiled;
+  if (call.queue && !field(call.queue, 0)) // passed by value, and moved from
+    call.queue = nullptr;
+  if (call.seen & scheduler && call.queue) {
     static Lazy<bool(const void *)> is_in_order("_ZNK4sycl3_V15queue11is_in_orderEv");
     call.seen |=
         (was_pending ? pending_host_task : 0) | ((*is_in_order)(call.queue) ? in_order : 0);
   }
   count(call, began, ended);
+  if (signature.entry == Entry::make_queue && kernel_name_offset)
+    watch_destructor(w[0]);
   return result;
+}
+
+Word dispose_of_queue(Word count) {
+  const auto dispose =
+      reinterpret_cast<Function *>(reinterpret_cast<Word>(queue_table.real.load()));
+  return watch(dispose, {Entry::queue_release}, RETURN_SLOT, {count});
+}
+
+// ~queue is inlined into the program, and reaches libsycl only through the table of virtual
+// functions of its shared_ptr. So each queue gets a copy of that table with one entry replaced.
+void watch_destructor(Word queue) {
+  SharedCount *count = reinterpret_cast<SharedPointer *>(queue)->count;
+  if (const Methods *none = nullptr;
+      queue_table.original.compare_exchange_strong(none, count->methods)) {
+    std::memcpy(queue_table.type, reinterpret_cast<const Word *>(count->methods) - 2,
+                sizeof queue_table.type);
+    queue_table.methods = *count->methods;
+    queue_table.real = std::exchange(queue_table.methods.dispose, dispose_of_queue);
+  }
+  if (queue_table.real && count->methods == queue_table.original)
+    count->methods = &queue_table.methods;
+}
+
+#define HANDLE_RELEASE "_ZNK4sycl3_V16detail12buffer_plain13handleReleaseEv"
+Lazy<void(Word)> handle_release(HANDLE_RELEASE);
+
+// ~buffer calls handleRelease and then drops its shared_ptr, which is where it waits. No exported
+// function surrounds that, so the pointer is reset here, a few instructions early.
+Word release_buffer(Word buffer, Word, Word, Word, Word, Word, Word, Word, Word, Word) {
+  (*handle_release)(buffer);
+  SharedCount *count = std::exchange(*reinterpret_cast<SharedPointer *>(buffer), {}).count;
+  if (--count->uses == 0) {
+    count->methods->dispose(reinterpret_cast<Word>(count));
+    if (--count->weak_uses == 0)
+      count->methods->destroy(reinterpret_cast<Word>(count));
+  }
+  return 0;
 }
 
 } // namespace
 
-#define JOIN(a, b) a##b
-#define NUMBERED(number) JOIN(entry_point_, number)
+EXPORT void destroy_buffer(Word) __asm__(HANDLE_RELEASE);
+void destroy_buffer(Word buffer) {
+  const SharedCount *count = reinterpret_cast<SharedPointer *>(buffer)->count;
+  if (*handle_release && count && count->uses == 1)
+    watch(release_buffer, {Entry::buffer_release}, RETURN_SLOT, {buffer});
+  else
+    (*handle_release)(buffer);
+}
+
 #define DEFINE(function, name, ...)                                                                \
   EXPORT Function function __asm__(name);                                                          \
-  Word function(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j) {  \
+  Word function(TEN_WORDS) {                                                                       \
     static Lazy<Function> real(name);                                                              \
-    const Word *return_slot = static_cast<const Word *>(__builtin_frame_address(0)) + 1;           \
-    return watch(*real, {__VA_ARGS__}, return_slot, {a, b, c, d, e, f, g, h, i, j});               \
+    return watch(*real, {__VA_ARGS__}, RETURN_SLOT, {a, b, c, d, e, f, g, h, i, j});               \
   }
-#define WATCH(name, entry, ...) DEFINE(NUMBERED(__COUNTER__), name, Entry::entry, __VA_ARGS__)
+#define WATCH(name, ...) DEFINE(NUMBERED(entry_point_, __COUNTER__), name, Entry::__VA_ARGS__)
 
 // Pieces of mangled names.
-#define SYCL "_ZN4sycl3_V1"
 #define QUEUE SYCL "5queue"
 #define CONST_QUEUE "_ZNK4sycl3_V15queue"
 #define ONEAPI SYCL "3ext6oneapi12experimental"
@@ -112,8 +180,8 @@ __attribute__((always_inline)) inline Word watch(Function *real, Signature signa
   "RKNS0_5queueERNS0_3ext6oneapi12experimental13command_graphILNS6_11graph_stateE1EEE" SPAN LOCATION
 
 // After the name: the kind of entry, then the places of the queue and of the code location.
-WATCH(CONST_QUEUE WITH_EVENT GROUP("3_V1"), command_group, 1, 4, none, 2)
-WATCH(CONST_QUEUE WITHOUT_EVENT GROUP("3_V1"), command_group, 0, 3, none, 1)
+WATCH(CONST_QUEUE WITH_EVENT GROUP("3_V1"), command_group, 1, 4)
+WATCH(CONST_QUEUE WITHOUT_EVENT GROUP("3_V1"), command_group, 0, 3)
 WATCH(SYCL "36submit_kernel_direct_with_event_implE" KERNEL, kernel, 1, 8, 4)
 WATCH(SYCL "39submit_kernel_direct_without_event_implE" KERNEL, kernel, 0, 7, 3)
 WATCH(SYCL "35submit_graph_direct_with_event_implE" GRAPH, graph, 1, 5)
@@ -123,8 +191,8 @@ WATCH(QUEUE "6memcpyEPvPKvm" LOCATION, copy, 1, 5)
 WATCH(QUEUE "6memcpyEPvPKvm" EVENT LOCATION, copy, 1, 6)
 WATCH(QUEUE "6memcpyEPvPKvm" EVENTS("6") LOCATION, copy, 1, 6)
 WATCH(ONEAPI "6memcpyENS0_5queueEPvPKvm" LOCATION, copy, 0, 4)
-WATCH(QUEUE "20memcpyToDeviceGlobalEPvPKvbmm" EVENTS("6"), copy, 1, none)
-WATCH(QUEUE "22memcpyFromDeviceGlobalEPvPKvbmm" EVENTS("6"), copy, 1, none)
+WATCH(QUEUE "20memcpyToDeviceGlobalEPvPKvbmm" EVENTS("6"), copy, 1)
+WATCH(QUEUE "22memcpyFromDeviceGlobalEPvPKvbmm" EVENTS("6"), copy, 1)
 WATCH(QUEUE "6memsetEPvim" LOCATION, fill, 1, 5)
 WATCH(QUEUE "6memsetEPvim" EVENT LOCATION, fill, 1, 6)
 WATCH(QUEUE "6memsetEPvim" EVENTS("4") LOCATION, fill, 1, 6)
@@ -135,34 +203,100 @@ WATCH(QUEUE "10mem_adviseEPKvmi" EVENTS("5") LOCATION, advice, 1, 6)
 WATCH(ONEAPI "10mem_adviseENS0_5queueEPvmi" LOCATION, advice, 0, 4)
 WATCH(QUEUE "25ext_oneapi_submit_barrierE" LOCATION, barrier, 1, 2)
 WATCH(QUEUE "25ext_oneapi_submit_barrierE" EVENTS("3") LOCATION, barrier, 1, 3)
-WATCH(ONEAPI "18enqueue_wait_eventENS0_5queueERK" EVENT, barrier, 0, none)
-WATCH(ONEAPI "19enqueue_wait_eventsENS0_5queueE" EVENTS("6"), barrier, 0, none)
-WATCH(ONEAPI "20enqueue_signal_eventENS0_5queueER" EVENT, barrier, 0, none)
-WATCH(ONEAPI "12async_mallocERKNS0_5queueENS0_3usm5allocEm" LOCATION, allocation, 0, 3)
-WATCH(ONEAPI "22async_malloc_from_poolERKNS0_5queueEmRKNS3_11memory_poolE" LOCATION, allocation, 0,
-      3)
-WATCH(ONEAPI "10async_freeERKNS0_5queueEPv" LOCATION, allocation, 0, 2)
+WATCH(ONEAPI "18enqueue_wait_eventENS0_5queueERK" EVENT, barrier, 0)
+WATCH(ONEAPI "19enqueue_wait_eventsENS0_5queueE" EVENTS("6"), barrier, 0)
+WATCH(ONEAPI "20enqueue_signal_eventENS0_5queueER" EVENT, barrier, 0)
+WATCH(ONEAPI "12async_mallocERKNS0_5queueENS0_3usm5allocEm" LOCATION, async_allocation, 0, 3)
+WATCH(ONEAPI "22async_malloc_from_poolERKNS0_5queueEmRKNS3_11memory_poolE" LOCATION,
+      async_allocation, 0, 3)
+WATCH(ONEAPI "10async_freeERKNS0_5queueEPv" LOCATION, async_allocation, 0, 2)
 
 WATCH(QUEUE "10wait_proxyE" LOCATION, queue_wait, none, 1)
 WATCH(QUEUE "20wait_and_throw_proxyE" LOCATION, queue_wait, none, 1)
-WATCH(SYCL "5event4waitEv", event_wait, none, none)
-WATCH(SYCL "5event4waitERKSt6vectorIS1_SaIS1_EE", event_wait, none, none)
-WATCH(SYCL "5event14wait_and_throwEv", event_wait, none, none)
-WATCH(SYCL "5event14wait_and_throwERKSt6vectorIS1_SaIS1_EE", event_wait, none, none)
-WATCH(SYCL "6device15ext_oneapi_waitEv", device_wait, none, none)
-WATCH(SYCL "6detail22addHostAccessorAndWaitEPNS1_16AccessorImplHostE", host_accessor, none, none)
+WATCH(SYCL "5event4waitEv", event_wait)
+WATCH(SYCL "5event4waitERKSt6vectorIS1_SaIS1_EE", event_wait)
+WATCH(SYCL "5event14wait_and_throwEv", event_wait)
+WATCH(SYCL "5event14wait_and_throwERKSt6vectorIS1_SaIS1_EE", event_wait)
+WATCH(SYCL "6device15ext_oneapi_waitEv", device_wait)
+WATCH(SYCL "6detail22addHostAccessorAndWaitEPNS1_16AccessorImplHostE", host_accessor)
+WATCH(SYCL "6detail34addHostSampledImageAccessorAndWaitEPNS1_28SampledImageAccessorImplHostE",
+      host_accessor)
+WATCH(SYCL "6detail36addHostUnsampledImageAccessorAndWaitEPNS1_30UnsampledImageAccessorImplHostE",
+      host_accessor)
+
+#define ON_QUEUE "RKNS0_5queueE"
+#define CONTEXT "RKNS0_7contextE"
+#define DEVICE "RKNS0_6deviceE"
+#define KIND "NS0_3usm5allocE"
+#define PROPERTIES "RKNS0_13property_listE"
+// `words` is the number of arguments before the optional properties.
+#define ALLOCATE(name, words)                                                                      \
+  WATCH(SYCL name LOCATION, allocate, none, words)                                                 \
+  WATCH(SYCL name PROPERTIES LOCATION, allocate, none, words + 1)
+#define USM(plain, aligned, target, words)                                                         \
+  ALLOCATE(plain "Em" target, words + 1) ALLOCATE(aligned "Emm" target, words + 2)
+USM("13malloc_device", "20aligned_alloc_device", ON_QUEUE, 1)
+USM("13malloc_device", "20aligned_alloc_device", DEVICE CONTEXT, 2)
+USM("13malloc_shared", "20aligned_alloc_shared", ON_QUEUE, 1)
+USM("13malloc_shared", "20aligned_alloc_shared", DEVICE CONTEXT, 2)
+USM("11malloc_host", "18aligned_alloc_host", ON_QUEUE, 1)
+USM("11malloc_host", "18aligned_alloc_host", CONTEXT, 1)
+USM("6malloc", "13aligned_alloc", ON_QUEUE KIND, 2)
+USM("6malloc", "13aligned_alloc", DEVICE CONTEXT KIND, 3)
+WATCH(ONEAPI "12physical_memC1E" DEVICE CONTEXT "m", allocate)
+WATCH(SYCL "4freeEPv" ON_QUEUE LOCATION, free, none, 2)
+WATCH(SYCL "4freeEPv" CONTEXT LOCATION, free, none, 2)
+
+#define DEVICES(back_reference) "RKSt6vectorINS0_6deviceESaIS" back_reference "_EE"
+#define BUNDLE(state) "NS0_13kernel_bundleILNS0_12bundle_stateE" state "EEE"
+#define GET_BUNDLE SYCL "6detail22get_kernel_bundle_implE" CONTEXT DEVICES("6")
+#define STATE "NS0_12bundle_stateE"
+WATCH(GET_BUNDLE STATE, build)
+WATCH(GET_BUNDLE STATE "RKSt8functionIFbRKSt10shared_ptrINS1_17device_image_implEEEE", build)
+WATCH(GET_BUNDLE "RKS5_INS0_9kernel_idESaISB_EE" STATE, build)
+WATCH(SYCL "6detail10build_implERK" BUNDLE("0") DEVICES("8") PROPERTIES, build)
+WATCH(SYCL "6detail12compile_implERK" BUNDLE("0") DEVICES("8") PROPERTIES, build)
+WATCH(SYCL
+      "6detail9link_implERKSt6vectorI" BUNDLE("1") "SaIS5_EERKS2_INS0_6deviceESaISA_EE" PROPERTIES,
+      build)
+WATCH(ONEAPI "6detail17build_from_sourceER" BUNDLE("3")
+          DEVICES("A") "RKS9_INS0_6detail11string_viewESaISG_EEPNSF_6stringESK_",
+      build)
+
+#define SELECT SYCL "6detail13select_deviceERKSt8functionIFi" DEVICE "EE"
+#define ON_ERROR "St8functionIFvNS0_14exception_listEEE"
+#define GRAPH_METHOD(constant) "_ZN" constant "4sycl3_V13ext6oneapi12experimental6detail24"
+WATCH(SELECT, find_devices)
+WATCH(SYCL "6deviceC1Ev", find_devices)
+WATCH(SYCL "6device11get_devicesENS0_4info11device_typeE", find_devices)
+WATCH(SYCL "8platform13get_platformsEv", find_devices)
+WATCH(SYCL "7contextC1E" DEVICE PROPERTIES, make_context)
+WATCH(SYCL "7contextC1E" DEVICE ON_ERROR PROPERTIES, make_context)
+WATCH(SYCL "7contextC1E" DEVICES("3") PROPERTIES, make_context)
+WATCH(SYCL "7contextC1E" DEVICES("3") ON_ERROR PROPERTIES, make_context)
+// C2 is the constructor that the header's own constructors delegate to.
+#define MAKE_QUEUE(parameters)                                                                     \
+  WATCH(QUEUE "C1E" parameters PROPERTIES, make_queue)                                             \
+  WATCH(QUEUE "C2E" parameters PROPERTIES, make_queue)
+MAKE_QUEUE(DEVICE "RK" ON_ERROR)
+MAKE_QUEUE(CONTEXT DEVICE)
+MAKE_QUEUE(CONTEXT DEVICE "RK" ON_ERROR)
+WATCH(GRAPH_METHOD("K") "modifiable_command_graph8finalizeE" PROPERTIES, make_graph)
+WATCH(GRAPH_METHOD(
+          "") "executable_command_graph6updateERKNS3_13command_graphILNS3_11graph_stateE0EEE",
+      make_graph)
 
 // Runtime 2025.3, which also serves programs that were built with the earlier 2025 releases.
 #define FUNCTION "St8functionIFvRNS0_7handlerEEE"
 #define WITH_INFO FUNCTION "RKNS0_6detail14SubmissionInfoERKNS7_13code_locationEb"
 #define POSTPROCESS(second_queue)                                                                  \
   "27submit_impl_and_postprocessE" FUNCTION second_queue LOCATION "RKS2_IFvbbRNS0_5eventEEE"
-WATCH(CONST_QUEUE WITH_EVENT GROUP("2v1"), command_group, 1, 4, none, 2)
-WATCH(CONST_QUEUE WITHOUT_EVENT GROUP("2v1"), command_group, 0, 3, none, 1)
-WATCH(QUEUE WITH_EVENT GROUP("2v1"), command_group, 1, 4, none, 2)
-WATCH(QUEUE WITHOUT_EVENT GROUP("2v1"), command_group, 0, 3, none, 1)
-WATCH(QUEUE WITH_EVENT GROUP(""), command_group, 1, 4, none, 2)
-WATCH(QUEUE WITHOUT_EVENT GROUP(""), command_group, 0, 3, none, 1)
+WATCH(CONST_QUEUE WITH_EVENT GROUP("2v1"), command_group, 1, 4)
+WATCH(CONST_QUEUE WITHOUT_EVENT GROUP("2v1"), command_group, 0, 3)
+WATCH(QUEUE WITH_EVENT GROUP("2v1"), command_group, 1, 4)
+WATCH(QUEUE WITHOUT_EVENT GROUP("2v1"), command_group, 0, 3)
+WATCH(QUEUE WITH_EVENT GROUP(""), command_group, 1, 4)
+WATCH(QUEUE WITHOUT_EVENT GROUP(""), command_group, 0, 3)
 WATCH(QUEUE WITH_EVENT WITH_INFO, command_group, 1, 4)
 WATCH(QUEUE WITHOUT_EVENT WITH_INFO, command_group, 0, 3)
 WATCH(QUEUE WITHOUT_EVENT FUNCTION LOCATION, command_group, 0, 2)

@@ -2,21 +2,23 @@
 #include "profile.hpp"
 
 #include <cerrno>
-#include <climits>
 #include <cstdio>
-#include <cstdlib>
-#include <cstring>
 #include <fcntl.h>
+#include <initializer_list>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 namespace profile {
+
+std::atomic<long> submissions_to_skip;
+
 namespace {
 
 constexpr std::size_t most_bytes = 256 << 20, step_bytes = 16 << 10;
 
-char folder[PATH_MAX - 16], path[PATH_MAX];
+char folder[1024], path[sizeof folder + 32];
 pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 std::atomic<Header *> header;
 std::size_t file_bytes;
@@ -25,6 +27,9 @@ bool tried;
 // The room is claimed, since writing to a hole of a mapped file on a full disk kills the process.
 // No descriptor is kept, since a program may close those that it does not know.
 bool grow() {
+  if (rlimit limit;
+      getrlimit(RLIMIT_FSIZE, &limit) == 0 && file_bytes + step_bytes > limit.rlim_cur)
+    return false; // SIGXFSZ would kill it too
   const int file = open(path, O_RDWR | O_CLOEXEC);
   if (file < 0)
     return false;
@@ -36,7 +41,15 @@ bool grow() {
 }
 
 void create() {
-  std::snprintf(path, sizeof path, "%s/log-XXXXXX", folder);
+  char number[24] = {};
+  std::snprintf(path, sizeof path, "%s/skip", folder);
+  submissions_to_skip = readlink(path, number, sizeof number - 1) > 0 ? std::atol(number) : 0;
+  for (const char *size :
+       {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "WORLD_SIZE"})
+    if (const char *ranks = std::getenv(size))
+      log_note("ranks", ranks);
+
+  std::snprintf(path, sizeof path, "%s/log-%d-XXXXXX", folder, getpid());
   const int file = mkostemp(path, O_CLOEXEC);
   void *memory = MAP_FAILED;
   if (file >= 0 && grow())
@@ -46,11 +59,17 @@ void create() {
     created->process = getpid();
     created->used_bytes = sizeof(Header);
     header = created;
-  } else if (errno != ENOENT) { // with the folder gone, the profile is over
+  } else if (file < 0 && errno != ENOENT) {
+    // An empty file reports the loss by itself, and with the folder gone the profile is over.
     dprintf(2, "sycl-bench: process %d is not counted: %s: %m\n", getpid(), folder);
   }
   if (file >= 0)
     close(file);
+}
+
+void read_folder() {
+  if (const char *given = std::getenv("SYCL_BENCH_PROFILE"))
+    std::snprintf(folder, sizeof folder, "%s", given);
 }
 
 void start_afresh() {
@@ -58,14 +77,10 @@ void start_afresh() {
   header = nullptr;
   file_bytes = 0;
   tried = false;
+  read_folder();
 }
 
-// Read now, since the program may change its environment.
-void read_folder() {
-  if (const char *given = std::getenv("SYCL_BENCH_PROFILE"); given && !*folder)
-    std::snprintf(folder, sizeof folder, "%s", given);
-}
-
+// The folder is read now, since the program may change its environment.
 __attribute__((constructor)) void start() {
   read_folder();
   pthread_atfork(nullptr, nullptr, start_afresh);
@@ -73,15 +88,18 @@ __attribute__((constructor)) void start() {
 
 } // namespace
 
+void Text::append(const char *part, std::size_t length) {
+  char *grown = static_cast<char *>(std::realloc(bytes, size + length));
+  is_whole &= grown != nullptr;
+  if (!grown)
+    return;
+  bytes = grown;
+  std::memcpy(bytes + size, part, length);
+  size += length;
+}
+
 void Text::add(const char *string) {
-  constexpr std::size_t kept_for_ends = 64;
-  const std::size_t room = sizeof bytes - used;
-  const std::size_t most = room > kept_for_ends ? room - kept_for_ends : 0;
-  const std::size_t length = string ? strnlen(string, most < 1024 ? most : 1024) : 0;
-  if (length)
-    std::memcpy(bytes + used, string, length);
-  used += length;
-  bytes[used++] = 0;
+  append(string ? string : "", string ? std::strlen(string) + 1 : 1);
 }
 
 void Text::add(Word number) {
@@ -98,7 +116,8 @@ Header *log_header() {
   if (Header *open = header.load(std::memory_order_acquire))
     return open;
   pthread_mutex_lock(&mutex);
-  read_folder(); // another library's constructor may submit before ours has run
+  if (!*folder) // another library's constructor may submit before ours has run
+    read_folder();
   if (!tried && *folder)
     create();
   tried = true;
@@ -106,28 +125,42 @@ Header *log_header() {
   return header;
 }
 
-Record *log_record(Entry entry, std::uint8_t command_type, std::uint8_t seen, std::uint64_t began,
-                   const Text &text) {
+Record *log_record(Entry entry, std::uint8_t command_type, std::uint16_t seen, const Text &text) {
   Header *log = log_header();
-  if (!log)
+  if (!log || !text.is_whole)
     return nullptr;
   pthread_mutex_lock(&mutex);
   const std::size_t begin = log->used_bytes;
-  const std::size_t end = begin + sizeof(Record) + (text.size() + 7) / 8 * 8;
+  const std::size_t end = begin + sizeof(Record) + (text.size + 7) / 8 * 8;
+  while (end <= most_bytes && end > file_bytes && grow()) {
+  }
   Record *record = nullptr;
-  if (end <= most_bytes && (end <= file_bytes || grow())) {
+  if (end <= file_bytes) {
     char *place = reinterpret_cast<char *>(log) + begin;
     record = reinterpret_cast<Record *>(place);
-    record->first_began = began;
-    record->text_bytes = text.size();
+    record->text_bytes = text.size;
     record->entry = entry;
     record->command_type = command_type;
     record->seen = seen;
-    std::memcpy(place + sizeof(Record), text.data(), text.size());
+    std::memcpy(place + sizeof(Record), text.bytes, text.size);
     log->used_bytes = end;
   }
   pthread_mutex_unlock(&mutex);
   return record;
+}
+
+// A note is a symbolic link to its text. Making one takes no lock, no heap and no descriptor, and
+// equal notes from many processes become one.
+void log_note(const char *subject, const char *text) {
+  char link[sizeof folder + 48];
+  const Word hash = hash_of(text, std::strlen(text));
+  std::snprintf(link, sizeof link, "%s/%s-%lx", folder, subject, hash);
+  [[maybe_unused]] const bool is_new = *folder && symlink(text, link) == 0;
+}
+
+// For sycl_bench.profile(). Empty if this process cannot count.
+extern "C" EXPORT const char *sycl_bench_log_path() {
+  return log_header() ? path : "";
 }
 
 } // namespace profile

@@ -9,15 +9,25 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
+#include <cstring>
 
 #define EXPORT __attribute__((visibility("default")))
+#define TEN_WORDS Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j
+#define RETURN_SLOT (static_cast<const Word *>(__builtin_frame_address(0)) + 1)
+#define JOIN(a, b) a##b
+#define NUMBERED(name, number) JOIN(name, number)
+#define SYCL "_ZN4sycl3_V1"
 
 namespace profile {
 
 using Word = std::uintptr_t;
+// The arguments of each function that we stand before are words, in registers or on the stack, so
+// they are all passed on as ten words.
+using Function = Word(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word);
 constexpr auto relaxed = std::memory_order_relaxed;
 
-// The enums and the three structs of the log are mirrored in measure/profile/log.py.
+// The enums and the two structs of the log are mirrored in measure/profile/log.py.
 enum class Entry : std::uint8_t {
   command_group,
   kernel,
@@ -26,59 +36,95 @@ enum class Entry : std::uint8_t {
   fill,
   advice,
   barrier,
-  allocation,
-  queue_wait,
+  async_allocation,
+  queue_wait, // From here on, a call submits nothing.
   event_wait,
   device_wait,
   host_accessor,
+  buffer_wait,
+  buffer_release, // of one that no command uses, or that the runtime frees later
+  allocate,
+  free,
+  build,
+  find_devices,
+  make_context,
+  make_queue,
+  queue_release,
+  make_graph,
+  region,  // no call: the time spent inside a named region
   runtime, // no call: the record names a libsycl that the process has loaded
 };
 
-enum Seen : std::uint8_t {
-  handler = 1,
-  scheduler = 2,
-  accessor = 4,
-  pending_host_task = 8,
-  in_order = 16,
-  first = 32,
+enum Seen : std::uint16_t {
+  handler = 1 << 0,
+  scheduler = 1 << 1,
+  accessor = 1 << 2,
+  local_accessor = 1 << 3,
+  stream = 1 << 4,
+  kernel_object = 1 << 5,
+  pending_host_task = 1 << 6,
+  in_order = 1 << 7,
+  first = 1 << 8,
+  compiled = 1 << 9,
+  skipped = 1 << 10,
 };
 
 struct Header {
   std::atomic<std::uint64_t> used_bytes, process, threads, lost_calls, stray_commands;
 };
 
-struct Counts {
-  std::atomic<std::uint64_t> calls, nanoseconds, commands;
-};
-
-// Followed by `text_bytes` of strings, each ended by a zero.
+// One thread's calls from one stack with one outcome, so no other thread writes to it.
+// It is followed by `text_bytes` of strings, each ended by a zero.
 struct Record {
-  Counts of_owner, of_others; // The thread that made the record adds to it with no bus lock.
-  std::atomic<std::uint64_t> last_ended;
-  std::uint64_t first_began;
-  const void *owner;
+  std::uint64_t calls, nanoseconds, commands, first_began, last_ended, thread;
   std::uint32_t text_bytes;
+  std::uint16_t seen;
   Entry entry;
-  std::uint8_t command_type, seen, unused;
+  std::uint8_t command_type;
+  std::uint32_t histogram[256]; // of the nanoseconds, with eight buckets for each power of two
 };
 
+// On the heap, since the program's thread may have a small stack.
 class Text {
 public:
+  ~Text() { std::free(bytes); }
+  void append(const char *part, std::size_t length);
   void add(const char *string);
   void add(Word number);
-  const char *data() const { return bytes; }
-  std::size_t size() const { return used; }
 
-private:
-  char bytes[12288];
-  std::size_t used = 0;
+  char *bytes = nullptr;
+  std::size_t size = 0;
+  bool is_whole = true;
 };
 
+inline Word mix(Word seed, Word word) {
+  return (seed ^ seed >> 29 ^ word) * 0x9e3779b97f4a7c15;
+}
+
+inline Word hash_of(const char *data, std::size_t bytes) {
+  Word seed = bytes, word;
+  for (; bytes >= sizeof word; data += sizeof word, bytes -= sizeof word) {
+    std::memcpy(&word, data, sizeof word);
+    seed = mix(seed, word);
+  }
+  while (bytes)
+    seed = mix(seed, data[--bytes]);
+  return seed;
+}
+
+template <class Value = const char *>
+Value field(const void *object, int offset) {
+  Value value;
+  std::memcpy(&value, static_cast<const char *>(object) + offset, sizeof value);
+  return value;
+}
+
 // log.cpp: a file for each process, mapped so that what is counted outlives a crash.
+extern std::atomic<long> submissions_to_skip;
 const char *log_folder();
 Header *log_header();
-Record *log_record(Entry, std::uint8_t command_type, std::uint8_t seen, std::uint64_t began,
-                   const Text &);
+Record *log_record(Entry, std::uint8_t command_type, std::uint16_t seen, const Text &);
+void log_note(const char *subject, const char *text);
 
 // runtime.cpp: the libsycl that the program has loaded.
 struct Range {
@@ -87,7 +133,11 @@ struct Range {
     return reinterpret_cast<Word>(address) - begin.load(relaxed) < size.load(relaxed);
   }
 };
-extern Range add_command_group, complete_host_task, create_kernel;
+extern Range add_command_group, complete_host_task, create_kernel, remove_buffer;
+// Where a handler keeps its kernel's name and its sycl::kernel. 0 if the layout is not known.
+extern int kernel_name_offset, kernel_object_offset;
+void note_libraries();
+void describe_device(const void *queue, Text &);
 void *runtime_function(const char *name);
 void *next_function(const char *name); // the one that ours of that name stands before
 
@@ -109,7 +159,7 @@ private:
 
 // python_line.cpp: the innermost line of this thread that is not inside dpnp or the like.
 struct PythonLine {
-  const char *file_object = nullptr;
+  const char *code = nullptr;
   Word line = 0, hash = 0;
   void describe(Text &) const;
 };
@@ -128,8 +178,9 @@ struct Call {
   const Word *return_slot;
   const void *queue;
   const CodeLocation *location;
-  Word kernel; // tells apart the kernels that one call site launches
-  std::uint8_t command_type = 0, seen = 0;
+  const char *kernel; // its mangled name, at an address that no other name has
+  std::uint8_t command_type = 0;
+  std::uint16_t seen = 0;
   bool is_finalizing_host_task = false;
   std::uint64_t commands = 0;
 
@@ -144,7 +195,11 @@ std::uint64_t now_nanoseconds();
 // witnesses.cpp
 extern std::atomic<long> pending_host_tasks, kernels_built;
 
+// regions.cpp: the names of the open regions, outermost first, each followed by a line break.
+const char *current_regions();
+
 // sites.cpp
+const char *interned(const char *text); // a copy that lasts, and is the same for equal texts
 void count(Call &, std::uint64_t began, std::uint64_t ended);
 
 } // namespace profile

@@ -5,8 +5,8 @@
 #include "profile.hpp"
 
 #include <cstdio>
-#include <cstring>
 #include <dlfcn.h>
+#include <initializer_list>
 
 namespace profile {
 namespace {
@@ -25,14 +25,23 @@ constexpr Layout layouts[] = {
     {0x030e, 72, -1, 0, 8, 40, 56},
 };
 constexpr int object_type = 8, type_basic_size = 32, frame_instruction = 56;
-constexpr int code_size = 16, code_file = 112;
+constexpr int code_size = 16, code_file = 112, code_qualified_name = 128;
 constexpr int string_length = 16, string_state = 32;
 
+// Array libraries, whose lines mean nothing to the program's author.
 constexpr const char *front_ends[] = {"-packages/dpnp/",
                                       "-packages/dpctl/",
                                       "-packages/numpy/",
                                       "-packages/numba_dpex/",
+                                      "-packages/torch/",
+                                      "-packages/triton/",
+                                      "-packages/intel_extension_for_",
+                                      "-packages/onedal/",
+                                      "-packages/sklearnex/",
+                                      "/array_api_compat/",
                                       "/sycl_bench/launcher/",
+                                      "/sycl_bench/report/",
+                                      "/contextlib.py",
                                       "<frozen ",
                                       "<shim>"};
 
@@ -41,13 +50,6 @@ const char *code_type;
 int (*is_initialized)();
 const char *(*this_thread)();
 int (*line_at)(const char *code, int offset);
-
-template <class Value = const char *>
-Value field(const char *object, int offset) {
-  Value value;
-  std::memcpy(&value, object + offset, sizeof value);
-  return value;
-}
 
 template <class Pointer>
 bool find(Pointer &pointer, const char *name) {
@@ -92,17 +94,14 @@ struct String {
     return false;
   }
 
-  // By content, since Python reuses the addresses of what it frees.
-  Word hash() const {
-    Word seed = length;
-    const std::size_t bytes = length * width;
-    const auto mix = [&](Word word) { seed = (seed ^ seed >> 29 ^ word) * 0x9e3779b97f4a7c15; };
-    std::size_t index = 0;
-    for (; index + sizeof(Word) <= bytes; index += sizeof(Word))
-      mix(field<Word>(data, index));
-    for (; index < bytes; ++index)
-      mix(data[index]);
-    return seed;
+  // With Python's own escapes.
+  void describe(Text &text) const {
+    for (std::size_t index = 0; index < length; ++index) {
+      char escaped[12];
+      const bool is_plain = at(index) < 128 && at(index) != '\\';
+      text.append(escaped, std::snprintf(escaped, 12, is_plain ? "%c" : "\\U%08x", at(index)));
+    }
+    text.add("");
   }
 };
 
@@ -111,7 +110,7 @@ struct String {
 template <class Work>
 Word remembered(Word key, const Work &work) {
   constexpr Word answer_mask = 0xfffff;
-  static std::atomic<Word> answers[1024];
+  static std::atomic<Word> answers[1024] = {};
   key *= 0x9e3779b97f4a7c15;
   std::atomic<Word> &kept = answers[key >> 54];
   key <<= 10;
@@ -160,31 +159,22 @@ PythonLine python_line() {
       continue;
     const int offset =
         field(frame, frame_instruction) - code - field<long>(code_type, type_basic_size);
-    const Word hash = file.hash();
+    // By content, since Python reuses the addresses of what it frees.
+    const Word hash = hash_of(file.data, file.length * file.width);
     const Word line = remembered(hash + code_key * 1021 + offset, [&] {
       const int found = line_at(code, offset);
       return found > 0 ? found : 0;
     });
     if (line)
-      return {name, line, hash + line};
+      return {code, line, hash + line};
   }
   return {};
 }
 
-// The file's name with Python's own escapes, and the line.
+// The file, the function and the line.
 void PythonLine::describe(Text &text) const {
-  char escaped[1024];
-  std::size_t used = 0;
-  if (file_object) {
-    const String file(file_object);
-    for (std::size_t index = 0; index < file.length && used + 11 < sizeof escaped; ++index)
-      if (const std::uint32_t character = file.at(index); character < 128 && character != '\\')
-        escaped[used++] = character;
-      else
-        used += std::snprintf(escaped + used, 11, "\\U%08x", character);
-  }
-  escaped[used] = 0;
-  text.add(escaped);
+  for (const int name : {code_file, code_qualified_name})
+    code ? String(field(code, name)).describe(text) : text.add("");
   text.add(line);
 }
 

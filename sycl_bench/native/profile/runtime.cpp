@@ -2,10 +2,7 @@
 // watch. Those are local symbols, so they are read from the library's file.
 #include "profile.hpp"
 
-#include <climits>
 #include <cstdio>
-#include <cstdlib>
-#include <cstring>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
@@ -14,7 +11,8 @@
 
 namespace profile {
 
-Range add_command_group, complete_host_task, create_kernel;
+Range add_command_group, complete_host_task, create_kernel, remove_buffer;
+int kernel_name_offset, kernel_object_offset;
 
 namespace {
 
@@ -48,12 +46,12 @@ Loaded loaded_runtimes() {
 
 // The loader's own name for a library may be relative to a folder that the program has left.
 struct MappedFile {
-  char line[PATH_MAX + 128];
+  char *line = nullptr;
   const char *path = "";
 
   explicit MappedFile(Word base) {
     std::FILE *maps = std::fopen("/proc/self/maps", "re");
-    while (maps && !*path && std::fgets(line, sizeof line, maps))
+    for (std::size_t room = 0; maps && !*path && getline(&line, &room, maps) > 0;)
       if (const char *name = std::strchr(line, '/');
           name && std::strtoul(line, nullptr, 16) == base) {
         line[std::strcspn(line, "\n")] = 0;
@@ -62,6 +60,7 @@ struct MappedFile {
     if (maps)
       std::fclose(maps);
   }
+  ~MappedFile() { std::free(line); }
 };
 
 // The largest match wins, over the parts that a compiler splits off a function.
@@ -72,6 +71,7 @@ void match(const char *name, const Elf64_Sym &symbol, Word base) {
   } wanted[] = {
       {add_command_group, "_ZN4sycl3_V16detail9Scheduler5addCGE"},
       {complete_host_task, "_ZN4sycl3_V16detail9Scheduler24NotifyHostTaskCompletionE"},
+      {remove_buffer, "_ZN4sycl3_V16detail9Scheduler18removeMemoryObjectE"},
       {create_kernel, "_ZN4sycl3_V16detail14ProgramManager17getOrCreateKernelERNS1_12context_impl"},
   };
   for (const auto &[range, start] : wanted)
@@ -112,8 +112,11 @@ __attribute__((constructor, destructor)) void log_runtimes() {
   for (int index = 0; index < loaded.count; ++index) {
     Text text;
     text.add(MappedFile(loaded.each[index].base).path);
-    log_record(Entry::runtime, 0, 0, 0, text);
+    if (Header *log = log_header(); log && !log_record(Entry::runtime, 0, 0, text))
+      ++log->lost_calls;
   }
+  if (loaded.count)
+    note_libraries();
 }
 
 // It takes no lock, which could deadlock with the loader's. Threads that race find the same.
@@ -122,9 +125,15 @@ void attach() {
   if (loaded.count == 0)
     return;
   log_runtimes();
-  find_ranges(MappedFile(loaded.each[0].base).path, loaded.each[0].base);
+  const MappedFile file(loaded.each[0].base);
+  find_ranges(file.path, loaded.each[0].base);
   if (Header *log = log_header(); log && add_command_group.size == 0)
     ++log->lost_calls;
+  // A major version fixes the handler's layout, which is in sycl/handler.hpp.
+  if (starts_with(basename(file.path), "libsycl.so.8"))
+    kernel_object_offset = 88, kernel_name_offset = 80;
+  if (starts_with(basename(file.path), "libsycl.so.9"))
+    kernel_object_offset = 80, kernel_name_offset = 64;
   find_python();
   calibrate_clock();
   // dpctl loads libsycl privately, where RTLD_NEXT does not reach.
@@ -132,6 +141,46 @@ void attach() {
 }
 
 } // namespace
+
+// Their imports tell whether the program uses an entry point that we do not know.
+void note_libraries() {
+  static std::atomic<std::uint64_t> noted_loads;
+  dl_iterate_phdr(
+      [](dl_phdr_info *object, std::size_t, void *) -> int {
+        const bool is_program = !*object->dlpi_name; // It comes first.
+        if (is_program && noted_loads.exchange(object->dlpi_adds) == object->dlpi_adds)
+          return true;
+        if (char *path = realpath(is_program ? "/proc/self/exe" : object->dlpi_name, nullptr)) {
+          log_note("loaded", path);
+          std::free(path);
+        }
+        return false;
+      },
+      nullptr);
+}
+
+// The backend's number, the device's type and its name.
+void describe_device(const void *queue, Text &text) {
+  static Lazy<char(const void *)> backend_of("_ZNK4sycl3_V15queue11get_backendEv");
+  static Lazy<Word(void *, const void *)> device_of("_ZNK4sycl3_V15queue10get_deviceEv");
+  static Lazy<bool(void *)> is_cpu("_ZNK4sycl3_V16device6is_cpuEv");
+  static Lazy<void(char **, void *)> name_of(
+      "_ZNK4sycl3_V16device13get_info_implINS0_4info6device4nameEEENS0_6detail11ABINeutralTINS6_"
+      "19is_device_info_descIT_E11return_typeEE4typeEv");
+  static Lazy<void(void *)> delete_array("_ZdaPv");
+  char *name = nullptr;
+  Word device[2] = {}; // In libsycl 8 a shared_ptr. Its platform keeps it to the end anyway.
+  const bool is_known = queue && kernel_name_offset;
+  if (is_known) {
+    (*device_of)(device, queue);
+    (*name_of)(&name, device);
+  }
+  text.add(is_known ? (*backend_of)(queue) : Word{0});
+  text.add(is_known && (*is_cpu)(device) ? "cpu" : "gpu");
+  text.add(name);
+  if (name)
+    (*delete_array)(name);
+}
 
 void *next_function(const char *name) {
   return dlsym(RTLD_NEXT, name);

@@ -3,10 +3,10 @@
 // SYCL's headers put several frames between a program and libsycl, so a site is a short stack.
 // Unwinding takes microseconds and is done once for each stack. It leaves a tree in which each
 // return address knows how far above it the next one lies, and later calls only read those words.
+// Each thread has its own tree and records, so threads never contend.
 #include "profile.hpp"
 
-#include <climits>
-#include <cstdlib>
+#include <cerrno>
 #include <link.h>
 #include <pthread.h>
 #include <unwind.h>
@@ -14,31 +14,32 @@
 namespace profile {
 namespace {
 
-constexpr int most_frames = 8, bucket_bits = 13;
+constexpr int most_frames = 16, bucket_bits = 13;
 constexpr Word not_known = 0, no_caller = ~Word{0};
 
-// A frame, or below the outermost frame one outcome of the calls from there. Never freed.
+// A thread, a frame, an interned text, or one outcome of a stack's calls. Never freed.
 struct Node {
   Node *parent, *next_in_bucket;
   Word key, detail;
   std::atomic<Node *> recent_child;
-  std::atomic<Word> words_to_caller;
-  std::atomic<Record *> record;
+  Word words_to_caller;
+  Record *record;
+  std::atomic<char *> text;
   std::atomic<bool> called;
 };
 
-Node root;
+Node threads, call_sites, texts;
 std::atomic<Node *> buckets[1 << bucket_bits];
 
 struct Thread {
   const Word *stack_begin, *stack_end;
-  bool known, counted;
+  Node *root;
+  bool counted;
 };
 __thread Thread thread __attribute__((tls_model("initial-exec")));
 
 Node *look_up(Node *parent, Word key, Word detail, bool add) {
-  constexpr Word odd = 0x9e3779b97f4a7c15;
-  const Word hash = ((reinterpret_cast<Word>(parent) * odd + key) * odd + detail) * odd;
+  const Word hash = mix(mix(mix(0, reinterpret_cast<Word>(parent)), key), detail);
   std::atomic<Node *> &bucket = buckets[hash >> (64 - bucket_bits)];
   for (;;) {
     Node *head = bucket.load(std::memory_order_acquire);
@@ -70,7 +71,7 @@ inline Node *child(Node *parent, Word key, Word detail, bool add) {
 // Null if this stack is new.
 Node *follow(Node *frame, const Word *slot) {
   while (frame) {
-    const Word words = frame->words_to_caller.load(relaxed);
+    const Word words = frame->words_to_caller;
     if (words == no_caller)
       return frame;
     slot += words;
@@ -97,9 +98,10 @@ Node *unwind(Node *innermost, const Word *return_slot) {
           return _URC_END_OF_STACK;
         // A frame whose size varies, as with alloca, ends the site.
         const Word words = slot - walk.slot;
-        Word known = not_known;
-        if (!walk.frame->words_to_caller.compare_exchange_strong(known, words) && known != words)
+        Word &known = walk.frame->words_to_caller;
+        if (known != not_known && known != words)
           return _URC_END_OF_STACK;
+        known = words;
         Node *caller = child(walk.frame, *slot, 0, true);
         if (!caller)
           return _URC_END_OF_STACK;
@@ -111,8 +113,9 @@ Node *unwind(Node *innermost, const Word *return_slot) {
   return walk.frame;
 }
 
-void learn_stack() {
-  thread.known = true;
+// A new thread that gets an ended one's storage also gets its tree, so memory stays flat.
+void learn_thread() {
+  thread.root = child(&threads, reinterpret_cast<Word>(&thread), 0, true);
   pthread_attr_t attributes;
   if (pthread_getattr_np(pthread_self(), &attributes) != 0)
     return;
@@ -125,8 +128,6 @@ void learn_stack() {
 }
 
 Node *outermost_frame(Node *innermost, const Word *slot) {
-  if (!thread.known)
-    learn_stack();
   if (slot < thread.stack_begin || slot >= thread.stack_end) // a fiber, whose bounds are not known
     return innermost;
   Node *frame = follow(innermost, slot);
@@ -135,7 +136,7 @@ Node *outermost_frame(Node *innermost, const Word *slot) {
 
 // Innermost first: the file that holds the code, and the return address in it.
 void describe_frames(const Node *frame, Text &text) {
-  if (frame->parent != &root)
+  if (frame->parent != thread.root)
     describe_frames(frame->parent, text);
   struct Place {
     Word address;
@@ -152,50 +153,71 @@ void describe_frames(const Node *frame, Text &text) {
         return place.file != nullptr;
       },
       &place);
-  char resolved[PATH_MAX];
-  text.add(place.file && realpath(place.file, resolved) ? resolved : place.file);
+  char *resolved = place.file ? realpath(place.file, nullptr) : nullptr;
+  text.add(resolved ? resolved : place.file);
   text.add(place.address);
+  std::free(resolved);
 }
 
 __attribute__((noinline)) Record *describe(const Call &call, const Node *frame,
-                                           const PythonLine &python, std::uint64_t began) {
+                                           const PythonLine &python, const char *regions) {
+  const int programs_errno = errno;
   const CodeLocation location = call.location ? *call.location : CodeLocation{};
   Text text;
+  text.add(call.kernel);
+  text.add(regions);
+  describe_device(call.queue, text);
   text.add(location.file);
   text.add(location.function);
   text.add(location.line);
   python.describe(text);
   describe_frames(frame, text);
-  Record *record = log_record(call.entry, call.command_type, call.seen, began, text);
-  if (record)
-    record->owner = &thread;
+  note_libraries();
+  Record *record = log_record(call.entry, call.command_type, call.seen, text);
+  errno = programs_errno;
   return record;
 }
 
-Record *record_of(Call &call, std::uint64_t began) {
-  Node *innermost = child(&root, *call.return_slot, call.kernel, true);
+bool is_first_from(Node *innermost) {
+  if (innermost->called.load(relaxed))
+    return false;
+  innermost->called = true;
+  Node *shared = child(&call_sites, innermost->key, innermost->detail, true);
+  return shared && !shared->called.exchange(true);
+}
+
+Record *record_of(Call &call) {
+  if (!thread.root)
+    learn_thread();
+  const Word kernel = reinterpret_cast<Word>(call.kernel);
+  Node *innermost = thread.root ? child(thread.root, *call.return_slot, kernel, true) : nullptr;
   if (!innermost)
     return nullptr;
-  if (call.submits() && !innermost->called.load(relaxed) && !innermost->called.exchange(true))
+  if (call.submits() && is_first_from(innermost))
     call.seen |= first;
   Node *frame = outermost_frame(innermost, call.return_slot);
   const PythonLine python = python_line();
+  const char *regions = current_regions();
   // The top bit keeps an outcome from ever matching a return address.
-  const Word outcome = Word{1} << 63 | Word{call.location ? call.location->line : 0} << 24 |
-                       static_cast<Word>(call.entry) << 16 | call.command_type << 8 | call.seen;
-  Node *leaf = child(frame, outcome, python.hash + 1, true);
-  if (!leaf)
-    return nullptr;
-  Record *record = leaf->record.load(std::memory_order_acquire);
-  if (!record) // Threads that race each add a record, and the reader sums them.
-    leaf->record = record = describe(call, frame, python, began);
-  return record;
+  const Word outcome = Word{1} << 63 | Word{call.location ? call.location->line : 0} << 32 |
+                       static_cast<Word>(call.entry) << 24 | call.command_type << 16 | call.seen;
+  Node *leaf = child(frame, outcome, mix(python.hash, reinterpret_cast<Word>(regions)), true);
+  if (leaf && !leaf->record)
+    leaf->record = describe(call, frame, python, regions);
+  return leaf ? leaf->record : nullptr;
+}
+
+// Buckets start at 16 ns, and the last one holds all that is over a minute.
+int bucket_of(std::uint64_t nanoseconds) {
+  nanoseconds = nanoseconds < 16 ? 16 : nanoseconds;
+  const int power = 63 - __builtin_clzl(nanoseconds);
+  return power < 36 ? (power - 4) * 8 + (nanoseconds >> (power - 3) & 7) : 255;
 }
 
 // A forked child counts in a file of its own.
 void start_afresh() {
-  root.recent_child = nullptr;
-  thread.counted = false;
+  threads.recent_child = call_sites.recent_child = nullptr;
+  thread = {};
   for (std::atomic<Node *> &bucket : buckets)
     if (bucket.load(relaxed))
       bucket = nullptr;
@@ -208,6 +230,16 @@ __attribute__((constructor)) void start() {
 
 } // namespace
 
+const char *interned(const char *text) {
+  Node *node = child(&texts, hash_of(text, std::strlen(text)), 0, true);
+  if (node && !node->text.load(std::memory_order_acquire)) {
+    char *none = nullptr, *copy = strdup(text);
+    if (!node->text.compare_exchange_strong(none, copy))
+      std::free(copy);
+  }
+  return node ? node->text.load(std::memory_order_acquire) : nullptr;
+}
+
 void count(Call &call, std::uint64_t began, std::uint64_t ended) {
   Header *log = log_header();
   if (!log)
@@ -216,23 +248,22 @@ void count(Call &call, std::uint64_t began, std::uint64_t ended) {
     thread.counted = true;
     ++log->threads;
   }
-  Record *record = record_of(call, began);
+  if (submissions_to_skip.load(relaxed) > 0 && (!call.submits() || submissions_to_skip-- > 0))
+    call.seen |= skipped;
+  Record *record = record_of(call);
   if (!record) {
     ++log->lost_calls;
     return;
   }
-  record->last_ended.store(ended, relaxed);
-  const bool is_owner = record->owner == &thread;
-  const auto add = [&](std::atomic<std::uint64_t> &counter, std::uint64_t amount) {
-    if (is_owner)
-      counter.store(counter.load(relaxed) + amount, relaxed);
-    else if (amount)
-      counter.fetch_add(amount, relaxed);
-  };
-  Counts &counts = is_owner ? record->of_owner : record->of_others;
-  add(counts.calls, 1);
-  add(counts.nanoseconds, ended > began ? ended - began : 0);
-  add(counts.commands, call.commands);
+  if (record->calls++ == 0) {
+    record->first_began = began;
+    record->thread = reinterpret_cast<Word>(&thread);
+  }
+  const std::uint64_t nanoseconds = ended > began ? ended - began : 0;
+  record->last_ended = ended;
+  record->nanoseconds += nanoseconds;
+  record->commands += call.commands;
+  ++record->histogram[bucket_of(nanoseconds)];
 }
 
 } // namespace profile

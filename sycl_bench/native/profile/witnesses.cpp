@@ -10,15 +10,20 @@ std::atomic<long> pending_host_tasks, kernels_built;
 
 namespace {
 
-constexpr std::uint8_t host_task_type = 14; // sycl::detail::CGType::CodeplayHostTask
+constexpr std::uint8_t kernel_type = 1, host_task_type = 14; // of sycl::detail::CGType
 
 Call *submission() {
   return current_call && current_call->submits() ? current_call : nullptr;
 }
 
-void see_accessor() {
-  if (Call *call = submission())
-    call->seen |= accessor;
+// The handler's copy of the name may be gone before the call is counted.
+void see_kernel(Call &call, const void *group) {
+  if (!kernel_name_offset)
+    return;
+  if (const char *name = field(group, kernel_name_offset); name && !call.kernel)
+    call.kernel = interned(name);
+  if (field(group, kernel_object_offset))
+    call.seen |= kernel_object;
 }
 
 void see_scheduler() {
@@ -45,7 +50,7 @@ void see_host_task_end() {
 
 } // namespace
 
-#define FINALIZE "_ZN4sycl3_V17handler8finalizeEv"
+#define FINALIZE SYCL "7handler8finalizeEv"
 
 // Every release returns the result through a hidden first argument.
 EXPORT void *finalize(void *result, void *group) __asm__(FINALIZE);
@@ -54,34 +59,49 @@ void *finalize(void *result, void *group) {
   static Lazy<unsigned(void *)> type_of("_ZNK4sycl3_V17handler7getTypeEv");
   if (Call *call = submission()) {
     const unsigned type = (*type_of)(group);
-    // A kernel with a stream is followed by a host task, which prints.
-    if (!(call->seen & handler))
+    // The runtime adds commands of its own around a kernel with a stream or a reduction.
+    if (!(call->seen & handler) || type == kernel_type)
       call->command_type = type;
+    if (type == kernel_type)
+      see_kernel(*call, group);
     call->seen |= handler;
     call->is_finalizing_host_task = type == host_task_type;
   }
   return (*real)(result, group);
 }
 
-#define ACCESSOR(function, parameters)                                                             \
-  EXPORT void function(void *, void *, int) __asm__(ASSOCIATE parameters);                         \
-  void function(void *group, void *object, int target) {                                           \
-    static Lazy<void(void *, void *, int)> real(ASSOCIATE parameters);                             \
-    see_accessor();                                                                                \
-    (*real)(group, object, target);                                                                \
+// What a command group function uses.
+#define DEFINE(function, name, flag)                                                               \
+  EXPORT Function function __asm__(name);                                                          \
+  Word function(TEN_WORDS) {                                                                       \
+    static Lazy<Function> real(name);                                                              \
+    if (Call *call = submission())                                                                 \
+      call->seen |= flag;                                                                          \
+    return (*real)(a, b, c, d, e, f, g, h, i, j);                                                  \
   }
-#define ASSOCIATE "_ZN4sycl3_V17handler20associateWithHandlerEPNS0_6detail"
+#define WITNESS(name, flag) DEFINE(NUMBERED(witness_, __COUNTER__), name, flag)
+#define ASSOCIATE SYCL "7handler20associateWithHandlerEPNS0_6detail"
 
-ACCESSOR(buffer_accessor, "16AccessorBaseHostENS0_6access6targetE")
-ACCESSOR(sampled_image_accessor, "28SampledImageAccessorBaseHostENS0_12image_targetE")
-ACCESSOR(unsampled_image_accessor, "30UnsampledImageAccessorBaseHostENS0_12image_targetE")
+WITNESS(ASSOCIATE "16AccessorBaseHostENS0_6access6targetE", accessor)
+WITNESS(ASSOCIATE "28SampledImageAccessorBaseHostENS0_12image_targetE", accessor)
+WITNESS(ASSOCIATE "30UnsampledImageAccessorBaseHostENS0_12image_targetE", accessor)
+WITNESS(SYCL "6detail21LocalAccessorBaseHostC2ENS0_5rangeILi3EEEiiRKNS0_13property_listE",
+        local_accessor)
+WITNESS(SYCL "6streamC1EmmRNS0_7handlerE", stream)
+WITNESS(SYCL "6streamC1EmmRNS0_7handlerERKNS0_13property_listE", stream)
+WITNESS(SYCL "7handler17use_kernel_bundleERKNS0_13kernel_bundleILNS0_12bundle_stateE2EEE",
+        kernel_object)
 
-// Scheduler::addCG takes the graph's lock once for each command.
+// Scheduler::addCG takes the graph's lock once for each command. Scheduler::removeMemoryObject
+// takes it only when it has waited for a buffer's commands.
 EXPORT int lock_for_writing(pthread_rwlock_t *) __asm__("pthread_rwlock_wrlock");
 int lock_for_writing(pthread_rwlock_t *lock) {
   static Lazy<int(pthread_rwlock_t *), next_function> real("pthread_rwlock_wrlock");
   if (add_command_group.holds(__builtin_return_address(0)))
     see_scheduler();
+  if (remove_buffer.holds(__builtin_return_address(0)) && current_call &&
+      current_call->entry == Entry::buffer_release)
+    current_call->entry = Entry::buffer_wait;
   return (*real)(lock);
 }
 

@@ -1,1 +1,1 @@
-"""A profile as text and as JSON. `words` has what those and the HTML page say alike."""
+"""A profile as text, as JSON and inside a Python program. HTML shares its `words` and `tables`."""

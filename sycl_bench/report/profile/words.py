@@ -1,11 +1,12 @@
 """What a profile says in words."""
 
-import shlex
 from collections.abc import Sequence
 from pathlib import PurePath
 
+from sycl_bench.explain.advice import LEAST_SHARE
 from sycl_bench.model.function_names import short_name
 from sycl_bench.model.profile import (
+    Activity,
     Advice,
     Advised,
     Cause,
@@ -15,14 +16,22 @@ from sycl_bench.model.profile import (
     Place,
     Problem,
     Profile,
-    Site,
-    Tally,
 )
 from sycl_bench.report import units
 from sycl_bench.runtime.find import SUPPORTED
 from sycl_bench.text import counted
 
 _NAMED_PLACES = 3
+_HOLDS_UP_SHARE = 1 / 3
+_COMMAND_NOT_FOUND = 127
+ACTIVITIES = {
+    Activity.SUBMIT: "submitting",
+    Activity.WAIT: "waiting",
+    Activity.ALLOCATE: "allocating and freeing",
+    Activity.COMPILE: "compiling",
+    Activity.SET_UP: "setting up",
+    Activity.OTHER: "the rest",
+}
 _CHANGES = {
     Change.FUSE_OPERATIONS: (
         "Fuse the array operations at {places} into one kernel for each line, and launch it with "
@@ -43,40 +52,71 @@ _CHANGES = {
     ),
     Change.USE_USM: (
         "Use USM pointers in place of buffers at {places}. An accessor sent {submissions} through "
-        "the scheduler. Streams and some reductions have accessors too."
+        "the scheduler."
     ),
     Change.CALL_THE_QUEUE: (
-        "Call queue.memcpy, queue.memset or queue.ext_oneapi_submit_barrier at {places}. In a "
-        "command group, copies, fills and barriers have no fast path, which slowed {submissions}."
+        "Call queue.memcpy or queue.ext_oneapi_submit_barrier at {places}. In a command group, "
+        "copies and barriers take the scheduler, as {submissions} did."
+    ),
+    Change.REPLACE_FILL: (
+        "Replace the fill at {places} with queue.memset if all its bytes are equal, or else with a "
+        "kernel. A fill has no fast path, which slowed {submissions}."
+    ),
+    Change.REDUCE_IN_KERNEL: (
+        "Replace the sycl::reduction at {places} with reduce_over_group and an atomic_ref on USM. "
+        "Its own buffers or commands sent {submissions} through the scheduler."
     ),
     Change.LAUNCH_DIRECTLY: (
-        "Launch with nd_launch(queue, ...) or queue.parallel_for at {places}, if the kernel is no "
-        "sycl::kernel object and has no reduction. That spares {submissions} a handler."
+        "Launch with queue.parallel_for or nd_launch(queue, ...) at {places}. That spares "
+        "{submissions} a handler."
     ),
     Change.USE_LAUNCHER: (
         "Launch with sycl_bench.Kernel at {places}. dpctl built a handler for {submissions}."
+    ),
+    Change.NEWER_RUNTIME: (
+        "Rebuild with runtime 2026.0 or later, which has a direct path for kernels. This one built "
+        "a handler for {submissions} at {places}. A launch inside queue.submit must also move out "
+        "of it."
+    ),
+    Change.WAIT_LESS: (
+        "Wait less often at {places}: the host stopped there {times}, about once an iteration. "
+        "Unless the wait times a kernel, keep results on the device and read them every few "
+        "iterations, or after the loop."
     ),
 }
 CAUSES = {
     Cause.HOST_TASK: "a host task always takes a handler and the scheduler",
     Cause.ACCESSOR: "only the scheduler tracks a buffer",
     Cause.PENDING_HOST_TASK: "the driver cannot wait for a host task, so the scheduler does",
+    Cause.REDUCTION: "sycl::reduction needs a handler, and often buffers of its own",
+    Cause.LOCAL_ACCESSOR: "a local accessor can only be made with a handler",
+    Cause.STREAM: "a sycl::stream has buffers of its own, and a host task that prints",
+    Cause.KERNEL_OBJECT: "a sycl::kernel, a kernel bundle and a kernel_handler need a handler",
+    Cause.FILL: "a fill always builds a handler, and on most backends takes the scheduler",
     Cause.NO_FAST_PATH: "the runtime has none for this command, submitted in this way",
     Cause.COMMAND_GROUP: "the call that was made builds a handler",
     Cause.UNKNOWN: "it took the scheduler with no accessor and no pending host task in sight",
 }
 _GAPS = {
-    Gap.UNKNOWN_ENTRY_POINTS: "{runtime} has ways to submit that sycl-bench does not know: {rest}. "
+    Gap.UNKNOWN_ENTRY_POINTS: "The program uses ways to submit in {first} that sycl-bench does not "
+    f"know: {{rest}}. Runtimes {SUPPORTED} are supported.",
+    Gap.NO_ENTRY_POINTS: "{first} lacks the entry points that sycl-bench knows. "
     f"Runtimes {SUPPORTED} are supported.",
-    Gap.NO_ENTRY_POINTS: "{runtime} lacks the entry points that sycl-bench knows. "
-    f"Runtimes {SUPPORTED} are supported.",
-    Gap.STRIPPED: "{runtime} has no symbol for Scheduler::addCG, so the scheduler cannot be seen. "
-    "Use a libsycl that is not stripped, as Intel's releases are not.",
-    Gap.UNREADABLE_RUNTIME: "{runtime} cannot be read any more, so its entry points are not known.",
-    Gap.SEVERAL_RUNTIMES: "One process loaded both {runtime} and {rest}. Only one is watched.",
-    Gap.LOST_CALLS: "Some calls could not be recorded. Check that TMPDIR names a folder with room.",
-    Gap.OTHER_RUNTIME: "The program loaded {runtime} in place of the one that --runtime names. It "
+    Gap.STRIPPED: "{first} has no symbol for Scheduler::addCG, so the scheduler cannot be seen. "
+    "Use a libsycl that is not stripped, such as Intel's releases.",
+    Gap.UNREADABLE_RUNTIME: "{first} cannot be read any more, so its entry points are not known.",
+    Gap.SEVERAL_RUNTIMES: "One process loaded both {first} and {rest}. Only one is watched.",
+    Gap.LOST_CALLS: "Some calls could not be recorded. Check that TMPDIR names a folder with room, "
+    "and that `ulimit -f` allows a file of a few megabytes.",
+    Gap.OTHER_RUNTIME: "The program loaded {first} in place of the one that --runtime names. It "
     "is linked to another major version, or its RPATH wins.",
+    Gap.NO_SUCH_REGION: "The program entered no region called '{first}'. Its regions: {rest}.",
+    Gap.OUTLIVED: "{all} outlived the program, and later submissions are missing.",
+    Gap.UNWATCHED: "{all} loaded libsycl, but was started without the profiler.",
+    Gap.OUT_OF_REACH: "The program ran {all}, and what that starts cannot be seen. Put "
+    "`sycl-bench profile` inside that command.",
+    Gap.MISSING_RANKS: "Only {first} of {rest} ranks were seen to load libsycl here. For ranks on "
+    "other hosts, put `sycl-bench profile` after the launcher.",
 }
 
 
@@ -85,67 +125,74 @@ def share(part: float, whole: float) -> str:
     return f"{percent:.{0 if percent >= 10 else 1}f}%"
 
 
-def time(tally: Tally) -> str:
-    return units.seconds(tally.seconds) if tally.later_count else "-"
-
-
-def each(tally: Tally) -> str:
-    return "-" if tally.seconds_each is None else units.seconds(tally.seconds_each)
-
-
-def command_line(profile: Profile) -> str:
-    return shlex.join(profile.command)
+def scope(profile: Profile) -> str:
+    """What the figures cover."""
+    region, skip = profile.part.region, profile.part.skip
+    whole = "the run" if region is None else f"the region '{region}'"
+    return f"{whole} after {counted(skip, 'submission')}" if skip else whole
 
 
 def answer(profile: Profile) -> list[str]:
-    """The first sentences: the count and its time, or why there is none."""
+    """What holds the program up, and its counts. Or why there are none."""
     if profile.problems:
-        return ["No count is given, since it might not be whole.", *map(problem, profile.problems)]
+        return ["No count is given.", *map(problem, profile.problems)]
     if not profile.sites:
         return [_nothing_submitted(profile)]
-    tally = profile.tally
+    counts, seconds = profile.counts, profile.host_seconds
     lines = [
-        f"{counted(tally.count, 'submission')} took {units.seconds(tally.seconds)}: "
-        f"{share(tally.seconds, profile.seconds)} of the run's {units.seconds(profile.seconds)}, "
-        f"and {share(tally.seconds, profile.active_seconds)} of the "
-        f"{units.seconds(profile.active_seconds)} in which it used SYCL.",
-        f"Apart from that, {counted(tally.first_count, 'first launch')} took "
-        f"{units.seconds(tally.first_seconds)}, and waiting {units.seconds(profile.wait_seconds)}.",
+        _bottleneck(profile),
+        f"It made {counted(counts.submissions, 'submission')}, {counts.kernels:,} of them kernels, "
+        f"{counted(counts.waits, 'wait')} and {counted(counts.allocations, 'allocation')}.",
     ]
     if profile.threads > 1:
         processes = f" in {counted(profile.processes, 'process')}" if profile.processes > 1 else ""
         lines.append(f"Times are summed over {profile.threads:,} threads{processes}.")
+    if seconds[Activity.COMPILE] > 0.1 * profile.whole_seconds:
+        cache = "" if profile.stubbed else " SYCL_CACHE_PERSISTENT=1 keeps compiled kernels."
+        lines.append(f"To leave compiling out, give --skip or --region.{cache}")
     return lines
 
 
+def _bottleneck(profile: Profile) -> str:
+    seconds, whole = profile.host_seconds, profile.whole_seconds
+    largest = max(seconds, key=seconds.__getitem__)
+    busiest = max((Activity.SUBMIT, Activity.WAIT), key=seconds.__getitem__)
+    if seconds[busiest] >= _HOLDS_UP_SHARE * whole and largest in (busiest, Activity.OTHER):
+        largest = busiest
+    cause = {Activity.SUBMIT: "by submitting", Activity.WAIT: "by the device"}.get(largest)
+    activity = "work outside SYCL" if largest is Activity.OTHER else ACTIVITIES[largest]
+    return (
+        f"The program is held up {cause or 'neither by submitting nor by the device'}: "
+        f"{activity} takes {share(seconds[largest], whole)} of {scope(profile)}."
+    )
+
+
 def problem(found: Problem) -> str:
-    runtime, *rest = found.detail or ("",)
-    return _GAPS[found.gap].format(runtime=runtime, rest=_listed(rest))
+    first, *rest = found.detail or ("",)
+    listed = {"rest": _listed(rest) or "none", "all": _listed(found.detail)}
+    return _GAPS[found.gap].format(first=first, **listed)
 
 
 def _nothing_submitted(profile: Profile) -> str:
     if profile.runtimes:
-        return f"The program submitted nothing, though it loaded {profile.runtimes[0]}."
-    return (
-        "The program submitted nothing: no process of it was seen to load libsycl. One that is "
-        "linked statically, or is started without LD_PRELOAD, as by sudo or ssh, cannot be seen."
-    )
+        return (
+            f"The program submitted nothing in {scope(profile)}; it loaded {profile.runtimes[0]}."
+        )
+    unseen = "The program submitted nothing that was seen: no watched process loaded libsycl."
+    if profile.status == _COMMAND_NOT_FOUND:
+        return f"{unseen} If it is linked to another major version, name that with --runtime."
+    return f"{unseen} A statically linked program cannot be seen."
 
 
 def notes(profile: Profile) -> list[str]:
     """What a reader must know before trusting the count."""
-    found = []
+    found = [f"The count may not be whole. {problem(each)}" for each in profile.omissions]
     if profile.signal and profile.sites:
         found.append(f"{profile.signal} ended the program. These are the calls that had returned.")
     elif profile.signal:
         found.append(f"{profile.signal} ended the program.")
     elif profile.status:
         found.append(f"The program ended with status {profile.status}.")
-    if profile.still_running:
-        found.append(
-            f"The count is not whole: {counted(profile.still_running, 'process')} outlived the "
-            "program, and later submissions are missing."
-        )
     if profile.stray_commands:
         found.append(
             f"The scheduler also took {counted(profile.stray_commands, 'command')} outside any "
@@ -156,59 +203,42 @@ def notes(profile: Profile) -> list[str]:
     return found
 
 
-def advice(item: Advice, profile: Profile) -> str:
-    places = list(dict.fromkeys(brief_origin(site.origin) for site in item.sites))
-    submissions = counted(item.count, "submission")
-    text = _CHANGES[item.change].format(places=_listed(places), submissions=submissions)
-    if item.change is Change.LAUNCH_DIRECTLY and not profile.has_direct_kernels:
-        text += " It needs runtime 2026.0 or later."
-    return text
+def advice(item: Advice) -> str:
+    return _CHANGES[item.change].format(
+        places=_listed(list(dict.fromkeys(map(brief, item.places)))) or "lines of a library",
+        submissions=counted(item.count, "submission"),
+        times=counted(item.count, "time"),
+    )
 
 
 def saving(item: Advice, profile: Profile) -> str:
-    if item.saving_seconds is None:
-        return "Saving not estimated."
-    part = share(item.saving_seconds, profile.seconds)
-    return f"Estimated saving: {units.seconds(item.saving_seconds)}, or {part} of the run."
+    seconds = item.seconds if item.saving_seconds is None else item.saving_seconds
+    worth = f"{units.seconds(seconds)}, or {share(seconds, profile.whole_seconds)}"
+    if item.change is Change.WAIT_LESS:
+        return f"Time waited: {worth}."
+    return (
+        f"Saving: less than {worth}."
+        if item.saving_seconds is None
+        else f"Estimated saving: {worth}."
+    )
 
 
 def basis(advised: Advised) -> str:
-    """Where the estimates come from."""
+    """Where the estimates come from, or that there is no advice."""
+    profile, sentences = advised.profile, []
     if not advised.advice:
-        return "No change that sycl-bench knows would save much of the time spent submitting."
-    source = "this run"
-    if advised.costs_device:
-        source += f" and in sycl-bench's own cases ({advised.costs_device})"
-    text = (
-        f"Savings are estimates of submission time alone, from costs measured on this machine in "
-        f"{source}. They may overlap."
-    )
-    if any(item.saving_seconds is None for item in advised.advice) and not advised.costs_error:
-        return f"{text} One that is missing needs a route that was not timed."
+        sentences.append(
+            f"No change that sycl-bench knows would save {LEAST_SHARE:.0%} of {scope(profile)}."
+        )
+    if any(item.saving_seconds for item in advised.advice):
+        cases = f" and in sycl-bench's own cases on {advised.costs_device}"
+        sentences.append(
+            "Savings are estimates of submission time alone, from costs measured in this run"
+            f"{cases if advised.costs_device else ''}. They may overlap."
+        )
     if advised.costs_error:
-        return f"{text} Timing the routes failed: {advised.costs_error}"
-    return text
-
-
-def first_launch_hint(profile: Profile) -> str:
-    if profile.stubbed or profile.tally.first_seconds < 0.1 * profile.seconds:
-        return ""
-    return "SYCL_CACHE_PERSISTENT=1 keeps compiled kernels from one run to the next."
-
-
-def cause(site: Site) -> str:
-    """With its share, where the site's submissions had several."""
-    if site.cause is None:
-        return ""
-    part, whole = site.by_cause[site.cause].count, site.tally.count
-    return site.cause if part == whole else f"{site.cause} ({100 * part // whole}%)"
-
-
-def python_line(origin: Origin) -> str | None:
-    if origin.python is None:
-        return None
-    file, line = origin.python
-    return f"{PurePath(file).name}:{line}"
+        sentences.append(f"Timing the routes failed: {advised.costs_error}")
+    return " ".join(sentences)
 
 
 def place(found: Place) -> str:
@@ -216,23 +246,26 @@ def place(found: Place) -> str:
     library = PurePath(found.library).name.partition(".cpython-")[0] or "unknown library"
     function = short_name(found.function)
     if found.file:
-        where = f"{PurePath(found.file).name}:{found.line}"
+        where = brief(found)
     else:
         where = f"line {found.line}" if found.line else f"{found.address:#x}"
     return f"{library}: {function} ({where})" if function else f"{library} ({where})"
 
 
-def whole_origin(origin: Origin) -> str:
-    outer = python_line(origin) or (place(origin.caller) if origin.caller else None)
-    return f"{outer} > {place(origin.place)}" if outer else place(origin.place)
-
-
-def brief_origin(origin: Origin) -> str:
+def brief(found: Place) -> str:
     """What the program's author would look for."""
-    own = origin.caller or origin.place
-    if line := python_line(origin):
-        return line
-    return f"{PurePath(own.file).name}:{own.line}" if own.file else place(own)
+    return f"{PurePath(found.file).name}:{found.line}" if found.file else place(found)
+
+
+def line(found: Place) -> str:
+    """Such as `solver.py:12 in step`."""
+    function = short_name(found.function) if found.library else found.function
+    return f"{brief(found)} in {function}" if found.file and function else brief(found)
+
+
+def whole_origin(origin: Origin) -> str:
+    """From the outside in."""
+    return " > ".join(map(line, filter(None, (origin.python, origin.caller, origin.place))))
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -88,15 +88,19 @@ def test_threads_are_counted_exactly_by_line_and_the_program_is_unchanged(
     assert at(found, "copy") == ("copy", DIRECT, None, 40)
     assert at(found, "group copy") == ("copy", SCHEDULED, "no fast path", 40)
     assert at(found, "accessor") == ("kernel", SCHEDULED, "accessor", 40)
-    assert [(each["line"], each["count"]) for each in found.waits] == [(line_named("wait"), 4)]
+    assert [(each["line"], each["count"]) for each in found.waits if each["on"] == "queue"] == [
+        (line_named("wait"), 4)
+    ]
+    assert {site["kernel"] for site in found.sites} == {"Group<2>", None}
+    assert found.counts["allocations"] == 5
     compiling = max(found.sites, key=lambda site: site["first_seconds"])
     assert compiling["function"] == "launch" and compiling["first_count"] >= 1
 
 
 def test_a_pending_host_task_is_named_and_an_unseen_cause_is_unknown(program, tmp_path):
-    found = profile(tmp_path, program("causes", 500), "--measure-costs")
+    found = profile(tmp_path, program("causes", 3000), "--measure-costs")
     assert at(found, "host task") == ("host task", SCHEDULED, "host task", 1)
-    assert at(found, "blocked") == ("kernel", (False, True), "pending host task", 500)
+    assert at(found, "blocked") == ("kernel", (False, True), "pending host task", 3000)
     assert at(found, "other context") == ("kernel", (False, True), "unknown", 1)
     # The program never took the faster route, so this estimate comes from timing our own cases.
     (advice,) = found.advice

@@ -12,8 +12,9 @@ from pathlib import Path
 from random import Random
 
 from sycl_bench.measure.options import Options
-from sycl_bench.measure.profile.environment import LOG_VARIABLE, prepare, with_stub_device
-from sycl_bench.measure.profile.log import Entry, read_logs
+from sycl_bench.measure.profile.environment import prepare, with_stub_device
+from sycl_bench.measure.profile.log import LOG_VARIABLE, Entry, parse_logs, snapshot
+from sycl_bench.measure.profile.program import Program
 from sycl_bench.native.module import COUNT_SPIRV
 from sycl_bench.report import units
 from sycl_bench.runtime.find import default_runtime
@@ -38,7 +39,7 @@ while key := sys.stdin.read(1):
 """
 
 
-class Program:
+class Looper:
     """One that answers each character with the seconds of one operation."""
 
     def __init__(self, process: "subprocess.Popen[bytes]") -> None:
@@ -59,19 +60,19 @@ class Program:
 @contextmanager
 def _environment(command: Sequence[str], options: Options) -> Iterator[Mapping[str, str]]:
     with tempfile.TemporaryDirectory() as folder:
-        watching = prepare(command[0], with_stub_device(options), Path(folder), print)
+        watching = prepare(Program(command), with_stub_device(options), Path(folder), print)
         yield {**watching.environment, "SYCL_CACHE_PERSISTENT": "1", "SYCL_CACHE_DIR": folder}
 
 
 @contextmanager
-def _pair(command: Sequence[str], watched: Mapping[str, str]) -> Iterator[list[Program]]:
+def _pair(command: Sequence[str], watched: Mapping[str, str]) -> Iterator[list[Looper]]:
     """The plain program, then the watched one."""
     with ExitStack() as stack:
         processes = [
             subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=variables)
             for variables in ({**watched, "LD_PRELOAD": ""}, watched)
         ]
-        yield [Program(stack.enter_context(process)) for process in processes]
+        yield [Looper(stack.enter_context(process)) for process in processes]
 
 
 def _time(
@@ -108,7 +109,7 @@ def _memory(command: Sequence[str]) -> None:
             for _ in range(_MANY_LAUNCHES // _LAUNCHES_IN_A_TURN):
                 program.turn("d")
         folder = Path(environment[LOG_VARIABLE])
-        records = [record for log in read_logs(folder) for record in log.records]
+        records = [record for log in parse_logs(snapshot(folder)) for record in log.records]
         counted = sum(record.count for record in records if record.entry is Entry.KERNEL)
         log_bytes = sum(path.stat().st_size for path in folder.glob("log-*"))
         print(

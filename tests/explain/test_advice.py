@@ -1,9 +1,14 @@
+from dataclasses import replace
+from functools import partial
+
 import pytest
 
-from sycl_bench.judge.advice import advise, kinds_to_time
-from sycl_bench.model.profile import Cause, Change, Kind
-from tests.saved_profiles import DIRECT, HANDLER, SCHEDULED, host_tasks, profile_of, site
+from sycl_bench.explain.advice import advise, kinds_to_time
+from sycl_bench.model.profile import Cause, Change, Kind, Origin, Place
+from tests import saved_profiles
+from tests.saved_profiles import DIRECT, HANDLER, SCHEDULED, host_tasks, site, waits
 
+profile_of = partial(saved_profiles.profile_of, seconds=0.04)
 COSTS = {
     (Kind.KERNEL, DIRECT): 2e-6,
     (Kind.KERNEL, HANDLER): 2.5e-6,
@@ -21,7 +26,7 @@ def savings(profile, costs=COSTS):
     ]
 
 
-def test_the_three_changes_that_save_most_come_in_order():
+def test_changes_come_in_the_order_of_their_savings():
     profile = profile_of(
         site(HANDLER, Cause.COMMAND_GROUP, 1000, 3, line=1),
         site(SCHEDULED, Cause.ACCESSOR, 1000, 8, line=2),
@@ -29,7 +34,7 @@ def test_the_three_changes_that_save_most_come_in_order():
         host_tasks(1000, 6, line=4),
     )
     expected = [(Change.DROP_HOST_TASKS, 6), (Change.USE_USM, 2.5), (Change.CALL_THE_QUEUE, 2)]
-    assert savings(profile) == expected
+    assert savings(profile) == [*expected, (Change.LAUNCH_DIRECTLY, 0.5)]
     assert kinds_to_time(profile) == {Kind.KERNEL, Kind.COPY}
 
 
@@ -66,3 +71,34 @@ def test_nothing_is_advised_for_unknown_causes_the_fastest_route_or_a_trifle():
         site(SCHEDULED, Cause.ACCESSOR, 1, 8),
     )
     assert savings(profile) == [] and kinds_to_time(profile) == set()
+
+
+def test_a_change_worth_under_a_hundredth_of_the_run_is_left_out():
+    slow = site(SCHEDULED, Cause.ACCESSOR, 1000, 8)
+    assert savings(profile_of(slow, seconds=0.24)) == [(Change.USE_USM, 2.5)]
+    assert savings(profile_of(slow, seconds=0.26)) == []
+
+
+@pytest.mark.parametrize("cause", [Cause.LOCAL_ACCESSOR, Cause.KERNEL_OBJECT, Cause.REDUCTION])
+def test_a_kernel_that_needs_its_handler_is_not_told_to_launch_without(cause):
+    assert savings(profile_of(site(HANDLER, cause, 10_000, 3))) == []
+
+
+@pytest.mark.parametrize(
+    "cause", [Cause.ACCESSOR, Cause.HOST_TASK, Cause.FILL, Cause.COMMAND_GROUP]
+)
+def test_an_installed_package_is_not_for_the_user_to_edit(cause):
+    torch = Place("/env/site-packages/torch/lib/libtorch_xpu.so", installed=True)
+    inside = Origin(torch, Place("", "train", "/src/train.py", 3))
+    assert savings(profile_of(replace(site(SCHEDULED, cause, 1000, 8), origin=inside))) == []
+
+
+def test_a_runtime_with_no_direct_path_is_the_advice():
+    profile = profile_of(site(HANDLER, Cause.COMMAND_GROUP, 1000, 3), has_direct_kernels=False)
+    assert savings(profile) == [(Change.NEWER_RUNTIME, None)] and kinds_to_time(profile) == set()
+
+
+@pytest.mark.parametrize(("count", "advised"), [(1000, [(Change.WAIT_LESS, None)]), (20, [])])
+def test_only_a_line_that_waits_in_every_iteration_is_reported(count, advised):
+    launches = site(DIRECT, None, 1000, 2)
+    assert savings(profile_of(launches, calls=(waits(launches.origin, count, 0.02),))) == advised

@@ -1,0 +1,33 @@
+"""`pytest --sycl-profile`. The profiler must be loaded at a process's start, so pytest restarts."""
+
+import sys
+
+import pytest
+
+from sycl_bench.errors import UsageError
+from sycl_bench.measure.options import Options
+from sycl_bench.measure.profile.log import LOG_VARIABLE
+from sycl_bench.measure.profile.program import Program, given_environment
+from sycl_bench.measure.progress import Progress
+from sycl_bench.workflows.profile import status_under_profiler
+
+
+def run_profiled(config: pytest.Config) -> int | None:
+    """The exit status of the session, or None if this process is the one to run it."""
+    if LOG_VARIABLE in given_environment():
+        return None
+    if capture := config.pluginmanager.getplugin("capturemanager"):
+        capture.stop_global_capturing()
+    # `pytest` and `python -m pytest` start with different module paths.
+    code = f"import sys; sys.path[:] = {sys.path!r}; import pytest; sys.exit(pytest.console_main())"
+    started = config.invocation_params
+    program = Program([sys.executable, "-c", code, *map(str, started.args)], folder=started.dir)
+    options = Options(
+        runtime=config.getoption("--sycl-runtime"),
+        device=config.getoption("--sycl-device"),
+        stubbed=config.getoption("--sycl-driver") == "stub",
+    )
+    try:
+        return status_under_profiler(program, options, Progress())
+    except UsageError as error:
+        raise pytest.UsageError(str(error)) from error
