@@ -36,7 +36,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 @pytest.fixture(scope="session")
 def measured(request: pytest.FixtureRequest) -> Run:
-    """All selected cases at once, since only interleaved rows can be compared."""
+    """Measure all selected rows together, since only interleaved rows can be compared."""
     config = request.config
     asked = request_of(config)
     offered = asked.expansion().rows
@@ -58,7 +58,7 @@ def measured(request: pytest.FixtureRequest) -> Run:
 
 
 def pytest_sessionfinish(session: pytest.Session) -> None:
-    """What was measured before Ctrl-C is reported, but the session has not passed."""
+    """After Ctrl-C, report what was measured, but do not let the session pass."""
     if MEASURED in session.config.stash and session.config.stash[MEASURED].interrupted:
         session.exitstatus = pytest.ExitCode.INTERRUPTED
 

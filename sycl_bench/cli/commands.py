@@ -12,17 +12,18 @@ class Purpose(StrEnum):
 
 @dataclass(frozen=True)
 class Command:
-    module: str
-    """A module of this package whose `command` is a function or a Typer group."""
+    """Its code is `command`, a function or a Typer group, in the module of its name."""
+
     purpose: Purpose
     summary: str
     examples: tuple[str, ...]
     """What follows `sycl-bench` and the command's name."""
+    module: str | None = None
+    """The module, if it has another name."""
 
 
 COMMANDS = {
     "run": Command(
-        "run",
         Purpose.MEASURE,
         "Measure what a submission costs by each route.",
         (
@@ -32,31 +33,27 @@ COMMANDS = {
         ),
     ),
     "list": Command(
-        "list_cases",
         Purpose.MEASURE,
         "Show the rows that run would measure, and their axes.",
         ("--config full", "--only 'kernel[no_handler=on,*'"),
+        module="list_cases",
     ),
     "profile": Command(
-        "profile",
         Purpose.MEASURE,
         "Show which submissions of any program miss the fast path.",
         ("-- python solver.py", "-o profile.html -- ./solver 1024", "--driver stub -- ./solver"),
     ),
     "tune": Command(
-        "tune",
         Purpose.MEASURE,
         "Find the cheapest way to submit a case.",
         ("--case pipeline --budget 60 -o winner.toml",),
     ),
     "trace": Command(
-        "trace",
         Purpose.MEASURE,
         "Write a batch of each row as a Chrome trace.",
         ("--flag in_order=on -o trace.json",),
     ),
     "gate": Command(
-        "gate",
         Purpose.JUDGE,
         "Fail if head is slower than base.",
         (
@@ -68,7 +65,6 @@ COMMANDS = {
         ),
     ),
     "sweep": Command(
-        "sweep",
         Purpose.JUDGE,
         "Find the runtime at which each row changed.",
         (
@@ -77,37 +73,31 @@ COMMANDS = {
         ),
     ),
     "compare": Command(
-        "compare",
         Purpose.JUDGE,
         "Compare two saved runs, or one run by a flag.",
         ("base.json head.json --format markdown", "0001 0002", "run.json --by no_handler"),
     ),
     "history": Command(
-        "history",
         Purpose.JUDGE,
         "Find the runs at which each benchmark changed.",
         ("nightly/ --only '*SubmitKernel*'",),
     ),
     "report": Command(
-        "report",
         Purpose.JUDGE,
         "Write an HTML page of a run, a pair or a history.",
         ("run.json -o run.html", "base.json head.json -o change.html"),
     ),
     "doctor": Command(
-        "doctor",
         Purpose.SET_UP,
         "Check what is installed, and say how to fix it.",
         ("", "--device level_zero:gpu --driver stub"),
     ),
     "export": Command(
-        "export",
         Purpose.SET_UP,
         "Export a numba-dpex kernel as SPIR-V.",
         ("kernels.py scale --arg 'float32[:]' --arg float32 -o scale.spv",),
     ),
     "cache": Command(
-        "cache",
         Purpose.SET_UP,
         "List, fill or clear the cache of builds and runtimes.",
         ("list", "add 2026.0.0", "clear"),

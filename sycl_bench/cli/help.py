@@ -32,7 +32,7 @@ def option(
     offered: Callable[[], Iterable[str]] | None = None,
     **settings: Any,
 ) -> Any:
-    """A shell completes the value from `offered`. Where none of that fits, it offers files."""
+    """An option in a group. Shell completion offers `offered`, or files if none matches."""
     if offered:
         settings["autocompletion"] = lambda: list(offered())
     return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, **settings)
@@ -45,10 +45,19 @@ def examples(command: str, lines: Sequence[str]) -> str:
 
 
 # The classes of the context and the formatter are not public in every release of typer.
-class GroupedOptions(TyperCommand):
+class _UnindentedEpilog:
+    epilog: str | None
+
+    def format_epilog(self, ctx: Any, formatter: Any) -> None:
+        if self.epilog:
+            formatter.write_paragraph()
+            formatter.write_text(self.epilog)
+
+
+class GroupedOptions(_UnindentedEpilog, TyperCommand):
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
-        arguments = (each for each in self.params if each.param_type_name == "argument")
-        return ["[OPTIONS]", *(each.metavar or "" for each in arguments)]
+        arguments = (param for param in self.params if param.param_type_name == "argument")
+        return ["[OPTIONS]", *(argument.metavar or "" for argument in arguments)]
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         groups: dict[str, list[tuple[str, str]]] = {
@@ -66,30 +75,18 @@ class GroupedOptions(TyperCommand):
                 with formatter.section(title):
                     formatter.write_dl(records)
 
-    def format_epilog(self, ctx: Any, formatter: Any) -> None:
-        _write_epilog(self.epilog, formatter)
 
-
-class WithExamples(TyperGroup):
-    def format_epilog(self, ctx: Any, formatter: Any) -> None:
-        _write_epilog(self.epilog, formatter)
-
+class WithExamples(_UnindentedEpilog, TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        """Each with its whole description, which typer would cut off."""
+        """List subcommands with their whole descriptions, which typer would truncate."""
         with formatter.section("Commands"):
-            formatter.write_dl([(name, each.help or "") for name, each in self.commands.items()])
+            formatter.write_dl([(name, sub.help or "") for name, sub in self.commands.items()])
 
 
 class GroupedCommands(WithExamples):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, COMMANDS))
         for purpose in Purpose:
-            chosen = ((name, each) for name, each in COMMANDS.items() if each.purpose is purpose)
+            names = (name for name in COMMANDS if COMMANDS[name].purpose is purpose)
             with formatter.section(purpose):
-                formatter.write_dl([(name.ljust(width), each.summary) for name, each in chosen])
-
-
-def _write_epilog(epilog: str | None, formatter: Any) -> None:
-    if epilog:
-        formatter.write_paragraph()
-        formatter.write_text(epilog)
+                formatter.write_dl([(name.ljust(width), COMMANDS[name].summary) for name in names])

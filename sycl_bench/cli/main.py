@@ -1,7 +1,7 @@
 """The `sycl-bench` command, and the one place that turns its outcome into an exit status.
 
-Status 1 says that head is worse, so only a command's own `typer.Exit` may give it. Python, typer
-and rich each use 1 for troubles of their own, and all of those become 2 here.
+Status 1 means that head is worse, so only a command's own `typer.Exit` may give it. Python, typer
+and rich use 1 for their own errors, which all become 2 here.
 """
 
 import atexit
@@ -17,7 +17,7 @@ from sycl_bench.errors import Exit, UsageError, cause_of
 from sycl_bench.text import printable_lines
 
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
-"""At Python's own 700, collecting takes a tenth of a short command and finds next to nothing."""
+"""At the default of 700, garbage collection takes a tenth of a short command, for little gain."""
 
 
 def main() -> None:
@@ -30,7 +30,7 @@ def main() -> None:
         _flush(sys.stdout)
         _flush(sys.stderr)
     atexit.register(signals.ignore_signals)  # the last one registered runs first
-    gc.freeze()  # spares the collections at exit
+    gc.freeze()  # skips garbage collection at exit
     sys.exit(status)
 
 
@@ -40,7 +40,7 @@ def _run_and_report() -> int:
     if sys.stdout is None and sys.argv[1:2] == ["profile"]:  # the output is the program's affair
         sys.stdout = open(os.devnull, "w")  # noqa: PTH123, SIM115
     if sys.stdout is None:
-        _say("sycl-bench: standard output is closed; send it to /dev/null to discard it")
+        _print_error("sycl-bench: standard output is closed; send it to /dev/null to discard it")
         return Exit.USAGE
 
     failure: BaseException | None = None
@@ -49,15 +49,15 @@ def _run_and_report() -> int:
     except (Exception, SystemExit) as error:
         status, failure = Exit.USAGE, error
 
-    unwritten = _flush(sys.stdout)
+    write_error = _flush(sys.stdout)
     if signals.was_interrupted() and not isinstance(failure, UsageError):
-        # Any other failure follows from the signal, as when the terminal is gone.
+        # Treat other errors as effects of the signal, such as a closed terminal.
         raise KeyboardInterrupt
-    if failure and not (unwritten and isinstance(failure, OSError)):
-        _say(_describe(failure))
-    if unwritten and not isinstance(unwritten, BrokenPipeError):
-        _say(f"sycl-bench: cannot write to standard output: {cause_of(unwritten)}")
-    if _flush(sys.stderr) or unwritten:
+    if failure and not (write_error and isinstance(failure, OSError)):
+        _print_error(_describe(failure))
+    if write_error and not isinstance(write_error, BrokenPipeError):
+        _print_error(f"sycl-bench: cannot write to standard output: {cause_of(write_error)}")
+    if _flush(sys.stderr) or write_error:
         return Exit.USAGE
     return status
 
@@ -77,8 +77,8 @@ def _run_command() -> int:
 
 
 def _describe(error: BaseException) -> str:
-    """Empty for a closed pipe, since `| head` is no reason for a message."""
-    if isinstance(error, SystemExit) and error.__context__:  # typer's and rich's answer to EPIPE
+    """The message for an error. A closed pipe, as with `| head`, gets none."""
+    if isinstance(error, SystemExit) and error.__context__:  # how typer and rich report EPIPE
         error = error.__context__
     if isinstance(error, BrokenPipeError):
         return ""
@@ -100,14 +100,14 @@ def _describe(error: BaseException) -> str:
     return f"sycl-bench: unexpected {type(error).__name__}: {error} (PYTHONDEVMODE=1 shows where)"
 
 
-def _say(message: str) -> None:
+def _print_error(message: str) -> None:
     if message:
         with suppress(OSError):
             print(printable_lines(message), file=sys.stderr)
 
 
 def _flush(stream: TextIO) -> OSError | None:
-    """What cannot be written is discarded, or Python would try again at exit and end with 120."""
+    """On failure, discard the output, or Python would retry at exit and return status 120."""
     try:
         stream.flush()
     except OSError as error:

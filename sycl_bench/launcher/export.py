@@ -130,6 +130,8 @@ def _numba_cause(message: str) -> str:
     message = _ARRAY_TYPE.sub(lambda found: f"{found[1]}[{','.join(':' * int(found[2]))}]", message)
     if found := re.search(r"(cannot index \S+ with \d+ indices)", message):
         return f"{found[1]}; give each --arg one colon for each dimension of its array"
+    if "arg mismatch: i64 addrspace(1)* != i64*" in message:
+        return "numba-dpex cannot compile a slice of an array; does an --arg have too many colons?"
     if found := re.search(r"for signature:\s+>>> (.*)", message):
         return f"numba-dpex has no {found[1]}; check the type of each --arg"
     lines = (line for line in message.splitlines() if line and not line.startswith("Failed in "))

@@ -10,8 +10,7 @@ import numpy as np
 from sycl_bench.launcher.local import Local
 from sycl_bench.native.module import COUNT_ENTRY, COUNT_SPIRV
 from sycl_bench.protocol.batches import Batch, Options, Prepared, Watch
-from sycl_bench.providers.counting import Counter
-from sycl_bench.providers.python import Call, Session, expect, time_calls
+from sycl_bench.providers.python import Call, LaunchCounter, Session, expect_count, time_calls
 
 _COPIED_BYTES = 64
 
@@ -20,7 +19,7 @@ def prepare(session: Session, options: Options, _libraries: list[str]) -> Prepar
     queue, method = session.queue(options), options["call"]
     if method == "memcpy_async":
         return _copies(session, queue, options["batch"])
-    counter = Counter(session)
+    counter = LaunchCounter(session)
     submit = queue.submit if method == "submit" else queue.submit_async
     kernel = load_kernel(queue, COUNT_SPIRV.read_bytes(), COUNT_ENTRY)
     launch = partial(submit, kernel, as_dpctl(counter.arguments), [1], [1])
@@ -49,8 +48,8 @@ def _as_dpctl(value: Any) -> Any:
     return value
 
 
-def _copies(session: Session, queue: Any, most: int) -> Prepared:
-    source, *targets = (session.device_memory(_COPIED_BYTES) for _ in range(most + 1))
+def _copies(session: Session, queue: Any, batch_size: int) -> Prepared:
+    source, *targets = (session.device_memory(_COPIED_BYTES) for _ in range(batch_size + 1))
     source.memset(1)
     calls = [partial(queue.memcpy_async, target, source, _COPIED_BYTES) for target in targets]
 
@@ -59,16 +58,16 @@ def _copies(session: Session, queue: Any, most: int) -> Prepared:
             target.memset(0)
         batch = time_calls(calls[:count], queue.wait, watch)
         arrived = sum(bool(target.copy_to_host().all()) for target in targets[:count])
-        expect("copies arrived", arrived, count)
+        expect_count("copies arrived", arrived, count)
         return batch
 
     return run
 
 
-def _barriers(queue: Any, counter: Counter, launch: Call) -> Prepared:
+def _barriers(queue: Any, counter: LaunchCounter, launch: Call) -> Prepared:
     def run(count: int, watch: Watch) -> Batch:
         batch = time_calls([queue.submit_barrier] * count, queue.wait, watch)
-        # A barrier leaves nothing to count. Off the clock, one more must cover a launch.
+        # Barriers cannot be counted, so check, untimed, that one waits for an earlier launch.
         counter.time([launch], 1, lambda: queue.submit_barrier().wait(), Watch())
         return batch
 

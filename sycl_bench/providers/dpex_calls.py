@@ -9,13 +9,13 @@ import numba_dpex as dpex
 from numba_dpex import kernel_api
 
 from sycl_bench.protocol.batches import Batch, Options, Prepared, Watch
-from sycl_bench.providers.python import Session, expect, time_calls
+from sycl_bench.providers.python import Session, expect_count, time_calls
 
 ADD_ELEMENTS = 64
 
 
-def _count(item: Any, tally: Any) -> None:
-    kernel_api.AtomicRef(tally, index=0).fetch_add(dpnp.int32(1))
+def _count(item: Any, counter: Any) -> None:
+    kernel_api.AtomicRef(counter, index=0).fetch_add(dpnp.int32(1))
 
 
 def _add(item: Any, a: Any, b: Any, c: Any) -> None:
@@ -47,7 +47,7 @@ def prepare(session: Session, options: Options, _libraries: list[str]) -> Prepar
 
     def run(count: int, watch: Watch) -> Batch:
         arrays[-1][:] = 0
-        # Every batch ends in a wait: the two calls deadlock if they meet on an in-order queue.
+        # Every batch ends in a wait: mixing the two calls on an in-order queue deadlocks.
         if options["caller"] == "dpjit":
             whole_loop = partial(_LOOPS[options["call"]], kernel, index_space, count, arrays)
             batch = replace(time_calls([whole_loop], queue.wait, watch), submissions=count)
@@ -55,9 +55,9 @@ def prepare(session: Session, options: Options, _libraries: list[str]) -> Prepar
             batch = time_calls([launch] * count, queue.wait, watch)
         result = dpnp.asnumpy(arrays[-1])
         if adding:
-            expect("sums are right", int((result == 2).sum()), size)
+            expect_count("sums are right", int((result == 2).sum()), size)
         else:
-            expect("launches ran", int(result[0]), count)
+            expect_count("launches ran", int(result[0]), count)
         return batch
 
     return run

@@ -7,14 +7,14 @@ import numpy as np
 from dpctl.utils import SequentialOrderManager
 
 from sycl_bench.protocol.batches import Batch, Options, Prepared, Watch
-from sycl_bench.providers.python import Session, expect, time_calls
+from sycl_bench.providers.python import Session, expect_count, time_calls
 
 
 def prepare(session: Session, options: Options, _libraries: list[str]) -> Prepared:
     queue, chained = session.queue(options), options["operation"] == "chain"
     one = dpnp.ones(1, dtype="int32", sycl_queue=queue)
     sums = dpnp.zeros(options["batch"] + 1, dtype="int32", sycl_queue=queue)
-    # Each call has an element of its own to write, so that each is verified.
+    # Each call writes its own element, so that every call is verified.
     slots = [sums[index : index + 1] for index in range(sums.size)]
     calls = [
         partial(dpnp.add, slots[index if chained else 0], one, out=slot)
@@ -30,7 +30,7 @@ def prepare(session: Session, options: Options, _libraries: list[str]) -> Prepar
         wait()
         batch = time_calls(calls[:count], wait, watch)
         wanted = np.arange(1, count + 1) if chained else 1
-        expect("sums are right", int(np.sum(sums.asnumpy()[1 : count + 1] == wanted)), count)
+        expect_count("sums are right", int(np.sum(sums.asnumpy()[1 : count + 1] == wanted)), count)
         return batch
 
     return run

@@ -5,17 +5,16 @@ from functools import partial
 from sycl_bench.launcher.kernel import Kernel
 from sycl_bench.native.module import COUNT_ENTRY, COUNT_SPIRV
 from sycl_bench.protocol.batches import Options, Prepared
-from sycl_bench.providers.counting import Counter
-from sycl_bench.providers.python import Call, Session
+from sycl_bench.providers.python import Call, LaunchCounter, Session
 
 
 def prepare(session: Session, options: Options, _libraries: list[str]) -> Prepared:
     queue, kernel = session.queue(options), Kernel.from_spirv(COUNT_SPIRV, COUNT_ENTRY)
     if options["call"] == "prepare":
-        counter = Counter(session, options)
+        counter = LaunchCounter(session, options)
         launch: Call = partial(kernel.prepare(queue, 1, 1), counter.arguments[0], 1)
     else:
-        counter, direct, events = Counter(session), options["no_handler"], options["events"]
+        counter, direct, events = LaunchCounter(session), options["no_handler"], options["events"]
         launch = kernel.bind(
             queue, counter.arguments, (1,), (1,), direct, events=events, unordered=True
         )

@@ -15,7 +15,7 @@ Words = NDArray[np.uint32]
 
 def prepare(session: Core, options: Options, libraries: list[str]) -> Prepared:
     source, target = _host_arrays(session, options["host_elements"])
-    expected = _answer(session, options["host_elements"], options["duration"])
+    expected = _expected_output(session, options["host_elements"], options["duration"])
     addresses = {"input": source.ctypes.data, "output": target.ctypes.data}
     loop = session.prepare(libraries[0], {**options, **addresses})
 
@@ -45,7 +45,7 @@ def _host_arrays(session: Core, size: int) -> tuple[Words, Words]:
 
 
 @cache
-def _answer(session: Core, size: int, steps: int) -> Words:
+def _expected_output(session: Core, size: int, steps: int) -> Words:
     """What kernels/transform.hpp computes."""
     values = _host_arrays(session, size)[0].copy()
     for _ in range(steps):

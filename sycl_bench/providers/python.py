@@ -1,4 +1,4 @@
-"""What the Python front ends share: a dpctl device, and the loop that times their calls."""
+"""What the Python front ends share: a dpctl device, a launch counter and the timing loop."""
 
 import threading
 import time
@@ -7,6 +7,7 @@ from typing import Any
 
 import dpctl
 import dpctl.memory
+import numpy as np
 
 from sycl_bench.protocol.batches import Batch, Device, Fault, Options, Span, Watch
 from sycl_bench.protocol.messages import Open
@@ -24,7 +25,7 @@ class Session:
         )
 
     def queue(self, options: Options) -> Any:
-        """Rows share queues, since numba-dpex compiles again for each. Every batch waits."""
+        """Rows share queues, since numba-dpex recompiles for each. Every batch drains them."""
         wanted = {"in_order": options.get("in_order"), "enable_profiling": options.get("profiling")}
         properties = tuple(name for name, on in wanted.items() if on)
         if properties not in self._queues:
@@ -35,12 +36,27 @@ class Session:
         self.queue({"in_order": True})._submit_keep_args_alive((), []).wait()
 
     def device_memory(self, size_bytes: int, row: Options | None = None) -> Any:
-        """On the queue of `row`, or else on an in-order one."""
+        """Allocated on the queue of `row`, or else on an in-order one."""
         return dpctl.memory.MemoryUSMDevice(size_bytes, queue=self.queue(row or {"in_order": True}))
 
 
+class LaunchCounter:
+    """The arguments of the counting kernel, which adds one to a device counter."""
+
+    def __init__(self, session: Session, row: Options | None = None) -> None:
+        self._memory = session.device_memory(8, row)
+        self.arguments = [self._memory, np.uint32(1)]
+
+    def time(self, calls: Sequence[Call], launches: int, wait: Call, watch: Watch) -> Batch:
+        """Time `calls`, and fail unless `launches` kernels have run when `wait` returns."""
+        self._memory.memset(0)
+        batch = time_calls(calls, wait, watch)
+        expect_count("launches ran", int(self._memory.copy_to_host().view(np.uint32)[0]), launches)
+        return batch
+
+
 def time_calls(calls: Sequence[Call], wait: Call, watch: Watch) -> Batch:
-    """The loop is Python's, because that is what these libraries' users pay."""
+    """Time the calls from a Python loop, since users of these libraries pay for one too."""
     if watch.spans is not None:
         calls, events = _traced(calls)
     if watch.observe:
@@ -56,11 +72,11 @@ def time_calls(calls: Sequence[Call], wait: Call, watch: Watch) -> Batch:
         wait()
     batch = Batch(len(calls), submitted - began, time.perf_counter() - began)
     if watch.spans is not None:
-        watch.spans.extend(_span(*each) for each in events)
+        watch.spans.extend(_span(*record) for record in events)
     return batch
 
 
-def expect(what: str, done: int, asked: int) -> None:
+def expect_count(what: str, done: int, asked: int) -> None:
     if done != asked:
         raise Fault("wrong-result", f"{done} of {asked} {what}")
 

@@ -1,7 +1,7 @@
 """A user's own kernel, from C++, our launcher or dpctl.
 
 Its launches cannot be counted. Instead each batch starts from the same arrays, and must leave them
-as the plainest route does: a handler on an in-order queue.
+as the reference route does: a handler on an in-order queue.
 """
 
 import ctypes
@@ -21,8 +21,8 @@ from sycl_bench.model import PLAIN_HANDLER
 from sycl_bench.native.binding import Core
 from sycl_bench.protocol.batches import Batch, Fault, Options, Prepared, Watch
 
-_shared: dict[str, tuple[list[Any], dict[Hashable, list[NDArray[Any]]]]] = {}
-"""A kernel's arguments and reference results serve all its rows, since one runs at a time."""
+_by_kernel: dict[str, tuple[list[Any], dict[Hashable, list[NDArray[Any]]]]] = {}
+"""Each kernel's arguments and reference results. Its rows share them, as one runs at a time."""
 
 
 class _NativeMemory:
@@ -42,13 +42,13 @@ class _NativeMemory:
 
 
 def prepare(session: Any, options: Options, libraries: list[str]) -> Prepared:
-    if options["case"] not in _shared:
-        _shared[options["case"]] = [_argument(session, value) for value in options["values"]], {}
-    arguments, known_references = _shared[options["case"]]
+    if options["case"] not in _by_kernel:
+        _by_kernel[options["case"]] = [_argument(session, value) for value in options["values"]], {}
+    arguments, known_references = _by_kernel[options["case"]]
     pairs = zip(options["values"], arguments, strict=True)
     arrays = [(value, memory) for value, memory in pairs if value["shape"] and not value["local"]]
     front_end = _from_cpp if options["front_end"] == "native" else _from_python
-    loop, plain = (
+    loop, reference_loop = (
         front_end(session, chosen, libraries, arguments)
         for chosen in (options, {**options, **PLAIN_HANDLER})
     )
@@ -62,14 +62,14 @@ def prepare(session: Any, options: Options, libraries: list[str]) -> Prepared:
     def run(count: int, watch: Watch) -> Batch:
         work = (count, str(options["group"]))  # a reduction's result depends on its work-groups
         if work not in known_references:
-            known_references[work] = from_fresh_arrays(plain, count, Watch())[1]
+            known_references[work] = from_fresh_arrays(reference_loop, count, Watch())[1]
         references = known_references[work]
         batch, results = from_fresh_arrays(loop, count, watch)
         for number, ((value, _), result) in enumerate(zip(arrays, results, strict=True), 1):
             stated = value["expect"] is not None
             wanted = _filled(value, value["expect"]) if stated else references[number - 1]
             if value["check"] and not np.array_equal(result, wanted, equal_nan=True):
-                source = f"expect = {value['expect']}" if stated else "the same launches in order"
+                source = f"expect = {value['expect']}" if stated else "an in-order handler's result"
                 raise Fault("wrong-result", f"array {number} differs from {source}")
         return batch
 
@@ -108,7 +108,7 @@ def _from_cpp(
 
 
 def _from_python(session: Any, options: Options, _: list[str], values: Sequence[Any]) -> Prepared:
-    # Not at the top: a native worker must never load dpctl, which brings its own libsycl.
+    # Imported late: a native worker must never load dpctl, which brings its own libsycl.
     from sycl_bench.launcher.kernel import Kernel
     from sycl_bench.providers.dpctl_calls import as_dpctl, load_kernel
     from sycl_bench.providers.python import Call, time_calls

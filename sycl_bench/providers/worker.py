@@ -1,7 +1,7 @@
 """The worker of every row that needs Python. It answers the requests of `protocol.messages`.
 
 It uses the standard library alone, so that it starts fast, also under valgrind and in
-numba-dpex's old environment. native/worker/main.cpp is its twin for rows that are C++ alone.
+numba-dpex's old environment. native/worker/main.cpp does the same for pure C++ rows.
 """
 
 import ctypes
@@ -60,7 +60,7 @@ class Worker:
         return device
 
     def refused_calls(self) -> str:
-        """What the stub driver could not do since it was last asked."""
+        """The unsupported calls that the stub driver has received since the last check."""
         return self._unsupported_calls().decode() if self._unsupported_calls else ""
 
     def inspect(self, request: messages.Inspect) -> messages.Loaded:
@@ -145,11 +145,11 @@ def serve(descriptor: int) -> None:
             except Fault as fault:
                 reply = messages.Failed(fault.status, str(fault))
             except Exception as error:
-                # The runtime's own errors are never an OSError: that is a file or a library.
+                # An OSError comes from a missing file or library, never from the runtime.
                 status = Fault.UNUSABLE if isinstance(error, OSError) else "crashed"
                 message = textwrap.shorten(f"{type(error).__name__}: {error}", 500)
                 reply = messages.Failed(status, message)
-            if calls := worker.refused_calls():  # even if the runtime went on without them
+            if calls := worker.refused_calls():  # even if the runtime ignored the errors
                 reply = messages.Failed("crashed", f"{STUB_REFUSAL} {calls}")
             channel.sendall(messages.as_json(reply))
 

@@ -16,7 +16,7 @@ from sycl_bench.workflows.tune import Confirmation, Tuning
 class TuningReport:
     tuning: Tuning
     run: Run
-    """For what the candidates ran on, and those that failed or were skipped."""
+    """The system that was measured, and the candidates that failed or were skipped."""
     objective: str
     whole_job: bool
     """Whether a cost is for a whole job, and not for one submission."""
@@ -72,18 +72,18 @@ def _against_plain(found: Confirmation) -> str:
 def _result(report: TuningReport) -> Iterator[str]:
     tuning, best = report.tuning, report.tuning.best
     if best is None:
-        cause = "beat the plain handler" if tuning.beaten else "gave a figure"
+        cause = "beat the plain handler" if tuning.beaten else "could be measured"
         yield f"No winner: none of the {tuning.candidates} candidates {cause}."
         return
     yield f"Best of {tuning.candidates} candidates by {report.objective} time:"
     yield f"  {best.row.name}"
     if best.seconds is not None:
-        work = "for the whole job" if report.whole_job else "a submission"
+        work = "for the whole job" if report.whole_job else "per submission"
         yield f"  {units.seconds(best.seconds)} {work}"
     if best.row == tuning.plain:
-        yield "That is the plain handler."
+        yield "That is the plain handler, the baseline of the search."
     elif tuning.plain and best.ratio:
-        verdict = "Confirmed" if best.is_clear_win else "Not confirmed: it was no clear gain"
+        verdict = "Confirmed" if best.is_clear_win else "Not confirmed: no clear gain"
         yield f"{verdict} on fresh processes, at {_against_plain(best)}:"
         yield f"  {tuning.plain.name}"
     else:
@@ -95,5 +95,5 @@ def _result(report: TuningReport) -> Iterator[str]:
 
 def _beaten(report: TuningReport) -> Iterator[str]:
     if beaten := report.tuning.beaten:
-        yield f"The leader of the search lost on fresh processes, at {_against_plain(beaten)}:"
+        yield f"The search's best candidate lost on fresh processes, at {_against_plain(beaten)}:"
         yield f"  {beaten.row.name}"

@@ -117,6 +117,13 @@ def test_an_error_of_export_begins_with_its_cause(tmp_path, arguments, cause):
     assert not (tmp_path / "k.spv").exists()
 
 
+@needs_numba_dpex
+def test_more_dimensions_than_a_kernel_reads_get_a_warning(tmp_path):
+    arguments = (*["--arg=int32[:]"] * 3, "--dimensions=2", "-o", tmp_path / "add.spv")
+    done = cli("export", ROOT / "examples/add.py", "add", *arguments)
+    assert "repeats work" in done.stderr and "over a 2-D range" in done.stdout
+
+
 @pytest.mark.parametrize(
     ("text", "said"), [("local:int32", "an array may have local:"), ("flaot32[:]", "float32")]
 )
