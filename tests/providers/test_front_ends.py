@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pytest
@@ -67,7 +68,7 @@ def test_a_front_end_notices_launches_that_never_ran(tmp_path, arguments):
 def test_the_ladder_climbs_from_the_floor_to_numba_dpex():
     only = ("--param=caller=python", "--param=batch=10")
     lines = cli("run", *BRIEF, "--config", ROOT / "configs/python.toml", *only).stdout.splitlines()
-    rungs = [line.split()[0] for line in lines if line.endswith("x")]
+    rungs = [line.split()[0] for line in lines if re.search(r"\.\d\dx\b", line)]
     assert set(rungs) == {"floor", "kernel", "launcher", "dpctl", "dpnp", "numba-dpex"}
     assert max(map(len, lines)) <= 100
 
