@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <link.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -29,19 +30,36 @@ std::vector<bool> used_pages(std::uintptr_t begin, std::size_t pages) {
   return used;
 }
 
+// The kernel copies a page on the first write. Since Linux 5.14 it can do many in one call.
+void copy_pages(char *begin, std::size_t pages) {
+  constexpr int populate_write = 23;
+  if (madvise(begin, pages * page_bytes, populate_write))
+    for (volatile char *byte = begin; pages--; byte += page_bytes)
+      *byte = *byte;
+}
+
 bool copy_segment(std::uintptr_t begin, std::uintptr_t end) {
   begin -= begin % page_bytes;
   const auto used = used_pages(begin, (end - begin + page_bytes - 1) / page_bytes);
   char *const code = reinterpret_cast<char *>(begin);
   if (mprotect(code, end - begin, PROT_READ | PROT_WRITE | PROT_EXEC))
     return false;
-  for (std::size_t page = 0; page < used.size(); ++page)
-    if (volatile char *byte = code + page * page_bytes; used[page])
-      *byte = *byte; // The kernel copies the page on the first write.
+  for (auto first = used.begin(); (first = std::find(first, used.end(), true)) != used.end();) {
+    const auto last = std::find(first, used.end(), false);
+    copy_pages(code + (first - used.begin()) * page_bytes, last - first);
+    first = last;
+  }
   return !mprotect(code, end - begin, PROT_READ | PROT_EXEC);
 }
 
+// These are the same files on every side, and a third of the pages.
+bool is_of_system(const char *path) {
+  return !fnmatch("?(/usr)/lib*/@(ld-linux*|libc|libm|libgcc_s|libstdc++).so*", path, FNM_EXTMATCH);
+}
+
 int copy_library(dl_phdr_info *library, std::size_t, void *) {
+  if (is_of_system(library->dlpi_name))
+    return 0;
   const auto is_copied = [&](const ElfW(Phdr) &segment) {
     const std::uintptr_t begin = library->dlpi_addr + segment.p_vaddr;
     const bool is_code = segment.p_type == PT_LOAD && segment.p_flags == (PF_R | PF_X);

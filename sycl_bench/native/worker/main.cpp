@@ -15,6 +15,7 @@
 #include <fstream>
 #include <functional>
 #include <glob.h>
+#include <random>
 #include <sched.h>
 #include <set>
 #include <sys/prctl.h>
@@ -171,6 +172,11 @@ Json copy_code(Words &words) {
 Json turn(Words &words) {
   const std::string row = words.text();
   const std::size_t count = words.number(), warm_ups = words.number(), batches = words.number();
+  // Where the stack lies within its page moves a launch by about 0.5%. Shifting it for each turn
+  // averages that out within the process, whatever the size of this side's environment.
+  static std::minstd_rand random(std::random_device{}());
+  void *gap = alloca(1 + random() % 4096);
+  __asm__ volatile("" : : "r"(gap) : "memory");
   return run(row, count, warm_ups, batches);
 }
 
