@@ -13,6 +13,7 @@ from sycl_bench.model import Route
 from sycl_bench.native.module import SOURCES, Module, counting_module, shim
 from sycl_bench.protocol.batches import Device
 from sycl_bench.runtime.environment import SELECTOR, joined
+from sycl_bench.runtime.file_facts import matches
 from sycl_bench.runtime.find import Runtime
 
 _SOURCES = SOURCES / "level_zero"
@@ -74,9 +75,7 @@ def _adapter_calls(lib: Path) -> list[str]:
     if not adapters:
         raise UsageError(f"{lib} holds no Level Zero adapter, so there is nothing to run the stub")
     libraries = [*adapters, *lib.glob("libumf.so")]
-    return sorted(
-        {name.decode() for path in libraries for name in _CALL.findall(path.read_bytes())}
-    )
+    return sorted({name for path in libraries for name in matches(_CALL.pattern, path)})
 
 
 def _listed(names: Iterable[str]) -> str:

@@ -4,12 +4,10 @@ The dynamic linker and the drivers' loaders all pass over what they cannot use w
 a gate would then compare base with itself.
 """
 
-import hashlib
 import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache
 from pathlib import Path
 
 from sycl_bench.backends.backend import Backend
@@ -22,6 +20,7 @@ from sycl_bench.measure.workers import START_SECONDS
 from sycl_bench.model import Library
 from sycl_bench.native.cxxflags import PREVIEW, CxxFlags
 from sycl_bench.protocol.messages import Inspect
+from sycl_bench.runtime.file_facts import sha256
 from sycl_bench.runtime.find import Runtime
 from sycl_bench.runtime.spaces import without_space
 
@@ -172,14 +171,3 @@ def _by_stem(paths: Iterable[Path]) -> dict[str, list[Path]]:
 
 def _stem(path: Path) -> str:
     return path.name.partition(".so")[0].removesuffix("-preview")
-
-
-def sha256(path: Path) -> str:
-    status = path.stat()
-    return _content_hash(path, status.st_size, status.st_mtime_ns)
-
-
-@cache
-def _content_hash(path: Path, _size_bytes: int, _modified_nanoseconds: int) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -36,6 +36,9 @@ def observe_routes(*sides: Recorder) -> None:
         for side, row in sides[0].progress.track("Observing routes", routed):
             if route := side.attempt(row, partial(_route, side, generation.pools[side])):
                 side.records[row.id].route = route
+    for side in sides:
+        if side.failures and side.testbed.is_untried:  # Then the rows may not be at fault.
+            side.testbed.launch_one_kernel()
 
 
 def count_instructions(*sides: Recorder) -> None:

@@ -26,6 +26,7 @@ from sycl_bench.native.module import COPY_CODE, CORE, PROBE, WORKER, Module
 from sycl_bench.protocol.batches import Device, Fault
 from sycl_bench.protocol.messages import Prepare
 from sycl_bench.runtime.environment import SELECTOR, device_filter, users_cpu_driver
+from sycl_bench.runtime.file_facts import sha256
 from sycl_bench.runtime.find import (
     SUPPORTED,
     Runtime,
@@ -93,18 +94,18 @@ class Testbed:
         modules += (module for row in rows for module in row.job.modules)
         self._built = self._builder.build_all(modules, tell)
         self.device, self.system = self._examine()
-        if is_foreign or cxxflags.is_preview:
-            self.launch_one_kernel()
+        self.is_untried = is_foreign or cxxflags.is_preview
+        """Whether the runtime may not accept how we register device code."""
         self._runnable = [row for row in rows if not self.reason_to_skip(row)]
         self._built |= self._builder.build_all(
-            (module for row in self._runnable for module in self._modules(row)), tell
+            {module for row in self._runnable for module in self._modules(row)} - {*modules}, tell
         )
 
     @property
     def loop_build(self) -> frozenset[str]:
         """Equal for two testbeds that run the same machine code on the same users' kernels."""
         modules = {CORE, *(module for row in self._runnable for module in self._modules(row))}
-        code = (in_effect.sha256(self._built[module]) for module in modules)
+        code = (sha256(self._built[module]) for module in modules)
         return frozenset({*code, *(repr(row.job.options) for row in self._runnable)})
 
     @property
@@ -164,7 +165,7 @@ class Testbed:
         return device
 
     def launch_one_kernel(self) -> None:
-        """An unknown runtime may not accept how we register device code."""
+        """Raises UsageError if the runtime cannot."""
         # A fault in the user's layers or preloads is not the runtime's.
         tools = {"LD_PRELOAD": ""} | {
             name: ""

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
@@ -21,8 +21,9 @@ from sycl_bench.native.compilers import UNTRANSLATED, Compiler, host_compiler
 from sycl_bench.native.cxxflags import CxxFlags
 from sycl_bench.native.includes import LINK_LISTING_FLAG, LISTING_FLAGS, Includes
 from sycl_bench.native.module import PUBLIC_HEADERS, SOURCES, Module
-from sycl_bench.runtime.cache import Entry, Kind, check_root, unusable
-from sycl_bench.runtime.find import SUPPORTED, Runtime, check_loadable, embedded_driver
+from sycl_bench.runtime.cache import Entry, Kind, unusable
+from sycl_bench.runtime.file_facts import folder_digest
+from sycl_bench.runtime.find import SUPPORTED, Runtime, check_loadable, check_root, embedded_driver
 from sycl_bench.runtime.processes import ProcessGroup
 
 FLAGS = (
@@ -78,14 +79,28 @@ class Builder:
         check_root()
         check_loadable(self.runtime)
         recipes = {module: self._recipe(module) for module in modules}
-        if missing := sum(not self._entry(recipe).complete for recipe in recipes.values()):
-            tell(f"Building {missing} C++ module(s) for runtime {self.runtime.release}, once")
+        entries = {module: self._entry(recipe) for module, recipe in recipes.items()}
+        built = {
+            module: entry.folder / module.file_name
+            for module, entry in entries.items()
+            if entry.complete
+        }
+        if missing := [module for module in recipes if module not in built]:
+            tell(f"Building {len(missing)} C++ module(s) for runtime {self.runtime.release}, once")
+            built |= self._build_together({module: recipes[module] for module in missing})
+        return built
+
+    def _build_together(self, recipes: Mapping[Module, _Recipe]) -> dict[Module, Path]:
         jobs = min(len(os.sched_getaffinity(0)), _MOST_JOBS)
         # The group ends first, so that the pool never waits for a compiler after an error.
         with ThreadPoolExecutor(jobs) as pool, ProcessGroup() as group:
             builds = {each: pool.submit(self._build, recipes[each], group) for each in recipes}
             _wait_for(list(builds.values()))
         return {module: build.result() for module, build in builds.items()}
+
+    @cached_property
+    def _headers_digest(self) -> str:
+        return folder_digest(self.runtime.include / "sycl")
 
     @cached_property
     def _host_compiler(self) -> Compiler:
@@ -135,7 +150,7 @@ class Builder:
             recipe.cxxflags.named_files(),
             # Equal sources in two folders include different neighbours.
             [str(each.parent) for each in recipe.sources if not each.is_relative_to(SOURCES)],
-            _digest(self.runtime.include / "sycl", "*") if recipe.uses_sycl else None,
+            self._headers_digest if recipe.uses_sycl else None,
         )
 
     def _build(self, recipe: _Recipe, group: ProcessGroup) -> Path:
@@ -210,12 +225,3 @@ def _wait_for(builds: list[Future[Path]]) -> None:
         with suppress(Empty):
             finished.get(timeout=_WAKE_SECONDS).result()
             remaining -= 1
-
-
-@cache
-def _digest(folder: Path, pattern: str) -> str:
-    digest = hashlib.sha256()
-    for path in sorted(folder.rglob(pattern)):
-        if path.is_file():
-            digest.update(os.fsencode(path.relative_to(folder)) + b"\0" + path.read_bytes())
-    return digest.hexdigest()

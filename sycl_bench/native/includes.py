@@ -1,12 +1,13 @@
 """The files that a build read, so that a change to any of them is noticed."""
 
-import hashlib
 import json
 import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+
+from sycl_bench.runtime.file_facts import sha256, stamp
 
 LISTING_FLAGS = ("-MD", "-MF", "-")
 """They make a compiler print a make rule of every file that it reads."""
@@ -34,20 +35,20 @@ class Includes:
         for path in map(
             Path, dict.fromkeys([*_prerequisites(listing), *_LINKED_CODE.findall(listing)])
         ):
-            if path.is_relative_to(self.in_key) or not (stamp := _stamp(path)):
+            if path.is_relative_to(self.in_key) or not (now := stamp(path)):
                 continue
             # Of a file that was saved during the build, it is not known which version was read.
-            is_known = stamp[0] <= began_nanoseconds
-            states[self._name(path)] = (stamp, _digest(path)) if is_known else ([], "unknown")
+            is_known = now[0] <= began_nanoseconds
+            states[self._name(path)] = (now, _digest(path)) if is_known else ([], "unknown")
         (folder / _RECORD).write_text(json.dumps(states))
 
     def changes(self, folder: Path) -> dict[str, str]:
         """The present digest of each file that is no longer what the build in `folder` read."""
         changed = {}
-        for name, (stamp, digest) in json.loads((folder / _RECORD).read_bytes()).items():
+        for name, (then, digest) in json.loads((folder / _RECORD).read_bytes()).items():
             root, _, rest = name.partition(":")
             path = os.path.join(self.roots.get(root, ""), rest)  # noqa: PTH118
-            if _stamp(path) != stamp and (now := _digest(Path(path))) != digest:
+            if stamp(path) != then and (now := _digest(Path(path))) != digest:
                 changed[name] = now
         return changed
 
@@ -64,17 +65,8 @@ def _prerequisites(rules: str) -> Iterator[str]:
             yield _ESCAPE.sub(r"\1\2", word)
 
 
-def _stamp(path: str | Path) -> list[int] | None:
-    """Spares reading a file that was left alone. No program can set a change time back."""
-    try:
-        status = os.stat(path)  # noqa: PTH116 (a Path costs more than the call, in every start)
-    except OSError:
-        return None
-    return [status.st_ctime_ns, status.st_ino, status.st_size]
-
-
 def _digest(path: Path) -> str:
     try:
-        return hashlib.sha256(path.read_bytes()).hexdigest()
+        return sha256(path)
     except OSError:
         return "absent"

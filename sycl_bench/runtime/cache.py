@@ -11,12 +11,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from sycl_bench.errors import UsageError, cause_of
 from sycl_bench.runtime import in_use
-from sycl_bench.runtime.find import check_searchable
 
 VARIABLE = "SYCL_BENCH_CACHE"
 _COMPLETE = ".complete"
@@ -120,6 +118,8 @@ class Entry:
             raise
 
     def _lock_for_filling(self, cancel: threading.Event | None) -> AbstractContextManager[object]:
+        from filelock import FileLock, Timeout  # slow to import
+
         lock = FileLock(self.folder.with_name(f"{self.name}.lock"))
         while not (cancel and cancel.is_set()):
             with suppress(Timeout):
@@ -129,11 +129,6 @@ class Entry:
 
 def root() -> Path:
     return Path(os.environ.get(VARIABLE) or user_cache_path("sycl-bench")).absolute()
-
-
-def check_root() -> None:
-    """Refuse a cache whose libraries a worker could not be pointed to."""
-    check_searchable(root(), "the cache", f"set {VARIABLE} to another folder")
 
 
 def unusable(cause: str) -> UsageError:

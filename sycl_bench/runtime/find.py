@@ -1,7 +1,6 @@
 """Finding a runtime and the CPU driver on this machine."""
 
 import base64
-import hashlib
 import platform
 import re
 from contextlib import suppress
@@ -11,6 +10,8 @@ from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 
 from sycl_bench.errors import UsageError
+from sycl_bench.runtime.cache import VARIABLE, root
+from sycl_bench.runtime.file_facts import matches, sha256
 
 SUPPORTED = "2025.3 to 2026.2"
 
@@ -62,6 +63,11 @@ def check_searchable(folder: Path, what: str, remedy: str) -> None:
         )
 
 
+def check_root() -> None:
+    """Refuse a cache whose libraries a worker could not be pointed to."""
+    check_searchable(root(), "the cache", f"set {VARIABLE} to another folder")
+
+
 def check_loadable(runtime: Runtime) -> None:
     """Refuse a runtime, or a CPU driver, that a worker could not be pointed to."""
     check_searchable(runtime.prefix, "the runtime in", "move it to another folder")
@@ -103,26 +109,26 @@ def runtime_at(folder: Path) -> Runtime:
 @cache
 def describe_runtime(folder: Path) -> Runtime:
     """The runtime in `folder`, which need not have headers."""
-    code = (folder / "lib" / "libsycl.so").read_bytes()
-    direct = frozenset(name.decode() for name in re.findall(rb"submit_([a-z]+)_direct", code))
-    return Runtime(folder.resolve(), _release(folder, code), direct)
+    library = folder / "lib" / "libsycl.so"
+    direct = frozenset(matches(rb"submit_([a-z]+)_direct", library))
+    return Runtime(folder.resolve(), _release(folder, library), direct)
 
 
-def _release(folder: Path, code: bytes) -> str:
-    if version := _package_version(folder, code):
+def _release(folder: Path, library: Path) -> str:
+    if version := _package_version(folder, library):
         return version
     # The stamp is that of the compiler which built it, and may lag behind the package.
-    if stamp := re.search(rb"DPC\+\+/C\+\+ Compiler (\d+\.\d+\.\d+)", code):
-        return stamp[1].decode()
+    if stamps := matches(rb"DPC\+\+/C\+\+ Compiler (\d+\.\d+\.\d+)", library):
+        return stamps[0]
     # A build of intel/llvm has no release number, only the date in its headers.
     header = folder / "include" / "sycl" / "version.hpp"
     date = re.search(rb"COMPILER_VERSION (\d+)", header.read_bytes()) if header.is_file() else None
     return f"build {date[1].decode()}" if date else "unknown build"
 
 
-def _package_version(folder: Path, code: bytes) -> str | None:
+def _package_version(folder: Path, library: Path) -> str | None:
     """The version under which pip or conda installed this very library, known by its hash."""
-    digest = hashlib.sha256(code).digest()
+    digest = bytes.fromhex(sha256(library))
     for record in folder.glob("lib/python*/*-packages/intel_sycl_rt-*.dist-info/RECORD"):
         if _mentions(record, base64.urlsafe_b64encode(digest).rstrip(b"=")):
             return record.parent.stem.removeprefix("intel_sycl_rt-")

@@ -9,13 +9,14 @@ from pathlib import Path
 from uv import find_uv_bin
 
 from sycl_bench.errors import UsageError
-from sycl_bench.runtime.cache import Entry, Kind, check_root, hold_entry_at
+from sycl_bench.runtime.cache import Entry, Kind, hold_entry_at
 from sycl_bench.runtime.environment import joined, runtime_environment
 from sycl_bench.runtime.find import (
     SUPPORTED,
     Runtime,
     check_loadable,
     check_platform,
+    check_root,
     default_runtime,
     runtime_at,
 )

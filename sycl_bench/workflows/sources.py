@@ -10,7 +10,7 @@ from random import Random
 from sycl_bench.cases.case import PlannedRow
 from sycl_bench.measure import cpus
 from sycl_bench.measure.generations import Play, cores_for, play_all
-from sycl_bench.measure.interleave import DEFAULT_ROUNDS, Group, Player, play_round
+from sycl_bench.measure.interleave import Group, Player, play_round
 from sycl_bench.measure.orphans import orphans_killed
 from sycl_bench.measure.passes import count_instructions, observe_routes
 from sycl_bench.measure.pool import Pool
@@ -22,7 +22,8 @@ from sycl_bench.workflows.sequential import Step
 from sycl_bench.workflows.tune import Round
 
 _TRIAL_ROUNDS = 10
-_MOST_GROWTH = 3
+_FEWEST_ROUNDS, _MOST_GROWTH = 6, 3
+"""Processes differ by more than one's rounds do, so more rounds are worth less than more pairs."""
 
 
 class WorkerSides:
@@ -160,7 +161,7 @@ def _may_run_long(row: PlannedRow) -> bool:
 
 def _rounds(all_rows: int, open_rows: int) -> int:
     """As rows leave, starting the workers becomes most of a pair, so each pair is used for more."""
-    return round(DEFAULT_ROUNDS * min(math.sqrt(all_rows / max(open_rows, 1)), _MOST_GROWTH))
+    return round(_FEWEST_ROUNDS * min(math.sqrt(all_rows / max(open_rows, 1)), _MOST_GROWTH))
 
 
 def _scale(row: PlannedRow, submissions_a_turn: float) -> float:
