@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import fields
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError
 
@@ -57,6 +57,7 @@ class TopTable(Table):
     flags: dict[str, Any] = Field(default_factory=dict)
     cases: list[CaseTable] = Field(default_factory=list)
     rows: list[RowsTable] = Field(default_factory=list)
+    better: dict[str, Literal["higher", "lower"]] = Field(default_factory=dict)
     kernels: dict[str, KernelTable] = Field(default_factory=dict)
     loops: dict[str, LoopTable] = Field(default_factory=dict)
 

@@ -35,6 +35,7 @@ class Settings:
     view: View = View.TABLE
     cases: Sequence["CaseTable"] = ()
     rows: Sequence["RowsTable"] = ()
+    better: Mapping[str, str] = field(default_factory=dict)
     kernels: Mapping[str, "KernelTable"] = field(default_factory=dict)
     loops: Mapping[str, "LoopTable"] = field(default_factory=dict)
 

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterable
 from dataclasses import replace
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -16,9 +17,8 @@ from sycl_bench.cli.terminal import may_colour, write
 from sycl_bench.errors import UsageError
 from sycl_bench.files import check_writable, write_atomically
 from sycl_bench.formats import SUFFIXES
-from sycl_bench.judge.by_flag import compare_by_flag
 from sycl_bench.judge.policy import Policy
-from sycl_bench.judge.saved import compare_runs
+from sycl_bench.judge.saved import compare_by_flag, compare_runs
 from sycl_bench.judge.verdicts import Outcome
 from sycl_bench.model import FLAGS, metrics
 from sycl_bench.report.account import describe
@@ -71,8 +71,39 @@ SavedMetricOption = Annotated[
 ]
 SameMachineOption = Annotated[
     bool,
-    option(Panel.JUDGING, None, "Compare files although their machines differ.", "--same-machine"),
+    option(
+        Panel.JUDGING,
+        None,
+        "Treat the machines in the files as one, whatever they record.",
+        "--same-machine",
+    ),
 ]
+
+
+class Better(StrEnum):
+    HIGHER = "higher"
+    LOWER = "lower"
+
+
+BetterOption = Annotated[
+    Better | None,
+    option(
+        Panel.JUDGING, "higher|lower", "Which way is better, where a file does not say.", "--better"
+    ),
+]
+BranchOption = Annotated[
+    str | None,
+    option(
+        Panel.JUDGING,
+        "NAME",
+        "The branch to follow in a history.  [default: the one with most runs]",
+        "--branch",
+    ),
+]
+
+
+def directions(better: Better | None) -> list[tuple[str, bool]]:
+    return [("*", better is Better.HIGHER)] if better else []
 
 
 def command(
@@ -100,6 +131,7 @@ def command(
     ignore: IgnoreOption = None,
     threshold: ThresholdOption = None,
     metric: SavedMetricOption = None,
+    better: BetterOption = None,
     same_machine: SameMachineOption = False,
     format: FormatOption = Format.TEXT,
     junit: JUnitOption = None,
@@ -107,13 +139,19 @@ def command(
     """Compare two saved runs, or one run by a flag.
 
     Reads files from sycl-bench, pytest-benchmark, Google Benchmark, compute-benchmarks and Intel's
-    benchmark CI. Exits 0 whatever it finds; `gate` turns the verdict into an exit status.
+    benchmark CI, and JSON lists of names, values and units. Exits 0 whatever it finds; `gate`
+    turns the verdict into an exit status.
     """
     # A live gate shares this module, and has no use for the readers, which are slow to import.
     from sycl_bench.formats.reader import read_run, read_shards
 
     check_report_file("--junit", junit, ".xml", [base, head, config])
-    policy = Policy(threshold, metric_name=metric, same_machine=same_machine)
+    policy = Policy(
+        threshold,
+        metric_name=metric,
+        higher_is_better=directions(better),
+        same_machine=same_machine,
+    )
     policy = with_config(replace(policy, rows=row_filter(only, ignore)), config)
     if head is not None and by is None:
         outcome = compare_runs(read_shards(base), read_shards(head), policy)

@@ -7,12 +7,15 @@ from typing import Annotated
 import typer
 
 from sycl_bench.cli.compare import (
+    BetterOption,
+    BranchOption,
     FormatOption,
     JUnitOption,
     SameMachineOption,
     SavedMetricOption,
     ThresholdOption,
     check_report_file,
+    directions,
     show,
 )
 from sycl_bench.cli.help import Panel, option
@@ -34,7 +37,16 @@ from sycl_bench.workflows.provenance import with_provenance
 from sycl_bench.workflows.sequential import Limits, Sampling, Sides
 
 _QUICK_TIMEOUT_SECONDS = 10
-_FOR_ANY_GATE = {"config", "only", "ignore", "threshold", "metric", "output_format", "junit"}
+_FOR_ANY_GATE = {
+    "config",
+    "only",
+    "ignore",
+    "threshold",
+    "metric",
+    "better",
+    "output_format",
+    "junit",
+}
 _FOR_COMMANDS = {
     *_FOR_ANY_GATE,
     *("base_command", "head_command", "base_env", "head_env"),
@@ -55,9 +67,10 @@ class Saved:
         ),
     ] = None
     history: Annotated[
-        Path | None, option(Panel.JUDGING, "DIR", "Judge one HEAD file against these past runs.")
+        Path | None, option(Panel.JUDGING, "DIR", "Judge HEAD against these past runs.")
     ] = None
     same_machine: SameMachineOption = False
+    branch: BranchOption = None
 
 
 @dataclass(frozen=True)
@@ -91,12 +104,15 @@ def command(
     request: Annotated[Request, FromOptions(without=("metric", "processes"))],
     threshold: ThresholdOption = None,
     metric: SavedMetricOption = None,
+    better: BetterOption = None,
     output_format: FormatOption = Format.TEXT,
     junit: JUnitOption = None,
 ) -> None:
     """Exit 1 if head is slower than base, or 3 if undecided. With no files, measure both now."""
     check_report_file("--junit", junit, ".xml", [*(saved.files or ()), live.output, request.config])
-    policy = Policy(threshold, metric_name=metric, rows=request.rows)
+    policy = Policy(
+        threshold, metric_name=metric, higher_is_better=directions(better), rows=request.rows
+    )
     if saved.files or saved.history:
         allowed = {*_FOR_ANY_GATE, *vars(saved)}
         _refuse_all_but(allowed, context, "is for a live gate; leave out the files")
@@ -143,12 +159,17 @@ def _refuse_all_but(allowed: set[str], context: typer.Context, complaint: str) -
 
 
 def _saved(saved: Saved, policy: Policy) -> Outcome:
-    files, policy = saved.files or [], replace(policy, same_machine=saved.same_machine)
+    files, policy = (
+        saved.files or [],
+        replace(policy, same_machine=saved.same_machine, branch=saved.branch),
+    )
     if len(files) != (1 if saved.history else 2):
         raise UsageError("give BASE and HEAD, or --history DIR and HEAD, or no file to measure now")
-    from sycl_bench.formats.reader import read_shards  # Its schemas are slow to build.
+    from sycl_bench.formats.reader import read_run, read_shards  # Its schemas are slow to build.
 
     if saved.history is None:
+        if saved.branch is not None:
+            raise UsageError("--branch chooses among the runs of a history; give --history DIR too")
         return compare_runs(read_shards(files[0]), read_shards(files[1]), policy)
     # Finding change points needs libraries that are slow to import.
     from sycl_bench.cli.history import past_runs
@@ -156,4 +177,4 @@ def _saved(saved: Saved, policy: Policy) -> Outcome:
 
     head = read_shards(files[0])
     with past_runs(saved.history, may_be_empty=True) as past:
-        return compare_with_history(past, head, policy)
+        return compare_with_history(past, head, policy, lambda source: read_run(Path(source)))

@@ -11,15 +11,14 @@ from typing import Annotated
 import typer
 
 from sycl_bench.cli.choosing import IgnoreOption, OnlyOption, report_patterns, row_filter
+from sycl_bench.cli.compare import BetterOption, BranchOption, SameMachineOption, directions
 from sycl_bench.cli.help import Panel, option
 from sycl_bench.cli.terminal import may_colour
 from sycl_bench.formats.folder import read_folder
-from sycl_bench.judge.compare import check_metric_name, chosen_metric
 from sycl_bench.judge.history.build import history_of
-from sycl_bench.judge.history.gathering import Gathering
 from sycl_bench.judge.history.series import History
 from sycl_bench.judge.policy import Policy
-from sycl_bench.model import Metric, Row, RowId, Run
+from sycl_bench.model import Run
 from sycl_bench.report.history import as_json, as_text
 from sycl_bench.text import printable
 
@@ -40,39 +39,31 @@ def command(
         str | None,
         option(Panel.ROWS, "NAME", "Follow this figure of each row, in place of its main one."),
     ] = None,
+    better: BetterOption = None,
+    same_machine: SameMachineOption = False,
+    branch: BranchOption = None,
     output_format: Annotated[
         Format, option(Panel.OUTPUT, "text|json", "How to print.", "--format")
     ] = Format.TEXT,
 ) -> None:
     """Find the runs at which each benchmark stepped, and how far it drifted between them."""
+    policy = Policy(
+        metric_name=metric,
+        higher_is_better=directions(better),
+        same_machine=same_machine,
+        branch=branch,
+        rows=row_filter(only, ignore),
+    )
     with past_runs(folder) as runs:
-        history = chosen_history(runs, Policy(metric_name=metric, rows=row_filter(only, ignore)))
+        history = chosen_history(runs, policy)
     print(as_json(history) if output_format is Format.JSON else as_text(history, may_colour()))
 
 
 def chosen_history(runs: Iterable[Run], policy: Policy) -> History:
     """The history of the rows and the metric that `policy` chooses."""
-    names: set[str] = set()
-    held: dict[Metric, None] = {}
-
-    def followed(row: Row) -> list[Metric]:
-        names.add(row.name)
-        if policy.rows.chooses(row.id):
-            held.update(dict.fromkeys(row.measurements))
-        metric = chosen_metric(row, policy)
-        return [metric] if metric else []
-
-    def is_chosen(row: RowId) -> bool:
-        names.add(row.name)
-        return policy.rows.chooses(row)
-
-    gathering = Gathering(runs, followed)
-    shared = gathering.in_several_programs()
-    names -= {row.name for row in shared}  # They are shown with their program's name.
-    history = history_of(gathering, shared, is_chosen)
+    history, names = history_of(runs, policy)
     if names:
         report_patterns(policy.rows, names)
-    check_metric_name(held, policy)
     return history
 
 

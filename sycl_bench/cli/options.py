@@ -289,6 +289,10 @@ class Request(Target):
             percent_by_row={
                 row.id: row.threshold_percent for row in rows if row.threshold_percent is not None
             },
+            higher_is_better=[
+                *((pattern, way == "higher") for pattern, way in settings.better.items()),
+                *given.higher_is_better,
+            ],
             rules=tuple(
                 RowRule(
                     each.match, each.threshold, each.accept, each.reason, each.until, each.since

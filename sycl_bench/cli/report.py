@@ -18,10 +18,13 @@ from sycl_bench.cli.choosing import (
     row_filter,
 )
 from sycl_bench.cli.compare import (
+    BetterOption,
+    BranchOption,
     SameMachineOption,
     SavedMetricOption,
     ThresholdOption,
     check_report_file,
+    directions,
     with_config,
 )
 from sycl_bench.cli.help import Panel, option
@@ -30,7 +33,6 @@ from sycl_bench.errors import UsageError
 from sycl_bench.files import write_atomically
 from sycl_bench.formats.folder import read_folder
 from sycl_bench.formats.reader import read_run, read_shards
-from sycl_bench.judge.choice import narrowed_run
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.model import Run
@@ -54,14 +56,16 @@ def command(
     ignore: IgnoreOption = None,
     threshold: ThresholdOption = None,
     metric: SavedMetricOption = None,
+    better: BetterOption = None,
     same_machine: SameMachineOption = False,
+    branch: BranchOption = None,
 ) -> None:
     """Write one HTML page that works offline, from a run, a pair of runs or a history."""
     from sycl_bench.report.html.page import render
 
     check_report_file("-o", output, ".html", paths)
-    policy = Policy(threshold, metric_name=metric, same_machine=same_machine)
-    policy = replace(policy, rows=row_filter(only, ignore))
+    policy = Policy(threshold, metric_name=metric, same_machine=same_machine, branch=branch)
+    policy = replace(policy, higher_is_better=directions(better), rows=row_filter(only, ignore))
     write_atomically(output, render(_page(paths, policy, config)))
 
 
@@ -75,24 +79,31 @@ def _page(paths: Sequence[Path], policy: Policy, config: Path | None) -> "Page":
     if len(paths) == 2:
         base, head = map(read_shards, paths)
         if not _are_shards([*base, *head]):
+            _refuse_branch(policy)
             outcome = compare_runs(base, head, with_config(policy, config))
-            return pair_page(base, [narrowed_run(run, policy.rows) for run in head], outcome)
+            return pair_page(base, [policy.rows.narrowed(run) for run in head], outcome)
         runs = chain(base, head)
     else:
         runs = chain.from_iterable(_read(path, skipped) for path in paths)
-    if config or policy.threshold_percent is not None or policy.same_machine:
-        raise UsageError(
-            "each of --threshold, --config and --same-machine applies to a pair: report BASE HEAD"
-        )
+    if config or policy.threshold_percent is not None:
+        raise UsageError("each of --threshold and --config applies to a pair: report BASE HEAD")
     first: list[Run] = []
     for run in runs:  # A long history is never held in memory whole.
         first.append(run)
         if len(first) > 1 and not _are_shards(first):
             return history_page(chosen_history(map(_dated, chain(first, runs)), policy), skipped)
+    _refuse_branch(policy)
+    if policy.same_machine:
+        raise UsageError("--same-machine applies to a pair or a history")
     if policy.metric_name:
         raise UsageError("--metric applies to a pair or a history; a run's page shows every metric")
     report_patterns(policy.rows, {each.name for run in first for each in run.entries})
-    return run_page([narrowed_run(run, policy.rows) for run in first], skipped)
+    return run_page([policy.rows.narrowed(run) for run in first], skipped)
+
+
+def _refuse_branch(policy: Policy) -> None:
+    if policy.branch is not None:
+        raise UsageError("--branch applies to a history: report DIR")
 
 
 def _read(path: Path, skipped: list[str]) -> Iterator[Run]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sycl_bench.explain.renames import Functions, successors
-from sycl_bench.judge import comparable
 from sycl_bench.judge.matching import Pair
 from sycl_bench.judge.verdicts import Comparison, Verdict
 from sycl_bench.model import FLAGS, Measurement, Metric, Row, metrics
@@ -80,7 +79,7 @@ def _has_moved(pair: Pair, metric: Metric) -> bool:
     if not all(metric in row.measurements for row in (pair.base, pair.head)):
         return False
     base, head = pair.values(metric)
-    return abs(head - base) > metric.noise and not comparable.dependency(pair, metric)
+    return abs(head - base) > metric.noise and not pair.dependencies(metric)
 
 
 @dataclass(frozen=True)

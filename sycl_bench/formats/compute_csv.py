@@ -24,8 +24,6 @@ from sycl_bench.model.metrics import LARGEST
 
 TOOL = "compute-benchmarks"
 _FIGURES = ("median", "mean", "min", "max")
-_COSTS = (metrics.SECONDS, "clk", "count", "instr", "uJ", "W")
-"""The units in which less is known to be better."""
 
 
 @dataclass(frozen=True)
@@ -110,10 +108,7 @@ def _row(line: Line, notation: _Notation) -> Row:
         raise FormatError(f"line {line.number}: the row needs both a TestCase and a Median")
     label = labelled[1].strip()
     unit, scale = base_unit(labelled[2])
-    is_gain = unit not in _COSTS and metrics.is_gain(f"{line.name.partition(' ')[0]} {label}")
-    metric = metrics.of_unit(unit, is_gain, label)
-    if not metric.higher_is_better and unit not in _COSTS:
-        metric = replace(metric, direction_is_assumed=True)
+    metric = metrics.of_unit(unit, metrics.direction_of(unit), label)
     # One name can have several rows: time and instructions, or CPU and GPU.
     clock = line.cells.get("type", "").strip("[]")
     tags = [tag for tag in (clock, label) if tag not in ("", "CPU", "time")]

@@ -116,7 +116,7 @@ def foreign_row(
     row_id: RowId,
     measured: Measurement,
     unit: str = metrics.SECONDS,
-    higher_is_better: bool = False,
+    higher_is_better: bool | None = False,
     note: str = "",
 ) -> Row:
     metric = metrics.of_unit(unit, higher_is_better)

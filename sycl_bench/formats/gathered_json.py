@@ -17,6 +17,7 @@ class _Figure(BaseModel):
     name: Name
     unit: str
     higher_is_better: bool
+    direction_is_known: bool = True
     foreign: bool
     threshold_percent: Amount
     value: Amount
@@ -35,6 +36,7 @@ def extra_info(row: Row) -> dict[str, Any]:
             "name": metric.name,
             "unit": metric.unit,
             "higher_is_better": metric.higher_is_better,
+            "direction_is_known": metric.direction_is_known,
             "foreign": metric.foreign,
             "threshold_percent": metric.threshold_percent,
             "value": row.measurements[metric].value,
@@ -51,6 +53,7 @@ def row_of(row_id: RowId, extra: Extra) -> Row:
             each.name,
             each.unit,
             each.higher_is_better,
+            each.direction_is_known,
             threshold_percent=each.threshold_percent,
             foreign=each.foreign,
         ): Measurement(

@@ -1,5 +1,6 @@
 """Google Benchmark's JSON, with or without `run_type`. The main figure is `real_time`."""
 
+import re
 import statistics
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -34,6 +35,7 @@ from sycl_bench.model import (
     System,
     metrics,
 )
+from sycl_bench.model.run import DETACHED
 
 TOOL = "Google Benchmark"
 NEWEST_SCHEMA = 1
@@ -42,7 +44,25 @@ _FITS = ("BigO", "RMS")
 """The aggregates of a whole family, which belong to no row."""
 _AGGREGATES = ("mean", "median", "stddev", "cv", *_FITS)
 _CPU_TIME = metrics.statistic("cpu_time", metrics.TIME)
-_UNITS = {"bytes_per_second": "B/s", "items_per_second": "items/s"}
+_UNITS = {
+    "bytes_per_second": "B/s",
+    "items_per_second": "items/s",
+    "allocs_per_iter": "allocations",
+    "max_bytes_used": "B",
+    "total_allocated_bytes": "B",
+    "net_heap_growth": "B",
+}
+"""Of the counters that Google Benchmark itself defines."""
+_GIT_KEY = re.compile(
+    r"(?:(?:^|_)(?:git(?:hub)?_?(?:commit_?)?|commit_?)|^(?=branch$|revision$))(?P<part>[a-z_]*)$"
+)
+_GIT_PARTS = {
+    "commit": ("", "hash", "sha", "id", "rev", "revision", "short_sha", "short_hash"),
+    "time": ("date", "time", "timestamp"),
+    "branch": ("branch", "ref_name"),
+    "status": ("clean_status", "status"),
+}
+"""Custom context has no standard keys. These follow `git` or `commit`: `GIT_COMMIT_HASH`."""
 
 
 class _Cache(BaseModel):
@@ -51,7 +71,11 @@ class _Cache(BaseModel):
     size: int
 
 
-class _Context(BaseModel):
+class _Context(BaseModel, extra="allow"):
+    """Any other key is custom context."""
+
+    load_avg: Any = None
+    library_version: Any = None
     date: Lenient[str] = ""
     host_name: Lenient[str] = ""
     executable: Lenient[str] = ""
@@ -123,12 +147,34 @@ def parse(content: object) -> Run:
             f"Google Benchmark schema version {context.json_schema_version} is newer than the "
             f"{NEWEST_SCHEMA} that this sycl-bench reads; upgrade sycl-bench"
         )
+    executable = PureWindowsPath(context.executable)  # It splits at either slash.
+    git, custom = _custom_context(context)
     return replace(
         foreign_run(TOOL, map(_outcome, _benchmarks(document.benchmarks))),
         system=_system(context),
         date=moment(context.date) or _windows_date(context.date),
-        program=PureWindowsPath(context.executable).name,  # It splits at either slash.
+        program=executable.name,
+        program_folder=executable.parent.as_posix() if executable.name else "",
+        context=tuple(custom.items()),
+        commit=git.get("commit"),
+        commit_time=moment(git.get("time")),
+        branch=DETACHED if git.get("branch") == "HEAD" else git.get("branch"),
+        dirty={"dirty": True, "clean": False}.get(git.get("status", "").lower()),
     )
+
+
+def _custom_context(context: _Context) -> tuple[dict[str, str], dict[str, str]]:
+    """What it says of git, by the keys of `_GIT_PARTS`, and its other keys."""
+    git: dict[str, str] = {}
+    custom = {}
+    for key, value in facts(context.model_extra or {}):
+        if not (found := _GIT_KEY.search(re.sub(r"[ .-]", "_", key.lower()))):
+            custom[key] = value
+            continue
+        for part, spellings in _GIT_PARTS.items():
+            if found["part"] in spellings:
+                git.setdefault(part, value)
+    return git, custom
 
 
 def _windows_date(text: str) -> datetime | None:

@@ -18,7 +18,7 @@ from sycl_bench.formats.fields import (
     moment,
     tidy,
 )
-from sycl_bench.model import Failure, Measurement, Row, RowId, Run, Status, System
+from sycl_bench.model import Failure, Measurement, Row, RowId, Run, Status, System, metrics
 
 TOOL = "Intel benchmark CI"
 _Text = Lenient[Annotated[str, AfterValidator(known)]]
@@ -94,7 +94,8 @@ def _entry(result: _Result, index: int) -> Row | Failure:
     unit, scale = base_unit(result.unit or "")
     stddev = None if result.stddev is None else result.stddev * scale
     measured = Measurement(value * scale, stddev=stddev)
-    row = foreign_row(row_id, measured, unit, higher_is_better=result.lower_is_better is False)
+    higher_is_better = result.lower_is_better is False or bool(metrics.direction_of(unit))
+    row = foreign_row(row_id, measured, unit, higher_is_better)
     mismarked = result.lower_is_better and row.metric.higher_is_better
     note = "a rate, though the file marks it lower-is-better" if mismarked else ""
     return replace(row, note=note, source_version=result.git_hash)

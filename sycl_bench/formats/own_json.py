@@ -5,13 +5,20 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, FiniteFloat, StrictBool, StrictInt, ValidationError
+from pydantic import (
+    BaseModel,
+    Field,
+    FiniteFloat,
+    StrictBool,
+    StrictInt,
+    ValidationError,
+    create_model,
+)
 
 from sycl_bench.formats import gathered_json, pytest_json
-from sycl_bench.formats.count_keys import CALLS, PARTS
-from sycl_bench.formats.fields import Amount, Count, Duration, FormatError, Lenient, moment
+from sycl_bench.formats.fields import Amount, Count, Duration, FormatError, Lenient
 from sycl_bench.model import (
     FLAGS,
     OUR_TOOL,
@@ -33,7 +40,6 @@ from sycl_bench.model import (
 from sycl_bench.model.run import MOST_SHARDS, by_caller, with_total
 
 NEWEST_FORMAT = 1
-_MEDIAN_TOLERANCE = 0.1
 _FIRST_RAW_API = "OpenCL"
 """What a floor called, in the files that do not say."""
 
@@ -44,20 +50,21 @@ _Samples = tuple[tuple[Duration, ...], ...]
 _ShardNumber = Annotated[int, Field(ge=1, le=MOST_SHARDS)]
 
 
-class _Counts(BaseModel):
-    runtime: Amount | None = None
-    headers: Amount | None = None
-    driver: Amount | None = None
-    libc: Amount | None = None
-    runtime_libc: Amount | None = None
-    allocations: Amount | None = None
-    locks: Amount | None = None
-    functions: dict[str, Amount] = {}
-    header_functions: dict[str, Amount] = {}
-    allocation_callers: dict[str, Amount] = {}
-    lock_callers: dict[str, Amount] = {}
-    calls: dict[str, dict[str, Amount]] = {}
-    libc_calls: dict[str, dict[str, Amount]] = {}
+_ByFunction = dict[str, Amount]
+_COUNT_FIELDS: dict[str, Any] = {
+    key: field
+    for metric in metrics.COUNTS
+    for key, field in (
+        (metric.name, (Amount | None, None)),
+        (metric.parts_key, (_ByFunction, {})),
+        (metric.calls_key, (dict[str, _ByFunction], {})),
+    )
+    if key
+}
+if TYPE_CHECKING:
+    _Counts = BaseModel
+else:
+    _Counts = create_model("_Counts", **_COUNT_FIELDS)
 
 
 class _Extra(BaseModel):
@@ -157,8 +164,6 @@ def parse(content: dict[str, Any]) -> Run:
         tool=info.tool,
         metric=metric,
         system=System(**{name: getattr(info, name) for name in vars(System())}),
-        date=moment(document.datetime),
-        commit=document.commit,
         command=info.command,
         seed=info.seed,
         shard=info.shard,
@@ -170,7 +175,7 @@ def parse(content: dict[str, Any]) -> Run:
         ),
     )
     _check_each_row_once(run)
-    return run
+    return document.dated(run)
 
 
 def _check_format(info: object) -> None:
@@ -240,7 +245,7 @@ def _row(benchmark: pytest_json.Benchmark, metric: Metric) -> Row:
     fields = _Row.model_validate({"params": benchmark.params, "extra_info": benchmark.extra_info})
     extra = fields.extra_info
     try:
-        measurements = _times(benchmark.stats.median, extra) | _counts(extra)
+        measurements = _times(benchmark.stats, extra) | _counts(extra)
     except FormatError as error:
         raise FormatError(f"{benchmark.name} contradicts itself: {error}") from None
     for name, value in extra.figures.items():
@@ -261,8 +266,10 @@ def _row(benchmark: pytest_json.Benchmark, metric: Metric) -> Row:
     )
 
 
-def _times(median: float, extra: _Extra) -> dict[Metric, Measurement]:
-    times = {metrics.TIME: _median("stats.median", median, extra.samples)}
+def _times(stats: pytest_json.Stats, extra: _Extra) -> dict[Metric, Measurement]:
+    if 0 < (held := sum(map(len, extra.samples))) < (stats.rounds or 0):
+        raise FormatError(f"stats.rounds is {stats.rounds}, and it holds only {held} samples")
+    times = {metrics.TIME: _median("stats.median", stats.median, extra.samples)}
     if extra.completion is not None or any(extra.completion_samples):
         completion = _median("completion", extra.completion, extra.completion_samples)
         times[metrics.COMPLETION] = completion
@@ -276,7 +283,7 @@ def _median(key: str, stated: float | None, samples: Samples) -> Measurement:
     if not any(samples):
         return Measurement(stated or 0)
     found = statistics.median(chain(*samples))
-    if stated is not None and not math.isclose(stated, found, rel_tol=_MEDIAN_TOLERANCE):
+    if stated is not None and not math.isclose(stated, found, rel_tol=pytest_json.MEDIAN_TOLERANCE):
         raise FormatError(f"{key} is {stated:.3g}, and the median of its samples is {found:.3g}")
     return Measurement(found if stated is None else stated, samples)
 
@@ -295,8 +302,8 @@ def _counts(extra: _Extra) -> dict[Metric, Measurement]:
                 f"instructions is {extra.instructions:g}, and counts.runtime is {runtime:g}"
             )
     for metric, counted in counts.items():
-        callers = getattr(stated, CALLS[metric]) if metric in CALLS else {}
+        callers = getattr(stated, metric.calls_key) if metric.calls_key else {}
         calls = {(one, other): n for one, each in callers.items() for other, n in each.items()}
-        parts = getattr(stated, PARTS[metric]) if metric in PARTS else by_caller(calls)
+        parts = getattr(stated, metric.parts_key) if metric.parts_key else by_caller(calls)
         counts[metric] = replace(counted, parts=parts, calls=calls)
     return with_total(counts) if metrics.RUNTIME in counts else {}

@@ -1,6 +1,9 @@
 """pytest-benchmark's JSON, from version 2.5 on. A test is known by its `fullname`."""
 
+import math
+import statistics
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -22,6 +25,8 @@ from sycl_bench.model.run import named_apart
 TOOL = "pytest-benchmark"
 IQR_PER_STDDEV = 1.349
 ROUNDS_FOR_QUARTILES = 20
+MEDIAN_TOLERANCE = 0.01
+"""A stated median may differ from that of the samples by rounding, and no more."""
 _PLAIN_STATISTICS = ("min", "max", "q1", "q3", "iqr", "stddev")
 _MACHINE_FACTS = {
     "machine": "architecture",
@@ -67,6 +72,9 @@ class Benchmark(BaseModel):
 
 class _Commit(BaseModel):
     id: str = ""
+    time: Lenient[str] = ""
+    branch: Lenient[str] = ""
+    dirty: Lenient[bool | None] = None
 
 
 class Document(BaseModel):
@@ -75,20 +83,24 @@ class Document(BaseModel):
     commit_info: Lenient[_Commit] = Field(default_factory=_Commit)
     datetime: Lenient[str] = ""
 
-    @property
-    def commit(self) -> str | None:
-        return known(self.commit_info.id) or None
+    def dated(self, run: Run) -> Run:
+        """`run`, with the date and the commit that the file records."""
+        info = self.commit_info
+        commit = known(info.id) or None
+        return replace(
+            run,
+            date=moment(self.datetime),
+            commit=commit,
+            commit_time=moment(info.time),
+            branch=known(info.branch.replace("(unknown)", "")) or None,
+            dirty=info.dirty if commit else None,
+        )
 
 
 def parse(content: object) -> Run:
     document = Document.model_validate(content)
-    return Run(
-        rows_of(document.benchmarks),
-        tool=TOOL,
-        system=_system(document.machine_info),
-        date=moment(document.datetime),
-        commit=document.commit,
-    )
+    system = _system(document.machine_info)
+    return document.dated(Run(rows_of(document.benchmarks), TOOL, system=system))
 
 
 def rows_of(benchmarks: Sequence[Benchmark]) -> tuple[Row, ...]:
@@ -124,8 +136,7 @@ def _row(benchmark: Benchmark) -> Row:
     params = {key: _scalar(value) for key, value in (benchmark.params or {}).items()}
     median = Measurement(
         stats.median,
-        # Some files cut `data` short, and what is left of it is no fair sample.
-        samples=(stats.data,) if stats.data and len(stats.data) == stats.rounds else (),
+        samples=(stats.data,) if _has_all_samples(stats) else (),
         stddev=spread,
         repetitions=stats.rounds,
     )
@@ -135,6 +146,13 @@ def _row(benchmark: Benchmark) -> Row:
         measurements.setdefault(metrics.counter(key), Measurement(value))
     row_id = RowId.of_benchmark(name, params, name.partition("[")[0], benchmark.fullname or "")
     return Row(row_id, metrics.TIME, measurements)
+
+
+def _has_all_samples(stats: Stats) -> bool:
+    """Some files cut `data` short. What is left is no fair sample, so the statistics are used."""
+    if not stats.data or len(stats.data) != stats.rounds:
+        return False
+    return math.isclose(statistics.median(stats.data), stats.median, rel_tol=MEDIAN_TOLERANCE)
 
 
 def _statistics(stats: Stats) -> Iterator[tuple[Metric, Measurement]]:

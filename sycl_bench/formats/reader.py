@@ -16,6 +16,7 @@ from sycl_bench.formats import (
     google_json,
     intel_json,
     own_json,
+    plain_json,
     pytest_json,
 )
 from sycl_bench.formats.fields import FormatError
@@ -29,10 +30,12 @@ MOST_NESTING = 200
 """The JSON parser's own limit."""
 
 _ESCAPE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.I)
+_JSON_START = re.compile(r'\s*("?|\[\s*)\{')
+_GOOGLE_START = re.compile(r'\{\s*"context"\s*:')
 _PRINTED = (".txt", ".log", ".out", ".tsv")
 _FOREIGN = (
     "not a result file; expected JSON from sycl-bench, pytest-benchmark, Google Benchmark or "
-    "Intel's benchmark CI, or CSV from compute-benchmarks"
+    "Intel's benchmark CI, CSV from compute-benchmarks, or a JSON list of names, values and units"
 )
 
 
@@ -136,16 +139,21 @@ def _json(text: str) -> object:
 def _not_json(text: str, fault: str) -> str:
     if "recursion limit" in fault:
         return f"nested deeper than the limit of {MOST_NESTING} levels"
-    if not text.lstrip().startswith(("{", '"{')):
+    if (start := _GOOGLE_START.search(text)) and (banner := text[: start.start()].strip()):
+        return (
+            f"{banner.splitlines()[0][:80]!r} stands before Google Benchmark's JSON, as when "
+            "standard output is saved; write the file with --benchmark_out=FILE"
+        )
+    if not _JSON_START.match(text):
         return _FOREIGN
     return f"{'truncated' if fault.startswith('EOF') else 'invalid'} JSON: {fault}"
 
 
 def _from_content(content: object) -> Run:
-    if not isinstance(content, dict):
-        raise FormatError(_FOREIGN)
     match content:
-        case {"sycl_bench": _}:
+        case [{"name": _} | {"value": _}, *_]:
+            return plain_json.parse(content)
+        case {"sycl_bench": _} if isinstance(content, dict):
             return own_json.parse(content)
         case {"benchmarks": _, "machine_info": _} | {"benchmarks": [{"stats": _}, *_]}:
             return pytest_json.parse(content)

@@ -13,7 +13,6 @@ from pytest_benchmark.stats import Stats
 
 from sycl_bench.files import write_atomically
 from sycl_bench.formats import gathered_json
-from sycl_bench.formats.count_keys import CALLS, PARTS
 from sycl_bench.model import Failure, Measurement, Metric, Row, Run, Skip, metrics
 
 FORMAT = 1
@@ -31,12 +30,19 @@ def document(run: Run) -> dict[str, Any]:
             "python_implementation": platform.python_implementation(),
             "python_version": platform.python_version(),
         },
-        "commit_info": _unicode({"id": run.commit or "unversioned"}),
+        "commit_info": _unicode(_commit_info(run)),
         "benchmarks": [_benchmark(row) for row in run.rows],
         "datetime": run.date.isoformat() if run.date else None,
         "version": version("pytest-benchmark"),
         "sycl_bench": run_info(run),
     }
+
+
+def _commit_info(run: Run) -> dict[str, Any]:
+    time = run.commit_time.isoformat() if run.commit_time else None
+    optional = {"time": time, "branch": run.branch, "dirty": run.dirty}
+    known = {key: value for key, value in optional.items() if value is not None}
+    return {"id": run.commit or "unversioned"} | known
 
 
 def run_info(run: Run) -> dict[str, Any]:
@@ -96,12 +102,13 @@ def extra_info(row: Row) -> dict[str, Any]:
 
 
 def _by_function(measured: Mapping[Metric, Measurement]) -> dict[str, Any]:
-    listed: dict[str, Any] = {
-        key: dict(measured[metric].parts) for metric, key in PARTS.items() if metric in measured
-    }
-    for metric, key in CALLS.items():
-        for (caller, callee), count in measured[metric].calls.items() if metric in measured else ():
-            listed.setdefault(key, {}).setdefault(caller, {})[callee] = count
+    listed: dict[str, Any] = {}
+    for metric, counted in measured.items():
+        if metric.parts_key:
+            listed[metric.parts_key] = dict(counted.parts)
+        if metric.calls_key:
+            for (caller, callee), count in counted.calls.items():
+                listed.setdefault(metric.calls_key, {}).setdefault(caller, {})[callee] = count
     return listed
 
 

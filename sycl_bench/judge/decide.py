@@ -1,34 +1,114 @@
-"""The one rule that turns evidence and a threshold into a verdict."""
+"""The only place that sets a verdict: on one metric, on a row, and on a row with no figures."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from sycl_bench.judge.evidence import Evidence
-from sycl_bench.judge.verdicts import Finding, Verdict
-from sycl_bench.model import Reason, Why
+from sycl_bench.judge.matching import Pair, Unpaired
+from sycl_bench.judge.policy import Policy, RowRule
+from sycl_bench.judge.verdicts import PASSING, Comparison, Finding, Verdict
+from sycl_bench.model import Reason, RowId, Why
 from sycl_bench.model.metrics import SMALLEST
 from sycl_bench.stats.sequential import Look, pairs_needed
 
 _ROUNDING = 1 + 1e-12
 """Keeps a change of exactly the threshold from passing it in floating point."""
+_ROUNDING_PERCENT = 1e-9
 _SUSPICIOUS_SPREADS = 0.5
-"""A guard asks for more pairs while it is past its threshold by this much of one pair's spread."""
+"""A live guard wants more pairs while it is past its threshold by this much of a pair's spread."""
+
+_WITHOUT_FIGURES = {
+    Why.FAILED_IN_HEAD: Verdict.FAILED,
+    Why.LOST_ROUTE: Verdict.FAILED,
+    Why.BEYOND_STUB: Verdict.INCONCLUSIVE,
+    Why.FAILED_IN_BOTH: Verdict.INCONCLUSIVE,
+    Why.OTHER_NAMESAKES: Verdict.INCONCLUSIVE,
+    Why.NOT_REACHED: Verdict.INCONCLUSIVE,
+    Why.ABSENT_BEFORE: Verdict.INCONCLUSIVE,
+    Why.NOT_MEASURED: Verdict.INCONCLUSIVE,
+    Why.DIFFERS: Verdict.NOT_COMPARABLE,
+    Why.OTHER_MACHINE: Verdict.NOT_COMPARABLE,
+}
+"""A row with none of these reasons is `new` or `missing`, or is listed without a verdict."""
 
 
 @dataclass(frozen=True)
 class Decision:
+    """On one metric of a row."""
+
     verdict: Verdict
     finding: Finding
     reason: Reason | None = None
     pairs_wanted: int = 0
 
 
+def without_figures(
+    row: RowId, reasons: Sequence[Reason], finding: Finding | None = None, judged: bool = True
+) -> Comparison:
+    """A row whose figures were not compared. The last reason that gives a verdict wins."""
+    verdict = None
+    for reason in reasons if judged else ():
+        if reason.why is Why.ONLY_IN:
+            verdict = Verdict.NEW if reason.subject == "head" else Verdict.MISSING
+        elif reason.why is Why.FAILED_IN_BASE and finding:
+            verdict = Verdict.INCONCLUSIVE
+        else:
+            verdict = _WITHOUT_FIGURES.get(reason.why, verdict)
+    return Comparison(row, verdict, tuple(reasons), finding)
+
+
+def of_unpaired(row: Unpaired) -> Comparison:
+    finding = None
+    if row.base:
+        finding = Finding(row.base.metric, base=row.base.value)
+    elif row.head:
+        finding = Finding(row.head.metric, head=row.head.value, raw_head=row.head.value)
+    # A floor on one side leaves its rows without a yardstick, but is no regression itself.
+    is_lone_floor = row.id.is_floor and row.reasons[0].why is Why.ONLY_IN
+    return without_figures(row.id, row.reasons, finding, judged=not is_lone_floor)
+
+
+def of_pair(
+    pair: Pair, evidence: Evidence, guards: Sequence[Evidence], policy: Policy, rows: int
+) -> Comparison:
+    """The verdict on one of `rows` rows, from its main metric, its guards and what is accepted."""
+    percent = policy.percent_for(pair.head.id, evidence)
+    main = decide(evidence, percent, rows)
+    guarded = [decide(guard, percent, rows, guard=True) for guard in guards]
+    failed = tuple(guard.finding for guard in guarded if guard.verdict is Verdict.SLOWER)
+    unsettled = tuple(guard.finding.metric for guard in guarded if guard.pairs_wanted)
+
+    verdict = Verdict.SLOWER if failed else main.verdict
+    reasons = [*pair.reasons, None if failed else main.reason, evidence.caveat]
+    if unsettled and verdict in PASSING:
+        verdict = Verdict.INCONCLUSIVE
+        reasons.append(Reason(Why.GUARD_UNSETTLED, unsettled[0].name))
+    row = Comparison(
+        pair.head.id, verdict, tuple(dict.fromkeys(filter(None, reasons))), main.finding
+    )
+    if verdict is Verdict.SLOWER:
+        row = replace(row, failed_guards=failed, details=evidence.details)
+    else:
+        wanted = max(decision.pairs_wanted for decision in (main, *guarded))
+        row = replace(row, pairs_wanted=wanted, unsettled_guards=unsettled)
+
+    rule = policy.acceptance(row.id)
+    if rule is None or verdict not in (Verdict.SLOWER, Verdict.INCONCLUSIVE):
+        return row
+    if rule.has_expired(policy.today):
+        expiry = Reason(Why.ACCEPTANCE_EXPIRED, rule.reason, head=str(rule.until))
+        return replace(row, reasons=(*row.reasons, expiry))
+    accepted_percent = max(rule.accept_percent or 0, main.finding.threshold_percent or 0)
+    return _with_acceptance(row, rule, main, decide(evidence, accepted_percent, rows))
+
+
 def decide(evidence: Evidence, percent: float, rows: int, guard: bool = False) -> Decision:
     """The verdict of the first look that is clear, for one of `rows` rows judged together.
 
-    With the alarm interval corrected for the number of rows, a row is slower if its ratio is past
-    the threshold and the interval is above 1. A `guard` is slower only if the whole interval is
-    past the threshold. A row is the same if its plain interval ends below the threshold.
+    With the alarm interval corrected for the number of rows (Bonferroni), a row is slower if its
+    ratio is past the threshold and the interval is above 1. A `guard` is slower only if the whole
+    interval is past the threshold. A row is the same if its plain interval ends below it.
 
     Where the evidence gives the noise between runs, that takes the corrected interval's place.
     """
@@ -42,10 +122,12 @@ def decide(evidence: Evidence, percent: float, rows: int, guard: bool = False) -
     for look in (look for look in evidence.looks if look.binding):
         verdict = _verdict(evidence, look, limit, rows, guard)
         finding = _finding(evidence, look, percent)
-        if verdict is Verdict.SLOWER and evidence.excuse:
-            return Decision(Verdict.INCONCLUSIVE, finding, evidence.excuse)
-        if verdict is Verdict.SAME and not guard and _cost(evidence, look) < 1 / limit:
-            # It has passed, but further pairs may yet show that it is faster.
+        may_be_faster = verdict is Verdict.SAME and _cost(evidence, look) < 1 / limit
+        has_moved = may_be_faster or verdict in (Verdict.SLOWER, Verdict.FASTER)
+        if has_moved and not evidence.metric.direction_is_known:
+            reason = Reason(Why.DIRECTION_UNKNOWN, evidence.metric.name)
+            return Decision(Verdict.INCONCLUSIVE, finding, reason)
+        if may_be_faster and not guard:
             wanted = _pairs_wanted(evidence, percent)
             passed = Decision(verdict, finding, Reason(Why.MAY_BE_FASTER), wanted)
         elif verdict is not Verdict.INCONCLUSIVE:
@@ -83,6 +165,8 @@ def _verdict(evidence: Evidence, look: Look, limit: float, rows: int, guard: boo
         passes = passes or max(cost, noise.usual) <= limit
     if cost > limit and least > (limit if guard else 1):
         return Verdict.SLOWER
+    if evidence.cannot_pass:
+        return Verdict.INCONCLUSIVE
     if cost < 1 / limit and most < 1:
         return Verdict.FASTER
     return Verdict.SAME if passes else Verdict.INCONCLUSIVE
@@ -121,14 +205,51 @@ def _finding(evidence: Evidence, look: Look, percent: float) -> Finding:
     head = base * ratio
     if math.isclose(head, raw_head):
         head, ratio = raw_head, raw_head / base
+    raw_ratio = raw_head / base if evidence.against_floor else None
+    confidence = 1 - look.alpha if interval else None
     return Finding(
-        evidence.metric,
-        base,
-        head,
-        raw_head,
-        ratio,
-        raw_head / base if evidence.against_floor else None,
-        interval,
-        1 - look.alpha if interval else None,
-        percent,
+        evidence.metric, base, head, raw_head, ratio, raw_ratio, interval, confidence, percent
     )
+
+
+def _with_acceptance(row: Comparison, rule: RowRule, main: Decision, wider: Decision) -> Comparison:
+    """`row` is slower or inconclusive. `wider` is `main` with the accepted percent as threshold."""
+    percent = rule.accept_percent or 0
+    worse = list(row.failed_guards)
+    if main.verdict is Verdict.SLOWER:
+        # In a live gate, the wider threshold may have taken more pairs to decide.
+        finding = replace(wider.finding, threshold_percent=main.finding.threshold_percent)
+        row = replace(row, finding=finding)
+        worse.append(finding)
+    reason = Reason(Why.ACCEPTED, rule.reason, amount=percent)
+    if rule.until:
+        reason = replace(reason, why=Why.ACCEPTED_UNTIL, head=rule.until.isoformat())
+
+    if any(_growth_percent(found, main.finding) > percent + _ROUNDING_PERCENT for found in worse):
+        return replace(row, reasons=(*row.reasons, replace(reason, why=Why.PAST_ACCEPTED)))
+    if main.verdict is Verdict.INCONCLUSIVE and wider.verdict not in PASSING:
+        doubts = row.reasons if main.reason in row.reasons else (*row.reasons, main.reason)
+        return replace(
+            row,
+            verdict=Verdict.INCONCLUSIVE,
+            reasons=(*filter(None, doubts), replace(reason, why=Why.MAY_BE_PAST_ACCEPTED)),
+            pairs_wanted=max(row.pairs_wanted, wider.pairs_wanted),
+        )
+    return replace(
+        row,
+        verdict=Verdict.ACCEPTED,
+        reasons=(reason, *(other for other in row.reasons if other != main.reason)),
+        pairs_wanted=wider.pairs_wanted if wider.verdict is Verdict.INCONCLUSIVE else 0,
+    )
+
+
+def _growth_percent(finding: Finding, main: Finding) -> float:
+    if finding.base is None or finding.head is None:
+        return math.inf
+    growth = finding.head - finding.base
+    if finding.metric.discrete:
+        return 0 if round(growth) <= 1 else 100 * growth / max(finding.base, 1)
+    if finding.metric.exact and finding.metric != main.metric:
+        # A guard's instructions, such as those of one more allocation, add to the row's own.
+        return 100 * growth / max(finding.base + (main.base or 0), 1)
+    return 100 * (finding.metric.cost(finding.ratio) - 1) if finding.ratio else math.inf

@@ -16,7 +16,7 @@ class Noise:
     """The factors by which a row may move between runs of the same code."""
 
     largest: float
-    """Only a move past this is the code's. It already allows for the number of rows."""
+    """Only a move past this is laid on the code. It already allows for the number of rows."""
     usual: float = math.inf
     """A threshold of at least this has room for the noise, so a ratio within it passes."""
 
@@ -34,6 +34,8 @@ class Evidence:
     """For an estimate with no interval, the factor that it may be off by. None if unknown."""
     noise: Noise | None = None
     """Set where runs differ by more than an interval can show."""
+    cannot_pass: bool = False
+    """Set where it can show that a row is slower, but never that it is not."""
     against_floor: bool = False
     threshold_percent: float | None = None
     """The default that this row's noise calls for, where it is not the metric's."""
@@ -43,8 +45,6 @@ class Evidence:
     """What is lacking, should it not be enough for a verdict."""
     caveat: Reason | None = None
     """To be said with any verdict."""
-    excuse: Reason | None = None
-    """Why a head that looks slower may not be."""
     details: tuple[Reason, ...] = ()
 
 
@@ -54,3 +54,13 @@ Estimator = Callable[[Pair, Metric], Evidence]
 def plain_look(base: float, head: float) -> tuple[Look]:
     """The quotient of two figures, with no interval."""
     return (Look(Estimate(math.log(max(head, SMALLEST) / max(base, SMALLEST)))),)
+
+
+def by_counts(pair: Pair, metric: Metric) -> Evidence:
+    """For exact counts, which need no interval."""
+    base, head = pair.values(metric)
+    for count in (count for count in pair.base.measurements if count.never_zero):
+        if count in pair.head.measurements and pair.values(count)[1] == 0 < pair.values(count)[0]:
+            doubt = Reason(Why.COUNTED_NOTHING, count.name)
+            return Evidence(metric, base, head, plain_look(base, head), doubt=doubt)
+    return Evidence(metric, base, head, plain_look(base, head), margin=1)

@@ -1,11 +1,14 @@
-"""Which row of head answers which row of base, and the verdict on those that have no answer."""
+"""Which row of head answers which row of base, and why some rows have no partner."""
 
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
 
-from sycl_bench.judge.verdicts import Comparison, Finding, Verdict
+from sycl_bench.judge import setup
+from sycl_bench.judge.sides import is_cut_short, is_later, oldest_first
 from sycl_bench.model import (
     ROUTE_FLAGS,
     Failure,
@@ -18,9 +21,10 @@ from sycl_bench.model import (
     Why,
     aligner,
 )
+from sycl_bench.model.patterns import RowFilter
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Reading:
     """A row, with the run that measured it."""
 
@@ -56,10 +60,18 @@ class Pair:
     def is_scheduled(self) -> bool:
         return any(row.route and row.route.scheduler for row in (self.base, self.head))
 
+    @cached_property
+    def differences(self) -> tuple[setup.Difference, ...]:
+        return tuple(setup.differences(self.base_run, self.head_run, (self.base, self.head)))
+
+    def dependencies(self, metric: Metric) -> list[Reason]:
+        """How the sides differ in what `metric` depends on, such as the compiler."""
+        return [found.reason for found in self.differences if found.fact.name in metric.depends_on]
+
     def holding(self, metric: Metric) -> tuple[list[Reading], list[Reading]]:
         """The readings of base, and those of head, that have `metric`."""
         base, head = (
-            [each for each in readings if metric in each.row.measurements]
+            [reading for reading in readings if metric in reading.row.measurements]
             for readings in (self.base_readings, self.head_readings)
         )
         return base, head
@@ -67,21 +79,35 @@ class Pair:
     def values(self, metric: Metric) -> tuple[float, float]:
         """Base's and head's figure: the median over their runs."""
         base, head = (
-            statistics.median(each.row.measurements[metric].value for each in readings)
+            statistics.median(reading.row.measurements[metric].value for reading in readings)
             for readings in self.holding(metric)
         )
         return base, head
 
 
 @dataclass(frozen=True)
+class Unpaired:
+    """A row whose figures cannot be compared. Its reasons alone give its verdict."""
+
+    id: RowId
+    reasons: tuple[Reason, ...]
+    base: Row | None = None
+    head: Row | None = None
+
+
+@dataclass(frozen=True)
 class Matching:
     pairs: tuple[Pair, ...]
-    """Still to be judged on their figures."""
-    unpaired: tuple[Comparison, ...] = ()
-    """Settled without figures: failed, lost a route, missing, new, or ruled out by a flag."""
+    unpaired: tuple[Unpaired, ...] = ()
+
+    def narrowed(self, rows: RowFilter) -> "Matching":
+        """The chosen rows, and the floors that they are held against."""
+        kept = rows.kept([pair.head.id for pair in self.pairs])
+        pairs = tuple(pair for pair in self.pairs if pair.head.id in kept)
+        return Matching(pairs, tuple(row for row in self.unpaired if rows.chooses(row.id)))
 
 
-_State = tuple[Reading, ...] | Skip | Failure
+_State = tuple[Reading, ...] | Skip | Failure | None
 """What a side knows of a row: the runs that measured it, or why its newest run did not."""
 
 
@@ -90,30 +116,54 @@ def match(base: Sequence[Run], head: Sequence[Run], flags: Collection[str] = ())
     base, head = oldest_first(base), oldest_first(head)
     align = aligner(entry.id for run in (*base, *head) for entry in run.entries)
     old, new = _Side("base", base, align, flags), _Side("head", head, align, flags)
-    pairs: list[Pair] = []
-    unpaired: list[Comparison] = []
+    found: list[Pair | Unpaired] = []
     for key in dict.fromkeys([*old.states, *new.states]):
-        for before, after in _partners(old.states.get(key, []), new.states.get(key, [])):
-            if not (isinstance(before, tuple) and isinstance(after, tuple)):
-                unpaired += _without_partner(before, after, old, new, flags)
-            elif isinstance(found := _paired(before, after, flags), Pair):
-                failures = (
-                    old.earlier_failures.get(found.base.id),
-                    new.earlier_failures.get(found.head.id),
+        # A side has several states for a key when only the other side set a flag.
+        for before, after in product(old.states.get(key, [None]), new.states.get(key, [None])):
+            if isinstance(before, tuple) and isinstance(after, tuple):
+                earlier = (
+                    *old.earlier_failure(before[-1].row),
+                    *new.earlier_failure(after[-1].row),
                 )
-                pairs.append(replace(found, reasons=(*found.reasons, *filter(None, failures))))
-            else:
-                unpaired.append(found)
-    return Matching(tuple(pairs), tuple(unpaired))
+                found.append(_paired(Pair(before, after, earlier), flags))
+            elif isinstance(before, Failure) or isinstance(after, Failure):
+                found.append(_failed(before, after))
+            elif isinstance(before, tuple):
+                found.append(_on_one_side(before[-1].row, old, new, after, flags))
+            elif isinstance(after, tuple):
+                found.append(_on_one_side(after[-1].row, new, old, before, ()))
+    pairs = tuple(row for row in found if isinstance(row, Pair))
+    return Matching(pairs, tuple(row for row in found if isinstance(row, Unpaired)))
 
 
-def oldest_first(runs: Sequence[Run]) -> list[Run]:
-    return sorted(runs, key=lambda run: run.date.timestamp() if run.date else 0)
+def match_saved(
+    base: Sequence[Run], head: Sequence[Run], same_machine: bool
+) -> tuple[Matching, tuple[Reason, ...]]:
+    """Each side of a pair keeps its newest reading and the earlier attempts at the same thing."""
+    notes: dict[Reason, None] = {}
+
+    def attempts(readings: tuple[Reading, ...], side: str) -> tuple[Reading, ...]:
+        *older, newest = readings
+        kept = [reading for reading in older if _is_rerun(reading, newest, same_machine)]
+        for why, applies in ((Why.POOLED, kept), (Why.NOT_POOLED, len(kept) < len(older))):
+            if applies and not newest.row.id.is_floor:  # Every shard has the floor.
+                notes[Reason(why, side)] = None
+        return (*kept, newest)
+
+    matching = match(base, head)
+    pairs = tuple(
+        Pair(
+            attempts(pair.base_readings, "base"), attempts(pair.head_readings, "head"), pair.reasons
+        )
+        for pair in matching.pairs
+    )
+    return replace(matching, pairs=pairs), tuple(notes)
 
 
-def is_cut_short(runs: Sequence[Run]) -> bool:
-    """Whether the newest file of any shard was interrupted."""
-    return any({run.shard: run.interrupted for run in oldest_first(runs)}.values())
+def _is_rerun(older: Reading, newer: Reading, same_machine: bool) -> bool:
+    rows = older.row, newer.row
+    differs = setup.differ(setup.Effect.OTHER_CODE, older.run, newer.run, same_machine, rows)
+    return older.row.metric == newer.row.metric and not differs
 
 
 class _Side:
@@ -126,8 +176,7 @@ class _Side:
     ) -> None:
         self.name = name
         self.is_cut_short = is_cut_short(runs)
-        self.earlier_failures: dict[RowId, Reason] = {}
-        """By the row that a later run measured all the same."""
+        self._recovered: dict[RowId, Failure] = {}
         latest: dict[RowId, _State] = {}
         failed_in: dict[RowId, Run] = {}
         for run in runs:
@@ -139,8 +188,7 @@ class _Side:
                 elif isinstance(earlier, Failure):
                     if isinstance(entry, Skip) or not is_later(run, failed_in[key]):
                         continue
-                    reason = Reason(Why.FAILED_EARLIER, name, head=earlier.message)
-                    self.earlier_failures[entry.id] = reason
+                    self._recovered[entry.id] = earlier
                 if isinstance(entry, Row):
                     reruns = earlier if isinstance(earlier, tuple) else ()
                     latest[key] = (*reruns, Reading(entry, run))
@@ -150,30 +198,16 @@ class _Side:
         for key, state in latest.items():
             self.states[key.without(flags)].append(state)
 
-
-def is_later(run: Run, other: Run) -> bool:
-    return run.date is not None and other.date is not None and run.date > other.date
-
-
-def _id_of(state: _State) -> RowId:
-    return state[-1].row.id if isinstance(state, tuple) else state.id
+    def earlier_failure(self, row: Row) -> Iterator[Reason]:
+        if failure := self._recovered.get(row.id):
+            yield Reason(Why.FAILED_EARLIER, self.name, head=failure.message)
 
 
-def _partners(old: list[_State], new: list[_State]) -> list[tuple[_State | None, _State | None]]:
-    """A side has several states here when only the other side set a flag: each gets a partner."""
-    befores: Sequence[_State | None] = old or [None]
-    afters: Sequence[_State | None] = new or [None]
-    return [(before, after) for before in befores for after in afters]
-
-
-def _paired(
-    before: tuple[Reading, ...], after: tuple[Reading, ...], flags: Collection[str]
-) -> Pair | Comparison:
-    pair = Pair(before, after)
+def _paired(pair: Pair, flags: Collection[str]) -> Pair | Unpaired:
     base, head = pair.base, pair.head
     if base.namesakes != head.namesakes:
         reason = Reason(Why.OTHER_NAMESAKES, base=base.namesakes, head=head.namesakes)
-        return Comparison(head.id, Verdict.INCONCLUSIVE, (reason,))
+        return Unpaired(head.id, (reason,))
     reasons = []
     # Either route flag can move both halves of a route: a copy with a handler is scheduled too.
     same_call = all(base.params.get(flag) == head.params.get(flag) for flag in ROUTE_FLAGS)
@@ -181,7 +215,7 @@ def _paired(
         routes = str(base.route), str(head.route)
         if head.route.is_worse_than(base.route):
             lost = "direct path" if head.route.handler > base.route.handler else "scheduler bypass"
-            return Comparison(head.id, Verdict.FAILED, (Reason(Why.LOST_ROUTE, lost, *routes),))
+            return Unpaired(head.id, (Reason(Why.LOST_ROUTE, lost, *routes),))
         reasons.append(Reason(Why.GAINED_ROUTE, "", *routes))
     if flags and base.id != head.id:
         reasons.append(Reason(Why.AGAINST_ROW, base.name))
@@ -189,59 +223,28 @@ def _paired(
         reasons.append(Reason(Why.ROW_NOTE, head.note))
     if head.unverified:
         reasons.append(Reason(Why.UNVERIFIED))
-    return replace(pair, reasons=tuple(reasons))
+    return replace(pair, reasons=(*reasons, *pair.reasons))
 
 
-def _without_partner(
-    before: _State | None, after: _State | None, old: _Side, new: _Side, flags: Collection[str]
-) -> Iterator[Comparison]:
-    if isinstance(after, Failure) and after.beyond_stub:
-        reason = Reason(Why.BEYOND_STUB, head=after.message)
-        yield Comparison(after.id, Verdict.INCONCLUSIVE, (reason,))
-    elif isinstance(after, Failure) and isinstance(before, Failure):
-        reason = Reason(Why.FAILED_IN_BOTH, after.status, head=after.message)
-        yield Comparison(after.id, Verdict.INCONCLUSIVE, (reason,))
-    elif isinstance(after, Failure):
-        reason = Reason(Why.FAILED_IN_HEAD, after.status, head=after.message)
-        yield Comparison(after.id, Verdict.FAILED, (reason,))
-    elif isinstance(before, Failure):
-        reason = Reason(Why.FAILED_IN_BASE, before.status, base=before.message)
-        if isinstance(after, tuple):
-            yield Comparison(_id_of(after), Verdict.INCONCLUSIVE, (reason,), _lone(after, new))
-        else:
-            yield Comparison(before.id, None, (reason,))
-    elif isinstance(before, tuple):
-        yield _on_one_side(before, old, new, after, flags)
-    elif isinstance(after, tuple):
-        yield _on_one_side(after, new, old, before, ())
+def _failed(before: _State, after: _State) -> Unpaired:
+    if isinstance(after, Failure):
+        why = Why.FAILED_IN_BOTH if isinstance(before, Failure) else Why.FAILED_IN_HEAD
+        why = Why.BEYOND_STUB if after.beyond_stub else why
+        return Unpaired(after.id, (Reason(why, after.status, head=after.message),))
+    assert isinstance(before, Failure)
+    head = after[-1].row if isinstance(after, tuple) else None
+    reason = Reason(Why.FAILED_IN_BASE, before.status, base=before.message)
+    return Unpaired((head or before).id, (reason,), head=head)
 
 
 def _on_one_side(
-    readings: tuple[Reading, ...],
-    side: _Side,
-    other: _Side,
-    other_state: _State | None,
-    flags: Collection[str],
-) -> Comparison:
-    row_id = _id_of(readings)
-    verdict: Verdict | None = Verdict.NEW if side.name == "head" else Verdict.MISSING
-    reasons = [Reason(Why.ONLY_IN, side.name)]
-    if row_id in side.earlier_failures:
-        reasons.append(side.earlier_failures[row_id])
+    row: Row, side: _Side, other: _Side, other_state: _State, flags: Collection[str]
+) -> Unpaired:
+    reasons = [Reason(Why.ONLY_IN, side.name), *side.earlier_failure(row)]
     if isinstance(other_state, Skip):
         reasons.append(Reason(Why.SKIPPED, other.name, head=other_state.message))
     elif other.is_cut_short:
-        verdict = Verdict.INCONCLUSIVE
         reasons.append(Reason(Why.NOT_REACHED, other.name))
-    elif own_flags := [flag for flag in flags if row_id.params.get(flag) is not None]:
-        verdict, reasons = None, [Reason(Why.RULED_OUT, ", ".join(own_flags))]
-    if row_id.is_floor:  # Its rows go without a yardstick, but it is no regression itself.
-        verdict = None
-    return Comparison(row_id, verdict, tuple(reasons), _lone(readings, side))
-
-
-def _lone(readings: tuple[Reading, ...], side: _Side) -> Finding:
-    row = readings[-1].row
-    if side.name == "base":
-        return Finding(row.metric, base=row.value)
-    return Finding(row.metric, head=row.value, raw_head=row.value)
+    elif own_flags := [flag for flag in flags if row.params.get(flag) is not None]:
+        reasons = [Reason(Why.RULED_OUT, ", ".join(own_flags))]
+    return Unpaired(row.id, tuple(reasons), *((row, None) if side.name == "base" else (None, row)))

@@ -1,11 +1,13 @@
 """What the user chose: rows, metric, thresholds and accepted regressions."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 
-from sycl_bench.model import RowId
-from sycl_bench.model.patterns import RowFilter, matches
+from sycl_bench.errors import UsageError, unknown
+from sycl_bench.judge.evidence import Evidence
+from sycl_bench.model import Metric, Reason, Row, RowId, Run, Why
+from sycl_bench.model.patterns import RowFilter, matches, matches_any
 
 
 @dataclass(frozen=True)
@@ -27,19 +29,40 @@ class RowRule:
 
 @dataclass(frozen=True)
 class Policy:
-    """What the user chose."""
-
     threshold_percent: float | None = None
     """None leaves it to the metric, and to the noise that is known of each row."""
     percent_by_row: Mapping[RowId, float] = field(default_factory=dict)
     metric_name: str | None = None
     """None judges each row by its own main metric."""
+    higher_is_better: Sequence[tuple[str, bool]] = ()
+    """For figures whose file does not say: patterns of their names. The last match wins."""
     same_machine: bool = False
+    branch: str | None = None
+    """A history's base branch. None takes the one with most runs."""
     rows: RowFilter = field(default_factory=RowFilter)
     rules: tuple[RowRule, ...] = ()
     unmeasured_names: frozenset[str] = frozenset()
     """Rows that a pattern may match too: another job's, or those that a live gate left out."""
     today: date = field(default_factory=lambda: datetime.now(UTC).date(), compare=False)
+
+    def metric_of(self, row: Row) -> Metric | None:
+        """The metric that `row` is judged by, if it holds it."""
+        name = self.metric_name
+        metric = (
+            next((m for m in row.measurements if m.is_called(name)), None) if name else row.metric
+        )
+        if metric and not metric.direction_is_known:
+            for pattern, is_higher in reversed(self.higher_is_better):
+                if matches(pattern, row.name if metric == row.metric else metric.name):
+                    return replace(metric, higher_is_better=is_higher, direction_is_known=True)
+        return metric
+
+    def check_metric(self, measured: Iterable[Metric]) -> None:
+        """Refuse a `--metric` that none of the rows holds."""
+        held, name = dict.fromkeys(measured), self.metric_name
+        if held and name and not any(metric.is_called(name) for metric in held):
+            names = dict.fromkeys(metric.name for metric in held)
+            raise UsageError(f"--metric {name}: {unknown('metric of these rows', name, names)}")
 
     def row_threshold_percent(self, row: RowId) -> float | None:
         """What the user set for this row, or else for all."""
@@ -51,10 +74,31 @@ class Policy:
         )
         return next((percent for percent in choices if percent is not None), None)
 
+    def percent_for(self, row: RowId, evidence: Evidence) -> float:
+        """The user's threshold, or else the one that the row's noise or its metric calls for."""
+        choices = (self.row_threshold_percent(row), evidence.threshold_percent)
+        percent = next((p for p in choices if p is not None), evidence.metric.threshold_percent)
+        return max(percent, evidence.least_threshold_percent)
+
     def acceptance(self, row: RowId) -> RowRule | None:
         """The rule that accepts a regression of this row. An expired one only if no other does."""
         accepting = (rule for rule in self._rules_for(row) if rule.accept_percent is not None)
         return min(accepting, key=lambda rule: rule.has_expired(self.today), default=None)
+
+    def knowing(self, runs: Sequence[Run]) -> "Policy":
+        """For one job of a matrix: a pattern that matches a row of any of `runs` has matched."""
+        names = {entry.name for run in runs for entry in run.entries}
+        return replace(self, unmeasured_names=self.unmeasured_names | names)
+
+    def pattern_notes(self, names: Collection[str]) -> Iterator[Reason]:
+        """On the patterns that match none of the rows' `names`, and on expired rules."""
+        names = self.unmeasured_names.union(names)
+        yield from self.rows.unmatched(names)
+        for rule in self.rules:
+            if not matches_any(rule.pattern, names):
+                yield Reason(Why.RULE_MATCHES_NOTHING, rule.pattern)
+            if rule.has_expired(self.today):
+                yield Reason(Why.RULE_EXPIRED, rule.pattern, head=str(rule.until))
 
     def _rules_for(self, row: RowId) -> list[RowRule]:
         """The last one first, since it wins."""

@@ -6,8 +6,9 @@ from functools import cache
 from itertools import pairwise
 
 from sycl_bench.judge.compare import compare
+from sycl_bench.judge.decide import of_unpaired
 from sycl_bench.judge.evidence import Estimator
-from sycl_bench.judge.matching import Matching, Pair, match
+from sycl_bench.judge.matching import Matching, Pair, Unpaired, match
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.verdicts import UNDECIDED, Comparison, Verdict
 from sycl_bench.model import Failure, Reason, Row, RowId, Run, Skip, Why
@@ -86,7 +87,7 @@ def find_steps(runs: Sequence[Run], estimator: Estimator, policy: Policy) -> Swe
     }
 
     @cache
-    def matched(before: int, after: int) -> dict[RowId, Pair | Comparison]:
+    def matched(before: int, after: int) -> dict[RowId, Pair | Unpaired]:
         found = match([runs[before]], [runs[after]])
         return {each.id: each for each in found.unpaired} | {p.head.id: p for p in found.pairs}
 
@@ -97,7 +98,7 @@ def find_steps(runs: Sequence[Run], estimator: Estimator, policy: Policy) -> Swe
     }
     pairs = {key: each for key, each in asked.items() if isinstance(each, Pair)}
     outcome = compare(Matching(tuple(pairs.values())), estimator, _plain(policy), side_by_side=True)
-    judged = {key: each for key, each in asked.items() if isinstance(each, Comparison)}
+    judged = {key: of_unpaired(row) for key, row in asked.items() if isinstance(row, Unpaired)}
     judged |= zip(pairs, outcome.comparisons, strict=True)
 
     def course(row: RowId) -> Course:

@@ -1,4 +1,4 @@
-"""What the judge is asked, and what it answers."""
+"""What the judge answers."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -78,17 +78,25 @@ class Outcome:
     flag: str | None = None
     """Set where the sides are a flag off and on, so that `slower` is no regression."""
     against_history: bool = False
-    may_pass_unjudged: bool = False
-    """Set where a history holds rows back from judgement, which may be all of them."""
 
     @property
     def exit_status(self) -> Exit:
         verdicts = {comparison.verdict for comparison in self.comparisons}
         if verdicts & FAILING:
             return Exit.FAILED
-        if any(note.why is Why.ONLY_MATCHES_NOTHING for note in self.notes):
+        whys = {note.why for note in self.notes}
+        passes = verdicts & PASSING or (Why.FIRST_RUN in whys and Verdict.NEW in verdicts)
+        if self.incomplete or verdicts & UNDECIDED or Why.ONLY_MATCHES_NOTHING in whys:
             return Exit.UNDECIDED
-        passes = verdicts & PASSING or self.may_pass_unjudged
-        if self.incomplete or verdicts & UNDECIDED or not passes:
-            return Exit.UNDECIDED
-        return Exit.FINE
+        return Exit.FINE if passes else Exit.UNDECIDED
+
+    @property
+    def costs(self) -> list[float]:
+        """The ratio of each row that was judged on its figures, turned so that above 1 is worse."""
+        judged = (row for row in self.comparisons if row.verdict and not row.id.is_floor)
+        findings = (row.finding for row in judged if row.verdict is not Verdict.NOT_COMPARABLE)
+        return [
+            finding.metric.cost(finding.ratio)
+            for finding in findings
+            if finding and finding.ratio and finding.metric.direction_is_known
+        ]

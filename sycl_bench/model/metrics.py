@@ -1,123 +1,179 @@
-"""The table of metrics: each one's unit, direction, exactness and default threshold."""
+"""The table of metrics. Each entry carries its own label, keys and rules."""
 
 import math
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
 
 SECONDS = "s"
 SMALLEST, LARGEST = 1e-30, 1e30
 """Bounds on a figure that keep every ratio, logarithm and variance finite."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Metric:
+    """Two metrics are equal when their name, unit and origin are. Rules name other metrics."""
+
     name: str
     unit: str
     higher_is_better: bool = False
-    exact: bool = field(default=False, compare=False)
-    """Whether it is a count that repeats, and so needs no interval and holds across devices."""
-    threshold_percent: float = field(default=3.0, compare=False)
-    threshold_range: tuple[float, float] = field(default=(0, math.inf), compare=False)
-    """The percentages between which a user's threshold is kept."""
-    noise: float = field(default=0, compare=False)
-    """A change of this much, in `unit`, never counts."""
-    depends_on: str | None = field(default=None, compare=False)
-    """What must be equal for two figures to compare: `libc`, the `compiler`, or the `build`, which
-    is the compiler and the user's flags."""
+    direction_is_known: bool = True
     foreign: bool = False
-    """Another tool's figure, which is not the table's metric of that name and guards nothing."""
-    direction_is_assumed: bool = field(default=False, compare=False)
+    """Another tool's figure, which is not the table's metric of that name and has no guards."""
+
+    label: str = ""
+    """What a sentence calls it, if not by its name."""
+    per: str = "submission"
+    """What one figure covers, as in "allocations per submission". May be empty."""
+    record_key: str = ""
+    """Its key in `sycl_bench.load`."""
+    parts_key: str = ""
+    calls_key: str = ""
+    """The keys under `extra_info.counts` that break a count down by function and by call."""
+
+    exact: bool = False
+    """Whether it is a count that repeats, and so needs no interval and holds across machines."""
+    is_mean: bool = False
+    """A mean over every batch of a process, which sees a stall too rare to move a median."""
+    discrete: bool = False
+    """A count so small that one more is a large percentage. An `accept` rule allows one more."""
+    never_zero: bool = False
+    """Where this count falls to zero, the row was not measured."""
+    threshold_percent: float = 3.0
+    threshold_range: tuple[float, float] = (0, math.inf)
+    """The percentages between which a user's threshold is kept."""
+    noise: float = 0
+    """A change of this much, in `unit`, never counts."""
+    guards: tuple[str, ...] = ()
+    """The metrics beside which this one is judged. It fails their row if it is clearly worse."""
+    depends_on: tuple[str, ...] = ()
+    """The facts of `judge.setup` that must be equal for two figures to compare."""
+    left_out: str = ""
+    """What a note says was not compared where those facts differ, if not the whole metric."""
+    fallback: str = ""
+    """What is judged in its place where those facts differ."""
+    yardstick: str = ""
+    """The floor's metric that stands for the machine's speed, for runs that were made apart."""
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Metric):
+            return NotImplemented
+        return (self.name, self.unit, self.foreign) == (other.name, other.unit, other.foreign)
 
     def __hash__(self) -> int:
         return hash(self.name)
 
     def is_called(self, name: str) -> bool:
-        """Records add the unit to the name of a count, as in `headers_instructions`."""
-        return name == self.name or (self.exact and name == f"{self.name}_{self.unit}")
+        return name == self.name or (self.exact and name == self.record_key)
 
     def cost(self, ratio: float) -> float:
         """A ratio of head to base, turned so that above 1 is worse."""
         return 1 / ratio if self.higher_is_better else ratio
 
 
-def _count(name: str, depends_on: str | None = None) -> Metric:
-    return Metric(name, "instructions", exact=True, threshold_percent=0.5, depends_on=depends_on)
+TABLE: dict[str, Metric] = {}
+"""Every metric that sycl-bench measures, by name."""
 
 
-def _libc(name: str, percent: float) -> Metric:
-    """malloc's path through its code depends on the state of the heap."""
-    return Metric(
-        name,
-        "instructions",
-        exact=True,
-        threshold_percent=percent,
-        threshold_range=(percent, math.inf),
-        noise=150,
-        depends_on="libc",
+def _listed(metric: Metric, **rules: Any) -> Metric:
+    TABLE[metric.name] = metric = replace(metric, **rules)
+    return metric
+
+
+def _time(name: str, label: str, record_key: str, **rules: Any) -> Metric:
+    guards = tuple(median for median in ("time", "completion") if median != name)
+    return _listed(
+        Metric(name, SECONDS, label=label, record_key=record_key, guards=guards), **rules
     )
 
 
-def _calls(name: str) -> Metric:
+def _instructions(name: str, **rules: Any) -> Metric:
+    key = f"{name}_instructions"
+    usual = Metric(name, "instructions", exact=True, threshold_percent=0.5, record_key=key)
+    return _listed(usual, **rules)
+
+
+def _in_libc(name: str, percent: float, **rules: Any) -> Metric:
+    """malloc's path through its code depends on the state of the heap, so these vary more."""
+    return _instructions(
+        name,
+        threshold_percent=percent,
+        threshold_range=(percent, math.inf),
+        noise=150,
+        depends_on=("libc",),
+        left_out="instructions in libc",
+        guards=("instructions",),
+        **rules,
+    )
+
+
+def _calls(name: str, **rules: Any) -> Metric:
     """One more call is a regression whatever the threshold, and half a call rounds to one."""
-    return Metric(name, "calls", exact=True, threshold_range=(0, 0), noise=0.49)
+    usual = Metric(name, "calls", exact=True, discrete=True, threshold_range=(0, 0), noise=0.49)
+    return _listed(usual, record_key=name, **rules)
 
 
-TIME = Metric("time", SECONDS)
+TIME = _time("time", "the time to submit", "submit_seconds", yardstick="time")
 """For our rows, the median time to submit."""
-COMPLETION = Metric("completion", SECONDS)
-"""The median time to the end of the wait."""
-MEAN = Metric("mean", SECONDS)
-MEAN_COMPLETION = Metric("mean_completion", SECONDS)
-"""The means are over every timed batch, so they see a stall that is too rare to move a median."""
-LONG_MEAN = Metric("long_mean", SECONDS, threshold_range=(5, math.inf))
+COMPLETION = _time("completion", "completion", "completion_seconds", yardstick="time")
+"""The median time to the end of the wait. The floor's own completion would hide a slower wait."""
+MEAN = _time(
+    "mean", "the mean time to submit", "mean_submit_seconds", is_mean=True, yardstick="mean"
+)
+MEAN_COMPLETION = _time(
+    "mean_completion",
+    "mean completion",
+    "mean_completion_seconds",
+    is_mean=True,
+    yardstick="mean_completion",
+)
+LONG_MEAN = _time(
+    "long_mean", "the mean of a long run", "", is_mean=True, threshold_range=(5, math.inf)
+)
 """The mean time to completion over a live gate's long run of up to 100,000 operations. One pair of
 processes may be 5% apart by chance, and one is all that a row gets unless it is further apart."""
-
-REFERENCE = Metric("reference_seconds", SECONDS, depends_on="build")
+REFERENCE = _listed(
+    Metric("reference_seconds", SECONDS, depends_on=("compiler", "choice of compiler flags"))
+)
 """On the floor of a stub: the time of fixed work that resembles the runtime's."""
+
+INSTRUCTIONS = _instructions(
+    "instructions",
+    record_key="instructions",
+    depends_on=("compiler",),
+    left_out="instructions inlined from the headers",
+    fallback="runtime",
+)
+"""RUNTIME and HEADERS together, since releases move code between the two."""
+RUNTIME = _instructions("runtime", never_zero=True, parts_key="functions", calls_key="calls")
+"""libsycl and the Unified Runtime."""
+HEADERS = _instructions("headers", depends_on=("compiler",), parts_key="header_functions")
+DRIVER = _instructions("driver")
+LIBC = _in_libc("libc", 25, label="instructions in libc")
+RUNTIME_LIBC = _in_libc(
+    "runtime_libc", 15, label="the runtime's instructions in libc", calls_key="libc_calls"
+)
+"""The part of LIBC that the runtime and its headers call for."""
+ALLOCATIONS = _calls("allocations", guards=("instructions",), parts_key="allocation_callers")
+LOCKS = _calls("locks", guards=("instructions",), parts_key="lock_callers")
+
+TIMES = tuple(metric for metric in TABLE.values() if metric.unit == SECONDS and metric.guards)
+MEANS = tuple(metric for metric in TIMES if metric.is_mean)
+COUNTS = tuple(metric for metric in TABLE.values() if metric.exact and metric != INSTRUCTIONS)
+"""What a counting pass measures, and a result file holds under `counts`."""
 
 UNVERIFIED = Metric("unverified", "")
 """No figure, but how a user's loop reports that it has no check."""
 NO_WORK = Metric("no_work", "")
 """Likewise, 1 if the compiler has removed the loop."""
 
-INSTRUCTIONS = _count("instructions", depends_on="compiler")
-"""RUNTIME and HEADERS together, since releases move code between the two."""
-RUNTIME = _count("runtime")
-"""libsycl and the Unified Runtime."""
-HEADERS = _count("headers", depends_on="compiler")
-DRIVER = _count("driver")
-LIBC = _libc("libc", 25)
-RUNTIME_LIBC = _libc("runtime_libc", 15)
-"""The part of LIBC that the runtime and its headers call for."""
-ALLOCATIONS = _calls("allocations")
-LOCKS = _calls("locks")
 
-MEANS = (MEAN, MEAN_COMPLETION, LONG_MEAN)
-TIMES = (TIME, COMPLETION, *MEANS)
-COUNTS = (RUNTIME, HEADERS, DRIVER, LIBC, RUNTIME_LIBC, ALLOCATIONS, LOCKS)
-TABLE = {metric.name: metric for metric in (*TIMES, REFERENCE, INSTRUCTIONS, *COUNTS)}
+def guards_of(metric: Metric, among: Iterable[Metric]) -> list[Metric]:
+    """Those of `among` that are judged beside `metric`, the most telling first."""
+    guards = (guard for guard in among if metric.name in guard.guards and not metric.foreign)
+    return sorted(guards, key=lambda guard: (not guard.discrete, guard.threshold_percent))
 
-GUARDS: Mapping[Metric, tuple[Metric, ...]] = {
-    TIME: (COMPLETION, *MEANS),
-    COMPLETION: (TIME, *MEANS),
-    INSTRUCTIONS: (ALLOCATIONS, LOCKS, RUNTIME_LIBC, LIBC),
-}
-"""What is judged beside a metric. A guard fails a row that it finds clearly worse, and no more."""
-
-FALLBACKS: Mapping[Metric, Metric] = {INSTRUCTIONS: RUNTIME}
-"""What is judged in a metric's place where what it depends on differs."""
-
-YARDSTICKS: Mapping[Metric, Metric] = {
-    TIME: TIME,
-    # The floor's own completion would hide a wait that got slower.
-    COMPLETION: TIME,
-    # A busy machine interrupts the floor's batches too.
-    MEAN: MEAN,
-    MEAN_COMPLETION: MEAN_COMPLETION,
-}
-"""The floor's metric that stands for the machine's speed, for runs that were made apart."""
 
 _FIGURE_UNITS = {"seconds": SECONDS, "percent": "%", "bytes": "B"}
 
@@ -134,48 +190,45 @@ _RATE = re.compile(
     r"|(?<![a-z])[kmgtpe]?i?(flops?|ops|iops|ips|fps|qps|rps|bps|ups|teps|hz)$",
     re.I,
 )
-_INSTRUCTION_WORDS = {"instr", "instrs", "instruction", "instructions"}
-_GAIN_WORDS = {"rate", "throughput", "bandwidth", "bw", "speedup", "score", "ipc", "overlap"}
-_LOSS_WORDS = {"inv", "inverse", "miss", "error", "fail", "failure", "fault", "drop", "loss"}
-_COST_WORDS = {"time", "latency", "seconds", "cycles", "allocs", "allocations", "misses", "errors"}
+_COST = re.compile(
+    r"(s|[mun]s|clk|cycles?|count|calls?|instr(uctions?)?|alloc(ation)?s?|[kmgt]?i?B|bytes?|[mu]?J|W)"
+    r"( ?/ ?(op|iter|iteration|call))?",
+    re.I,
+)
+_INSTRUCTIONS = re.compile(r"(?<![a-z])instr(uction)?s?(?![a-z])", re.I)
 
 
-def is_rate(unit: str) -> bool:
-    """Whether a unit is work done in a given time, such as `GB/s` or `GFLOPS`."""
-    return _RATE.search(unit) is not None
+def direction_of(unit: str) -> bool | None:
+    """True for a rate such as `GB/s`, False for a cost such as `bytes`, and otherwise None."""
+    if _RATE.search(unit):
+        return True
+    return False if _COST.fullmatch(unit) else None
 
 
-def of_unit(unit: str, higher_is_better: bool = False, label: str = "") -> Metric:
+def of_unit(unit: str, higher_is_better: bool | None, label: str = "") -> Metric:
     """The main figure of another tool's row. `label` says what a plain count is a count of."""
-    higher_is_better = higher_is_better or is_rate(unit)
     if unit == SECONDS:
-        return Metric(TIME.name, unit, higher_is_better)
-    if not higher_is_better and _INSTRUCTION_WORDS & _words(f"{label} {unit}"):
+        return replace(TIME, higher_is_better=bool(higher_is_better))
+    metric = Metric("value", unit, bool(higher_is_better), higher_is_better is not None)
+    if not higher_is_better and _INSTRUCTIONS.search(f"{label} {unit}"):
         # Not exact: a hardware counter takes in interrupts and spinning too.
         percent = INSTRUCTIONS.threshold_percent
-        return Metric(INSTRUCTIONS.name, unit, threshold_percent=percent, foreign=True)
-    return Metric("value", unit, higher_is_better)
+        return replace(metric, name=INSTRUCTIONS.name, threshold_percent=percent, foreign=True)
+    return metric
 
 
 def statistic(name: str, of: Metric) -> Metric:
     """Another summary of the samples behind `of`, such as their `min`."""
-    return replace(of, name=name, foreign=True)
+    return Metric(
+        name,
+        of.unit,
+        of.higher_is_better,
+        of.direction_is_known,
+        foreign=True,
+        threshold_percent=of.threshold_percent,
+    )
 
 
 def counter(name: str, unit: str = "") -> Metric:
-    """A further figure of another tool's row. With no unit, its name is all that tells its kind."""
-    words = _words(name)
-    metric = of_unit(unit, is_gain(name), label=name)
-    is_told = metric.higher_is_better or words & (_LOSS_WORDS | _COST_WORDS | _INSTRUCTION_WORDS)
-    return replace(statistic(name, metric), direction_is_assumed=not is_told)
-
-
-def is_gain(name: str) -> bool:
-    """Whether a figure's name says that more is better."""
-    words = _words(name)
-    return (is_rate(name) or bool(words & _GAIN_WORDS)) and not words & _LOSS_WORDS
-
-
-def _words(name: str) -> set[str]:
-    """Of `cache_miss_rate` and `CacheMissRate` alike."""
-    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
+    """A further figure of another tool's row. Only a unit tells its direction, never its name."""
+    return statistic(name, of_unit(unit, direction_of(unit), label=name))

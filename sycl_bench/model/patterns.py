@@ -1,11 +1,12 @@
 """Choosing rows by their names."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from sycl_bench.model.identity import RowId
 from sycl_bench.model.reasons import Reason, Why
+from sycl_bench.model.run import Run
 
 
 def matches(pattern: str, name: str) -> bool:
@@ -33,6 +34,15 @@ class RowFilter:
         chosen = set(filter(self.chooses, rows))
         floors = (row for row in rows if row.is_floor and row not in chosen)
         return chosen | {floor for floor in floors if any(_serves(floor, row) for row in chosen)}
+
+    def narrowed(self, run: Run) -> Run:
+        kept = self.kept([row.id for row in run.rows])
+        return replace(
+            run,
+            rows=tuple(row for row in run.rows if row.id in kept),
+            skipped=tuple(skip for skip in run.skipped if self.chooses(skip.id)),
+            failures=tuple(failure for failure in run.failures if self.chooses(failure.id)),
+        )
 
     def unmatched(self, names: Collection[str]) -> list[Reason]:
         patterns = {Why.ONLY_MATCHES_NOTHING: self.only, Why.IGNORE_MATCHES_NOTHING: self.ignore}

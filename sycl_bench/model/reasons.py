@@ -33,7 +33,7 @@ class Why(StrEnum):
     OTHER_MACHINE = auto()
     SAME_COMMIT = auto()
     OTHER_NAMESAKES = auto()
-    DIRECTION_ASSUMED = auto()
+    DIRECTION_UNKNOWN = auto()
 
     # The evidence on a pair.
     ZERO = auto()
@@ -45,10 +45,14 @@ class Why(StrEnum):
     GUARD_UNSETTLED = auto()
     THRESHOLD_ALONE = auto()
     MAY_BE_FASTER = auto()
-    SHORT_HISTORY = auto()
+    COUNTED_NOTHING = auto()
+    RUN_AGAIN = auto()
+    RECOVERED = auto()
+    ATTEMPTS_DISAGREE = auto()
+    ALTERNATES = auto()
     NOISY_HISTORY = auto()
-    SEEN_BEFORE = auto()
     UNKNOWN_NOISE = auto()
+    STILL_UNKNOWN_NOISE = auto()
     ALREADY_SLOWER = auto()
     ABSENT_BEFORE = auto()
 
@@ -81,8 +85,10 @@ class Why(StrEnum):
 
     # A comparison with a history.
     FIRST_RUN = auto()
-    ROWS_NOT_YET_GATED = auto()
-    ROWS_ALREADY_SLOWER = auto()
+    BRANCH = auto()
+    OTHER_BRANCHES = auto()
+    HOSTS_KEEP_CHANGING = auto()
+    SERIES_ALTERNATES = auto()
 
     # The user's patterns and [[rows]] tables.
     ACCEPTED = auto()

@@ -20,6 +20,8 @@ OUTSIDE = ""
 
 OUR_TOOL = "sycl-bench"
 MOST_SHARDS = 10_000
+DETACHED = "(detached head)"
+"""The branch of a checkout that is on none, as pytest-benchmark spells it."""
 
 
 class Status(StrEnum):
@@ -193,6 +195,13 @@ class Run:
     failures: tuple[Failure, ...] = ()
     program: str = ""
     """The name of another tool's executable, without its folder."""
+    program_folder: str = ""
+    context: tuple[tuple[str, str], ...] = ()
+    """The keys and values that the user added to a Google Benchmark file, but for those of git."""
+    commit_time: datetime | None = None
+    branch: str | None = None
+    dirty: bool | None = None
+    """Whether the working tree had uncommitted changes."""
 
     @property
     def entries(self) -> tuple[Row | Skip | Failure, ...]:

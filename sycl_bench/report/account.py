@@ -1,5 +1,6 @@
 """An outcome in words and plain figures, which each output format then lays out."""
 
+import statistics
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -83,6 +84,8 @@ class Account:
     status: Exit | None = None
     """What a gate exits with. None where the sides are a flag off and on."""
     flag: str | None = None
+    geomean: float | None = None
+    """Of the judged rows' ratios, each turned so that above 1 is worse."""
 
     @property
     def tally(self) -> str:
@@ -107,13 +110,22 @@ def word(verdict: Verdict | None) -> str:
 def describe(outcome: Outcome) -> Account:
     stubbed = Reason(Why.STUBBED) in outcome.notes
     entries = tuple(_entry(each, stubbed, outcome.flag) for each in outcome.comparisons)
-    notes = (*_needs(outcome), *map(sentences.sentence, outcome.notes))
+    costs = outcome.costs
+    geomean = statistics.geometric_mean(costs) if costs else None
+    mean = (
+        f"Geometric mean of {len(costs):,} ratios: {units.ratio(geomean)}, where above 1 is worse."
+    )
+    notes = (*_needs(outcome), *[mean] * (len(costs) > 1), *map(sentences.sentence, outcome.notes))
     if outcome.flag:
         off, on = _settings(outcome.flag)
-        return Account(f"{on} against {off}", entries, notes, off, on, stubbed, None, outcome.flag)
+        return Account(
+            f"{on} against {off}", entries, notes, off, on, stubbed, None, outcome.flag, geomean
+        )
     base_label = "history" if outcome.against_history else "base"
     status = outcome.exit_status
-    return Account(_CONCLUSIONS[status], entries, notes, base_label, "head", stubbed, status)
+    return Account(
+        _CONCLUSIONS[status], entries, notes, base_label, "head", stubbed, status, geomean=geomean
+    )
 
 
 def _size(entry: Entry) -> float:
@@ -181,15 +193,19 @@ def _difference(finding: Finding) -> Iterator[str]:
         return
     change, unit = finding.head - finding.base, finding.metric.unit
     if unit == metrics.SECONDS:
-        yield f"{units.signed_seconds(change)} per submission"
+        yield f"{units.signed_seconds(change)}{_per(finding)}"
     elif round(change):
-        yield f"{change:+,.0f} {unit} per submission"
+        yield f"{change:+,.0f} {unit}{_per(finding)}"
+
+
+def _per(finding: Finding) -> str:
+    return f" per {finding.metric.per}" if finding.metric.per else ""
 
 
 def _guard(finding: Finding) -> str:
     unit = finding.metric.unit if finding.metric.unit == metrics.SECONDS else ""
     base, head = (units.amount(value, unit) for value in (finding.base, finding.head))
-    text = f"{labels.metric(finding.metric)} per submission rose from {base} to {head}"
+    text = f"{labels.metric(finding.metric)}{_per(finding)} rose from {base} to {head}"
     if finding.confidence is None:
         return text
     interval = units.ratio(finding.ratio, finding.interval)

@@ -165,6 +165,7 @@ def _as_json(account: Account) -> str:
         "base": account.base_label,
         "head": account.head_label,
         "stubbed": account.stubbed,
+        "geomean": account.geomean,
         "notes": account.notes,
         "comparisons": [each.record for each in account.entries],
     }

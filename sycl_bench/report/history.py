@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sycl_bench.judge.history.series import Change, Failed, History, Series, Setting
-from sycl_bench.model import RowId
+from sycl_bench.model import RowId, Run
 from sycl_bench.report import labels, sentences, units
 from sycl_bench.report.layout import painted, paragraph
 from sycl_bench.report.table import Tone
@@ -21,27 +21,30 @@ def as_json(history: History) -> str:
     document = {
         "runs": history.runs,
         "empty_runs": history.empty_runs,
+        "branch": history.branch,
+        "notes": [sentences.sentence(note) for note in history.notes],
         "series": [_series_as_json(series) for series in history.series],
         "failures": [_failed_as_json(each) for each in history.failures],
     }
     return json.dumps(document, indent=2, allow_nan=False)
 
 
-def _row_as_json(row: RowId, setting: Setting) -> dict[str, Any]:
+def _row_as_json(row: RowId, setting: Setting, run: Run, pinned: bool | None) -> dict[str, Any]:
     return {
         "name": row.name,
         "params": dict(row.params),
-        "device": setting.device,
-        "backend": setting.backend,
-        "adapter": setting.adapter,
+        "setting": setting.label,
+        "device": run.system.device,
+        "backend": run.system.backend,
+        "adapter": run.system.adapter or run.system.backend,
         "stubbed": setting.stubbed,
-        "pinned": setting.pinned,
-        "interpreter": setting.interpreter,
+        "pinned": pinned,
+        "interpreter": run.system.interpreter,
     }
 
 
 def _failed_as_json(failed: Failed) -> dict[str, Any]:
-    return _row_as_json(failed.failure.id, failed.setting) | {
+    return _row_as_json(failed.failure.id, failed.setting, failed.run, None) | {
         "runs": failed.count,
         "last_date": failed.date.isoformat(),
         "message": failed.failure.message,
@@ -50,13 +53,14 @@ def _failed_as_json(failed: Failed) -> dict[str, Any]:
 
 
 def _series_as_json(series: Series) -> dict[str, Any]:
-    return _row_as_json(series.id, series.setting) | {
+    latest, dates = series.latest, [point.date for point in series.points]
+    return _row_as_json(series.id, series.setting, latest.run, latest.row.pinned) | {
         "metric": series.metric.name,
         "unit": series.unit,
         "higher_is_better": series.metric.higher_is_better,
         "runs": len(series.points),
-        "first_date": series.points[0].date.isoformat(),
-        "last_date": series.points[-1].date.isoformat(),
+        "first_date": min(dates).isoformat(),
+        "last_date": max(dates).isoformat(),
         "level": series.stretches[-1].last,
         "latest": series.points[-1].value,
         "drift": series.drift,
@@ -80,14 +84,15 @@ def as_text(history: History, coloured: bool = False) -> str:
     """The answer first; then for each setting the series that moved, and those that did not."""
     settings: defaultdict[str, list[Series]] = defaultdict(list)
     for series in history.series:
-        settings[labels.setting(series.setting)].append(series)
+        settings[series.setting.label].append(series)
     lines = [paragraph(_headline(history))]
     if jumped := sum(series.jump is not None for series in history.series):
         lines.append(f"The newest run jumped in {jumped} series, which is not yet confirmed.")
+    lines += (paragraph(sentences.sentence(note)) for note in history.notes)
     if history.failures:
         lines += ["", "Failed:"]
     for each in history.failures:
-        where = f" on {labels.setting(each.setting)}" if len(settings) > 1 else ""
+        where = f" on {each.setting.label}" if len(settings) > 1 else ""
         lines.append(paragraph(f"{each.failure.name}{where}: {failure_text(each)}", "  "))
     for setting, members in sorted(settings.items()):
         if setting or len(settings) > 1:
@@ -190,6 +195,8 @@ def tone(series: Series, ratio: float) -> Tone:
 
 
 def direction(series: Series, ratio: float) -> str:
+    if not series.metric.direction_is_known:
+        return "higher" if ratio > 1 else "lower"
     timed = series.unit == "s" or series.against_floor
     worse, better = ("slower", "faster") if timed else ("worse", "better")
     return worse if is_worse(series, ratio) else better

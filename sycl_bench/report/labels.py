@@ -2,22 +2,14 @@
 
 from dataclasses import dataclass
 
-from sycl_bench.judge.history.series import Change, Setting
+from sycl_bench.judge.history.series import Change
 from sycl_bench.judge.verdicts import Comparison
-from sycl_bench.model import Metric, Row, RowId, Scalar, metrics, spell
+from sycl_bench.model import Metric, Row, RowId, Scalar, spell
 from sycl_bench.model.run import Entry
 from sycl_bench.report.sentences import UNVERIFIED
 from sycl_bench.report.table import Cell, joined
 
 SHORT_HEADINGS = ("queue", "event", "observed route")
-_METRICS = {
-    metrics.TIME: "the time to submit",
-    metrics.COMPLETION: "completion",
-    metrics.MEAN: "the mean time to submit",
-    metrics.MEAN_COMPLETION: "mean completion",
-    metrics.LIBC: "instructions in libc",
-    metrics.RUNTIME_LIBC: "the runtime's instructions in libc",
-}
 
 
 @dataclass(frozen=True)
@@ -99,23 +91,13 @@ def note(row: Row) -> str:
 
 
 def metric(of: Metric) -> str:
-    return _METRICS.get(of, of.name)
+    return of.label or of.name
 
 
 def figure(of: Metric) -> str:
     """A case's own figure, without the unit that its name ends in."""
     name = of.name.rpartition("_")[0] if of.unit and not of.foreign else of.name
     return (name or of.name).replace("_", " ")
-
-
-def setting(of: Setting) -> str:
-    """What tells a series from others of the same name."""
-    parts = [of.device, of.adapter, of.interpreter]
-    if of.stubbed:
-        parts.append("stub driver")
-    if of.pinned is not None:
-        parts.append("pinned" if of.pinned else "unpinned")
-    return ", ".join(filter(None, parts))
 
 
 def differences(change: Change) -> str:

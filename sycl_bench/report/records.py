@@ -20,22 +20,8 @@ Record = dict[str, Scalar]
 
 _FORMULA_STARTS = tuple("=+-@")
 _COMPARED = ("ratio", "ratio_low", "ratio_high", "difference_seconds")
-_TIMES = {
-    metrics.TIME: "submit_seconds",
-    metrics.COMPLETION: "completion_seconds",
-    metrics.MEAN: "mean_submit_seconds",
-    metrics.MEAN_COMPLETION: "mean_completion_seconds",
-}
-_COUNTS = {
-    metrics.INSTRUCTIONS: "instructions",
-    metrics.RUNTIME: "runtime_instructions",
-    metrics.HEADERS: "headers_instructions",
-    metrics.DRIVER: "driver_instructions",
-    metrics.LIBC: "libc_instructions",
-    metrics.RUNTIME_LIBC: "runtime_libc_instructions",
-    metrics.ALLOCATIONS: "allocations",
-    metrics.LOCKS: "locks",
-}
+_TIMES = {metric: metric.record_key for metric in metrics.TIMES if metric.record_key}
+_COUNTS = {metric: metric.record_key for metric in (metrics.INSTRUCTIONS, *metrics.COUNTS)}
 KEYS = (
     *("name", "case", "status", "message"),
     *("metric", "value", "unit", "higher_is_better", "stddev", "repetitions"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from sycl_bench.judge.estimators.floor_ratios import MACHINE_DRIFT
+from sycl_bench.judge.tuning import MACHINE_DRIFT
 from sycl_bench.model import Reason, Why, spell
 from sycl_bench.text import plural
 
@@ -45,9 +45,8 @@ _WORDS: Mapping[Why, str] = {
     Why.OTHER_NAMESAKES: (
         "this name stands for {base} rows in base and {head} in head, so its partner is not known"
     ),
-    Why.DIRECTION_ASSUMED: (
-        "neither its name nor its unit says which way is better, so lower is taken to be"
-    ),
+    Why.DIRECTION_UNKNOWN: "it moved, and the file does not say whether higher or lower is better",
+    Why.COUNTED_NOTHING: "head counted no {subject} instructions at all, so it was not measured",
     Why.ZERO: "one side measured zero, which is no figure to compare with",
     Why.NO_FLOOR: (
         "no floor with the same axes was measured beside it on both sides, and raw times drift by "
@@ -60,27 +59,43 @@ _WORDS: Mapping[Why, str] = {
     Why.GUARD_UNSETTLED: "its {subject} is past the threshold, in too few pairs to be sure",
     Why.THRESHOLD_ALONE: "no spread is recorded, so the verdict rests on the size of the move",
     Why.MAY_BE_FASTER: "it is no slower, and more data might show that it is faster",
-    Why.SHORT_HISTORY: "not yet gated: its history has too few runs to show how far runs vary",
+    Why.RUN_AGAIN: "one run cannot tell a move of this size from noise",
+    Why.RECOVERED: "slow in one attempt and normal in another",
+    Why.ATTEMPTS_DISAGREE: "normal in the attempt before, and far slower in the last one",
+    Why.ALTERNATES: "its runs alternate between two levels, as if two setups shared one name",
     Why.NOISY_HISTORY: (
         "its runs vary too much to show a slowdown past the threshold, or to rule one out"
     ),
-    Why.SEEN_BEFORE: "{amount:.0f} of its recent runs strayed as far and came back",
     Why.UNKNOWN_NOISE: (
-        "too few runs to show the noise between them, so a move of up to {amount:.0f}% may be noise"
+        "one run of head does not show the noise between runs, which may reach {amount:.0f}% here"
     ),
-    Why.ALREADY_SLOWER: "already slower in the run of {base}, so head is not the cause",
-    Why.ABSENT_BEFORE: "it was absent from the run of {base} too, and came back",
+    Why.STILL_UNKNOWN_NOISE: (
+        "so few runs do not show the noise between them, which may reach {amount:.0f}% here"
+    ),
+    Why.ALREADY_SLOWER: "held against the slower level that began on {base}, before head",
+    Why.ABSENT_BEFORE: "rows were absent from the run of {base} too, and came back",
     Why.FIRST_RUN: "the history holds no earlier run, so nothing is gated yet. Save this run there",
-    Why.ROWS_NOT_YET_GATED: "rows that are not yet gated, as their history is short: {amount:.0f}",
-    Why.ROWS_ALREADY_SLOWER: "slower since before head, and so not held against it: {subject}",
+    Why.BRANCH: "the base branch is {subject}",
+    Why.OTHER_BRANCHES: (
+        "the base branch is {subject}, which leaves out {amount:.0f} {runs} of other branches. "
+        "--branch chooses another"
+    ),
+    Why.HOSTS_KEEP_CHANGING: (
+        "the host name keeps changing, and each of {amount:.0f} hosts starts series of its own. If "
+        "the machines are alike, add --same-machine"
+    ),
+    Why.SERIES_ALTERNATES: (
+        "the runs of {subject} alternate between two levels. If two builds or machines share that "
+        "name, keep their runs in separate folders"
+    ),
     Why.AGAINST_RUNS: "against the runs of {base} to {head}",
     Why.OLDER_THAN_HEAD: (
-        "the history's last run is off that level too, so the cause may be older than head"
+        "the history's last run was slow too, so the cause may be older than head"
     ),
     Why.ABSENT_SHARDS: "missing from {subject}: shard {head}",
     Why.ABSENT_JOB: "{subject} has no results on {head}",
     Why.MIXED_SPLITS: "the files of {subject} mix splits into {head} shards",
-    Why.POOLED: "some rows of {subject} are in several files. These were pooled, a run at a time",
+    Why.POOLED: "some rows of {subject} are in several files. These were pooled as attempts",
     Why.NOT_POOLED: (
         "older files of {subject} were left out where they measured other code than the newest, "
         "or in another way"
@@ -156,12 +171,12 @@ _WORDS: Mapping[Why, str] = {
         "enqueue in the driver does not show here: only the live gate sees it"
     ),
     Why.BY_RECORDED_FIGURES: (
-        "figures with no floor beside them include the machine's drift. Only reruns show the noise "
-        "between runs, and without them a small move is not called slower or faster"
+        "these figures include the machine's drift. Without reruns to show its size, a small move "
+        "is not called slower or faster"
     ),
     Why.BY_HISTORY: (
-        "base is the latest stable stretch of each series. An interval is where one more run would "
-        "fall. A row is slower only past its own earlier outliers, with room for the number of rows"
+        "base is the median of each row's latest runs, and an interval is where one more run would "
+        "fall. A row fails if it is slow twice, or slower than any outlier in the history"
     ),
     Why.BY_LATEST_COUNTS: "instruction counts repeat, so base is the latest run of each series",
     Why.BY_TURNS: (
@@ -169,12 +184,11 @@ _WORDS: Mapping[Why, str] = {
         "are judged again as pairs are added, so each interval is wider than a 95% one"
     ),
     Why.LIVE: "live on {subject}: runtime {base} against {head}",
-    Why.METRIC_LEFT_OUT: "{left_out} were not compared, since the {subject} differs",
+    Why.METRIC_LEFT_OUT: "{base} were not compared, since the {subject} differs",
     Why.BUDGET_CUT: "the budget cut short {subject}. Raise --budget",
     Why.INTERRUPTED_DURING: "interrupted during {subject}",
 }
-_LEFT_OUT = {"compiler": "instructions inlined from the headers", "libc": "instructions in libc"}
-
+_RUN_AGAIN = "another attempt: run the commit again, and gate a folder that holds both results"
 _REMEDIES: Mapping[Why, str] = {
     Why.DIFFERS: "both sides measured alike: measure base again the way that head was",
     Why.OTHER_MACHINE: "both sides from one machine, or --same-machine if the two are alike",
@@ -193,10 +207,15 @@ _REMEDIES: Mapping[Why, str] = {
     Why.ONE_PROCESS: "runs with two or more processes on each side",
     Why.TOO_WIDE: "more or calmer measurements, a wider --threshold, or the live gate",
     Why.DISTURBED: "runs on a calmer machine, the live gate, or --metric instructions",
-    Why.UNKNOWN_NOISE: "a folder of three reruns for each side, or --history",
-    Why.ABSENT_BEFORE: "a run of head that has every row",
+    Why.COUNTED_NOTHING: "a head whose loop runs the runtime, under the names that are counted",
+    Why.DIRECTION_UNKNOWN: "--better higher or --better lower, or a [better] table in a config",
+    Why.UNKNOWN_NOISE: _RUN_AGAIN,
+    Why.RUN_AGAIN: _RUN_AGAIN,
+    Why.ATTEMPTS_DISAGREE: _RUN_AGAIN,
+    Why.ABSENT_BEFORE: _RUN_AGAIN,
+    Why.STILL_UNKNOWN_NOISE: "three runs of each side, a wider --threshold, or --history",
     Why.NOISY_HISTORY: "a longer or calmer history, or a wider --threshold",
-    Why.SEEN_BEFORE: "another run of head",
+    Why.ALTERNATES: "a history of one setup: keep the runs of each in a folder of their own",
 }
 
 
@@ -208,7 +227,7 @@ def phrase(reason: Reason) -> str:
         head=spell(reason.head),
         amount=reason.amount,
         pairs=plural("pair", reason.amount),
-        left_out=_LEFT_OUT.get(reason.subject),
+        runs=plural("run", reason.amount),
     )
 
 
@@ -219,6 +238,4 @@ def sentence(reason: Reason) -> str:
 
 def remedy(reason: Reason) -> str | None:
     """What a gate that this reason leaves undecided would need."""
-    if reason.why is Why.DIFFERS and reason.subject in ("device", "machine", "processor"):
-        return _REMEDIES[Why.OTHER_MACHINE]
     return _REMEDIES.get(reason.why)

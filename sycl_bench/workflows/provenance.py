@@ -8,21 +8,34 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from sycl_bench.model import Run
+from sycl_bench.model.run import DETACHED
 
 VARIABLE = "SYCL_BENCH_COMMIT"
+_CI_BRANCHES = ("GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_COMMIT_REF_NAME")
+"""A CI job is often on no branch, and names the one that it builds in one of these."""
 
 
 def with_provenance(run: Run) -> Run:
-    command = shlex.join(["sycl-bench", *sys.argv[1:]])
-    return replace(run, date=datetime.now(UTC), command=command, commit=_current_commit())
+    run = replace(run, date=datetime.now(UTC), command=shlex.join(["sycl-bench", *sys.argv[1:]]))
+    if named := os.environ.get(VARIABLE):  # It may be of another repository than this folder's.
+        return replace(run, commit=named)
+    if not (last := _git("log", "-1", "--no-show-signature", "--format=%H %ct")):
+        return run
+    commit, seconds = last.split()
+    of_ci = next(filter(None, map(os.environ.get, _CI_BRANCHES)), DETACHED)
+    return replace(
+        run,
+        commit=commit,
+        commit_time=datetime.fromtimestamp(int(seconds), UTC),
+        branch=_git("symbolic-ref", "--short", "HEAD") or of_ci,
+        dirty=bool(_git("--no-optional-locks", "status", "--porcelain", "--untracked-files=no")),
+    )
 
 
-def _current_commit() -> str | None:
-    """The one that the user names, or else that of the working directory's repository."""
-    if named := os.environ.get(VARIABLE):
-        return named
+def _git(*arguments: str) -> str:
+    """Empty if there is no git or no repository."""
     try:
-        git = subprocess.run(["git", "rev-parse", "HEAD"], capture_output=True, check=True)
+        done = subprocess.run(["git", *arguments], capture_output=True, check=True)
     except (OSError, subprocess.CalledProcessError):
-        return None
-    return git.stdout.decode().strip()
+        return ""
+    return done.stdout.decode(errors="replace").strip()

@@ -260,26 +260,29 @@ def test_direction_and_threshold_follow_the_unit(read, label, higher, percent):
 
 
 def further(row):
-    return {m.name: (value, m.higher_is_better) for m, value in row.figures.items()}
+    return {
+        m.name: (value, m.higher_is_better if m.direction_is_known else None)
+        for m, value in row.figures.items()
+    }
 
 
-def test_googles_cpu_time_and_counters_are_figures_with_a_direction(read):
+def test_googles_cpu_time_and_counters_are_figures_with_a_direction_only_if_it_defines_them(read):
     counters = {"items_per_second": 5, "FooRate": 6, "FooInvRate": 7, "cache_miss_rate": 8}
     unused = {"iterations": 10, "threads": 1, "label": "x", "broken": float("nan")}
     (row,) = read(google(("a", 2, {"cpu_time": 1} | counters | unused))).rows
     assert further(row) == {
         "cpu_time": (1e-6, False),
         "items_per_second": (5, True),
-        "FooRate": (6, True),
-        "FooInvRate": (7, False),
-        "cache_miss_rate": (8, False),
+        "FooRate": (6, None),
+        "FooInvRate": (7, None),
+        "cache_miss_rate": (8, None),
     }
 
 
 def test_pytests_statistics_and_extra_info_are_figures(read):
     benchmark = pytest_row("a", min=1.0, ops=0.5) | {"extra_info": {"gflops": 9, "gpu": "x"}}
     (row,) = read({"benchmarks": [benchmark]}).rows
-    assert further(row) == {"min": (1, False), "ops": (0.5, True), "gflops": (9, True)}
+    assert further(row) == {"min": (1, False), "ops": (0.5, True), "gflops": (9, None)}
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from sycl_bench.formats.reader import read_run, read_shards
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.model import Status
-from tests.saved_runs import told, verdicts
+from tests.saved_runs import verdicts
 
 TITLES = ("TestCase", "Mean", "Median", "StdDev", "Min", "Max", "Type", "Label [unit]")
 A, B = "A(api=l0 x=1)", "B(api=l0 x=1)"
@@ -75,16 +75,12 @@ def test_a_test_may_be_named_by_its_command_line(read, header):
     assert [each.name for each in run.entries] == [good, bad] and run.failures
 
 
-@pytest.mark.parametrize(("name", "label"), [("MpiOverlap(api=l0)", "[%]"), (A, "Overlap [%]")])
-def test_less_overlap_is_worse(read, name, label):
-    base, head = (read(separated(TITLES, cells(name, value, label))) for value in (90, 45))
-    assert verdicts(compare_runs([base], [head], Policy())) == ["slower"]
-
-
-def test_a_unit_with_no_direction_is_remarked_on(read):
-    base, head = (read(separated(TITLES, cells(A, value, "[%]"))) for value in (45, 90))
-    (row,) = told(compare_runs([base], [head], Policy())).comparisons
-    assert row.verdict == "slower" and "lower is taken to be" in str(row)
+@pytest.mark.parametrize(
+    ("stated", "verdict"), [([], "inconclusive"), ([("Mpi*", True)], "slower")]
+)
+def test_the_direction_of_a_percentage_must_be_stated(read, stated, verdict):
+    sides = ([read(separated(TITLES, cells("MpiOverlap(api=l0)", v, "[%]")))] for v in (90, 45))
+    assert verdicts(compare_runs(*sides, Policy(higher_is_better=stated))) == [verdict]
 
 
 def test_the_banners_device_must_be_the_same(read):

@@ -5,11 +5,11 @@ from datetime import timedelta
 
 import pytest
 
-from sycl_bench.judge.history.gate import compare_with_history
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.model import metrics
 from tests.saved_runs import DATE, SYSTEM, sampled, timed, told, verdicts
+from tools.made_up import gate_in_memory
 
 PROCESSES, ROUNDS = 12, 20
 
@@ -65,7 +65,7 @@ def beside_a_neighbour(measured, processes=PROCESSES, rounds=ROUNDS, reference=1
 def test_a_neighbour_on_the_core_is_no_regression(gate, neighbour, runtime, status):
     head = beside_a_neighbour(on_a_stub(99, runtime=runtime), **neighbour)
     if gate == "history":
-        outcome = told(compare_with_history(map(on_a_stub, range(15)), [head], Policy()))
+        outcome = told(gate_in_memory(map(on_a_stub, range(15)), [head], Policy()))
     else:
         outcome = compare(on_a_stub(1), head)
     assert outcome.exit_status == status

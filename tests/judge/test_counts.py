@@ -58,3 +58,10 @@ def test_work_in_different_c_libraries_is_left_out_and_that_is_said():
     outcome = compare(counted(850), counted(850, runtime_libc=900), libc="glibc 2.43")
     assert outcome.exit_status == 0
     assert any("libc were not compared" in note for note in outcome.notes)
+
+
+@pytest.mark.parametrize("headers", [0, 150])
+def test_a_head_with_no_runtime_instructions_was_not_measured(headers):
+    outcome = compare(counted(850), counted(0, headers=headers))
+    assert outcome.exit_status == 3
+    assert outcome.comparisons[0].reason_codes == ("counted_nothing",)

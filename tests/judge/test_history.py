@@ -86,7 +86,7 @@ def test_an_instruction_series_follows_the_runtimes_count():
 def test_a_change_says_when_the_driver_changed_with_it():
     runs = timings([1.2] * 10 + [1.5] * 10)
     runs[10:] = [on(each, driver="2.0") for each in runs[10:]]
-    assert differences(kernel(build_history(runs)).changes[0]) == "driver 1.0 -> 2.0"
+    assert differences(kernel(build_history(runs)).changes[0]) == "driver version 1.0 -> 2.0"
 
 
 def test_empty_runs_and_figures_of_zero_are_gaps():
@@ -102,7 +102,7 @@ def test_dates_of_different_zones_are_ordered_together():
     assert [point.commit for point in kernel(history).points] == ["c1", "c0"]
 
 
-def test_only_the_latest_row_of_a_series_is_kept():
+def test_no_row_is_kept_with_its_samples():
     kept = []
 
     def stream():
@@ -112,4 +112,4 @@ def test_only_the_latest_row_of_a_series_is_kept():
             yield each
 
     history = build_history(stream())
-    assert [ref() for ref in kept if ref()] == [history.series[0].latest.row]
+    assert len(history.series[0].points) == 10 and not any(ref() for ref in kept)

@@ -7,7 +7,6 @@ import pytest
 
 from sycl_bench.cli.history import chosen_history
 from sycl_bench.errors import Exit, UsageError
-from sycl_bench.judge.history.gate import compare_with_history
 from sycl_bench.judge.policy import Policy
 from sycl_bench.model import Failure, RowId, Status
 from sycl_bench.model.patterns import RowFilter
@@ -15,10 +14,11 @@ from sycl_bench.report.history import as_json, as_text
 from sycl_bench.report.html.history_page import history_page
 from tests.judge.history_runs import build_history, foreign, noisy, on, run
 from tests.saved_runs import other, told
+from tools.made_up import gate_in_memory
 
 
 def found(past, head, **policy):
-    outcome = compare_with_history(past, head, Policy(**policy))
+    outcome = gate_in_memory(past, head, Policy(**policy))
     return {each.id.name: each.verdict for each in outcome.comparisons}
 
 
@@ -86,7 +86,7 @@ def test_a_row_that_only_ever_failed_can_be_chosen_and_left_out():
 
 
 def test_a_row_that_failed_last_night_does_not_vanish_from_the_gate():
-    outcome = told(compare_with_history(nights("failed"), [night(13, "absent")], Policy()))
+    outcome = told(gate_in_memory(nights("failed"), [night(13, "absent")], Policy()))
     assert "no memory" in str(outcome.comparisons) and outcome.exit_status is Exit.FINE
     assert found(nights("failed", "absent"), [night(14, "absent")]) == {"a": "same"}
     assert found(nights("failed"), [night(13, "failed")]) == {"a": "same", "b": "failed"}

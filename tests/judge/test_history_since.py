@@ -4,10 +4,10 @@ from datetime import timedelta
 
 import pytest
 
-from sycl_bench.judge.history.gate import compare_with_history
 from sycl_bench.judge.policy import Policy, RowRule
 from tests.judge.history_runs import START, counted, foreign, noisy, on, run, timed
 from tests.saved_runs import other, told, verdicts
+from tools.made_up import gate_in_memory
 
 STEP_DAY = (START + timedelta(days=20)).date()
 
@@ -15,7 +15,7 @@ STEP_DAY = (START + timedelta(days=20)).date()
 def gate(make, head, since=STEP_DAY, until=None, levels=(1000,) * 20 + (1200,) * 8):
     past = [make(day, value) for day, value in enumerate(noisy(levels, noise=0.001))]
     rule = RowRule("*", accept_percent=25, reason="validation", until=until, since=since)
-    return told(compare_with_history(past, [make(len(past), head)], Policy(rules=(rule,))))
+    return told(gate_in_memory(past, [make(len(past), head)], Policy(rules=(rule,))))
 
 
 kinds = pytest.mark.parametrize("make", [counted, foreign, timed])

@@ -5,12 +5,12 @@ from dataclasses import replace
 import pytest
 
 from sycl_bench.errors import Exit
-from sycl_bench.judge.history.gate import compare_with_history
 from sycl_bench.judge.policy import Policy, RowRule
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.model import System
 from tests.judge.history_runs import noisy, run
 from tests.saved_runs import other, told, verdicts
+from tools.made_up import gate_in_memory
 
 
 def job(day, python, **values):
@@ -28,7 +28,7 @@ def with_history(head, policy):
         for python, level, late in (("old", 1, 0), ("new", 2, 0.1))
         for day, value in enumerate(noisy([level] * 30))
     ]
-    return compare_with_history(past, head, policy)
+    return gate_in_memory(past, head, policy)
 
 
 gates = pytest.mark.parametrize("gate", [two_files, with_history])
@@ -64,7 +64,7 @@ def test_one_job_is_held_against_its_own_part_of_a_matrix():
 def test_an_older_commits_file_does_not_supply_a_row_that_head_lost(has_history):
     past = [job(day, "old", a=1, b=1) for day in range(12)]
     head = [job(12, "old", a=1, b=1), job(13, "old", a=1)]
-    gate = compare_with_history if has_history else compare_runs
+    gate = gate_in_memory if has_history else compare_runs
     outcome = gate(past if has_history else past[-1:], head, Policy())
     assert verdicts(outcome) == ["same", "missing"]
 

@@ -1,5 +1,6 @@
 import pytest
 
+from sycl_bench.judge.decide import of_unpaired
 from sycl_bench.judge.matching import match
 from sycl_bench.judge.verdicts import Outcome
 from sycl_bench.model import Failure, Route, Skip, Status
@@ -20,7 +21,9 @@ def failure(of):
 def settled(base, head, without=()):
     return [
         (e.verdict, e.reason)
-        for e in told(Outcome(match([base], [head], without).unpaired)).comparisons
+        for e in told(
+            Outcome(tuple(map(of_unpaired, match([base], [head], without).unpaired)))
+        ).comparisons
     ]
 
 

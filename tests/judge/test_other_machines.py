@@ -79,8 +79,9 @@ def test_what_varies_on_one_machine_or_is_not_recorded_is_no_obstacle(compare, c
 
 
 def test_reruns_on_hosts_declared_alike_are_pooled(compare):
-    head = [google(time, host_name=host) for time, host in ((2, "a"), (2, "b"), (1, "c"))]
-    assert compare([google(1)], head, same_machine=True).comparisons[0].head == pytest.approx(2e-9)
+    head = [google(time, host_name=host) for time, host in ((1.5, "a"), (2, "b"))]
+    (row,) = compare([google(1)], head, same_machine=True).comparisons
+    assert row.ratio == pytest.approx(1.5)
 
 
 def test_two_sides_of_one_commit_get_a_note(compare):

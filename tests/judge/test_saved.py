@@ -7,9 +7,9 @@ import pytest
 from scipy.stats import ttest_ind
 
 from sycl_bench.errors import UsageError
-from sycl_bench.judge.estimators.floor_ratios import SCHEDULER_THRESHOLD_PERCENT
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
+from sycl_bench.judge.tuning import NOISY_THRESHOLD_PERCENT
 from sycl_bench.model import Run, Skip, System, metrics
 from sycl_bench.stats.unpaired import between, pooled, trimmed_level
 from tests.saved_runs import DATE, SYSTEM, counted, other, row, run, sampled, timed, told, verdicts
@@ -42,7 +42,7 @@ def test_a_slower_machine_is_no_verdict_but_shows_as_the_raw_change():
     assert verdicts(outcome) == [None, "same", "same", "same"]
     floor, direct, _, scheduled = outcome.comparisons
     assert floor.reason and direct.raw_ratio > 1.5 and direct.ratio == pytest.approx(1, abs=0.02)
-    assert scheduled.threshold_percent == SCHEDULER_THRESHOLD_PERCENT
+    assert scheduled.threshold_percent == NOISY_THRESHOLD_PERCENT
     assert "only the live gate" in said(outcome)
 
 
@@ -210,7 +210,8 @@ def reruns(*runtimes, **fields):
 def test_reruns_are_pooled_with_the_run_as_the_unit():
     assert compare(timed(1), reruns(1, 1)).exit_status == 0
     assert compare(timed(1), reruns(1.2, 1.2, 1.2)).exit_status == 1
-    assert compare(timed(1), reruns(1.2, 1.2, 1)).exit_status == 3
+    assert compare(timed(1), reruns(1.2, 1)).exit_status == 0
+    assert compare(timed(1), reruns(1, 1.2)).exit_status == 3
 
 
 def test_older_files_of_another_commit_do_not_dilute_the_newest():

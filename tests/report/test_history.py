@@ -74,7 +74,7 @@ def test_each_interpreter_has_a_series_of_its_own():
 
 def test_a_change_says_that_the_host_and_the_benchmarks_source_changed_with_it():
     text = as_text(saved("history-suite-changed"))
-    assert "host lab-one -> lab-two; benchmark source aaa111 -> bbb222" in text
+    assert "host lab-one -> lab-two; benchmark's source aaa111 -> bbb222" in text
 
 
 def test_an_old_google_benchmark_date_has_its_place():

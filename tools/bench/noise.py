@@ -1,69 +1,119 @@
-"""How the gates fare on real runs of unchanged code.
+"""How the gates on saved files fare on a real history, on runs whose code did not change.
 
-The folder holds one machine's runs. Two runs in a row with one commit, driver and host measured
-the same code, so a gate that fails the second is wrong. With no folder, the runs are simulated.
+FOLDER holds one project's runs: a file or a folder for each, with names in order of time. Unchanged
+runs are those that --unchanged lists by name, or else those with the commit, driver and host of the
+run before. Each is gated as a new commit, and the next unchanged run is its second attempt.
+Without FOLDER, the runs are simulated.
 """
 
-import sys
-from collections import Counter
-from collections.abc import Sequence
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 import typer
 
 from sycl_bench.errors import Exit
-from sycl_bench.formats.folder import read_folder
-from sycl_bench.judge.history.gate import compare_with_history
-from sycl_bench.judge.matching import oldest_first
+from sycl_bench.formats.fields import foreign_row
+from sycl_bench.formats.reader import read_shards
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.judge.verdicts import FAILING, UNDECIDED, Outcome, Verdict
-from sycl_bench.model import Row, Run
-from tools.simulated_nights import nights
+from sycl_bench.judge.tuning import LEVEL_RUNS, NOISE_RUNS
+from sycl_bench.judge.verdicts import PASSING, Outcome, Verdict
+from sycl_bench.model import Measurement, Row, RowId, Run
+from tools.made_up import gate_in_memory
 
-RUNS_BEHIND = 30
-PLANTED = 1.25
+Night = Sequence[Run]
+"""The files of one run."""
+
+
+class Half(StrEnum):
+    FIRST = "first"
+    SECOND = "second"
+    BOTH = "both"
 
 
 def main(
     folder: Annotated[Path | None, typer.Argument()] = None,
-    plant_in: Annotated[str, typer.Option(help="Slow the rows with this in their name.")] = (
-        "SubmitKernel"
-    ),
-    start: Annotated[int, typer.Option(min=1, help="The first head, counting from 0.")] = 1,
-    stop: Annotated[int | None, typer.Option(help="The first head to leave out.")] = None,
-    reverse: Annotated[bool, typer.Option(help="Let time run backwards.")] = False,
+    unchanged: Annotated[Path | None, typer.Option(help="Names of the unchanged runs.")] = None,
+    half: Annotated[Half, typer.Option(help="The part of the history to gate.")] = Half.BOTH,
+    same_machine: bool = False,
+    percent: Annotated[float, typer.Option(help="The size of the planted slowdown.")] = 25,
+    plant_in: Annotated[str, typer.Option(help="Slow the rows with this in their name.")] = "",
     verbose: Annotated[bool, typer.Option(help="Name the rows that held a gate up.")] = False,
 ) -> None:
-    runs = oldest_first(list(read_folder(folder, _warn))) if folder else nights(130, rows=150)
-    if reverse:
-        runs = [replace(run, date=other.date) for run, other in zip(runs[::-1], runs, strict=True)]
-    heads = [i for i in range(len(runs))[start:stop] if _same_code(runs[i - 1], runs[i])]
-    pairs: Counter[Exit] = Counter()
-    histories: Counter[Exit] = Counter()
-    plants: Counter[Verdict | None] = Counter()
+    paths = sorted(folder.iterdir()) if folder else []
+    middle = len(paths) // 2 if folder else 65
+    if half is Half.FIRST:
+        paths = paths[:middle]
+    nights = [read_shards(path) for path in paths] if folder else [[r] for r in simulated(130, 150)]
+    if unchanged:
+        names = set(unchanged.read_text().split())
+        heads = [index for index, path in enumerate(paths) if path.name in names]
+    else:
+        heads = [i for i in range(1, len(nights)) if _same_code(nights[i - 1][0], nights[i][0])]
+    heads = [index for index in heads if index >= (middle if half is Half.SECOND else LEVEL_RUNS)]
+    policy = Policy(same_machine=same_machine)
+    tallies: dict[str, Counter[str]] = defaultdict(Counter)
     for index in heads:
-        past, head = runs[:index], runs[index]
-        outcome = compare_runs(past[-1:], [head], Policy())
-        pairs[outcome.exit_status] += 1
-        if verbose:
-            _explain(f"{index} two files", outcome, FAILING)
-        if index >= RUNS_BEHIND:
-            outcome = compare_with_history(past, [head], Policy())
-            histories[outcome.exit_status] += 1
-            plants += _planted(past, head, plant_in)
-            if verbose:
-                _explain(f"{index} history", outcome, FAILING | UNDECIDED)
-    print(f"two files: {_tally(pairs)}")
-    print(f"--history, with {RUNS_BEHIND} or more runs behind: {_tally(histories)}")
-    verdicts = ", ".join(f"{n} {verdict or 'not judged'}" for verdict, n in plants.most_common())
-    print(f"{PLANTED - 1:.0%} planted in {plants.total()} {plant_in} rows: {verdicts}")
+        # Without a list, only the very next run is known to have the same code.
+        later = (i for i in heads if i > index and (unchanged or i == index + 1))
+        second = next((nights[i] for i in later), None)
+        trials = _trials(nights[:index], nights[index], second, policy, _slower(percent, plant_in))
+        has_plant = any(plant_in in row.name for run in nights[index] for row in run.rows)
+        for label, outcome, planted in trials:
+            if planted and not has_plant:
+                continue
+            tallies[f"{label}, gates"][_RESULTS[outcome.exit_status]] += 1
+            if verbose and planted and outcome.exit_status is Exit.FINE:
+                print(f"{index} {label}: passed")
+            for row in outcome.comparisons:
+                if planted and plant_in in row.id.name and row.finding and row.finding.ratio:
+                    tallies[f"{label}, rows"][_result(row.verdict)] += 1
+                elif (
+                    verbose
+                    and not planted
+                    and _result(row.verdict) != "pass"
+                    and "two" not in label
+                ):
+                    ratio = row.finding.ratio if row.finding else None
+                    print(f"{index} {label}: {row.verdict} {ratio or 1:.3f} {row.id.name}")
+    for label, tally in sorted(tallies.items()):
+        shares = (f"{tally[r]:,} {r} ({tally[r] / tally.total():.0%})" for r in _RESULTS.values())
+        print(f"{label:52} {tally.total():6,}: {', '.join(shares)}")
 
 
-def _warn(cause: str) -> None:
-    print(cause, file=sys.stderr)
+_RESULTS = {Exit.FINE: "pass", Exit.UNDECIDED: "undecided", Exit.FAILED: "fail"}
+
+
+def _result(verdict: Verdict | None) -> str:
+    if verdict in (*PASSING, Verdict.NEW, None):
+        return "pass"
+    return "undecided" if verdict in (Verdict.INCONCLUSIVE, Verdict.NOT_COMPARABLE) else "fail"
+
+
+def _trials(
+    past: Sequence[Night],
+    first: Night,
+    second: Night | None,
+    policy: Policy,
+    slower: Callable[[Run], Run],
+) -> Iterator[tuple[str, Outcome, bool]]:
+    """Each gate's label, its outcome, and whether a slowdown was planted in its head."""
+    history = [run for night in past[-NOISE_RUNS - LEVEL_RUNS :] for run in night]
+    committed = first[0].commit_time
+    attempts = {"first attempt": first} | ({"second attempt": [*first, *second]} if second else {})
+    for attempt, runs in attempts.items():
+        head = [replace(run, commit="head", commit_time=committed) for run in runs]
+        for label, runs in (("unchanged", head), ("slowed", list(map(slower, head)))):
+            planted = runs is not head
+            yield f"history, {label}, {attempt}", gate_in_memory(history, runs, policy), planted
+            yield f"two files, {label}, {attempt}", compare_runs(past[-1], runs, policy), planted
 
 
 def _same_code(old: Run, new: Run) -> bool:
@@ -71,29 +121,32 @@ def _same_code(old: Run, new: Run) -> bool:
     return bool(old.commit and old.rows and new.rows) and old_facts == new_facts
 
 
-def _planted(past: Sequence[Run], head: Run, word: str) -> Counter[Verdict | None]:
-    """Every matching row is slowed at once, since no row's verdict rests on another's figure."""
-    chosen = {row.id for row in head.rows if word in row.name}
-    rows = tuple(_slowed(row) if row.id in chosen else row for row in head.rows)
-    outcome = compare_with_history(past, [replace(head, rows=rows)], Policy())
-    return Counter(each.verdict for each in outcome.comparisons if each.id in chosen)
+def _slower(percent: float, word: str) -> Callable[[Run], Run]:
+    """All matching rows are slowed at once, since no verdict rests on head's other rows."""
 
+    def slowed(row: Row) -> Row:
+        measured = row.measurements[row.metric]
+        value = measured.value * row.metric.cost(1 + percent / 100)
+        return replace(row, measurements={row.metric: replace(measured, value=value)})
 
-def _slowed(row: Row) -> Row:
-    value = row.value / PLANTED if row.metric.higher_is_better else row.value * PLANTED
-    measured = replace(row.measurements[row.metric], value=value)
-    return replace(row, measurements={**row.measurements, row.metric: measured})
-
-
-def _tally(statuses: Counter[Exit]) -> str:
-    return (
-        f"of {statuses.total()}, {statuses[Exit.FINE]} pass, "
-        f"{statuses[Exit.UNDECIDED]} are undecided and {statuses[Exit.FAILED]} fail"
+    return lambda run: replace(
+        run, rows=tuple(slowed(r) if word in r.name else r for r in run.rows)
     )
 
 
-def _explain(label: str, outcome: Outcome, verdicts: frozenset[Verdict]) -> None:
-    for each in outcome.comparisons:
-        if each.verdict in verdicts:
-            ratio = each.finding.ratio if each.finding else None
-            print(f"{label}: {each.verdict} {ratio or 1:.3f} {each.id.name}")
+def simulated(count: int, rows: int, seed: int = 0) -> list[Run]:
+    """Nightly runs of one commit. Each row's noise is Student's t with 4 degrees of freedom, at a
+    scale of 0.1 to 2%."""
+    rng = np.random.default_rng(seed)
+    scales = np.exp(rng.uniform(math.log(0.001), math.log(0.02), rows))
+    seconds = 1e-5 * np.exp(scales * rng.standard_t(4, (count, rows)))
+    ids = [RowId.of_benchmark(f"row {index}") for index in range(rows)]
+    return [
+        Run(
+            tuple(map(foreign_row, ids, map(Measurement, values))),
+            tool="simulated",
+            date=datetime(2025, 1, 1, tzinfo=UTC) + timedelta(days=day),
+            commit="unchanged",
+        )
+        for day, values in enumerate(seconds.tolist())
+    ]

@@ -1,12 +1,15 @@
-"""Our saved timings. Dividing by the floor beside a row removes the machine's speed."""
+"""Our saved timings. Dividing a row by the floor beside it removes the machine's speed.
+
+A stub's floor does too little for that, so there the yardstick is the floor's reference work.
+Another process on the core slows the runtime by 2.1 and the reference by only 1.55, so on a stub
+only the calm rounds count: those in which the reference ran at its best.
+"""
 
 import math
 import statistics
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 
-from sycl_bench.judge.comparable import dependency
-from sycl_bench.judge.estimators.calm import NEIGHBOUR, calm_rounds, calm_seconds, one_was_disturbed
+from sycl_bench.judge import tuning
 from sycl_bench.judge.evidence import Evidence, plain_look
 from sycl_bench.judge.matching import Pair, Reading
 from sycl_bench.judge.partners import Floors
@@ -15,64 +18,111 @@ from sycl_bench.stats.ratios import log_ratios
 from sycl_bench.stats.sequential import Look
 from sycl_bench.stats.unpaired import Level, between, pooled, trimmed_level
 
-MACHINE_DRIFT = 2.0
-"""The factor by which a shared machine's raw times move between runs of the same code."""
-SCHEDULER_THRESHOLD_PERCENT = 10.0
-STUB_THRESHOLD_PERCENT = 10.0
-"""Of the runtime's time alone, which is still fewer nanoseconds than 3% of a real launch."""
-_DISTURBED_SPREAD = math.log(NEIGHBOUR) / 2.5
-"""What a run that was disturbed throughout adds to head / base, as a standard deviation."""
+
+class FloorsByRun:
+    """Finds the floor beside a row, and indexes each run's floors only once."""
+
+    def __init__(self) -> None:
+        self._known: dict[int, tuple[Run, Floors]] = {}
+
+    def beside(self, reading: Reading) -> Row | None:
+        if (key := id(reading.run)) not in self._known:
+            self._known[key] = reading.run, Floors(reading.run.rows)
+        return self._known[key][1].beside(reading.row)
 
 
-@dataclass(frozen=True)
-class _Drift:
-    """How far head / base moves between runs of the same code, beyond what their processes show.
-
-    Each is a standard deviation in percent. `make calibrate` measures them.
-    """
-
-    bypass: float
-    scheduler: float
-    stub: float
-
-
-_DRIFTS = {
-    metrics.TIME: _Drift(0.3, 1.5, 1.5),
-    metrics.COMPLETION: _Drift(0.5, 3.0, 2.0),
-    **dict.fromkeys(metrics.MEANS, _Drift(15.0, 15.0, 50.0)),
-}
+def by_floor_ratios(pair: Pair, metric: Metric, floors: FloorsByRun) -> Evidence:
+    base, head = pair.values(metric)
+    newest = [floors.beside(side[-1]) for side in (pair.base_readings, pair.head_readings)]
+    by_reference = all(map(has_reference, newest))
+    old, new = (_levels(side, floors, metric, by_reference) for side in pair.holding(metric))
+    percent = tuning.NOISY_THRESHOLD_PERCENT if _is_noisy(pair) else None
+    if not (old and new and _agree(*newest)) or (
+        by_reference and pair.dependencies(metrics.REFERENCE)
+    ):
+        return Evidence(
+            metric,
+            base,
+            head,
+            plain_look(base, head),
+            # One disturbed batch moves a mean by any factor.
+            margin=None if metric.is_mean else tuning.MACHINE_DRIFT,
+            threshold_percent=percent,
+            doubt=Reason(Why.NO_FLOOR),
+            caveat=Reason(Why.NO_FLOOR),
+        )
+    # An attempt that a later one clearly beat had a bad night, and is left out.
+    usual_drift = drift(pair, metric) / math.sqrt(2)
+    last = pooled(new[-1:], usual_drift)
+    gaps = (between(pooled([level], usual_drift), last) for level in new)
+    kept = [gap.log_ratio <= (gap.reach() or math.inf) for gap in gaps]
+    new = [level for level, is_kept in zip(new, kept, strict=True) if is_kept]
+    attempts = (
+        each for each, is_kept in zip(pair.head_readings[::-1], kept[::-1], strict=False) if is_kept
+    )
+    readings = (*pair.base_readings, *attempts)
+    disturbed = by_reference and one_was_disturbed(calm_seconds(floors.beside(r)) for r in readings)
+    of_neighbour = math.log(tuning.NEIGHBOUR) / tuning.SIGMAS if disturbed else 0
+    of_one_run = math.hypot(usual_drift, of_neighbour)
+    estimate = between(pooled(new, of_one_run), pooled(old, of_one_run))
+    doubt = Why.DISTURBED if disturbed else Why.TOO_WIDE
+    return Evidence(
+        metric,
+        base,
+        head,
+        (Look(estimate),),
+        Why.BY_FLOOR,
+        against_floor=True,
+        threshold_percent=percent,
+        doubt=Reason(Why.ONE_PROCESS if estimate.standard_error is None else doubt),
+        caveat=None if all(kept) else Reason(Why.RECOVERED),
+    )
 
 
 def drift(pair: Pair, metric: Metric) -> float:
-    """As a standard deviation of log(head / base). 0 for a metric that has no yardstick."""
-    known = _DRIFTS.get(metric, _Drift(0, 0, 0))
-    percent = known.scheduler if pair.is_scheduled else known.bypass
-    if pair.head_run.system.stubbed:
-        percent = max(percent, known.stub)
-    return math.log1p(percent / 100)
+    """What two runs add to log(head / base) beyond their processes, as a standard deviation."""
+    is_noisy = pair.head_run.system.stubbed if metric.is_mean else _is_noisy(pair)
+    percent = tuning.NOISY_THRESHOLD_PERCENT if is_noisy else metric.threshold_percent
+    return math.log1p(
+        (tuning.MEAN_DRIFT if metric.is_mean else tuning.MEDIAN_DRIFT) * percent / 100
+    )
 
 
-def has_reference(row: Row, floors: Floors) -> bool:
-    floor = floors.beside(row)
+def _is_noisy(pair: Pair) -> bool:
+    return pair.is_scheduled or pair.head_run.system.stubbed
+
+
+def _levels(
+    readings: Sequence[Reading], floors: FloorsByRun, metric: Metric, by_reference: bool
+) -> list[Level]:
+    """Empty unless the newest run has a floor."""
+    logs = [logs_to_floor(r.row, floors.beside(r), metric, by_reference) for r in readings]
+    return [trimmed_level(of_run) for of_run in logs if of_run] if logs[-1] else []
+
+
+def _agree(old: Row | None, new: Row | None) -> bool:
+    """A floor's default axes may have changed between the releases that wrote two files."""
+    if old is None or new is None:
+        return False
+    return all(new.params.get(axis, value) == value for axis, value in old.id.axes.items())
+
+
+def has_reference(floor: Row | None) -> bool:
     return floor is not None and metrics.REFERENCE in floor.measurements
 
 
-def logs_to_floor(row: Row, floors: Floors, metric: Metric, by_reference: bool) -> list[float]:
-    """For each process, the log ratio of `row` to the floor that took turns with it.
-
-    A stub's floor does too little to stand for the machine's speed, so its reference work does,
-    and only in the calm rounds.
-    """
-    floor = floors.beside(row)
-    if floor is None or metric not in metrics.YARDSTICKS:
+def logs_to_floor(row: Row, floor: Row | None, metric: Metric, by_reference: bool) -> list[float]:
+    """For each process, the log ratio of `row` to the floor that took turns with it."""
+    if floor is None or not metric.yardstick:
         return []
-    yardstick = floor.samples(metrics.REFERENCE if by_reference else metrics.YARDSTICKS[metric])
+    yardstick = floor.samples(
+        metrics.REFERENCE if by_reference else metrics.TABLE[metric.yardstick]
+    )
     samples = row.samples(metric)
-    is_mean = metric in metrics.MEANS  # They have one sample for each process.
-    if is_mean:
+    if metric.is_mean:  # It has one sample for each process.
         yardstick = tuple((statistics.median(process),) if process else () for process in yardstick)
     if by_reference:
-        calm = {process: [0] if is_mean else each for process, each in calm_rounds(floor).items()}
+        calm = {number: [0] if metric.is_mean else r for number, r in _calm_rounds(floor).items()}
         samples, yardstick = _chosen(samples, calm), _chosen(yardstick, calm)
     return log_ratios(samples, yardstick)
 
@@ -86,75 +136,35 @@ def _chosen(samples: Samples, rounds: Mapping[int, Sequence[int]]) -> Samples:
     )
 
 
-def reference_seconds(row: Row, floors: Floors) -> float | None:
-    floor = floors.beside(row)
-    return calm_seconds(floor) if floor else None
+def _calm_rounds(floor: Row) -> dict[int, list[int]]:
+    """By process. Where too few processes were calm, the calmest stand in."""
+    reference = floor.samples(metrics.REFERENCE)
+    calmest = {
+        process: sorted(rounds)[math.ceil(tuning.CALM_SHARE * len(rounds)) - 1]
+        for process, rounds in enumerate(reference)
+        if rounds
+    }
+    limit = tuning.CALM * min(calmest.values(), default=0)
+    return {
+        process: [i for i, s in enumerate(reference[process]) if s <= max(limit, calmest[process])]
+        for rank, process in enumerate(sorted(calmest, key=calmest.__getitem__))
+        if rank < tuning.FEWEST_RUNS or calmest[process] <= limit
+    }
 
 
-class ByFloorRatios:
-    """An estimator for the rows of `runs`."""
-
-    def __init__(self, runs: Sequence[Run]) -> None:
-        self._floors = {id(run): Floors(run.rows) for run in runs}
-
-    def __call__(self, pair: Pair, metric: Metric) -> Evidence:
-        base, head = pair.values(metric)
-        by_reference = all(
-            has_reference(each.row, self._floors[id(each.run)])
-            for each in (pair.base_readings[-1], pair.head_readings[-1])
-        )
-        old, new = (self._levels(each, metric, by_reference) for each in pair.holding(metric))
-        if not (old and new and self._floors_agree(pair, by_reference)):
-            return Evidence(
-                metric,
-                base,
-                head,
-                plain_look(base, head),
-                # One disturbed batch moves a mean by any factor.
-                margin=None if metric in metrics.MEANS else MACHINE_DRIFT,
-                threshold_percent=_threshold_percent(pair),
-                doubt=Reason(Why.NO_FLOOR),
-                caveat=Reason(Why.NO_FLOOR),
-            )
-        disturbed = by_reference and one_was_disturbed(
-            reference_seconds(each.row, self._floors[id(each.run)])
-            for each in (*pair.base_readings, *pair.head_readings)
-        )
-        of_both = math.hypot(drift(pair, metric), _DISTURBED_SPREAD if disturbed else 0)
-        of_one_run = of_both / math.sqrt(2)
-        estimate = between(pooled(new, of_one_run), pooled(old, of_one_run))
-        doubt = Why.DISTURBED if disturbed else Why.TOO_WIDE
-        return Evidence(
-            metric,
-            base,
-            head,
-            (Look(estimate),),
-            Why.BY_FLOOR,
-            against_floor=True,
-            threshold_percent=_threshold_percent(pair),
-            doubt=Reason(Why.ONE_PROCESS if estimate.standard_error is None else doubt),
-        )
-
-    def _levels(
-        self, readings: Sequence[Reading], metric: Metric, by_reference: bool
-    ) -> list[Level]:
-        """Empty unless the newest run has a floor."""
-        logs = [
-            logs_to_floor(each.row, self._floors[id(each.run)], metric, by_reference)
-            for each in readings
-        ]
-        return [trimmed_level(each) for each in logs if each] if logs[-1] else []
-
-    def _floors_agree(self, pair: Pair, by_reference: bool) -> bool:
-        """A floor's default axes may have changed between the releases that wrote two files."""
-        old = self._floors[id(pair.base_run)].beside(pair.base)
-        new = self._floors[id(pair.head_run)].beside(pair.head)
-        if old is None or new is None or (by_reference and dependency(pair, metrics.REFERENCE)):
-            return False
-        return all(new.params.get(axis, value) == value for axis, value in old.id.axes.items())
+def calm_seconds(floor: Row | None) -> float | None:
+    """What the reference work took in the calm rounds."""
+    if floor is None:
+        return None
+    reference = floor.samples(metrics.REFERENCE)
+    medians = [
+        statistics.median(reference[process][index] for index in rounds)
+        for process, rounds in _calm_rounds(floor).items()
+    ]
+    return max(statistics.median(medians), metrics.SMALLEST) if medians else None
 
 
-def _threshold_percent(pair: Pair) -> float | None:
-    if pair.head_run.system.stubbed:
-        return STUB_THRESHOLD_PERCENT
-    return SCHEDULER_THRESHOLD_PERCENT if pair.is_scheduled else None
+def one_was_disturbed(runs_seconds: Iterable[float | None]) -> bool:
+    """Whether a run had a neighbour throughout, which shows only beside other runs."""
+    known = [seconds for seconds in runs_seconds if seconds]
+    return bool(known) and max(known) > tuning.CALM * min(known)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sycl_bench.judge.estimators.recorded import by_recorded_figures
+from sycl_bench.judge.estimators.separate_runs import by_recorded_figures
 from sycl_bench.judge.evidence import Estimator, Evidence
 from sycl_bench.judge.matching import Pair
 from sycl_bench.model import Metric, Reason, Why

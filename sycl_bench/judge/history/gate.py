@@ -1,106 +1,245 @@
-"""Head against the runs that came before it."""
+"""Head against the runs that came before it: which of them are attempts, and which are the base."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from sycl_bench.judge import coverage
-from sycl_bench.judge.compare import check_metric_name, chosen_metric, compare
-from sycl_bench.judge.history.base import base_series, vanished_failures
-from sycl_bench.judge.history.build import history_of
-from sycl_bench.judge.history.estimator import ByHistory
-from sycl_bench.judge.history.gathering import Gathering
-from sycl_bench.judge.history.series import History, Series
-from sycl_bench.judge.history.set_apart import with_rows_set_apart
-from sycl_bench.judge.history.since import Rewinder, accepted_days
-from sycl_bench.judge.jobs import by_job, for_one_job, is_matrix, joined
-from sycl_bench.judge.matching import is_cut_short, match, oldest_first
-from sycl_bench.judge.namesakes import in_several_programs, with_programs
+from sycl_bench.judge import setup, sides
+from sycl_bench.judge.compare import compare, rows_judged
+from sycl_bench.judge.estimators.history import ByHistory
+from sycl_bench.judge.history.series import Point
+from sycl_bench.judge.history.timeline import Timeline
+from sycl_bench.judge.matching import Matching, match_saved
 from sycl_bench.judge.policy import Policy
-from sycl_bench.judge.reruns import keep_reruns, without_superseded
-from sycl_bench.judge.verdicts import Outcome
-from sycl_bench.model import OUR_TOOL, Metric, Reason, Row, Run, Why
-from sycl_bench.model.metrics import GUARDS
+from sycl_bench.judge.saved import joined
+from sycl_bench.judge.tuning import FEWEST_RUNS, LEVEL_RUNS, NOISE_RUNS
+from sycl_bench.judge.verdicts import Outcome, Verdict
+from sycl_bench.model import OUR_TOOL, Metric, Reason, Row, RowId, Run, Why, metrics
 
 
-def compare_with_history(past: Iterable[Run], head: Sequence[Run], policy: Policy) -> Outcome:
-    """`head` is a run, its shards or a matrix's jobs. Where `past` holds it too, it is left out."""
+def compare_with_history(
+    past: Iterable[Run], head: Sequence[Run], policy: Policy, read_again: Callable[[str], Run]
+) -> Outcome:
+    """`head` is a run, its shards and attempts, or a matrix's jobs. `past` may hold it too.
+
+    The past is never held in memory whole. `read_again` gives the few runs that are, by source.
+    """
 
     def followed(row: Row) -> Iterable[Metric]:
-        judged = chosen_metric(row, policy) or row.metric
-        # Counts repeat, so they are judged against the latest run and need no series of their own.
-        others = (each for each in (judged, *GUARDS.get(judged, ())) if not each.exact)
-        return dict.fromkeys([row.metric, *(each for each in others if each in row.measurements)])
+        judged = policy.metric_of(row) or row.metric
+        # Counts repeat, so they are judged against the latest run and their guards need no series.
+        return (judged, *(g for g in metrics.guards_of(judged, row.measurements) if not g.exact))
 
-    check_metric_name((each for run in head for r in run.rows for each in r.measurements), policy)
-    past = _before(past, head)
-    if policy.same_machine and head:
-        past = (_on_device(run, head[0].system.device) for run in past)
-    gathering = Gathering(past, followed, accepted_days(policy))
-    shared = gathering.in_several_programs() | in_several_programs(head)
-    history, head = history_of(gathering, shared), with_programs(head, shared)
-    if not is_matrix(jobs := by_job(head, policy)):
-        return _one_job(history, head, policy)
-    each_job = for_one_job(policy, head)
-    return joined({job: _one_job(history, runs, each_job) for job, runs in jobs.items()})
+    policy.check_metric(metric for run in head for row in run.rows for metric in row.measurements)
+    timeline = Timeline(_without_head(past, head), followed, policy, head)
+    jobs = timeline.builds.by_job(head, policy.same_machine)
+    if sides.is_matrix(jobs):
+        gate = _Gate(timeline, policy.knowing(timeline.builds.named(head)), read_again)
+        outcome = joined({job: gate.judge(runs) for job, runs in jobs.items()})
+    else:
+        outcome = _Gate(timeline, policy, read_again).judge(head)
+    first = () if any(run.rows for run in timeline.runs) else (Reason(Why.FIRST_RUN),)
+    return replace(outcome, notes=(*first, *timeline.notes, *outcome.notes), against_history=True)
 
 
-def _one_job(history: History, head: Sequence[Run], policy: Policy) -> Outcome:
-    head, stale = without_superseded(head)
-    main = [series for series in history.series if series.metric == series.latest.row.metric]
-    chosen = base_series(main, head, policy)
-    kinds = {(series.id, series.setting, series.against_floor) for series in chosen}
-    rewind = Rewinder(policy)
-    rewound = {
-        (series.id, series.metric): rewind(series)
-        for series in history.series
-        if (series.id, series.setting, series.against_floor) in kinds
-    }
-    readings = (rewound[series.id, series.metric].latest for series in chosen)
-    base = [replace(each.run, rows=(each.row,)) for each in readings]
-    base += vanished_failures(history.failures, chosen, head, policy)
-
-    matching, pooling = keep_reruns(match(base, head), policy.same_machine)
-    paired = (pair.head.id for pair in matching.pairs)
-    rows = sum(policy.rows.chooses(row) and not row.is_floor for row in paired)
-    by_metric = {(each.latest.row.id, each.metric): each for each in rewound.values()}
-    outcome = compare(matching, ByHistory(by_metric, head, max(rows, 1)), policy)
-    outcome = with_rows_set_apart(outcome, main, chosen)
-    notes = (*coverage.gaps(head, "head"), *stale, *pooling, *outcome.notes)
-    notes += (*rewind.notes(outcome.comparisons), *_methods(chosen))
-    return replace(
-        outcome,
-        notes=tuple(dict.fromkeys(notes)),
-        incomplete=is_cut_short(head),
-        against_history=True,
-    )
-
-
-def _before(past: Iterable[Run], head: Sequence[Run]) -> Iterator[Run]:
+def _without_head(past: Iterable[Run], head: Sequence[Run]) -> Iterator[Run]:
     """Head must not vouch for itself, nor an interrupted run say which rows are expected."""
-    undated = [each for each in head if each.date is None]
+    undated = [run for run in head if run.date is None]
     alike: list[list[Run]] = [[] for _ in undated]
     for run in past:
-        if run.interrupted or any((run.date, run.rows) == (each.date, each.rows) for each in head):
+        if run.interrupted or any((run.date, run.rows) == (own.date, own.rows) for own in head):
             continue
-        found = (runs for each, runs in zip(undated, alike, strict=True) if each.rows == run.rows)
+        found = (runs for own, runs in zip(undated, alike, strict=True) if own.rows == run.rows)
         if (copies := next(found, None)) is None:
             yield run
         else:
             copies.append(run)
     for copies in alike:
         # In the folder it has a date from its name, so the newest with its figures stands for it.
-        yield from oldest_first(copies)[:-1]
+        yield from sides.oldest_first(copies)[:-1]
 
 
-def _on_device(run: Run, device: str) -> Run:
-    """Another tool's device may be a host name, and each new one would start an ungated series."""
-    if run.tool == OUR_TOOL:
-        return run
-    return replace(run, system=replace(run.system, device=device))
+class _Gate:
+    """Judges one job."""
 
+    def __init__(
+        self, timeline: Timeline, policy: Policy, read_again: Callable[[str], Run]
+    ) -> None:
+        self._timeline, self._policy, self._read_again = timeline, policy, read_again
 
-def _methods(chosen: Sequence[Series]) -> Iterator[Reason]:
-    if any(series.metric.exact for series in chosen):
-        yield Reason(Why.BY_LATEST_COUNTS)
-    if any(series.against_floor for series in chosen):
-        yield Reason(Why.BY_FLOOR)
+    def judge(self, head: Sequence[Run]) -> Outcome:
+        head, stale = sides.without_superseded(head)
+        attempts, earlier = self._attempts_and_earlier(head)
+        if not any(run.metric.exact for run in head):  # A count needs no second attempt.
+            head = [*(self._whole(run) for run in self._last_round(attempts)), *head]
+        notes = [*sides.gaps(head, "head"), *stale]
+        points = self._points(earlier, head, notes)
+        base = self._base(earlier, head, points)
+        every = self._timeline.builds.named([*base, *head])
+        base, head = every[: len(base)], every[len(base) :]
+
+        matching, pooling = match_saved(base, head, self._policy.same_machine)
+        matching = self._with_absences_explained(matching, earlier, head)
+        by_metric = defaultdict(list)
+        for found in points.values():
+            row_id = self._timeline.builds.row_id(found[-1].row.id, found[-1].run)
+            units = {point.metric: point.unit for point in found}
+            if self._policy.rows.chooses(row_id) and not row_id.is_floor:
+                for point in (point for point in found if point.unit == units[point.metric]):
+                    by_metric[row_id, point.metric].append(point)
+        estimator = ByHistory(by_metric, self._policy, rows_judged(matching, self._policy))
+        outcome = compare(matching, estimator, self._policy)
+        notes += (*(note for note in pooling if note.subject == "head"), *outcome.notes)
+        notes += self._notes(outcome)
+        return replace(
+            outcome, notes=tuple(dict.fromkeys(notes)), incomplete=sides.is_cut_short(head)
+        )
+
+    def _attempts_and_earlier(self, head: Sequence[Run]) -> tuple[list[Run], list[Run]]:
+        """The stored attempts at head, on any branch, and the runs of the base branch before it."""
+        timeline, same_machine = self._timeline, self._policy.same_machine
+
+        def kind(run: Run) -> tuple[object, ...]:
+            return timeline.setting(run, same_machine or run.metric.exact), run.metric
+
+        kinds = set(map(kind, head))
+        is_attempt = {
+            id(run): kind(run) in kinds
+            and any(sides.is_attempt(run, h, same_machine) for h in head)
+            for run in timeline.runs
+        }
+        attempts = [run for run in timeline.runs if is_attempt[id(run)]]
+        measured = [run for run in timeline.on_branch if run.entries]
+        earlier = [run for run in measured if kind(run) in kinds and not is_attempt[id(run)]]
+        if attempts and not earlier:  # The commit never changes, so it says nothing.
+            attempts, earlier = [], attempts
+        if not earlier:  # The nearest setup shows why nothing compares.
+            builds = {(run.tool, timeline.builds.variant(run)) for run in head}
+            others = [run for run in measured if (run.tool, timeline.builds.variant(run)) in builds]
+            earlier = [run for run in others if kind(run) == kind(others[-1])]
+        earlier = [r for r in earlier if not all(sides.is_later(r, h) for h in head)] or earlier
+        return attempts, self._comparable(earlier, head)
+
+    def _comparable(self, runs: list[Run], head: Sequence[Run]) -> list[Run]:
+        """Our rows never compare across drivers. Other tools' series go on across a new kernel or
+        host, until the new one has runs enough of its own."""
+        forbids, same_machine = setup.Effect.FORBIDS, self._policy.same_machine
+        alike = [
+            r for r in runs if any(not setup.differ(forbids, r, h, same_machine) for h in head)
+        ]
+        if not alike or alike[-1].tool == OUR_TOOL or len(alike) >= LEVEL_RUNS:
+            return alike or runs
+        return runs[: 1 + next(place for place, run in enumerate(runs) if run is alike[-1])]
+
+    def _last_round(self, runs: Sequence[Run]) -> list[Run]:
+        """The newest run, with its other shards and programs."""
+        found: list[Run] = []
+        seen: set[RowId] = set()
+        for run in reversed(runs):
+            rows = {self._timeline.key(row_id, run) for row_id in sides.own_rows(run)}
+            if rows & seen or len({run.commit, runs[-1].commit} - {None}) > 1:
+                break
+            seen |= rows
+            found.insert(0, run)
+        return found
+
+    def _points(
+        self, earlier: Sequence[Run], head: Sequence[Run], notes: list[Reason]
+    ) -> dict[RowId, list[Point]]:
+        """Those of each row that head has, or that the last run had and head therefore should."""
+        key = self._timeline.key
+        expected = {
+            key(entry.id, run): getattr(entry, "pinned", None)
+            for run in (*self._last_round(earlier), *head)
+            for entry in run.entries
+            if isinstance(entry, Row) or any(run is own for own in head)
+        }
+        points = defaultdict(list)
+        for run in earlier:
+            for point in self._timeline.points(run):
+                if (row_id := key(point.row.id, run)) in expected:
+                    points[row_id].append(point)
+        for row_id, found in points.items():
+            found = [point for point in found if point.row.pinned == expected[row_id]] or found
+            points[row_id] = self._before_accepted(row_id, found, notes)
+        return points
+
+    def _before_accepted(self, row: RowId, points: list[Point], notes: list[Reason]) -> list[Point]:
+        """An accepted regression must not become the base for the next. That holds for an expired
+        rule too, so that its rows fail again as they would against a saved base."""
+        rule = self._policy.acceptance(row)
+        if rule is None or rule.since is None or row.is_floor or not self._policy.rows.chooses(row):
+            return points
+        before = [point for point in points if point.date.date() < rule.since]
+        runs, all_runs = (len({id(point.run) for point in found}) for found in (before, points))
+        if runs >= (1 if points[-1].metric.exact else min(FEWEST_RUNS, all_runs)):
+            return before
+        notes.append(Reason(Why.NOTHING_BEFORE, row.name, head=str(rule.since)))
+        return points
+
+    def _base(
+        self, earlier: Sequence[Run], head: Sequence[Run], points: dict[RowId, list[Point]]
+    ) -> list[Run]:
+        """The runs that last measured each row, and the last run's failures that head lacks."""
+        key = self._timeline.key
+        wanted = defaultdict(set)
+        for found in points.values():
+            wanted[id(found[-1].run)].add(found[-1].row.id)
+        spoken_of = points.keys() | {key(entry.id, run) for run in head for entry in run.entries}
+        last_round = set(map(id, self._last_round(earlier)))
+        base = []
+        for run in earlier:
+            failures = run.failures if id(run) in last_round else ()
+            failures = tuple(failed for failed in failures if key(failed.id, run) not in spoken_of)
+            if ids := wanted[id(run)]:
+                whole = self._whole(run)
+                rows = tuple(row for row in whole.rows if row.id in ids or row.id.is_floor)
+                base.append(replace(whole, rows=rows, skipped=(), failures=failures))
+            elif failures:
+                base.append(replace(run, rows=(), skipped=(), failures=failures))
+        return base
+
+    def _whole(self, run: Run) -> Run:
+        return replace(self._read_again(run.source), date=run.date)
+
+    def _with_absences_explained(
+        self, matching: Matching, earlier: Sequence[Run], head: Sequence[Run]
+    ) -> Matching:
+        """Another tool may drop a row that timed out. If rows of this history have been absent and
+        come back, one that is absent from a first attempt needs a second."""
+        is_first_attempt = len(self._last_round(sides.oldest_first(head))) == len(head)
+        absent = [row for row in matching.unpaired if row.base and not row.id.is_case]
+        if not (absent and is_first_attempt and (day := self._last_absence(earlier))):
+            return matching
+        reason = Reason(Why.ABSENT_BEFORE, base=day)
+        unpaired = (
+            replace(row, reasons=(*row.reasons, reason)) if row.base and not row.id.is_case else row
+            for row in matching.unpaired
+        )
+        return replace(matching, unpaired=tuple(unpaired))
+
+    def _last_absence(self, earlier: Sequence[Run]) -> str | None:
+        """The day of the last run that lacked a row which came back."""
+        runs = list(earlier)
+        rounds: list[tuple[Run, set[RowId]]] = []
+        while runs and len(rounds) < NOISE_RUNS:
+            last = self._last_round(runs)
+            rounds.append((last[-1], set().union(*map(sides.own_rows, last))))
+            del runs[-len(last) :]
+        later: set[RowId] = set()
+        for place, (run, rows) in enumerate(rounds):
+            if any((later - rows) & before for _, before in rounds[place + 1 :]):
+                return f"{run.date:%Y-%m-%d}"
+            later |= rows
+        return None
+
+    def _notes(self, outcome: Outcome) -> Iterator[Reason]:
+        findings = [row.finding for row in outcome.comparisons if row.finding and row.verdict]
+        if any(finding.metric.exact and finding.base for finding in findings):
+            yield Reason(Why.BY_LATEST_COUNTS)
+        if any(finding.raw_ratio for finding in findings):
+            yield Reason(Why.BY_FLOOR)
+        for row in outcome.comparisons:
+            rule = self._policy.acceptance(row.id)
+            if row.verdict is Verdict.ACCEPTED and rule and rule.since is None:
+                yield Reason(Why.ACCEPTED_ANEW, rule.pattern)

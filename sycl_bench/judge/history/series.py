@@ -1,50 +1,76 @@
 """A history: one metric of one row a series, followed through many runs."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from datetime import date, datetime
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
+from sycl_bench.judge.estimators.floor_ratios import calm_seconds, has_reference, logs_to_floor
 from sycl_bench.judge.matching import Reading
-from sycl_bench.model import Failure, Metric, Reason, Route, RowId, Run, System
+from sycl_bench.model import Failure, Metric, Reason, Row, RowId, Run, System
+from sycl_bench.stats.ratios import mean_of
 
 if TYPE_CHECKING:  # Every output has labels for these records, and few need numpy.
     from sycl_bench.stats.changes import Stretch
 
 FLOOR_UNIT = "x floor"
 REFERENCE_UNIT = "x reference"
+_UNDATED = datetime.min.replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True, slots=True)
+class Point(Reading):
+    """One figure of one run. In a history, its row and its run hold no measurements."""
+
+    metric: Metric
+    value: float
+    """In `unit`."""
+    raw: float
+    """The figure as measured: seconds, where `value` is a ratio to the floor."""
+    unit: str
+    error: float | None = None
+    """The standard error of log(value) over the run's processes, where it is known."""
+    reference_seconds: float | None = None
+    """Of the reference work that `value` is a ratio to, on a stub."""
+
+    @classmethod
+    def of(cls, row: Row, floor: Row | None, metric: Metric, kept: Reading) -> "Point":
+        """The figure of `row`. The point holds on to `kept`, and not to the row."""
+        raw, by_reference = row.measurements[metric].value, has_reference(floor)
+        if not (logs := logs_to_floor(row, floor, metric, by_reference)):
+            return cls(kept.row, kept.run, metric, raw, raw, metric.unit)
+        found = mean_of(logs)
+        unit, seconds = (
+            (REFERENCE_UNIT, calm_seconds(floor)) if by_reference else (FLOOR_UNIT, None)
+        )
+        return cls(
+            kept.row, kept.run, metric, found.ratio, raw, unit, found.standard_error, seconds
+        )
+
+    @property
+    def against_floor(self) -> bool:
+        return self.unit != self.metric.unit
+
+    @property
+    def date(self) -> datetime:
+        return self.run.date or _UNDATED
+
+    @property
+    def commit(self) -> str | None:
+        return self.run.commit
+
+    @property
+    def system(self) -> System:
+        return self.run.system
+
+
+@dataclass(frozen=True, order=True)
 class Setting:
     """How a row was measured. Rows that differ in any of this are in different series."""
 
     tool: str
-    device: str
-    backend: str
-    adapter: str
+    label: str
+    """Such as `cpu, opencl, pinned`, from the facts that split a series."""
     stubbed: bool
-    pinned: bool | None
-    interpreter: str = ""
-    by_reference: bool = False
-    """Whether the floor's reference work is the yardstick, as it is on a stub."""
-
-
-@dataclass(frozen=True, slots=True)
-class Point:
-    date: datetime
-    commit: str | None
-    value: float
-    """In the series' unit."""
-    raw: float
-    """The figure as measured: seconds, where `value` is a ratio to the floor."""
-    system: System
-    error: float | None = None
-    """The standard error of log(value) over the run's processes, where it is known."""
-    route: Route | None = None
-    source_version: str = ""
-    reference_seconds: float | None = None
-    """Of the reference work that `value` is a ratio to, on a stub."""
 
 
 @dataclass(frozen=True)
@@ -64,12 +90,8 @@ class Change:
 class Series:
     id: RowId
     setting: Setting
-    metric: Metric
-    against_floor: bool
-    latest: Reading
-    """What gave the last point. Its run has been emptied of rows."""
     points: tuple[Point, ...]
-    """Oldest first, and never empty."""
+    """In the order of their commits, and never empty."""
     changes: tuple[Change, ...] = ()
     stretches: tuple["Stretch", ...] = ()
     """They cover the points. Each change starts one, and so does a bend in the drift."""
@@ -77,18 +99,26 @@ class Series:
     """The ratio by which the series moved slowly, steps left out. None where it did not."""
     jump: Change | None = None
     """Set where the last runs are clearly off the level, and too few to confirm a change."""
-    last_before: Mapping[date, Reading] = field(default_factory=dict)
-    """What was `latest` when each of the marked days began."""
 
     @property
     def name(self) -> str:
         return self.id.name
 
     @property
+    def latest(self) -> Point:
+        return self.points[-1]
+
+    @property
+    def metric(self) -> Metric:
+        return self.latest.metric
+
+    @property
     def unit(self) -> str:
-        if not self.against_floor:
-            return self.metric.unit
-        return REFERENCE_UNIT if self.setting.by_reference else FLOOR_UNIT
+        return self.latest.unit
+
+    @property
+    def against_floor(self) -> bool:
+        return self.latest.against_floor
 
 
 @dataclass(frozen=True)
@@ -98,7 +128,6 @@ class Failed:
     failure: Failure
     setting: Setting
     run: Run
-    """Emptied of rows."""
     date: datetime
     count: int = 1
     measured_since: bool = False
@@ -109,9 +138,11 @@ class History:
     series: tuple[Series, ...]
     """By name."""
     runs: int = 0
-    """How many runs were read, the empty ones included."""
+    """How many runs it rests on, the empty ones included."""
     empty_runs: int = 0
     first_date: datetime | None = None
     last_date: datetime | None = None
     failures: tuple[Failed, ...] = ()
     """Newest first."""
+    branch: str | None = None
+    notes: tuple[Reason, ...] = ()

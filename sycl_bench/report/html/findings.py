@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sycl_bench.explain.summary import Line
-from sycl_bench.judge import coverage
+from sycl_bench.judge import sides
 from sycl_bench.report import labels, sentences
 from sycl_bench.report.html import words
 from sycl_bench.report.html.measured import PYTHON_CASES, Measured
@@ -86,7 +86,7 @@ def warnings(measured: Measured) -> Iterator[str]:
         yield f"{counted(failures, 'row')} failed; see “Not measured”."
     if any(run.system.stubbed for run in measured.runs):
         yield sentences.STUB_WARNING
-    yield from map(sentences.sentence, coverage.gaps(measured.runs, "this run"))
+    yield from map(sentences.sentence, sides.gaps(measured.runs, "this run"))
 
 
 def _context_tiles(measured: Measured, line: Line) -> Iterator[Tile]:

@@ -108,7 +108,7 @@ def _differential(title: str, difference: Difference, comparison: Comparison) ->
     if not all(map(_has_calls, rows)):
         return Chart(title, [], "A side holds no call graph, so nothing is drawn.", table=table)
     # The cost of malloc moves with the heap, and would outshine a small change in the code.
-    with_libc = any(each.metric.depends_on == "libc" for each in breakdowns(comparison))
+    with_libc = any("libc" in each.metric.depends_on for each in breakdowns(comparison))
     base, head = (
         stacks(
             difference.aligned(row, metrics.INSTRUCTIONS),

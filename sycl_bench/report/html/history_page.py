@@ -165,7 +165,7 @@ def _failures(history: History) -> Table:
     for each in history.failures:
         failed = Cell(failure_text(each), tone=Tone.PLAIN if each.measured_since else Tone.BAD)
         name = Cell(each.failure.name)
-        rows.append(TableRow([name, failed], subtitle=labels.setting(each.setting)))
+        rows.append(TableRow([name, failed], subtitle=each.setting.label))
     return Table(["name", "failed"], rows)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from sycl_bench.explain.summary import Line, summarise
-from sycl_bench.judge.matching import oldest_first
+from sycl_bench.judge.sides import oldest_first
 from sycl_bench.model import Row, RowId, Run, metrics
 from sycl_bench.report.html import words
 from sycl_bench.report.table import grouped

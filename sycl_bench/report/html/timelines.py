@@ -32,14 +32,14 @@ def can_draw(series: Series) -> bool:
 def anchor(series: Series) -> str:
     """It stays the same when runs and other series are added, so a link outlasts a new report."""
     identity = (series.name, series.metric.name, series.unit, series.setting.tool)
-    digest = hashlib.sha256(ascii((*identity, labels.setting(series.setting))).encode())
+    digest = hashlib.sha256(ascii((*identity, series.setting.label)).encode())
     return f"{slug(series.name)[:_ANCHOR_LENGTH]}-{digest.hexdigest()[:8]}"
 
 
 def description(series: Series) -> str:
     """What its name does not say in the page's words."""
     row = series.latest.row
-    parts = (words.describe(row) if row.id.is_case else "", labels.setting(series.setting))
+    parts = (words.describe(row) if row.id.is_case else "", series.setting.label)
     return " · ".join(filter(None, parts))
 
 

@@ -1,0 +1,268 @@
+"""Head against the earlier runs of its row, and against the noise of the whole suite.
+
+One run cannot tell a regression from a bad night. So a row is slower at once only if it moved
+further than any row of the history has moved and come back. A smaller move must be seen again: in
+a second attempt, or else in three runs in a row.
+
+All figures here are costs: logarithms, turned so that higher is worse.
+"""
+
+import math
+import statistics
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+
+from sycl_bench.judge import tuning
+from sycl_bench.judge.estimators.floor_ratios import FloorsByRun, drift, one_was_disturbed
+from sycl_bench.judge.estimators.separate_runs import allowance, by_separate_runs, deciding_attempt
+from sycl_bench.judge.evidence import Evidence, Noise
+from sycl_bench.judge.history.series import Point
+from sycl_bench.judge.matching import Pair
+from sycl_bench.judge.policy import Policy
+from sycl_bench.judge.sides import is_attempt
+from sycl_bench.model import Metric, Reason, RowId, Why
+from sycl_bench.model.metrics import SECONDS, SMALLEST
+from sycl_bench.stats.ratios import ALPHA, Estimate
+from sycl_bench.stats.sequential import Look
+from sycl_bench.stats.student import critical_value
+
+_GAP_PER_SIGMA = math.sqrt(2) * statistics.NormalDist().inv_cdf(0.75)
+"""The median difference between two normal draws."""
+_WIDEST = math.log1p(tuning.WIDEST_PERCENT / 100)
+_LARGEST_LOG = 100
+
+
+class Past:
+    """The recent runs of one metric of one row, oldest first, and the noise that they show."""
+
+    def __init__(self, points: Sequence[Point]) -> None:
+        points = [point for point in points if point.value >= SMALLEST][-tuning.NOISE_RUNS :]
+        references = [point.reference_seconds for point in points if point.reference_seconds]
+        self._usual_reference = statistics.median_low(references) if references else None
+        self.points = [point for point in points if not self.was_disturbed(point)]
+        self.costs = [_cost(point) for point in self.points]
+
+    def was_disturbed(self, point: Point) -> bool:
+        usual, own = self._usual_reference, point.reference_seconds
+        return bool(usual and own and own > usual) and one_was_disturbed([usual, own])
+
+    @cached_property
+    def sigma(self) -> float:
+        """From neighbouring runs, so that steps, drift and outliers add nothing."""
+        return statistics.median_low(abs(b - a) for a, b in pairwise(self.costs)) / _GAP_PER_SIGMA
+
+    @cached_property
+    def residuals(self) -> list[float]:
+        """From a running median, which follows a step and ignores a move that comes back."""
+        reach = tuning.FEWEST_RUNS
+        padded = [self.costs[0]] * reach + self.costs + [self.costs[-1]] * reach
+        windows = (padded[start : start + 2 * reach + 1] for start in range(len(self.costs)))
+        return [window[reach] - sorted(window)[reach] for window in windows]
+
+    @cached_property
+    def bound(self) -> float:
+        """How far this row moves by itself, but for rare outliers."""
+        sizes = sorted(map(abs, self.residuals))
+        percentile = sizes[int((1 - ALPHA) * (len(sizes) - 1))]
+        # A few runs may understate the spread, which Student's t allows for.
+        chance = 2 * statistics.NormalDist().cdf(-tuning.SIGMAS)
+        cautious = critical_value(len(sizes) - 1, chance) * self.sigma
+        cautious = min(cautious, allowance(self.points[-1].metric))
+        return max(tuning.SIGMAS * self.sigma, tuning.MARGIN * percentile, cautious)
+
+
+@dataclass(frozen=True)
+class _Suite:
+    """What the rows show together."""
+
+    largest: float
+    """No row has moved this far and come back."""
+    usual: float
+    """Outliers up to this size are too common in this suite to hold a gate up."""
+
+    @classmethod
+    def of(cls, pasts: Sequence[Past], metric: Metric) -> "_Suite":
+        least = math.log1p(metric.threshold_percent / 100)
+        runs = max((len(past.costs) for past in pasts), default=1)
+        outliers = [[0.0, 0.0] for _ in range(runs)]
+        for past in pasts:
+            for of_run, residual in zip(outliers, reversed(past.residuals), strict=False):
+                if residual > max(past.bound, least):
+                    of_run.append(residual)
+        # Where most runs have outliers in several rows, two attempts will share some of them.
+        common = statistics.median_low(sorted(of_run)[-2] for of_run in outliers)
+        usual = max(
+            min(tuning.MARGIN * max(map(max, outliers)), allowance(metric)),
+            min(tuning.MARGIN * common, _WIDEST / tuning.MARGIN),
+        )
+        largest = max((max(past.residuals) for past in pasts), default=0)
+        return cls(tuning.MARGIN * largest, usual)
+
+
+@dataclass(frozen=True)
+class _Limits:
+    """How far one row must move to fail, by how often it has been slow."""
+
+    slow: float
+    once: float
+
+    def are_passed(self, moves: Sequence[float], is_retry: bool) -> bool:
+        """Whether the last of `moves` fails. `is_retry` if the one before is of the same commit."""
+        lasts = len(moves) >= tuning.FEWEST_RUNS and min(moves[-tuning.FEWEST_RUNS :]) > self.slow
+        if is_retry:
+            return min(moves[-2:]) > self.slow
+        return lasts or moves[-1] > self.once
+
+
+class ByHistory:
+    """An estimator from the earlier points of each base row, for `rows` rows judged together."""
+
+    def __init__(
+        self, points: Mapping[tuple[RowId, Metric], Sequence[Point]], policy: Policy, rows: int
+    ) -> None:
+        pasts = {key: Past(found) for key, found in points.items()}
+        self._pasts = {key: p for key, p in pasts.items() if len(p.costs) >= tuning.FEWEST_RUNS}
+        self._policy, self._rows, self._floors = policy, rows, FloorsByRun()
+        self._suites: dict[Metric, _Suite] = {}
+
+    def __call__(self, pair: Pair, metric: Metric) -> Evidence:
+        past = self._pasts.get((pair.base.id, metric))
+        attempts = [
+            Point.of(r.row, self._floors.beside(r), metric, r) for r in pair.holding(metric)[1]
+        ]
+        attempts = [point for point in attempts if point.unit == attempts[-1].unit]
+        was_zero = metric.unit != SECONDS and pair.values(metric)[0] < SMALLEST
+        has_zero = was_zero or any(point.value < SMALLEST for point in attempts)
+        if past and not has_zero and attempts[-1].unit == past.points[-1].unit:
+            return self._evidence(pair, metric, past, attempts)
+        evidence = by_separate_runs(self._floors, self._rows)(pair, metric)
+        if evidence.noise is None or not (usual := self._suite(metric).usual):
+            return evidence
+        noise = replace(evidence.noise, usual=math.exp(usual))
+        return replace(evidence, noise=noise, threshold_percent=_percent(usual))
+
+    def _suite(self, metric: Metric) -> _Suite:
+        """Rows of any unit share a machine's troubles, but a guard has noise of its own."""
+        if metric not in self._suites:
+            is_alike = (
+                (lambda other: other == metric) if metric.is_mean else lambda m: not m.is_mean
+            )
+            pasts = [past for (_, other), past in self._pasts.items() if is_alike(other)]
+            self._suites[metric] = _Suite.of(pasts, metric)
+        return self._suites[metric]
+
+    def _limits(self, past: Past, metric: Metric, tolerance: float, runs: int) -> _Limits:
+        """With `runs` earlier runs. A few have not shown their outliers, so the allowance holds."""
+        slow = max(past.bound, tolerance)
+        unseen = allowance(metric, self._rows) if runs < tuning.LEVEL_RUNS else 0
+        return _Limits(slow, max(slow, self._suite(metric).largest, unseen))
+
+    def _evidence(self, pair: Pair, metric: Metric, past: Past, attempts: list[Point]) -> Evidence:
+        usual = min(max(past.bound, self._suite(metric).usual), _WIDEST)
+        default_percent = max(_percent(usual), metric.threshold_percent)
+        percent = self._policy.row_threshold_percent(pair.head.id)
+        tolerance = math.log1p((default_percent if percent is None else percent) / 100)
+        limits = self._limits(past, metric, tolerance, len(past.costs))
+        costs = [_cost(point) for point in attempts]
+        before = self._limits(past, metric, tolerance, len(past.costs) - 1)
+        runs = self._baseline(past, min(costs[-2:]), before)
+        level = statistics.median_low(past.costs[-runs:])
+        moves = [cost - level for cost in (*past.costs, *costs)]
+        index, remark = deciding_attempt(moves[-len(costs) :], tolerance, limits.once)
+        point, move = attempts[index], costs[index] - level
+
+        is_guard = metric != self._policy.metric_of(pair.head)
+        is_confirmed = is_guard or limits.are_passed(moves, is_retry=len(costs) > 1)
+        of_head = max(point.error or 0, drift(pair, metric) / math.sqrt(2) if is_guard else 0)
+        largest = max(past.bound if is_confirmed else limits.once, tuning.SIGMAS * of_head)
+        is_first = len(costs) == 1 and move > tolerance
+        doubt = Reason(Why.RUN_AGAIN if is_first else Why.NOISY_HISTORY)
+        if past.was_disturbed(point):
+            largest, doubt = largest + math.log(tuning.NEIGHBOUR), Reason(Why.DISTURBED)
+        if remark and remark.why is Why.ATTEMPTS_DISAGREE:
+            largest, doubt, remark = math.inf, remark, None
+        has_two_levels = alternates(past.costs)
+
+        first, last = (f"{past.points[end].date:%Y-%m-%d}" for end in (-runs, -1))
+        if level - statistics.median_low(past.costs[-tuning.LEVEL_RUNS :]) > limits.slow:
+            remark = Reason(Why.ALREADY_SLOWER, base=first)
+        details = [Reason(Why.AGAINST_RUNS, base=first, head=last)]
+        if past.costs[-1] - level > limits.slow:
+            details.append(Reason(Why.OLDER_THAN_HEAD))
+        sign = -1 if metric.higher_is_better else 1
+        raw_level = statistics.median(earlier.raw for earlier in past.points[-runs:])
+        error = math.hypot(max(past.sigma, of_head), past.sigma / math.sqrt(runs))
+        return Evidence(
+            metric,
+            raw_level if point.against_floor else math.exp(sign * level),
+            point.raw,
+            (Look(Estimate(sign * move, error, len(past.costs) - 1)),),
+            Why.BY_HISTORY,
+            noise=Noise(math.exp(min(largest, _LARGEST_LOG)), math.exp(usual)),
+            cannot_pass=has_two_levels,
+            against_floor=point.against_floor,
+            threshold_percent=default_percent,
+            doubt=Reason(Why.ALTERNATES) if has_two_levels else doubt,
+            caveat=remark,
+            details=tuple(details),
+        )
+
+    def _baseline(self, past: Past, head: float, limits: _Limits) -> int:
+        """How many of the last runs give the level.
+
+        A recent slowdown starts a new baseline only if a gate on it would have failed. Until then
+        head is held against the old level, so that every lasting step is reported. A speed-up
+        starts one once it is seen twice.
+        """
+        count = len(past.costs)
+        runs = min(count, tuning.LEVEL_RUNS)
+        while True:
+            level = statistics.median_low(past.costs[-runs:])
+            is_slower = past.costs[-1] > level
+            moves = [cost - level if is_slower else level - cost for cost in past.costs]
+            least = limits.slow if is_slower else past.bound
+            since = next(back for back, move in enumerate(reversed(moves)) if move <= least / 2)
+            if not is_slower:
+                is_step = any(min(both) > least for both in pairwise(moves[count - since :]))
+            elif since < tuning.FEWEST_RUNS and head - level <= least:
+                is_step = False  # Head is back at the old level.
+            else:
+                places = range(count - since, count)
+                is_step = any(self._would_fail(past, moves[: p + 1], limits) for p in places)
+            if not is_step:
+                return runs
+            runs = since
+
+    def _would_fail(self, past: Past, moves: Sequence[float], limits: _Limits) -> bool:
+        earlier, later = (point.run for point in past.points[len(moves) - 2 : len(moves)])
+        return limits.are_passed(moves, is_attempt(earlier, later, self._policy.same_machine))
+
+
+def alternates(costs: Sequence[float]) -> bool:
+    """Whether the runs switch between two clear levels more often than chance would make them.
+
+    That is two setups under one name, such as two builds. Noise that has two levels switches at
+    every second run at most.
+    """
+    costs = costs[-tuning.NOISE_RUNS :]
+    if len(costs) < 2 * tuning.FEWEST_RUNS:
+        return False
+    ordered = sorted(costs)
+    places = range(len(costs) // 3, len(costs) - len(costs) // 3 + 1)
+    cut = max(places, key=lambda place: ordered[place] - ordered[place - 1])
+    levels = ordered[:cut], ordered[cut:]
+    spread = max(statistics.median(abs(c - part[len(part) // 2]) for c in part) for part in levels)
+    least_gap = max(2 * tuning.SIGMAS * spread, math.log1p(tuning.ALLOWANCE_PERCENT / 100))
+    switches = sum((a < ordered[cut]) != (b < ordered[cut]) for a, b in pairwise(costs))
+    return ordered[cut] - ordered[cut - 1] > least_gap and 3 * switches >= 2 * len(costs)
+
+
+def _cost(point: Point) -> float:
+    return math.log(point.metric.cost(point.value))
+
+
+def _percent(cost: float) -> float:
+    """Rounded up to a tenth, as it is shown."""
+    return math.ceil(1000 * math.expm1(cost) - 1e-9) / 10

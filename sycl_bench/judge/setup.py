@@ -1,0 +1,184 @@
+"""The facts that runs record of their setup, and what it means when two runs differ in one.
+
+`FACTS` is the only such list. A fact that one side does not record is never a difference.
+"""
+
+import math
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from enum import IntEnum, auto
+from typing import Any
+
+from sycl_bench.judge.tuning import ALLOWANCE_PERCENT
+from sycl_bench.model import OUR_TOOL, Reason, Row, Run, Scalar, Why
+
+
+class Effect(IntEnum):
+    """Each includes those before it."""
+
+    NOTE = auto()
+    OTHER_CODE = auto()
+    """The runs are not attempts at the same thing, and are never pooled."""
+    FORBIDS = auto()
+    """Their rows are not comparable."""
+    SPLITS_JOBS = auto()
+    """In one folder, they are different jobs of a CI matrix."""
+    SPLITS_SERIES = auto()
+    """In a history, they belong to different series."""
+
+
+@dataclass(frozen=True)
+class Fact:
+    name: str
+    """Empty where `of_run` gives several facts, as (name, value) pairs."""
+    effect: Effect
+    of_run: Callable[[Run], Any] | None = None
+    of_row: Callable[[Row], Any] | None = None
+    ours: bool | None = None
+    """True if it holds only for our own cases, and False if only for other tools' rows."""
+    of_machine: bool = False
+    """`--same-machine` waives it, and exact counts do not depend on it."""
+    label: Callable[[Run], str] | None = None
+    """What stands for it in the name of a job or a series, if not its value."""
+    alike: Callable[[Any, Any], bool] = operator.eq
+    silent: bool = False
+    """Whether to leave it out of the notes."""
+
+
+def _compiler(run: Run) -> str:
+    name, fingerprint = run.system.compiler, run.system.compiler_fingerprint
+    return f"{name} [{fingerprint}]" if name and fingerprint else name
+
+
+def _same_compiler(old: str, new: str) -> bool:
+    """Older files have no fingerprint, and go by the name alone."""
+    return old == new or old.startswith(f"{new} [") or new.startswith(f"{old} [")
+
+
+def _libraries(run: Run) -> str:
+    return " ".join(sorted(library.sha256 for library in run.system.libraries))
+
+
+def _host(run: Run) -> str:
+    return "" if run.system.host == run.system.device else run.system.host
+
+
+def _clock(run: Run) -> str:
+    return f"{run.system.clock_mhz:.0f} MHz" if run.system.clock_mhz else ""
+
+
+def _same_clock(old: str, new: str) -> bool:
+    """Two readings of one clock differ a little."""
+    before, after = (float(reading.split()[0]) for reading in (old, new))
+    return math.isclose(before, after, rel_tol=ALLOWANCE_PERCENT / 100)
+
+
+def _system(field: str) -> Callable[[Run], Any]:
+    return operator.attrgetter(f"system.{field}")
+
+
+FACTS = (
+    Fact("tool", Effect.SPLITS_SERIES, lambda run: run.tool, label=lambda _: ""),
+    Fact("device", Effect.SPLITS_SERIES, _system("device"), ours=True, of_machine=True),
+    Fact("machine", Effect.SPLITS_SERIES, _system("device"), ours=False, of_machine=True),
+    Fact("processor", Effect.FORBIDS, _system("processor"), ours=True, of_machine=True),
+    Fact("host", Effect.SPLITS_JOBS, _host, ours=False, of_machine=True),
+    Fact("clock", Effect.FORBIDS, _clock, ours=False, of_machine=True, alike=_same_clock),
+    Fact("", Effect.FORBIDS, _system("machine"), ours=False, of_machine=True),
+    Fact("backend", Effect.FORBIDS, _system("backend"), ours=True),
+    Fact(
+        "adapter",
+        Effect.SPLITS_SERIES,
+        _system("adapter"),
+        ours=True,
+        label=lambda run: run.system.adapter or run.system.backend,
+    ),
+    Fact(
+        "interpreter",
+        Effect.SPLITS_SERIES,
+        _system("interpreter"),
+        ours=False,
+        of_machine=True,
+        label=_system("interpreter"),
+    ),
+    Fact("driver version", Effect.FORBIDS, _system("driver"), ours=True),
+    Fact(
+        "driver stubbing",
+        Effect.SPLITS_SERIES,
+        _system("stubbed"),
+        ours=True,
+        label=lambda run: "stub driver" if run.system.stubbed else "",
+    ),
+    Fact("pinning", Effect.FORBIDS, of_row=lambda row: row.pinned),
+    Fact("runtime", Effect.OTHER_CODE, _system("runtime")),
+    Fact("driver", Effect.OTHER_CODE, _system("driver"), ours=False),
+    Fact("build type", Effect.OTHER_CODE, _system("build_type")),
+    Fact("benchmark's source", Effect.OTHER_CODE, of_row=lambda row: row.source_version),
+    Fact("compiler", Effect.OTHER_CODE, _compiler, alike=_same_compiler),
+    Fact("choice of compiler flags", Effect.OTHER_CODE, lambda run: run.system.cxxflags or "none"),
+    Fact("commit", Effect.OTHER_CODE, lambda run: run.commit, silent=True),
+    Fact("working tree", Effect.OTHER_CODE, lambda run: run.dirty, silent=True),
+    Fact("libraries", Effect.OTHER_CODE, _libraries, silent=True),
+    Fact("route", Effect.OTHER_CODE, of_row=lambda row: str(row.route or ""), silent=True),
+    Fact("libc", Effect.NOTE, _system("libc"), silent=True),
+    Fact("", Effect.NOTE, lambda run: ((f"context key '{k}'", v) for k, v in run.context)),
+)
+
+
+@dataclass(frozen=True)
+class Difference:
+    fact: Fact
+    base: Scalar
+    head: Scalar
+
+    @property
+    def reason(self) -> Reason:
+        why = Why.OTHER_MACHINE if self.fact.of_machine else Why.DIFFERS
+        return Reason(why, self.fact.name, self.base, self.head)
+
+    def has(self, effect: Effect, any_machine: bool) -> bool:
+        return self.fact.effect >= effect and not (any_machine and self.fact.of_machine)
+
+
+def differences(old: Run, new: Run, rows: tuple[Row, Row] | None = None) -> Iterator[Difference]:
+    """Between two runs, and between a row of each if `rows` is given."""
+    for fact in _facts_of(rows[1].id.is_case if rows else new.tool == OUR_TOOL):
+        if fact.of_run and not fact.name:
+            after = dict(fact.of_run(new))
+            for name, value in fact.of_run(old):
+                if after.get(name, value) != value:
+                    yield Difference(replace(fact, name=name), value, after[name])
+        elif fact.of_run:
+            yield from _differing(fact, fact.of_run(old), fact.of_run(new))
+        elif fact.of_row and rows:
+            yield from _differing(fact, *map(fact.of_row, rows))
+
+
+def differ(
+    effect: Effect, old: Run, new: Run, same_machine: bool, rows: tuple[Row, Row] | None = None
+) -> bool:
+    """Whether two runs differ in a fact that has `effect`."""
+    any_machine = same_machine or new.metric.exact
+    return any(found.has(effect, any_machine) for found in differences(old, new, rows))
+
+
+def labels(effect: Effect, run: Run, any_machine: bool) -> tuple[str, ...]:
+    """What the runs of one job, or of one series, have in common.
+
+    A fact with a `label` of its own keeps runs apart on any machine.
+    """
+    return tuple(
+        fact.label(run) if fact.label else "" if any_machine and fact.of_machine else read(run)
+        for fact in _facts_of(run.tool == OUR_TOOL)
+        if fact.effect >= effect and (read := fact.of_run)
+    )
+
+
+def _facts_of(ours: bool) -> Iterable[Fact]:
+    return (fact for fact in FACTS if fact.ours in (None, ours))
+
+
+def _differing(fact: Fact, old: Scalar, new: Scalar) -> Iterator[Difference]:
+    if old != new and not {old, new} & {None, ""} and not fact.alike(old, new):
+        yield Difference(fact, old, new)
