@@ -6,6 +6,7 @@ from sycl_bench.cases.case import PlannedRow
 from sycl_bench.cli.options import Request
 from sycl_bench.errors import UsageError
 from sycl_bench.measure.callgrind import find_valgrind
+from sycl_bench.measure.command import Command
 from sycl_bench.measure.options import DEFAULT_TIMEOUT_SECONDS
 from sycl_bench.measure.progress import Progress
 from sycl_bench.measure.recorder import Recorder
@@ -33,7 +34,7 @@ def worker_sides(
 
 def command_sides(base: Request, head: Request, budget_seconds: float) -> Sides:
     # It brings in the readers of result files, which a gate on cases does without.
-    from sycl_bench.workflows.commands import Command, CommandPairs
+    from sycl_bench.workflows.commands import CommandPairs
 
     if base.own.command is None or head.own.command is None:
         raise UsageError("give both --base-command and --head-command")

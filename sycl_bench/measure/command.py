@@ -1,16 +1,75 @@
-"""Running a user's command once, so that nothing which it started is left."""
+"""A user's command, and running it once so that nothing which it started is left."""
 
 import os
+import re
+import shlex
+import signal
 import subprocess
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
+from sycl_bench.errors import UsageError, cause_of
 from sycl_bench.measure.orphans import orphans_killed
 from sycl_bench.runtime.processes import ProcessGroup
 
+OUTPUT = "{output}"
 _KEPT_BYTES = 4096
+_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
+_OPERATOR = re.compile(r"&&?|\|\||;|\n(?!\s*-)|(?<!\S)\d?(\||>>?|<)|(\||>>?|<)(?=\{output})")
+_OPTION = re.compile(r"\s-(\S*=|\S+\s+(?!-))\S*")
+"""An option with its value."""
+_PIPE_OR_REDIRECTION = re.compile(r"\||>>?|<")
+
+
+@dataclass(frozen=True)
+class Command:
+    side: str
+    words: tuple[str, ...]
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """Added to our environment."""
+    folder: Path | None = None
+    """Where it runs, if not where we do."""
+
+    @classmethod
+    def parse(cls, side: str, text: str, variables: Mapping[str, str]) -> "Command":
+        text = text.replace("\\\n", "").strip()  # A backslash continues a line.
+        try:
+            words = shlex.split(text)
+        except ValueError as error:
+            raise UsageError(f"--{side}-command: {str(error).lower()}") from None
+        if not words:
+            raise UsageError(f"--{side}-command is empty")
+        # Taken as an argument, `&&` would leave the rest unrun, and the gate would pass.
+        if operator := _shell_operator(text):
+            raise UsageError(
+                f"--{side}-command runs without a shell, so {operator} would not do its job; "
+                "write sh -c '...', or quote it"
+            )
+        return cls(side, tuple(words), variables)
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {**os.environ, **self.variables}
+
+    def cannot_start(self, error: OSError) -> UsageError:
+        program, remedy = self.words[0], ""
+        if "=" in program:
+            remedy = f"; it runs without a shell, so set a variable with --{self.side}-env"
+        elif program == "cd":
+            remedy = "; it runs without a shell, so write env -C FOLDER COMMAND"
+        elif self.folder and "/" in program:
+            remedy = (
+                f"; {self.side}'s tree lacks what git ignores, so build it with --prepare"
+            )
+        subject = self.side if self.folder else f"--{self.side}-command"
+        return UsageError(f"{subject}: cannot run {program}: {cause_of(error)}{remedy}")
+
+    @property
+    def writes_results(self) -> bool:
+        return any(OUTPUT in word for word in self.words)
 
 
 @dataclass(frozen=True)
@@ -24,11 +83,8 @@ class Finished:
     """The names of the processes that outlived it."""
 
 
-def run_command(
-    words: Sequence[str], environment: Mapping[str, str], timeout_seconds: float
-) -> Finished:
-    """Raises OSError if it cannot be started."""
-    tail, expired = bytearray(), threading.Event()
+def run_command(command: Command, timeout_seconds: float) -> Finished:
+    tail, expired, environment = bytearray(), threading.Event(), command.environment
 
     def keep_tail(descriptor: int) -> None:
         with os.fdopen(descriptor, "rb", buffering=0) as stream:
@@ -44,7 +100,10 @@ def run_command(
     reader.start()
     with os.fdopen(writable, "wb"), ProcessGroup() as group, orphans_killed() as orphans:
         began = time.perf_counter()
-        process = group.start(words, environment, writable)
+        try:
+            process = group.start(command.words, environment, writable, command.folder)
+        except OSError as error:
+            raise command.cannot_start(error) from error
         # A wait with a timeout polls, and would blur the wall time.
         alarm = threading.Timer(timeout_seconds, expire, (process,))
         try:
@@ -58,3 +117,17 @@ def run_command(
     reader.join(timeout=1)
     output = tail.decode(errors="replace")
     return Finished(None if expired.is_set() else status, seconds, output, orphans)
+
+
+def _shell_operator(text: str) -> str | None:
+    """The first one outside quotes. An option's value may hold `|`, `<` and `>`, as filters do."""
+    bare = _QUOTED.sub("_", text)
+    if found := _OPERATOR.search(bare) or _PIPE_OR_REDIRECTION.search(_OPTION.sub(" ", bare)):
+        return "a line break" if found[0] == "\n" else found[0]
+    return None
+
+
+def ending(status: int) -> str:
+    if status > 0:
+        return f"ended with status {status}"
+    return f"was killed by signal {-status} ({signal.strsignal(-status)})"

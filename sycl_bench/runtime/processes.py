@@ -37,7 +37,11 @@ class ProcessGroup:
             os.killpg(self._leader.pid, signal.SIGKILL)
 
     def start(
-        self, command: Sequence[str | Path], environment: Mapping[str, str] | None, output: int
+        self,
+        command: Sequence[str | Path],
+        environment: Mapping[str, str] | None,
+        output: int,
+        folder: Path | None = None,
     ) -> subprocess.Popen[str]:
         with self._starting:
             if self.stopped.is_set():
@@ -45,6 +49,7 @@ class ProcessGroup:
             return subprocess.Popen(
                 command,
                 env=environment,
+                cwd=folder,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,

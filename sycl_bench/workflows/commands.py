@@ -1,19 +1,16 @@
 """A user's two commands as the sides of a live gate."""
 
-import os
-import re
 import shlex
-import signal
 import statistics
 import tempfile
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
-from sycl_bench.errors import UsageError, cause_of, full_disk_in
+from sycl_bench.errors import UsageError, full_disk_in
 from sycl_bench.formats.reader import read_run
-from sycl_bench.measure.command import Finished, run_command
+from sycl_bench.measure.command import OUTPUT, Command, Finished, ending, run_command
 from sycl_bench.model import (
     Failure,
     Measurement,
@@ -28,43 +25,9 @@ from sycl_bench.model import (
 )
 from sycl_bench.workflows.sequential import Step
 
-OUTPUT = "{output}"
 WALL_TOOL = "a command's wall time"
 _WALL_ROW = RowId.of_benchmark("command")
 _SHOWN_LINES = 20
-_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
-_OPERATOR = re.compile(r"&&?|\|\||;|\n(?!\s*-)|(?<!\S)\d?(\||>>?|<)|(\||>>?|<)(?=\{output})")
-_OPTION = re.compile(r"\s-(\S*=|\S+\s+(?!-))\S*")
-"""An option with its value."""
-_PIPE_OR_REDIRECTION = re.compile(r"\||>>?|<")
-
-
-@dataclass(frozen=True)
-class Command:
-    side: str
-    words: tuple[str, ...]
-    variables: Mapping[str, str] = field(default_factory=dict)
-
-    @classmethod
-    def parse(cls, side: str, text: str, variables: Mapping[str, str]) -> "Command":
-        text = text.replace("\\\n", "").strip()  # A backslash continues a line.
-        try:
-            words = shlex.split(text)
-        except ValueError as error:
-            raise UsageError(f"--{side}-command: {str(error).lower()}") from None
-        if not words:
-            raise UsageError(f"--{side}-command is empty")
-        # Taken as an argument, `&&` would leave the rest unrun, and the gate would pass.
-        if operator := _shell_operator(text):
-            raise UsageError(
-                f"--{side}-command runs without a shell, so {operator} would not do its job; "
-                "write sh -c '...', or quote it"
-            )
-        return cls(side, tuple(words), variables)
-
-    @property
-    def writes_results(self) -> bool:
-        return any(OUTPUT in word for word in self.words)
 
 
 @dataclass(frozen=True)
@@ -124,7 +87,7 @@ class CommandPairs:
 
     def notes(self) -> Iterator[Reason]:
         base, head = self._commands
-        if (base.words, base.variables) == (head.words, head.variables):
+        if replace(base, side=head.side) == head:
             yield Reason(Why.SAME_COMMAND)
         for side, runs in self._runs.items():
             if _repeat_exactly(runs):
@@ -145,18 +108,13 @@ class CommandPairs:
     def _run(self, command: Command) -> Run | _Breakdown:
         with tempfile.TemporaryDirectory(dir=_plain_folder(), ignore_cleanup_errors=True) as folder:
             path = Path(folder, "result.json")
-            words = [word.replace(OUTPUT, str(path)) for word in command.words]
-            try:
-                done = run_command(
-                    words, {**os.environ, **command.variables}, self._timeout_seconds
-                )
-            except OSError as error:
-                raise UsageError(_why_no_start(command, error)) from error
+            words = tuple(word.replace(OUTPUT, str(path)) for word in command.words)
+            done = run_command(replace(command, words=words), self._timeout_seconds)
             if done.status is None:
                 cause = f"did not end within {self._timeout_seconds:g} s"
                 return self._breakdown(command, done, Status.TIMEOUT, cause)
             if done.status:
-                return self._breakdown(command, done, Status.CRASHED, _ending(done.status))
+                return self._breakdown(command, done, Status.CRASHED, ending(done.status))
             self._longest_seconds = max(self._longest_seconds, done.seconds)
             if done.left_running:
                 self._left_running[command.side] = done.left_running[0]
@@ -189,30 +147,6 @@ class CommandPairs:
         known = [each.id for runs in self._runs.values() for run in runs for each in run.entries]
         ids = dict.fromkeys(known or [_WALL_ROW])
         return Run((), failures=tuple(Failure(each, broken.message, broken.status) for each in ids))
-
-
-def _shell_operator(text: str) -> str | None:
-    """The first one outside quotes. An option's value may hold `|`, `<` and `>`, as filters do."""
-    bare = _QUOTED.sub("_", text)
-    if found := _OPERATOR.search(bare) or _PIPE_OR_REDIRECTION.search(_OPTION.sub(" ", bare)):
-        return "a line break" if found[0] == "\n" else found[0]
-    return None
-
-
-def _why_no_start(command: Command, error: OSError) -> str:
-    program = command.words[0]
-    remedy = ""
-    if "=" in program:
-        remedy = f"; it runs without a shell, so set a variable with --{command.side}-env"
-    elif program == "cd":
-        remedy = "; it runs without a shell, so write env -C FOLDER COMMAND"
-    return f"--{command.side}-command: cannot run {program}: {cause_of(error)}{remedy}"
-
-
-def _ending(status: int) -> str:
-    if status > 0:
-        return f"ended with status {status}"
-    return f"was killed by signal {-status} ({signal.strsignal(-status)})"
 
 
 def _plain_folder() -> str:

@@ -18,10 +18,11 @@ from sycl_bench.formats.reader import read_run
 from sycl_bench.formats.writer import write_run
 from sycl_bench.judge.estimators.turns import by_arriving_commands
 from sycl_bench.judge.policy import Policy
+from sycl_bench.measure.command import Command
 from sycl_bench.model import Why
 from sycl_bench.stats.ratios import Estimate
 from sycl_bench.stats.sequential import Look, pairs_needed
-from sycl_bench.workflows.commands import Command, CommandPairs
+from sycl_bench.workflows.commands import CommandPairs
 from sycl_bench.workflows.live_gate import live_gate
 from sycl_bench.workflows.sequential import Limits, Sampling
 from tests.saved_runs import told, verdicts

@@ -27,7 +27,7 @@ from sycl_bench.errors import Exit
 from sycl_bench.formats.reader import read_run
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.workflows.commands import OUTPUT
+from sycl_bench.measure.command import OUTPUT
 from tools.command import busy_loops, sycl_bench
 
 PROGRAMS = Path(__file__).parents[1] / "programs"
