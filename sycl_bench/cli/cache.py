@@ -1,5 +1,6 @@
 """`sycl-bench cache`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,9 +10,10 @@ from sycl_bench.errors import UsageError, cause_of, unknown
 from sycl_bench.report.layout import aligned
 from sycl_bench.runtime import cache
 from sycl_bench.runtime.install import NUMBA_DPEX, install_numba_dpex, resolve_runtime
+from sycl_bench.runtime.intel_driver import DEBIAN_KEYRING, INTEL_DRIVER, fetch_driver
 
 command = typer.Typer(
-    help="List, fill or clear the cache of builds, runtimes and environments.",
+    help="List, fill or clear the cache of builds, runtimes, drivers and environments.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
@@ -27,12 +29,26 @@ def list_entries() -> None:
         print(line)
 
 
-@command.command(cls=GroupedOptions, epilog=examples("cache", ["add 2026.0.0"]))
+@command.command(cls=GroupedOptions, epilog=examples("cache", ["add 2026.0.0", "add intel-driver"]))
 def add(
-    what: Annotated[str, typer.Argument(metavar="numba-dpex|VERSION", help="What to install.")],
+    what: Annotated[
+        str, typer.Argument(metavar="intel-driver|numba-dpex|VERSION", help="What to install.")
+    ],
+    mirror: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="A Debian mirror for intel-driver. By default, apt's."),
+    ] = None,
+    keyring: Annotated[
+        Path, typer.Option(metavar="FILE", help="The keys that must have signed that mirror.")
+    ] = DEBIAN_KEYRING,
 ) -> None:
-    """Install numba-dpex's environment, or a runtime such as 2026.0.0."""
-    print(install_numba_dpex() if what == NUMBA_DPEX.name else resolve_runtime(what).prefix)
+    """Install Intel's GPU driver, numba-dpex's environment, or a runtime such as 2026.0.0."""
+    if what == INTEL_DRIVER.name:
+        print(fetch_driver(mirror, keyring))
+    elif mirror or keyring != DEBIAN_KEYRING:
+        raise UsageError(f"--mirror and --keyring apply only to {INTEL_DRIVER.name}")
+    else:
+        print(install_numba_dpex() if what == NUMBA_DPEX.name else resolve_runtime(what).prefix)
 
 
 @command.command(cls=GroupedOptions, epilog=examples("cache", ["clear"]))

@@ -1,4 +1,4 @@
-"""The folder that keeps built loops, installed runtimes and environments between runs."""
+"""The folder that keeps built loops, installed runtimes, drivers and environments between runs."""
 
 import hashlib
 import os
@@ -25,6 +25,7 @@ class Kind(StrEnum):
     BUILDS = "builds"
     RUNTIMES = "runtimes"
     ENVIRONMENTS = "environments"
+    DRIVERS = "drivers"
 
 
 @dataclass(frozen=True)
