@@ -8,16 +8,15 @@ from pathlib import Path
 from types import MappingProxyType
 
 from sycl_bench.backends.backend import Backend, Feature
-from sycl_bench.errors import UsageError
 from sycl_bench.model import Route
 from sycl_bench.native.module import SOURCES, Module, counting_module, shim
 from sycl_bench.protocol.batches import Device
 from sycl_bench.runtime.environment import SELECTOR, joined
 from sycl_bench.runtime.file_facts import matches
 from sycl_bench.runtime.find import Runtime
+from sycl_bench.runtime.intel_driver import LOADER
 
 _SOURCES = SOURCES / "level_zero"
-_LOADER = "libze_loader.so.1"
 _CALL = re.compile(rb"ze(?<=\0ze)[lrst]?[A-Z][A-Za-z0-9]+(?=\0)")  # fast, by its literal start
 
 
@@ -41,18 +40,12 @@ class LevelZero(Backend):
         return replace(counting_module(_SOURCES / "floor.cpp", arguments), link_flags=("-ldl",))
 
     def stub(self, runtime: Runtime) -> Module:
-        first, *further = sorted((_SOURCES / "stub").glob("*.cpp"))
         names = _adapter_calls(runtime.lib)
         tables = [name for name in names if name.endswith("ProcAddrTable")]
         # The loader's own optional services must be absent: an adapter stops at one that refuses.
         others = [name for name in names if name not in tables and not name.startswith("zel")]
-        return replace(
-            shim(first),
-            further_sources=tuple(further),
-            defines=(("TABLE_CALLS", _listed(tables)), ("OTHER_CALLS", _listed(others))),
-            link_flags=(f"-Wl,-soname,{_LOADER}",),
-            file_name=_LOADER,
-        )
+        calls = (("TABLE_CALLS", _listed(tables)), ("OTHER_CALLS", _listed(others)))
+        return replace(as_loader(*sorted(_SOURCES.glob("stub/*.cpp"))), defines=calls)
 
     def stub_variables(self, stub: Path, environment: Mapping[str, str]) -> dict[str, str]:
         return {
@@ -68,13 +61,24 @@ class LevelZero(Backend):
         return f"{self.name}_v2" if device.platform.endswith("V2") else self.name
 
 
+def as_loader(first: Path, *further: Path) -> Module:
+    """A library of these sources and the imitation, which the runtime takes for the loader."""
+    return replace(
+        shim(first),
+        further_sources=(*further, *sorted(_SOURCES.glob("imitation/*.cpp"))),
+        link_flags=(f"-Wl,-soname,{LOADER}",),
+        file_name=LOADER,
+    )
+
+
 @cache
 def _adapter_calls(lib: Path) -> list[str]:
-    """Every function of the loader that this runtime's libraries hold the name of."""
-    adapters = list(lib.glob("libur_adapter_level_zero*.so"))
-    if not adapters:
-        raise UsageError(f"{lib} holds no Level Zero adapter, so there is nothing to run the stub")
-    libraries = [*adapters, *lib.glob("libumf.so")]
+    """Every function of the loader that this runtime's libraries hold the name of.
+
+    An adapter may be a library of its own, or be linked into the Unified Runtime or into libsycl.
+    """
+    patterns = ("libsycl.so", "libur_loader.so", "libur_adapter_*.so", "libumf.so")
+    libraries = (path for pattern in patterns for path in lib.glob(pattern))
     return sorted({name for path in libraries for name in matches(_CALL.pattern, path)})
 
 

@@ -40,7 +40,7 @@ def checks(api):
                     measure.replace("(T", f"({ns}::{name}") for ns in ("level_zero", "")
                 )
                 yield name, f"static_assert({ours} == {theirs});"
-    stub = "".join(path.read_text() for path in (OURS / "stub").glob("*.cpp"))
+    stub = "".join(path.read_text() for path in OURS.glob("*/*.cpp"))
     for name, parameters in re.findall(r"ZE_CALL (\w+)(\(.*?\))", stub, re.S):
         declaration = f"namespace level_zero {{ Result {name}{parameters}; }}"
         yield name, f"{declaration} static_assert(alike(level_zero::{name}, ::{name}));"

@@ -1,4 +1,5 @@
-// The part of Level Zero's ABI that the stub and the floor use. No wheel ships its headers.
+// The part of Level Zero's ABI that the stub, the front and the floor use. No wheel ships its
+// headers.
 //
 // Names are the API's own, and a test holds each declaration against the real headers. Enumerations
 // are plain integers here. A struct that is only filled in may stop after the last field in use.
@@ -30,6 +31,7 @@ constexpr uint32_t ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES = 0x6;
 constexpr uint32_t ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC = 0xe;
 constexpr uint32_t ZE_STRUCTURE_TYPE_MODULE_DESC = 0x1b;
 constexpr uint32_t ZE_STRUCTURE_TYPE_KERNEL_DESC = 0x1d;
+constexpr uint32_t ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES = 0x1e;
 constexpr uint32_t ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2 = 0x20006;
 constexpr uint32_t ZE_STRUCTURE_TYPE_DEVICE_IP_VERSION_EXT = 0x1000f;
 constexpr uint32_t ZE_STRUCTURE_TYPE_MODULE_PROGRAM_EXPERIMENTAL_DESC = 0x20002;
@@ -206,7 +208,13 @@ struct ze_kernel_properties_t {
   uint32_t stype;
   void *pNext;
   uint32_t numKernelArgs, requiredGroupSizeX, requiredGroupSizeY, requiredGroupSizeZ;
-  uint32_t requiredNumSubGroups, requiredSubgroupSize, maxSubgroupSize;
+  uint32_t requiredNumSubGroups, requiredSubgroupSize, maxSubgroupSize, maxNumSubgroups;
+  uint32_t localMemSize, privateMemSize, spillMemSize;
+  uint8_t uuid[32];
+};
+
+struct ze_copy_region_t {
+  uint32_t originX, originY, originZ, width, height, depth;
 };
 
 struct ze_group_count_t {

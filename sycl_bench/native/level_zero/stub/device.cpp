@@ -1,8 +1,7 @@
 // What the device says of itself. It claims to be a Battlemage GPU, which gets the v2 adapter
 // unless SYCL_UR_USE_LEVEL_ZERO_V2 says otherwise.
-#include "stub.hpp"
+#include "../imitation/imitation.hpp"
 
-#include <chrono>
 #include <cstring>
 
 namespace level_zero {
@@ -13,12 +12,6 @@ constexpr uint64_t gibibyte = 1ull << 30;
 constexpr uint32_t most_group_items = 1024;
 
 } // namespace
-
-uint64_t device_nanoseconds() {
-  constexpr std::chrono::seconds ahead_of_host(3);
-  const auto now = std::chrono::steady_clock::now().time_since_epoch() + ahead_of_host;
-  return std::chrono::nanoseconds(now).count();
-}
 
 ZE_CALL zeDeviceGet(Handle, uint32_t *count, Handle *devices) {
   return enumerate(1, count, devices, [](Handle &device, uint32_t) { device = &the_device; });
@@ -48,10 +41,7 @@ ZE_CALL zeDeviceGetProperties(Handle, ze_device_properties_t *device) {
   device->numEUsPerSubslice = 8;
   device->numSubslicesPerSlice = 4;
   device->numSlices = 5;
-  // A tick is a nanosecond. The newer structure asks for ticks per second instead.
-  device->timerResolution = device->stype == ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2 ? 1e9 : 1;
-  device->timestampValidBits = 64;
-  device->kernelTimestampValidBits = 64;
+  describe_clock(*device);
   for (void *next = device->pNext; next; next = static_cast<ze_base_properties_t *>(next)->pNext)
     if (static_cast<ze_base_properties_t *>(next)->stype == ZE_STRUCTURE_TYPE_DEVICE_IP_VERSION_EXT)
       static_cast<ze_device_ip_version_ext_t *>(next)->ipVersion = battlemage_ip_version;
@@ -110,18 +100,8 @@ ZE_CALL zeDeviceGetCacheProperties(Handle, uint32_t *count, ze_device_cache_prop
   return enumerate(1, count, caches, [](auto &cache, uint32_t) { cache.cacheSize = 18 << 20; });
 }
 
-// Left as the adapter zeroed them, the properties say that the device has no images.
-ZE_CALL zeDeviceGetImageProperties(Handle, void *) {
-  return ZE_RESULT_SUCCESS;
-}
-
-ZE_CALL zeDeviceGetGlobalTimestamps(Handle, uint64_t *host, uint64_t *device) {
-  *host = std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
-  *device = device_nanoseconds();
-  return ZE_RESULT_SUCCESS;
-}
-
-ZE_CALL zeDeviceGetStatus(Handle) {
+ZE_CALL zeDeviceCanAccessPeer(Handle, Handle, uint8_t *can) {
+  *can = true; // the only peer is the device itself
   return ZE_RESULT_SUCCESS;
 }
 

@@ -1,6 +1,6 @@
 // The loader and the driver. The version and the extensions claimed here pick the adapters' code:
 // they are those of Intel's driver 26.27.
-#include "stub.hpp"
+#include "../imitation/imitation.hpp"
 
 #include <cstring>
 
@@ -28,9 +28,6 @@ Result list_driver(uint32_t *count, Handle *drivers) {
 }
 
 } // namespace
-
-ZE_CALL zexCounterBasedEventCreate2(Handle, Handle, const zex_counter_based_event_desc_t *,
-                                    Event **);
 
 ZE_CALL zeLoaderInit() {
   return ZE_RESULT_SUCCESS;
@@ -108,11 +105,11 @@ extern "C" __attribute__((visibility("default"))) Handle zeDriverGetDefaultConte
 }
 
 ZE_CALL zeContextCreate(Handle, const void *, Handle *context) {
-  return create_handle(context);
+  return create(context);
 }
 
 ZE_CALL zeContextDestroy(Handle context) {
-  return context == &the_context ? ZE_RESULT_SUCCESS : destroy_handle(context);
+  return context == &the_context ? ZE_RESULT_SUCCESS : destroy(context);
 }
 
 } // namespace level_zero

@@ -1,19 +1,24 @@
-// Modules. SPIR-V is never compiled: it is read for its kernels' names and numbers of parameters.
-#include "stub.hpp"
+// Modules and kernels. SPIR-V is never compiled: it is read for its kernels' names and numbers of
+// parameters.
+#include "../imitation/imitation.hpp"
 
+#include <cstdlib>
 #include <cstring>
 #include <map>
+#include <memory>
+#include <mutex>
 
 namespace level_zero {
 
 struct Module {
-  std::string spirv;
+  std::string spirv; // one module, or several that are linked, end to end
   std::map<std::string, size_t> parameter_counts; // by kernel name
+  std::map<std::string, std::shared_ptr<void>> globals;
 };
 
 namespace {
 
-// False unless `spirv` is a whole module.
+// False unless `spirv` holds whole modules.
 bool read_kernels(Module &module) {
   constexpr uint32_t magic = 0x07230203, header_words = 5;
   constexpr uint32_t op_entry_point = 15, op_function = 54, op_function_parameter = 55;
@@ -25,37 +30,28 @@ bool read_kernels(Module &module) {
   if (size < header_words || words[0] != magic)
     return false;
 
-  std::map<std::string, uint32_t> function_of;
-  std::map<uint32_t, size_t> parameters_of;
-  uint32_t function = 0;
-  for (size_t at = header_words; at < size;) {
-    const uint32_t length = words[at] >> 16, operation = words[at] & 0xffff;
+  std::map<uint32_t, std::string> kernel_names; // by the id of their function
+  size_t *parameters = nullptr;
+  for (size_t at = 0; at < size;) {
+    const bool is_header = words[at] == magic;
+    const uint32_t length = is_header ? header_words : words[at] >> 16;
+    const uint32_t operation = words[at] & 0xffff;
     if (length == 0 || at + length > size)
       return false;
-    if (operation == op_entry_point && length > 3)
-      function_of[reinterpret_cast<const char *>(&words[at + 3])] = words[at + 2];
-    else if (operation == op_function && length > 2)
-      function = words[at + 2];
-    else if (operation == op_function_parameter)
-      ++parameters_of[function];
+    if (is_header) {
+      kernel_names.clear();
+    } else if (operation == op_entry_point && length > 3) {
+      kernel_names[words[at + 2]] = reinterpret_cast<const char *>(&words[at + 3]);
+    } else if (operation == op_function && length > 2) {
+      const auto name = kernel_names.find(words[at + 2]);
+      parameters =
+          name == kernel_names.end() ? nullptr : &(module.parameter_counts[name->second] = 0);
+    } else if (operation == op_function_parameter && parameters) {
+      ++*parameters;
+    }
     at += length;
   }
-  for (const auto &[name, id] : function_of)
-    module.parameter_counts[name] = parameters_of[id];
   return true;
-}
-
-// By the names of the committed SPIR-V, and by those that a SYCL compiler gives the same kernels.
-Kernel::Kind kind_of(const std::string &name) {
-  const auto has = [&](const char *part) { return name.find(part) != std::string::npos; };
-  if (has("ZTS5GroupILi") || has("ZTS5RangeILi") || has("ZTS4TaskILi") ||
-      has("10sycl_bench10count_with"))
-    return Kernel::Kind::counting;
-  if (has("ZTS11LocalKernel"))
-    return Kernel::Kind::local;
-  if (has("__usmfillIhE") || has("7handler4fillIhE"))
-    return Kernel::Kind::fill;
-  return Kernel::Kind::other;
 }
 
 // Answers a call that first gives a size, and then the bytes.
@@ -68,29 +64,23 @@ Result copy_out(const void *bytes, size_t size, size_t *size_out, void *out) {
 
 } // namespace
 
-ZE_CALL zeModuleCreate(Handle, Handle, const ze_module_desc_t *source, Module **module,
+ZE_CALL zeModuleCreate(Handle, Handle, const ze_module_desc_t *source, Handle *module,
                        Handle *log) {
   if (log)
-    create_handle(log);
-  const uint8_t *code = source->pInputModule;
-  size_t bytes = source->inputSize;
+    create(log);
+  Module read;
   const auto *program = static_cast<const ze_module_program_exp_desc_t *>(source->pNext);
-  if (program && program->stype == ZE_STRUCTURE_TYPE_MODULE_PROGRAM_EXPERIMENTAL_DESC) {
-    if (program->count != 1)
-      return unsupported("zeModuleCreate of several modules");
-    code = program->pInputModules[0];
-    bytes = program->inputSizes[0];
-  }
-  Module read{{code, code + bytes}, {}};
-  if (!read_kernels(read))
-    return ZE_RESULT_ERROR_INVALID_NATIVE_BINARY;
-  *module = new Module(std::move(read));
-  return ZE_RESULT_SUCCESS;
+  if (program && program->stype == ZE_STRUCTURE_TYPE_MODULE_PROGRAM_EXPERIMENTAL_DESC)
+    for (uint32_t index = 0; index < program->count; ++index)
+      read.spirv.append(on_host(program->pInputModules[index]), program->inputSizes[index]);
+  else
+    read.spirv.append(on_host(source->pInputModule), source->inputSize);
+  return read_kernels(read) ? create(module, std::move(read))
+                            : ZE_RESULT_ERROR_INVALID_NATIVE_BINARY;
 }
 
-ZE_CALL zeModuleDestroy(Module *module) {
-  delete module;
-  return ZE_RESULT_SUCCESS;
+ZE_CALL zeModuleDestroy(Handle module) {
+  return destroy<Module>(module);
 }
 
 ZE_CALL zeModuleGetProperties(Module *, ze_module_properties_t *properties) {
@@ -110,25 +100,55 @@ ZE_CALL zeModuleGetKernelNames(Module *module, uint32_t *count, const char **nam
   });
 }
 
+// Types are not read, so every variable gets the same ample room. Untouched pages cost nothing.
+ZE_CALL zeModuleGetGlobalPointer(Module *module, const char *name, size_t *bytes, void **memory) {
+  constexpr size_t room_bytes = 64 << 20;
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  std::shared_ptr<void> &global = module->globals[name];
+  if (!global)
+    global.reset(std::calloc(room_bytes, 1), std::free);
+  if (bytes)
+    *bytes = room_bytes;
+  if (memory)
+    *memory = global.get();
+  return global ? ZE_RESULT_SUCCESS : ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
+}
+
 ZE_CALL zeModuleBuildLogGetString(Handle, size_t *size, char *text) {
   return copy_out("", 1, size, text);
 }
 
-ZE_CALL zeModuleBuildLogDestroy(Handle log) {
-  return destroy_handle(log);
-}
-
-ZE_CALL zeKernelCreate(Module *module, const ze_kernel_desc_t *wanted, Kernel **kernel) {
+ZE_CALL zeKernelCreate(Module *module, const ze_kernel_desc_t *wanted, Handle *kernel) {
   const auto found = module->parameter_counts.find(wanted->pKernelName);
   if (found == module->parameter_counts.end())
     return ZE_RESULT_ERROR_INVALID_KERNEL_NAME;
-  const auto &[name, parameters] = *found;
-  *kernel = new Kernel{name, kind_of(name), std::vector<uint64_t>(parameters)};
-  return ZE_RESULT_SUCCESS;
+  return create(kernel, make_kernel(found->first, found->second));
 }
 
 ZE_CALL zeKernelGetName(Kernel *kernel, size_t *size, char *name) {
   return copy_out(kernel->name.c_str(), kernel->name.size() + 1, size, name);
+}
+
+ZE_CALL zeKernelGetProperties(Kernel *kernel, ze_kernel_properties_t *properties) {
+  properties->numKernelArgs = kernel->arguments.size();
+  properties->maxSubgroupSize = 32;
+  properties->maxNumSubgroups = 32;
+  return ZE_RESULT_SUCCESS;
+}
+
+ZE_CALL zeKernelSuggestGroupSize(Kernel *, uint32_t items_x, uint32_t, uint32_t, uint32_t *x,
+                                 uint32_t *y, uint32_t *z) {
+  note_call(__func__);
+  for (*x = 256; items_x % *x != 0;)
+    *x /= 2;
+  *y = *z = 1;
+  return ZE_RESULT_SUCCESS;
+}
+
+ZE_CALL zeKernelSuggestMaxCooperativeGroupCount(Kernel *, uint32_t *groups) {
+  *groups = 20; // one for each subslice
+  return ZE_RESULT_SUCCESS;
 }
 
 } // namespace level_zero
