@@ -13,7 +13,7 @@ from sycl_bench.measure.inlined import inlined_at
 from sycl_bench.model import Measurement, Metric, metrics
 from sycl_bench.model.function_names import short_name
 from sycl_bench.model.run import OUTSIDE, Call, by_caller, with_total
-from sycl_bench.native.module import MODULE_FILE
+from sycl_bench.native.module import FRONT_FILE, MODULE_FILE
 
 Key = TypeVar("Key")
 
@@ -112,6 +112,8 @@ class _Tally:
     def read(self, dump: str) -> None:
         calls: list[_Call] = []
         for library, text in _by_library(dump).items():
+            if Path(library).name == FRONT_FILE:
+                continue
             if not _may_be_ours(library):
                 calls += self._read_foreign(library, text)
                 continue

@@ -12,6 +12,8 @@ COUNT_SPIRV = SPIRV / f"count_{DEFAULT_ARGUMENTS}.spv"
 COUNT_ENTRY = f"_ZTS5GroupILi{DEFAULT_ARGUMENTS}EE"
 MODULE_FILE = "module.so"
 """Instructions in a library of this name are counted as the runtime's inlined headers."""
+FRONT_FILE = "front.so"
+"""Instructions in the library above Intel's driver are ours, and are not counted."""
 
 
 @dataclass(frozen=True)
