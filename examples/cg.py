@@ -39,7 +39,9 @@ def main():
     b = dpnp.ones(SIZE)
     axpy = None
     if "--fused" in sys.argv:
-        kernel = sycl_bench.Kernel.from_spirv(Path(__file__).with_name("axpy.spv"), "_ZTS4Axpy")
+        # On a device with no fp64, dpnp's arrays are float32.
+        spirv = "axpy.spv" if b.dtype == "float64" else "axpy32.spv"
+        kernel = sycl_bench.Kernel.from_spirv(Path(__file__).with_name(spirv), "_ZTS4Axpy")
         axpy = kernel.prepare(b.sycl_queue, SIZE)
 
     seconds = []

@@ -2,7 +2,8 @@
 
     python examples/jacobi.py
 
-The sweep is the kernel `relax` of stencil.py, exported as relax.spv. The rest is plain dpnp.
+The sweep is the kernel `relax` of stencil.py, exported for float64 and for float32. The rest is
+plain dpnp.
 """
 
 from pathlib import Path
@@ -33,8 +34,10 @@ def main(size=64):
 
     import dpctl
 
-    queue = dpctl.SyclQueue("opencl:cpu", property="in_order")
-    kernel = sycl_bench.Kernel.from_spirv(Path(__file__).with_name("relax.spv"), "relax")
+    queue = dpctl.SyclQueue(property="in_order")  # ONEAPI_DEVICE_SELECTOR chooses the device
+    # On a device with no fp64, dpnp's arrays are float32.
+    spirv = "relax.spv" if queue.sycl_device.has_aspect_fp64 else "relax32.spv"
+    kernel = sycl_bench.Kernel.from_spirv(Path(__file__).with_name(spirv), "relax")
     u, sweeps = solve(kernel.prepare(queue, (size, size)), queue, size)
     print(f"{sweeps} sweeps; the mean temperature is {float(u[1:-1, 1:-1].mean()):.3f}")
 

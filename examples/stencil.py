@@ -1,5 +1,6 @@
 """numba-dpex kernels for `sycl-bench export`: the step of jacobi.py, and a sum in local memory."""
 
+import numba
 import numba_dpex
 from numba_dpex.kernel_api import AtomicRef, group_barrier
 
@@ -10,14 +11,15 @@ def relax(item, u, out, dt):
     # numba-dpex's first dimension varies fastest, so it runs along a row.
     column, row = item.get_id(0) + 1, item.get_id(1) + 1
     around = u[row - 1, column] + u[row + 1, column] + u[row, column - 1] + u[row, column + 1]
-    out[row, column] = u[row, column] + dt * (around - 4 * u[row, column])
+    # A plain 4 would make the arithmetic float64, which some devices lack.
+    out[row, column] = u[row, column] + dt * (around - numba.float32(4) * u[row, column])
 
 
 @numba_dpex.kernel
 def total(item, values, partial, result):
     """Adds the sum of `values` to result[0]. The local size must be a power of two."""
     index, own = item.get_global_id(0), item.get_local_id(0)
-    partial[own] = values[index] if index < values.shape[0] else 0.0
+    partial[own] = values[index] if index < values.shape[0] else numba.float32(0)
     half = item.get_local_range(0) // 2
     while half > 0:
         group_barrier(item.get_group())

@@ -2,13 +2,22 @@
 
 import ctypes
 import sys
+from contextlib import suppress
 from ctypes import c_char_p, c_int, c_int64, c_void_p, py_object
 from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 from sycl_bench.launcher import forks
 from sycl_bench.launcher.local import Local
 from sycl_bench.launcher.values import address_of
+
+_STATE_METHODS = (
+    *("get_submitted_events", "add_to_submitted_events"),
+    *("get_host_task_events", "add_vector_to_both_events"),
+)
+"""What native/launcher/ordering.hpp calls."""
 
 
 class Api(ctypes.Structure):
@@ -64,6 +73,32 @@ def api() -> Api:
         _exported(_memory, "Memory_GetQueueRef"),
         _exported(_sycl_queue, "SyclQueue_GetQueueRef"),
     )
+
+
+def check_order_manager(queue: Any) -> None:
+    """Refuse a dpctl with whose pending events launches could not be ordered."""
+    import dpctl.utils
+
+    with suppress(AttributeError):
+        manager = dpctl.utils.SequentialOrderManager[queue]
+        state = vars(manager).get("_state")
+        is_kept = manager is dpctl.utils.SequentialOrderManager[queue]
+        is_known = isinstance(manager, dpctl.utils._order_manager._SequentialOrderManager)
+        if is_kept and is_known and all(hasattr(state, name) for name in _STATE_METHODS):
+            return
+    raise RuntimeError(
+        f"dpctl {dpctl.__version__} keeps its pending events in a way that sycl_bench does not "
+        "know, so launches could race with dpnp's work; install dpctl 0.22"
+    )
+
+
+def load_kernel(queue: Any, spirv: bytes, entry: str) -> Any:
+    """As a dpctl.SyclKernel. After 0.22, dpctl.compiler replaces dpctl.program."""
+    if find_spec("dpctl.compiler"):
+        build = import_module("dpctl.compiler").create_kernel_bundle_from_spirv
+    else:
+        build = import_module("dpctl.program").create_program_from_spirv
+    return build(queue, spirv).get_sycl_kernel(entry)
 
 
 def learn_array_type(value: Any) -> bool:

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import sys
+from contextlib import suppress
 
 from sycl_bench.runtime.mapped import mapped_libraries
 
@@ -10,6 +11,7 @@ MESSAGE = (
     "this process was forked after the SYCL runtime had started, and cannot launch kernels; "
     'start it with multiprocessing\'s "spawn" or "forkserver" method'
 )
+_BACKEND_ENTRY_POINTS = ("clGetPlatformIDs", "zeInit", "urGetAdapterProcAddrTable")
 _is_child = False
 
 
@@ -28,16 +30,26 @@ def never_free(value: object) -> None:
 
 def _in_child() -> None:
     global _is_child
-    if "dpctl" in sys.modules and any("/libur_adapter" in path for path in mapped_libraries()):
+    if "dpctl" in sys.modules and any(map(_is_backend, mapped_libraries())):
         _is_child = True
         _forget_pending_events()
         _skip_library_destructors()
 
 
+def _is_backend(path: str) -> bool:
+    """The runtime loads these as it starts. Their file names differ between its releases."""
+    with suppress(OSError):
+        library = ctypes.CDLL(path, os.RTLD_NOLOAD | os.RTLD_LAZY)
+        return any(hasattr(library, name) for name in _BACKEND_ENTRY_POINTS)
+    return False
+
+
 def _forget_pending_events() -> None:
     """dpctl waits for them at exit, and here they never complete."""
     if utils := sys.modules.get("dpctl.utils"):
-        managers = utils.SequentialOrderManager._map.get()
+        owner = utils.SequentialOrderManager
+        # After 0.22, each thread has its own managers.
+        managers = owner._get_map() if hasattr(owner, "_tls") else owner._map.get()
         never_free(dict(managers))
         managers.clear()
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from sycl_bench.launcher import forks
-from sycl_bench.launcher.dpctl_api import api
+from sycl_bench.launcher.dpctl_api import api, check_order_manager
 from sycl_bench.launcher.prepared import Signature
 from sycl_bench.launcher.program import Program
 from sycl_bench.launcher.ranges import Range
@@ -62,6 +62,7 @@ os.register_at_fork(after_in_child=lambda: forks.never_free(list(_owners)))
 
 def make_launch(program: Program, queue: Any, space: Range, arguments: Bound | Signature) -> Launch:
     """`arguments` is kept until the function is gone and `queue` has drained."""
+    check_order_manager(queue)
     if isinstance(arguments, Bound):
         style = _Style.WITH_EVENT if arguments.events else _Style.EVENTLESS
         block, no_handler, signature = arguments.block, arguments.no_handler, None

@@ -11,10 +11,12 @@ import numpy as np
 
 from sycl_bench.launcher.layout import Layout, Slot
 from sycl_bench.launcher.spirv import Signature, SpirvError, isolate, read_kernel
+from sycl_bench.launcher.spirv_module import Op, parse
 from sycl_bench.launcher.spirv_types import Kind
 
 _MOST_ARGUMENT_BYTES = 8192
 """The room in native/user_kernel.hpp, which is more than devices take."""
+_FLOAT64 = 10
 _PLACE_KINDS = {Kind.POINTER: 1, Kind.LOCAL: 2}
 _Place = c_int64 * 3
 
@@ -57,6 +59,10 @@ class Program:
     @property
     def has_local_memory(self) -> bool:
         return any(each.kind is Kind.LOCAL for each in self.signature.parameters)
+
+    @cached_property
+    def needs_fp64(self) -> bool:
+        return any(each.word(0) == _FLOAT64 for each in parse(self.spirv).all(Op.CAPABILITY))
 
     @cached_property
     def offsets(self) -> tuple[int, ...]:

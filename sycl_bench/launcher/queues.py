@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 import sycl_bench.launcher.forks  # noqa: F401 (it must see every fork after the runtime starts)
-from sycl_bench.runtime.environment import device_filter, driver_variables
+from sycl_bench.runtime.environment import device_filter, driver_variables, load_opencl_dependencies
 from sycl_bench.runtime.find import check_platform, embedded_driver
 
 
@@ -16,6 +16,7 @@ def enable_cpu_device() -> None:
     """
     check_platform()
     os.environ.update(driver_variables(os.environ, embedded_driver()))
+    load_opencl_dependencies()
     if (dpctl := sys.modules.get("dpctl")) and not dpctl.get_devices():
         raise RuntimeError(
             "dpctl has already looked for devices and found none: call "

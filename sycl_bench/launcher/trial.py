@@ -12,21 +12,31 @@ from sycl_bench.runtime.cache import Entry, Kind
 
 _SECONDS = 300
 _SCRIPT = """
-import resource, sys, dpctl, dpctl.program
+import resource, sys
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-queue = dpctl.SyclQueue(sys.argv[1])
-program = dpctl.program.create_program_from_spirv(queue, sys.stdin.buffer.read())
-sys.exit(0 if program.has_sycl_kernel(sys.argv[2]) else "it built no such kernel")
+device, entry, package_parent = sys.argv[1:]
+sys.path.append(package_parent)
+from sycl_bench.launcher.dpctl_api import load_kernel
+from sycl_bench.runtime.environment import load_opencl_dependencies
+load_opencl_dependencies()
+import dpctl
+load_kernel(dpctl.SyclQueue(device), sys.stdin.buffer.read(), entry)
 """
 
 
 def try_on_driver(program: Program, device: Any) -> None:
     """Raise SpirvError unless `device` can build the kernel. Success is cached."""
+    if program.needs_fp64 and not device.has_aspect_fp64:
+        raise SpirvError(
+            f"the module of kernel {program.name!r} uses float64, which {device.name.strip()} "
+            "lacks (it has no fp64 aspect); write the kernel for float32"
+        )
     while device.parent_device is not None:  # a sub-device has no filter string
         device = device.parent_device
 
     def attempt(_folder: Path) -> None:
         command = [sys.executable, "-P", "-c", _SCRIPT, device.filter_string, program.entry]
+        command.append(str(Path(__file__).parents[2]))
         refusal = f"the driver of {device.name.strip()} cannot build kernel {program.name!r}"
         try:
             done = subprocess.run(

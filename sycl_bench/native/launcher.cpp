@@ -114,7 +114,8 @@ bool try_launch(Binding &binding, PyObject *const *arguments, ssize_t count) {
   const auto is_on_queue = [&](const UsedMemory &each) { return *each.queue == binding.queue; };
   std::optional<sycl::event> event;
   if (!binding.mark.is_set() || !std::all_of(used.begin(), used.end(), is_on_queue))
-    event = submit_ordered(launch, binding.queue, binding.queue_object.get(), used);
+    event = submit_ordered(launch, binding.queue, binding.queue_object.get(), used,
+                           lifetimes.launches_of_other_threads(used));
   else if (lifetimes.holds_all(used))
     launch.launch(binding.queue);
   else // new memory may be a temporary, which this event lets go of soonest

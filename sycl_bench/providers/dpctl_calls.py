@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from functools import cache, partial
 from typing import Any
 
-import dpctl.program
+import dpctl
 import numpy as np
 
+from sycl_bench.launcher import dpctl_api
 from sycl_bench.launcher.local import Local
 from sycl_bench.native.module import COUNT_ENTRY, COUNT_SPIRV
 from sycl_bench.protocol.batches import Batch, Options, Prepared, Watch
 from sycl_bench.providers.python import Call, LaunchCounter, Session, expect_count, time_calls
 
 _COPIED_BYTES = 64
+load_kernel = cache(dpctl_api.load_kernel)
 
 
 def prepare(session: Session, options: Options, _libraries: list[str]) -> Prepared:
@@ -26,11 +28,6 @@ def prepare(session: Session, options: Options, _libraries: list[str]) -> Prepar
     if method == "submit_barrier":
         return _barriers(queue, counter, launch)
     return lambda count, watch: counter.time([launch] * count, count, queue.wait, watch)
-
-
-@cache
-def load_kernel(queue: Any, spirv: bytes, entry: str) -> Any:
-    return dpctl.program.create_program_from_spirv(queue, spirv).get_sycl_kernel(entry)
 
 
 def as_dpctl(arguments: Sequence[Any]) -> list[Any]:

@@ -1,5 +1,6 @@
 """What the Python front ends share: a dpctl device, a launch counter and the timing loop."""
 
+import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -7,8 +8,10 @@ from typing import Any
 
 import dpctl
 import dpctl.memory
+import dpctl.utils
 import numpy as np
 
+from sycl_bench.native.binding import Core
 from sycl_bench.protocol.batches import Batch, Device, Fault, Options, Span, Watch
 from sycl_bench.protocol.messages import Open
 
@@ -18,6 +21,7 @@ Call = Callable[[], Any]
 class Session:
     def __init__(self, request: Open) -> None:
         self._device = device = dpctl.SyclDevice(request.device or None)
+        self._request = request
         self._queues: dict[tuple[str, ...], Any] = {}
         kinds = (device.backend.name, device.device_type.name)
         self.device = Device(
@@ -33,7 +37,12 @@ class Session:
         return self._queues[properties]
 
     def run_host_task(self) -> None:
-        self.queue({"in_order": True})._submit_keep_args_alive((), []).wait()
+        managers = sys.modules.get("dpctl.utils._order_manager")
+        # A dpctl that has `add_event` no longer keeps arguments alive with a host task.
+        if managers and hasattr(managers._SequentialOrderManager, "add_event"):
+            Core(self._request).run_host_task()
+        else:
+            self.queue({"in_order": True})._submit_keep_args_alive((), []).wait()
 
     def device_memory(self, size_bytes: int, row: Options | None = None) -> Any:
         """Allocated on the queue of `row`, or else on an in-order one."""

@@ -1,13 +1,17 @@
 """The environment in which a process finds a chosen runtime and the CPU driver."""
 
+import ctypes
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from sycl_bench.runtime.find import embedded_driver
 from sycl_bench.runtime.spaces import without_space
 
 SELECTOR = "ONEAPI_DEVICE_SELECTOR"
+_LOADER_NEEDS = ("libintlc.so.5", "libimf.so", "libsvml.so", "libirng.so")
+"""The bundled OpenCL loader has no search path of its own for these."""
 
 
 def device_filter(chosen: str | None, environment: Mapping[str, str]) -> str:
@@ -46,9 +50,19 @@ def driver_libraries(environment: Mapping[str, str]) -> list[str]:
     if embedded is None:
         return []
     driver = users_cpu_driver(environment) or embedded
-    names = ("intlc.so.5", "imf.so", "svml.so", "irng.so", "tbb.so.12")
-    support = [driver.with_name(f"lib{name}") for name in names] if driver.is_absolute() else []
+    names = (*_LOADER_NEEDS, "libtbb.so.12")
+    support = [driver.with_name(name) for name in names] if driver.is_absolute() else []
     return [str(path) for path in (*support, embedded.with_name("libOpenCL.so.1")) if path.exists()]
+
+
+def load_opencl_dependencies() -> None:
+    """Load what the OpenCL loader needs into this process, whose search path is fixed by now."""
+    driver = embedded_driver()
+    for name in _LOADER_NEEDS if driver else ():
+        for candidate in (name, driver and driver.with_name(name)):  # the user's own comes first
+            with suppress(OSError):
+                ctypes.CDLL(str(candidate))
+                break
 
 
 def users_cpu_driver(environment: Mapping[str, str]) -> Path | None:

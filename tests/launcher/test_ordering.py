@@ -183,3 +183,90 @@ for _ in range(3):
     *errors, status = done.stdout.splitlines()
     assert (status, done.stderr) == ("7", "")
     assert len(errors) == 3 and all("forked" in each and "spawn" in each for each in errors)
+
+
+NEXT_DPCTL = """
+import threading
+from collections import defaultdict
+import dpctl.utils._order_manager as managers
+
+def own_map(self):
+    return vars(self._tls).setdefault("map", defaultdict(managers._SequentialOrderManager))
+
+owner = managers.SequentialOrderManager
+del owner._map
+owner._tls = threading.local()
+type(owner)._get_map = own_map
+type(owner).__getitem__ = lambda self, queue: own_map(self)[queue]
+type(owner).clear = lambda self: [manager.wait() for manager in own_map(self).values()]
+managers._SequentialOrderManager.__del__ = managers._SequentialOrderManager.wait
+"""
+"""dpctl after 0.22: a manager for each thread, which is waited for as its thread ends."""
+START = """
+import os, sys, threading, warnings, sycl_bench
+sycl_bench.enable_cpu_device()
+import dpctl, dpctl.memory, dpctl.utils
+from tests.launcher.kernels import counting, tally_bytes
+"""
+
+
+def test_launches_stay_ordered_where_each_thread_has_its_own_order_manager():
+    done = python(
+        f"""{START}{NEXT_DPCTL}
+from concurrent.futures import ThreadPoolExecutor
+for order in ("in_order", 0):
+    queue = dpctl.SyclQueue("opencl:cpu", property=order)
+    launch = counting().prepare(queue, 1)
+    tally = dpctl.memory.MemoryUSMShared(8, queue=queue)
+    tally.copy_from_host(tally_bytes({10 * SLOW_STEPS}))
+    count = memoryview(tally).cast("I")
+
+    def launch_and_wait_as_dpnp_would():
+        launch(tally, 1)
+        dpctl.SyclEvent.wait_for(owner[queue].submitted_events)
+        return count[0]
+
+    with ThreadPoolExecutor(1) as other_thread:
+        launch(tally, 1)
+        launch(tally, 1)
+        print(other_thread.submit(launch_and_wait_as_dpnp_would).result())
+        other_thread.submit(launch, tally, 1).result()
+    print(count[0])  # the thread's end has waited for its launch
+if os.fork() == 0:
+    sys.exit(7)
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+""",
+        variables={"PYTHONWARNINGS": "ignore::DeprecationWarning"},
+    )
+    assert (done.stdout.split(), done.stderr) == (["3", "4", "3", "4", "7"], "")
+
+
+def test_a_dpctl_whose_pending_events_are_out_of_reach_is_refused_by_name(
+    queue, monkeypatch, dpctl
+):
+    import dpctl.utils
+
+    monkeypatch.setattr(type(dpctl.utils.SequentialOrderManager), "__getitem__", lambda *_: dpctl)
+    with pytest.raises(RuntimeError, match=f"dpctl {dpctl.__version__} keeps.*could race"):
+        counting().prepare(queue, 1)
+
+
+def test_with_the_opencl_backend_alone_the_cpu_is_found_and_a_fork_is_noticed():
+    done = python(
+        f"""{START}
+def prepare_in_child(queue):
+    if os.fork() == 0:
+        try:
+            counting().prepare(queue or dpctl.SyclQueue(), 1)
+            print("prepared", flush=True)
+        except RuntimeError as error:
+            print("refused" if "forked" in str(error) else error, flush=True)
+        os._exit(0)
+    os.wait()
+
+prepare_in_child(None)  # before the runtime has started
+prepare_in_child(dpctl.SyclQueue())
+""",
+        variables={"ONEAPI_DEVICE_SELECTOR": "opencl:cpu"},
+    )
+    assert done.stdout.split() == ["prepared", "refused"]

@@ -9,6 +9,7 @@
 #include "arguments.hpp"
 
 #include <deque>
+#include <thread>
 
 namespace sycl_bench {
 
@@ -23,6 +24,25 @@ public:
   bool holds_all(const std::vector<UsedMemory> &used) {
     return std::all_of(used.begin(), used.end(),
                        [&](const UsedMemory &each) { return find(each) != nullptr; });
+  }
+
+  // The last launches on this memory, once several threads launch. Where dpctl keeps pending events
+  // for each thread, nothing else would order them.
+  Events launches_of_other_threads(const std::vector<UsedMemory> &used) {
+    static const std::thread::id first_thread = std::this_thread::get_id();
+    has_several_threads |= std::this_thread::get_id() != first_thread;
+    Events events;
+    const auto add_from = [&](const auto &all) {
+      for (const Held &held : all)
+        for (const UsedMemory &each : used)
+          if (held.memory == each.memory && held.event)
+            events.push_back(*held.event);
+    };
+    if (has_several_threads) {
+      add_from(table);
+      add_from(leaving);
+    }
+    return events;
   }
 
   // Takes the references out of `used`.
@@ -87,6 +107,7 @@ private:
   }
 
   static constexpr std::size_t most_held = 64; // every launch reads the whole table
+  bool has_several_threads = false;
   std::vector<Held> table;
   std::deque<Held> leaving;
 };

@@ -12,6 +12,8 @@
 
 #include "arguments.hpp"
 
+#include <thread>
+
 namespace sycl_bench {
 
 inline Reference manager_of(PyObject *queue) {
@@ -32,19 +34,27 @@ inline Reference catch_up(PyObject *manager) {
 // The mark on the manager of one in-order queue.
 class BehindMark {
 public:
-  // If so, dpnp has done nothing on the queue since the last launch.
-  bool is_set() const { return manager && manager->type == dpctl->behind_manager_type; }
+  // If so, dpnp has done nothing on the queue, in this thread, since the last launch.
+  bool is_set() const {
+    return weak_manager && thread == std::this_thread::get_id() &&
+           PyWeakref_GetObject(weak_manager.get())->type == dpctl->behind_manager_type;
+  }
 
   void set(PyObject *queue) {
     if (is_set())
       return;
-    manager = manager_of(queue); // dpctl may have replaced it
+    const Reference manager = manager_of(queue); // dpctl may have replaced it
     set_attribute(manager.get(), PYTHON_NAME("_sycl_bench_queue"), queue);
     set_attribute(manager.get(), PYTHON_NAME("__class__"), dpctl->behind_manager_type);
+    weak_manager = owned(PyWeakref_NewRef(manager.get(), nullptr));
+    thread = std::this_thread::get_id();
   }
 
 private:
-  Reference manager;
+  // After 0.22, dpctl has a manager for each thread, and waits for its events as the thread ends
+  // and frees it. A strong reference would prevent that wait.
+  Reference weak_manager;
+  std::thread::id thread;
 };
 
 // dpnp's pending events on one queue.
@@ -85,9 +95,11 @@ private:
   std::size_t count = 0;
 };
 
-// For any queue and any memory. `queue_object` is `queue` as dpctl's object.
+// For any queue and any memory. `queue_object` is `queue` as dpctl's object. `after` holds any
+// further events to wait for.
 inline sycl::event submit_ordered(const UserLaunch &launch, sycl::queue &queue,
-                                  PyObject *queue_object, const std::vector<UsedMemory> &used) {
+                                  PyObject *queue_object, const std::vector<UsedMemory> &used,
+                                  Events after) {
   std::vector<sycl::queue> others;
   std::vector<PendingEvents> pending;
   bool has_raw_memory = false;
@@ -101,7 +113,6 @@ inline sycl::event submit_ordered(const UserLaunch &launch, sycl::queue &queue,
     }
   }
 
-  Events after;
   for (sycl::queue &other : others)
     if (other.is_in_order())
       after.push_back(other.ext_oneapi_submit_barrier());

@@ -66,6 +66,8 @@ PyObject *PyTuple_GetItem(PyObject *, ssize_t);
 ssize_t PyTuple_Size(PyObject *);
 int PyType_IsSubtype(PyObject *, PyObject *base);
 PyObject *PyUnicode_InternFromString(const char *);
+PyObject *PyWeakref_GetObject(PyObject *);
+PyObject *PyWeakref_NewRef(PyObject *, PyObject *callback);
 }
 #pragma GCC visibility pop
 

@@ -37,10 +37,10 @@ def with_prepare(queue: Any, size: int) -> Sweep:
 
 def with_dpctl(queue: Any, size: int) -> Sweep:
     """As fast as its user could make it: all that does not change is converted once."""
-    import dpctl.program
+    from sycl_bench.launcher.dpctl_api import load_kernel
 
-    program = dpctl.program.create_program_from_spirv(queue, (EXAMPLES / "relax.spv").read_bytes())
-    kernel, whole, side = program.get_sycl_kernel("relax"), [size, size], size + 2
+    kernel = load_kernel(queue, (EXAMPLES / "relax.spv").read_bytes(), "relax")
+    whole, side = [size, size], size + 2
     array = [*map(ctypes.c_int64, (side * side, 8, 0, side, side, 8 * side, 8))]
     arguments: list[Any] = [*array, *array, dt_value := ctypes.c_double()]
 
