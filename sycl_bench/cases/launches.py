@@ -162,7 +162,7 @@ COLD = Case(
 
 SOAK = Case(
     "soak",
-    f"memory growth per launch; over {LEAK_LIMIT_BYTES} bytes is a leak",
+    f"steady memory growth per launch; over {LEAK_LIMIT_BYTES} bytes is a leak",
     loop("soak"),
     axes=(Axis("launches", "launches in all", (1_000_000,), range(100_000, 5_000_001)),),
     inapplicable={"scheduler_bypass": BYPASS_ONLY},

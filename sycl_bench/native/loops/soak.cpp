@@ -1,4 +1,7 @@
 // Growth of resident memory over very many launches.
+//
+// A leak grows all through the run, but a driver may also enlarge a pool once. So the run is cut
+// into stretches, and the growth is that of the median stretch.
 #include "../counter.hpp"
 
 #include <fstream>
@@ -9,6 +12,7 @@ namespace {
 
 constexpr std::size_t launches_per_wait = 100;
 constexpr std::size_t warm_up_launches = 20000;
+constexpr std::size_t stretches = 5;
 
 double resident_bytes() {
   malloc_trim(0); // or memory that was freed after compiling the kernel could hide a leak
@@ -23,17 +27,30 @@ void sycl_bench_loop(const Options &options, Loop &loop) {
   const Counter counter(options);
   loop = choose_route(options, counter.launch(), [&](auto submit) -> Loop {
     return [=, queue = make_queue(options)](Batch &batch) mutable {
-      const auto launch = [&](Batch &clock) {
-        counter.expect(clock.count, [&] {
-          for (std::size_t done = 0; done < clock.count; done += launches_per_wait)
-            clock.time(std::min(launches_per_wait, clock.count - done), queue, submit);
+      const auto launch = [&](Batch &clock, std::size_t count) {
+        counter.expect(count, [&] {
+          for (std::size_t done = 0; done < count; done += launches_per_wait)
+            clock.time(std::min(launches_per_wait, count - done), queue, submit);
         });
       };
       Batch warm_up(std::min(warm_up_launches, batch.count), {});
-      launch(warm_up);
-      const double before = resident_bytes();
-      launch(batch);
-      batch.figure("growth_bytes", (resident_bytes() - before) / batch.count);
+      launch(warm_up, warm_up.count);
+      if (batch.observed() || batch.tracing()) { // a short batch, whose memory is not judged
+        launch(batch, batch.count);
+        return;
+      }
+      const double first_bytes = resident_bytes();
+      double bytes = first_bytes, growth[stretches];
+      for (std::size_t index = 0; index < stretches; ++index) {
+        const std::size_t count = (batch.count + index) / stretches;
+        launch(batch, count);
+        const double before = std::exchange(bytes, resident_bytes());
+        growth[index] = (bytes - before) / count;
+      }
+      std::sort(growth, growth + stretches);
+      const double steady = growth[stretches / 2];
+      batch.figure("growth_bytes", steady);
+      batch.figure("one_off_bytes", std::max(0.0, bytes - first_bytes - steady * batch.count));
     };
   });
 }
