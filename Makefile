@@ -5,7 +5,7 @@ KERNELS := sycl_bench/native/kernels
 CXX_SOURCES = $(shell find sycl_bench tests tools examples -name '*.cpp' -o -name '*.hpp')
 
 .PHONY: bench setup test test-browser lint gate baseline kernels chart calibrate numba-dpex FORCE
-.PHONY: check-stub check-docs
+.PHONY: test-driver intel-driver check-stub check-docs
 
 bench: setup
 	$(BIN)/sycl-bench run
@@ -25,8 +25,12 @@ setup: .venv/installed
 # The tests start hundreds of processes. Where Python may write no bytecode, each would compile anew.
 test: setup
 	$(BIN)/python -m compileall -q sycl_bench
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -m 'not lint' \
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -m 'not lint and not driver' \
 	  --ignore=tests/report/browser $(PYTEST_ARGS)
+
+test-driver: intel-driver
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -m driver --require-device \
+	  tests/backends
 
 # Needs Chromium, and Firefox for some tests.
 test-browser: setup
@@ -67,6 +71,9 @@ bench-stub: ARGUMENTS = $(DRIVER)
 calibrate: bench-calibrate
 check-stub: bench-stub
 
+intel-driver: setup
+	$(BIN)/sycl-bench cache add intel-driver
+
 numba-dpex: setup
 	$(BIN)/sycl-bench cache add numba-dpex
 
@@ -77,10 +84,13 @@ SPIRV = $(ICPX) -fsycl -fsycl-device-only -fsycl-device-obj=spirv -O2 \
 
 kernels: $(KERNELS)/spirv/transform.spv $(KERNELS)/spirv/local.spv $(KERNELS)/spirv/fill.spv $(patsubst %,$(KERNELS)/spirv/count_%.spv,$(shell seq 32))
 
-kernels: examples/axpy.spv
+kernels: examples/axpy.spv examples/axpy32.spv
 
 examples/axpy.spv: FORCE
 	$(SPIRV) examples/axpy.cpp -o $@
+
+examples/axpy32.spv: FORCE
+	$(SPIRV) -DREAL=float examples/axpy.cpp -o $@
 
 $(KERNELS)/spirv/count_%.spv: FORCE
 	$(SPIRV) -DARGUMENTS=$* $(KERNELS)/count.cpp -o $@

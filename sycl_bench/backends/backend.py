@@ -23,6 +23,7 @@ class Feature(Enum):
     COMPUTATION = auto()
     """Really running a kernel."""
     PYTHON = auto()
+    FP64 = auto()
 
 
 class Backend(ABC):

@@ -14,7 +14,7 @@ from types import MappingProxyType
 
 from sycl_bench.backends.backend import Feature
 from sycl_bench.backends.level_zero import LevelZero, as_loader
-from sycl_bench.errors import UsageError, unknown
+from sycl_bench.errors import UsageError
 from sycl_bench.native.build import Builder
 from sycl_bench.native.compilers import host_compiler
 from sycl_bench.native.module import FRONT_FILE, SOURCES, Module, shim
@@ -65,11 +65,8 @@ class IntelDriver(LevelZero):
         {Feature.COMPUTATION: "its kernels must really run, and with no hardware none does"}
     )
 
-    def __init__(self, gpu: str | None, folder: Path | None) -> None:
-        self.gpu = gpu or DEFAULT_FAMILY
-        if self.gpu not in FAMILIES:
-            raise UsageError(f"--gpu {gpu}: {unknown('GPU family', self.gpu, FAMILIES)}")
-        self.files = find_driver(folder)
+    def __init__(self, gpu: str, folder: Path | None) -> None:
+        self.gpu, self.files = gpu, find_driver(folder)
 
     def stub(self, runtime: Runtime) -> Module:
         return _front(runtime)
@@ -128,9 +125,9 @@ def _refuse_overrides(mode: Mapping[str, str], environment: Mapping[str, str]) -
         for name in (setting, f"NEO_{setting}", f"NEO_L0_{setting}"):
             if environment.get(name, value) != value:
                 raise UsageError(f"--driver intel sets {setting}={value} itself; unset {name}")
-    for name in filter(Path.exists, map(Path, _SETTINGS_FILES)):
+    for file in filter(Path.exists, map(Path, _SETTINGS_FILES)):
         raise UsageError(
-            f"the driver would read {name.absolute()} in place of the settings of --driver intel; "
+            f"the driver would read {file.absolute()} in place of the settings of --driver intel; "
             "run in another folder"
         )
 

@@ -1,8 +1,12 @@
 """The backends that have a floor and a stub. Rows run on any other too, without those."""
 
+from pathlib import Path
+
 from sycl_bench.backends.backend import Backend
+from sycl_bench.backends.intel_driver import IntelDriver
 from sycl_bench.backends.level_zero import LevelZero
 from sycl_bench.backends.opencl import OpenCL
+from sycl_bench.errors import UsageError
 from sycl_bench.model import FLOOR_UR, RowId
 
 BACKENDS: dict[str, Backend] = {backend.name: backend for backend in (OpenCL(), LevelZero())}
@@ -12,6 +16,14 @@ def backend_to_stub(device_filter: str) -> Backend:
     """The one that a filter such as `level_zero:gpu` begins with, or else the first."""
     name = device_filter.partition(":")[0].strip().lower().removeprefix("ext_oneapi_")
     return BACKENDS.get(name) or next(iter(BACKENDS.values()))
+
+
+def stand_in(device_filter: str, gpu: str | None, driver_folder: Path | None) -> Backend:
+    """What runs in place of the hardware: Intel's driver if it is to pose as `gpu`, or a stub."""
+    backend = backend_to_stub(device_filter)
+    if gpu and backend.name != IntelDriver.name:
+        raise UsageError(f"--driver intel is a Level Zero GPU; leave out --device {device_filter}")
+    return IntelDriver(gpu, driver_folder) if gpu else backend
 
 
 def raw_api(row: RowId, backend_name: str) -> str:

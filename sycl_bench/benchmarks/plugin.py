@@ -38,10 +38,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
     group.addoption(
         "--sycl-driver",
-        choices=("real", "stub"),
+        choices=("real", "stub", "intel"),
         default="real",
-        help="the stub runs no kernels, and so shows the runtime's cost alone",
+        help="stub shows the runtime's cost alone; intel is Intel's GPU driver with no hardware",
     )
+    group.addoption("--sycl-gpu", metavar="FAMILY", help="what --sycl-driver intel poses as")
+    group.addoption("--sycl-driver-dir", type=Path, metavar="DIR", help="a build of that driver")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -91,8 +93,8 @@ def sycl_queue(sycl_in_order: bool, pytestconfig: pytest.Config) -> Iterator[Any
     """A dpctl queue whose order follows the `in_order` flag. It is drained afterwards."""
     from sycl_bench.launcher.queues import make_queue
 
-    if pytestconfig.getoption("--sycl-driver") == "stub":
-        pytest.skip("a benchmark's own kernels must really run, and the stub driver runs none")
+    if pytestconfig.getoption("--sycl-driver") != "real":
+        pytest.skip("a benchmark's own kernels must really run, and this driver runs none")
     queue = make_queue(pytestconfig.getoption("--sycl-device"), sycl_in_order)
     yield queue
     queue.wait()

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
+from sycl_bench.benchmarks.session import request_of
 from sycl_bench.errors import UsageError
-from sycl_bench.measure.options import Options
 from sycl_bench.measure.profile.log import LOG_VARIABLE
 from sycl_bench.measure.profile.program import Program, given_environment
 from sycl_bench.measure.progress import Progress
@@ -22,12 +22,7 @@ def run_profiled(config: pytest.Config) -> int | None:
     code = f"import sys; sys.path[:] = {sys.path!r}; import pytest; sys.exit(pytest.console_main())"
     started = config.invocation_params
     program = Program([sys.executable, "-c", code, *map(str, started.args)], folder=started.dir)
-    options = Options(
-        runtime=config.getoption("--sycl-runtime"),
-        device=config.getoption("--sycl-device"),
-        stubbed=config.getoption("--sycl-driver") == "stub",
-    )
     try:
-        return status_under_profiler(program, options, Progress())
+        return status_under_profiler(program, request_of(config).target_options(), Progress())
     except UsageError as error:
         raise pytest.UsageError(str(error)) from error

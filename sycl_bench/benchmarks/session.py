@@ -22,6 +22,8 @@ def request_of(config: pytest.Config) -> Request:
         runtime=option("--sycl-runtime"),
         compiler=option("--sycl-compiler"),
         driver=Driver(option("--sycl-driver")),
+        gpu=option("--sycl-gpu"),
+        driver_dir=option("--sycl-driver-dir"),
         only=option("--sycl-only"),
         ignore=option("--sycl-ignore"),
         cxxflags=option("--sycl-cxxflags"),

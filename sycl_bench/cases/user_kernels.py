@@ -98,7 +98,7 @@ def user_case(name: str, table: KernelTable, folder: Path) -> Case:
             Rule("dpctl always returns an event", {"front_end": "dpctl", "events": False}),
         ),
         notes=(CARRIES_ACCESSOR,),
-        needs=(Need(Feature.COMPUTATION),),
+        needs=(Need(Feature.COMPUTATION), *([Need(Feature.FP64)] if program.needs_fp64 else [])),
     )
 
 

@@ -10,6 +10,7 @@ from typing import Annotated, Self
 
 import typer
 
+from sycl_bench.backends.intel_driver import DEFAULT_FAMILY, FAMILIES, IntelDriver
 from sycl_bench.cases.case import PlannedRow
 from sycl_bench.cases.catalogue import CATALOGUE
 from sycl_bench.cases.expand import Expansion, Selection, expand, shard
@@ -43,6 +44,7 @@ _MEASURABLE = {m.name: m for m in (metrics.TIME, metrics.COMPLETION, metrics.INS
 class Driver(StrEnum):
     REAL = "real"
     STUB = "stub"
+    INTEL = "intel"
 
 
 def _positive(value: float | None) -> float | None:
@@ -60,6 +62,23 @@ def seconds_option(text: str) -> object:
 
 
 BudgetOption = Annotated[float, seconds_option("Stop adding processes after this long.")]
+GpuOption = Annotated[
+    str | None,
+    option(
+        Panel.TARGET,
+        "FAMILY",
+        f"What --driver intel poses as: {', '.join(FAMILIES)}.  [default: {DEFAULT_FAMILY}]",
+        offered=FAMILIES.keys,
+    ),
+]
+DriverDirOption = Annotated[
+    Path | None,
+    option(
+        Panel.TARGET,
+        "DIR",
+        "A build of the driver for --driver intel.  [default: the fetched one, or the system's]",
+    ),
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,15 +104,26 @@ class Target:
         Driver,
         option(
             Panel.TARGET,
-            "real|stub",
-            "The stub runs no kernels, and so shows the runtime's cost alone. With the stub, "
-            "--device level_zero:gpu needs no GPU.",
+            "real|stub|intel",
+            "stub shows the runtime's cost alone, and needs no GPU with --device level_zero:gpu. "
+            "intel is Intel's real GPU driver with no hardware. Neither runs a kernel.",
         ),
     ] = Driver.REAL
+    gpu: GpuOption = None
+    driver_dir: DriverDirOption = None
 
     def target_options(self) -> Options:
-        stubbed = self.driver is Driver.STUB
-        return Options(self.runtime, self.compiler, self.device, stubbed, cxxflags=self.cxxflags)
+        stubbed = self.driver is not Driver.REAL
+        options = Options(self.runtime, self.compiler, self.device, stubbed, cxxflags=self.cxxflags)
+        if self.driver is not Driver.INTEL:
+            if self.gpu is not None or self.driver_dir:
+                raise UsageError("a GPU family or a driver folder needs --driver intel")
+            return options
+        gpu = DEFAULT_FAMILY if self.gpu is None else self.gpu.strip().lower()
+        if gpu not in FAMILIES:
+            raise UsageError(f"--gpu {self.gpu}: unknown family; choose from {', '.join(FAMILIES)}")
+        device = self.device or IntelDriver.stub_device
+        return replace(options, device=device, gpu=gpu, driver_folder=self.driver_dir)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,6 +140,12 @@ class SideOptions:
         Texts, option(Panel.SIDES, "NAME=VALUE", "A variable for this side's workers or command.")
     ] = None
     compiler: Annotated[str | None, option(Panel.SIDES, "PATH", "This side's --compiler.")] = None
+    gpu: Annotated[
+        str | None, option(Panel.SIDES, "FAMILY", "This side's --gpu.", offered=FAMILIES.keys)
+    ] = None
+    driver_dir: Annotated[Path | None, option(Panel.SIDES, "DIR", "This side's --driver-dir.")] = (
+        None
+    )
     cxxflags: Annotated[
         str | None,
         option(Panel.SIDES, "FLAGS", "This side's compiler flags, after any --cxxflags."),
@@ -269,8 +305,9 @@ class Request(Target):
                 raise UsageError(missing)
         settings = self.loaded_config.settings
         timeout = self.timeout or settings.timeout
+        device = self.device or (None if self.driver is Driver.INTEL else settings.device)
         return replace(
-            replace(self, device=self.device or settings.device).target_options(),
+            replace(self, device=device).target_options(),
             pin=settings.pin if self.pin is None else self.pin,
             timeout_seconds=timeout or DEFAULT_TIMEOUT_SECONDS,
             quick_timeout_seconds=timeout or quick_timeout_seconds,

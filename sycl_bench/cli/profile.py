@@ -10,10 +10,9 @@ import typer
 
 from sycl_bench.cli import signals
 from sycl_bench.cli.help import Panel, option
-from sycl_bench.cli.options import Driver
+from sycl_bench.cli.options import Driver, DriverDirOption, GpuOption, Target
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.files import check_writable, write_atomically
-from sycl_bench.measure.options import Options
 from sycl_bench.measure.profile.program import Program
 from sycl_bench.measure.progress import Progress
 from sycl_bench.model.profile import Advised, Part
@@ -64,11 +63,13 @@ def command(
         Driver,
         option(
             Panel.TARGET,
-            "real|stub",
-            "The stub stands in for a Level Zero GPU. It runs no kernels, so the program's "
-            "results are wrong.",
+            "real|stub|intel",
+            "A Level Zero GPU with no hardware: a stub, or Intel's real driver. Neither runs "
+            "kernels, so the program's results are wrong.",
         ),
     ] = Driver.REAL,
+    gpu: GpuOption = None,
+    driver_dir: DriverDirOption = None,
     measure_costs: Annotated[
         bool,
         option(
@@ -87,8 +88,8 @@ def command(
         if output.suffix.lower() not in (".json", ".html"):
             raise UsageError(f"-o {output}: the name must end in .json or .html")
         check_writable(output)
-    options = Options(runtime=runtime, device=device, stubbed=driver is Driver.STUB)
-    progress = _Messages()
+    target = Target(device=device, runtime=runtime, driver=driver, gpu=gpu, driver_dir=driver_dir)
+    options, progress = target.target_options(), _Messages()
     started = Program(program, ignored_signals=signals.IGNORED_AT_START)
     profile = watch(started, options, progress, Part(region, skip))
     # Whoever stopped the program does not want to wait for more.

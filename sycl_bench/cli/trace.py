@@ -20,7 +20,7 @@ from sycl_bench.measure.progress import Progress
 from sycl_bench.measure.recorder import Recorder
 from sycl_bench.report.layout import paragraph
 from sycl_bench.report.run_table import problems
-from sycl_bench.report.sentences import STUB_WARNING
+from sycl_bench.report.sentences import no_hardware
 from sycl_bench.report.trace import Traced, render_trace
 
 _NO_USE = ("shard", "metric", "seed", "processes", "rounds", "keep_callgrind")
@@ -58,7 +58,7 @@ def command(
     submissions = sum(len(each.spans) for each in traced)
     print(f"{output}: {submissions} submissions of {len(traced)} rows" if traced else "No trace.")
     if system.stubbed:
-        print(paragraph(STUB_WARNING))
+        print(paragraph(no_hardware([system.gpu])[0]))
     for line in problems(recorder.run()):
         print(line)
     raise typer.Exit(Exit.FAILED if recorder.failures else Exit.FINE if traced else Exit.USAGE)

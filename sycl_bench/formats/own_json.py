@@ -119,6 +119,9 @@ class _Info(BaseModel):
     backend: str = ""
     compiler: str = ""
     stubbed: bool = False
+    gpu: str | None = None
+    command_lists: str = ""
+    cpus: tuple[int, ...] = ()
     adapter: str = ""
     libc: str = ""
     processor: str = ""

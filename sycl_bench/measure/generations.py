@@ -80,7 +80,8 @@ def cores_for(players: Sequence[Player]) -> list[int]:
     """
     is_alone = all(side.testbed.pinning(row) is Pinning.PROCESS for side, row in players)
     is_small = len({row.worker_name for _, row in players}) <= _MOST_WORKERS_A_SIDE
-    return cpus.for_measuring()[: None if is_alone and is_small else 1]
+    usable = players[0].recorder.testbed.cpus if players else cpus.for_measuring()
+    return usable[: None if is_alone and is_small else 1]
 
 
 def play_all(plays: Sequence[Play], random: Random) -> None:

@@ -25,6 +25,7 @@ from sycl_bench.runtime.find import Runtime
 from sycl_bench.runtime.spaces import without_space
 
 _RUNTIME_LIBRARY = re.compile(r"lib(sycl|sycl-preview|ur_\w+|umf)\.so")
+_GPU_DRIVER_LIBRARY = re.compile(r"libze_(intel_gpu\.so|loader\.so\.1\.|\w+_layer)")
 _LIBRARY_VARIABLES = {"LD_PRELOAD": (), "UR_ADAPTERS_FORCE_LOAD": ()}
 _FOLDER_VARIABLES = ("LD_LIBRARY_PATH", "UR_ADAPTERS_SEARCH_PATH")
 
@@ -85,6 +86,7 @@ def loaded_libraries(
             own |= _used_from(folder, variable, mapped)
     of_runtime = [path for path in mapped if _RUNTIME_LIBRARY.match(path.name)]
     _refuse_second_copies(of_runtime)
+    own |= {path for path in mapped if _GPU_DRIVER_LIBRARY.match(path.name)}
     kept = (path for path in mapped if path in own or path in of_runtime or path.name in names)
     return tuple(Library(str(path), sha256(path)) for path in kept)
 

@@ -13,6 +13,7 @@ class Options:
     compiler: str | None = None
     device: str | None = None
     stubbed: bool = False
+    """Whether no hardware runs: there is a stub, or with `gpu` Intel's driver in that mode."""
     pin: bool = True
     timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS
     quick_timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS
@@ -24,3 +25,6 @@ class Options:
     cxxflags: str | None = None
     callgrind_folder: Path | None = None
     """Where callgrind's own files are kept, if anywhere."""
+    gpu: str | None = None
+    """The family that Intel's driver poses as."""
+    driver_folder: Path | None = None

@@ -67,7 +67,8 @@ def least_counts(*counts: Counts) -> dict[Metric, Measurement]:
 
 
 def _route(side: Recorder, pool: Pool, row: PlannedRow) -> Route:
-    route, expected = pool.probe(row), side.testbed.expected_route(row)
+    route, side.records[row.id].driver_calls = pool.probe(row)
+    expected = side.testbed.expected_route(row)
     if expected and route.is_worse_than(expected):
         raise Fault(Status.WRONG_ROUTE, f"took {route}; expected {expected}")
     return route

@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -52,7 +53,7 @@ class Pool:
         """Pinned rows run on `cpu`."""
         self._testbed = testbed
         self._role = role
-        self._cpu = cpu
+        self._cpu = testbed.cpus[0] if cpu is None else cpu
         self._workers: dict[_Place, WorkerProcess] = {}
         self._starting: set[_Place] = set()
         self._begun: set[PlannedRow] = set()
@@ -97,10 +98,12 @@ class Pool:
         """Let the row take its usual turn, or one of `batches`. `sample_of` reads the reply."""
         return self._answer(row, self._worker_for(row), _turn(row, batches))
 
-    def probe(self, row: PlannedRow) -> Route:
+    def probe(self, row: PlannedRow) -> tuple[Route, Counter[str]]:
+        """The route, and the calls that a stub driver took."""
         count, library = min(row.count, _PROBED_SUBMISSIONS), str(self._testbed.library(PROBE))
         seen = self._ask(row, messages.Probe(row.name, count, library))
-        return Route(handler=seen.handlers > 0, scheduler=seen.scheduled > 0)
+        route = Route(handler=seen.handlers > 0, scheduler=seen.scheduled > 0)
+        return route, Counter(seen.driver_calls.splitlines())
 
     def count_ahead(self, row: PlannedRow) -> None:
         """Begin, without waiting, what `count` must finish next."""

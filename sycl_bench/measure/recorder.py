@@ -1,7 +1,7 @@
 """Everything learnt about a list of rows on one testbed, and the passes that learn it."""
 
 import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -72,6 +72,8 @@ class Record:
 
     row: PlannedRow
     route: Route | None = None
+    driver_calls: Counter[str] = field(default_factory=Counter)
+    """Those that a stub driver took while the route was observed."""
     counts: dict[Metric, Measurement] = field(default_factory=dict)
     processes: list[Process] = field(default_factory=list)
 

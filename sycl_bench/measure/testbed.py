@@ -10,11 +10,12 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
-from sycl_bench.backends.known import BACKENDS, backend_to_stub
+from sycl_bench.backends.backend import Feature
+from sycl_bench.backends.known import BACKENDS, backend_to_stub, stand_in
 from sycl_bench.cases.case import PlannedRow, WorkerKind
 from sycl_bench.cases.catalogue import CATALOGUE
 from sycl_bench.errors import UsageError
-from sycl_bench.measure import in_effect
+from sycl_bench.measure import cpus, in_effect
 from sycl_bench.measure.options import Options
 from sycl_bench.measure.process import WorkerProcess
 from sycl_bench.measure.workers import START_SECONDS, Pinning, Profile, Starter, kernel_cache_for
@@ -24,7 +25,7 @@ from sycl_bench.native.compilers import Compiler, host_compiler, sycl_compiler
 from sycl_bench.native.cxxflags import CxxFlags
 from sycl_bench.native.module import COPY_CODE, CORE, PROBE, WORKER, Module
 from sycl_bench.protocol.batches import Device, Fault
-from sycl_bench.protocol.messages import Prepare
+from sycl_bench.protocol.messages import Describe, Details, Prepare
 from sycl_bench.runtime.environment import SELECTOR, device_filter, users_cpu_driver
 from sycl_bench.runtime.file_facts import sha256
 from sycl_bench.runtime.find import (
@@ -74,7 +75,9 @@ class Testbed:
         compiler = compiler or host_compiler(building)
         self._builder = Builder(self.runtime, compiler, building, cxxflags)
         wanted = device_filter(options.device, environment)
-        stubbed = backend_to_stub(wanted or environment[SELECTOR]) if options.stubbed else None
+        stubbed = None
+        if options.stubbed:
+            stubbed = stand_in(wanted or environment[SELECTOR], options.gpu, options.driver_folder)
         self.starter = Starter(
             self.runtime,
             is_foreign,
@@ -93,7 +96,11 @@ class Testbed:
         ]
         modules += (module for row in rows for module in row.job.modules)
         self._built = self._builder.build_all(modules, tell)
-        self.device, self.system = self._examine()
+        self.device, self._details, system = self._examine()
+        near = cpus.for_measuring(self._details.pci_address if self._has_real_gpu else "")
+        self.cpus = near[:1] if self._has_real_gpu else near
+        """Where pinned rows are timed."""
+        self.system = replace(system, cpus=tuple(self.cpus) if options.pin else ())
         self.is_untried = is_foreign or cxxflags.is_preview
         """Whether the runtime may not accept how we register device code."""
         self._runnable = [row for row in rows if not self.reason_to_skip(row)]
@@ -135,6 +142,8 @@ class Testbed:
         for feature in row.needs:
             if feature in lacking:
                 return lacking[feature]
+        if Feature.FP64 in row.needs and not self._details.has_fp64:
+            return f"its kernel uses float64, and {self.device.name} has no fp64"
         if missing := missing_for(row):
             return missing
         if row.job.backend_module and self.device.backend not in BACKENDS:
@@ -201,18 +210,20 @@ class Testbed:
             raise
         return worker
 
-    def _examine(self) -> tuple[Device, System]:
+    def _examine(self) -> tuple[Device, Details, System]:
         worker, device = self._start(Profile())
         try:
             backend = BACKENDS.get(device.backend)
             _check_device(device, self.starter)
+            with self.starting(Profile()):
+                details = worker.ask(Describe(), START_SECONDS)
             if in_effect.names_folders(self.options.variables):
                 worker = self._with_libraries_for_a_launch(worker)
             variables = self.options.variables
             libraries = in_effect.loaded_libraries(worker, variables, self.runtime, backend)
         finally:
             worker.stop(gently=False)
-        return device, System(
+        system = System(
             self.runtime.release,
             device.driver,
             device.name,
@@ -225,7 +236,10 @@ class Testbed:
             processor="" if device.type == "cpu" else _processor(),
             compiler_fingerprint=self._builder.compiler.fingerprint,
             cxxflags=str(self._builder.cxxflags),
+            gpu=self.options.gpu,
+            command_lists=details.command_lists,
         )
+        return device, details, system
 
     def _with_libraries_for_a_launch(self, idle: WorkerProcess) -> WorkerProcess:
         """A driver loads some libraries only at its first kernel. If that fails, rows will say."""

@@ -285,6 +285,8 @@ class Profile(Work):
     """The one that took most submissions."""
     has_direct_kernels: bool = True
     stubbed: bool = False
+    gpu: str | None = None
+    """The family that Intel's real driver posed as, where that is what stood in for a GPU."""
     active_seconds: float = 0
     """From the first submission to the end of the last submission or wait."""
     processes: int = 0

@@ -69,6 +69,8 @@ class Why(StrEnum):
     INTERRUPTED = auto()
     METRIC_LEFT_OUT = auto()
     STUBBED = auto()
+    NO_HARDWARE = auto()
+    DRIVER_CALLS_DIFFER = auto()
     SLOW_FLOOR = auto()
     IDENTICAL_SIDES = auto()
     SAME_LIBRARIES = auto()

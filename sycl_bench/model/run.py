@@ -172,6 +172,17 @@ class System:
     """Tells apart compilers that have the same first line in their version."""
     cxxflags: str = ""
     """The user's compiler flags. Here an empty string is none."""
+    gpu: str | None = None
+    """The family that Intel's real driver posed as. No hardware ran, so `stubbed` is true too."""
+    command_lists: str = ""
+    """On Level Zero, `immediate` or `batched`."""
+    cpus: tuple[int, ...] = ()
+    """Those on which pinned rows were timed."""
+
+    @property
+    def on_stub(self) -> bool:
+        """Whether the driver's own work was left out, besides the hardware's."""
+        return self.stubbed and not self.gpu
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,10 @@
 #include "image.hpp"
 
 #include <fstream>
+#include <pthread.h>
 #include <set>
 #include <sstream>
+#include <sycl/ext/oneapi/backend/level_zero.hpp>
 #include <unistd.h>
 
 namespace sycl_bench {
@@ -74,6 +76,34 @@ bool takes_spirv(const sycl::device &device) {
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
   return device.has_extension("cl_khr_il_program");
 #pragma GCC diagnostic pop
+}
+
+std::string pci_address(const sycl::device &device) try {
+  const bool has_one = device.has(sycl::aspect::ext_intel_pci_address);
+  return has_one ? device.get_info<sycl::ext::intel::info::device::pci_address>() : "";
+} catch (const sycl::exception &) {
+  return ""; // a driver with no hardware claims the aspect too
+}
+
+// A Level Zero queue submits each command at once, or gathers commands into lists that it executes.
+const char *command_lists(const sycl::queue &queue) {
+  constexpr auto level_zero = sycl::backend::ext_oneapi_level_zero;
+  if (queue.get_backend() != level_zero)
+    return "";
+  const auto native = sycl::get_native<level_zero>(queue);
+  return std::holds_alternative<ze_command_list_handle_t>(native) ? "immediate" : "batched";
+}
+
+// A GPU driver starts a thread at its first submission, which would inherit the submitting thread's
+// pin and compete with it. This gives every later thread the CPUs that are allowed now.
+void keep_new_threads_unpinned() {
+  cpu_set_t cpus;
+  pthread_attr_t defaults;
+  if (sched_getaffinity(0, sizeof cpus, &cpus) || pthread_getattr_default_np(&defaults) ||
+      pthread_attr_setaffinity_np(&defaults, sizeof cpus, &cpus) ||
+      pthread_setattr_default_np(&defaults))
+    throw Fault("unusable", "cannot set the CPUs of new threads");
+  pthread_attr_destroy(&defaults);
 }
 
 } // namespace
@@ -166,6 +196,8 @@ bool sycl_bench_open(const char *filter, const char *kernels, std::uint32_t (*la
     } catch (const std::exception &) {
       throw Fault("no-device", every_device());
     }
+    if (!chosen_device->is_cpu())
+      keep_new_threads_unpinned();
   });
 }
 
@@ -177,6 +209,13 @@ bool sycl_bench_device(void (*report)(const char *, const char *, const char *, 
            trimmed(device.get_info<sycl::info::device::driver_version>()).c_str(),
            trimmed(device.get_platform().get_info<sycl::info::platform::name>()).c_str(),
            takes_spirv(device));
+  });
+}
+
+bool sycl_bench_describe(void (*report)(bool, const char *, const char *)) {
+  return guarded([&] {
+    report(chosen_device->has(sycl::aspect::fp64), pci_address(*chosen_device).c_str(),
+           command_lists(side_queue()));
   });
 }
 

@@ -38,6 +38,8 @@ EXPORT bool sycl_bench_open(const char *filter, const char *kernels, std::uint32
 EXPORT bool sycl_bench_device(void (*report)(const char *backend, const char *type,
                                              const char *name, const char *driver,
                                              const char *platform, bool takes_spirv));
+EXPORT bool sycl_bench_describe(void (*report)(bool has_fp64, const char *pci_address,
+                                               const char *command_lists));
 
 // `make` is a loop's sycl_bench_loop. `words` alternates names and values, and ends with a null.
 EXPORT bool sycl_bench_prepare(void *make, const char **words, void **loop);

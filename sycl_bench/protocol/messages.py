@@ -53,6 +53,19 @@ class Inspect(Request[Loaded]):
 
 
 @dataclass(frozen=True)
+class Details:
+    has_fp64: bool
+    pci_address: str
+    command_lists: str
+    """On Level Zero, `immediate` or `batched`."""
+
+
+@dataclass(frozen=True)
+class Describe(Request[Details]):
+    """For the C++ worker alone. It makes a queue, so no timed worker is asked."""
+
+
+@dataclass(frozen=True)
 class Prepare(Request[None]):
     row: str
     provider: str | None
@@ -90,6 +103,8 @@ class Turn(Request[Timed]):
 class Seen:
     handlers: int
     scheduled: int
+    driver_calls: str
+    """A line for each call that a stub driver took from the submitting thread."""
 
 
 @dataclass(frozen=True)
@@ -125,7 +140,7 @@ class Failed:
     message: str
 
 
-_RECORDS = (Timed, Device, Span, Loaded, Seen, Failed, *Request.__subclasses__())
+_RECORDS = (Timed, Device, Details, Span, Loaded, Seen, Failed, *Request.__subclasses__())
 _TYPES = {f"${record.__name__}": record for record in _RECORDS}
 FAILED = b'{"$Failed"'
 """How such a reply begins."""

@@ -41,6 +41,7 @@ class Worker:
         self._rows: dict[str, Prepared] = {}
         self._first_folder = Path.cwd()
         self._unsupported_calls: Any = None
+        self._watch_stub: Any = None
 
     def open(self, request: messages.Open) -> Device:
         os.sched_setaffinity(0, request.process_cpus)
@@ -49,12 +50,10 @@ class Worker:
         module, _, name = str(request.session).partition(":")
         self._session = getattr(import_module(module), name)(request)
         os.sched_setaffinity(0, request.thread_cpus)
-        if stub := request.stub:
-            self._unsupported_calls = getattr(
-                ctypes.CDLL(stub), "sycl_bench_stub_unsupported", None
-            )
-        if self._unsupported_calls:
-            self._unsupported_calls.restype = ctypes.c_char_p
+        if request.stub:
+            stub = ctypes.CDLL(request.stub)
+            self._unsupported_calls = _text_function(stub, "sycl_bench_stub_unsupported")
+            self._watch_stub = _text_function(stub, "sycl_bench_stub_watch")
         os.chdir(request.scratch)
         device: Device = self._session.device
         return device
@@ -92,6 +91,7 @@ class Worker:
         """Count handlers by the preloaded probe, and scheduler submissions by their .dot files."""
         handler_calls = ctypes.CDLL(request.library).sycl_bench_handler_calls
         handlers = scheduled = 0
+        driver_calls: list[bytes] = []
 
         def observe(submitting: int) -> None:
             nonlocal handlers, scheduled
@@ -103,6 +103,8 @@ class Worker:
             else:
                 handlers += handler_calls()
                 scheduled += len(graphs)
+            if self._watch_stub:
+                driver_calls.append(self._watch_stub(submitting))
 
         if request.row is None:
             observe(1)
@@ -110,7 +112,7 @@ class Worker:
             observe(0)
         else:
             self._rows[request.row](request.count, Watch(OBSERVER(observe)))
-        return messages.Seen(handlers, scheduled)
+        return messages.Seen(handlers, scheduled, b"".join(driver_calls).decode())
 
     def count(self, request: messages.Count) -> messages.Timed:
         callgrind, run = ctypes.CDLL(request.library), self._rows[request.row]
@@ -123,6 +125,13 @@ class Worker:
         spans: list[Span] = []
         self._rows[request.row](request.count, Watch(spans=spans))
         return spans
+
+
+def _text_function(library: ctypes.CDLL, name: str) -> Any:
+    """None if the library lacks it."""
+    if function := getattr(library, name, None):
+        function.restype = ctypes.c_char_p
+    return function
 
 
 def _timed(batches: list[Batch]) -> messages.Timed:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from sycl_bench.explain.summary import Line, summarise
-from sycl_bench.model import Metric, Row, Run, metrics, spell
+from sycl_bench.model import Metric, Row, Run, System, metrics, spell
 from sycl_bench.report import labels, sentences, units
 from sycl_bench.report.layout import paragraph, text_table
 from sycl_bench.report.table import Cell, Table, TableRow, ratio_cell, seconds_cell
@@ -38,17 +38,22 @@ def render_run(run: Run, ladder: bool = False) -> str:
     elif lines and ladder:
         blocks.append(text_table(_ladder(lines)))
     elif lines:
-        blocks += [text_table(_table(lines, exact=False)), "\n".join(_conclusion(lines))]
+        blocks += [
+            text_table(_table(lines, exact=False)),
+            "\n".join(_conclusion(lines, run.system)),
+        ]
     if run.system.stubbed:
-        blocks.append(paragraph(sentences.STUB_WARNING))
+        blocks += map(paragraph, sentences.no_hardware([run.system.gpu]))
     blocks.append("\n".join(problems(run)))
     return "\n\n".join(block for block in blocks if block)
 
 
 def _heading(run: Run) -> str:
     system = run.system
-    driver = f"STUB driver {system.driver}" if system.stubbed else f"driver {system.driver}"
-    parts = [f"{system.device} ({system.adapter})", f"runtime {system.runtime}", driver]
+    driver = f"STUB driver {system.driver}" if system.on_stub else f"driver {system.driver}"
+    path = system.adapter + (f", {system.command_lists} lists" if system.command_lists else "")
+    device = f"{system.gpu} with NO HARDWARE" if system.gpu else system.device
+    parts = [f"{device} ({path})", f"runtime {system.runtime}", driver]
     if system.cxxflags:
         parts.append(f"built with {system.cxxflags}")
     if run.rows:
@@ -124,7 +129,7 @@ def figure_text(figure: tuple[Metric, float]) -> str:
     return f"{labels.figure(metric)} {amount}".strip()
 
 
-def _conclusion(lines: Sequence[Line]) -> Iterator[str]:
+def _conclusion(lines: Sequence[Line], system: System) -> Iterator[str]:
     direct = [
         line for line in lines if line.handler and line.row.route and not labels.fell_back(line.row)
     ]
@@ -149,10 +154,20 @@ def _conclusion(lines: Sequence[Line]) -> Iterator[str]:
             if line.floor and line.unified_runtime:
                 sycl_seconds = line.unified_runtime.difference_seconds
                 ur_seconds = line.floor.difference_seconds - sycl_seconds
-                yield (
-                    f"  Above the driver, the Unified Runtime adds {units.seconds(ur_seconds)} "
-                    f"to that launch and SYCL {units.seconds(sycl_seconds)}."
-                )
+                yield paragraph(_layers(ur_seconds, sycl_seconds, system), "  ")
+
+
+def _layers(ur_seconds: float, sycl_seconds: float, system: System) -> str:
+    """A Level Zero adapter asks more of the driver than the floor does, such as for events."""
+    adapter, sycl = units.seconds(ur_seconds), units.seconds(sycl_seconds)
+    if system.on_stub or system.backend == "opencl":
+        return (
+            f"Above the driver, the Unified Runtime adds {adapter} to that launch and SYCL {sycl}."
+        )
+    return (
+        f"Of that launch's time above the floor, {sycl} is SYCL's. {adapter} is the Unified "
+        "Runtime's together with the further driver work that its adapter asks for."
+    )
 
 
 def _ladder(lines: Sequence[Line]) -> Table:

@@ -1,14 +1,19 @@
 """The words for each `Reason`, and what would settle it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from sycl_bench.judge.tuning import MACHINE_DRIFT
 from sycl_bench.model import Reason, Why, spell
 from sycl_bench.text import plural
 
 STUB_WARNING = (
-    "Measured on a stub driver, so no kernel ran. A difference in nanoseconds carries over to a "
-    "real device. A ratio is the runtime's alone, and not what a GPU would show."
+    "Measured on a stub driver, so no kernel ran. A ratio is the runtime's alone, and not what a "
+    "GPU would show. A difference in nanoseconds carries over only while the driver gets the same "
+    "calls."
+)
+_NO_HARDWARE = (
+    "Measured above Intel's real driver posing as {subject}, with no hardware. No kernel ran, and "
+    "the figures leave out the kernel-mode driver, handing commands to the GPU and waiting for it."
 )
 
 FLOOR = "The floor is the same launch made straight through the driver's API, without SYCL."
@@ -102,6 +107,11 @@ _WORDS: Mapping[Why, str] = {
     ),
     Why.INTERRUPTED: "in {subject}, {head} was interrupted and holds only part of a run",
     Why.STUBBED: STUB_WARNING,
+    Why.NO_HARDWARE: _NO_HARDWARE,
+    Why.DRIVER_CALLS_DIFFER: (
+        "warning: in {amount:.0f} row(s) the sides make different driver calls ({subject}). The "
+        "stub takes no time over them, so a GPU may even show the opposite. Use --driver intel"
+    ),
     Why.SLOW_FLOOR: (
         "the floor took {amount:.1f} times as long, more than machines usually drift. Check the "
         "driver with the live gate"
@@ -217,6 +227,13 @@ _REMEDIES: Mapping[Why, str] = {
     Why.NOISY_HISTORY: "a longer or calmer history, or a wider --threshold",
     Why.ALTERNATES: "a history of one setup: keep the runs of each in a folder of their own",
 }
+
+
+def no_hardware(gpus: Iterable[str | None]) -> list[str]:
+    """What ran in place of the hardware: Intel's driver as these families, or for None a stub."""
+    families = list(dict.fromkeys(gpus))
+    posed = " and ".join(filter(None, families))
+    return [STUB_WARNING] * (None in families) + [_NO_HARDWARE.format(subject=posed)] * bool(posed)
 
 
 def phrase(reason: Reason) -> str:

@@ -46,6 +46,7 @@ def sweep_json(sweep: Sweep, names: Sequence[str]) -> str:
             "metric": first.metric.name,
             "unit": first.metric.unit,
             "stubbed": first.system.stubbed,
+            "gpu": first.system.gpu,
             "notes": list(_notes(sweep)),
             "series": [series(course) for course in sweep.courses],
         }
@@ -54,7 +55,7 @@ def sweep_json(sweep: Sweep, names: Sequence[str]) -> str:
 
 def sweep_csv(sweep: Sweep, names: Sequence[str]) -> str:
     """A line for each row and runtime, with the verdict on the move that led to it."""
-    columns = ("name", "runtime", "value", "unit", "verdict", "ratio", "stubbed")
+    columns = ("name", "runtime", "value", "unit", "verdict", "ratio", "stubbed", "gpu")
     records = []
     for course in sweep.courses:
         moves = {move.after: move for move in course.moves}
@@ -62,7 +63,8 @@ def sweep_csv(sweep: Sweep, names: Sequence[str]) -> str:
             move = moves.get(place)
             judged = (move.comparison.verdict, _ratio(course, move)) if move else (None, None)
             cells = (course.id.name, names[place], value, run.metric.unit, *judged)
-            records.append(dict(zip(columns, (*cells, run.system.stubbed), strict=True)))
+            setup = (run.system.stubbed, run.system.gpu)
+            records.append(dict(zip(columns, (*cells, *setup), strict=True)))
     return as_csv(columns, records)
 
 

@@ -24,7 +24,8 @@ class TuningReport:
     @property
     def notes(self) -> list[str]:
         notes = list(map(sentences.sentence, self.tuning.notes))
-        return [*notes, sentences.STUB_WARNING] if self.run.system.stubbed else notes
+        system = self.run.system
+        return [*notes, *sentences.no_hardware([system.gpu] if system.stubbed else [])]
 
 
 def as_json(report: TuningReport) -> str:
@@ -41,6 +42,7 @@ def as_json(report: TuningReport) -> str:
         "failures": list(map(unmeasured, report.run.failures)),
         "skipped": list(map(unmeasured, report.run.skipped)),
         "stubbed": report.run.system.stubbed,
+        "gpu": report.run.system.gpu,
         "notes": report.notes,
     }
     return json.dumps(document, indent=2)

@@ -25,9 +25,8 @@ _FIRST_VERSION = "GLIBC_2.2.5"
 
 def for_older_glibc(library: bytes, name: str) -> bytes:
     elf, patched = ELFFile(io.BytesIO(library)), bytearray(library)
-    needs, versions, symbols = map(
-        elf.get_section_by_name, (".gnu.version_r", ".gnu.version", ".dynsym")
-    )
+    sections: dict[str, Any] = {section.name: section for section in elf.iter_sections()}
+    needs = sections.get(".gnu.version_r")
     if needs is None:
         return library
 
@@ -41,6 +40,7 @@ def for_older_glibc(library: bytes, name: str) -> bytes:
             fields = (first["vna_hash"], 0, wanted["vna_other"], first["vna_name"])
             struct.pack_into("<IHHI", patched, offset, *fields)
 
+    versions, symbols = sections[".gnu.version"], sections[".dynsym"]
     glibc = ctypes.CDLL("libm.so.6")  # A lookup in libm also searches libc.
     for index, (version,) in enumerate(struct.iter_unpack("<H", versions.data())):
         if version in too_new:

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sycl_bench.errors import UsageError
-from sycl_bench.runtime.cache import Entry, Kind, check_root, hold_entry_at
-from sycl_bench.runtime.find import check_platform, check_searchable
+from sycl_bench.runtime.cache import Entry, Kind, hold_entry_at
+from sycl_bench.runtime.find import check_platform, check_root, check_searchable
 from sycl_bench.runtime.processes import ProcessGroup
 
 INTEL_DRIVER = Entry(Kind.DRIVERS, "intel-driver")

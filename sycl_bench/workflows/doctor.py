@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 
-from sycl_bench.backends.known import BACKENDS
+from sycl_bench.backends.intel_driver import DEFAULT_FAMILY
+from sycl_bench.backends.level_zero import LevelZero
 from sycl_bench.errors import UsageError
 from sycl_bench.measure.callgrind import find_valgrind
 from sycl_bench.measure.options import Options
@@ -13,6 +14,7 @@ from sycl_bench.measure.testbed import Testbed
 from sycl_bench.native.compilers import host_compiler
 from sycl_bench.runtime.find import check_platform, how_to_install
 from sycl_bench.runtime.install import NO_NUMBA_DPEX, NUMBA_DPEX, resolve_runtime
+from sycl_bench.runtime.intel_driver import find_driver
 
 
 @dataclass(frozen=True)
@@ -46,11 +48,12 @@ def examine(options: Options, tell: Callable[[str], None]) -> Iterator[Finding]:
     yield from basics
     if all(finding.fine for finding in basics):
         yield _check("device", partial(_launch_on, options, tell))
-        for backend in (each for each in BACKENDS.values() if each.stub_needs_no_device):
-            real = replace(options, device=backend.stub_device, stubbed=False)
-            stub = replace(real, stubbed=True)
-            yield _check(f"{backend.title} GPU", partial(_launch_on, real, tell), required=False)
-            yield _check(f"{backend.title} stub", partial(_launch_on, stub, tell), required=False)
+        real = replace(options, device=LevelZero.stub_device, stubbed=False, gpu=None)
+        others = {"Level Zero GPU": real, "Level Zero stub": replace(real, stubbed=True)}
+        if not options.gpu:
+            others["Intel's driver"] = replace(real, stubbed=True, gpu=DEFAULT_FAMILY)
+        for subject, other in others.items():
+            yield _check(subject, partial(_launch_on, other, tell), required=False)
     yield _check("valgrind", find_valgrind, required=False)
     yield _check("dpctl", lambda: _package("dpctl"), required=False)
     yield _check("dpnp", lambda: _package("dpnp"), required=False)
@@ -62,6 +65,9 @@ def _launch_on(options: Options, tell: Callable[[str], None]) -> str:
     testbed.launch_one_kernel()
     device, adapter = testbed.device, testbed.system.adapter
     outcome = "the stub took a launch" if options.stubbed else "ran a kernel"
+    if options.gpu:
+        folder = find_driver(options.driver_folder).driver.parent
+        outcome = f"from {folder}, it took a launch as {options.gpu} with no hardware"
     return (
         f"{device.backend}:{device.type}, {device.name}, driver {device.driver}, "
         f"adapter {adapter}; {outcome}"

@@ -35,7 +35,8 @@ def watch(
     with _watching(program, options, progress) as (watching, folder):
         (folder / SKIP_LINK).symlink_to(str(part.skip))
         ended = run_program(replace(program, environment=watching.environment))
-        return _read(replace(ended, part=part, stubbed=options.stubbed), watching, folder)
+        ended = replace(ended, part=part, stubbed=options.stubbed, gpu=options.gpu)
+        return _read(ended, watching, folder)
 
 
 def status_under_profiler(program: Program, options: Options, progress: Progress) -> int:

@@ -1,11 +1,23 @@
 """The real runtime and both of its Level Zero adapters, on the stub."""
 
 import json
+import os
+import re
 import shutil
 import sys
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
+from sycl_bench.backends.level_zero import LevelZero
+from sycl_bench.cases.catalogue import CATALOGUE
+from sycl_bench.cases.expand import Selection, expand
+from sycl_bench.measure import cpus
+from sycl_bench.measure.options import Options
+from sycl_bench.measure.testbed import Testbed as Bed
+from sycl_bench.measure.workers import Pinning, Profile
+from sycl_bench.runtime.find import default_runtime
 from tests.support import (
     DIRECT,
     HANDLER,
@@ -133,3 +145,38 @@ def test_tune_and_pytest_run_on_it_and_say_so(tmp_path):
     command = [sys.executable, "-m", "pytest", "--pyargs", "sycl_bench.benchmarks", *options]
     said = execute(command, cwd=tmp_path).stdout
     assert "14 passed" in said and "Measured on a stub driver" in said
+
+
+@pytest.mark.parametrize("device", [STUB, ("--driver=stub",)], ids=["Level Zero", "OpenCL"])
+def test_a_gate_says_when_the_sides_make_different_driver_calls(device):
+    brief = ("--case=kernel", "--flag=in_order=on,scheduler_bypass=on", "--threshold=300")
+    brief += ("--min-pairs=2", "--rounds=2")
+    events = cli("gate", *device, *brief, "--base-flag=events=on", "--head-flag=events=off")
+    assert re.search(r"different driver calls \([^)]*an event", " ".join(events.stdout.split()))
+    routes = ("--base-flag=no_handler=off", "--head-flag=no_handler=on")
+    assert "driver calls" not in " ".join(cli("gate", *device, *brief, *routes).stdout.split())
+
+
+def test_a_thread_that_starts_later_does_not_inherit_the_submitting_threads_pin():
+    row = expand([Selection(CATALOGUE["host-task"])]).rows[0]
+    testbed = Bed(Options(device="level_zero:gpu", stubbed=True), [row], print)
+    worker, _ = testbed.starter.start(Profile(pinning=Pinning.THREAD, cpu=testbed.cpus[0]))
+    try:
+        worker.ask(testbed.preparation(row, 1), 60)  # this starts the threads for host tasks
+        main, *later = sorted(
+            int(each.name) for each in Path(f"/proc/{worker._process.pid}/task").iterdir()
+        )
+        assert os.sched_getaffinity(main) == {testbed.cpus[0]}
+        assert later and all(os.sched_getaffinity(each) == set(cpus.allowed()) for each in later)
+    finally:
+        worker.stop(gently=False)
+
+
+def test_the_stub_serves_a_runtime_whose_adapters_are_linked_into_libsycl(tmp_path):
+    runtime = default_runtime()
+    (tmp_path / "lib").mkdir()
+    adapters = (path.read_bytes() for path in runtime.lib.glob("libur_adapter_level_zero*.so"))
+    (tmp_path / "lib/libsycl.so").write_bytes(b"".join(adapters))
+    calls = dict(LevelZero().stub(replace(runtime, prefix=tmp_path)).defines)
+    assert "CALL(zeGetGlobalProcAddrTable)" in calls["TABLE_CALLS"]
+    assert "CALL(zeImageCreate)" in calls["OTHER_CALLS"]

@@ -41,9 +41,9 @@ def checks(api):
                 )
                 yield name, f"static_assert({ours} == {theirs});"
     stub = "".join(path.read_text() for path in OURS.glob("*/*.cpp"))
-    for name, parameters in re.findall(r"ZE_CALL (\w+)(\(.*?\))", stub, re.S):
-        declaration = f"namespace level_zero {{ Result {name}{parameters}; }}"
-        yield name, f"{declaration} static_assert(alike(level_zero::{name}, ::{name}));"
+    for index, (name, parameters) in enumerate(re.findall(r"ZE_CALL (\w+)(\(.*?\))", stub, re.S)):
+        declaration = f"namespace level_zero {{ Result ours_{index}{parameters}; }}"
+        yield name, f"{declaration} static_assert(alike(level_zero::ours_{index}, ::{name}));"
 
 
 def check(api):

@@ -1,6 +1,7 @@
 // Plants a fault in the launches of a Level Zero driver, the stub included.
 //   PLANT  drop, crash or hang; stale, which zeroes their integer arguments; or unknown, which
-//          first makes a call that the stub does not implement, and ignores its result
+//          first makes a call that the stub does not implement, and ignores its result; or
+//          invalid, which gives each immediate list a flag that does not exist
 //
 // The adapters look each function up in the loader's own handle, where no preload reaches. So this
 // is an LD_AUDIT library, which the dynamic linker asks about every lookup.
@@ -40,7 +41,9 @@ Result launch(Handle, Handle, const void *, Handle, uint32_t, Handle *);
 Result launch_with(Handle, Handle, ze_group_count_t, ze_group_size_t, void **, const void *, Handle,
                    uint32_t, Handle *);
 Result set_argument(Handle, uint32_t, size_t, const void *);
+Result create_list(Handle, Handle, const ze_command_queue_desc_t *, Handle *);
 
+decltype(create_list) *real_create_list;
 decltype(launch) *real_launch;
 decltype(launch_with) *real_launch_with;
 decltype(set_argument) *real_set_argument;
@@ -65,6 +68,14 @@ Result set_argument(Handle kernel, uint32_t index, size_t bytes, const void *val
   return real_set_argument(kernel, index, bytes, is("stale") && index > 0 ? &zero : value);
 }
 
+Result create_list(Handle context, Handle device, const ze_command_queue_desc_t *wanted,
+                   Handle *list) {
+  ze_command_queue_desc_t changed = *wanted;
+  changed.flags |=
+      is("invalid") && wanted->mode == ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS ? 1u << 20 : 0;
+  return real_create_list(context, device, &changed, list);
+}
+
 template <class Function>
 std::uintptr_t replace(const Elf64_Sym *symbol, Function *&real, Function *planted) {
   real = reinterpret_cast<Function *>(symbol->st_value);
@@ -78,7 +89,10 @@ EXPORT unsigned la_version(unsigned version) {
 }
 
 EXPORT unsigned la_objopen(link_map *library, Lmid_t, std::uintptr_t *) {
-  return std::strstr(library->l_name, "libze_loader") ? LA_FLG_BINDTO : 0;
+  // Above Intel's driver the front has the loader's place.
+  const bool is_loader =
+      std::strstr(library->l_name, "libze_loader") || std::strstr(library->l_name, "/front.so");
+  return is_loader ? LA_FLG_BINDTO : 0;
 }
 
 EXPORT std::uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned, std::uintptr_t *, std::uintptr_t *,
@@ -89,6 +103,8 @@ EXPORT std::uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned, std::uintptr_t *
     return replace(symbol, real_launch_with, launch_with);
   if (std::strcmp(name, "zeKernelSetArgumentValue") == 0)
     return replace(symbol, real_set_argument, set_argument);
+  if (std::strcmp(name, "zeCommandListCreateImmediate") == 0)
+    return replace(symbol, real_create_list, create_list);
   if (std::strcmp(name, "zeMemGetIpcHandle") == 0) // UMF looks it up as it starts
     unknown_call = reinterpret_cast<Result (*)()>(symbol->st_value);
   return symbol->st_value;

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sycl_bench.backends.backend import Backend
-from sycl_bench.backends.known import BACKENDS, backend_to_stub
+from sycl_bench.backends.known import BACKENDS, stand_in
 from sycl_bench.errors import UsageError
 from sycl_bench.measure.options import Options
 from sycl_bench.measure.profile.coverage import WATCHER_FILE
@@ -69,7 +69,7 @@ def prepare(
         prefix = linked.parent.parent
         runtime = describe_runtime(prefix) if (prefix / "lib/libsycl.so").exists() else runtime
 
-    backend = _stubbed_backend(environment[SELECTOR]) if options.stubbed else None
+    backend = _stubbed_backend(environment[SELECTOR], options) if options.stubbed else None
     stubs = [backend.stub(runtime)] if backend else []
     built = Builder(runtime, host_compiler()).build_all([WATCHER, *stubs], tell)
 
@@ -102,8 +102,8 @@ def _selector(device: str) -> str:
     raise UsageError(f"--device {device}: give BACKEND:TYPE or BACKEND:INDEX, such as opencl:cpu")
 
 
-def _stubbed_backend(selector: str) -> Backend:
-    backend = backend_to_stub(selector)
+def _stubbed_backend(selector: str, options: Options) -> Backend:
+    backend = stand_in(selector, options.gpu, options.driver_folder)
     if not selector.lower().startswith(backend.name):
         choices = " or ".join(each.stub_device for each in BACKENDS.values())
         raise UsageError(f"--driver stub cannot stand in for {selector}; give --device {choices}")

@@ -1,4 +1,5 @@
 // The stub driver: an OpenCL layer that counts kernel launches and runs none of them.
+#include "../shims/driver_calls.hpp"
 #include "layer.hpp"
 
 #include <atomic>
@@ -24,6 +25,7 @@ cl_event finished_event(cl_command_queue queue) {
 
 cl_int enqueue(cl_command_queue queue, cl_kernel, cl_uint, const std::size_t *, const std::size_t *,
                const std::size_t *, cl_uint, const cl_event *, cl_event *event) {
+  driver_calls::note(event ? "clEnqueueNDRangeKernel with an event" : "clEnqueueNDRangeKernel");
   launches.fetch_add(1, std::memory_order_relaxed);
   if (event)
     *event = finished_event(queue);
@@ -31,10 +33,12 @@ cl_int enqueue(cl_command_queue queue, cl_kernel, cl_uint, const std::size_t *, 
 }
 
 cl_int set_value(cl_kernel, cl_uint, std::size_t, const void *) {
+  driver_calls::note("clSetKernelArg");
   return CL_SUCCESS;
 }
 
 cl_int set_pointer(cl_kernel, cl_uint, const void *) {
+  driver_calls::note("clSetKernelArgMemPointerINTEL");
   return CL_SUCCESS;
 }
 

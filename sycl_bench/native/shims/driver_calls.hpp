@@ -1,33 +1,34 @@
-// Counts the calls that a stub driver takes in place of the real one, while a route is observed.
+// Lists the calls that a stub driver takes in place of the real one, while a route is observed.
 // A time measured on a stub carries over to a device only if these calls stay the same.
 #pragma once
 
 #include <atomic>
-#include <map>
+#include <pthread.h>
 #include <string>
-#include <thread>
-#include <utility>
 
 namespace driver_calls {
 
-inline std::atomic<std::thread::id> watched_thread;
-inline auto &counts = *new std::map<std::string, long>;
+inline std::atomic<pthread_t> watched_thread;
+inline std::string &names = *new std::string;
 
 [[gnu::cold, gnu::noinline]] inline void add(const char *name) {
-  if (watched_thread == std::this_thread::get_id())
-    ++counts[name];
+  if (watched_thread == pthread_self())
+    names.append(name).append("\n");
 }
 
 inline void note(const char *name) {
-  if (watched_thread.load(std::memory_order_relaxed) != std::thread::id())
+  if (watched_thread.load(std::memory_order_relaxed))
     add(name);
 }
 
-// Told when the calling thread begins (1) and ends (0) submitting. The caller clears the counts.
-extern "C" [[gnu::used, gnu::visibility("default")]] inline std::map<std::string, long> *
+// Told when the calling thread begins (1) and ends (0) submitting. Gives a line for each call since
+// it began.
+extern "C" [[gnu::used, gnu::visibility("default")]] inline const char *
 sycl_bench_stub_watch(int submitting) {
-  watched_thread = submitting ? std::this_thread::get_id() : std::thread::id();
-  return &counts;
+  watched_thread = submitting ? pthread_self() : 0;
+  if (submitting)
+    names.clear();
+  return names.c_str();
 }
 
 } // namespace driver_calls

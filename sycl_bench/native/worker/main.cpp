@@ -43,6 +43,8 @@ std::vector<Json> reported;
 std::map<std::string, double> figures;
 long (*handler_calls)();
 long handlers, scheduled;
+const char *(*watch_stub)(int submitting);
+std::string driver_calls;
 
 void *load(const std::string &path, int scope = RTLD_LOCAL) {
   if (void *library = dlopen(path.c_str(), RTLD_NOW | scope))
@@ -97,6 +99,8 @@ Json open(Words &words) {
   // Each stub has only one of these two.
   void *launches = stub ? dlsym(stub, "sycl_bench_stub_launches") : nullptr;
   void *refused = stub ? dlsym(stub, "sycl_bench_stub_unsupported") : nullptr;
+  if (stub)
+    watch_stub = reinterpret_cast<decltype(watch_stub)>(dlsym(stub, "sycl_bench_stub_watch"));
   refused_calls = reinterpret_cast<decltype(refused_calls)>(refused);
   check(
       CORE(open)(filter.c_str(), kernels.c_str(), reinterpret_cast<std::uint32_t (*)()>(launches)));
@@ -114,6 +118,13 @@ std::vector<std::string> mapped_libraries() {
     if (const auto path = line.find('/'); path != line.npos && line.find(" r-x") < path)
       paths.insert(line.substr(path));
   return {paths.begin(), paths.end()};
+}
+
+Json describe(Words &) {
+  check(CORE(describe)([](bool has_fp64, const char *pci_address, const char *lists) {
+    reported.push_back(record("Details", has_fp64, std::string(pci_address), std::string(lists)));
+  }));
+  return reported.at(0);
 }
 
 Json inspect(Words &words) {
@@ -188,6 +199,8 @@ void watch_route(int submitting) {
   handlers += submitting ? -handler_calls() : handler_calls();
   scheduled += submitting ? 0 : graphs.gl_pathc;
   globfree(&graphs);
+  if (watch_stub)
+    driver_calls += watch_stub(submitting);
 }
 
 Json probe(Words &words) {
@@ -195,6 +208,7 @@ Json probe(Words &words) {
   const std::size_t count = words.number();
   handler_calls = find<long()>(load(words.text()), "sycl_bench_handler_calls");
   handlers = scheduled = 0;
+  driver_calls.clear();
   if (row.empty()) {
     watch_route(1);
     check(CORE(run_host_task)());
@@ -202,7 +216,7 @@ Json probe(Words &words) {
   } else {
     run(row, count, 0, 1, {watch_route, nullptr, nullptr});
   }
-  return record("Seen", handlers, scheduled);
+  return record("Seen", handlers, scheduled, driver_calls);
 }
 
 Json count(Words &words) {
@@ -228,8 +242,9 @@ Json trace(Words &words) {
 
 Json answer(Words &words) {
   static const std::map<std::string, Json (*)(Words &)> requests = {
-      {"Open", open},   {"Inspect", inspect}, {"Prepare", prepare}, {"Turn", turn},
-      {"Probe", probe}, {"Count", count},     {"Trace", trace},     {"CopyCode", copy_code}};
+      {"Open", open},       {"Inspect", inspect}, {"Describe", describe},
+      {"Prepare", prepare}, {"Turn", turn},       {"Probe", probe},
+      {"Count", count},     {"Trace", trace},     {"CopyCode", copy_code}};
   const auto request = requests.at(words.text());
   reported.clear();
   figures.clear();

@@ -84,8 +84,7 @@ def tiles(measured: Measured) -> Iterator[Tile]:
 def warnings(measured: Measured) -> Iterator[str]:
     if failures := sum(len(run.failures) for run in measured.runs):
         yield f"{counted(failures, 'row')} failed; see “Not measured”."
-    if any(run.system.stubbed for run in measured.runs):
-        yield sentences.STUB_WARNING
+    yield from sentences.no_hardware(run.system.gpu for run in measured.runs if run.system.stubbed)
     yield from map(sentences.sentence, sides.gaps(measured.runs, "this run"))
 
 

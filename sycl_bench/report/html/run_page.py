@@ -77,7 +77,9 @@ def _facts(run: Run) -> list[tuple[str, str]]:
     processes = max((len(row.samples()) for row in run.rows if row.route), default=0)
     return [
         ("Runtime", system.runtime),
-        ("Driver", f"{system.driver} (stubbed)" if system.stubbed else system.driver),
+        ("Driver", f"{system.driver} (stubbed)" if system.on_stub else system.driver),
+        ("GPU family", f"{system.gpu}, with no hardware" if system.gpu else ""),
+        ("Command lists", system.command_lists),
         ("Device", system.device),
         ("Backend", system.backend),
         ("Adapter", system.adapter),

@@ -32,6 +32,7 @@ def render_json(advised: Advised) -> str:
         "run_seconds": profile.seconds,
         "runtimes": profile.runtimes,
         "stub": profile.stubbed,
+        "gpu": profile.gpu,
         "device": profile.device._asdict() if profile.device else None,
         **asdict(profile.part),
         "complete": profile.complete,

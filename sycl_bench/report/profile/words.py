@@ -18,6 +18,7 @@ from sycl_bench.model.profile import (
     Profile,
 )
 from sycl_bench.report import units
+from sycl_bench.report.sentences import no_hardware
 from sycl_bench.runtime.find import SUPPORTED
 from sycl_bench.text import counted
 
@@ -198,7 +199,9 @@ def notes(profile: Profile) -> list[str]:
             f"The scheduler also took {counted(profile.stray_commands, 'command')} outside any "
             "submission, as it does when a graph is finalised."
         )
-    if profile.stubbed:
+    if profile.gpu:
+        found += no_hardware([profile.gpu])
+    elif profile.stubbed:
         found.append("STUB driver: no kernel ran, and the times are the runtime's alone.")
     return found
 
