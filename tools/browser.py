@@ -9,6 +9,7 @@ from pathlib import Path
 from playwright.sync_api import Browser, Page, Playwright, ViewportSize, sync_playwright
 
 DESKTOP: ViewportSize = {"width": 1280, "height": 800}
+TABLET: ViewportSize = {"width": 900, "height": 800}
 PHONE: ViewportSize = {"width": 390, "height": 800}
 _PROGRAMS = {
     "chromium": ("chromium", "chromium-browser", "google-chrome"),

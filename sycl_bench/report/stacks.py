@@ -9,6 +9,7 @@ from collections.abc import Mapping
 
 from sycl_bench.model import Measurement
 from sycl_bench.model.run import OUTSIDE, Call
+from sycl_bench.report.table import grouped
 
 Stack = tuple[str, ...]
 """Outermost first."""
@@ -42,6 +43,42 @@ def stacks(code: Measurement, libc_calls: Mapping[Call, float]) -> dict[Stack, f
             else:
                 found[stack] += instructions
     return dict(found)
+
+
+def with_callees(own: Mapping[Stack, float]) -> dict[Stack, float]:
+    under: dict[Stack, float] = defaultdict(float)
+    for stack, instructions in own.items():
+        for depth in range(len(stack) + 1):
+            under[stack[:depth]] += instructions
+    return under
+
+
+def by_function(code: Measurement, libc_calls: Mapping[Call, float]) -> dict[str, float]:
+    """Each function's own instructions, under all its callers."""
+    own: dict[str, float] = defaultdict(float, code.parts)
+    for (_, callee), instructions in libc_calls.items():
+        own[callee] += instructions
+    return own
+
+
+def overlaid(
+    base: Mapping[Stack, float], head: Mapping[Stack, float], changes: Mapping[str, float]
+) -> tuple[dict[Stack, float], dict[str, Stack]]:
+    """Head's stacks plus what each function lost, and the stack that stands for each change.
+
+    `changes` are by function, so instructions that only moved to another caller are no change.
+    A function's change is put on the one stack that accounts for most of it.
+    """
+    widths, places = dict(head), {}
+    for name, alike in grouped(filter(None, {**base, **head}), lambda stack: stack[-1]).items():
+        if change := changes.get(name):
+            stack = places[name] = max(
+                alike, key=lambda s: change * (head.get(s, 0) - base.get(s, 0))
+            )
+            for depth in range(len(stack) + 1):
+                widths.setdefault(stack[:depth], 0)
+            widths[stack] += max(0, -change)
+    return widths, places
 
 
 def _shares(code: Measurement) -> dict[str, dict[str, float]]:

@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 import sys
@@ -14,12 +15,13 @@ from sycl_bench.errors import UsageError
 from sycl_bench.formats.writer import write_run
 from sycl_bench.model import Route
 from sycl_bench.report.html import curves, embedding, history_page, overview
-from sycl_bench.report.html.axes import drawable
+from sycl_bench.report.html.charts import drawable
 from sycl_bench.report.html.findings import headline
 from sycl_bench.report.html.measured import gather
-from sycl_bench.report.html.page import render
+from sycl_bench.report.html.page import MOST_ROWS, render
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.html.run_page import run_page
+from sycl_bench.report.html.words import caveats
 from tests.judge.history_runs import build_history
 from tests.report.html_runs import costing, everything, foreign, instructions, plots, stepping, tags
 from tests.saved_runs import DATE, row, run, timed
@@ -61,7 +63,7 @@ def test_a_full_run_has_every_section_and_says_what_failed():
     assert {"Python", "Costs", "Curves", "Further figures", "Not measured"} <= {*tags(page, "h2")}
     assert {"blocked over depth", "Does the saving hold?"} <= {*tags(page, "h3")}
     assert {"Submit, in-order", "Complete, in-order", "Growth exponent"} <= {*tags(page, "h4")}
-    assert "1 row failed" in page and "dpctl ran on runtime 2024.2." in page
+    assert "1 row failed" in page and "dpctl: ran on runtime 2024.2." in page
     colours = re.findall(r"[Cc]olor': '([^']*)", str(plots(page)))
     assert colours and {*colours} <= {*Colour}, "a colour that ignores the theme"
 
@@ -69,7 +71,9 @@ def test_a_full_run_has_every_section_and_says_what_failed():
 def test_an_instruction_run_is_told_in_counts():
     page = render(run_page([instructions()]))
     assert tags(page, "h1") == ["The direct path saves 20% of the runtime's instructions"]
-    assert {"1,503 of 14,503", "finalize"} <= {*tags(page, "span")} and "driver" in tags(page, "li")
+    assert {"1,503 of 14,503", "finalize"} <= {*tags(page, "span")} and "● driver" in tags(
+        page, "li"
+    )
     assert not any(text.endswith(" us") for text in tags(page, "span"))
 
 
@@ -94,6 +98,13 @@ def twins(direct, handler, **fields):
 )
 def test_the_headline_claims_no_more_than_the_data(measured, words):
     assert words in headline(gather([measured]))
+
+
+def test_a_caveat_names_no_row_that_it_does_not_hold_for():
+    waits = {"note": "waits for each kernel"}
+    rows = [row("dpctl", fields=waits, call="submit"), row("dpctl", call="submit_async")]
+    rows += [row("blocked", fields=waits, depth=depth) for depth in (10, 100)]
+    assert caveats(rows) == ["dpctl submit; blocked: waits for each kernel."]
 
 
 def test_a_curve_needs_one_numeric_axis_to_vary_with_the_rest_fixed():
@@ -160,7 +171,7 @@ def test_bad_input_is_explained_and_writes_nothing(report, arguments, cause):
 
 def test_a_thousand_rows_cap_the_chart_and_fill_the_table():
     page = render(run_page([foreign({f"test {n}": (n + 1) * 1e-6 for n in range(1000)})]))
-    assert f"Showing {overview.MOST_ROWS} of 1,000 rows" in page
+    assert f"Showing {MOST_ROWS} of 1,000 rows" in page
     assert len(tags(page, "tr")) == 1001 and len(page) < 3_000_000
 
 
@@ -169,14 +180,17 @@ def test_many_series_start_with_those_that_moved(monkeypatch):
     flat = foreign({f"flat {n}": 1.0 for n in range(9)}).rows
     runs = [replace(each, rows=(*flat, *each.rows)) for each in stepping(["moved"])]
     page = render(history_page.history_page(build_history(runs)))
-    assert tags(page, "h3")[0] == "moved" and len(re.findall("<figure[^>]* hidden>", page)) == 9
+    assert tags(page, "h3")[0].startswith("moved")
+    assert len(re.findall("<figure[^>]* hidden>", page)) == 9
 
 
 def test_an_outlier_is_drawn_at_its_value_and_a_button_leaves_it_out():
     history = [*stepping(["a"]), foreign({"a": 1e-3}, date=DATE + timedelta(5))]
-    (plot,) = plots(render(history_page.history_page(build_history(history))))
+    page = render(history_page.history_page(build_history(history)))
+    (plot,) = plots(page)
     assert max(plot["traces"][0]["y"]) == 1000 and plot["layout"]["yaxis"]["range"][1] > 3
-    assert 1.2 < 10 ** plot["closeUp"]["yaxis.range"][1] < 1.3
+    (close_up,) = re.findall(r'value="([^"]*)">Skip outliers', page)
+    assert 1.2 < 10 ** json.loads(close_up)[1] < 1.3
 
 
 def test_a_case_far_off_the_scale_of_costs_is_named_instead():

@@ -4,14 +4,21 @@
 both, every string is shown as text, and each `Colour` follows the page's theme.
 """
 
-from collections.abc import Mapping, Sequence
+import math
+import statistics
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
+from sycl_bench.model import metrics
+from sycl_bench.report import units
 from sycl_bench.report.html.palette import Colour
 
 Json = Mapping[str, Any]
+MULTIPLE = "\N{MULTIPLICATION SIGN}"
+CHANGE = "change"
+"""A ratio, shown as a percentage above or below 1."""
 
 
 class Shape(StrEnum):
@@ -24,6 +31,9 @@ class Shape(StrEnum):
     DOWN = "triangle-down"
 
 
+_SOLID, _HOLLOW = (dict(zip(Shape, glyphs, strict=True)) for glyphs in ("●■◆▲▼", "○□◇△▽"))
+
+
 @dataclass(frozen=True)
 class Style:
     colour: Colour
@@ -31,6 +41,10 @@ class Style:
     """Its entry in the legend."""
     shape: Shape = Shape.CIRCLE
     hollow: bool = False
+
+    @property
+    def glyph(self) -> str:
+        return (_HOLLOW if self.hollow else _SOLID)[self.shape]
 
     @property
     def marker(self) -> Json:
@@ -54,10 +68,8 @@ class Plot:
     layout: Json = field(default_factory=dict)
     title: str = ""
     height_pixels: int = 260
-    zoom: bool = False
-    """Whether the reader can zoom the axes."""
-    close_up: Json | None = None
-    """A change to the layout that leaves the outliers out, for a button to apply."""
+    buttons: Mapping[str, str] = field(default_factory=dict)
+    """By label: "" to reset, a flame graph's frame, or a timeline's "in", "out" or range of y."""
     columns: Sequence[str] = ()
     """Names for the lines of the first trace's tooltips, to list them in a table too.
 
@@ -107,14 +119,58 @@ class Rows:
     names: Sequence[str]
     """Marks on other rows are left out."""
     panels: Sequence[Panel]
-    hollow: str = ""
-    """The legend's entry for hollow marks."""
 
     @property
     def legend(self) -> list[Style]:
         names = set(self.names)
         styles = [m.style for panel in self.panels for m in panel.marks if m.row in names]
         entries = {style.name: replace(style, hollow=False) for style in styles if style.name}
-        if self.hollow and any(style.hollow for style in styles):
-            entries[self.hollow] = Style(Colour.MUTED, self.hollow, hollow=True)
+        if any(style.hollow and style.name for style in styles):
+            entries["hollow"] = Style(Colour.MUTED, "hollow: with an event", hollow=True)
         return list(entries.values())
+
+
+def drawable(value: float) -> bool:
+    """Whether a logarithmic axis can place it."""
+    return metrics.SMALLEST < value < metrics.LARGEST
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str
+    log: bool = False
+    suffix: str = ""
+    step: float = 1
+    """What one unit of the axis is worth."""
+    zero: float = 0
+
+    @classmethod
+    def of(cls, title: str, unit: str, values: Iterable[float], log: bool = False) -> "Axis":
+        """Without a title, the axis is named for its unit."""
+        title = title or {metrics.SECONDS: "time", "%": "percent", "B": "bytes", "": "value"}.get(
+            unit, unit
+        )
+        if unit == metrics.SECONDS:
+            name, step = units.time_unit(statistics.median([abs(v) for v in values] or [1]))
+            return cls(title, log, f" {name}", step)
+        if unit == CHANGE:
+            return cls(title, suffix="%", step=0.01, zero=1)
+        return cls(title, log, unit if unit in (MULTIPLE, "%") else "")
+
+    def place(self, value: float) -> float:
+        return float(f"{(value - self.zero) / self.step:.7g}")
+
+    def range(self, low: float, high: float) -> list[float]:
+        ends = [self.place(low), self.place(high)]
+        return [math.log10(end) for end in ends] if self.log else ends
+
+    def layout(self, low: float, high: float) -> Json:
+        # Plotly leaves the suffix off most ticks of a logarithmic axis, so there the title has it.
+        scale = f"{self.suffix.strip()}, log scale" if " " in self.suffix else "log scale"
+        return {
+            "title": {"text": f"{self.title} ({scale})" if self.log else self.title},
+            "type": "log" if self.log else "linear",
+            "range": self.range(low, high),
+            "ticksuffix": "" if self.log else self.suffix,
+            "tickformat": "+,.6~g" if self.zero else ",.9~g",
+        }

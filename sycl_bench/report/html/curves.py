@@ -1,15 +1,14 @@
 """Curves over any numeric axis that takes several values while the other axes stay fixed."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, product, zip_longest
 
 from sycl_bench.explain.summary import Line
-from sycl_bench.model import FLAGS, Row, metrics, spell
+from sycl_bench.model import FLAGS, Metric, Row, metrics, spell
 from sycl_bench.report import labels
 from sycl_bench.report.html import words
-from sycl_bench.report.html.axes import Axis, drawable
-from sycl_bench.report.html.charts import Json, Plot, Style
+from sycl_bench.report.html.charts import Axis, Json, Plot, Style, drawable
 from sycl_bench.report.html.measured import Measured
 from sycl_bench.report.html.page import Chart
 from sycl_bench.report.table import grouped
@@ -30,14 +29,6 @@ class Sweep:
     lines: Sequence[Line]
 
 
-@dataclass(frozen=True)
-class _Measure:
-    label: str
-    unit: str
-    of: Callable[[Line], float | None]
-    title: str = ""
-
-
 def find_sweeps(measured: Measured) -> list[Sweep]:
     """One sweep of every case and axis comes before the second of any, so a cap spares variety."""
     found = []
@@ -52,18 +43,19 @@ def curve_chart(sweep: Sweep, measured: Measured) -> Chart:
     lines = [*_floors(sweep, measured), *sweep.lines]
     orders = sorted(grouped(lines, lambda line: _queue(line.row)).items())
     plots = []
-    for measure, (order, members) in product(_measures(sweep), orders):
-        axis, layout = _y_axis(measure, lines)
+    for (title, metric), (order, members) in product(_metrics(sweep).items(), orders):
+        axis, layout = _y_axis(metric, lines)
         curves = grouped(members, lambda line: _style(line.row)).values()
         plots.append(
             Plot(
-                [_trace(curve, sweep.axis, measure, axis) for curve in curves],
+                [_trace(curve, sweep.axis, metric, axis) for curve in curves],
                 {"xaxis": _x_axis(sweep), "yaxis": layout},
-                ", ".join(filter(None, (measure.title, order))).capitalize(),
+                ", ".join(filter(None, (title, order))).capitalize(),
             )
         )
     styles = list(dict.fromkeys(_style(line.row) for line in lines))
-    return Chart(_title(sweep), plots, legend=styles if len(styles) > 1 else ())
+    notes = words.caveats(line.row for line in lines)
+    return Chart(_title(sweep), plots, legend=styles if len(styles) > 1 else (), notes=notes)
 
 
 def _number(row: Row, axis: str) -> float | None:
@@ -106,21 +98,11 @@ def _floors(sweep: Sweep, measured: Measured) -> list[Line]:
     return list(floors.values()) if len(values) > 1 and not measured.counted else []
 
 
-def _measures(sweep: Sweep) -> list[_Measure]:
-    row = sweep.lines[0].row
-    if row.metric.exact:
-        return [_Measure("instructions", "", lambda line: line.row.value)]
-    if not any(line.completion_seconds for line in sweep.lines):
-        label = "time" if row.metric.unit == metrics.SECONDS else row.metric.unit
-        return [_Measure(label, row.metric.unit, lambda line: line.row.value)]
-    return [
-        _Measure(
-            "time per submission", metrics.SECONDS, lambda line: line.submit_seconds, "submit"
-        ),
-        _Measure(
-            "time per submission", metrics.SECONDS, lambda line: line.completion_seconds, "complete"
-        ),
-    ]
+def _metrics(sweep: Sweep) -> dict[str, Metric | None]:
+    """By the title of its plots. None is each row's main metric."""
+    if sweep.lines[0].row.metric.exact or not any(e.completion_seconds for e in sweep.lines):
+        return {"": None}
+    return {"submit": metrics.TIME, "complete": metrics.COMPLETION}
 
 
 def _queue(row: Row) -> str:
@@ -145,23 +127,26 @@ def _x_axis(sweep: Sweep) -> Json:
     return {"title": title, "type": kind, "tickvals": ticks, "tickformat": ",.7~g"}
 
 
-def _y_axis(measure: _Measure, lines: Sequence[Line]) -> tuple[Axis, Json]:
-    values = [value for value in map(measure.of, lines) if value and drawable(value)] or [1]
+def _y_axis(metric: Metric | None, lines: Sequence[Line]) -> tuple[Axis, Json]:
+    values = list(filter(drawable, (_value(line, metric) for line in lines))) or [1]
+    unit = (metric or lines[0].row.metric).unit
     low, high = min(values), max(values)
-    axis = Axis.of(measure.label, measure.unit, values, log=high > 10 * low)
+    axis = Axis.of("time per submission" if metric else "", unit, values, log=high > 10 * low)
     return axis, axis.layout(low / 1.3, high * 1.3) if axis.log else axis.layout(0, high * 1.1)
 
 
-def _trace(curve: Sequence[Line], name: str, measure: _Measure, axis: Axis) -> Json:
-    pairs = ((_number(line.row, name) or 0, measure.of(line)) for line in curve)
-    points = sorted((x, y) for x, y in pairs if y and drawable(y))
-    style = _style(curve[0].row)
+def _value(line: Line, metric: Metric | None) -> float:
+    return words.measurement(line.row, metric or line.row.metric).value
+
+
+def _trace(curve: Sequence[Line], name: str, metric: Metric | None, axis: Axis) -> Json:
+    pairs = ((_number(line.row, name) or 0, _value(line, metric)) for line in curve)
+    points = sorted((x, y) for x, y in pairs if drawable(y))
+    style, unit = _style(curve[0].row), (metric or curve[0].row.metric).unit
     return {
         "x": [x for x, _ in points],
         "y": [axis.place(y) for _, y in points],
-        "customdata": [
-            [style.name, f"{name}={x}", words.amount(y, measure.unit)] for x, y in points
-        ],
+        "customdata": [[style.name, f"{name}={x}", words.amount(y, unit)] for x, y in points],
         "mode": "lines+markers",
         "marker": style.marker,
         "line": {"color": style.colour, "width": 1.7, "dash": "dot" if style.hollow else "solid"},

@@ -67,12 +67,7 @@ def packed_plots(plots: Sequence[Plot]) -> str:
 
 
 def figure(plot: Plot) -> Json:
-    return {
-        "traces": _as_text(plot.traces),
-        "layout": _as_text(plot.layout),
-        "zoom": plot.zoom,
-        "closeUp": plot.close_up,
-    }
+    return {"traces": _as_text(plot.traces), "layout": _as_text(plot.layout)}
 
 
 def permit(script: str) -> str:

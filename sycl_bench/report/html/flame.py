@@ -1,31 +1,32 @@
 """One submission as a flame graph, and the difference of two as another."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from sycl_bench.explain.difference import Difference, breakdowns
-from sycl_bench.judge.matching import match
-from sycl_bench.judge.verdicts import Comparison, Outcome, Verdict
-from sycl_bench.model import Measurement, Row, Run, metrics
+from sycl_bench.explain.difference import Breakdown, Difference, breakdowns
+from sycl_bench.judge.verdicts import Comparison
+from sycl_bench.model import Measurement, Row, metrics
 from sycl_bench.report.html import words
 from sycl_bench.report.html.charts import Plot, Style
-from sycl_bench.report.html.page import Chart, Section
+from sycl_bench.report.html.page import Chart, Section, anchor
 from sycl_bench.report.html.palette import Colour
-from sycl_bench.report.stacks import Stack, stacks
+from sycl_bench.report.stacks import Stack, by_function, overlaid, stacks, with_callees
 from sycl_bench.report.table import Cell, Table, TableRow
 
-MOST_CHARTS = 12
+MOST_CHARTS = 48
+_MOST_NAMED = (5, 2)
+"""Of the functions that moved with the total and against it, how many get a button."""
 _FRAME_PIXELS = 24
 _ROOT = "one submission"
 _RUNTIME = Style(Colour.GREEN, "runtime")
 _HEADERS = Style(Colour.ORANGE, "headers and the loop")
 _LIBC = Style(Colour.SKY, "libc")
 _GREW, _SHRANK = Style(Colour.RED, "grew"), Style(Colour.BLUE, "shrank")
-_SAME = Style(Colour.GREY, "the same")
+_SAME = Style(Colour.GREY, "the same, or only moved to another caller")
 _READING = (
     "Callers stand below their callees. Click a frame to zoom in, and the lowest to zoom out. A "
-    "function with several callers is shared out among them by the instructions under each call."
+    "function with several callers is divided among them by the instructions under each call."
 )
 
 
@@ -33,9 +34,9 @@ _READING = (
 class _Look:
     style: Style
     opacity: float
-    tooltip: Sequence[str]
-    """Its first line is the frame's name."""
-    note: str = ""
+    figures: Sequence[str]
+    """The tooltip's lines below the frame's name."""
+    prefix: str = ""
     """Before the frame's name."""
 
 
@@ -43,143 +44,171 @@ def flame_graphs(rows: Sequence[Row]) -> Section:
     drawn = [row for row in rows if _has_calls(row) and not row.id.is_floor]
     names = words.told_apart({row.name: words.describe(row) for row in drawn})
     introduction = f"A frame is as wide as its instructions and its callees'. {_READING}"
-    introduction += _left_out(len(drawn))
+    introduction += words.charts_left_out(MOST_CHARTS, len(drawn))
     charts = [_flame(names[row.name], row) for row in drawn[:MOST_CHARTS]]
     return Section("Flame graphs", introduction, charts, charts_at_first=1)
 
 
-def differential_graphs(base: Sequence[Run], head: Sequence[Run], outcome: Outcome) -> Section:
-    """For each count that moved, the worst first. Without call graphs, the table stands alone."""
-    moved = [each for each in outcome.comparisons if breakdowns(each) and not each.job]
-    moved.sort(key=lambda each: (each.verdict is Verdict.FASTER, -abs(breakdowns(each)[0].change)))
-    pairs = {pair.head.id: pair for pair in match(base, head).pairs} if moved else {}
-    moved = [each for each in moved if each.id in pairs]
-    names = words.told_apart({e.id.name: words.describe(pairs[e.id].head) for e in moved})
+def differential_graphs(comparisons: Mapping[str, Comparison]) -> Section:
+    """One for each count that moved, in the order given. The keys are the rows' names."""
+    moved = {name: parts for name, each in comparisons.items() if (parts := breakdowns(each))}
+    pairs = {name: pair for name in moved if (pair := comparisons[name].pair)}
+    titles = words.told_apart({name: words.describe(pair.head) for name, pair in pairs.items()})
     introduction = (
-        "A frame is as wide as on the side where it is dearer, so that what is gone shows too. Its "
-        f"colour is the change in its own instructions, without its callees. {_READING}"
+        "The worst row comes first. Frames are as wide as in head, plus what a function lost. "
+        "Colours and numbers give the change in a function's own instructions, summed over all its "
+        f"callers. {_READING}{words.charts_left_out(MOST_CHARTS, len(moved))}"
     )
-    introduction += _left_out(len(moved))
     charts = [
-        _differential(names[each.id.name], Difference(pairs[each.id]), each)
-        for each in moved[:MOST_CHARTS]
+        _differential(f"{titles[n]}: {comparisons[n].verdict}", n, Difference(pairs[n]), moved[n])
+        for n in list(pairs)[:MOST_CHARTS]
     ]
     return Section("Where it changed", introduction, charts, charts_at_first=1)
 
 
-def _left_out(rows: int) -> str:
-    if rows <= MOST_CHARTS:
-        return ""
-    return f" Showing {MOST_CHARTS} of {rows:,} rows; --only chooses others."
-
-
 def _has_calls(row: Row) -> bool:
-    code = row.measurements.get(metrics.INSTRUCTIONS)
-    return code is not None and bool(code.calls)
-
-
-def _part_of(row: Row, metric: metrics.Metric) -> Measurement:
-    return row.measurements.get(metric, Measurement(0))
+    return bool(words.measurement(row, metrics.INSTRUCTIONS).calls)
 
 
 def _flame(title: str, row: Row) -> Chart:
-    code, libc = row.measurements[metrics.INSTRUCTIONS], _part_of(row, metrics.RUNTIME_LIBC)
+    code = row.measurements[metrics.INSTRUCTIONS]
+    libc = words.measurement(row, metrics.RUNTIME_LIBC)
     own = stacks(code, libc.calls)
-    under = _with_callees(own)
+    under = with_callees(own)
+    in_library = words.measurement(row, metrics.RUNTIME).parts
     in_libc = {callee for _, callee in libc.calls} - code.parts.keys()
-    in_library = _part_of(row, metrics.RUNTIME).parts
 
     def look(stack: Stack) -> _Look:
-        name = stack[-1] if stack else _ROOT
-        style = _RUNTIME if name in in_library else _LIBC if name in in_libc else _HEADERS
         share = under[stack] / (under[()] or 1)
         figures = [f"{under[stack]:,.0f} instructions ({share:.1%})", f"{own[stack]:,.0f} its own"]
-        return _Look(style if stack else _SAME, 0.5, [name, *figures])
+        if not stack:
+            return _Look(_SAME, 0.5, figures, f"{code.value:,.0f} and libc's {libc.value:,.0f} in ")
+        name = stack[-1]
+        style = _RUNTIME if name in in_library else _LIBC if name in in_libc else _HEADERS
+        return _Look(style, 0.5, figures)
 
     caption = (
-        f"{code.value:,.0f} instructions of the runtime and its headers, and {libc.value:,.0f} "
-        "that they call for in libc. The driver is left out."
+        f"{code.value:,.0f} instructions of the runtime and its headers, which are gated, and "
+        f"{libc.value:,.0f} that they cause in libc. The driver is left out."
     )
-    return Chart(title, [_plot(own, look)], caption, legend=(_HEADERS, _RUNTIME, _LIBC))
+    functions = Counter(by_function(code, libc.calls)).most_common()
+    return Chart(
+        title,
+        [_plot(own, look, {})],
+        caption,
+        legend=(_HEADERS, _RUNTIME, _LIBC),
+        notes=words.caveats([row]),
+        hidden_notes=[f"{name}: {count:,.0f} of its own" for name, count in functions],
+        labels=[row.name],
+        anchor=anchor(row.name, "flame"),
+    )
 
 
-def _differential(title: str, difference: Difference, comparison: Comparison) -> Chart:
-    rows, table = (difference.pair.base, difference.pair.head), _table(comparison)
-    if not all(map(_has_calls, rows)):
-        return Chart(title, [], "A side holds no call graph, so nothing is drawn.", table=table)
-    # The cost of malloc moves with the heap, and would outshine a small change in the code.
-    with_libc = any("libc" in each.metric.depends_on for each in breakdowns(comparison))
-    base, head = (
-        stacks(
-            difference.aligned(row, metrics.INSTRUCTIONS),
-            difference.aligned(row, metrics.RUNTIME_LIBC).calls if with_libc else {},
+def _differential(
+    title: str, name: str, difference: Difference, moved: Sequence[Breakdown]
+) -> Chart:
+    rows = difference.pair.base, difference.pair.head
+    plots, caption = [], "A side holds no call graph, so nothing is drawn."
+    if all(map(_has_calls, rows)):
+        # The cost of malloc moves with the heap, and would outshine a small change in the code.
+        with_libc = any("libc" in each.metric.depends_on for each in moved)
+        code, libc = (
+            [difference.aligned(row, metric) for row in rows]
+            for metric in (metrics.INSTRUCTIONS, metrics.RUNTIME_LIBC)
         )
-        for row in rows
-    )
-    changes = {stack: head.get(stack, 0) - base.get(stack, 0) for stack in base | head}
-    before, after = _with_callees(base), _with_callees(head)
-    largest = max(map(abs, changes.values())) or 1
-
-    def look(stack: Stack) -> _Look:
-        change, old, new = changes[stack], before[stack], after[stack]
-        tooltip = [
-            stack[-1] if stack else _ROOT,
-            f"its own: {base.get(stack, 0):,.0f} → {head.get(stack, 0):,.0f} ({change:+z,.0f})",
-            f"with callees: {old:,.0f} → {new:,.0f} ({new - old:+z,.0f})",
-        ]
-        if not stack:
-            return _Look(_SAME, 0.3, tooltip, f"{new - old:+z,.0f} in ")
-        if not round(change):
-            return _Look(_SAME, 0.2, tooltip)
-        opacity = 0.2 + 0.55 * abs(change) / largest
-        return _Look(_GREW if change > 0 else _SHRANK, opacity, tooltip, f"{change:+,.0f} ")
-
-    widths = {stack: max(base.get(stack, 0), head.get(stack, 0)) for stack in changes}
-    caption = "The runtime and its headers" + (
-        ", with their calls into libc." if with_libc else "."
-    )
-    return Chart(title, [_plot(widths, look)], caption, legend=(_GREW, _SHRANK, _SAME), table=table)
-
-
-def _table(comparison: Comparison) -> Table:
-    rows = [
+        plots = [_differential_plot(code, libc if with_libc else [Measurement(0)] * 2)]
+        of_libc = f"count {_change(libc[0].value, libc[1].value)}" if with_libc else "are left out"
+        caption = (
+            f"The runtime and its headers count {_change(code[0].value, code[1].value)}. "
+            f"Their calls into libc are not in that count, and {of_libc}."
+        )
+    parts = [(each.metric.name, part) for each in moved for part in each.parts]
+    table_rows = [
         TableRow(
             [
                 Cell(part.name),
-                Cell(breakdown.metric.name),
+                Cell(metric),
                 *(Cell(f"{count:,.6g}", count) for count in (part.base, part.head)),
                 Cell(f"{part.change:+,.6g}", part.change),
             ],
-            details=[f"was {name}" for name in part.formerly],
+            subtitle=", ".join(f"was {old}" for old in part.formerly),
         )
-        for breakdown in breakdowns(comparison)
-        for part in breakdown.parts
+        for metric, part in parts
     ]
-    return Table(["function", "metric", "base", "head", "change"], rows, kind_column=1)
+    moves = [f"{part.name}: {part.change:+,.6g} {metric}" for metric, part in parts]
+    functions = difference.aligned(rows[1], metrics.INSTRUCTIONS).parts.keys()
+    steady = sorted(functions - {part.name for _, part in parts})
+    return Chart(
+        title,
+        plots,
+        caption,
+        legend=(_GREW, _SHRANK, _SAME) if plots else (),
+        hidden_notes=[*moves, *(f"{function}: no change" for function in steady)],
+        labels=[name],
+        anchor=anchor(name, "difference"),
+        table=Table(["function", "metric", "base", "head", "change"], table_rows, kind_column=1),
+    )
 
 
-def _with_callees(own: Mapping[Stack, float]) -> dict[Stack, float]:
-    under: dict[Stack, float] = defaultdict(float)
-    for stack, instructions in own.items():
-        for depth in range(len(stack) + 1):
-            under[stack[:depth]] += instructions
-    return under
+def _differential_plot(code: Sequence[Measurement], libc: Sequence[Measurement]) -> Plot:
+    """Each argument holds base and head."""
+    base, head = (stacks(own, called.calls) for own, called in zip(code, libc, strict=True))
+    old, new = (by_function(own, called.calls) for own, called in zip(code, libc, strict=True))
+    before, after = with_callees(base), with_callees(head)
+    changes = {name: change for name in [*old, *new] if round(change := new[name] - old[name])}
+    widths, places = overlaid(base, head, changes)
+    largest = max(map(abs, changes.values()), default=1)
+    total, in_libc = (sides[1].value - sides[0].value for sides in (code, libc))
+
+    def look(stack: Stack) -> _Look:
+        here = f"here, with callees: {_change(before[stack], after[stack])}"
+        if not stack:
+            beside = f"and libc's {in_libc:+z,.0f} " if in_libc else ""
+            return _Look(_SAME, 0.3, [], f"{total:+z,.0f} {beside}in ")
+        name = stack[-1]
+        figures = [f"its own, under all callers: {_change(old[name], new[name])}", here]
+        if name not in places:
+            return _Look(_SAME, 0.2, figures)
+        change, is_main = changes[name], stack == places[name]
+        opacity = 0.2 + 0.55 * abs(change) / largest if is_main else 0.12
+        style = _GREW if change > 0 else _SHRANK
+        return _Look(style, opacity, figures, f"{change:+,.0f} " if is_main else "")
+
+    sign = -1 if total < 0 else 1
+    in_code = (name for name in places if name in code[0].parts or name in code[1].parts)
+    ranked = sorted(in_code, key=lambda name: -sign * changes[name])
+    named = [name for name in ranked[: _MOST_NAMED[0]] if sign * changes[name] > 0]
+    named += [name for name in ranked[::-1][: _MOST_NAMED[1]] if sign * changes[name] < 0]
+    return _plot(widths, look, {f"{changes[n]:+,.0f} {n}": places[n] for n in named})
 
 
-def _plot(widths: Mapping[Stack, float], look: Callable[[Stack], _Look]) -> Plot:
+def _change(base: float, head: float) -> str:
+    return f"{base:,.0f} → {head:,.0f} ({head - base:+z,.0f})"
+
+
+def _plot(
+    widths: Mapping[Stack, float], look: Callable[[Stack], _Look], named: Mapping[str, Stack]
+) -> Plot:
+    """Each of `named` gets a button, which zooms in until its frame is wide enough to read."""
     ids = {stack: f"f{place}" for place, stack in enumerate(widths)}
-    looks = [look(stack) for stack in widths]
+    looks, under = {stack: look(stack) for stack in widths}, with_callees(widths)
+
+    def zoomed_to(stack: Stack) -> str:
+        callers = (stack[:depth] for depth in range(1, len(stack) + 1))
+        return next(ids[caller] for caller in callers if under[caller] <= 3 * under[stack])
+
     trace = {
         "type": "icicle",
         "ids": list(ids.values()),
         "parents": [ids[stack[:-1]] if stack else "" for stack in widths],
         "labels": list(ids.values()),
-        "text": [each.note for each in looks],  # The page adds as much of each name as fits.
+        "text": [each.prefix for each in looks.values()],  # The page adds what fits of each name.
         "textinfo": "text",
         "values": [round(width, 2) for width in widths.values()],
-        "customdata": [each.tooltip for each in looks],
+        "meta": [round(under[stack], 2) for stack in widths],
+        "customdata": [[s[-1] if s else _ROOT, *each.figures] for s, each in looks.items()],
         "marker": {
-            "colors": [_faded(each.style.colour, each.opacity) for each in looks],
+            "colors": [_faded(each.style.colour, each.opacity) for each in looks.values()],
             "line": {"color": Colour.CARD, "width": 1},
         },
         "tiling": {"orientation": "v", "flip": "y"},
@@ -188,9 +217,12 @@ def _plot(widths: Mapping[Stack, float], look: Callable[[Stack], _Look]) -> Plot
         "textfont": {"color": Colour.INK},
         "textposition": "middle left",
     }
-    depth = 1 + max(map(len, widths))
-    layout = {"margin": dict.fromkeys("lrtb", 0)}
-    return Plot([trace], layout, height_pixels=_FRAME_PIXELS * depth)
+    return Plot(
+        [trace],
+        {"margin": dict.fromkeys("lrtb", 0)},
+        height_pixels=_FRAME_PIXELS * (1 + max(map(len, widths))),
+        buttons={"Reset": "", **{label: zoomed_to(stack) for label, stack in named.items()}},
+    )
 
 
 def _faded(colour: Colour, opacity: float) -> str:

@@ -9,18 +9,19 @@ from sycl_bench.explain.summary import Line
 from sycl_bench.model import Row
 from sycl_bench.report import labels
 from sycl_bench.report.html import words
-from sycl_bench.report.html.axes import drawable
-from sycl_bench.report.html.charts import Mark, Panel, Rows, Style
+from sycl_bench.report.html.charts import Mark, Panel, Rows, Style, drawable
 from sycl_bench.report.html.measured import Measured
 from sycl_bench.report.html.page import Chart
 from sycl_bench.report.html.palette import Colour
+from sycl_bench.report.savings import Saving
 from sycl_bench.report.table import grouped
 from sycl_bench.stats.ratios import mean_of
 
 
 def headline_chart(measured: Measured) -> Chart:
     title = f"What one submission costs, by route: {words.variant(measured.headline[0].row)}"
-    return Chart(title, headline_rows(measured), _caption(measured))
+    notes = words.caveats(line.row for line in measured.headline)
+    return Chart(title, headline_rows(measured), _caption(measured), notes=notes)
 
 
 def headline_rows(measured: Measured) -> Rows:
@@ -42,7 +43,9 @@ def _caption(measured: Measured) -> str:
         )
     return (
         "Bars are medians, labelled with the route that was observed. "
-        f"Whiskers are 95% intervals of {spread}. A percentage is direct against handler."
+        f"Whiskers are 95% intervals of {spread}. A percentage is direct against handler. "
+        "Like the saving at the top of the page, it comes from paired batches that ran side by "
+        "side, so it is not the difference between two bars."
     )
 
 
@@ -77,16 +80,17 @@ def _panel(order: str, lines: Sequence[Line], measured: Measured) -> Panel:
 def _bar(line: Line, measured: Measured) -> Mark:
     row = line.row
     text = words.amount(row.value, measured.unit)
-    mark = Mark(_name(row), row.value, Style(words.colour(row)), text=text, details=[row.name])
+    mark = Mark(
+        _name(row), row.value, Style(words.colour(row)), text=text, details=words.tooltip(row)
+    )
     if not (row.id.is_floor or measured.counted) and (spread := _relative_interval(line)):
         mark = replace(mark, interval=(row.value * spread[0], row.value * spread[1]))
-    if not (compared := measured.direct_ratio(line)):
+    if not (saving := Saving.of(line)):
         return mark
-    ratio, interval = compared
-    if not measured.counted and (interval is None or interval[0] <= 1 <= interval[1]):
+    if not (saving.is_clear or measured.counted):
         return replace(mark, note="unclear")
-    colour = Colour.BLUE if ratio < 1 else Colour.RED
-    return replace(mark, note=words.change(ratio), note_colour=colour)
+    colour = Colour.BLUE if saving.ratio < 1 else Colour.RED
+    return replace(mark, note=words.change(saving.ratio), note_colour=colour)
 
 
 def _relative_interval(line: Line) -> tuple[float, float] | None:

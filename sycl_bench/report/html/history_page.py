@@ -17,13 +17,7 @@ from sycl_bench.report.history import (
 )
 from sycl_bench.report.html import timelines, words
 from sycl_bench.report.html.page import Facts, Page, Section, Tile
-from sycl_bench.report.table import (
-    Cell,
-    Table,
-    TableRow,
-    Tone,
-    count_cell,
-)
+from sycl_bench.report.table import Cell, Table, TableRow, Tone, count_cell
 from sycl_bench.stats.changes import FEWEST_RUNS
 from sycl_bench.text import counted
 
@@ -46,7 +40,7 @@ def history_page(history: History, skipped: Sequence[str] = ()) -> Page:
     return Page(
         context=" to ".join(dates),
         headline=_headline(history, len(changes)),
-        findings=[*_jumps(jumps), *_findings(changes)],
+        findings=list(_findings(changes, jumps)),
         warnings=[
             *_other_causes(changes, "change"),
             *_other_causes(jumps, "unconfirmed jump"),
@@ -102,12 +96,6 @@ def _movement(series: Series) -> float:
     return max(abs(math.log(ratio)) for ratio in ratios)
 
 
-def _size(series: Series, ratio: float | None) -> Cell:
-    if ratio is None:
-        return Cell()
-    return Cell(timelines.size(series, ratio), ratio, tone(series, ratio))
-
-
 def _headline(history: History, changes: int) -> str:
     runs = counted(history.runs, "run")
     if not history.series:
@@ -122,18 +110,15 @@ def _headline(history: History, changes: int) -> str:
     return f"{counted(changes, 'change')} in {changed:,} of {len(history.series):,} series"
 
 
-def _jumps(jumps: _Changes) -> Iterator[str]:
-    for series, jump in jumps[:MOST_FINDINGS]:
-        yield f"{series.name}: {timelines.jump_sentence(series, jump)}"
-
-
-def _findings(changes: _Changes) -> Iterator[str]:
-    """The largest change of each series, regressions first."""
+def _findings(changes: _Changes, jumps: _Changes) -> Iterator[str]:
+    """Unconfirmed jumps, then the largest change of each series, regressions first."""
 
     def rank(found: tuple[Series, Change]) -> tuple[bool, float]:
         series, change = found
         return not is_worse(series, change.ratio), -abs(math.log(change.ratio))
 
+    for series, jump in jumps[:MOST_FINDINGS]:
+        yield f"{series.name}: {timelines.jump_sentence(series, jump)}"
     largest: dict[int, str] = {}
     for series, change in sorted(changes, key=rank):
         largest.setdefault(id(series), f"{series.name}: {timelines.sentence(series, change)}")
@@ -141,7 +126,7 @@ def _findings(changes: _Changes) -> Iterator[str]:
 
 
 def _row(series: Series, *cells: Cell, remark: str = "") -> TableRow:
-    name = Cell(series.name, link=timelines.anchor(series) if timelines.can_draw(series) else "")
+    name = Cell(series.name, link=timelines.link(series) if timelines.can_draw(series) else "")
     return TableRow([name, *cells], subtitle=timelines.description(series), remark=remark)
 
 
@@ -149,7 +134,7 @@ def _changes(changes: _Changes) -> Table:
     rows = [
         _row(
             series,
-            Cell(f"{change.date:%Y-%m-%d %H:%M}", change.date.timestamp()),
+            Cell(f"{change.date:%Y-%m-%d %H:%M}"),
             Cell(direction(series, change.ratio), tone=tone(series, change.ratio)),
             Cell(words.change(change.ratio), change.ratio),
             Cell(commits_text(change)),
@@ -170,6 +155,9 @@ def _failures(history: History) -> Table:
 
 
 def _series(ranked: Sequence[Series], notes: Sequence[str]) -> Table:
+    def drift(series: Series, ratio: float) -> Cell:
+        return Cell(timelines.size(series, ratio), ratio, tone(series, ratio))
+
     def amount(series: Series, value: float) -> Cell:
         return Cell(figure_text(series, value), value, unit=series.unit)
 
@@ -180,8 +168,8 @@ def _series(ranked: Sequence[Series], notes: Sequence[str]) -> Table:
             amount(series, series.stretches[-1].last),
             count_cell(len(series.points)),
             count_cell(len(series.changes)),
-            _size(series, series.drift),
-            Cell(f"{series.points[-1].date:%Y-%m-%d}", series.points[-1].date.timestamp()),
+            drift(series, series.drift) if series.drift else Cell(),
+            Cell(f"{series.points[-1].date:%Y-%m-%d}"),
         )
         for series in ranked
     ]
@@ -191,24 +179,7 @@ def _series(ranked: Sequence[Series], notes: Sequence[str]) -> Table:
 
 def _facts(ranked: Sequence[Series]) -> Iterator[Facts]:
     systems = dict.fromkeys(point.system for series in ranked for point in series.points)
-    fields = (
-        "runtime",
-        "driver",
-        "device",
-        "host",
-        "backend",
-        "adapter",
-        "compiler",
-        "interpreter",
-    )
-    found = {field.capitalize(): [getattr(system, field) for system in systems] for field in fields}
-    entries = []
-    for title, all_values in (
-        found | {"Written by": [series.setting.tool for series in ranked]}
-    ).items():
-        values = list(dict.fromkeys(filter(None, all_values)))
-        entries += [(title, value) for value in values[:_MOST_VALUES]]
-        if len(values) > _MOST_VALUES:
-            entries.append((title, f"and {len(values) - _MOST_VALUES:,} more"))
-    if entries:
-        yield Facts("Across these runs", entries)
+    found = [fact for system in systems for fact in words.system_facts(system)]
+    found += (("Written by", series.setting.tool) for series in ranked)
+    if ranked:
+        yield Facts.of("Across these runs", found, _MOST_VALUES)

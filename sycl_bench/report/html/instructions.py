@@ -9,14 +9,9 @@ from sycl_bench.report import labels
 from sycl_bench.report.html import words
 from sycl_bench.report.html.charts import Mark, Panel, Rows, Style
 from sycl_bench.report.html.measured import Measured
-from sycl_bench.report.html.page import Chart, Section
+from sycl_bench.report.html.page import Chart, Section, rows_chart
 from sycl_bench.report.html.palette import Colour
-from sycl_bench.report.table import (
-    Cell,
-    Table,
-    TableRow,
-    grouped,
-)
+from sycl_bench.report.table import Cell, Table, TableRow, grouped
 from sycl_bench.text import counted
 
 MOST_ROWS = 30
@@ -34,19 +29,17 @@ _LAYERS = {
 
 
 def by_library(measured: Measured) -> Iterator[Chart]:
-    counted = counted_rows(measured)
-    if not (rows := counted[:MOST_ROWS]):
+    if not (rows := counted_rows(measured)):
         return
     names = words.told_apart({row.name: words.describe(row) for row in rows})
     marks, totals = [], {}
     for row in rows:
-        counts = {style: words.counted(row, metric) for metric, style in _LAYERS.items()}
+        counts = {style: words.measurement(row, metric).value for metric, style in _LAYERS.items()}
         marks += [Mark(names[row.name], n, style, text=f"{n:,.0f}") for style, n in counts.items()]
         totals[names[row.name]] = f"{row.value:,.0f} of {sum(counts.values()):,.0f}"
     panel = Panel("", "instructions per submission", "", marks, bars=True, totals=totals)
     caption = "Counted on the submitting thread. Labels give the gated part of the total."
-    caption += words.left_out(len(rows), len(counted))
-    yield Chart("By library", Rows(list(names.values()), [panel]), caption)
+    yield rows_chart("By library", names.values(), [panel], caption, rows, MOST_ROWS)
 
 
 def by_function(measured: Measured) -> Section:
@@ -57,8 +50,7 @@ def by_function(measured: Measured) -> Section:
         "Each function's own instructions per submission, without its callees. "
         "A route's bars add up to its total."
     )
-    if len(groups) > MOST_CHARTS:
-        introduction += f" Showing {MOST_CHARTS} of {len(groups):,} charts; --only chooses others."
+    introduction += words.charts_left_out(MOST_CHARTS, len(groups))
     charts = [_functions_chart(title, alike) for title, alike in groups[:MOST_CHARTS]]
     return Section("By function", introduction, charts, charts_at_first=1)
 
@@ -95,7 +87,14 @@ def _functions_chart(title: str, rows: Sequence[Row]) -> Chart:
         marks = [Mark(bar, n, style, text=_count(n)) for bar, n in sums.items() if n]
         heading = f"{routes[row.name]}: {_count(row.value)}"
         panels.append(Panel(heading, "instructions", "", marks, bars=True))
-    return Chart(title, Rows(list(bars), panels), table=_functions_table(ranked, counts))
+    return Chart(
+        title,
+        Rows(list(bars), panels),
+        notes=words.caveats(rows),
+        hidden_notes=ranked,
+        labels=[*routes, *routes.values()],
+        table=_functions_table(ranked, counts),
+    )
 
 
 def _bars(ranked: Sequence[str], routes: Sequence[Mapping[str, float]]) -> dict[str, list[str]]:

@@ -32,15 +32,6 @@ class Measured:
     def unit(self) -> str:
         return "instructions" if self.counted else "s"
 
-    def direct_ratio(self, line: Line) -> tuple[float, tuple[float, float] | None] | None:
-        """Direct / handler with its interval. Counts repeat, and have none."""
-        if line.handler is None:
-            return None
-        if not self.counted:
-            return line.handler.estimate.ratio, line.handler.estimate.interval()
-        twin = line.handler.other.value
-        return (line.row.value / twin, None) if twin else None
-
 
 def gather(runs: Sequence[Run]) -> Measured:
     """Each shard is summarised against its own floor. Of a repeated row, the newest counts."""

@@ -1,39 +1,40 @@
-"""Charts with a row for each variant: costs, savings, the Python ladder and further figures."""
+"""Charts with a row for each variant: savings, costs, the Python ladder, other figures, spread."""
 
 import statistics
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
+
+import numpy as np
 
 from sycl_bench.explain.summary import Line
 from sycl_bench.model import Row, metrics
-from sycl_bench.report import labels
+from sycl_bench.report import labels, sentences
 from sycl_bench.report.html import words
-from sycl_bench.report.html.axes import CHANGE, MULTIPLE, drawable
-from sycl_bench.report.html.charts import Mark, Panel, Rows, Style
+from sycl_bench.report.html.charts import CHANGE, MULTIPLE, Mark, Panel, Style, drawable
 from sycl_bench.report.html.measured import PYTHON_CASES, Measured
-from sycl_bench.report.html.page import Chart
+from sycl_bench.report.html.page import Chart, rows_chart
 from sycl_bench.report.html.palette import Colour
+from sycl_bench.report.savings import Saving
 from sycl_bench.report.table import grouped
 
-MOST_ROWS = 60
-MOST_FIGURE_ROWS = 32
+MOST_HISTOGRAMS = 16
+FEWEST_SAMPLES = 5
 MOST_CHARTS = 8
 
 _OFF_SCALE = 1000
 """A row that costs this many times the median would squeeze all others into a corner."""
-_HOLLOW = "hollow: with an event"
+_TAIL_PERCENT = 2
 _SHIFTS = {"no event": -0.17, "with an event": 0.17, "": 0}
 
 
 def savings(measured: Measured) -> Iterator[Chart]:
     def mark(line: Line) -> Mark | None:
-        if not (compared := measured.direct_ratio(line)):
+        if not (saving := Saving.of(line)):
             return None
-        ratio, interval = compared
-        dot = _variant_mark(line.row, ratio, words.change(ratio))
-        return replace(
-            dot, interval=interval, details=[words.change_interval(interval), *dot.details]
-        )
+        dot = _variant_mark(line.row, saving.ratio, words.change(saving.ratio))
+        details = [words.change_interval(saving.interval), *dot.details]
+        return replace(dot, interval=saving.interval, details=details)
 
     panels = _by_order(measured.cases, mark, "direct against handler", CHANGE, reference=1)
     rows = _rows(measured.cases, panels)
@@ -44,8 +45,8 @@ def savings(measured: Measured) -> Iterator[Chart]:
         )
         if not measured.counted:
             caption += " Lines are 95% intervals."
-        picture = Rows(rows[:MOST_ROWS], panels, _HOLLOW)
-        yield Chart("Does the saving hold?", picture, caption + _left_out(rows))
+        twinned = (line.row for line in measured.cases if line.handler)
+        yield rows_chart("Does the saving hold?", rows, panels, caption, twinned)
 
 
 def costs(measured: Measured) -> Iterator[Chart]:
@@ -62,12 +63,12 @@ def costs(measured: Measured) -> Iterator[Chart]:
     panels = _by_order(measured.cases, mark, axis, measured.unit, log=True)
     rows = _rows(measured.cases, panels)
     if len(rows) > 2:
-        caption = "One mark for each setting of the flags." + _left_out(rows)
+        caption = "One mark for each setting of the flags."
         beyond = (line.row for line in measured.cases if line.row.value > limit)
         if cases := ", ".join(dict.fromkeys(row.id.family for row in beyond)):
             caption += f" Rows of {cases} lie far off this scale; the table has them."
-        caption += words.other_runtimes(line.row for line in measured.cases)
-        yield Chart("What each case costs", Rows(rows[:MOST_ROWS], panels, _HOLLOW), caption)
+        shown = (line.row for line in measured.cases if line.row.value <= limit)
+        yield rows_chart("What each case costs", rows, panels, caption, shown)
 
 
 def other_benchmarks(measured: Measured) -> Iterator[Chart]:
@@ -78,11 +79,10 @@ def other_benchmarks(measured: Measured) -> Iterator[Chart]:
         alike.sort(key=lambda row: -row.value)
         style = Style(Colour.BLUE)
         marks = [Mark(r.name, r.value, style, text=words.amount(r.value, unit)) for r in alike]
-        names = list(dict.fromkeys(row.name for row in alike))
         axis = "time" if unit == metrics.SECONDS else unit or "value"
-        picture = Rows(names[:MOST_ROWS], [Panel("", axis, unit, marks, log=True)])
-        caption = f"{'Higher' if higher_is_better else 'Lower'} is better." + _left_out(names)
-        yield Chart(f"Benchmarks by {axis}", picture, caption)
+        panel = Panel("", axis, unit, marks, log=True)
+        caption = f"{'Higher' if higher_is_better else 'Lower'} is better."
+        yield rows_chart(f"Benchmarks by {axis}", (m.row for m in marks), [panel], caption, alike)
 
 
 def ladder(measured: Measured) -> Iterator[Chart]:
@@ -103,16 +103,13 @@ def ladder(measured: Measured) -> Iterator[Chart]:
             line.floor.estimate.interval() if line.floor else None,
             f"{multiple:.2f}{MULTIPLE}",
             words.amount(row.value),
-            details=[row.name],
+            details=words.tooltip(row),
         )
 
     panels = _by_order(lines, mark, "multiple of the floor", MULTIPLE, log=True, reference=1)
-    rows = list(dict.fromkeys(mark(line).row for line in lines))
-    caption = "Each call over a raw kernel launch, with 95% intervals and median times."
-    caption += words.other_runtimes(line.row for line in lines)
-    yield Chart(
-        "From the driver up to Python", Rows(rows[:MOST_ROWS], panels), caption + _left_out(rows)
-    )
+    names, rows = (mark(line).row for line in lines), (line.row for line in lines)
+    caption = f"{sentences.FLOOR} Lines are 95% intervals, and times are medians."
+    yield rows_chart("From the driver up to Python", names, panels, caption, rows)
 
 
 def further_figures(measured: Measured) -> Iterator[Chart]:
@@ -125,20 +122,14 @@ def further_figures(measured: Measured) -> Iterator[Chart]:
         for metric in list(dict.fromkeys(metric for row in rows for metric in row.figures))[:4]:
             subject, unit = labels.figure(metric), metric.unit
             marks = [
-                Mark(
-                    captions[row.name],
-                    value,
-                    Style(words.colour(row)),
-                    text=words.amount(value, unit),
-                )
-                for row in rows
-                if (value := row.figures.get(metric)) is not None
+                Mark(captions[r.name], n, Style(words.colour(r)), text=words.amount(n, unit))
+                for r in rows
+                if (n := r.figures.get(metric)) is not None
             ]
-            axis = {"s": "time", "%": "percent", "B": "bytes"}.get(unit, subject)
-            panels.append(Panel(subject.capitalize(), axis, unit, marks, bars=True))
-        names = list(dict.fromkeys(captions.values()))
-        caption = words.left_out(MOST_FIGURE_ROWS, len(names))
-        yield Chart(case, Rows(names[:MOST_FIGURE_ROWS], panels), caption)
+            panels.append(
+                Panel(subject.capitalize(), "" if unit else subject, unit, marks, bars=True)
+            )
+        yield rows_chart(case, captions.values(), panels, "", rows)
 
 
 def _family(row: Row) -> str:
@@ -152,7 +143,9 @@ def _multiple(line: Line) -> float:
 def _variant_mark(row: Row, value: float, text: str) -> Mark:
     style = words.style(row, hollow=bool(row.params.get("events")))
     shift = _SHIFTS[words.event(row)]
-    return Mark(words.variant(row), value, style, text=text, details=[row.name], shift=shift)
+    return Mark(
+        words.variant(row), value, style, text=text, details=words.tooltip(row), shift=shift
+    )
 
 
 def _by_order(
@@ -180,5 +173,39 @@ def _rows(lines: Sequence[Line], panels: Sequence[Panel]) -> list[str]:
     return [variant for variant in variants if variant in marked]
 
 
-def _left_out(rows: Sequence[str]) -> str:
-    return words.left_out(MOST_ROWS, len(rows))
+def distributions(measured: Measured) -> Iterator[Chart]:
+    if measured.counted:
+        return
+    floors = {id(e.floor.other): e.floor.other for e in measured.headline if e.floor}
+    chosen = [*floors.values(), *(line.row for line in measured.headline)]
+    candidates = sorted(chosen, key=labels.queue_order) or [line.row for line in measured.lines]
+    sampled = [row for row in candidates if len(_samples(row)) >= FEWEST_SAMPLES]
+    rows = [row for row in sampled if row.metric.unit == sampled[0].metric.unit][:MOST_HISTOGRAMS]
+    if not rows:
+        return
+    names = words.told_apart({r.name: words.describe(r, with_variant=not chosen) for r in rows})
+    marks = [mark for row in rows for mark in _medians(row, names[row.name])]
+    histograms = {names[row.name]: _without_tails(_samples(row)) for row in rows}
+    panel = Panel("", "", rows[0].metric.unit, marks, log=True, histograms=histograms)
+    caption = (
+        f"A histogram of each row's samples, less the {_TAIL_PERCENT}% at either end. "
+        "The dots below it are the medians of its processes."
+    )
+    title = "Samples" + (f": {words.variant(measured.headline[0].row)}" if chosen else "")
+    caption += words.left_out(len(rows), len(sampled))
+    yield rows_chart(title, names.values(), [panel], caption, rows)
+
+
+def _samples(row: Row) -> list[float]:
+    return [sample for sample in chain(*row.samples(row.metric)) if drawable(sample)]
+
+
+def _without_tails(samples: list[float]) -> list[float]:
+    low, high = np.percentile(samples, (_TAIL_PERCENT, 100 - _TAIL_PERCENT), method="nearest")
+    return [sample for sample in samples if low <= sample <= high]
+
+
+def _medians(row: Row, name: str) -> Iterator[Mark]:
+    style = Style(words.colour(row), hollow=True)
+    for median in map(statistics.median, filter(None, row.samples(row.metric))):
+        yield Mark(name, median, style, text=words.amount(median, row.metric.unit), shift=0.33)

@@ -1,18 +1,21 @@
 """What a page holds, and its rendering. Every string is shown as text."""
 
+import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from sycl_bench.model import FLAGS
-from sycl_bench.report.html import embedding, palette
-from sycl_bench.report.html.charts import Plot, Rows, Style
+from sycl_bench.model import FLAGS, Row
+from sycl_bench.report.html import embedding, palette, words
+from sycl_bench.report.html.charts import Panel, Plot, Rows, Style
 from sycl_bench.report.html.rows import drawn_panels
-from sycl_bench.report.table import Table, Tone
+from sycl_bench.report.table import Table, Tone, grouped
 from sycl_bench.text import printable
+
+MOST_ROWS = 60
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,12 @@ class Chart:
     legend: Sequence[Style] = ()
     """For plots. Rows have their own."""
     notes: Sequence[str] = ()
+    hidden_notes: Sequence[str] = ()
+    """Its functions or older steps. One is shown when the section's filter finds it."""
+    labels: Sequence[str] = ()
+    """What the filter knows it by, besides its title."""
     anchor: str = ""
-    """Gives it a link of its own."""
+    """For a link that outlasts a new report. By default it is made from the chart's place."""
     table: Table | None = None
     """Folded away below it."""
 
@@ -43,6 +50,16 @@ class Chart:
 class Facts:
     title: str
     entries: Sequence[tuple[str, str]]
+
+    @classmethod
+    def of(cls, title: str, found: Iterable[tuple[str, str]], most: int | None = None) -> "Facts":
+        """Each term's distinct values, or the first `most` of them."""
+        entries = []
+        for term, alike in grouped(dict.fromkeys(e for e in found if e[1]), lambda e: e[0]).items():
+            entries += alike[:most]
+            if most and len(alike) > most:
+                entries.append((term, f"and {len(alike) - most:,} more"))
+        return cls(title, entries)
 
 
 @dataclass(frozen=True)
@@ -78,9 +95,29 @@ class Page:
     sections: Sequence[Section] = ()
 
 
+def rows_chart(
+    title: str,
+    names: Iterable[str],
+    panels: Sequence[Panel],
+    caption: str,
+    rows: Iterable[Row] = (),
+    most: int = MOST_ROWS,
+) -> Chart:
+    """A chart of the first `most` names, which says what it left out and the caveats of `rows`."""
+    every = list(dict.fromkeys(names))
+    caption += words.left_out(most, len(every))
+    return Chart(title, Rows(every[:most], panels), caption, notes=words.caveats(rows))
+
+
 def slug(text: str) -> str:
     """For a link."""
     return "-".join(re.findall("[a-z0-9]+", text.lower()))
+
+
+def anchor(name: str, *identity: str) -> str:
+    """A chart's anchor, which stays the same when other runs and rows are added."""
+    digest = hashlib.sha256(ascii((name, *identity)).encode())
+    return f"{slug(name)[:60]}-{digest.hexdigest()[:8]}"
 
 
 def render(page: Page) -> str:

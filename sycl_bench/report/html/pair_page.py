@@ -10,17 +10,13 @@ from sycl_bench.report import sentences, units
 from sycl_bench.report.account import Account, Entry, describe, word
 from sycl_bench.report.comparison import TONES, verdict_table
 from sycl_bench.report.html import words
-from sycl_bench.report.html.axes import CHANGE, MULTIPLE, drawable
-from sycl_bench.report.html.charts import Mark, Panel, Rows, Shape, Style
+from sycl_bench.report.html.charts import CHANGE, MULTIPLE, Mark, Panel, Shape, Style, drawable
 from sycl_bench.report.html.flame import differential_graphs
 from sycl_bench.report.html.measured import gather
-from sycl_bench.report.html.page import Chart, Page, Section, Tile
+from sycl_bench.report.html.page import Chart, Page, Section, Tile, rows_chart
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.html.run_page import context, facts, run_sections
-from sycl_bench.report.table import (
-    Table,
-    Tone,
-)
+from sycl_bench.report.table import Table, Tone
 
 MOST_ROWS = 40
 MOST_FINDINGS = 5
@@ -46,6 +42,11 @@ def pair_page(base: Sequence[Run], head: Sequence[Run], outcome: Outcome) -> Pag
     rows = (line.row for line in (*gather(base).cases, *measured.cases))
     described = words.told_apart({row.name: words.describe(row) for row in rows})
     methods = [sentences.sentence(note) for note in outcome.notes if note.why in _METHODS]
+    compared = {e.name: each for e, each in zip(account.entries, outcome.comparisons, strict=True)}
+    differences = differential_graphs({entry.name: compared[entry.name] for entry in ranked})
+    of_head = list(run_sections(measured))
+    flames = (c for s in (*of_head, differences) for c in s.charts if c.anchor)
+    links = {chart.labels[0]: chart.anchor for chart in flames}
     return Page(
         context=context(head[0]),
         headline=f"{account.conclusion}: {account.tally}",
@@ -59,11 +60,11 @@ def pair_page(base: Sequence[Run], head: Sequence[Run], outcome: Outcome) -> Pag
             Section(
                 "Verdicts",
                 charts=list(_chart(account, described)),
-                table=_table(account, described),
+                table=_table(account, described, links),
                 notes=methods,
             ),
-            differential_graphs(base, head, outcome),
-            *(replace(each, title=f"{each.title} (head)") for each in run_sections(measured)),
+            differences,
+            *(replace(each, title=f"{each.title} (head)") for each in of_head),
             Section("Setup", facts=[facts("Base", base), facts("Head", head)]),
         ],
     )
@@ -85,7 +86,8 @@ def _findings(ranked: Sequence[Entry], described: Mapping[str, str]) -> Iterator
 
 
 def _sides(entry: Entry) -> str:
-    return " → ".join(units.amount(side, entry.unit) for side in (entry.base, entry.head))
+    sides = " → ".join(units.amount(side, entry.unit) for side in (entry.base, entry.head))
+    return f"{sides}, rescaled" if entry.is_rescaled else sides
 
 
 def _chart(account: Account, described: Mapping[str, str]) -> Iterator[Chart]:
@@ -110,14 +112,16 @@ def _chart(account: Account, described: Mapping[str, str]) -> Iterator[Chart]:
         caption = "The worst news comes first."
         if levels := " or ".join(sorted(account.confidences)):
             caption += f" Lines are {levels} intervals, where the data gives one."
-        rows = Rows(list(dict.fromkeys(mark.row for mark in shown)), [panel])
-        yield Chart("What changed", rows, caption + words.left_out(len(shown), len(marks)))
+        names = (mark.row for mark in marks)
+        yield rows_chart("What changed", names, [panel], caption, most=MOST_ROWS)
 
 
-def _table(account: Account, described: Mapping[str, str]) -> Table:
+def _table(account: Account, described: Mapping[str, str], links: Mapping[str, str]) -> Table:
+    """`links` has the anchor of a row's flame graph, by the row's name."""
     table = verdict_table(account, account.ranked, by_name=True)
-    rows = [
-        replace(row, subtitle=described.get(entry.name, ""))
-        for row, entry in zip(table.rows, account.ranked, strict=True)
-    ]
-    return replace(table, rows=rows)
+    rows = []
+    for row, entry in zip(table.rows, account.ranked, strict=True):
+        cells = [replace(row.cells[0], link=links.get(entry.name, "")), *row.cells[1:]]
+        rows.append(replace(row, cells=cells, subtitle=described.get(entry.name, "")))
+    notes = ["A verdict links to its flame graph."] if links else []
+    return replace(table, rows=rows, notes=[*notes, *table.notes])

@@ -7,8 +7,7 @@ the number of a row, and the page's script lines the two up.
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from sycl_bench.report.html.axes import Axis, drawable
-from sycl_bench.report.html.charts import Json, Mark, Panel, Plot, Rows
+from sycl_bench.report.html.charts import Axis, Json, Mark, Panel, Plot, Rows, drawable
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.table import grouped
 
@@ -36,10 +35,8 @@ def drawn_panels(rows: Rows) -> list[DrawnPanel]:
         alike = [each for each in panels if (each.axis, each.unit) == (panel.axis, panel.unit)]
         by_row = grouped(panel.marks, lambda mark: mark.row)
         values = {row: _summary(marks) for row, marks in by_row.items()}
-        values |= {
-            row: replace(values[row], text=panel.totals[row])
-            for row in values.keys() & panel.totals
-        }
+        for row in values.keys() & panel.totals:
+            values[row] = replace(values[row], text=panel.totals[row])
         drawn.append(DrawnPanel(_plot(panel, alike, places), values))
     return drawn
 

@@ -6,20 +6,12 @@ from sycl_bench.explain.summary import Line
 from sycl_bench.model import Failure, Row, Run, Skip
 from sycl_bench.report import labels, run_table, units
 from sycl_bench.report.html import curves, findings, instructions, overview, words
-from sycl_bench.report.html.distributions import distributions
 from sycl_bench.report.html.flame import flame_graphs
 from sycl_bench.report.html.headline import headline_chart
 from sycl_bench.report.html.measured import Measured, gather
 from sycl_bench.report.html.page import Facts, Page, Section
-from sycl_bench.report.table import (
-    Cell,
-    Table,
-    TableRow,
-    Tone,
-    grouped,
-    joined,
-    ratio_cell,
-)
+from sycl_bench.report.savings import Saving
+from sycl_bench.report.table import Cell, Table, TableRow, Tone, joined, ratio_cell
 
 
 def run_page(runs: Sequence[Run], skipped: Sequence[str] = ()) -> Page:
@@ -38,10 +30,7 @@ def run_page(runs: Sequence[Run], skipped: Sequence[str] = ()) -> Page:
 def run_sections(measured: Measured) -> Iterator[Section]:
     headline = [headline_chart(measured)] if measured.headline else []
     yield Section("Handler or direct", charts=[*headline, *overview.savings(measured)])
-    yield Section(
-        "Instructions",
-        charts=list(instructions.by_library(measured)),
-    )
+    yield Section("Instructions", charts=list(instructions.by_library(measured)))
     yield instructions.by_function(measured)
     yield flame_graphs(instructions.counted_rows(measured))
     yield Section("Python", charts=list(overview.ladder(measured)))
@@ -55,7 +44,7 @@ def run_sections(measured: Measured) -> Iterator[Section]:
         charts=[curves.curve_chart(sweep, measured) for sweep in sweeps[: curves.MOST_CHARTS]],
     )
     yield Section("Further figures", charts=list(overview.further_figures(measured)))
-    yield Section("Spread", charts=list(distributions(measured)))
+    yield Section("Spread", charts=list(overview.distributions(measured)))
     yield Section("All rows", table=_rows(measured))
     yield Section("Not measured", table=_not_measured(measured.runs))
 
@@ -68,23 +57,13 @@ def context(run: Run) -> str:
 
 def facts(title: str, runs: Sequence[Run]) -> Facts:
     """What produced `runs`. Where shards differ, every value is given."""
-    entries = grouped((entry for run in runs for entry in _facts(run) if entry[1]), lambda e: e[0])
-    return Facts(title, [entry for alike in entries.values() for entry in dict.fromkeys(alike)])
+    return Facts.of(title, (entry for run in runs for entry in _facts(run)))
 
 
 def _facts(run: Run) -> list[tuple[str, str]]:
-    system = run.system
     processes = max((len(row.samples()) for row in run.rows if row.route), default=0)
     return [
-        ("Runtime", system.runtime),
-        ("Driver", f"{system.driver} (stubbed)" if system.on_stub else system.driver),
-        ("GPU family", f"{system.gpu}, with no hardware" if system.gpu else ""),
-        ("Command lists", system.command_lists),
-        ("Device", system.device),
-        ("Backend", system.backend),
-        ("Adapter", system.adapter),
-        ("Compiler", system.compiler),
-        ("Compiler flags", system.cxxflags),
+        *words.system_facts(run.system),
         ("Command", run.command),
         ("Written by", run.tool),
         ("Processes", str(processes or "")),
@@ -115,10 +94,7 @@ def _rows(measured: Measured) -> Table:
 def _row(row: Row, *cells: Cell) -> TableRow:
     remark = joined(
         ", ".join(map(run_table.figure_text, row.figures.items())),
-        labels.note(row),
-        labels.route_note(row),
-        f"on runtime {row.runtime}" if row.runtime else "",
-        "unpinned" if row.pinned is False else "",
+        *words.remarks(row),
         "higher is better" if row.metric.higher_is_better else "",
     )
     described = words.describe(row) if row.id.is_case else ""
@@ -128,24 +104,17 @@ def _row(row: Row, *cells: Cell) -> TableRow:
 def _figures(line: Line, measured: Measured) -> list[Cell]:
     if not measured.counted:
         return run_table.time_cells(line)
-    direct = measured.direct_ratio(line)
-    saved = line.handler.other.value - line.row.value if line.handler else None
-    return [
-        *run_table.count_cells(line),
-        Cell(words.amount(saved, measured.unit), saved),
-        ratio_cell(*direct) if direct else Cell(),
-    ]
+    if not (saving := Saving.of(line)):
+        return [*run_table.count_cells(line), Cell(), Cell()]
+    saved = Cell(words.amount(saving.amount, measured.unit), saving.amount)
+    return [*run_table.count_cells(line), saved, ratio_cell(saving.ratio)]
 
 
 def _not_measured(runs: Sequence[Run]) -> Table:
-    listed: list[tuple[Failure | Skip, Cell]] = [
-        *((each, Cell(each.status, tone=Tone.BAD)) for run in runs for each in run.failures),
-        *((each, Cell("skipped")) for run in runs for each in run.skipped),
-    ]
-    rows = [
-        TableRow(
-            [Cell(each.name), status, Cell(each.message)], subtitle=words.describe_unmeasured(each)
-        )
-        for each, status in listed
-    ]
-    return Table(["name", "status", "reason"], rows, kind_column=1)
+    def row(each: Failure | Skip, status: Cell) -> TableRow:
+        described = words.describe_unmeasured(each)
+        return TableRow([Cell(each.name), status], subtitle=described, remark=each.message)
+
+    rows = [row(each, Cell(each.status, tone=Tone.BAD)) for run in runs for each in run.failures]
+    rows += [row(each, Cell("skipped")) for run in runs for each in run.skipped]
+    return Table(["name", "status"], rows, kind_column=1)

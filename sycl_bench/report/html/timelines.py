@@ -1,19 +1,16 @@
 """One series of a history as a chart: every run at its value, the fitted level and the changes."""
 
-import hashlib
-from collections.abc import Iterator
+import json
 from datetime import UTC, datetime
 
 import numpy as np
 
 from sycl_bench.judge.history.series import Change, Series
-from sycl_bench.model import metrics
 from sycl_bench.report import labels
 from sycl_bench.report.history import commits_text, direction, figure_text, is_worse, short_commit
 from sycl_bench.report.html import words
-from sycl_bench.report.html.axes import MULTIPLE, Axis, drawable
-from sycl_bench.report.html.charts import Json, Plot
-from sycl_bench.report.html.page import Chart, slug
+from sycl_bench.report.html.charts import MULTIPLE, Axis, Json, Plot, drawable
+from sycl_bench.report.html.page import Chart, anchor
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.html.rows import upright
 from sycl_bench.text import counted
@@ -22,18 +19,15 @@ _LOG_RATIO = 3
 """Runs that span more get a logarithmic axis, on which an outlier flattens the others less."""
 _OUTLIER_RATIO = 1.25
 _MOST_NOTES = 4
-_ANCHOR_LENGTH = 60
 
 
 def can_draw(series: Series) -> bool:
     return all(drawable(p.value) and 1000 < p.date.year < 9000 for p in series.points)
 
 
-def anchor(series: Series) -> str:
-    """It stays the same when runs and other series are added, so a link outlasts a new report."""
-    identity = (series.name, series.metric.name, series.unit, series.setting.tool)
-    digest = hashlib.sha256(ascii((*identity, series.setting.label)).encode())
-    return f"{slug(series.name)[:_ANCHOR_LENGTH]}-{digest.hexdigest()[:8]}"
+def link(series: Series) -> str:
+    setting = series.setting
+    return anchor(series.name, series.metric.name, series.unit, setting.tool, setting.label)
 
 
 def description(series: Series) -> str:
@@ -69,21 +63,26 @@ def timeline(series: Series) -> Chart:
         "higher is better" if series.metric.higher_is_better else "",
         description(series),
     )
-    caption, notes = " · ".join(filter(None, parts)), list(_notes(series))
-    plots = [_plot(series)]
-    return Chart(series.name, plots, caption, narrow=True, notes=notes, anchor=anchor(series))
+    steps = [sentence(series, change) for change in series.changes]
+    older, notes = steps[:-_MOST_NOTES], steps[-_MOST_NOTES:]
+    if older:
+        notes.insert(0, f"{counted(len(older), 'earlier change')}: see the table.")
+    if series.jump:
+        notes.append(jump_sentence(series, series.jump))
+    return Chart(
+        series.name,
+        [_plot(series)],
+        " · ".join(filter(None, parts)),
+        narrow=True,
+        notes=notes,
+        hidden_notes=older,
+        labels=[description(series)],
+        anchor=link(series),
+    )
 
 
 def _besides(change: Change) -> str:
     return f" Also changed: {labels.differences(change)}." if change.differences else ""
-
-
-def _notes(series: Series) -> Iterator[str]:
-    if earlier := len(series.changes[:-_MOST_NOTES]):
-        yield f"{counted(earlier, 'earlier change')}: see the table."
-    yield from (sentence(series, change) for change in series.changes[-_MOST_NOTES:])
-    if series.jump:
-        yield jump_sentence(series, series.jump)
 
 
 def _plot(series: Series) -> Plot:
@@ -104,12 +103,12 @@ def _plot(series: Series) -> Plot:
     }
     usual = [*levels, *np.percentile(values, (5, 95)).tolist()]
     has_outliers = low < min(usual) / _OUTLIER_RATIO or high > max(usual) * _OUTLIER_RATIO
-    close_up = {"yaxis.range": axis.range(*_padded(min(usual), max(usual)))}
+    close_up = json.dumps(axis.range(*_padded(min(usual), max(usual))))
+    skip = {"Skip outliers": close_up} if has_outliers else {}
     return Plot(
         [_runs(series, dates, axis), _levels(series, dates, axis)],
         layout,
-        zoom=True,
-        close_up=close_up if has_outliers else None,
+        buttons={"Zoom in": "in", "Zoom out": "out", **skip, "Reset": ""},
         columns=("date (UTC)", "value", "commit", "note"),
     )
 
@@ -121,8 +120,7 @@ def _utc(date: datetime) -> str:
 def _axis(series: Series, values: list[float], log: bool) -> Axis:
     if series.against_floor:
         return Axis.of(series.unit.replace("x ", "multiple of the "), MULTIPLE, values, log)
-    title = "time" if series.unit == metrics.SECONDS else series.unit or "value"
-    return Axis.of(title, series.unit, values, log)
+    return Axis.of("", series.unit, values, log)
 
 
 def _padded(low: float, high: float) -> tuple[float, float]:

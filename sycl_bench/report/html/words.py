@@ -1,13 +1,14 @@
 """How rows, routes and figures are named and coloured throughout a report."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
-from sycl_bench.model import Metric, Route, Row, spell
+from sycl_bench.model import Measurement, Metric, Route, Row, System, spell
 from sycl_bench.model.run import Entry
 from sycl_bench.report import labels, units
 from sycl_bench.report.html.charts import Shape, Style
 from sycl_bench.report.html.palette import Colour
+from sycl_bench.report.table import grouped
 
 ROUTE_COLOURS = {
     Route(handler=False, scheduler=False): Colour.BLUE,
@@ -46,8 +47,25 @@ def left_out(shown: int, total: int, noun: str = "rows") -> str:
     return f" Showing {shown:,} of {total:,} {noun}; the table has them all."
 
 
-def counted(row: Row, metric: Metric) -> float:
-    return row.measurements[metric].value if metric in row.measurements else 0
+def charts_left_out(shown: int, total: int) -> str:
+    return f" Showing {shown} of {total:,} charts; --only chooses others." if shown < total else ""
+
+
+def measurement(row: Row, metric: Metric) -> Measurement:
+    """Zero where an older file lacks it."""
+    return row.measurements.get(metric, Measurement(0))
+
+
+def system_facts(system: System) -> list[tuple[str, str]]:
+    fields = ("device", "host", "backend", "adapter", "interpreter", "compiler")
+    return [
+        ("Runtime", system.runtime),
+        ("Driver", f"{system.driver} (stubbed)" if system.on_stub else system.driver),
+        ("GPU family", f"{system.gpu}, with no hardware" if system.gpu else ""),
+        ("Command lists", system.command_lists),
+        *((field.capitalize(), getattr(system, field)) for field in fields),
+        ("Compiler flags", system.cxxflags),
+    ]
 
 
 def variant(row: Row) -> str:
@@ -61,9 +79,41 @@ def variant(row: Row) -> str:
     return " ".join([row.id.family, *settings])
 
 
-def other_runtimes(rows: Iterable[Row]) -> str:
-    found = dict.fromkeys((row.id.family, row.runtime) for row in rows if row.runtime)
-    return "".join(f" {case} ran on runtime {runtime}." for case, runtime in found)
+def remarks(row: Row) -> list[str]:
+    """What to bear in mind when reading a row's figure, in a table or a chart."""
+    found = (
+        labels.note(row),
+        labels.route_note(row),
+        f"ran on runtime {row.runtime}" if row.runtime else "",
+        "unpinned" if row.pinned is False and not row.id.is_floor else "",
+    )
+    return list(filter(None, found))
+
+
+def tooltip(row: Row) -> list[str]:
+    return [row.name, *remarks(row)]
+
+
+def caveats(rows: Iterable[Row]) -> list[str]:
+    """A chart's notes: each remark, after the shortest names that pick out its rows."""
+    noted = [(row, remarks(row)) for row in rows]
+    namings: list[Callable[[Row], str]] = [
+        lambda row: row.id.family,
+        lambda row: f"{row.id.family} · {call(row)}",
+        variant,
+        describe,
+        lambda row: row.name,
+    ]
+    notes = []
+    pairs = ((remark, row) for row, found in noted for remark in found)
+    for remark, alike in grouped(pairs, lambda pair: pair[0]).items():
+        others = {name(row) for row, found in noted if remark not in found for name in namings}
+        names = (
+            next((name(row) for name in namings if name(row) not in others), row.name)
+            for _, row in alike
+        )
+        notes.append(f"{'; '.join(dict.fromkeys(names))}: {remark}.")
+    return notes
 
 
 def event(row: Entry) -> str:

@@ -1,4 +1,7 @@
-"""Each test runs in Chromium at both widths, and one marked `firefox` in Firefox too."""
+"""Each test runs in Chromium at both widths, and one marked `firefox` in Firefox too.
+
+A test that has a parameter `screen` of its own runs on those screens instead.
+"""
 
 from functools import cache
 
@@ -11,6 +14,8 @@ from tools import browser
 
 
 def pytest_generate_tests(metafunc):
+    if any(mark.args[0] == "screen" for mark in metafunc.definition.iter_markers("parametrize")):
+        return
     screens = ["desktop", "phone"]
     if metafunc.definition.get_closest_marker("firefox"):
         screens.append("firefox")
@@ -33,17 +38,31 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture
-def visit(browsers, folder, screen):
-    """Opens one of `PAGES`. Any request, console message, error or dialog then fails the test."""
+def new_tab(browsers, folder, screen):
+    """Each has its own context. A request, console message, error or dialog fails the test."""
     name = "firefox" if screen == "firefox" else "chromium"
     if not browser.find(name):
         pytest.skip(f"no {name} on PATH")
-    options = {"viewport": browser.DESKTOP}
+    options = {"viewport": browser.TABLET if screen == "tablet" else browser.DESKTOP}
     if screen == "phone":
         options = {"viewport": browser.PHONE, "is_mobile": True, "has_touch": True}
-    context = browsers(name).new_context(**options)
-    tab = context.new_page()
-    events = browser.watch(tab, folder)
+    opened = []
+
+    def new_tab():
+        tab = browsers(name).new_context(**options).new_page()
+        opened.append((tab, browser.watch(tab, folder)))
+        return tab
+
+    yield new_tab
+    for tab, _ in opened:
+        tab.context.close()
+    assert [event for _, events in opened for event in events] == []
+
+
+@pytest.fixture
+def visit(new_tab, folder):
+    """Opens one of `PAGES`."""
+    tab = new_tab()
 
     def visit(page, anchor="", charts=True):
         path = folder / (f"{page}.html" if charts else f"{page} tables.html")
@@ -53,6 +72,4 @@ def visit(browsers, folder, screen):
         tab.goto(path.as_uri() + anchor)
         return tab
 
-    yield visit
-    context.close()
-    assert events == []
+    return visit

@@ -18,7 +18,7 @@ from sycl_bench.report.html.pair_page import pair_page
 from sycl_bench.report.html.run_page import run_page
 from tests.judge.history_runs import build_history
 from tests.report.html_runs import HOSTILE, costing, everything, foreign, stepping
-from tests.saved_runs import SYSTEM, counted, other, row, run
+from tests.saved_runs import SYSTEM, counted, itemised, other, row, run
 
 RESULTS = os.environ.get("INTEL_CI_RESULTS")
 """A folder with Intel's own results, in `intel-ci` (two runs) and `intel-ci-history`."""
@@ -31,6 +31,7 @@ LONG_NAMES = [
     for events in (" not using events", "")
 ]
 HOSTILE_UNIT = '<a href="#x">u</a>'
+NARROW, GROWTH = "detail::KernelData::validate", 30
 SCHEDULER_FUNCTIONS = {f"detail::Scheduler::step{n}": 40 + n for n in range(60)}
 
 
@@ -54,6 +55,61 @@ def counts():
     )
     rows = (counted(sum(parts.values()), parts, headers=0, **flags) for parts, flags in routes)
     return run_page([run(*rows, metric=metrics.INSTRUCTIONS)])
+
+
+def blocked():
+    """Every route has the scheduler, and the times cross 1 us on a logarithmic axis."""
+    rows = [
+        costing(seconds * cost, "blocked", {"note": "also waits"}, depth=depth, **flags)
+        for depth, seconds in ((10, 0.9e-6), (100, 2e-6), (1000, 1.4e-5))
+        for cost, direct in ((1, True), (1.1, False))
+        for flags in [{"no_handler": direct, "scheduler_bypass": False}]
+    ]
+    return run_page([run(*rows)])
+
+
+def one_noisy_order():
+    """Direct is clearly cheaper in order. Out of order, its processes disagree."""
+    remark = {"note": "never meets the scheduler"}
+    rows = [costing(2e-6, "kernel", remark), costing(2.2e-6, "kernel", no_handler=False)]
+    rows.append(costing(5e-6, "kernel", no_handler=False, scheduler_bypass=False))
+    rows.append(row(samples=((1e-6,), (4e-6,)), in_order=False))
+    rows.append(row(samples=((2e-6,), (2e-6,)), in_order=False, no_handler=False))
+    return run_page([run(*rows)])
+
+
+def moved_functions():
+    """`pack` only moves to another caller, `check` is new, and malloc's work doubles.
+
+    The row that grew by most instructions is not the one that grew by the largest ratio.
+    """
+
+    def side(is_head, size, **flags):
+        check, packer = (GROWTH, "finalize") if is_head else (0, "enqueue")
+        own = {"submit": size, "enqueue": 200, "finalize": 300, "pack": 400, NARROW: check}
+        own["detail::Scheduler::isAlive"] = 9
+        own["submit"] += 2 * check * (size > 1000)
+        calls = {("", "submit"): sum(own.values()), (packer, "pack"): 400}
+        calls |= {("submit", name): own[name] for name in own.keys() - {"submit", "pack"}}
+        libc = {("enqueue", "malloc"): 1000 if is_head else 500}
+        return itemised({k: n for k, n in own.items() if n}, (), calls, libc, **flags)
+
+    def rows(is_head):
+        scheduled = {"no_handler": False, "scheduler_bypass": False}
+        yield side(is_head, 9000, **scheduled)
+        yield side(is_head, 1000, in_order=False)
+        yield side(False, 900)
+        yield side(is_head, 1000, no_handler=False, events=True)
+
+    return compared(*(run(*rows(each), metric=metrics.INSTRUCTIONS) for each in (False, True)))
+
+
+def many_steps():
+    def on(day):
+        values = {"stairs": 1e-6 * 1.5 ** (day // 10) * (1 + day % 3 / 500), "flat": 1e-6}
+        return foreign(values, date=APRIL + timedelta(day), commit=f"{day:02}abcdef" * 5)
+
+    return history_page(build_history(map(on, range(70))))
 
 
 def compared(base, head):
@@ -98,6 +154,10 @@ PAGES = {
     "everything": lambda: run_page([everything()]),
     "flags": flags,
     "counts": counts,
+    "blocked": blocked,
+    "one noisy order": one_noisy_order,
+    "moved functions": moved_functions,
+    "many steps": many_steps,
     "pair": pair,
     "history": history,
     "hostile pair": lambda: compared(*(foreign(dict.fromkeys(HOSTILE, v)) for v in (1.0, 2.0))),
@@ -114,10 +174,10 @@ def without_charts(page):
     return replace(page, sections=[replace(section, charts=()) for section in page.sections])
 
 
-def drawn(figure):
+def drawn(figure, part=".point"):
     """Brings a chart into view, and waits for its first plot."""
     figure.locator(".plot").first.scroll_into_view_if_needed()
-    figure.locator(".point").first.wait_for(state="attached")
+    figure.locator(part).first.wait_for(state="attached")
     return figure
 
 
@@ -141,6 +201,16 @@ def box(element):
 def centre(element):
     edges = box(element)
     return (edges["left"] + edges["right"]) / 2, (edges["top"] + edges["bottom"]) / 2
+
+
+def kept(container, query):
+    """The names of the rows, or the titles of the charts, that the filter leaves."""
+    container.locator("input").first.fill(query)
+    return titles(container) or names(container.locator(":scope > .scroll"))
+
+
+def titles(section):
+    return section.locator("figure:visible h3 a").all_text_contents()
 
 
 def names(table):

@@ -14,16 +14,30 @@ from tests.report.browser.pages import (
 from tests.report.html_runs import HOSTILE
 from tools.browser import draw_every_plot
 
-OFF_SCREEN_OR_SMALL = """() => {
-  const found = [], width = document.documentElement.clientWidth;
+ILLEGIBLE = """() => {
+  const found = [], seen = [];
   const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
   while (texts.nextNode()) {
     const text = texts.currentNode, parent = text.parentElement, range = new Range();
-    if (!text.data.trim() || !parent.closest("nav, main") || !parent.checkVisibility()) continue;
+    if (!text.data.trim() || !parent.closest("nav, main")) continue;
+    if (!parent.checkVisibility({ visibilityProperty: true })) continue;
+    if (parseFloat(getComputedStyle(parent).fontSize) < 12) found.push(`small: ${text.data}`);
     range.selectNode(text);
-    const { left, right } = range.getBoundingClientRect();
-    if (left < 0 || right > width || parseFloat(getComputedStyle(parent).fontSize) < 12) {
-      found.push(text.data);
+    const frame = parent.closest("svg.main-svg, .scroll, .card, body");
+    const edges = frame.getBoundingClientRect();
+    const scrolls = frame.matches(".scroll");
+    for (const box of range.getClientRects()) {
+      const beside = box.left < edges.left - 1 || box.right > edges.right + 1;
+      const beyond = box.top < edges.top - 3 || box.bottom > edges.bottom + 3;
+      if (beside || (beyond && !scrolls)) found.push(`clipped: ${text.data}`);
+      if (beyond) continue;
+      // A line's box is taller than its letters.
+      const touches = ([other, { left, right, top, bottom }]) => other !== text &&
+        box.left + 1 < right && left + 1 < box.right &&
+        box.top + 3 < bottom && top + 3 < box.bottom;
+      const [other] = seen.find(touches) ?? [];
+      if (other) found.push(`overlap: ${text.data} and ${other.data}`);
+      seen.push([text, box]);
     }
   }
   return found;
@@ -34,12 +48,16 @@ def number(text):
     return float(text.replace(",", ""))
 
 
-@pytest.mark.parametrize("page", ["everything", "counts", "pair", "hostile history"])
-def test_every_name_value_and_menu_link_is_legible_within_the_width(visit, page):
+@pytest.mark.parametrize("screen", ["phone", "tablet", "desktop"])
+@pytest.mark.parametrize(
+    "page", ["everything", "flags", "blocked", "moved functions", "pair", "hostile history"]
+)
+def test_no_label_is_small_clipped_or_overlapped(visit, page):
     tab = visit(page)
     draw_every_plot(tab)
+    tab.evaluate("scrollTo(0, 0)")
     assert tab.evaluate("document.documentElement.scrollWidth") == tab.viewport_size["width"]
-    assert tab.evaluate(OFF_SCREEN_OR_SMALL) == []
+    assert tab.evaluate(ILLEGIBLE) == []
     assert tab.locator(".links a:visible").count() == tab.locator("h2").count()
 
 

@@ -1,13 +1,8 @@
 import pytest
 
-from tests.report.browser.pages import LONG_NAMES, box, column, drawn, names
+from tests.report.browser.pages import LONG_NAMES, box, column, drawn, kept, names
 
 SHORTEST = LONG_NAMES[-1]
-
-
-def kept(table, query):
-    table.locator("input").fill(query)
-    return names(table)
 
 
 def is_dark(element, paint):
@@ -21,6 +16,8 @@ def test_the_filter_matches_the_pages_own_words(visit):
     every = names(table)
     for query, *settings in (
         ("out-of-order", "in_order=off"),
+        ("out of order", "in_order=off"),
+        ("In Order handler", "in_order=on", "no_handler=off"),
         ("handler", "no_handler=off"),
         ("Scheduler", "scheduler_bypass=off"),
         ("direct no event", "no_handler=on", "events=off"),
@@ -31,6 +28,19 @@ def test_the_filter_matches_the_pages_own_words(visit):
         assert wanted and sorted(kept(table, query)) == sorted(wanted), query
         assert table.locator("output").inner_text() == f"{len(wanted)} of {len(every)}"
     assert kept(table, "") == every
+
+
+def test_the_filter_takes_whole_words_of_a_rows_own_labels(visit):
+    table = visit("blocked", charts=False).locator("#all-rows .table")
+    every = names(table)
+    assert kept(table, "depth=10") == [name for name in every if name.endswith("depth=10]")]
+    assert kept(table, "depth=10*") == every and kept(table, "block") == []
+    assert kept(table, every[1]) == every[1:2]
+
+    table = visit("one noisy order", charts=False).locator("#all-rows .table")
+    assert "never meets the scheduler" in table.inner_text()
+    (name,) = kept(table, "scheduler")
+    assert "scheduler_bypass=off" in name
 
 
 @pytest.mark.parametrize("page", ["pair", "intel pair"])

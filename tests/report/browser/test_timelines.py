@@ -1,6 +1,6 @@
 import pytest
 
-from tests.report.browser.pages import SPIKY, box, centre, column, drawn, names, tooltip_of
+from tests.report.browser.pages import SPIKY, box, centre, column, drawn, kept, names, tooltip_of
 
 
 def ticks(figure, axis):
@@ -18,7 +18,7 @@ def test_a_run_far_off_the_level_is_drawn_at_its_value_and_tells_it(visit, scree
     figure = drawn(visit("history").locator("figure").first)
     last = figure.locator(".point").last
     assert tooltip_of(last, screen)[:3] == ["2026-04-27 02:30", "119.0 us", "c19"]
-    assert centre(last)[1] < centre(figure.locator(".ytick", has_text="100 us"))[1]
+    assert centre(last)[1] < centre(figure.locator(".ytick", has_text="100"))[1]
     assert "Newest: 119.0 us on 2026-04-27" in figure.locator("figcaption").inner_text()
     assert all("Apr" in tick for tick in ticks(figure, "x")) and len(ticks(figure, "x")) > 1
 
@@ -44,9 +44,25 @@ def test_a_timeline_zooms_and_resets(visit, screen):
     figure.get_by_role("button", name="Zoom in").click()
     assert days_shown(figure) == pytest.approx(whole / 2, abs=1)
     figure.get_by_role("button", name="Skip outliers").click()
-    assert "100 us" not in ticks(figure, "y")
+    assert "100" not in ticks(figure, "y")
     figure.get_by_role("button", name="Reset").click()
-    assert days_shown(figure) == whole and "100 us" in ticks(figure, "y")
+    assert days_shown(figure) == whole and "100" in ticks(figure, "y")
+
+
+def test_zooming_out_stops_at_the_whole_history(visit):
+    figure = drawn(visit("many steps").locator("figure").first)
+    whole = days_shown(figure)
+    for name in ("Zoom in", *["Zoom out"] * 4):
+        figure.get_by_role("button", name=name).click()
+    assert days_shown(figure) == whole
+
+
+def test_the_filter_finds_an_older_step_by_its_date_or_commit(visit):
+    section = visit("many steps").locator("#timelines")
+    step = section.locator("figcaption p", has_text="on 2026-04-18")
+    for query in ("2026-04-18", "10abcde", "10abcdef" * 5):
+        assert kept(section, "") == ["stairs", "flat"] and step.is_hidden()
+        assert kept(section, query) == ["stairs"] and step.is_visible()
 
 
 def test_each_series_has_a_link_even_past_those_shown_at_first(visit):

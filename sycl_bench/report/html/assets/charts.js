@@ -2,8 +2,9 @@
 "use strict";
 
 const PAPER_WIDTH = "680px";
-const AXIS_HEIGHT = 46;
-const FRAME_PADDING = 12;
+const FRAME_PADDING = 8;
+const TICK_GAP = 4;
+const SHORTEST_SPAN_MS = 60_000;
 const TOUCH = matchMedia("(pointer: coarse)").matches;
 const tooltip = document.getElementById("tooltip");
 // Both are set once they are unpacked. The library's source is run for the first plot.
@@ -48,19 +49,35 @@ function alignWithRows(plot, traces, layout) {
     trace.y = trace.y.map(pixels);
     if (trace.type === "bar") trace.width = 16;
   }
-  layout.yaxis = { visible: false, range: [box.height - AXIS_HEIGHT, 0] };
-  layout.xaxis.automargin = false;
-  layout.margin = { l: 18, r: 22, t: 0, b: AXIS_HEIGHT };
+  const bottom = Math.max(...tracks.map((track) => track.height && track.bottom - box.top));
+  layout.yaxis = { visible: false, range: [bottom, 0] };
+  // The page holds the axis's title as text, which can wrap.
+  layout.xaxis = { ...layout.xaxis, automargin: false, title: {} };
+  layout.margin = { l: 18, r: 22, t: 0, b: box.height - bottom };
+}
+
+// Hides each tick's label that would be cut, or touch another. On a logarithmic axis, round ones win.
+function thinTicks(plot) {
+  const edges = plot.getBoundingClientRect();
+  for (const axis of "xy") {
+    const isLog = plot.layout[`${axis}axis`]?.type === "log";
+    const roundness = (label) => (isLog ? "251".indexOf(label.textContent.match(/[1-9]/)) : 0);
+    const kept = [];
+    for (const label of [...plot.querySelectorAll(`.${axis}tick text`)].sort((a, b) => roundness(b) - roundness(a))) {
+      const box = label.getBoundingClientRect();
+      const touches = (other) =>
+        box.left < other.right + TICK_GAP && other.left < box.right + TICK_GAP && box.top < other.bottom && other.top < box.bottom;
+      const isHidden = box.left < edges.left - 1 || box.right > edges.right + 1 || kept.some(touches);
+      label.style.visibility = isHidden ? "hidden" : "";
+      if (!isHidden) kept.push(box);
+    }
+  }
 }
 
 // Plotly would shrink a flame graph's names until they fit. These lose their scopes and end instead.
 function labelFrames(trace, width, { size, family }) {
-  const places = new Map(trace.ids.map((id, place) => [id, place]));
-  const totals = trace.ids.map(() => 0);
-  trace.values.forEach((value, place) => {
-    for (; place !== undefined; place = places.get(trace.parents[place])) totals[place] += value;
-  });
-  const whole = totals[places.get(trace.level) ?? trace.parents.indexOf("")];
+  const totals = trace.meta; // Each frame's width, with its callees.
+  const whole = totals[trace.ids.includes(trace.level) ? trace.ids.indexOf(trace.level) : trace.parents.indexOf("")];
   const pen = Object.assign(document.createElement("canvas").getContext("2d"), { font: `${size}px ${family}` });
   trace.text = trace.text.map((note, place) => {
     const room = (width * totals[place]) / whole - FRAME_PADDING;
@@ -76,31 +93,33 @@ function labelFrames(trace, width, { size, family }) {
 
 function draw(plot, figure) {
   const { clientWidth: width, clientHeight: height } = plot;
-  if (!width || plot.dataset.drawn === `${width} ${height}`) return;
+  const frame = figure.settings.get("frame");
+  if (!width || plot.dataset.drawn === `${width} ${height} ${frame}`) return;
   if (!window.Plotly) document.head.append(element("script", library));
   const isNew = !plot.layout;
-  plot.dataset.drawn = `${width} ${height}`;
-  const { traces, layout } = structuredClone(figure);
+  plot.dataset.drawn = `${width} ${height} ${frame}`;
+  const [traces, layout] = structuredClone([figure.traces, figure.layout]);
   for (const trace of traces) trace.hoverinfo = trace.customdata ? "none" : "skip";
   if (plot.closest(".rows")) alignWithRows(plot, traces, layout);
-  if (traces[0]?.type === "icicle") labelFrames(traces[0], width, template.layout.font);
-  const fixedrange = !figure.zoom;
+  if (traces[0]?.type === "icicle") labelFrames(Object.assign(traces[0], { level: frame }), width, template.layout.font);
+  const fixedrange = layout.xaxis?.type !== "date"; // Only timelines zoom.
   // A logarithmic axis crowds its ticks at one end.
   const nticks = Math.max(3, Math.floor(width / (layout.xaxis?.type === "log" ? 130 : 70)));
   layout.xaxis = { nticks, fixedrange, ...layout.xaxis };
   layout.yaxis = { nticks: 6, fixedrange, ...layout.yaxis };
   // A finger on a plot scrolls the page, until the plot is zoomed.
-  const dragmode = figure.zoom && !TOUCH && "zoom";
+  const dragmode = !fixedrange && !TOUCH && "zoom";
   const config = { displayModeBar: false, showTips: false, showAxisRangeEntryBoxes: false, doubleClick: "reset" };
   Plotly.react(plot, traces, { template, width, height, dragmode, ...layout }, config);
+  thinTicks(plot);
+  figure.wholeRange = !fixedrange && plot.layout.xaxis.range.map(milliseconds);
   if (isNew) {
+    plot.on("plotly_afterplot", () => thinTicks(plot));
     plot.on("plotly_hover", showTooltip);
     plot.on("plotly_click", showTooltip);
     plot.on("plotly_icicleclick", (click) => {
       showTooltip(click);
-      figure.traces[0].level = click.nextLevel;
-      plot.dataset.drawn = "at another level";
-      draw(plot, figure);
+      figure.settings.set("frame", click.nextLevel);
       return false; // Plotly's own zoom would keep the labels as they were cut.
     });
     plot.on("plotly_unhover", () => TOUCH || hideTooltip());
@@ -108,21 +127,22 @@ function draw(plot, figure) {
 }
 
 function zoom(plot, figure, action) {
-  if (action === "reset") delete plot.dataset.drawn;
+  if (figure.traces[0].type === "icicle") return figure.settings.set("frame", action);
+  if (!action) delete plot.dataset.drawn;
   draw(plot, figure);
-  if (action === "close") Plotly.relayout(plot, structuredClone(figure.closeUp));
+  if (action.startsWith("[")) Plotly.relayout(plot, "yaxis.range", JSON.parse(action));
   if (action !== "in" && action !== "out") return;
-  const isDate = plot.layout.xaxis.type === "date";
-  const number = (end) => (isDate && typeof end === "string" ? utcMilliseconds(end) : end);
-  const [low, high] = plot.layout.xaxis.range.map(number);
-  // The right edge stays, since the newest runs are there.
-  const ends = [high - (high - low) * (action === "in" ? 0.5 : 2), high];
-  const range = ends.map((end) => (isDate ? new Date(end).toISOString().slice(0, -1) : end));
+  const [first, last] = figure.wholeRange;
+  const [low, high] = plot.layout.xaxis.range.map(milliseconds);
+  const span = Math.min(last - first, Math.max(SHORTEST_SPAN_MS, (high - low) * (action === "in" ? 0.5 : 2)));
+  // The right edge stays where it can, since the newest runs are there.
+  const end = Math.max(first + span, Math.min(high, last));
+  const range = [end - span, end].map((time) => new Date(time).toISOString().slice(0, -1));
   Plotly.relayout(plot, { "xaxis.range": range, dragmode: TOUCH ? "pan" : "zoom" });
 }
 
-function utcMilliseconds(date) {
-  const [day, time = "00:00"] = date.split(/[ T]/);
+function milliseconds(utcDate) {
+  const [day, time = "00:00"] = utcDate.split(/[ T]/);
   return Date.parse(`${day}T${time}Z`);
 }
 
@@ -133,7 +153,7 @@ function listPoints(table, { customdata, y }) {
     const row = table.querySelector("tbody").insertRow(0);
     heads.forEach((head, column) => {
       const cell = row.insertCell();
-      cell.append(element("span", lines[column]));
+      cell.append(Object.assign(element("span", lines[column]), { className: column === 1 ? "" : "label" }));
       if (column && lines[column]) cell.dataset.label = head.textContent;
     });
     row.cells[1].className = "number";
@@ -179,13 +199,12 @@ async function enableCharts() {
   drawWhenNear(plots, redraw);
   for (const plot of plots) {
     const figure = figures[plot.dataset.plot];
+    figure.settings = settingsOf(plot.closest("figure").id, () => plot.layout && redraw(plot));
     for (const button of plot.parentNode.querySelectorAll(".zoom button")) {
       button.addEventListener("click", () => zoom(plot, figure, button.value));
     }
     const points = plot.parentNode.querySelector(".points");
-    const list = () => listPoints(points.querySelector(".table"), figure.traces[0]);
-    if (points?.open) list();
-    else points?.addEventListener("toggle", list, { once: true });
+    if (points) whenOpened(points, () => listPoints(points.querySelector(".table"), figure.traces[0]));
   }
   // Paper gets no chance to draw, so the page takes its width first.
   const main = document.querySelector("main");

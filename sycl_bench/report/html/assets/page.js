@@ -1,185 +1,204 @@
 // The theme, and the filtering and sorting of tables and charts.
 "use strict";
 
-const FLAGS = document.body.dataset.flags.split(" ");
-const FLAG_SETTINGS = new RegExp(`\\b(${FLAGS.join("|")})=\\w+`, "g");
+const CHARTS_PER_CLICK = 24;
+const MOST_NOTES_FOUND = 5;
+// A flag is one word, so that "handler" does not find "no_handler=on".
+const WORDS = new RegExp(`\\b(?:${document.body.dataset.flags})\\b|[\\p{L}\\p{N}]+(?:\\.\\d+)*`, "gu");
 // A quoted phrase, one of the phrases that rows are described by, or a word.
-const TERMS = /"[^"]*"?|\b(?:no event|with an event|in order|out of order)\b|\S+/g;
+const TERMS = /"[^"]*"?|\b(?:no event|with an event|in order|out of order)\b|\S+/gi;
+const COMMIT = /^(?=.*[a-f]|.{12})[0-9a-f]{8,}$/;
+const collator = new Intl.Collator("en", { numeric: true });
 
-// A setting that outlasts a reload. Where the browser denies storage, it lasts until then.
-function remembered(storage, key, fallback) {
-  const attempt = (use) => {
-    try {
-      return use(window[storage]);
-    } catch {
-      return null;
-    }
-  };
-  return {
-    value: attempt((store) => JSON.parse(store.getItem(`sycl-bench ${key}`))) ?? fallback,
-    set(value) {
-      this.value = value;
-      attempt((store) => store.setItem(`sycl-bench ${key}`, JSON.stringify(value)));
-    },
-  };
-}
+// The view lives in the address, as #anchor?key.setting=value, so that copying the address shares it.
+const address = {
+  get anchor() {
+    return location.hash.slice(1).split("?")[0];
+  },
+  get settings() {
+    return new URLSearchParams(location.hash.split("?")[1]);
+  },
+  at(anchor, settings = this.settings) {
+    return settings.size ? `#${anchor}?${settings}` : `#${anchor}`;
+  },
+};
 
-function ofThisPage(key, name, fallback) {
-  if (!key) return { value: fallback, set(value) { this.value = value; } };
-  return remembered("sessionStorage", `${location.pathname} ${document.title} ${key} ${name}`, fallback);
+// The settings of one table, gallery or plot. `apply` runs when one of them or the address changes.
+function settingsOf(key, apply) {
+  addEventListener("hashchange", apply);
+  const all = (name) => address.settings.getAll(`${key}.${name}`);
+  const set = (name, ...values) => {
+    const { settings } = address;
+    settings.delete(`${key}.${name}`);
+    values.filter(Boolean).forEach((value) => settings.append(`${key}.${name}`, value));
+    // The address leads to what was changed last, but a table does not displace the chosen chart.
+    const isChart = (id) => document.getElementById(id)?.matches("figure");
+    history.replaceState(null, "", address.at(isChart(address.anchor) && !isChart(key) ? address.anchor : key, settings));
+    apply();
+  };
+  return { all, set, get: (name) => all(name)[0] ?? "" };
 }
 
 function enableTheme(button) {
-  const theme = remembered("localStorage", "theme", "");
-  const apply = () => (document.documentElement.dataset.theme = theme.value);
+  const { dataset } = document.documentElement;
   button.addEventListener("click", () => {
     const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-    theme.set((theme.value || system) === "dark" ? "light" : "dark");
-    apply();
+    dataset.theme = (dataset.theme || system) === "dark" ? "light" : "dark";
   });
-  apply();
+  try {
+    dataset.theme = localStorage.getItem("sycl-bench theme") ?? "";
+    button.addEventListener("click", () => localStorage.setItem("sycl-bench theme", dataset.theme));
+  } catch {
+    // The browser denies storage, so the theme lasts until a reload.
+  }
 }
 
-const plain = (text) => text.toLowerCase().replace(/\s+/g, " ").replace(/[µμ]/g, "u").trim();
-
-function searchable(element, name, text) {
-  const whole = plain(text);
-  return { element, name: plain(name), whole, words: whole.replace(FLAG_SETTINGS, "") };
+// Each word between spaces, so that `includes` matches whole words. A commit counts by its first 7 digits.
+function words(text) {
+  const found = text.toLowerCase().replace(/[µμ]/g, "u").match(WORDS) ?? [];
+  return ` ${found.map((word) => (COMMIT.test(word) ? word.slice(0, 7) : word)).join(" ")} `;
 }
 
-// The items that hold every term: first any whose name is the query, then those with it in one piece.
-function matching(items, typed) {
-  const query = plain(typed);
-  const terms = (query.match(TERMS) ?? []).map((term) => term.replace(/^"|"$/g, ""));
-  // "handler" means the route, and must not match the flag in "no_handler=on".
-  const holds = (item, term) =>
-    (/[_=]/.test(term) || FLAGS.includes(term) ? item.whole : item.words).includes(term);
-  const rank = (item) => (item.name === query ? 0 : item.whole.includes(query) ? 1 : 2);
+// A table's row or a chart. Its labels name it. A chart's notes list its functions or its steps.
+function searchable(element) {
+  const labels = [...element.querySelectorAll(":scope > :is(td, h3) .label")];
+  const notes = [...element.querySelectorAll("figcaption p")];
+  return {
+    element,
+    labels: labels.map((label) => words(label.textContent)),
+    notes: notes.map((note) => ({ element: note, words: words(note.textContent) })),
+  };
+}
+
+// The one matcher. It keeps the items that hold every term, and puts any whose label is the query first.
+// Notes are searched only for a term that no label holds: "scheduler" means the route, not a function.
+function matching(items, query) {
+  const terms = (query.match(TERMS) ?? [])
+    .map((term) => (term.endsWith("*") ? words(term).trimEnd() : words(term)))
+    .filter((term) => term.trim());
+  const isLabel = (item, term) => item.labels.some((label) => label.includes(term));
+  const ofNotes = terms.filter((term) => !items.some((item) => isLabel(item, term)));
+  const ofLabels = terms.filter((term) => !ofNotes.includes(term));
+  const whole = terms.length && words(query);
   return items
-    .filter((item) => item.name === query || terms.every((term) => holds(item, term)))
-    .map((item) => ({ element: item.element, rank: rank(item) }))
-    .sort((a, b) => a.rank - b.rank)
-    .map(({ element }) => element);
+    .filter((item) => ofLabels.every((term) => isLabel(item, term)))
+    .map(({ element, labels, notes }) => ({
+      element,
+      isNamed: labels.includes(whole),
+      notes: ofNotes.length ? notes.filter((note) => ofNotes.every((term) => note.words.includes(term))) : [],
+    }))
+    .filter(({ notes }) => notes.length || !ofNotes.length)
+    .sort((a, b) => b.isNamed - a.isNamed);
 }
-
-function enableSearch(container, key, apply) {
-  const input = container.querySelector("input");
-  const query = ofThisPage(key, "filter", "");
-  input.value = query.value;
-  input.addEventListener("input", () => {
-    query.set(input.value);
-    apply();
-  });
-  return input;
-}
-
-const collator = new Intl.Collator("en", { numeric: true });
 
 // Empty cells come last in both directions, and each unit keeps its numbers together.
-function sorted(items, head, sign) {
+function sorted(found, head, sign) {
   const numeric = head.classList.contains("number");
-  const keyed = items.map((item) => {
+  const keyed = found.map((item) => {
     const cell = item.element.cells[head.cellIndex];
-    const key = (numeric ? cell.dataset.number : cell.textContent) ?? "";
-    return { item, key, unit: cell.dataset.unit ?? "" };
+    return { ...item, key: (numeric ? cell.dataset.number : cell.textContent) ?? "", unit: cell.dataset.unit ?? "" };
   });
   const compare = numeric ? (a, b) => a - b : collator.compare;
-  keyed.sort(
-    (a, b) =>
-      (a.key === "") - (b.key === "") || collator.compare(a.unit, b.unit) || sign * compare(a.key, b.key),
-  );
-  return keyed.map(({ item }) => item);
+  const byValue = (a, b) => collator.compare(a.unit, b.unit) || sign * compare(a.key, b.key);
+  return keyed.sort((a, b) => b.isNamed - a.isNamed || (a.key === "") - (b.key === "") || byValue(a, b));
+}
+
+// Gives `show` the items that match the container's filter. It returns how many of them it shows.
+function enableFilter(container, elements, show) {
+  const [input, output] = container.querySelectorAll("input, output");
+  const items = [...elements].map(searchable);
+  const settings = settingsOf(container.id, apply);
+  function apply() {
+    input.value = settings.get("filter");
+    output.value = `${show(matching(items, input.value), settings)} of ${items.length}`;
+  }
+  input.addEventListener("input", () => settings.set("filter", input.value));
+  apply();
+  return settings;
 }
 
 function enableTable(table) {
-  const { key } = table.dataset;
   const body = table.querySelector("tbody");
   const heads = [...table.querySelectorAll("th")];
   const chips = [...table.querySelectorAll(".kinds button")];
-  const items = [...body.rows].map((row) => {
-    const text = [...row.cells].map((cell) => cell.textContent).join(" ");
-    return searchable(row, row.cells[0].firstChild.textContent, text);
-  });
-  const order = ofThisPage(key, "order", null);
-  const kinds = ofThisPage(key, "kinds", []);
-  const input = enableSearch(table, key, apply);
-
-  function apply() {
-    const head = heads[order.value?.column];
-    heads.forEach((each) => each.removeAttribute("aria-sort"));
-    head?.setAttribute("aria-sort", order.value.sign > 0 ? "ascending" : "descending");
-    chips.forEach((chip) => chip.setAttribute("aria-pressed", kinds.value.includes(chip.value)));
-    const chosen = chips.map((chip) => chip.value).filter((kind) => kinds.value.includes(kind));
-    const ofKind = items.filter(({ element }) => !chosen.length || chosen.includes(element.dataset.kind));
-    let rows = matching(ofKind, input.value);
-    if (head) {
-      const found = new Set(rows);
-      const kept = ofKind.filter(({ element }) => found.has(element));
-      const named = (item) => item.name === plain(input.value);
-      rows = sorted(kept, head, order.value.sign)
-        .sort((a, b) => named(b) - named(a))
-        .map(({ element }) => element);
+  const settings = enableFilter(table, body.rows, (found, { get, all }) => {
+    const kinds = all("kind").filter((kind) => chips.some((chip) => chip.value === kind));
+    chips.forEach((chip) => chip.setAttribute("aria-pressed", kinds.includes(chip.value)));
+    let rows = found.filter(({ element }) => !kinds.length || kinds.includes(element.dataset.kind));
+    for (const head of heads) {
+      const sign = { [head.textContent]: 1, [`-${head.textContent}`]: -1 }[get("sort")];
+      head.removeAttribute("aria-sort");
+      if (!sign) continue;
+      head.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+      rows = sorted(rows, head, sign);
     }
-    if (rows.length !== body.rows.length || rows.some((row, index) => row !== body.rows[index])) {
+    if (rows.length !== body.rows.length || rows.some(({ element }, index) => element !== body.rows[index])) {
       body.replaceChildren();
-      rows.forEach((row) => body.append(row));
+      rows.forEach(({ element }) => body.append(element));
       body.closest(".scroll").scrollTop = 0;
     }
-    table.querySelector("output").value = `${rows.length} of ${items.length}`;
+    return rows.length;
+  });
+  for (const head of heads) {
+    const name = head.textContent;
+    head.addEventListener("click", () => settings.set("sort", settings.get("sort") === name ? `-${name}` : name));
   }
-
-  heads.forEach((head, column) =>
-    head.addEventListener("click", () => {
-      order.set({ column, sign: order.value?.column === column ? -order.value.sign : 1 });
-      apply();
-    }),
-  );
   for (const chip of chips) {
-    chip.addEventListener("click", () => {
-      const others = kinds.value.filter((kind) => kind !== chip.value);
-      kinds.set(others.length < kinds.value.length ? others : [...others, chip.value]);
-      apply();
-    });
+    const others = () => settings.all("kind").filter((kind) => kind !== chip.value);
+    const isPressed = () => settings.all("kind").includes(chip.value);
+    chip.addEventListener("click", () => settings.set("kind", ...others(), isPressed() ? "" : chip.value));
   }
-  apply();
+}
+
+// Runs `prepare` when a folded table is first opened.
+function whenOpened(details, prepare) {
+  if (details.open) prepare();
+  else details.addEventListener("toggle", prepare, { once: true });
 }
 
 // A section with more charts than it shows at first. A link to one of them always shows it.
 function enableGallery(section) {
-  const atFirst = Number(section.dataset.atFirst);
   const more = section.querySelector(".more");
-  const items = [...section.querySelectorAll("figure")].map((figure) => {
-    const name = figure.querySelector("h3").textContent;
-    return searchable(figure, name, `${name} ${figure.querySelector("figcaption")?.textContent ?? ""}`);
-  });
-  const most = ofThisPage(section.id, "most", atFirst);
-  const input = enableSearch(section, section.id, apply);
-
-  function apply() {
-    const found = matching(items, input.value);
-    const places = new Map(found.slice(0, most.value).map((figure, place) => [figure, place]));
-    for (const { element } of items) {
-      element.hidden = !places.has(element) && `#${element.id}` !== location.hash;
-      element.style.order = places.get(element) ?? -1;
+  const figures = [...section.querySelectorAll("figure")];
+  const folded = [...section.querySelectorAll("figcaption p[hidden]")];
+  const settings = enableFilter(section, figures, (found, { get }) => {
+    const most = Number(get("charts")) || Number(section.dataset.atFirst);
+    const shown = found.slice(0, most).map(({ element }) => element);
+    for (const figure of figures) {
+      figure.hidden = !shown.includes(figure) && !figure.contains(document.getElementById(address.anchor));
+      figure.style.order = shown.indexOf(figure);
     }
-    more.hidden = found.length <= most.value;
-    const shown = items.filter(({ element }) => !element.hidden).length;
-    section.querySelector("output").value = `${shown} of ${items.length}`;
-  }
-
-  function follow() {
-    apply();
-    items.find(({ element }) => `#${element.id}` === location.hash)?.element.scrollIntoView();
-  }
-
-  more.addEventListener("click", () => {
-    most.set(most.value + atFirst);
-    apply();
+    const notes = new Set(found.flatMap((item) => item.notes.slice(0, MOST_NOTES_FOUND).map((note) => note.element)));
+    folded.forEach((note) => (note.hidden = !notes.has(note)));
+    more.hidden = found.length <= most;
+    more.value = most + CHARTS_PER_CLICK;
+    more.textContent = `Show ${Math.min(found.length - most, CHARTS_PER_CLICK)} more`;
+    return figures.filter((figure) => !figure.hidden).length;
   });
-  addEventListener("hashchange", follow);
-  follow();
+  more.addEventListener("click", () => settings.set("charts", more.value));
+}
+
+// The browser cannot find an anchor that has settings after it.
+function followAddress() {
+  for (const name of address.settings.keys()) {
+    document.getElementById(name.split(".")[0])?.closest("details")?.setAttribute("open", "");
+  }
+  (document.getElementById(address.anchor) ?? (address.settings.size ? document.body : null))?.scrollIntoView();
 }
 
 enableTheme(document.getElementById("theme"));
-document.querySelectorAll(".table:not(.points *)").forEach(enableTable);
+document.querySelectorAll(".flush .table").forEach(enableTable);
+for (const details of document.querySelectorAll("details:not(.points)")) {
+  whenOpened(details, () => enableTable(details.querySelector(".table")));
+}
 document.querySelectorAll("[data-at-first]").forEach(enableGallery);
+// A link within the page keeps the settings.
+addEventListener("click", (event) => {
+  const link = event.target.closest("a");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  location.hash = address.at(link.hash.slice(1));
+  followAddress();
+});
+addEventListener("hashchange", followAddress);
+followAddress();
