@@ -75,12 +75,7 @@ def main(
             for row in outcome.comparisons:
                 if planted and plant_in in row.id.name and row.finding and row.finding.ratio:
                     tallies[f"{label}, rows"][_result(row.verdict)] += 1
-                elif (
-                    verbose
-                    and not planted
-                    and _result(row.verdict) != "pass"
-                    and "two" not in label
-                ):
+                elif verbose and not planted and _result(row.verdict) != "pass":
                     ratio = row.finding.ratio if row.finding else None
                     print(f"{index} {label}: {row.verdict} {ratio or 1:.3f} {row.id.name}")
     for label, tally in sorted(tallies.items()):
