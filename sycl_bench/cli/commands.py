@@ -58,6 +58,7 @@ COMMANDS = {
         "Fail if head is slower than base.",
         (
             "--base-runtime 2026.0.0 --config quick",
+            "--base-ref main --metric submissions -- python solve.py",
             "--head-cxxflags=-DFAST_PATH --metric instructions",
             "--base-command 'old/bench -o {output}' --head-command 'new/bench -o {output}'",
             "base.json head.json --config rows.toml --junit gate.xml",

@@ -1,5 +1,8 @@
 """`sycl-bench gate`."""
 
+import shlex
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
@@ -19,10 +22,10 @@ from sycl_bench.cli.compare import (
     show,
 )
 from sycl_bench.cli.help import Panel, option
-from sycl_bench.cli.options import BudgetOption, Request, SideOptions
+from sycl_bench.cli.options import BudgetOption, Refs, Request, SideOptions
 from sycl_bench.cli.records import FromOptions, with_records
 from sycl_bench.cli.run import save
-from sycl_bench.cli.sides import command_sides, worker_sides
+from sycl_bench.cli.sides import worker_sides
 from sycl_bench.cli.signals import ignore_signals
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.files import check_writable
@@ -31,10 +34,11 @@ from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Outcome
 from sycl_bench.measure.progress import Progress
+from sycl_bench.model import Reason
 from sycl_bench.report.comparison import Format
 from sycl_bench.workflows.live_gate import DEFAULT_BUDGET_SECONDS, live_gate
 from sycl_bench.workflows.provenance import with_provenance
-from sycl_bench.workflows.sequential import Limits, Sampling, Sides
+from sycl_bench.workflows.sequential import Limits, Sampling
 
 _QUICK_TIMEOUT_SECONDS = 10
 _FOR_ANY_GATE = {
@@ -50,7 +54,9 @@ _FOR_ANY_GATE = {
 _FOR_COMMANDS = {
     *_FOR_ANY_GATE,
     *("base_command", "head_command", "base_env", "head_env"),
-    *("budget", "min_pairs", "timeout", "seed", "output"),
+    *("budget", "min_pairs", "timeout", "seed", "output", "words"),
+    *("base_ref", "head_ref", "prepare", "device", "driver"),
+    *(side + name for side in ("", "base_", "head_") for name in ("runtime", "gpu", "driver_dir")),
 }
 
 
@@ -58,14 +64,6 @@ _FOR_COMMANDS = {
 class Saved:
     """The options of a gate on saved files."""
 
-    files: Annotated[
-        list[Path] | None,
-        typer.Argument(
-            metavar="[[BASE] HEAD]",
-            help="Saved files, folders of shards, or pytest-benchmark runs such as 0001. "
-            "With --history, HEAD alone.",
-        ),
-    ] = None
     history: Annotated[
         Path | None, option(Panel.JUDGING, "DIR", "Judge HEAD against these past runs.")
     ] = None
@@ -98,10 +96,19 @@ class Live:
 def command(
     context: typer.Context,
     saved: Annotated[Saved, FromOptions()],
+    refs: Annotated[Refs, FromOptions()],
     live: Annotated[Live, FromOptions()],
     base: Annotated[SideOptions, FromOptions(prefix="base_")],
     head: Annotated[SideOptions, FromOptions(prefix="head_")],
     request: Annotated[Request, FromOptions(without=("metric", "processes"))],
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[[BASE] HEAD | -- COMMAND...]",
+            help="Saved files, folders of shards, or pytest-benchmark runs such as 0001. "
+            "With --history, HEAD alone. With --base-ref, the command that both sides run.",
+        ),
+    ] = None,
     threshold: ThresholdOption = None,
     metric: SavedMetricOption = None,
     better: BetterOption = None,
@@ -109,45 +116,69 @@ def command(
     junit: JUnitOption = None,
 ) -> None:
     """Exit 1 if head is slower than base, or 3 if undecided. With no files, measure both now."""
-    check_report_file("--junit", junit, ".xml", [*(saved.files or ()), live.output, request.config])
+    files = [Path(word) for word in words or () if refs.base_ref is None]
+    check_report_file("--junit", junit, ".xml", [*files, live.output, request.config])
     policy = Policy(
         threshold, metric_name=metric, higher_is_better=directions(better), rows=request.rows
     )
-    if saved.files or saved.history:
-        allowed = {*_FOR_ANY_GATE, *vars(saved)}
+    if refs.base_ref is None and refs != Refs():
+        raise UsageError("--head-ref and --prepare need --base-ref, such as main")
+    if files or saved.history:
+        allowed = {*_FOR_ANY_GATE, *vars(saved), "words"}
         _refuse_all_but(allowed, context, "is for a live gate; leave out the files")
-        outcome, interrupted = _saved(saved, request.policy(policy)), False
-    else:
-        if base.command is not None or head.command is not None:
-            _refuse_all_but(
-                _FOR_COMMANDS, context, "does not reach a command; make it part of that"
-            )
-        else:  # Our cases are measured for the metric, and are then judged by it.
-            request, policy = replace(request, metric=metric), replace(policy, metric_name=None)
-        sides = request.for_side("base", base), request.for_side("head", head)
-        outcome, interrupted = _live(*sides, live, policy)
-    show(outcome, output_format, junit)
-    raise typer.Exit(Exit.INTERRUPTED if interrupted else outcome.exit_status)
+        outcome = _saved(files, saved, request.policy(policy))
+        show(outcome, output_format, junit)
+        raise typer.Exit(outcome.exit_status)
+
+    if words:
+        if base.command is not None and head.command is not None:
+            raise UsageError("give `-- COMMAND` or each side's own command, and not both")
+        base, head = (replace(s, command=s.command or shlex.join(words)) for s in (base, head))
+    if base.command is not None or head.command is not None:
+        _refuse_all_but(_FOR_COMMANDS, context, "does not reach a command; make it part of that")
+    else:  # Our cases are measured for the metric, and are then judged by it.
+        request, policy = replace(request, metric=metric), replace(policy, metric_name=None)
+    sides = request.for_side("base", base), request.for_side("head", head)
+
+    def gate(base: Request, head: Request, notes: Sequence[Reason] = ()) -> Outcome:
+        outcome, interrupted = _live(base, head, live, policy)
+        show(replace(outcome, notes=(*notes, *outcome.notes)), output_format, junit)
+        if interrupted:
+            raise typer.Exit(Exit.INTERRUPTED)
+        return outcome
+
+    if live.output:
+        check_writable(live.output)
+    if refs.base_ref is None:
+        raise typer.Exit(gate(*sides).exit_status)
+    from sycl_bench.cli.refs import gate_refs  # A gate on cases starts sooner without it.
+
+    raise typer.Exit(gate_refs(refs, *sides, gate))
 
 
 def _live(base: Request, head: Request, live: Live, policy: Policy) -> tuple[Outcome, bool]:
     """The outcome, and whether Ctrl-C cut it short."""
-    if (base.config is None) != (head.config is None):
-        raise UsageError("give both --base-config and --head-config, or --config for the other")
-    if live.output:
-        check_writable(live.output)
+    limits, tell = Limits(live.budget, live.min_pairs), Progress().tell
     policy = head.policy(policy)
-    if base.own.command is None and head.own.command is None:
-        policy = replace(policy, unmeasured_names=frozenset(row.name for row in head.whole.rows))
-        sides: Sides = worker_sides([base, head], head.plan(), _QUICK_TIMEOUT_SECONDS)
-        estimator = by_arriving_turns
-    else:
-        sides, estimator = command_sides(base, head, live.budget), by_arriving_commands
-    sampling = Sampling(sides, Limits(live.budget, live.min_pairs), Progress().tell)
-    outcome = live_gate(sampling, policy, estimator)
-    ignore_signals()
+    with ExitStack() as stack:
+        if base.own.command is None and head.own.command is None:
+            if (base.config is None) != (head.config is None):
+                raise UsageError(
+                    "give both --base-config and --head-config, or --config for the other"
+                )
+            policy = replace(policy, unmeasured_names=frozenset(r.name for r in head.whole.rows))
+            workers = worker_sides([base, head], head.plan(), _QUICK_TIMEOUT_SECONDS)
+            sampling, estimator = Sampling(workers, limits, tell), by_arriving_turns
+        else:
+            # It brings in the readers of result files, which a gate on cases does without.
+            from sycl_bench.cli.programs import command_sampling
+
+            sampling = command_sampling(base, head, limits, stack)
+            estimator = by_arriving_commands
+        outcome = live_gate(sampling, policy, estimator)
+        ignore_signals()
     if live.output:
-        run = with_provenance(sides.runs()[-1])
+        run = with_provenance(sampling.sides.runs()[-1], head.tree.commit if head.tree else None)
         save(replace(run, shard=head.shard_numbers, interrupted=sampling.interrupted), live.output)
     return outcome, sampling.interrupted
 
@@ -158,13 +189,13 @@ def _refuse_all_but(allowed: set[str], context: typer.Context, complaint: str) -
             raise UsageError(f"--{name.replace('_', '-')} {complaint}")
 
 
-def _saved(saved: Saved, policy: Policy) -> Outcome:
-    files, policy = (
-        saved.files or [],
-        replace(policy, same_machine=saved.same_machine, branch=saved.branch),
-    )
+def _saved(files: Sequence[Path], saved: Saved, policy: Policy) -> Outcome:
+    policy = replace(policy, same_machine=saved.same_machine, branch=saved.branch)
     if len(files) != (1 if saved.history else 2):
-        raise UsageError("give BASE and HEAD, or --history DIR and HEAD, or no file to measure now")
+        raise UsageError(
+            "give BASE and HEAD, or --history DIR and HEAD, or no file to measure now. "
+            "A command after -- needs --base-ref"
+        )
     from sycl_bench.formats.reader import read_run, read_shards  # Its schemas are slow to build.
 
     if saved.history is None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
 import typer
 
@@ -37,6 +37,9 @@ from sycl_bench.model import FLAGS, metrics
 from sycl_bench.model.patterns import RowFilter
 from sycl_bench.model.run import MOST_SHARDS
 from sycl_bench.workflows.run import Plan
+
+if TYPE_CHECKING:
+    from sycl_bench.measure.branch.trees import Tree
 
 _MEASURABLE = {m.name: m for m in (metrics.TIME, metrics.COMPLETION, metrics.INSTRUCTIONS)}
 
@@ -166,6 +169,23 @@ class SideOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Refs:
+    """Sides that come from git."""
+
+    base_ref: Annotated[
+        str | None,
+        option(Panel.SIDES, "REF", "Base's commit, such as main. main... is the merge base."),
+    ] = None
+    head_ref: Annotated[
+        str | None, option(Panel.SIDES, "REF", "Head's commit.  [default: the working tree]")
+    ] = None
+    prepare: Annotated[
+        str | None,
+        option(Panel.SIDES, "COMMAND", "A line for the shell that builds each side's tree."),
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Request(Target):
     """The command line, which wins over the config. Each side of a gate or a sweep has its own."""
 
@@ -231,6 +251,8 @@ class Request(Target):
     side: str = ""
     """The name of the side, if this is one of several."""
     own: SideOptions = SideOptions()
+    tree: "Tree | None" = None
+    """Where this side's sources are, if it is a git ref."""
 
     def for_side(self, name: str, own: SideOptions) -> Self:
         """A side's flags and compiler flags add to the shared ones. The rest replace them."""

@@ -6,13 +6,11 @@ from sycl_bench.cases.case import PlannedRow
 from sycl_bench.cli.options import Request
 from sycl_bench.errors import UsageError
 from sycl_bench.measure.callgrind import find_valgrind
-from sycl_bench.measure.command import Command
 from sycl_bench.measure.options import DEFAULT_TIMEOUT_SECONDS
 from sycl_bench.measure.progress import Progress
 from sycl_bench.measure.recorder import Recorder
 from sycl_bench.model import FLAGS, RowId
 from sycl_bench.workflows.run import Plan
-from sycl_bench.workflows.sequential import Sides
 from sycl_bench.workflows.sources import WorkerSides
 
 
@@ -30,22 +28,6 @@ def worker_sides(
     options = [side.options(quick_timeout_seconds) for side in sides]
     recorders = [Recorder(*each, Progress()) for each in zip(options, rows, strict=True)]
     return WorkerSides(recorders, plan, differing)
-
-
-def command_sides(base: Request, head: Request, budget_seconds: float) -> Sides:
-    # It brings in the readers of result files, which a gate on cases does without.
-    from sycl_bench.workflows.commands import CommandPairs
-
-    if base.own.command is None or head.own.command is None:
-        raise UsageError("give both --base-command and --head-command")
-    timeout = head.timeout or head.loaded_config.settings.timeout
-    return CommandPairs(
-        Command.parse(base.side, base.own.command, base.variables),
-        Command.parse(head.side, head.own.command, head.variables),
-        timeout or max(budget_seconds, DEFAULT_TIMEOUT_SECONDS),
-        head.plan().seed,
-        Progress().tell,
-    )
 
 
 def _partners(base: Request, head: Request, differing: Sequence[str]) -> Sequence[PlannedRow]:

@@ -61,9 +61,7 @@ class Command:
         elif program == "cd":
             remedy = "; it runs without a shell, so write env -C FOLDER COMMAND"
         elif self.folder and "/" in program:
-            remedy = (
-                f"; {self.side}'s tree lacks what git ignores, so build it with --prepare"
-            )
+            remedy = f"; {self.side}'s tree lacks what git ignores, so build it with --prepare"
         subject = self.side if self.folder else f"--{self.side}-command"
         return UsageError(f"{subject}: cannot run {program}: {cause_of(error)}{remedy}")
 

@@ -75,6 +75,8 @@ class Why(StrEnum):
     IDENTICAL_SIDES = auto()
     SAME_LIBRARIES = auto()
     SAME_COMMAND = auto()
+    GIT_REFS = auto()
+    BASE_IS_AHEAD = auto()
     IDENTICAL_FIGURES = auto()
     LEFT_RUNNING = auto()
     SHARED_CODE = auto()

@@ -123,6 +123,11 @@ _WORDS: Mapping[Why, str] = {
         "both sides ran identical libraries and loops. They differ only in {subject}"
     ),
     Why.SAME_COMMAND: "both sides ran the same command with the same variables",
+    Why.GIT_REFS: "base is {base}, and head is {head}",
+    Why.BASE_IS_AHEAD: (
+        "base has {amount:.0f} {commits} that head lacks. To judge the branch alone, give "
+        "--base-ref {subject}..."
+    ),
     Why.IDENTICAL_FIGURES: (
         "warning: every run of the {subject} command wrote identical figures. It may be copying an "
         "old result instead of measuring"
@@ -244,6 +249,7 @@ def phrase(reason: Reason) -> str:
         head=spell(reason.head),
         amount=reason.amount,
         pairs=plural("pair", reason.amount),
+        commits=plural("commit", reason.amount),
         runs=plural("run", reason.amount),
     )
 

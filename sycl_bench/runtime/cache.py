@@ -26,6 +26,7 @@ class Kind(StrEnum):
     RUNTIMES = "runtimes"
     ENVIRONMENTS = "environments"
     DRIVERS = "drivers"
+    TREES = "trees"
 
 
 @dataclass(frozen=True)

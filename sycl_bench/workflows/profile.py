@@ -13,7 +13,7 @@ from sycl_bench.explain.advice import advise, kinds_to_time
 from sycl_bench.measure.options import Options
 from sycl_bench.measure.profile import coverage
 from sycl_bench.measure.profile.binutils import check_tools
-from sycl_bench.measure.profile.environment import Watching, prepare, with_stub_device
+from sycl_bench.measure.profile.environment import Watching, prepare
 from sycl_bench.measure.profile.log import SKIP_LINK, parse_logs, snapshot
 from sycl_bench.measure.profile.program import Program, run_program
 from sycl_bench.measure.profile.sites import summed
@@ -53,7 +53,7 @@ def _watching(
     program.executable()
     check_tools()
     with tempfile.TemporaryDirectory(prefix="sycl-bench-", ignore_cleanup_errors=True) as name:
-        yield prepare(program, with_stub_device(options), Path(name), progress.tell), Path(name)
+        yield prepare(program, options, Path(name), progress.tell), Path(name)
 
 
 def _read(ended: Profile, watching: Watching, folder: Path) -> Profile:

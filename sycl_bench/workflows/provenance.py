@@ -15,18 +15,20 @@ _CI_BRANCHES = ("GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_COMMIT_REF_NAME")
 """A CI job is often on no branch, and names the one that it builds in one of these."""
 
 
-def with_provenance(run: Run) -> Run:
+def with_provenance(run: Run, commit: str | None = None) -> Run:
+    """Without a `commit`, it is that of the current folder's working tree."""
     run = replace(run, date=datetime.now(UTC), command=shlex.join(["sycl-bench", *sys.argv[1:]]))
     if named := os.environ.get(VARIABLE):  # It may be of another repository than this folder's.
         return replace(run, commit=named)
-    if not (last := _git("log", "-1", "--no-show-signature", "--format=%H %ct")):
+    if not (last := _git("show", "-s", "--no-show-signature", "--format=%H %ct", commit or "HEAD")):
         return run
-    commit, seconds = last.split()
+    name, seconds = last.split()
+    run = replace(run, commit=name, commit_time=datetime.fromtimestamp(int(seconds), UTC))
+    if commit:
+        return replace(run, dirty=False)
     of_ci = next(filter(None, map(os.environ.get, _CI_BRANCHES)), DETACHED)
     return replace(
         run,
-        commit=commit,
-        commit_time=datetime.fromtimestamp(int(seconds), UTC),
         branch=_git("symbolic-ref", "--short", "HEAD") or of_ci,
         dirty=bool(_git("--no-optional-locks", "status", "--porcelain", "--untracked-files=no")),
     )

@@ -19,7 +19,7 @@ from sycl_bench.native.build import Builder
 from sycl_bench.native.compilers import UNTRANSLATED, host_compiler
 from sycl_bench.native.module import SOURCES, shim
 from sycl_bench.runtime.environment import SELECTOR, driver_libraries, driver_variables, joined
-from sycl_bench.runtime.find import check_searchable, describe_runtime, embedded_driver
+from sycl_bench.runtime.find import Runtime, check_searchable, describe_runtime, embedded_driver
 from sycl_bench.runtime.install import resolve_runtime
 
 _FIRST_SOURCE, *_FURTHER_SOURCES = sorted((SOURCES / "profile").glob("*.cpp"))
@@ -42,7 +42,7 @@ class Watching:
     """The folder of the runtime that the user named."""
 
 
-def with_stub_device(options: Options) -> Options:
+def _with_stub_device(options: Options) -> Options:
     """With no device named, the stub is one that needs none: the other serves only kernels."""
     if not options.stubbed or options.device or os.environ.get(SELECTOR):
         return options
@@ -53,39 +53,55 @@ def with_stub_device(options: Options) -> Options:
 def prepare(
     program: Program, options: Options, scratch: Path, tell: Callable[[str], None]
 ) -> Watching:
-    """The logs, and links to the driver's libraries, go into `scratch`."""
+    """The logs go into `scratch`."""
+    runtime = resolve_runtime(options.runtime)
+    environment = on_target(program, options, scratch, tell) | {LOG_VARIABLE: str(scratch)}
+    watcher = Builder(runtime, host_compiler()).build_all([WATCHER], tell)[WATCHER]
+    environment |= _preloading(watcher, environment)
+    return Watching(environment, watcher, runtime.lib if options.runtime else None)
+
+
+def on_target(
+    program: Program, options: Options, scratch: Path, tell: Callable[[str], None]
+) -> dict[str, str]:
+    """The environment in which a program finds the device, runtime and driver of `options`.
+
+    Links to the driver's libraries go into `scratch`.
+    """
     check_searchable(scratch, "the temporary folder", "set TMPDIR to another")
-    environment = {**program.environment, LOG_VARIABLE: str(scratch)}
+    environment, options = dict(program.environment), _with_stub_device(options)
     if options.device:
         environment[SELECTOR] = _selector(options.device)
-    runtime = resolve_runtime(options.runtime)
     linked = _linked_runtime(program)
+    # A folder on the search path wins over a program's own RUNPATH, so the bundled runtime's is
+    # added only for a program that finds no libsycl by itself.
+    needs_runtime = options.runtime or (linked and not linked.is_absolute())
+    runtime = _runtime_for(program, options, linked) if needs_runtime or options.stubbed else None
+    search = joined(
+        _link_driver(scratch / "lib", environment),
+        runtime.lib if runtime and needs_runtime else None,
+        environment.get("LD_LIBRARY_PATH"),
+    )
+    environment |= {"LD_LIBRARY_PATH": search, **driver_variables(environment, embedded_driver())}
+    if runtime and options.stubbed:
+        backend = _stubbed_backend(environment[SELECTOR], options)
+        stub = backend.stub(runtime)
+        built = Builder(runtime, host_compiler()).build_all([stub], tell)
+        environment |= backend.stub_variables(built[stub], environment)
+    return environment
+
+
+def _runtime_for(program: Program, options: Options, linked: Path | None) -> Runtime:
+    runtime = resolve_runtime(options.runtime)
     if linked and not linked.is_absolute() and not (runtime.lib / linked).exists():
         raise UsageError(
             f"{program.command[0]} is linked to {linked}, but runtime {runtime.release} is another "
             "major version. Give --runtime the release that the program was built with"
         )
-    if linked and linked.is_absolute() and not options.runtime:
-        prefix = linked.parent.parent
-        runtime = describe_runtime(prefix) if (prefix / "lib/libsycl.so").exists() else runtime
-
-    backend = _stubbed_backend(environment[SELECTOR], options) if options.stubbed else None
-    stubs = [backend.stub(runtime)] if backend else []
-    built = Builder(runtime, host_compiler()).build_all([WATCHER, *stubs], tell)
-
-    # A folder on the search path wins over a program's own RUNPATH, so the bundled runtime's is
-    # added only for a program that finds no libsycl by itself.
-    needs_runtime = options.runtime or (linked and not linked.is_absolute())
-    environment["LD_LIBRARY_PATH"] = joined(
-        _link_driver(scratch / "lib", environment),
-        runtime.lib if needs_runtime else None,
-        environment.get("LD_LIBRARY_PATH"),
-    )
-    environment |= driver_variables(environment, embedded_driver())
-    if backend:
-        environment |= backend.stub_variables(built[stubs[0]], environment)
-    environment |= _preloading(built[WATCHER], environment)
-    return Watching(environment, built[WATCHER], runtime.lib if options.runtime else None)
+    prefix = linked.parent.parent if linked and linked.is_absolute() else None
+    if prefix and not options.runtime and (prefix / "lib/libsycl.so").exists():
+        return describe_runtime(prefix)
+    return runtime
 
 
 def _selector(device: str) -> str:
@@ -112,7 +128,7 @@ def _stubbed_backend(selector: str, options: Options) -> Backend:
 
 def _linked_runtime(program: Program) -> Path | None:
     """The libsycl that the loader finds for a program, or only its name if it finds none."""
-    with suppress(OSError):
+    with suppress(OSError, UsageError):  # Starting it will say why it cannot run.
         listed = subprocess.run(
             ["ldd", "--", program.executable()],
             stdin=subprocess.DEVNULL,

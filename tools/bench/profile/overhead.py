@@ -12,7 +12,7 @@ from pathlib import Path
 from random import Random
 
 from sycl_bench.measure.options import Options
-from sycl_bench.measure.profile.environment import prepare, with_stub_device
+from sycl_bench.measure.profile.environment import prepare
 from sycl_bench.measure.profile.log import LOG_VARIABLE, Entry, parse_logs, snapshot
 from sycl_bench.measure.profile.program import Program
 from sycl_bench.native.module import COUNT_SPIRV
@@ -60,7 +60,7 @@ class Looper:
 @contextmanager
 def _environment(command: Sequence[str], options: Options) -> Iterator[Mapping[str, str]]:
     with tempfile.TemporaryDirectory() as folder:
-        watching = prepare(Program(command), with_stub_device(options), Path(folder), print)
+        watching = prepare(Program(command), options, Path(folder), print)
         yield {**watching.environment, "SYCL_CACHE_PERSISTENT": "1", "SYCL_CACHE_DIR": folder}
 
 

@@ -1,0 +1,82 @@
+"""From each side's request to its command, in its tree and on its device, runtime and driver."""
+
+import os
+import tempfile
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from sycl_bench.cli.options import Request
+from sycl_bench.errors import UsageError
+from sycl_bench.measure.branch.trees import Tree
+from sycl_bench.measure.command import Command
+from sycl_bench.measure.loaded import LoadedCode
+from sycl_bench.measure.options import DEFAULT_TIMEOUT_SECONDS, Options
+from sycl_bench.measure.profile.environment import on_target
+from sycl_bench.measure.profile.program import Program
+from sycl_bench.measure.progress import Progress
+from sycl_bench.runtime.environment import driver_variables
+from sycl_bench.runtime.find import embedded_driver
+from sycl_bench.runtime.install import resolve_runtime
+from sycl_bench.workflows.commands import CommandPairs
+from sycl_bench.workflows.sequential import Limits, Sampling
+
+
+def command_sampling(base: Request, head: Request, limits: Limits, stack: ExitStack) -> Sampling:
+    """What the commands need on disk lasts as long as `stack`."""
+    scratch = tempfile.TemporaryDirectory(prefix="sycl-bench-", ignore_cleanup_errors=True)
+    folder = Path(stack.enter_context(scratch))
+    has_target = any(side.tree or _options(side) != _options(Request()) for side in (base, head))
+    (old, old_code), (new, new_code) = (
+        _command(side, folder / side.side, has_target) for side in (base, head)
+    )
+    timeout = head.timeout or head.loaded_config.settings.timeout
+    timeout = timeout or max(limits.budget_seconds, DEFAULT_TIMEOUT_SECONDS)
+    tell = Progress().tell
+    sides = CommandPairs(old, new, timeout, head.plan().seed, tell)
+
+    def check() -> None:
+        for code, run in zip((old_code, new_code), sides.runs(), strict=True):
+            code.check(has_run=bool(run.rows))
+
+    return Sampling(sides, limits, tell, check=check)
+
+
+def _options(side: Request) -> Options:
+    return replace(side, cxxflags=None).target_options()
+
+
+def _command(side: Request, scratch: Path, has_target: bool) -> tuple[Command, LoadedCode]:
+    if side.own.command is None:
+        raise UsageError("give both --base-command and --head-command")
+    scratch.mkdir()
+    command = Command.parse(side.side, side.own.command, side.variables)
+    if side.tree:
+        command = _in_tree(command, side.tree)
+    environment = command.environment
+    if has_target:
+        program = Program(command.words, environment, command.folder)
+        environment = on_target(program, _options(side), scratch, Progress().tell)
+    else:  # Its libraries stay its own, and it only gains the CPU device.
+        environment |= driver_variables(environment, embedded_driver())
+    lib = resolve_runtime(side.runtime).lib if side.runtime else None
+    code = LoadedCode(side.side, scratch, side.tree, lib)
+    environment |= code.variables(environment)
+    variables = {name: v for name, v in environment.items() if v != os.environ.get(name)}
+    return replace(command, variables=variables), code
+
+
+def _in_tree(command: Command, tree: Tree) -> Command:
+    def moved(word: str) -> str:
+        """A path that leaves the checkout, or leads into its virtual environment, is shared."""
+        if word.startswith("/") or not os.path.exists(word) or (tree.folder / word).exists():
+            return tree.own(word)
+        if not (shared := tree.locate(word)):
+            Progress().tell(
+                f"{tree.side}'s tree has no {word}, which is new or ignored by git. Both sides "
+                "can share a file by its absolute path"
+            )
+        return shared if shared and "/" in word else word
+
+    words = tuple(map(moved, command.words))
+    return replace(command, words=words, variables=tree.moved_variables, folder=tree.folder)

@@ -1,0 +1,101 @@
+"""From `--base-ref` to each side's request, whose paths then lie in that side's tree."""
+
+import os
+import re
+import shlex
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from sycl_bench.cli.options import Refs, Request
+from sycl_bench.errors import Exit, UsageError
+from sycl_bench.judge.verdicts import Outcome, Verdict
+from sycl_bench.measure.branch.git import Repository
+from sycl_bench.measure.branch.trees import PreparationError, Tree
+from sycl_bench.measure.progress import Progress
+from sycl_bench.model import Reason, Why
+from sycl_bench.native.cxxflags import CxxFlags
+
+_FLAG_WITH_PATH = re.compile(r"(-I|-L|-isystem|@|)([^-].*)")
+_BISECT_SKIP, _BISECT_ABORT = 125, 128
+
+Gate = Callable[[Request, Request, Sequence[Reason]], Outcome]
+"""Judges base and head, and shows the outcome with some further notes."""
+
+
+def gate_refs(refs: Refs, base: Request, head: Request, gate: Gate) -> int:
+    """The exit status. `git bisect run` takes 1 to 124 for a bad commit, and so gets its own."""
+    repository = Repository.around(Path.cwd())
+    if not repository.is_bisecting:
+        return _in_trees(repository, refs, base, head, gate).exit_status
+    try:
+        outcome = _in_trees(repository, refs, base, head, gate)
+    except UsageError as error:
+        Progress().tell(f"sycl-bench: {error}")
+        does_not_build = isinstance(error, PreparationError) and error.side == head.side
+        return _BISECT_SKIP if does_not_build else _BISECT_ABORT
+    whys = {reason.why for row in outcome.comparisons for reason in row.reasons}
+    if Why.LOST_ROUTE in whys or any(row.verdict is Verdict.SLOWER for row in outcome.comparisons):
+        return Exit.FAILED
+    return _BISECT_SKIP if outcome.exit_status else Exit.FINE
+
+
+def _in_trees(
+    repository: Repository, refs: Refs, base: Request, head: Request, gate: Gate
+) -> Outcome:
+    old = repository.commit("--base-ref", refs.base_ref or "")
+    new = None if refs.head_ref is None else repository.commit("--head-ref", refs.head_ref)
+    name = f"{refs.head_ref} ({new[:7]})" if new else "the working tree"
+    notes = [Reason(Why.GIT_REFS, base=f"{refs.base_ref} ({old[:7]})", head=name)]
+    if (tip := new or repository.find("HEAD")) and (ahead := repository.commits_only_in(old, tip)):
+        notes.append(Reason(Why.BASE_IS_AHEAD, refs.base_ref or "", amount=ahead))
+
+    with ExitStack() as stack:
+        sides = []
+        for request, commit in ((base, old), (head, new)):
+            tree = Tree(request.side, repository, commit, refs.prepare, request.variables)
+            stack.enter_context(tree.made(Progress().tell))
+            sides.append(_in_tree(request, tree))
+        return gate(sides[0], sides[1], notes)
+
+
+def _in_tree(request: Request, tree: Tree) -> Request:
+    def moved(option: str, value: str) -> str:
+        """A version, a shipped config and a compiler on PATH are no files here, and stay."""
+        if (found := tree.locate(value)) is None and os.path.exists(value):
+            raise UsageError(
+                f"{option} {value}: {tree.side}'s tree has no such file. It is new, or git ignores "
+                "it: make it with --prepare, or give an absolute path for both sides to share"
+            )
+        return found or value
+
+    def moved_flag(word: str) -> str:
+        parts = _FLAG_WITH_PATH.fullmatch(word)
+        return parts[1] + found if parts and (found := tree.locate(parts[2])) else tree.own(word)
+
+    def moved_setting(name: str, value: str) -> str:
+        parts = (("/" in part and tree.locate(part)) or part for part in value.split(os.pathsep))
+        return f"{name}={os.pathsep.join(parts)}"
+
+    config = request.config
+    if config and request.own.command is None:  # For a command, it only says how to judge.
+        config = Path(moved("--config", str(config)))
+    settings = [moved_setting(*setting) for setting in request.variables.items()]
+    own = replace(
+        request,
+        tree=tree,
+        config=config,
+        runtime=request.runtime and moved("--runtime", request.runtime),
+        compiler=request.compiler and moved("--compiler", request.compiler),
+        driver_dir=request.driver_dir and Path(moved("--driver-dir", str(request.driver_dir))),
+        cxxflags=shlex.join(map(moved_flag, CxxFlags.parse(request.cxxflags).words)),
+        own=replace(request.own, env=settings),
+    )
+    paths = (config, own.runtime, own.compiler, own.driver_dir, own.cxxflags, *settings)
+    if own.own.command is None and not any(str(tree.root) in str(path) for path in paths):
+        raise UsageError(
+            f"nothing that would be measured comes from {tree.side}'s tree. Give `-- COMMAND`, or "
+            "a relative path to --config, --runtime, --compiler or --driver-dir"
+        )
+    return own

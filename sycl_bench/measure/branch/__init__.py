@@ -1,0 +1,1 @@
+"""The source trees of a gate on git refs, and keeping each side to its own."""
