@@ -117,10 +117,10 @@ def _differential(
             for metric in (metrics.INSTRUCTIONS, metrics.RUNTIME_LIBC)
         )
         plots = [_differential_plot(code, libc if with_libc else [Measurement(0)] * 2)]
-        of_libc = f"count {_change(libc[0].value, libc[1].value)}" if with_libc else "are left out"
+        of_libc = f": {_change(libc[0].value, libc[1].value)}" if with_libc else ""
         caption = (
             f"The runtime and its headers count {_change(code[0].value, code[1].value)}. "
-            f"Their calls into libc are not in that count, and {of_libc}."
+            f"That total, like the verdict's, excludes their calls into libc{of_libc}."
         )
     parts = [(each.metric.name, part) for each in moved for part in each.parts]
     table_rows = [

@@ -109,7 +109,7 @@ def _chart(account: Account, described: Mapping[str, str]) -> Iterator[Chart]:
         panel = Panel(
             "", "head against base", MULTIPLE if log else CHANGE, shown, log=log, reference=1
         )
-        caption = "The worst news comes first."
+        caption = "The worst rows come first."
         if levels := " or ".join(sorted(account.confidences)):
             caption += f" Lines are {levels} intervals, where the data gives one."
         names = (mark.row for mark in marks)

@@ -13,11 +13,14 @@ from sycl_bench.formats.reader import read_run
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.model import metrics
+from sycl_bench.model.profile import Advised
 from sycl_bench.report.html.history_page import CHARTS_AT_FIRST, history_page
 from sycl_bench.report.html.pair_page import pair_page
+from sycl_bench.report.html.profile_page import profile_page
 from sycl_bench.report.html.run_page import run_page
 from tests.judge.history_runs import build_history
 from tests.report.html_runs import HOSTILE, costing, everything, foreign, stepping
+from tests.saved_profiles import DIRECT, profile_of, site, waits
 from tests.saved_runs import SYSTEM, counted, itemised, other, row, run
 
 RESULTS = os.environ.get("INTEL_CI_RESULTS")
@@ -104,6 +107,17 @@ def moved_functions():
     return compared(*(run(*rows(each), metric=metrics.INSTRUCTIONS) for each in (False, True)))
 
 
+def no_scheduler_row():
+    rows = (counted(n, {"submit_kernel_scheduler_bypass": n}, headers=0) for n in (1000, 1100))
+    return compared(*(run(each, metric=metrics.INSTRUCTIONS) for each in rows))
+
+
+def profile():
+    """One line makes 1,000 launches of 100 us, and one wait of 900 ms, in a run of 2 s."""
+    launches = site(DIRECT, None, 1000, 100)
+    return profile_page(Advised(profile_of(launches, calls=(waits(launches.origin, 1, 0.9),)), ()))
+
+
 def many_steps():
     def on(day):
         values = {"stairs": 1e-6 * 1.5 ** (day // 10) * (1 + day % 3 / 500), "flat": 1e-6}
@@ -158,6 +172,8 @@ PAGES = {
     "one noisy order": one_noisy_order,
     "moved functions": moved_functions,
     "many steps": many_steps,
+    "no scheduler row": no_scheduler_row,
+    "profile": profile,
     "pair": pair,
     "history": history,
     "hostile pair": lambda: compared(*(foreign(dict.fromkeys(HOSTILE, v)) for v in (1.0, 2.0))),

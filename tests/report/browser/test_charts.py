@@ -50,7 +50,8 @@ def number(text):
 
 @pytest.mark.parametrize("screen", ["phone", "tablet", "desktop"])
 @pytest.mark.parametrize(
-    "page", ["everything", "flags", "blocked", "moved functions", "pair", "hostile history"]
+    "page",
+    ["everything", "flags", "blocked", "moved functions", "pair", "profile", "hostile history"],
 )
 def test_no_label_is_small_clipped_or_overlapped(visit, page):
     tab = visit(page)

@@ -29,3 +29,12 @@ def test_a_stacked_bars_tooltip_gives_the_segment_and_its_row_the_total(visit, s
     figure = drawn(visit("counts").locator("#instructions figure"))
     assert tooltip_of(figure.locator(".point").first, screen)[1:] == ["runtime (gated)", "1,180"]
     assert figure.locator(".value").first.inner_text() == "1,180 of 14,180"
+
+
+def test_a_profiles_tiles_are_shares_of_time_and_a_tooltip_gives_its_segment(visit, screen):
+    tab = visit("profile")
+    shares = [tile.locator("> *").all_inner_texts() for tile in tab.locator(".tile").all()]
+    assert shares[:2] == [["submitting", "5.0%", "100.0 ms"], ["waiting", "45%", "900.0 ms"]]
+    figure = drawn(tab.locator("#lines figure"))
+    assert tooltip_of(figure.locator(".point").last, screen)[1:3] == ["waiting", "900.0 ms"]
+    assert figure.locator(".value").inner_text() == "1.00 s"

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.report.browser.pages import LONG_NAMES, box, column, drawn, kept, names
+from tests.report.browser.pages import LONG_NAMES, NARROW, box, column, drawn, kept, names
 
 SHORTEST = LONG_NAMES[-1]
 
@@ -41,6 +41,18 @@ def test_the_filter_takes_whole_words_of_a_rows_own_labels(visit):
     assert "never meets the scheduler" in table.inner_text()
     (name,) = kept(table, "scheduler")
     assert "scheduler_bypass=off" in name
+
+
+def test_the_filter_finds_the_verdicts_that_a_function_explains(visit):
+    table = visit("moved functions", charts=False).locator("#verdicts .table")
+    assert len(kept(table, NARROW)) == 3 and {*column(table, "verdict")} == {"slower"}
+    assert len(kept(table, "out of order validate")) == 1
+
+
+def test_a_route_that_no_row_took_does_not_match_a_function_of_that_name(visit):
+    table = visit("no scheduler row", charts=False).locator("#verdicts .table")
+    assert len(kept(table, "submit_kernel_scheduler_bypass")) == 1
+    assert kept(table, "scheduler") == []
 
 
 @pytest.mark.parametrize("page", ["pair", "intel pair"])

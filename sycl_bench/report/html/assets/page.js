@@ -7,6 +7,7 @@ const MOST_NOTES_FOUND = 5;
 const WORDS = new RegExp(`\\b(?:${document.body.dataset.flags})\\b|[\\p{L}\\p{N}]+(?:\\.\\d+)*`, "gu");
 // A quoted phrase, one of the phrases that rows are described by, or a word.
 const TERMS = /"[^"]*"?|\b(?:no event|with an event|in order|out of order)\b|\S+/gi;
+const ROUTE_WORD = /^ (direct|handler|bypass|scheduler) $/;
 const COMMIT = /^(?=.*[a-f]|.{12})[0-9a-f]{8,}$/;
 const collator = new Intl.Collator("en", { numeric: true });
 
@@ -59,10 +60,10 @@ function words(text) {
   return ` ${found.map((word) => (COMMIT.test(word) ? word.slice(0, 7) : word)).join(" ")} `;
 }
 
-// A table's row or a chart. Its labels name it. A chart's notes list its functions or its steps.
+// A table's row or a chart. Its labels name it, and its notes list its functions or its steps.
 function searchable(element) {
   const labels = [...element.querySelectorAll(":scope > :is(td, h3) .label")];
-  const notes = [...element.querySelectorAll("figcaption p")];
+  const notes = [...element.querySelectorAll("figcaption p, td .detail")];
   return {
     element,
     labels: labels.map((label) => words(label.textContent)),
@@ -71,13 +72,13 @@ function searchable(element) {
 }
 
 // The one matcher. It keeps the items that hold every term, and puts any whose label is the query first.
-// Notes are searched only for a term that no label holds: "scheduler" means the route, not a function.
+// A term that no label holds is looked for in the notes, but "scheduler" always means the route.
 function matching(items, query) {
   const terms = (query.match(TERMS) ?? [])
     .map((term) => (term.endsWith("*") ? words(term).trimEnd() : words(term)))
     .filter((term) => term.trim());
   const isLabel = (item, term) => item.labels.some((label) => label.includes(term));
-  const ofNotes = terms.filter((term) => !items.some((item) => isLabel(item, term)));
+  const ofNotes = terms.filter((term) => !ROUTE_WORD.test(term) && !items.some((item) => isLabel(item, term)));
   const ofLabels = terms.filter((term) => !ofNotes.includes(term));
   const whole = terms.length && words(query);
   return items
