@@ -64,7 +64,7 @@ SavedMetricOption = Annotated[
     option(
         Panel.JUDGING,
         "NAME",
-        "What to judge first: time, completion, instructions, or any figure that files hold.",
+        "What to judge first: time, completion, instructions, driver, or any figure in files.",
         "--metric",
         offered=metrics.TABLE.keys,
     ),

@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from sycl_bench.measure.branch.trees import Tree
 
 _MEASURABLE = {m.name: m for m in (metrics.TIME, metrics.COMPLETION, metrics.INSTRUCTIONS)}
+_MEASURABLE[metrics.DRIVER.name] = metrics.INSTRUCTIONS  # One count gives both.
 
 
 class Driver(StrEnum):
@@ -214,8 +215,8 @@ class Request(Target):
         option(
             Panel.MEASURING,
             "NAME",
-            "What a gate judges first: time, completion, or instructions, which valgrind counts.  "
-            "[default: time]",
+            "What a gate judges first: time, completion, instructions, which valgrind counts, or "
+            "driver, the instructions of --driver intel.  [default: time]",
             offered=_MEASURABLE.keys,
         ),
     ] = None
@@ -344,6 +345,7 @@ class Request(Target):
         percent = given.threshold_percent
         return replace(
             given,
+            metric_name=self.metric if self.metric == metrics.DRIVER.name else given.metric_name,
             threshold_percent=settings.threshold if percent is None else percent,
             percent_by_row={
                 row.id: row.threshold_percent for row in rows if row.threshold_percent is not None
@@ -366,6 +368,10 @@ class Request(Target):
         name = self.metric or metrics.TIME.name
         if name not in _MEASURABLE:
             raise UsageError(f"--metric {name}: {unknown('metric', name, _MEASURABLE)}")
+        if name == metrics.DRIVER.name and self.driver is not Driver.INTEL:
+            raise UsageError(
+                "--metric driver needs --driver intel; no other driver's count repeats"
+            )
         rounds = self.rounds or settings.rounds
         return Plan(seed, _MEASURABLE[name], self.processes or settings.processes, rounds)
 

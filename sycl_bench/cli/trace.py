@@ -57,8 +57,8 @@ def command(
             progress.tell(f"{each.id.name}: only submissions are shown; it has no profiled event")
     submissions = sum(len(each.spans) for each in traced)
     print(f"{output}: {submissions} submissions of {len(traced)} rows" if traced else "No trace.")
-    if system.stubbed:
-        print(paragraph(no_hardware([system.gpu])[0]))
+    for warning in no_hardware([system]):
+        print(paragraph(warning))
     for line in problems(recorder.run()):
         print(line)
     raise typer.Exit(Exit.FAILED if recorder.failures else Exit.FINE if traced else Exit.USAGE)

@@ -57,7 +57,10 @@ class _Judge:
         head = pair.head
         metric = self.policy.metric_of(head)
         obstacles = self._obstacles(pair, metric)
-        if head.id.is_floor and (obstacles or not self.side_by_side or head.metric.exact):
+        has_family = bool(pair.base_run.system.gpu and pair.head_run.system.gpu)
+        judges_floor = self.side_by_side and not head.metric.exact
+        judges_floor |= has_family and metric == metrics.DRIVER
+        if head.id.is_floor and (obstacles or not judges_floor):
             why = Why.FLOOR_HAS_NO_RUNTIME if head.metric.exact else Why.FLOOR_IS_YARDSTICK
             finding = None if head.metric.exact else _unjudged(pair, metric)
             return decide.without_figures(head.id, obstacles or [Reason(why)], finding, False)
@@ -74,6 +77,8 @@ class _Judge:
             return decide.without_figures(head.id, [reason], judged=bool(metric or in_base))
 
         guards = metrics.guards_of(metric, head.measurements)
+        if not has_family:
+            guards = [g for g in guards if not (g.needs_gpu_family or metric.needs_gpu_family)]
         if not self._holds(pair, metric):
             if not metric.fallback:
                 return decide.without_figures(head.id, pair.dependencies(metric))
@@ -118,8 +123,11 @@ def _other_kind(pair: Pair) -> Iterator[Reason]:
 
 def _remarks(pair: Pair, side_by_side: bool) -> Iterator[Reason]:
     """What a reader should know of the two sides, though it leaves them comparable."""
-    if pair.base_run.system.stubbed or pair.head_run.system.stubbed:
+    systems = (pair.base_run.system, pair.head_run.system)
+    if any(system.on_stub for system in systems):
         yield Reason(Why.STUBBED)
+    if families := dict.fromkeys(system.gpu for system in systems if system.gpu):
+        yield Reason(Why.NO_HARDWARE, " and ".join(families))
     for found in pair.differences:
         is_live_choice = side_by_side and found.fact.of_run is not None
         if not found.fact.silent and (is_live_choice or found.fact.effect < Effect.FORBIDS):

@@ -74,6 +74,14 @@ def _same_clock(old: str, new: str) -> bool:
     return math.isclose(before, after, rel_tol=ALLOWANCE_PERCENT / 100)
 
 
+def _family(run: Run) -> str:
+    return f"{run.system.gpu} with no hardware" if run.system.gpu else ""
+
+
+def _driver_if(posing: bool) -> Callable[[Run], str]:
+    return lambda run: run.system.driver if bool(run.system.gpu) == posing else ""
+
+
 def _system(field: str) -> Callable[[Run], Any]:
     return operator.attrgetter(f"system.{field}")
 
@@ -102,14 +110,18 @@ FACTS = (
         of_machine=True,
         label=_system("interpreter"),
     ),
-    Fact("driver version", Effect.FORBIDS, _system("driver"), ours=True),
+    Fact("GPU family", Effect.SPLITS_SERIES, _system("gpu"), ours=True, label=_family),
+    # With no hardware the driver is code under test, and the yardstick does not pass through it.
+    Fact("driver version", Effect.FORBIDS, _driver_if(posing=False), ours=True),
+    Fact("driver version", Effect.OTHER_CODE, _driver_if(posing=True), ours=True),
     Fact(
         "driver stubbing",
         Effect.SPLITS_SERIES,
-        _system("stubbed"),
+        lambda run: "only of the hardware" if run.system.gpu else run.system.stubbed,
         ours=True,
-        label=lambda run: "stub driver" if run.system.stubbed else "",
+        label=lambda run: "stub driver" if run.system.on_stub else "",
     ),
+    Fact("kind of command list", Effect.OTHER_CODE, _system("command_lists")),
     Fact("pinning", Effect.FORBIDS, of_row=lambda row: row.pinned),
     Fact("runtime", Effect.OTHER_CODE, _system("runtime")),
     Fact("driver", Effect.OTHER_CODE, _system("driver"), ours=False),

@@ -11,7 +11,7 @@ from sycl_bench.judge.evidence import Estimator
 from sycl_bench.judge.matching import Matching, Pair, Unpaired, match
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.verdicts import UNDECIDED, Comparison, Verdict
-from sycl_bench.model import Failure, Reason, Row, RowId, Run, Skip, Why
+from sycl_bench.model import Failure, Metric, Reason, Row, RowId, Run, Skip, Why, metrics
 from sycl_bench.model.patterns import RowFilter
 
 _STEPPED = (Verdict.SLOWER, Verdict.FASTER, Verdict.FAILED)
@@ -37,14 +37,12 @@ class Course:
 
     id: RowId
     entries: tuple[Row | Skip | Failure | None, ...]
+    values: list[float | None]
+    """Of the metric that is judged first."""
     moves: tuple[Move, ...]
     """To each run that measured the row, from the last one before it that did."""
     overall: Move | None
     """From the first of them to the last, where there are more than two."""
-
-    @property
-    def values(self) -> list[float | None]:
-        return [each.value if isinstance(each, Row) else None for each in self.entries]
 
     @property
     def steps(self) -> list[Move]:
@@ -66,6 +64,7 @@ class Course:
 @dataclass(frozen=True)
 class Sweep:
     runs: tuple[Run, ...]
+    metric: Metric
     courses: tuple[Course, ...]
     notes: tuple[Reason, ...] = ()
 
@@ -101,13 +100,18 @@ def find_steps(runs: Sequence[Run], estimator: Estimator, policy: Policy) -> Swe
     judged = {key: of_unpaired(row) for key, row in asked.items() if isinstance(row, Unpaired)}
     judged |= zip(pairs, outcome.comparisons, strict=True)
 
+    def value(row: Row) -> float:
+        return row.measurements[policy.metric_of(row) or row.metric].value
+
     def course(row: RowId) -> Course:
         moves = (Move(*span, judged[row, *span]) for span in pairwise(places[row]))
         overall = (Move(*span, judged[row, *span]) for span in _ends(places[row]))
-        return Course(row, entries[row], tuple(moves), next(overall, None))
+        values = [value(entry) if isinstance(entry, Row) else None for entry in entries[row]]
+        return Course(row, entries[row], values, tuple(moves), next(overall, None))
 
     notes = (note for note in outcome.notes if (note.why, note.subject) != (Why.DIFFERS, "runtime"))
-    return Sweep(tuple(runs), tuple(map(course, ids)), tuple(notes))
+    metric = metrics.TABLE.get(policy.metric_name or "", runs[0].metric)
+    return Sweep(tuple(runs), metric, tuple(map(course, ids)), tuple(notes))
 
 
 def _ends(places: Sequence[int]) -> list[tuple[int, int]]:

@@ -47,6 +47,8 @@ class Metric:
     """A change of this much, in `unit`, never counts."""
     guards: tuple[str, ...] = ()
     """The metrics beside which this one is judged. It fails their row if it is clearly worse."""
+    needs_gpu_family: bool = False
+    """It repeats only above Intel's driver with no hardware, and elsewhere is no row's guard."""
     depends_on: tuple[str, ...] = ()
     """The facts of `judge.setup` that must be equal for two figures to compare."""
     left_out: str = ""
@@ -74,6 +76,8 @@ class Metric:
 
 TABLE: dict[str, Metric] = {}
 """Every metric that sycl-bench measures, by name."""
+_FIRST_COUNTS = ("instructions", "driver")
+"""The counts that a live gate can judge first. Each guards the other."""
 
 
 def _listed(metric: Metric, **rules: Any) -> Metric:
@@ -103,7 +107,7 @@ def _in_libc(name: str, percent: float, **rules: Any) -> Metric:
         noise=150,
         depends_on=("libc",),
         left_out="instructions in libc",
-        guards=("instructions",),
+        guards=_FIRST_COUNTS,
         **rules,
     )
 
@@ -144,19 +148,22 @@ INSTRUCTIONS = _instructions(
     depends_on=("compiler",),
     left_out="instructions inlined from the headers",
     fallback="runtime",
+    guards=("driver",),
 )
 """RUNTIME and HEADERS together, since releases move code between the two."""
 RUNTIME = _instructions("runtime", never_zero=True, parts_key="functions", calls_key="calls")
 """libsycl and the Unified Runtime."""
 HEADERS = _instructions("headers", depends_on=("compiler",), parts_key="header_functions")
-DRIVER = _instructions("driver")
+DRIVER = _instructions(
+    "driver", label="the driver's instructions", guards=("instructions",), needs_gpu_family=True
+)
 LIBC = _in_libc("libc", 25, label="instructions in libc")
 RUNTIME_LIBC = _in_libc(
     "runtime_libc", 15, label="the runtime's instructions in libc", calls_key="libc_calls"
 )
 """The part of LIBC that the runtime and its headers call for."""
-ALLOCATIONS = _calls("allocations", guards=("instructions",), parts_key="allocation_callers")
-LOCKS = _calls("locks", guards=("instructions",), parts_key="lock_callers")
+ALLOCATIONS = _calls("allocations", guards=_FIRST_COUNTS, parts_key="allocation_callers")
+LOCKS = _calls("locks", guards=_FIRST_COUNTS, parts_key="lock_callers")
 
 TIMES = tuple(metric for metric in TABLE.values() if metric.unit == SECONDS and metric.guards)
 MEANS = tuple(metric for metric in TIMES if metric.is_mean)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from sycl_bench.errors import Exit
 from sycl_bench.explain.difference import breakdowns
 from sycl_bench.judge.verdicts import UNDECIDED, Comparison, Finding, Outcome, Verdict
-from sycl_bench.model import Params, Reason, Why, metrics, spell
+from sycl_bench.model import Params, Why, metrics, spell
 from sycl_bench.report import explanation, labels, sentences, units
 from sycl_bench.report.labels import ShortLabel, short_label
 from sycl_bench.report.table import joined
@@ -86,6 +86,8 @@ class Account:
     flag: str | None = None
     geomean: float | None = None
     """Of the judged rows' ratios, each turned so that above 1 is worse."""
+    gpu: str | None = None
+    """The family that Intel's driver posed as, or both sides' where they differ."""
 
     @property
     def tally(self) -> str:
@@ -108,7 +110,8 @@ def word(verdict: Verdict | None) -> str:
 
 
 def describe(outcome: Outcome) -> Account:
-    stubbed = Reason(Why.STUBBED) in outcome.notes
+    stubbed = any(note.why in (Why.STUBBED, Why.NO_HARDWARE) for note in outcome.notes)
+    gpu = next((note.subject for note in outcome.notes if note.why is Why.NO_HARDWARE), None)
     entries = tuple(_entry(each, stubbed, outcome.flag) for each in outcome.comparisons)
     costs = outcome.costs
     geomean = statistics.geometric_mean(costs) if costs else None
@@ -118,13 +121,21 @@ def describe(outcome: Outcome) -> Account:
     notes = (*_needs(outcome), *[mean] * (len(costs) > 1), *map(sentences.sentence, outcome.notes))
     if outcome.flag:
         off, on = _settings(outcome.flag)
-        return Account(
-            f"{on} against {off}", entries, notes, off, on, stubbed, None, outcome.flag, geomean
-        )
+        title = f"{on} against {off}"
+        return Account(title, entries, notes, off, on, stubbed, None, outcome.flag, geomean, gpu)
     base_label = "history" if outcome.against_history else "base"
     status = outcome.exit_status
     return Account(
-        _CONCLUSIONS[status], entries, notes, base_label, "head", stubbed, status, geomean=geomean
+        _CONCLUSIONS[status],
+        entries,
+        notes,
+        base_label,
+        "head",
+        stubbed,
+        status,
+        None,
+        geomean,
+        gpu,
     )
 
 

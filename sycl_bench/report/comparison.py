@@ -165,6 +165,7 @@ def _as_json(account: Account) -> str:
         "base": account.base_label,
         "head": account.head_label,
         "stubbed": account.stubbed,
+        "gpu": account.gpu,
         "geomean": account.geomean,
         "notes": account.notes,
         "comparisons": [each.record for each in account.entries],
@@ -174,11 +175,11 @@ def _as_json(account: Account) -> str:
 
 def _as_csv(account: Account) -> str:
     figures = ("base", "head", "unit", "raw_ratio", "threshold_percent", "higher_is_better")
-    further = ("confidence", "raw_head", "metric", "stubbed")
+    further = ("confidence", "raw_head", "metric", "stubbed", "gpu")
     columns = ("name", "verdict", "ratio", "ci_low", "ci_high", *figures, "reason", "details")
     records = []
     for each in account.entries:
         low, high = each.ci or (None, None)
         flat = {"ci_low": low, "ci_high": high, "details": "; ".join(each.details)}
-        records.append(each.record | flat | {"stubbed": account.stubbed})
+        records.append(each.record | flat | {"stubbed": account.stubbed, "gpu": account.gpu})
     return as_csv((*columns, *further), records)

@@ -38,6 +38,7 @@ def _row_as_json(row: RowId, setting: Setting, run: Run, pinned: bool | None) ->
         "backend": run.system.backend,
         "adapter": run.system.adapter or run.system.backend,
         "stubbed": setting.stubbed,
+        "gpu": setting.gpu or None,
         "pinned": pinned,
         "interpreter": run.system.interpreter,
     }
@@ -100,8 +101,8 @@ def as_text(history: History, coloured: bool = False) -> str:
         lines += _setting(members, coloured)
     if uses_floor(history):
         lines += ["", paragraph(FLOOR_NOTE)]
-    if any(series.setting.stubbed for series in history.series):
-        lines += ["", paragraph(sentences.STUB_WARNING)]
+    for warning in sentences.no_hardware(series.setting for series in history.series):
+        lines += ["", paragraph(warning)]
     return "\n".join(lines)
 
 

@@ -32,7 +32,7 @@ KEYS = (
     *_COUNTS.values(),
     *("file", "tool", "date", "commit", "interrupted"),
     *("device", "backend", "adapter", "runtime", "driver", "compiler", "stubbed"),
-    *("host", "interpreter", "cxxflags"),
+    *("host", "interpreter", "cxxflags", "gpu"),
 )
 """What every record has. Params and a row's other figures follow, under their own names."""
 
@@ -95,6 +95,7 @@ def _of_run(run: Run) -> Record:
         "host": system.host or None,
         "interpreter": system.interpreter or None,
         "cxxflags": system.cxxflags or None,
+        "gpu": system.gpu,
     }
 
 

@@ -42,8 +42,7 @@ def render_run(run: Run, ladder: bool = False) -> str:
             text_table(_table(lines, exact=False)),
             "\n".join(_conclusion(lines, run.system)),
         ]
-    if run.system.stubbed:
-        blocks += map(paragraph, sentences.no_hardware([run.system.gpu]))
+    blocks += map(paragraph, sentences.no_hardware([run.system]))
     blocks.append("\n".join(problems(run)))
     return "\n\n".join(block for block in blocks if block)
 

@@ -1,6 +1,7 @@
 """The words for each `Reason`, and what would settle it."""
 
 from collections.abc import Iterable, Mapping
+from typing import Protocol
 
 from sycl_bench.judge.tuning import MACHINE_DRIFT
 from sycl_bench.model import Reason, Why, spell
@@ -234,9 +235,16 @@ _REMEDIES: Mapping[Why, str] = {
 }
 
 
-def no_hardware(gpus: Iterable[str | None]) -> list[str]:
-    """What ran in place of the hardware: Intel's driver as these families, or for None a stub."""
-    families = list(dict.fromkeys(gpus))
+class _Setup(Protocol):
+    @property
+    def stubbed(self) -> bool: ...
+    @property
+    def gpu(self) -> str | None: ...
+
+
+def no_hardware(setups: Iterable[_Setup]) -> list[str]:
+    """What ran in place of the hardware, if anything: a stub, or Intel's driver."""
+    families = dict.fromkeys(setup.gpu or None for setup in setups if setup.stubbed)
     posed = " and ".join(filter(None, families))
     return [STUB_WARNING] * (None in families) + [_NO_HARDWARE.format(subject=posed)] * bool(posed)
 

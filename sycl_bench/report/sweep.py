@@ -43,8 +43,8 @@ def sweep_json(sweep: Sweep, names: Sequence[str]) -> str:
             "summary": _summary(sweep, names),
             "runtimes": list(names),
             "releases": [run.system.runtime for run in sweep.runs],
-            "metric": first.metric.name,
-            "unit": first.metric.unit,
+            "metric": sweep.metric.name,
+            "unit": sweep.metric.unit,
             "stubbed": first.system.stubbed,
             "gpu": first.system.gpu,
             "notes": list(_notes(sweep)),
@@ -74,8 +74,7 @@ def sweep_text(sweep: Sweep, names: Sequence[str]) -> str:
     key = (
         [] if is_short else [paragraph(f"{h} is {n}") for h, n in zip(headings, names, strict=True)]
     )
-    metric = sweep.runs[0].metric
-    what = "Instructions" if metric.exact else labels.metric(metric).capitalize()
+    what = labels.metric(sweep.metric).capitalize()
     legend = [f"{what}, per submission. + is a step up, - a step down, and ? is undecided."]
     if any(course.id.is_floor for course in sweep.courses):
         legend.append(sentences.FLOOR)
@@ -132,13 +131,13 @@ def _row(course: Course) -> TableRow:
     marks = {move.after: " ?" for move in course.undecided}
     for step in course.steps:
         marks[step.after] = f" {_MARKS[step.comparison.verdict or Verdict.FAILED]}"
-    for place, entry in enumerate(course.entries):
+    for place, (entry, value) in enumerate(zip(course.entries, course.values, strict=True)):
         if isinstance(entry, Row):
             is_time = entry.metric.unit == metrics.SECONDS
-            figure = units.seconds(entry.value) if is_time else f"{entry.value:,.0f}"
+            figure = units.seconds(entry.value) if is_time else f"{value:,.0f}"
         else:
             figure = "failed" if isinstance(entry, Failure) else "none"
-        cells.append(Cell(figure, course.values[place], mark=marks.get(place, "")))
+        cells.append(Cell(figure, value, mark=marks.get(place, "")))
     return TableRow(cells, labels.variant(course.id))
 
 

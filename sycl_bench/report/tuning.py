@@ -24,8 +24,7 @@ class TuningReport:
     @property
     def notes(self) -> list[str]:
         notes = list(map(sentences.sentence, self.tuning.notes))
-        system = self.run.system
-        return [*notes, *sentences.no_hardware([system.gpu] if system.stubbed else [])]
+        return [*notes, *sentences.no_hardware([self.run.system])]
 
 
 def as_json(report: TuningReport) -> str:

@@ -71,6 +71,7 @@ class Setting:
     label: str
     """Such as `cpu, opencl, pinned`, from the facts that split a series."""
     stubbed: bool
+    gpu: str = ""
 
 
 @dataclass(frozen=True)

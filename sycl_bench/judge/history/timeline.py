@@ -43,7 +43,7 @@ class Timeline:
         labels = setup.labels(setup.Effect.SPLITS_SERIES, run, any_machine)
         pinning = "" if pinned is None else "pinned" if pinned else "unpinned"
         label = ", ".join(filter(None, (*labels, self.builds.variant(run), pinning)))
-        return Setting(run.tool, label, run.system.stubbed)
+        return Setting(run.tool, label, run.system.stubbed, run.system.gpu or "")
 
     def _add(self, run: Run, followed: Callable[[Row], Iterable[Metric]]) -> Run:
         bare = replace(run, rows=tuple(map(self._bare, run.rows)))

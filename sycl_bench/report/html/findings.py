@@ -71,7 +71,7 @@ def tiles(measured: Measured) -> Iterator[Tile]:
 def warnings(measured: Measured) -> Iterator[str]:
     if failures := sum(len(run.failures) for run in measured.runs):
         yield f"{counted(failures, 'row')} failed; see “Not measured”."
-    yield from sentences.no_hardware(run.system.gpu for run in measured.runs if run.system.stubbed)
+    yield from sentences.no_hardware(run.system for run in measured.runs)
     yield from map(sentences.sentence, sides.gaps(measured.runs, "this run"))
 
 

@@ -86,8 +86,7 @@ def _warnings(history: History, skipped: Sequence[str]) -> Iterator[str]:
         yield f"{counted(failing, 'row')} failed and gave no figure after that; see “Failed”."
     if skipped:
         yield f"{counted(len(skipped), 'file')} skipped; see “Setup”."
-    if any(series.setting.stubbed for series in history.series):
-        yield sentences.STUB_WARNING
+    yield from sentences.no_hardware(series.setting for series in history.series)
 
 
 def _movement(series: Series) -> float:

@@ -200,7 +200,7 @@ def notes(profile: Profile) -> list[str]:
             "submission, as it does when a graph is finalised."
         )
     if profile.gpu:
-        found += no_hardware([profile.gpu])
+        found += no_hardware([profile])
     elif profile.stubbed:
         found.append("STUB driver: no kernel ran, and the times are the runtime's alone.")
     return found
