@@ -85,6 +85,7 @@ class _Extra(BaseModel):
     note: Lenient[str] = ""
     raw_api: str = ""
     unverified: bool = False
+    driver_calls: dict[str, Amount] = Field(default_factory=dict)
 
 
 class _Row(BaseModel):
@@ -266,6 +267,7 @@ def _row(benchmark: pytest_json.Benchmark, metric: Metric) -> Row:
         extra.note,
         extra.raw_api or (_FIRST_RAW_API if row_id.is_floor else ""),
         unverified=extra.unverified,
+        driver_calls=extra.driver_calls,
     )
 
 

@@ -97,6 +97,7 @@ def extra_info(row: Row) -> dict[str, Any]:
         "note": row.note,
         "raw_api": row.raw_api,
         "unverified": row.unverified,
+        "driver_calls": dict(row.driver_calls),
     }
     return info | {key: value for key, value in optional.items() if value}
 

@@ -32,6 +32,9 @@ def compare(
         for row in comparisons
     ]
     notes |= {note: None for pair in matching.pairs for note in _remarks(pair, side_by_side)}
+    if differing := list(filter(None, map(_differing_driver_calls, matching.pairs))):
+        calls = ", ".join(sorted(set().union(*differing)))
+        notes[Reason(Why.DRIVER_CALLS_DIFFER, calls, amount=len(differing))] = None
     return Outcome(tuple(comparisons), tuple(notes | judge.notes))
 
 
@@ -86,6 +89,7 @@ class _Judge:
         evidence = self._evidence(pair, metric)
         if evidence.method:
             self.notes[Reason(evidence.method)] = None
+        guards = [g if self._holds(pair, g) else metrics.TABLE.get(g.fallback, g) for g in guards]
         guards = [g for g in guards if g in pair.base.measurements and self._holds(pair, g)]
         guarding = [self._evidence(pair, guard) for guard in guards]
         return decide.of_pair(pair, evidence, guarding, self.policy, self.rows)
@@ -135,6 +139,13 @@ def _remarks(pair: Pair, side_by_side: bool) -> Iterator[Reason]:
     commit = pair.head_run.commit
     if commit and commit == pair.base_run.commit and not side_by_side:
         yield Reason(Why.SAME_COMMIT, commit[:12])
+
+
+def _differing_driver_calls(pair: Pair) -> set[str]:
+    """Those made more often on one side. Half a call per submission rounds to one."""
+    old, new = pair.base.driver_calls, pair.head.driver_calls
+    names = {*old, *new} if old and new else ()
+    return {name for name in names if abs(old.get(name, 0) - new.get(name, 0)) >= 0.5}
 
 
 def _unjudged(pair: Pair, metric: Metric | None) -> Finding | None:

@@ -98,12 +98,13 @@ class Pool:
         """Let the row take its usual turn, or one of `batches`. `sample_of` reads the reply."""
         return self._answer(row, self._worker_for(row), _turn(row, batches))
 
-    def probe(self, row: PlannedRow) -> tuple[Route, Counter[str]]:
-        """The route, and the calls that a stub driver took."""
+    def probe(self, row: PlannedRow) -> tuple[Route, dict[str, float]]:
+        """The route, and the calls per submission that a stub driver took."""
         count, library = min(row.count, _PROBED_SUBMISSIONS), str(self._testbed.library(PROBE))
         seen = self._ask(row, messages.Probe(row.name, count, library))
         route = Route(handler=seen.handlers > 0, scheduler=seen.scheduled > 0)
-        return route, Counter(seen.driver_calls.splitlines())
+        calls = Counter(seen.driver_calls.splitlines())
+        return route, {name: times / count for name, times in sorted(calls.items())}
 
     def count_ahead(self, row: PlannedRow) -> None:
         """Begin, without waiting, what `count` must finish next."""

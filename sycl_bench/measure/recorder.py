@@ -1,7 +1,7 @@
 """Everything learnt about a list of rows on one testbed, and the passes that learn it."""
 
 import statistics
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -72,8 +72,7 @@ class Record:
 
     row: PlannedRow
     route: Route | None = None
-    driver_calls: Counter[str] = field(default_factory=Counter)
-    """Those that a stub driver took while the route was observed."""
+    driver_calls: Mapping[str, float] = field(default_factory=dict)
     counts: dict[Metric, Measurement] = field(default_factory=dict)
     processes: list[Process] = field(default_factory=list)
 
@@ -147,6 +146,7 @@ class Recorder:
             note=_NO_WORK if does_no_work else row.note,
             raw_api=raw_api(row.id, self.testbed.system.backend),
             unverified=unverified,
+            driver_calls=record.driver_calls,
         )
 
 

@@ -101,6 +101,8 @@ class Row(Entry):
     """Set for a user's loop that has no check of its result."""
     namesakes: int = 1
     """How many rows of its file have its name, itself included. They pair by their order."""
+    driver_calls: Mapping[str, float] = field(default_factory=dict)
+    """By name and per submission, the calls that a stub driver took. Empty where not known."""
 
     @property
     def value(self) -> float:

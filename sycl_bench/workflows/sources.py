@@ -67,7 +67,6 @@ class WorkerSides:
         for message in dict.fromkeys(skip.message for skip in base.skipped):
             yield Reason(Why.SKIPPED, "base", head=message)
         yield from self._likeness(base.testbed, head.testbed)
-        yield from self._differing_driver_calls()
         if base.testbed.shares_code or head.testbed.shares_code:
             yield Reason(Why.SHARED_CODE)
         longest = (
@@ -92,18 +91,6 @@ class WorkerSides:
         at_once = max(len(cpus.allowed()), 2)
         for first in range(0, len(self._recorders), at_once):
             count_instructions(*self._recorders[first : first + at_once])
-
-    def _differing_driver_calls(self) -> Iterator[Reason]:
-        """A stub takes no time over a call, and so cannot show what another set of calls costs."""
-        names: set[str] = set()
-        rows = 0
-        for group in self._groups(None):
-            first, *others = (side.records[row.id].driver_calls for side, row in group)
-            differing = {name for each in others for name in (first - each) + (each - first)}
-            names |= differing
-            rows += bool(differing)
-        if names:
-            yield Reason(Why.DRIVER_CALLS_DIFFER, ", ".join(sorted(names)), amount=rows)
 
     def _likeness(self, base: Testbed, head: Testbed) -> Iterator[Reason]:
         old, new = ({each.sha256 for each in side.system.libraries} for side in (base, head))

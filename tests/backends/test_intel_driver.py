@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -9,9 +10,15 @@ from pathlib import Path
 import pytest
 
 from sycl_bench.backends.intel_driver import FAMILIES, Family, IntelDriver
+from sycl_bench.cases.catalogue import CATALOGUE
+from sycl_bench.cases.expand import Selection, expand
 from sycl_bench.errors import UsageError
 from sycl_bench.measure.options import Options
 from sycl_bench.measure.testbed import Testbed as Bed
+from sycl_bench.measure.workers import Profile
+from sycl_bench.native.module import COPY_CODE
+from sycl_bench.protocol.messages import CopyCode
+from sycl_bench.runtime.find import default_runtime
 from sycl_bench.runtime.intel_driver import DRIVER, HOW_TO_FETCH, INTEL_DRIVER
 from tests.support import (
     DIRECT,
@@ -120,6 +127,29 @@ def test_two_driver_folders_are_gated_against_each_other(tmp_path):
     assert str(tmp_path / DRIVER) in paths and str(FETCHED.resolve()) not in paths
 
 
+def test_a_timed_worker_has_its_own_copy_of_the_drivers_code():
+    row = expand([Selection(CATALOGUE["kernel"])]).rows[0]
+    testbed = Bed(Options(device=IntelDriver.stub_device, stubbed=True, gpu="bmg"), [row], print)
+    worker, _ = testbed.starter.start(Profile())
+    try:
+        worker.ask(testbed.preparation(row, 1), 60)
+        assert worker.ask(CopyCode(str(testbed.library(COPY_CODE))), 60)
+        mappings = Path(f"/proc/{worker._process.pid}/smaps").read_text()
+    finally:
+        worker.stop(gently=False)
+    code = re.search(rf"r-xp [^\n]*{DRIVER}.*?Anonymous: +(\d+) kB", mappings, re.DOTALL)
+    assert int(code[1]) > 500
+
+
+def test_a_sweep_follows_the_drivers_count():
+    runtime = default_runtime().prefix
+    chosen = (INTEL, "--metric=driver", "--only", DIRECT, "--format=json")
+    document = json.loads(cli("sweep", runtime, runtime, *chosen).stdout)
+    before, after = next(row for row in document["series"] if row["name"] == DIRECT)["values"]
+    assert (document["metric"], document["gpu"]) == ("driver", "bmg")
+    assert before == pytest.approx(after, rel=0.005) and before > 5000
+
+
 def test_saved_counts_of_two_families_do_not_compare(tmp_path):
     for gpu in ("pvc", "mtl"):
         (tmp_path / gpu).mkdir()
@@ -146,6 +176,7 @@ def test_every_command_runs_on_it_and_says_that_no_hardware_ran(tmp_path):
     for done in (*outputs, execute(command, cwd=tmp_path)):
         said = " ".join(done.stdout.split())
         assert "lnl" in said and "with no hardware" in said and "on a stub" not in said
+    assert "with no hardware" in cli("history", tmp_path / "run.json").stdout
     cli("report", tmp_path / "run.json", "-o", tmp_path / "run.html")
     assert "posing as lnl, with no hardware" in (tmp_path / "run.html").read_text()
 

@@ -47,5 +47,4 @@ SHORTENED = {
 NOT_RUN = {
     r"^make ": "a make target is a check of its own",
     r"^\. \.venv/bin/activate": "this environment is active already",
-    r"-t sid|debs/": "it needs Debian sid among apt's sources",
 }
