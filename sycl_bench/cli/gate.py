@@ -54,7 +54,7 @@ _FOR_ANY_GATE = {
 _FOR_COMMANDS = {
     *_FOR_ANY_GATE,
     *("base_command", "head_command", "base_env", "head_env"),
-    *("budget", "min_pairs", "timeout", "seed", "output", "words"),
+    *("budget", "min_pairs", "timeout", "seed", "output", "words", "pytest"),
     *("base_ref", "head_ref", "prepare", "device", "driver"),
     *(side + name for side in ("", "base_", "head_") for name in ("runtime", "gpu", "driver_dir")),
 }
@@ -87,6 +87,12 @@ class Live:
             max=10000,
         ),
     ] = None
+    pytest: Annotated[
+        bool,
+        option(
+            Panel.MEASURING, None, "Take turns inside the command's pytest benchmarks.", "--pytest"
+        ),
+    ] = False
     output: Annotated[
         Path | None, option(Panel.OUTPUT, "FILE", "Save head's measurements.", "-o", "--output")
     ] = None
@@ -136,6 +142,8 @@ def command(
         base, head = (replace(s, command=s.command or shlex.join(words)) for s in (base, head))
     if base.command is not None or head.command is not None:
         _refuse_all_but(_FOR_COMMANDS, context, "does not reach a command; make it part of that")
+    elif live.pytest:
+        raise UsageError("--pytest needs a command, as in --base-ref main --pytest -- pytest")
     else:  # Our cases are measured for the metric, and are then judged by it.
         request, policy = replace(request, metric=metric), replace(policy, metric_name=None)
     sides = request.for_side("base", base), request.for_side("head", head)
@@ -173,8 +181,8 @@ def _live(base: Request, head: Request, live: Live, policy: Policy) -> tuple[Out
             # It brings in the readers of result files, which a gate on cases does without.
             from sycl_bench.cli.programs import command_sampling
 
-            sampling = command_sampling(base, head, limits, stack)
-            estimator = by_arriving_commands
+            sampling = command_sampling(base, head, limits, stack, live.pytest)
+            estimator = by_arriving_turns if live.pytest else by_arriving_commands
         outcome = live_gate(sampling, policy, estimator)
         ignore_signals()
     if live.output:

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import time
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -19,10 +20,13 @@ from sycl_bench.runtime.environment import driver_variables
 from sycl_bench.runtime.find import embedded_driver
 from sycl_bench.runtime.install import resolve_runtime
 from sycl_bench.workflows.commands import CommandPairs
+from sycl_bench.workflows.pytest_sides import PytestSides
 from sycl_bench.workflows.sequential import Limits, Sampling
 
 
-def command_sampling(base: Request, head: Request, limits: Limits, stack: ExitStack) -> Sampling:
+def command_sampling(
+    base: Request, head: Request, limits: Limits, stack: ExitStack, pytest: bool
+) -> Sampling:
     """What the commands need on disk lasts as long as `stack`."""
     scratch = tempfile.TemporaryDirectory(prefix="sycl-bench-", ignore_cleanup_errors=True)
     folder = Path(stack.enter_context(scratch))
@@ -33,13 +37,14 @@ def command_sampling(base: Request, head: Request, limits: Limits, stack: ExitSt
     timeout = head.timeout or head.loaded_config.settings.timeout
     timeout = timeout or max(limits.budget_seconds, DEFAULT_TIMEOUT_SECONDS)
     tell = Progress().tell
-    sides = CommandPairs(old, new, timeout, head.plan().seed, tell)
+    sides = (PytestSides if pytest else CommandPairs)(old, new, timeout, head.plan().seed, tell)
+    clock = stack.enter_context(sides).clock if isinstance(sides, PytestSides) else time.monotonic
 
     def check() -> None:
         for code, run in zip((old_code, new_code), sides.runs(), strict=True):
             code.check(has_run=bool(run.rows))
 
-    return Sampling(sides, limits, tell, check=check)
+    return Sampling(sides, limits, tell, clock, check=check)
 
 
 def _options(side: Request) -> Options:

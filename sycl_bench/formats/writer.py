@@ -65,7 +65,9 @@ def run_info(run: Run) -> dict[str, Any]:
 
 
 def unmeasured(entry: Skip | Failure) -> dict[str, Any]:
-    fields = {name: value for name, value in vars(entry).items() if name != "id"}
+    fields = {
+        name: value for name, value in vars(entry).items() if name not in ("id", "unconfirmed")
+    }
     if entry.id.full_name:
         fields["fullname"] = entry.id.full_name
     return {"name": entry.name, "params": dict(entry.params), **fields}

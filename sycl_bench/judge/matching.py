@@ -228,7 +228,8 @@ def _paired(pair: Pair, flags: Collection[str]) -> Pair | Unpaired:
 
 def _failed(before: _State, after: _State) -> Unpaired:
     if isinstance(after, Failure):
-        why = Why.FAILED_IN_BOTH if isinstance(before, Failure) else Why.FAILED_IN_HEAD
+        why = Why.UNCONFIRMED if after.unconfirmed else Why.FAILED_IN_HEAD
+        why = Why.FAILED_IN_BOTH if isinstance(before, Failure) else why
         why = Why.BEYOND_STUB if after.beyond_stub else why
         return Unpaired(after.id, (Reason(why, after.status, head=after.message),))
     assert isinstance(before, Failure)

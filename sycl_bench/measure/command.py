@@ -126,6 +126,6 @@ def _shell_operator(text: str) -> str | None:
 
 
 def ending(status: int) -> str:
-    if status > 0:
+    if status >= 0:
         return f"ended with status {status}"
     return f"was killed by signal {-status} ({signal.strsignal(-status)})"

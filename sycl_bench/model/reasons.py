@@ -12,6 +12,7 @@ class Why(StrEnum):
     FAILED_IN_BASE = auto()
     FAILED_IN_BOTH = auto()
     BEYOND_STUB = auto()
+    UNCONFIRMED = auto()
     ONLY_IN = auto()
     SKIPPED = auto()
     NOT_REACHED = auto()

@@ -134,6 +134,8 @@ class Failure(Entry):
     status: Status
     beyond_stub: bool = False
     """Whether the cause was a call that the stub driver lacks, which is no fault of the code."""
+    unconfirmed: bool = False
+    """Set by a live gate for a failure that may have come from running beside the other side."""
 
 
 @dataclass(frozen=True)

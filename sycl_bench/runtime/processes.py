@@ -36,6 +36,13 @@ class ProcessGroup:
             self.stopped.set()
             os.killpg(self._leader.pid, signal.SIGKILL)
 
+    def pause(self) -> None:
+        os.killpg(self._leader.pid, signal.SIGSTOP)
+        self._leader.send_signal(signal.SIGCONT)  # It must still see this process die.
+
+    def resume(self) -> None:
+        os.killpg(self._leader.pid, signal.SIGCONT)
+
     def start(
         self,
         command: Sequence[str | Path],

@@ -10,7 +10,7 @@ from sycl_bench.judge.estimators.turns import by_arriving_turns
 from sycl_bench.judge.evidence import Estimator
 from sycl_bench.judge.matching import match
 from sycl_bench.judge.policy import Policy
-from sycl_bench.judge.verdicts import Outcome, Verdict
+from sycl_bench.judge.verdicts import PASSING, Outcome, Verdict
 from sycl_bench.model import Reason, Run, Why
 from sycl_bench.stats.sequential import Schedule, rarest_seen
 from sycl_bench.workflows.sequential import Sampling, pairs_by_row
@@ -52,7 +52,5 @@ def _effort(sampling: Sampling, outcome: Outcome, head: Run) -> Iterator[Reason]
         yield Reason(Why.NEEDS_BUDGET, head=needed, amount=math.ceil(1.2 * seconds))
     yield Reason(Why.BY_TURNS, head=head.seed, amount=pairs)
     if outcome.exit_status is Exit.FINE:
-        fewest = min(
-            by_row[each.id] for each in outcome.comparisons if each.verdict and each.finding
-        )
+        fewest = min(by_row[each.id] for each in outcome.comparisons if each.verdict in PASSING)
         yield Reason(Why.MAY_MISS_RARE_FAULT, head=fewest, amount=100 * rarest_seen(fewest))

@@ -1,0 +1,1 @@
+"""Two pytest processes that stop in each `benchmark` call, and time short batches in turns."""

@@ -1,0 +1,218 @@
+"""The pytest plugin that runs one side's benchmarks as the gate orders. PYTEST_DONT_REWRITE
+
+A copy of this file is loaded in the user's environment, so it needs only pytest and Python 3.8.
+pytest-benchmark has no hook for its timing loop, so this replaces the private methods `_raw` and
+`_raw_pedantic` of its fixture, which versions 4 and 5 share.
+
+Messages are lines of JSON. The plugin sends `collected`. Then for each test that it is told to
+run, it sends `ready` from the `benchmark` call, a `turn` for each batch, and `ended`.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import random
+import resource
+import socket
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pytest
+
+ADDRESS = "SYCL_BENCH_TURNS"
+_MOST_PEDANTIC_TURNS = 40
+_OVERRIDDEN_OPTIONS: dict[str, object] = {
+    "numprocesses": 0,
+    "maxfail": 0,
+    "lf": False,
+    "stepwise": False,
+    "usepdb": False,
+    "timeout": 0,
+    "benchmark_skip": False,
+    "benchmark_disable": False,
+    "benchmark_quiet": True,
+    "benchmark_cprofile": None,
+    **dict.fromkeys(f"benchmark_{name}" for name in ("save", "autosave", "json", "histogram")),
+    **dict.fromkeys(f"benchmark_{name}" for name in ("compare", "compare_fail")),
+}
+"""What `addopts` may set that would leave benchmarks untimed, or save a file for every pair."""
+
+
+def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
+    """The first hook, before any conftest can fail. A pytest that a test starts is left alone."""
+    if address := os.environ.pop(ADDRESS, None):
+        plugins = os.environ["PYTEST_PLUGINS"].split(",")
+        os.environ["PYTEST_PLUGINS"] = ",".join(name for name in plugins if name != __name__)
+        pluginmanager.register(Side(address))
+
+
+class Side:
+    def __init__(self, address: str) -> None:
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.connect(address)
+            self._stream = connection.makefile("rwb")
+        self._errors: dict[str, str] = {}
+        self._reports: list[pytest.TestReport] = []
+        self._cpu_index = 0
+        self._padding: list[bytes] = []
+        self._pad_heap()
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Iterator[None]:
+        for name, value in _OVERRIDDEN_OPTIONS.items():
+            if hasattr(config.option, name):
+                setattr(config.option, name, value)
+        yield
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self._errors[report.nodeid] = _summary(report)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._reports.append(report)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        if not hasattr(session.config, "_benchmarksession"):
+            raise pytest.UsageError("pytest-benchmark is not installed, or is turned off")
+        if session.config.option.collectonly:
+            raise pytest.UsageError("--collect-only runs no benchmark")
+        self._replace_timing_loops()
+        # A parameter may be a file's absolute path, and each side has its own tree.
+        items = {
+            item.nodeid.replace(str(session.config.rootpath), "."): item
+            for item in session.items
+            if "benchmark" in getattr(item, "fixturenames", ())
+        }
+        tests = {test: _params(item) for test, item in items.items()}
+        self._send("collected", tests=tests, errors=self._errors)
+        while order := self._receive():
+            self._cpu_index = order["cpu_index"]
+            self._pad_heap()
+            self._run(items[order["test"]], items.get(order["following"]))
+        return True
+
+    def _run(self, item: pytest.Item, following: pytest.Item | None) -> None:
+        self._reports.clear()
+        item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+        failures = [_summary(report) for report in self._reports if report.failed]
+        skips = [_summary(report) for report in self._reports if report.skipped]
+        self._send("ended", failure=next(iter(failures), None), skip=next(iter(skips), None))
+
+    def _replace_timing_loops(self) -> None:
+        from pytest_benchmark.fixture import BenchmarkFixture
+
+        pedantic = BenchmarkFixture._raw_pedantic
+
+        def in_batches(fixture: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+            runner, stats = fixture._make_runner(function, args, kwargs), fixture._make_stats(1)
+            with _untraced():
+                runner(range(1))  # The first call may compile, or start threads.
+                calls = self._await_turn("ready")
+                while calls:
+                    usage = _Usage()
+                    seconds = runner(range(calls)) / calls
+                    turn = usage.since()
+                    stats.update(seconds)
+                    calls = self._await_turn("turn", seconds=seconds, **turn)
+            return function(*args, **kwargs)
+
+        def in_rounds(fixture: Any, target: Any, /, **options: Any) -> Any:
+            make_stats = fixture._make_stats
+            fixture._make_stats = lambda each: self._stepped(make_stats(each), options["rounds"])
+            return pedantic(fixture, target, **options)
+
+        BenchmarkFixture._raw, BenchmarkFixture._raw_pedantic = in_batches, in_rounds
+
+    def _stepped(self, stats: Any, rounds: int) -> Any:
+        """`pedantic` makes exactly the calls that it was asked for, and waits between rounds."""
+        record: Callable[[float], None] = stats.update
+        rounds_a_turn = -(-rounds // _MOST_PEDANTIC_TURNS)
+        taking_turns, usage = self._await_turn("ready"), _Usage()
+
+        def update(duration: float) -> None:
+            nonlocal taking_turns, usage
+            record(duration)
+            done = len(stats.stats.data)
+            if taking_turns and (rounds - done) % rounds_a_turn == 0:
+                turn, latest = usage.since(), stats.stats.data[-rounds_a_turn:]
+                seconds = sum(latest) / len(latest)
+                taking_turns = self._await_turn("turn", seconds=seconds, left=rounds - done, **turn)
+                usage = _Usage()
+
+        stats.update = update
+        return stats
+
+    def _await_turn(self, event: str, **fields: object) -> int:
+        """The number of calls to time next, or 0 to go on with the test.
+
+        Both sides wait on one CPU, so their turns start there. They run unpinned, since one CPU
+        would hide a head that has lost its parallelism.
+        """
+        if sys.platform == "linux":
+            allowed = sorted(os.sched_getaffinity(0))
+            os.sched_setaffinity(0, [allowed[self._cpu_index % len(allowed)]])
+        self._send(event, **fields)
+        calls = self._receive()
+        if sys.platform == "linux":
+            os.sched_setaffinity(0, allowed)
+        return int(calls or 0)
+
+    def _pad_heap(self) -> None:
+        """Python lays out its objects alike in every run of a side, which would be a bias."""
+        chance = random.Random()
+        self._padding += (bytes(chance.randrange(600)) for _ in range(chance.randrange(500)))
+
+    def _send(self, event: str, **fields: object) -> None:
+        self._stream.write(json.dumps({"event": event, **fields}).encode() + b"\n")
+        self._stream.flush()
+
+    def _receive(self) -> Any:
+        return json.loads(self._stream.readline() or "null")
+
+
+class _Usage:
+    """What a turn took. Tests may replace the clocks of `time`, so these are bound early."""
+
+    _clocks = (time.perf_counter, time.process_time, time.thread_time)
+
+    def __init__(self) -> None:
+        self._waits = resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
+        self._wall, self._process, self._thread = (clock() for clock in self._clocks)
+
+    def since(self) -> dict[str, object]:
+        now = _Usage()
+        wall = now._wall - self._wall
+        other_threads = (now._process - self._process) - (now._thread - self._thread)
+        return {"wall": wall, "serial": now._waits == self._waits and other_threads < wall / 10}
+
+
+@contextmanager
+def _untraced() -> Iterator[None]:
+    """Pause coverage, as pytest-benchmark does."""
+    tracer = sys.gettrace()
+    sys.settrace(None)
+    try:
+        yield
+    finally:
+        sys.settrace(tracer)
+
+
+def _params(item: pytest.Item) -> dict[str, object]:
+    given = item.callspec.params if hasattr(item, "callspec") else {}
+    return {name: value for name, value in given.items() if isinstance(value, (int, str))}
+
+
+def _summary(report: pytest.TestReport | pytest.CollectReport) -> str:
+    if hasattr(report, "wasxfail"):
+        return f"expected to fail ({report.wasxfail or 'xfail'})"
+    if isinstance(report.longrepr, tuple):
+        return report.longrepr[2].replace("Skipped: ", "", 1)
+    lines = report.longreprtext.strip().splitlines() or ["it failed"]
+    errors = [line[1:].strip() for line in lines if line.startswith("E ")] or lines
+    crash = getattr(report.longrepr, "reprcrash", None)
+    return str(crash.message if crash else errors[-1]).partition("\n")[0][:200]

@@ -1,0 +1,252 @@
+"""Two pytest-benchmark suites as the sides of a live gate."""
+
+import os
+import statistics
+import time
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from random import Random
+from typing import Self
+
+from sycl_bench.errors import UsageError
+from sycl_bench.measure import cpus
+from sycl_bench.measure.command import Command
+from sycl_bench.measure.orphans import orphans_killed
+from sycl_bench.measure.pytest_turns.session import Ending, Session, Suite, plugin_folder
+from sycl_bench.measure.pytest_turns.turns import Played, play
+from sycl_bench.model import (
+    Failure,
+    Measurement,
+    Reason,
+    Row,
+    RowId,
+    Run,
+    Skip,
+    Status,
+    Why,
+    metrics,
+)
+from sycl_bench.model.run import named_apart
+from sycl_bench.workflows.sequential import Step
+
+_TOOL = "pytest-benchmark"
+_MOST_PAIRS_AHEAD = 2
+
+_Record = list[tuple[float, ...]] | Skip | Failure
+"""What a side has shown of a test: the rounds of each process, or why it has none."""
+
+
+class PytestSides:
+    """Each pair is a fresh pytest process of each side. They run the same tests in head's order."""
+
+    differing_flags: Collection[str] = ()
+    has_long_runs = False
+    pairs_at_once = 1
+
+    def __init__(
+        self,
+        base: Command,
+        head: Command,
+        timeout_seconds: float,
+        seed: int,
+        tell: Callable[[str], None],
+    ) -> None:
+        self._commands = (base, head)
+        self._timeout_seconds, self._seed, self._tell = timeout_seconds, seed, tell
+        self._random = Random(seed)
+        self._ids: dict[str, RowId] = {}
+        self._records: dict[str, dict[str, _Record]] = {base.side: {}, head.side: {}}
+        self._ahead: deque[list[Session]] = deque()
+        self._hung_seconds = 0.0
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            self._folder = stack.enter_context(plugin_folder())
+            stack.enter_context(orphans_killed())
+            self._resources = stack.pop_all()
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self._resources.close()
+
+    def clock(self) -> float:
+        """For the budget, which a test that hangs must not take from the others."""
+        return time.monotonic() - self._hung_seconds
+
+    def prepare(self) -> None:
+        """The tests are found by the first pair."""
+
+    def measure(self, step: Step) -> None:
+        for _ in range(step.pairs):
+            tests = None if step.rows is None else self._paired_among(step.rows)
+            while tests is None or tests:
+                tests = self._add_pair(tests)
+
+    def runs(self) -> list[Run]:
+        return named_apart([self._run(records) for records in self._records.values()])
+
+    def notes(self) -> Iterator[Reason]:
+        base, head = self._commands
+        if replace(base, side=head.side) == head:
+            yield Reason(Why.SAME_COMMAND)
+
+    def _paired_among(self, rows: Collection[RowId]) -> list[str]:
+        return [
+            test
+            for test, row in self._ids.items()
+            if row in rows
+            if all(isinstance(side.get(test), list) for side in self._records.values())
+        ]
+
+    def _add_pair(self, tests: list[str] | None) -> list[str]:
+        """None is all tests. Returns those that a crash or a hang left for another pair."""
+        with _ending(self._ahead.popleft() if self._ahead else self._start()) as sessions:
+            suites = {session: self._collect(session) for session in sessions}
+            if tests is None:
+                tests = self._discover(suites)
+            while len(self._ahead) < min(len(_allowed_cpus()) // 2, _MOST_PAIRS_AHEAD):
+                self._ahead.append(self._start())
+            reached, suspects = [], []
+            for test, played in self._play(suites, tests):
+                reached.append(test)
+                for side, result in played.items():
+                    self._record(side, test, result)
+                if self._failed_sides(test) == ["head"]:
+                    suspects.append(test)
+        if suspects:
+            self._confirm(suspects, reached[: reached.index(suspects[-1]) + 1])
+        return tests[len(reached) :]
+
+    def _start(self, commands: Sequence[Command] = ()) -> list[Session]:
+        """A hash seed can change a test's speed, so the sides share one, which is new each pair."""
+        hash_seed, commands = self._random.randrange(1, 2**32), commands or self._commands
+        sessions = []
+        for command in self._random.sample(commands, len(commands)):
+            sessions.append(Session(command, self._folder, hash_seed, self._timeout_seconds))
+            self._resources.callback(sessions[-1].kill)
+        return sessions
+
+    def _collect(self, session: Session) -> Suite:
+        suite = session.collect()
+        self._note_breakdown(session, "while it collected tests")
+        return suite
+
+    def _discover(self, suites: Mapping[Session, Suite]) -> list[str]:
+        """The tests of either side, and the modules that would not show theirs."""
+        (_, base), (session, head) = sorted(suites.items(), key=lambda each: each[0].side)
+        if not (base.tests or head.tests):
+            session.dismiss()
+            session.finish()
+            raise UsageError(f"--pytest: neither command ran a benchmark. {session.last_words()}")
+        if base.tests and head.tests and base.tests.keys().isdisjoint(head.tests):
+            raise UsageError(
+                f"--pytest: the sides share no test: base has {next(iter(base.tests))}, and head "
+                f"{next(iter(head.tests))}. If only their folders differ, give each a --rootdir"
+            )
+        tests = {**head.tests, **base.tests, **head.tests}
+        for test, params in tests.items():
+            name = test.partition("[")[0].rpartition("::")[2]
+            self._ids[test] = RowId.of_benchmark(
+                name + "".join(test.partition("[")[1:]), params, name, test
+            )
+        for module in {**head.errors, **base.errors}:
+            if not any(_is_within(test, module) for test in tests):
+                self._ids[module] = RowId.of_benchmark(module)
+        return list(self._ids)
+
+    def _play(
+        self, suites: Mapping[Session, Suite], tests: Sequence[str]
+    ) -> Iterator[tuple[str, dict[str, Played]]]:
+        """Each test by side, up to the first that ends a process."""
+        bystanders = [session for pair in self._ahead for session in pair]
+        for index, test in enumerate(tests):
+            sessions = [session for session, suite in suites.items() if test in suite.tests]
+            cpu_index = self._random.randrange(2**16)
+            for session in sessions:
+                later = (each for each in tests[index + 1 :] if each in suites[session].tests)
+                session.begin(test, next(later, None), cpu_index)
+            played = {
+                session.side: Played(_why_absent(test, session, suite))
+                for session, suite in suites.items()
+                if session not in sessions
+            }
+            played |= play(sessions, bystanders, self._random)
+            for session in sessions:
+                self._note_breakdown(session, f"in {test}")
+            yield test, played
+            if any(session.breakdown for session in sessions):
+                return
+
+    def _note_breakdown(self, session: Session, where: str) -> None:
+        if broken := session.breakdown:
+            self._hung_seconds += self._timeout_seconds * (broken.status is Status.TIMEOUT)
+            self._tell(f"In {session.side}, {broken.failure} {where}. {session.last_words()}")
+
+    def _record(self, side: str, test: str, played: Played) -> None:
+        records, row, ending = self._records[side], self._ids[test], played.ending
+        earlier = records.get(test)
+        if played.seconds:
+            records[test] = [*(earlier if isinstance(earlier, list) else ()), played.seconds]
+        elif ending.failure or earlier:
+            message = ending.failure or "only some of its processes measured it"
+            records[test] = Failure(row, message, ending.status, unconfirmed=side == "head")
+        elif ending.skip:
+            records[test] = Skip(row, ending.skip)
+
+    def _failed_sides(self, test: str) -> list[str]:
+        return [side for side, of in self._records.items() if isinstance(of.get(test), Failure)]
+
+    def _confirm(self, suspects: Collection[str], tests: Sequence[str]) -> None:
+        """Two processes may want one port, file or lock. Head is at fault if it fails alone too."""
+        while self._ahead:
+            for session in self._ahead.pop():
+                session.kill()
+        records = self._records["head"]
+        with _ending(self._start(self._commands[1:])) as (session,):
+            for test, played in self._play({session: self._collect(session)}, tests):
+                failure = records[test] if test in suspects else None
+                if isinstance(failure, Failure) and played["head"].ending.failure:
+                    records[test] = replace(failure, unconfirmed=False)
+
+    def _run(self, records: Mapping[str, _Record]) -> Run:
+        return Run(
+            tuple(_row(self._ids[test], r) for test, r in records.items() if isinstance(r, list)),
+            _TOOL,
+            seed=self._seed,
+            skipped=tuple(each for each in records.values() if isinstance(each, Skip)),
+            failures=tuple(each for each in records.values() if isinstance(each, Failure)),
+        )
+
+
+@contextmanager
+def _ending(sessions: list[Session]) -> Iterator[list[Session]]:
+    yield sessions
+    for session in sessions:
+        session.dismiss()
+    for session in sessions:
+        session.finish()
+        session.kill()
+
+
+def _allowed_cpus() -> Sequence[int]:
+    return cpus.allowed() if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1)
+
+
+def _is_within(test: str, module: str) -> bool:
+    return module in ("", ".", test) or test.startswith((f"{module}::", f"{module}/"))
+
+
+def _why_absent(test: str, session: Session, suite: Suite) -> Ending:
+    errors = (f"cannot collect: {why}" for at, why in suite.errors.items() if _is_within(test, at))
+    return session.breakdown or Ending(next(errors, None))
+
+
+def _row(row: RowId, processes: Sequence[tuple[float, ...]]) -> Row:
+    median = statistics.median(seconds for rounds in processes for seconds in rounds)
+    measurements = {
+        metrics.TIME: Measurement(median, tuple(processes)),
+        metrics.MEAN: Measurement.of_means([statistics.fmean(rounds) for rounds in processes]),
+    }
+    return Row(row, metrics.TIME, measurements)

@@ -1,0 +1,276 @@
+"""The gate that takes turns inside pytest, on real suites."""
+
+import json
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import pytest
+
+from sycl_bench.errors import Exit, UsageError
+from sycl_bench.judge.policy import Policy
+from sycl_bench.measure.command import Command
+from sycl_bench.model import Why
+from sycl_bench.workflows.live_gate import live_gate
+from sycl_bench.workflows.pytest_sides import PytestSides
+from sycl_bench.workflows.sequential import Limits, Sampling
+from tests.support import COMMAND
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+
+PYTEST = (sys.executable, "-m", "pytest", "-p", "pytest_benchmark.plugin", "--assert=plain")
+ALONE = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+PREAMBLE = """\
+import os, sys, threading, time, pytest
+HEAD = os.path.basename(os.getcwd()) == "head"
+def log(text):
+    with open("../log", "a") as file:
+        print(text, file=file)
+class Clock:
+    now = 0.0
+    def __call__(self):
+        return self.now
+    def spend(self, seconds):
+        self.now += seconds
+clock = Clock()
+exact = pytest.mark.benchmark(timer=lambda: clock())
+"""
+PLAIN = "def test_plain(benchmark): benchmark(int)\n"
+
+
+@pytest.fixture
+def trees(tmp_path):
+    """Writes one suite into both trees. It tells them apart by `HEAD`."""
+
+    def write(suite, addopts=""):
+        for side in ("base", "head"):
+            (tmp_path / side).mkdir(exist_ok=True)
+            (tmp_path / side / "pytest.ini").write_text(f"[pytest]\naddopts = {addopts}\n")
+            (tmp_path / side / "test_it.py").write_text(PREAMBLE + textwrap.dedent(suite))
+        return tmp_path
+
+    return write
+
+
+def gate(folder, words=PYTEST, pairs=1, timeout_seconds=30):
+    commands = (Command(side, words, ALONE, folder / side) for side in ("base", "head"))
+    with PytestSides(*commands, timeout_seconds, 1, print) as sides:
+        return live_gate(Sampling(sides, Limits(60, max_pairs=pairs), print, sides.clock), Policy())
+
+
+def rows(outcome):
+    return {each.id.name: each for each in outcome.comparisons}
+
+
+def verdicts(outcome):
+    return {name: each.verdict for name, each in rows(outcome).items()}
+
+
+def logged(folder):
+    return (folder / "log").read_text().splitlines()
+
+
+def running_in(folder):
+    def is_there(link):
+        try:
+            return link.readlink().is_relative_to(folder)
+        except OSError:
+            return False
+
+    return [link.parent.name for link in Path("/proc").glob("[0-9]*/cwd") if is_there(link)]
+
+
+def test_a_slower_test_is_named_and_decided_tests_leave(trees):
+    folder = trees("""
+        @exact
+        @pytest.mark.parametrize("size", [1, 2])
+        def test_sizes(benchmark, size):
+            log(f"decided {os.environ['PYTHONHASHSEED']}")
+            benchmark(clock.spend, 1.1 if HEAD and size == 2 else 1)
+
+        @exact
+        def test_stall(benchmark):
+            costs = iter([1] * 9 + [1 + 30 * HEAD] + [1] * 10)
+            benchmark.pedantic(lambda: clock.spend(next(costs)), rounds=20)
+
+        @exact
+        def test_noisy(benchmark):
+            pairs = open("../log").read().count(f"noisy {HEAD}")
+            log(f"noisy {HEAD}")
+            benchmark(clock.spend, 2 if HEAD == pairs % 2 else 1)
+    """)
+    outcome = gate(folder, pairs=6)
+    assert verdicts(outcome) == {
+        "test_sizes[1]": "same",
+        "test_sizes[2]": "slower",
+        "test_stall": "slower",
+        "test_noisy": "inconclusive",
+    }
+    assert rows(outcome)["test_sizes[2]"].finding.ratio == pytest.approx(1.1)
+    assert logged(folder).count("noisy True") == 6
+    seeds = [line for line in logged(folder) if line.startswith("decided")]
+    assert [seeds.count(seed) for seed in set(seeds)] == [4] * 5
+    assert not running_in(folder)
+
+
+def test_a_suite_runs_unchanged_whatever_its_addopts(trees):
+    suite = """
+        def test_result(benchmark):
+            calls = []
+            benchmark.extra_info["size"] = 1
+            result = benchmark(lambda function: calls.append(1) or len(calls), function=0)
+            assert result == len(calls)
+            assert benchmark.stats.stats.median > 0 and benchmark.stats["rounds"] > 1
+            log(len(calls))
+
+        def test_pedantic(benchmark):
+            events = []
+            def setup():
+                events.append("s")
+                return (3,), {}
+            result = benchmark.pedantic(
+                lambda x: events.append("c") or x, setup=setup, rounds=101, warmup_rounds=2,
+                teardown=lambda x: events.append("t"),
+            )
+            assert (result, "".join(events)) == (3, "sct" * 103)
+
+        @exact
+        def test_iterations(benchmark):
+            benchmark.pedantic(clock.spend, (2,), rounds=3 + HEAD, iterations=5)
+
+        @pytest.mark.parametrize("path", [__file__])
+        def test_path(benchmark, path): benchmark(int)
+
+        def test_no_benchmark(): log("ran")
+        def test_unused(benchmark): pass
+        @pytest.mark.skip
+        def test_skipped(benchmark): pass
+        @pytest.mark.xfail
+        def test_xfail(benchmark): benchmark(lambda: 1 / 0)
+    """
+    folder = trees(suite, "-p xdist.plugin -n2 -x --benchmark-skip --benchmark-autosave")
+    found = rows(gate(folder, ("env", "PYTHONPATH=src", *PYTEST, "--benchmark-disable")))
+    assert {name: row.reasons[0].why for name, row in found.items()} == dict.fromkeys(
+        ["test_result", "test_pedantic", "test_iterations", "test_path[./test_it.py]"],
+        Why.TOO_FEW_PAIRS,
+    )
+    assert found["test_iterations"].finding.base == found["test_iterations"].finding.head == 2
+    base_calls, head_calls = logged(folder)
+    assert base_calls == head_calls
+    assert not list(folder.glob("*/.benchmarks/*/*"))
+
+
+def test_what_goes_wrong_on_one_side_is_named_and_the_rest_go_on(trees):
+    folder = trees("""
+        def test_fails_afterwards(benchmark):
+            assert benchmark(int) == HEAD, "wrong sum"
+        def test_crashes_base(benchmark):
+            benchmark(lambda: HEAD or os._exit(7))
+        def test_skipped_in_head(benchmark):
+            benchmark(pytest.skip if HEAD else str, "no device")
+        def test_raises_in_a_turn(benchmark):
+            benchmark(iter(range(3 if HEAD else 10**9)).__next__)
+        def test_crashes_head(benchmark):
+            benchmark(lambda: HEAD and os.kill(os.getpid(), 9))
+        def test_last(benchmark): benchmark(int)
+    """)
+    (folder / "base/test_old.py").write_text(PLAIN.replace("plain", "old"))
+    (folder / "head/test_new.py").write_text(PLAIN.replace("plain", "new"))
+    (folder / "base/test_broken.py").write_text(PLAIN)
+    (folder / "head/test_broken.py").write_text("import absent\n" + PLAIN)
+    found = rows(gate(folder))
+    assert {name: (row.verdict, row.reasons[0].why) for name, row in found.items()} == {
+        "test_fails_afterwards": ("failed", Why.FAILED_IN_HEAD),
+        "test_crashes_base": ("inconclusive", Why.FAILED_IN_BASE),
+        "test_skipped_in_head": ("missing", Why.ONLY_IN),
+        "test_raises_in_a_turn": ("failed", Why.FAILED_IN_HEAD),
+        "test_crashes_head": ("failed", Why.FAILED_IN_HEAD),
+        "test_last": ("inconclusive", Why.TOO_FEW_PAIRS),
+        "test_old": ("missing", Why.ONLY_IN),
+        "test_new": ("new", Why.ONLY_IN),
+        "test_plain": ("failed", Why.FAILED_IN_HEAD),
+    }
+    assert "wrong sum" in found["test_fails_afterwards"].reasons[0].head
+    assert "No module named 'absent'" in found["test_plain"].reasons[0].head
+
+
+def test_a_hang_is_named(trees):
+    folder = trees("def test_hangs(benchmark): benchmark(time.sleep, 0 if HEAD else 99)\n" + PLAIN)
+    found = rows(gate(folder, timeout_seconds=4))
+    assert found["test_hangs"].reasons[0].subject == "timeout"
+    assert found["test_plain"].finding.ratio
+    assert not running_in(folder)
+
+
+def test_a_lock_that_base_holds_does_not_fail_head(trees):
+    folder = trees("""
+        import fcntl
+        @pytest.fixture(scope="session")
+        def lock():
+            with open("../lock", "w") as file:
+                yield file
+        def test_first(benchmark, lock):
+            HEAD or fcntl.flock(lock, fcntl.LOCK_EX)
+            benchmark(int)
+        def test_second(benchmark, lock):
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            benchmark(int)
+        def test_third(benchmark, lock): benchmark(int)
+    """)
+    outcome = gate(folder)
+    assert outcome.exit_status is Exit.UNDECIDED
+    assert rows(outcome)["test_second"].reasons[0].why is Why.UNCONFIRMED
+
+
+def test_the_waiting_side_is_stopped_and_the_timed_one_has_every_cpu(trees):
+    folder = trees("""
+        def test_state(benchmark):
+            open("pid", "w").write(str(os.getpid()))
+            def look():
+                time.sleep(0.02)
+                other = open(f"../{'base' if HEAD else 'head'}/pid").read()
+                state = open(f"/proc/{other}/stat").read().split()[2]
+                log(f"{state} {len(os.sched_getaffinity(0))}")
+            benchmark.pedantic(look, rounds=2)
+    """)
+    gate(folder)
+    assert logged(folder) == [f"T {len(os.sched_getaffinity(0))}"] * 4
+
+
+@pytest.mark.parametrize(
+    ("words", "complaint"),
+    [
+        (("true",), "did not start pytest"),
+        ((*PYTEST, "-k", "absent"), "neither command ran a benchmark"),
+        ((*PYTEST[:3], "--assert=plain"), "pytest-benchmark is not installed"),
+        (("sh", "-c", f"{shlex.join(PYTEST)}; {shlex.join(PYTEST)}"), "starts pytest twice"),
+    ],
+)
+def test_a_command_that_cannot_take_turns_is_refused(trees, words, complaint):
+    folder = trees(PLAIN)
+    with pytest.raises(UsageError, match=complaint):
+        gate(folder, words)
+    assert not running_in(folder)
+
+
+def test_ctrl_c_reports_what_was_measured_and_leaves_no_process(trees):
+    folder = trees(PLAIN + "def test_long(benchmark): log(''); benchmark(time.sleep, 99)\n")
+    sides = [f"--{s}-command=env -C {s} {shlex.join(PYTEST)}" for s in ("base", "head")]
+    with subprocess.Popen(
+        [*COMMAND, "gate", "--pytest", "--format=json", *sides],
+        cwd=folder,
+        env={**os.environ, **ALONE},
+        stdout=subprocess.PIPE,
+    ) as process:
+        while process.poll() is None and not (folder / "log").exists():
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+        output, _ = process.communicate(timeout=20)
+    assert process.returncode == Exit.INTERRUPTED
+    assert [row["name"] for row in json.loads(output)["comparisons"]] == ["test_plain"]
+    assert not running_in(folder)
