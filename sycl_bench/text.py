@@ -22,6 +22,8 @@ def printable_lines(text: str) -> str:
 def plural(noun: str, number: float) -> str:
     if abs(number) == 1:
         return noun
+    if noun.endswith("py"):
+        return f"{noun[:-1]}ies"
     return noun + ("es" if noun.endswith(("ch", "ss")) else "s")
 
 

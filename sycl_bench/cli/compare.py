@@ -64,7 +64,8 @@ SavedMetricOption = Annotated[
     option(
         Panel.JUDGING,
         "NAME",
-        "What to judge first: time, completion, instructions, driver, or any figure in files.",
+        "What to judge first: time, completion, instructions, driver, a command's submissions, "
+        "or any figure in files.",
         "--metric",
         offered=metrics.TABLE.keys,
     ),

@@ -35,6 +35,7 @@ from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Outcome
 from sycl_bench.measure.progress import Progress
 from sycl_bench.model import Reason
+from sycl_bench.model.metrics import SUBMISSIONS
 from sycl_bench.report.comparison import Format
 from sycl_bench.workflows.live_gate import DEFAULT_BUDGET_SECONDS, live_gate
 from sycl_bench.workflows.provenance import with_provenance
@@ -144,6 +145,8 @@ def command(
         _refuse_all_but(_FOR_COMMANDS, context, "does not reach a command; make it part of that")
     elif live.pytest:
         raise UsageError("--pytest needs a command, as in --base-ref main --pytest -- pytest")
+    elif metric == SUBMISSIONS.name:
+        raise UsageError("--metric submissions needs a command, as in --base-ref main -- ./solver")
     else:  # Our cases are measured for the metric, and are then judged by it.
         request, policy = replace(request, metric=metric), replace(policy, metric_name=None)
     sides = request.for_side("base", base), request.for_side("head", head)
@@ -179,15 +182,20 @@ def _live(base: Request, head: Request, live: Live, policy: Policy) -> tuple[Out
             sampling, estimator = Sampling(workers, limits, tell), by_arriving_turns
         else:
             # It brings in the readers of result files, which a gate on cases does without.
-            from sycl_bench.cli.programs import command_sampling
+            from sycl_bench.cli.programs import Method, command_sampling, save_profile
 
-            sampling = command_sampling(base, head, limits, stack, live.pytest)
+            method = Method.chosen(head, live.pytest, policy.metric_name)
+            sampling = command_sampling(base, head, method, limits, stack)
             estimator = by_arriving_turns if live.pytest else by_arriving_commands
         outcome = live_gate(sampling, policy, estimator)
         ignore_signals()
     if live.output:
         run = with_provenance(sampling.sides.runs()[-1], head.tree.commit if head.tree else None)
-        save(replace(run, shard=head.shard_numbers, interrupted=sampling.interrupted), live.output)
+        if run.metric.by_site:
+            save_profile(sampling.sides, run, live.output)
+        else:
+            run = replace(run, shard=head.shard_numbers, interrupted=sampling.interrupted)
+            save(run, live.output)
     return outcome, sampling.interrupted
 
 

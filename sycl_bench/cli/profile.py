@@ -15,11 +15,13 @@ from sycl_bench.errors import Exit, UsageError
 from sycl_bench.files import check_writable, write_atomically
 from sycl_bench.measure.profile.program import Program
 from sycl_bench.measure.progress import Progress
+from sycl_bench.model import Run
 from sycl_bench.model.profile import Advised, Part
 from sycl_bench.report.profile.document import render_json
 from sycl_bench.report.profile.text import render_text
 from sycl_bench.text import printable
 from sycl_bench.workflows.profile import watch, with_advice
+from sycl_bench.workflows.provenance import with_provenance
 
 CONTEXT_SETTINGS = {"allow_interspersed_args": False}
 """What follows the program's name is the program's, also with no `--` before it."""
@@ -121,7 +123,7 @@ def _say(text: str) -> None:
 
 def _render(advised: Advised, output: Path) -> str:
     if output.suffix.lower() == ".json":
-        return render_json(advised)
+        return render_json(advised, with_provenance(Run(())))
     from sycl_bench.report.html.page import render
     from sycl_bench.report.html.profile_page import profile_page
 

@@ -5,46 +5,79 @@ import tempfile
 import time
 from contextlib import ExitStack
 from dataclasses import replace
+from enum import Enum, auto
 from pathlib import Path
 
 from sycl_bench.cli.options import Request
 from sycl_bench.errors import UsageError
+from sycl_bench.files import write_atomically
 from sycl_bench.measure.branch.trees import Tree
-from sycl_bench.measure.command import Command
+from sycl_bench.measure.command import OUTPUT, Command
 from sycl_bench.measure.loaded import LoadedCode
 from sycl_bench.measure.options import DEFAULT_TIMEOUT_SECONDS, Options
 from sycl_bench.measure.profile.environment import on_target
 from sycl_bench.measure.profile.program import Program
 from sycl_bench.measure.progress import Progress
+from sycl_bench.model import Run, metrics
+from sycl_bench.model.profile import Advised
+from sycl_bench.report.profile.document import render_json
 from sycl_bench.runtime.environment import driver_variables
 from sycl_bench.runtime.find import embedded_driver
 from sycl_bench.runtime.install import resolve_runtime
 from sycl_bench.workflows.commands import CommandPairs
 from sycl_bench.workflows.pytest_sides import PytestSides
-from sycl_bench.workflows.sequential import Limits, Sampling
+from sycl_bench.workflows.sequential import Limits, Sampling, Sides
+from sycl_bench.workflows.submissions import SubmissionPairs
+
+
+class Method(Enum):
+    WHOLE_RUNS = auto()
+    PYTEST_TURNS = auto()
+    SUBMISSIONS = auto()
+
+    @classmethod
+    def chosen(cls, head: Request, pytest: bool, metric: str | None) -> "Method":
+        """A command that writes results may have a figure of its own called submissions."""
+        if metric != metrics.SUBMISSIONS.name or OUTPUT in (head.own.command or ""):
+            return cls.PYTEST_TURNS if pytest else cls.WHOLE_RUNS
+        if pytest:
+            raise UsageError("--pytest times benchmarks, and --metric submissions counts; give one")
+        return cls.SUBMISSIONS
 
 
 def command_sampling(
-    base: Request, head: Request, limits: Limits, stack: ExitStack, pytest: bool
+    base: Request, head: Request, method: Method, limits: Limits, stack: ExitStack
 ) -> Sampling:
     """What the commands need on disk lasts as long as `stack`."""
     scratch = tempfile.TemporaryDirectory(prefix="sycl-bench-", ignore_cleanup_errors=True)
     folder = Path(stack.enter_context(scratch))
     has_target = any(side.tree or _options(side) != _options(Request()) for side in (base, head))
+    has_target &= method is not Method.SUBMISSIONS  # The profiler sees to it.
     (old, old_code), (new, new_code) = (
         _command(side, folder / side.side, has_target) for side in (base, head)
     )
     timeout = head.timeout or head.loaded_config.settings.timeout
     timeout = timeout or max(limits.budget_seconds, DEFAULT_TIMEOUT_SECONDS)
-    tell = Progress().tell
-    sides = (PytestSides if pytest else CommandPairs)(old, new, timeout, head.plan().seed, tell)
-    clock = stack.enter_context(sides).clock if isinstance(sides, PytestSides) else time.monotonic
+    shared, tell, clock = (old, new, timeout, head.plan().seed), Progress().tell, time.monotonic
+    if method is Method.SUBMISSIONS:
+        options = {side.side: _options(side) for side in (base, head)}
+        sides: Sides = SubmissionPairs(*shared, options, lambda found: render_json(Advised(found)))
+    elif method is Method.PYTEST_TURNS:
+        sides = suites = stack.enter_context(PytestSides(*shared, tell))
+        clock = suites.clock
+    else:
+        sides = CommandPairs(*shared, tell)
 
     def check() -> None:
         for code, run in zip((old_code, new_code), sides.runs(), strict=True):
             code.check(has_run=bool(run.rows))
 
-    return Sampling(sides, limits, tell, clock, check=check)
+    return Sampling(sides, limits, tell, clock, check)
+
+
+def save_profile(sides: Sides, made: Run, path: Path) -> None:
+    assert isinstance(sides, SubmissionPairs)
+    write_atomically(path, render_json(Advised(sides.profiles["head"]), made))
 
 
 def _options(side: Request) -> Options:

@@ -17,6 +17,7 @@ from sycl_bench.formats import (
     intel_json,
     own_json,
     plain_json,
+    profile_json,
     pytest_json,
 )
 from sycl_bench.formats.fields import FormatError
@@ -155,6 +156,8 @@ def _from_content(content: object) -> Run:
             return plain_json.parse(content)
         case {"sycl_bench": _} if isinstance(content, dict):
             return own_json.parse(content)
+        case {"sites": _, "exit_status": _}:
+            return profile_json.parse(content)
         case {"benchmarks": _, "machine_info": _} | {"benchmarks": [{"stats": _}, *_]}:
             return pytest_json.parse(content)
         case {"benchmarks": _, "context": _} | {"benchmarks": [{"real_time": _}, *_]}:

@@ -4,22 +4,27 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from sycl_bench.judge import decide
+from sycl_bench.judge.estimators.sites import by_sites, with_every_site
 from sycl_bench.judge.evidence import Estimator, Evidence, by_counts
 from sycl_bench.judge.matching import Matching, Pair
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.setup import Effect
 from sycl_bench.judge.verdicts import Comparison, Finding, Outcome
 from sycl_bench.model import Metric, Reason, Why, metrics
+from sycl_bench.model.identity import ALL_SITES
 
 
 def compare(
     matching: Matching, estimator: Estimator, policy: Policy, side_by_side: bool = False
 ) -> Outcome:
     """Sides that were measured `side_by_side` may differ in anything, and floors are judged too."""
+    matching, set_aside = with_every_site(matching)
     names = {pair.head.name for pair in matching.pairs} | {row.id.name for row in matching.unpaired}
-    notes = dict.fromkeys(policy.pattern_notes(names))
+    notes = dict.fromkeys([*policy.pattern_notes(names), *set_aside])
     matching = matching.narrowed(policy.rows)
     policy.check_metric(metric for pair in matching.pairs for metric in pair.head.measurements)
+    if any(pair.head.metric.by_site for pair in matching.pairs):
+        estimator = by_sites(matching.pairs)
     judge = _Judge(estimator, policy, side_by_side, rows_judged(matching, policy, side_by_side))
     comparisons = [
         *map(judge.comparison, matching.pairs),
@@ -60,6 +65,9 @@ class _Judge:
         head = pair.head
         metric = self.policy.metric_of(head)
         obstacles = self._obstacles(pair, metric)
+        if head.id == ALL_SITES and not obstacles:
+            sums = _unjudged(pair, metric)
+            return decide.without_figures(head.id, [Reason(Why.SUM_OF_SITES)], sums, False)
         has_family = bool(pair.base_run.system.gpu and pair.head_run.system.gpu)
         judges_floor = self.side_by_side and not head.metric.exact
         judges_floor |= has_family and metric == metrics.DRIVER
@@ -111,7 +119,8 @@ class _Judge:
         return True
 
     def _evidence(self, pair: Pair, metric: Metric) -> Evidence:
-        return by_counts(pair, metric) if metric.exact else self.estimator(pair, metric)
+        is_plain_count = metric.exact and not metric.by_site
+        return by_counts(pair, metric) if is_plain_count else self.estimator(pair, metric)
 
 
 def _other_kind(pair: Pair) -> Iterator[Reason]:

@@ -28,6 +28,7 @@ _WITHOUT_FIGURES = {
     Why.NOT_REACHED: Verdict.INCONCLUSIVE,
     Why.ABSENT_BEFORE: Verdict.INCONCLUSIVE,
     Why.NOT_MEASURED: Verdict.INCONCLUSIVE,
+    Why.PARTIAL_PROFILE: Verdict.INCONCLUSIVE,
     Why.DIFFERS: Verdict.NOT_COMPARABLE,
     Why.OTHER_MACHINE: Verdict.NOT_COMPARABLE,
 }
@@ -199,8 +200,9 @@ def _is_suspicious(evidence: Evidence, look: Look, limit: float) -> bool:
 
 def _finding(evidence: Evidence, look: Look, percent: float) -> Finding:
     base, raw_head = evidence.base, evidence.head
-    if min(base, raw_head) < SMALLEST:
+    if min(base, raw_head) < SMALLEST or evidence.metric.by_site:
         ratio = None if base < SMALLEST <= raw_head else 0.0 if base >= SMALLEST else 1.0
+        ratio = round(look.estimate.ratio, 12) if evidence.metric.by_site else ratio
         return Finding(evidence.metric, base, raw_head, raw_head, ratio, threshold_percent=percent)
     ratio, interval = look.estimate.ratio, look.estimate.interval(look.alpha)
     head = base * ratio
@@ -250,7 +252,7 @@ def _growth_percent(finding: Finding, main: Finding) -> float:
     growth = finding.head - finding.base
     if finding.metric.discrete:
         return 0 if round(growth) <= 1 else 100 * growth / max(finding.base, 1)
-    if finding.metric.exact and finding.metric != main.metric:
+    if finding.metric.exact and finding.metric != main.metric and not finding.metric.by_site:
         # A guard's instructions, such as those of one more allocation, add to the row's own.
         return 100 * growth / max(finding.base + (main.base or 0), 1)
     return 100 * (finding.metric.cost(finding.ratio) - 1) if finding.ratio else math.inf

@@ -122,6 +122,7 @@ FACTS = (
         label=lambda run: "stub driver" if run.system.on_stub else "",
     ),
     Fact("kind of command list", Effect.OTHER_CODE, _system("command_lists")),
+    Fact("profile's scope", Effect.SPLITS_SERIES, lambda run: run.scope),
     Fact("pinning", Effect.FORBIDS, of_row=lambda row: row.pinned),
     Fact("runtime", Effect.OTHER_CODE, _system("runtime")),
     Fact("driver", Effect.OTHER_CODE, _system("driver"), ours=False),

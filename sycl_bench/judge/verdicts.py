@@ -99,4 +99,5 @@ class Outcome:
             finding.metric.cost(finding.ratio)
             for finding in findings
             if finding and finding.ratio and finding.metric.direction_is_known
+            if not finding.metric.by_site
         ]

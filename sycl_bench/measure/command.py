@@ -16,7 +16,7 @@ from sycl_bench.measure.orphans import orphans_killed
 from sycl_bench.runtime.processes import ProcessGroup
 
 OUTPUT = "{output}"
-_KEPT_BYTES = 4096
+KEPT_BYTES = 4096
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
 _OPERATOR = re.compile(r"&&?|\|\||;|\n(?!\s*-)|(?<!\S)\d?(\||>>?|<)|(\||>>?|<)(?=\{output})")
 _OPTION = re.compile(r"\s-(\S*=|\S+\s+(?!-))\S*")
@@ -87,7 +87,7 @@ def run_command(command: Command, timeout_seconds: float) -> Finished:
     def keep_tail(descriptor: int) -> None:
         with os.fdopen(descriptor, "rb", buffering=0) as stream:
             while chunk := stream.read(2**16):
-                tail[:] = (tail + chunk)[-_KEPT_BYTES:]
+                tail[:] = (tail + chunk)[-KEPT_BYTES:]
 
     def expire(process: subprocess.Popen[str]) -> None:
         expired.set()

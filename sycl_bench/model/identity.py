@@ -70,6 +70,10 @@ class RowId:
         return RowId.of_case(kept, self.default_axes)
 
 
+ALL_SITES = RowId(("all sites",), "all sites", {}, "all sites")
+"""The first row of a profile, with the sums of the others."""
+
+
 def aligner(ids: Iterable[RowId]) -> Callable[[RowId], RowId]:
     """Makes `ids` comparable across releases that gave a case a new axis.
 

@@ -38,6 +38,8 @@ class Metric:
     """A mean over every batch of a process, which sees a stall too rare to move a median."""
     discrete: bool = False
     """A count so small that one more is a large percentage. An `accept` rule allows one more."""
+    by_site: bool = False
+    """A profile's count, whose rows are call sites. Work may move between them."""
     never_zero: bool = False
     """Where this count falls to zero, the row was not measured."""
     threshold_percent: float = 3.0
@@ -169,6 +171,31 @@ TIMES = tuple(metric for metric in TABLE.values() if metric.unit == SECONDS and 
 MEANS = tuple(metric for metric in TIMES if metric.is_mean)
 COUNTS = tuple(metric for metric in TABLE.values() if metric.exact and metric != INSTRUCTIONS)
 """What a counting pass measures, and a result file holds under `counts`."""
+
+
+def _by_site(name: str, label: str, guards: tuple[str, ...] = ("submissions",)) -> Metric:
+    """Any growth is a regression, unless the user gives a threshold."""
+    rules: dict[str, Any] = {"exact": True, "by_site": True, "threshold_percent": 0}
+    return Metric(name, "", label=label, per="", guards=guards, **rules)
+
+
+SUBMISSIONS = _by_site("submissions", "submission", guards=())
+KERNELS = _by_site("kernels", "kernel")
+COPIES = _by_site("copies", "copy")
+HOST_TASKS = _by_site("host_tasks", "host task")
+WAITS = _by_site("waits", "wait")
+USM_ALLOCATIONS = _by_site("usm_allocations", "allocation")
+HANDLED = _by_site("handled", "a handler")
+SCHEDULED = _by_site("scheduled", "the scheduler")
+"""The submissions that take each of these routes, without host tasks, which always take both."""
+IN_ONE_MKL = _by_site("in_onemkl", "oneMKL's own host tasks and waits", guards=())
+BEHIND_HOST_TASK = _by_site(
+    "behind_host_task", "the routes of submissions behind a pending host task", guards=()
+)
+SET_ASIDE = (IN_ONE_MKL, BEHIND_HOST_TASK)
+"""They depend on timing, and so guard nothing."""
+KINDS, ROUTES = (KERNELS, COPIES, HOST_TASKS), (HANDLED, SCHEDULED)
+BY_SITE = (SUBMISSIONS, *KINDS, WAITS, USM_ALLOCATIONS, *ROUTES, *SET_ASIDE)
 
 UNVERIFIED = Metric("unverified", "")
 """No figure, but how a user's loop reports that it has no check."""

@@ -57,6 +57,15 @@ class Why(StrEnum):
     ALREADY_SLOWER = auto()
     ABSENT_BEFORE = auto()
 
+    # The call sites of profiles.
+    SUM_OF_SITES = auto()
+    WORK_MOVED = auto()
+    COUNT_VARIES = auto()
+    MAY_HAVE_GROWN = auto()
+    PARTIAL_PROFILE = auto()
+    SET_ASIDE = auto()
+    BY_SITES = auto()
+
     # What stands under a slower row.
     AGAINST_RUNS = auto()
     OLDER_THAN_HEAD = auto()

@@ -217,6 +217,8 @@ class Run:
     branch: str | None = None
     dirty: bool | None = None
     """Whether the working tree had uncommitted changes."""
+    scope: str = ""
+    """For a profile: its kind of device, and the part of the program that it kept."""
 
     @property
     def entries(self) -> tuple[Row | Skip | Failure, ...]:

@@ -11,6 +11,7 @@ from sycl_bench.judge.verdicts import UNDECIDED, Comparison, Finding, Outcome, V
 from sycl_bench.model import Params, Why, metrics, spell
 from sycl_bench.report import explanation, labels, sentences, units
 from sycl_bench.report.labels import ShortLabel, short_label
+from sycl_bench.report.site_changes import site_changes
 from sycl_bench.report.table import joined
 
 _ORDER = (
@@ -168,7 +169,9 @@ def _entry(comparison: Comparison, stubbed: bool, flag: str | None) -> Entry:
     finding = comparison.finding or Finding(metrics.TIME)
     remarks = [*map(sentences.phrase, comparison.reasons), *map(_guard, comparison.failed_guards)]
     moved = comparison.verdict in _MOVED
-    if moved and (finding.metric.exact or stubbed):
+    if finding.metric.by_site and comparison.pair:
+        remarks = [*site_changes(comparison.pair), *map(sentences.phrase, comparison.reasons)]
+    elif moved and (finding.metric.exact or stubbed):
         remarks[:0] = _difference(finding)
     by_function = breakdowns(comparison)
     if flag:

@@ -117,7 +117,9 @@ def _as_text(account: Account, coloured: bool) -> str:
     if coloured:
         tone = _STATUS_TONES.get(account.status, Tone.PLAIN)
         headline = painted(headline, account.conclusion, tone)
-    tables = (text_table(_narrowed(t), coloured) for t in _tables(account, account.ranked))
+    # A program has hundreds of call sites, and those that did not change have no remark.
+    shown = [e for e in account.ranked if e.reason or not e.label.is_site]
+    tables = (text_table(_narrowed(t), coloured) for t in _tables(account, shown))
     notes = "\n".join(paragraph(clipped(note, LONGEST)) for note in account.notes)
     return "\n\n".join(filter(None, (headline, *tables, notes))) + "\n"
 

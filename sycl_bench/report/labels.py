@@ -27,6 +27,8 @@ class ShortLabel:
     took_another_route: bool = False
     """If so, the observed route alone may not tell the row from its neighbour."""
     is_floor: bool = False
+    is_site: bool = False
+    """Whether it is a profile's call site."""
 
     @property
     def cells(self) -> list[Cell]:
@@ -37,7 +39,7 @@ class ShortLabel:
 
 def short_label(comparison: Comparison) -> ShortLabel:
     if not comparison.id.is_case:
-        return ShortLabel()
+        return ShortLabel(is_site=bool(comparison.pair and comparison.pair.head.metric.by_site))
     params, route = comparison.id.params, comparison.route
     direct, bypass = params.get("no_handler"), params.get("scheduler_bypass")
     asked = (_either(direct, "direct", "handler"), _either(bypass, "bypass", "scheduler"))

@@ -95,6 +95,16 @@ _WORDS: Mapping[Why, str] = {
         "the runs of {subject} alternate between two levels. If two builds or machines share that "
         "name, keep their runs in separate folders"
     ),
+    Why.SUM_OF_SITES: "each site is judged, and not their sum",
+    Why.WORK_MOVED: "work moved between this site and others",
+    Why.COUNT_VARIES: "a count varies from run to run here",
+    Why.MAY_HAVE_GROWN: "every run of head counted more, in too few runs to be sure",
+    Why.PARTIAL_PROFILE: "{subject}'s profile is incomplete. {head}",
+    Why.SET_ASIDE: "set aside, since they depend on timing: {subject} ({base} in base, {head} in head)",
+    Why.BY_SITES: (
+        "a ratio leaves out work that moved between sites. For a new site it is taken over the "
+        "whole program's count"
+    ),
     Why.AGAINST_RUNS: "against the runs of {base} to {head}",
     Why.OLDER_THAN_HEAD: (
         "the history's last run was slow too, so the cause may be older than head"
@@ -220,6 +230,8 @@ _REMEDIES: Mapping[Why, str] = {
     Why.OTHER_NAMESAKES: "a name of its own for each benchmark, or a new base",
     Why.NOT_MEASURED: "that metric on both sides",
     Why.ONLY_MATCHES_NOTHING: "a row for each --only",
+    Why.MAY_HAVE_GROWN: "six runs of each side: a larger --budget, or more profiles in each folder",
+    Why.PARTIAL_PROFILE: "a complete profile of each side",
     Why.ZERO: "a figure above zero on both sides",
     Why.NO_FLOOR: "the floor case with the row's axes on both sides, or the live gate",
     Why.ONE_PROCESS: "runs with two or more processes on each side",

@@ -26,7 +26,6 @@ from sycl_bench.model import (
 from sycl_bench.workflows.sequential import Step
 
 WALL_TOOL = "a command's wall time"
-_WALL_ROW = RowId.of_benchmark("command")
 _SHOWN_LINES = 20
 
 
@@ -45,6 +44,7 @@ class CommandPairs:
     has_long_runs = False
     pairs_at_once = 1
     """A command may use every core, or a file that another run of it uses too."""
+    _whole_row = RowId.of_benchmark("command")
 
     def __init__(
         self,
@@ -56,7 +56,7 @@ class CommandPairs:
     ) -> None:
         if base.writes_results != head.writes_results:
             raise UsageError(f"{OUTPUT} must stand in both commands or in neither")
-        self._commands = (base, head)
+        self._commands, self._has_results = (base, head), head.writes_results
         self._timeout_seconds, self._seed, self._tell = timeout_seconds, seed, tell
         self._random = Random(seed)
         self._runs: dict[str, list[Run]] = {base.side: [], head.side: []}
@@ -108,8 +108,7 @@ class CommandPairs:
     def _run(self, command: Command) -> Run | _Breakdown:
         with tempfile.TemporaryDirectory(dir=_plain_folder(), ignore_cleanup_errors=True) as folder:
             path = Path(folder, "result.json")
-            words = tuple(word.replace(OUTPUT, str(path)) for word in command.words)
-            done = run_command(replace(command, words=words), self._timeout_seconds)
+            done = self._execute(command, path)
             if done.status is None:
                 cause = f"did not end within {self._timeout_seconds:g} s"
                 return self._breakdown(command, done, Status.TIMEOUT, cause)
@@ -118,14 +117,18 @@ class CommandPairs:
             self._longest_seconds = max(self._longest_seconds, done.seconds)
             if done.left_running:
                 self._left_running[command.side] = done.left_running[0]
-            if not command.writes_results:
-                row = Row(_WALL_ROW, metrics.TIME, {metrics.TIME: Measurement(done.seconds)})
+            if not self._has_results:
+                row = Row(self._whole_row, metrics.TIME, {metrics.TIME: Measurement(done.seconds)})
                 return Run((row,), WALL_TOOL)
             try:
                 return _results_in(path)
             except UsageError as error:
                 cause = f"wrote no result: {str(error).replace(str(path), OUTPUT)}"
                 return self._breakdown(command, done, Status.WRONG_RESULT, cause)
+
+    def _execute(self, command: Command, results: Path) -> Finished:
+        words = tuple(word.replace(OUTPUT, str(results)) for word in command.words)
+        return run_command(replace(command, words=words), self._timeout_seconds)
 
     def _breakdown(
         self, command: Command, done: Finished, status: Status, cause: str
@@ -143,10 +146,31 @@ class CommandPairs:
     def _so_far(self, side: str) -> Run:
         runs = self._runs[side]
         if not (broken := self._breakdowns.get(side)):
-            return _gathered(runs)
+            return self._gathered(runs)
         known = [each.id for runs in self._runs.values() for run in runs for each in run.entries]
-        ids = dict.fromkeys(known or [_WALL_ROW])
+        ids = dict.fromkeys(known or [self._whole_row])
         return Run((), failures=tuple(Failure(each, broken.message, broken.status) for each in ids))
+
+    @staticmethod
+    def _gathered(runs: Sequence[Run]) -> Run:
+        """One run, in which each of `runs` is a process with one sample."""
+        failures = {each.id: each for run in runs for each in run.failures}
+        measured: dict[RowId, list[Row]] = {}
+        for row in (row for run in runs for row in run.rows):
+            measured.setdefault(row.id, []).append(row)
+        for row_id, rows in measured.items():
+            if len(rows) < len(runs):
+                message = f"only {len(rows)} of the command's {len(runs)} runs measured it"
+                failures.setdefault(row_id, Failure(row_id, message, Status.WRONG_RESULT))
+        return replace(
+            runs[-1],
+            rows=tuple(
+                _joined(rows) for row_id, rows in measured.items() if row_id not in failures
+            ),
+            skipped=tuple(each for each in runs[-1].skipped if each.id not in failures),
+            failures=tuple(failures.values()),
+            source="",
+        )
 
 
 def _plain_folder() -> str:
@@ -168,25 +192,6 @@ def _results_in(path: Path) -> Run:
     if not run.entries:
         raise UsageError(f"{path}: it holds no benchmark")
     return run
-
-
-def _gathered(runs: Sequence[Run]) -> Run:
-    """One run, in which each of `runs` is a process with one sample."""
-    failures = {each.id: each for run in runs for each in run.failures}
-    measured: dict[RowId, list[Row]] = {}
-    for row in (row for run in runs for row in run.rows):
-        measured.setdefault(row.id, []).append(row)
-    for row_id, rows in measured.items():
-        if len(rows) < len(runs):
-            message = f"only {len(rows)} of the command's {len(runs)} runs measured it"
-            failures.setdefault(row_id, Failure(row_id, message, Status.WRONG_RESULT))
-    return replace(
-        runs[-1],
-        rows=tuple(_joined(rows) for row_id, rows in measured.items() if row_id not in failures),
-        skipped=tuple(each for each in runs[-1].skipped if each.id not in failures),
-        failures=tuple(failures.values()),
-        source="",
-    )
 
 
 def _joined(rows: Sequence[Row]) -> Row:

@@ -4,11 +4,12 @@ import math
 import time
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Protocol
 
 from sycl_bench.errors import Exit
-from sycl_bench.judge.verdicts import Outcome
-from sycl_bench.model import Reason, RowId, Run, metrics
+from sycl_bench.judge.verdicts import Outcome, Verdict
+from sycl_bench.model import Reason, RowId, Run, Why, metrics
 from sycl_bench.stats.sequential import FEWEST_PAIRS, Schedule
 from sycl_bench.text import plural
 
@@ -118,7 +119,9 @@ class Sampling:
         earlier: dict[RowId, int] | None = None
         while True:
             runs = self.sides.runs()
-            if runs[-1].metric.exact:  # Counts repeat.
+            if runs[-1].metric.exact:  # Instruction counts repeat.
+                if runs[-1].metric.by_site:
+                    self._repeat_profiles(judge)
                 return []
             outcome = judge(runs, Schedule(self._first_look))
             self._pairs = pairs_by_row(runs)
@@ -141,11 +144,27 @@ class Sampling:
                 return [] if failed else list(dict.fromkeys(row.id for row in rows if row.finding))
             earlier = self._pairs
             stalling = {row.id for row in rows if metrics.LONG_MEAN in row.unsettled_guards}
-            if not (count := self._pairs_to_add(undecided, at_most=self._most_pairs - pairs)):
+            if not (added := self._pairs_to_add(undecided, at_most=self._most_pairs - pairs)):
                 return []
             self._measure(
-                self._long_step(undecided, stalling) if stalling else Step(undecided, count)
+                self._long_step(undecided, stalling) if stalling else Step(undecided, added)
             )
+
+    def _repeat_profiles(self, judge: Judge) -> None:
+        """Counts that did not grow need no second run. A second shows which vary by themselves."""
+        for pairs in count(1):
+            outcome = judge(self.sides.runs(), self.final_schedule)
+            judged = [row for row in outcome.comparisons if row.pair]
+            whys = {reason.why for row in judged for reason in row.reasons}
+            has_grown = any(row.verdict is Verdict.SLOWER for row in judged)
+            if not (
+                (judged and pairs < (self.limits.min_pairs or 0))
+                or (has_grown and pairs == 1)
+                or (Why.MAY_HAVE_GROWN in whys and not has_grown and self._affordable_pairs())
+            ):
+                return
+            self.tell(f"Profiling both sides again, for pair {pairs + 1}")
+            self._measure(Step(None, 1))
 
     def _look_for_rare_faults(self, rows: Sequence[RowId], judge: Judge) -> None:
         """A few short processes agree although head is slow in some processes, or stalls now and

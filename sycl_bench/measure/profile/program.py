@@ -1,5 +1,6 @@
 """Running a program as a shell would, with the signals and the environment that we were given."""
 
+import math
 import os
 import shutil
 import signal
@@ -41,6 +42,7 @@ class Program:
     folder: Path | None = None
     output: IO[bytes] | None = None
     """Takes both its output streams. Without it, the program has our streams and our signals."""
+    timeout_seconds: float = math.inf
     ignored_signals: Collection[int] = ()
     """Those that were ignored when we started, and for which we have since set handlers."""
 
@@ -76,6 +78,8 @@ def run_program(program: Program) -> Profile:
         while waiter.is_alive():
             waiter.join(_WAKE_SECONDS)
             census.take(str(child.pid))
+            if time.monotonic() - began > program.timeout_seconds:
+                child.kill()
             if relay:
                 relay.pass_on(child)
     status, name = child.returncode, None

@@ -3,12 +3,14 @@
 import json
 from dataclasses import asdict
 
+from sycl_bench.model import Run
 from sycl_bench.model.profile import Activity, Advised, HostCall, Origin, Place, Site, Tally
 from sycl_bench.report.profile import words
 
 
-def render_json(advised: Advised) -> str:
-    profile = advised.profile
+def render_json(advised: Advised, made: Run | None = None) -> str:
+    """`made` says when and at which commit, which a history needs."""
+    profile, made = advised.profile, made or Run(())
 
     def calls(*activities: Activity) -> list[dict[str, object]]:
         return [_call(call) for call in profile.calls if call.activity in activities]
@@ -27,6 +29,11 @@ def render_json(advised: Advised) -> str:
     }
     document = {
         "command": profile.command,
+        "date": made.date and made.date.isoformat(),
+        "commit": made.commit,
+        "commit_time": made.commit_time and made.commit_time.isoformat(),
+        "branch": made.branch,
+        "dirty": made.dirty,
         "exit_status": profile.status,
         "signal": profile.signal,
         "run_seconds": profile.seconds,

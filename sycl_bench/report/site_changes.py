@@ -1,0 +1,35 @@
+"""In words, how the counts of a profile's call site changed."""
+
+from collections.abc import Iterator
+
+from sycl_bench.judge.matching import Pair
+from sycl_bench.model import Metric, metrics
+from sycl_bench.text import plural
+
+
+def site_changes(pair: Pair) -> Iterator[str]:
+    """Such as "+1,600 submissions and +800 waits", or "kernel `Scale` now takes the scheduler"."""
+    changes = {
+        metric: round(pair.values(metric)[1] - pair.values(metric)[0]) for metric in metrics.BY_SITE
+    }
+
+    def listed(*counts: Metric) -> str:
+        parts = [f"{n:+,} {plural(m.label, n)}" for m in counts if (n := changes[m])]
+        return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
+
+    added = changes[metrics.SUBMISSIONS]
+    if totals := listed(metrics.SUBMISSIONS, metrics.WAITS, metrics.USM_ALLOCATIONS):
+        yield totals
+    if kinds := listed(*metrics.KINDS):
+        yield f"by kind, {kinds}"
+
+    kernel = pair.head.params.get("kernel")
+    subject = f"kernel `{kernel}`" if kernel else "it"
+    for route in metrics.ROUTES:
+        # More of the same submissions are no change of route.
+        rerouted = changes[route] - sorted((0, added, changes[route]))[1]
+        if rerouted:
+            verb = "now takes" if rerouted > 0 else "no longer takes"
+            is_all = abs(rerouted) == min(pair.values(metrics.SUBMISSIONS))
+            some = "" if is_all else f" in {abs(rerouted):,} {plural('submission', rerouted)}"
+            yield f"{subject} {verb} {route.label}{some}"

@@ -1,0 +1,71 @@
+"""A user's two commands as the sides of a live gate, each counted by the profiler."""
+
+import os
+import statistics
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from sycl_bench.measure.command import KEPT_BYTES, Command, Finished
+from sycl_bench.measure.options import Options
+from sycl_bench.measure.orphans import orphans_killed
+from sycl_bench.measure.profile.program import Program
+from sycl_bench.measure.progress import Progress
+from sycl_bench.model import Measurement, Row, Run, metrics
+from sycl_bench.model.identity import ALL_SITES
+from sycl_bench.model.profile import Profile
+from sycl_bench.workflows.commands import CommandPairs
+from sycl_bench.workflows.profile import watch
+
+
+class SubmissionPairs(CommandPairs):
+    """Each profile is read back from its file, so that a live gate judges as a saved one does."""
+
+    _whole_row = ALL_SITES
+
+    def __init__(
+        self,
+        base: Command,
+        head: Command,
+        timeout_seconds: float,
+        seed: int,
+        options: Mapping[str, Options],
+        as_json: Callable[[Profile], str],
+    ) -> None:
+        super().__init__(base, head, timeout_seconds, seed, Progress().tell)
+        self._options, self._as_json, self._has_results = options, as_json, True
+        self.profiles: dict[str, Profile] = {}
+        """The latest of each side."""
+
+    def _execute(self, command: Command, results: Path) -> Finished:
+        seconds = self._timeout_seconds
+        with tempfile.TemporaryFile() as output, orphans_killed():
+            program = Program(command.words, command.environment, command.folder, output, seconds)
+            profile = watch(program, self._options[command.side], Progress())
+            output.seek(max(output.seek(0, os.SEEK_END) - KEPT_BYTES, 0))
+            text = output.read().decode(errors="replace")
+        self.profiles[command.side] = profile
+        results.write_text(self._as_json(profile))
+        return Finished(
+            None if profile.seconds >= seconds else profile.status, profile.seconds, text
+        )
+
+    @staticmethod
+    def _gathered(runs: Sequence[Run]) -> Run:
+        """A partial profile stands for them all, since it allows no verdict."""
+        if partial := next((run for run in runs if run.interrupted), None):
+            return partial
+        by_run = [{row.id: row for row in run.rows} for run in runs]
+
+        def joined(row: Row) -> Row:
+            measurements = {}
+            for metric in metrics.BY_SITE:
+                found = (rows.get(row.id) for rows in by_run)
+                counts = [each.measurements[metric].value if each else 0 for each in found]
+                samples = tuple((count,) for count in counts)
+                measurements[metric] = Measurement(statistics.median_low(counts), samples)
+            return replace(row, measurements=measurements)
+
+        sites = {site: row for rows in by_run for site, row in rows.items()}
+        return replace(runs[-1], rows=tuple(map(joined, sites.values())))
