@@ -17,8 +17,9 @@ from sycl_bench.cli.terminal import may_colour, write
 from sycl_bench.errors import UsageError
 from sycl_bench.files import check_writable, write_atomically
 from sycl_bench.formats import SUFFIXES
+from sycl_bench.judge.by_flag import compare_by_flag
 from sycl_bench.judge.policy import Policy
-from sycl_bench.judge.saved import compare_by_flag, compare_runs
+from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Outcome
 from sycl_bench.model import FLAGS, metrics
 from sycl_bench.report.account import describe

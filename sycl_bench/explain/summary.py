@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sycl_bench.judge.partners import Floors, flag_pairs
+from sycl_bench.judge.by_flag import flag_pairs
 from sycl_bench.model import FLOOR_UR, Row, Run, metrics
 from sycl_bench.stats.ratios import Estimate, paired, paired_difference
 
@@ -36,15 +36,13 @@ class Line:
 
 
 def summarise(run: Run) -> list[Line]:
-    floors = Floors(run.rows)
-    ur_floors = Floors(run.rows, FLOOR_UR)
     handlers = {on.id: off for on, off in flag_pairs(run.rows, "no_handler")}
     return [
         Line(
             row,
-            _against(row, floors.beside(row)),
+            _against(row, run.floor_of(row)),
             _against(row, handlers.get(row.id)),
-            _against(row, ur_floors.beside(row)),
+            _against(row, run.floor_of(row, FLOOR_UR)),
         )
         for row in run.rows
     ]

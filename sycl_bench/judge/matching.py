@@ -31,6 +31,10 @@ class Reading:
     row: Row
     run: Run
 
+    @property
+    def floor(self) -> Row | None:
+        return self.run.floor_of(self.row)
+
 
 @dataclass(frozen=True)
 class Pair:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import groupby, takewhile
 from typing import NamedTuple
@@ -184,8 +185,18 @@ def is_attempt(run: Run, other: Run, same_machine: bool) -> bool:
     return is_one_commit and not setup.differ(Effect.OTHER_CODE, run, other, same_machine)
 
 
+def is_copy(run: Run, other: Run) -> bool:
+    return replace(run, source=other.source) == other
+
+
 def without_superseded(head: Sequence[Run]) -> tuple[list[Run], tuple[Reason, ...]]:
-    """An older commit's file must not supply a row or a shard that the newer commit lacks."""
+    """An older commit's file must not supply a row or a shard that the newer commit lacks, and a
+    copy of a file is no second attempt."""
+    head = [
+        run
+        for place, run in enumerate(head)
+        if not (run.date and any(is_copy(run, earlier) for earlier in head[:place]))
+    ]
 
     def supersedes(newer: Run, older: Run) -> bool:
         commits = {newer.commit, older.commit}

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 Scalar = bool | int | float | str | None
@@ -52,15 +53,26 @@ class RowId:
     def is_floor(self) -> bool:
         return self.is_case and self.family == FLOOR
 
-    @property
+    @cached_property
     def axes(self) -> Params:
         """The params that are neither the case nor a flag."""
         return {k: v for k, v in self.params.items() if k != "case" and k not in FLAGS}
 
-    @property
+    @cached_property
     def changed_axes(self) -> Params:
         """The axes that left their default."""
         return _settings(self.axes, self.default_axes)
+
+    def is_yardstick_for(self, row: "RowId") -> bool:
+        """Whether this floor has the row's queue order and axes, and its default in any other."""
+        own, params = self.params, row.params
+        return (
+            row.is_case
+            and (own.get("in_order") is False) == (params.get("in_order") is False)
+            and self.changed_axes.keys() <= params.keys()
+            and all(params.get(axis, value) == value for axis, value in self.axes.items())
+            and row.family not in (FLOOR, self.family)
+        )
 
     def without(self, names: Collection[str]) -> "RowId":
         """What the rows have in common that differ in these params alone."""

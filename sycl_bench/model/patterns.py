@@ -33,7 +33,7 @@ class RowFilter:
         """The chosen rows, and the floors that they are held against."""
         chosen = set(filter(self.chooses, rows))
         floors = (row for row in rows if row.is_floor and row not in chosen)
-        return chosen | {floor for floor in floors if any(_serves(floor, row) for row in chosen)}
+        return chosen | {floor for floor in floors if any(map(floor.is_yardstick_for, chosen))}
 
     def narrowed(self, run: Run) -> Run:
         kept = self.kept([row.id for row in run.rows])
@@ -52,15 +52,3 @@ class RowFilter:
             for pattern in dict.fromkeys(given)
             if not matches_any(pattern, names)
         ]
-
-
-def _serves(floor: RowId, row: RowId) -> bool:
-    """Whether the floor has the row's queue order and axes, and its default in any other axis."""
-    if not row.is_case or row.is_floor:
-        return False
-    orders = {each.params.get("in_order") is False for each in (floor, row)}
-    return (
-        len(orders) == 1
-        and floor.changed_axes.keys() <= row.params.keys()
-        and all(row.params.get(axis, value) == value for axis, value in floor.axes.items())
-    )

@@ -5,9 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
+from functools import cached_property
 
 from sycl_bench.model import metrics
-from sycl_bench.model.identity import Params, RowId, namer
+from sycl_bench.model.identity import FLOOR, FLOOR_UR, Params, RowId, namer
 from sycl_bench.model.metrics import Metric
 
 Samples = tuple[tuple[float, ...], ...]
@@ -223,6 +224,15 @@ class Run:
     @property
     def entries(self) -> tuple[Row | Skip | Failure, ...]:
         return (*self.skipped, *self.rows, *self.failures)
+
+    def floor_of(self, row: Row, case: str = FLOOR) -> Row | None:
+        """The floor that did the same work as `row`, with the same pinning."""
+        alike = (f for f in self._floors if f.id.family == case and f.pinned == row.pinned)
+        return next((floor for floor in alike if floor.id.is_yardstick_for(row.id)), None)
+
+    @cached_property
+    def _floors(self) -> list[Row]:
+        return [row for row in self.rows if row.id.is_case and row.id.family in (FLOOR, FLOOR_UR)]
 
     def with_ids(self, change: Callable[[RowId], RowId]) -> "Run":
         return replace(

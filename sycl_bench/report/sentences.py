@@ -68,7 +68,7 @@ _WORDS: Mapping[Why, str] = {
     Why.MAY_BE_FASTER: "it is no slower, and more data might show that it is faster",
     Why.RUN_AGAIN: "one run cannot tell a move of this size from noise",
     Why.RECOVERED: "slow in one attempt and normal in another",
-    Why.ATTEMPTS_DISAGREE: "normal in the attempt before, and far slower in the last one",
+    Why.ATTEMPTS_DISAGREE: "normal in the attempt before, and clearly slower in the last one",
     Why.ALTERNATES: "its runs alternate between two levels, as if two setups shared one name",
     Why.NOISY_HISTORY: (
         "its runs vary too much to show a slowdown past the threshold, or to rule one out"
@@ -203,7 +203,7 @@ _WORDS: Mapping[Why, str] = {
     ),
     Why.BY_HISTORY: (
         "base is the median of each row's latest runs, and an interval is where one more run would "
-        "fall. A row fails if it is slow twice, or slower than any outlier in the history"
+        "fall. A row fails if it stays slow, or is slower than any outlier in the history"
     ),
     Why.BY_LATEST_COUNTS: "instruction counts repeat, so base is the latest run of each series",
     Why.BY_TURNS: (

@@ -10,6 +10,9 @@ from sycl_bench.model import Samples
 from sycl_bench.stats.student import critical_value
 
 ALPHA = 0.05
+_FEWEST_FOR_OUTLIERS = 14
+"""With fewer, the disturbed pairs may be the majority and pass for the usual ones."""
+_DEVIATIONS = 5
 
 
 @dataclass(frozen=True)
@@ -56,14 +59,23 @@ def mean_of(logs: Sequence[float]) -> Estimate:
     return Estimate(statistics.fmean(logs), error, len(logs) - 1)
 
 
-def trimmed_mean_of(logs: Sequence[float]) -> Estimate:
-    """The same without the highest and the lowest tenth, with Tukey and McLaughlin's error."""
-    if not (cut := len(logs) // 10):
+def trimmed_mean_of(logs: Sequence[float], one_in: int = 10) -> Estimate:
+    """The same without one in so many at each end, with Tukey and McLaughlin's error."""
+    if not (cut := len(logs) // one_in):
         return mean_of(logs)
     kept = sorted(logs)[cut:-cut]
     winsorised = [kept[0]] * cut + kept + [kept[-1]] * cut
     error = math.sqrt(variance(winsorised) * (len(logs) - 1) / (len(kept) * (len(kept) - 1)))
     return Estimate(statistics.fmean(kept), error, len(kept) - 1)
+
+
+def without_outliers(logs: Sequence[float]) -> Sequence[float]:
+    """The log ratios within five median absolute deviations of their median."""
+    if len(logs) < _FEWEST_FOR_OUTLIERS:
+        return logs
+    middle = statistics.median(logs)
+    reach = _DEVIATIONS * statistics.median(abs(each - middle) for each in logs)
+    return [each for each in logs if abs(each - middle) <= reach] if reach else logs
 
 
 def paired(top: Samples, bottom: Samples) -> Estimate:

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sycl_bench.stats.ratios import Estimate, variance
+from sycl_bench.stats.ratios import Estimate, trimmed_mean_of, variance
 
 MEDIAN_VARIANCE = math.pi / 2
 """The variance of a median over that of a mean."""
@@ -33,13 +33,10 @@ def trimmed_level(logs: Sequence[float]) -> Level:
 
     A process that a neighbour disturbed throughout would otherwise widen the whole interval.
     """
-    cut = len(logs) // 5
-    kept = sorted(logs)[cut : len(logs) - cut]
-    if len(kept) < 2:
-        return Level(kept[0])
-    winsorised = [kept[0]] * cut + kept + [kept[-1]] * cut
-    spread = variance(winsorised) * (len(logs) - 1) / (len(kept) - 1)
-    return Level(statistics.fmean(kept), (Error(spread / len(kept), len(kept) - 1),))
+    mean = trimmed_mean_of(logs, one_in=5)
+    if mean.standard_error is None:
+        return Level(mean.log_ratio)
+    return Level(mean.log_ratio, (Error(mean.standard_error**2, mean.freedom),))
 
 
 def median_level(median: float, stddev: float, repetitions: int) -> Level:

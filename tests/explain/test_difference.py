@@ -6,8 +6,9 @@ import pytest
 
 from sycl_bench.formats.reader import read_run
 from sycl_bench.formats.writer import write_run
+from sycl_bench.judge.by_flag import compare_by_flag
 from sycl_bench.judge.policy import Policy
-from sycl_bench.judge.saved import compare_by_flag, compare_runs
+from sycl_bench.judge.saved import compare_runs
 from sycl_bench.model import Measurement, metrics
 from tests.saved_runs import counted, itemised, run, told
 

@@ -111,6 +111,23 @@ def test_another_runtime_or_an_edited_tree_is_no_attempt_at_the_same_commit():
     assert status(past, on(night(32, "same"), runtime="2027")) is FAIL
 
 
+def test_an_earlier_state_of_an_edited_tree_does_not_vouch_for_a_later_one():
+    before, after = (replace(run, dirty=True) for run in (night(30, "c"), night(31, "c", r0=1.5)))
+    assert status([*SPIKY, before], after) is AGAIN
+    assert status([*SPIKY, after], replace(before, date=after.date + timedelta(1))) is PASS
+
+
+def test_a_copy_of_a_file_is_no_second_attempt():
+    head = night(30, r0=1.5)
+    assert status(SPIKY, head, replace(head, source="latest.json")) is AGAIN
+
+
+@pytest.mark.parametrize("earlier_runs", [1, 2, 3, 4, 6, 20])
+def test_a_short_history_passes_no_more_than_a_long_one(earlier_runs):
+    assert status(CALM[:earlier_runs], night(30, r0=1.08)) is not PASS
+    assert status(CALM[:earlier_runs], night(30, r0=10)) is FAIL
+
+
 def test_where_rows_come_and_go_an_absent_row_needs_a_second_attempt():
     past = [*CALM[:5], night(5, without=["r1"]), *CALM[6:]]
     first = night(30, "head", without=["r0"])

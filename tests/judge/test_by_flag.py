@@ -1,14 +1,14 @@
 import pytest
 
 from sycl_bench.errors import UsageError
-from sycl_bench.judge import saved
+from sycl_bench.judge import by_flag
 from sycl_bench.judge.policy import Policy
 from sycl_bench.model import metrics
 from tests.saved_runs import counted, run, timed, told, verdicts
 
 
 def compare_by_flag(*arguments):
-    return told(saved.compare_by_flag(*arguments))
+    return told(by_flag.compare_by_flag(*arguments))
 
 
 def test_the_ratio_is_on_over_off_and_the_flag_leaves_the_name():

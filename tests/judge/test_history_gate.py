@@ -70,7 +70,7 @@ def test_unchanged_code_nearly_always_passes_and_10_percent_is_nearly_always_cau
 
 def test_noise_widens_the_default_threshold_and_never_the_users():
     runs = timings([1.2] * 60, noise=0.02)
-    assert 6 < of(gate(runs, timed(99, 1.2))).threshold_percent <= 10
+    assert 5 < of(gate(runs, timed(99, 1.2))).threshold_percent <= 10
     strict = of(gate(runs, timed(99, 1.2), percent=1))
     assert (strict.threshold_percent, strict.verdict) == (1, "inconclusive")
 

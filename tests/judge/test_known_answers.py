@@ -30,7 +30,8 @@ def test_pytest_benchmark():
 def test_intel_ci():
     rows = compared("intel-ci/*0626*", "intel-ci/*0627*")
     submit = [rows[f"api_overhead_benchmark_sycl SubmitKernel {o} order"] for o in ("out of", "in")]
-    assert [(round(r.ratio, 3), r.verdict) for r in submit] == [(1.145, "slower"), (1.022, "same")]
+    found = [(round(row.ratio, 3), row.verdict) for row in submit]
+    assert found == [(1.145, "inconclusive"), (1.022, "same")]
     assert rows["miscellaneous_benchmark_sycl VectorSum"].higher_is_better
 
 

@@ -8,34 +8,22 @@ only the calm rounds count: those in which the reference ran at its best.
 import math
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
 
 from sycl_bench.judge import tuning
 from sycl_bench.judge.evidence import Evidence, plain_look
 from sycl_bench.judge.matching import Pair, Reading
-from sycl_bench.judge.partners import Floors
-from sycl_bench.model import Metric, Reason, Row, Run, Samples, Why, metrics
+from sycl_bench.model import Metric, Reason, Row, Samples, Why, metrics
 from sycl_bench.stats.ratios import log_ratios
 from sycl_bench.stats.sequential import Look
 from sycl_bench.stats.unpaired import Level, between, pooled, trimmed_level
 
 
-class FloorsByRun:
-    """Finds the floor beside a row, and indexes each run's floors only once."""
-
-    def __init__(self) -> None:
-        self._known: dict[int, tuple[Run, Floors]] = {}
-
-    def beside(self, reading: Reading) -> Row | None:
-        if (key := id(reading.run)) not in self._known:
-            self._known[key] = reading.run, Floors(reading.run.rows)
-        return self._known[key][1].beside(reading.row)
-
-
-def by_floor_ratios(pair: Pair, metric: Metric, floors: FloorsByRun) -> Evidence:
+def by_floor_ratios(pair: Pair, metric: Metric) -> Evidence:
     base, head = pair.values(metric)
-    newest = [floors.beside(side[-1]) for side in (pair.base_readings, pair.head_readings)]
+    newest = [side[-1].floor for side in (pair.base_readings, pair.head_readings)]
     by_reference = all(map(has_reference, newest))
-    old, new = (_levels(side, floors, metric, by_reference) for side in pair.holding(metric))
+    old, new = (_levels(side, metric, by_reference) for side in pair.holding(metric))
     percent = tuning.NOISY_THRESHOLD_PERCENT if _is_noisy(pair) else None
     if not (old and new and _agree(*newest)) or (
         by_reference and pair.dependencies(metrics.REFERENCE)
@@ -56,12 +44,9 @@ def by_floor_ratios(pair: Pair, metric: Metric, floors: FloorsByRun) -> Evidence
     last = pooled(new[-1:], usual_drift)
     gaps = (between(pooled([level], usual_drift), last) for level in new)
     kept = [gap.log_ratio <= (gap.reach() or math.inf) for gap in gaps]
-    new = [level for level, is_kept in zip(new, kept, strict=True) if is_kept]
-    attempts = (
-        each for each, is_kept in zip(pair.head_readings[::-1], kept[::-1], strict=False) if is_kept
-    )
-    readings = (*pair.base_readings, *attempts)
-    disturbed = by_reference and one_was_disturbed(calm_seconds(floors.beside(r)) for r in readings)
+    new = list(compress(new, kept))
+    readings = (*pair.base_readings, *compress(pair.head_readings[::-1], kept[::-1]))
+    disturbed = by_reference and one_was_disturbed(calm_seconds(r.floor) for r in readings)
     of_neighbour = math.log(tuning.NEIGHBOUR) / tuning.SIGMAS if disturbed else 0
     of_one_run = math.hypot(usual_drift, of_neighbour)
     estimate = between(pooled(new, of_one_run), pooled(old, of_one_run))
@@ -92,11 +77,9 @@ def _is_noisy(pair: Pair) -> bool:
     return pair.is_scheduled or pair.head_run.system.stubbed
 
 
-def _levels(
-    readings: Sequence[Reading], floors: FloorsByRun, metric: Metric, by_reference: bool
-) -> list[Level]:
+def _levels(readings: Sequence[Reading], metric: Metric, by_reference: bool) -> list[Level]:
     """Empty unless the newest run has a floor."""
-    logs = [logs_to_floor(r.row, floors.beside(r), metric, by_reference) for r in readings]
+    logs = [logs_to_floor(r.row, r.floor, metric, by_reference) for r in readings]
     return [trimmed_level(of_run) for of_run in logs if of_run] if logs[-1] else []
 
 

@@ -2,7 +2,7 @@
 
 One run cannot tell a regression from a bad night. So a row is slower at once only if it moved
 further than any row of the history has moved and come back. A smaller move must be seen again: in
-a second attempt, or else in three runs in a row.
+a second attempt, or else in three runs in a row, since a machine's trouble may last for two.
 
 All figures here are costs: logarithms, turned so that higher is worse.
 """
@@ -15,7 +15,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from sycl_bench.judge import tuning
-from sycl_bench.judge.estimators.floor_ratios import FloorsByRun, drift, one_was_disturbed
+from sycl_bench.judge.estimators.floor_ratios import drift, one_was_disturbed
 from sycl_bench.judge.estimators.separate_runs import allowance, by_separate_runs, deciding_attempt
 from sycl_bench.judge.evidence import Evidence, Noise
 from sycl_bench.judge.history.series import Point
@@ -62,15 +62,18 @@ class Past:
         return [window[reach] - sorted(window)[reach] for window in windows]
 
     @cached_property
-    def bound(self) -> float:
-        """How far this row moves by itself, but for rare outliers."""
+    def usual(self) -> float:
+        """How far this row has moved by itself, but for rare outliers."""
         sizes = sorted(map(abs, self.residuals))
         percentile = sizes[int((1 - ALPHA) * (len(sizes) - 1))]
-        # A few runs may understate the spread, which Student's t allows for.
+        return max(tuning.SIGMAS * self.sigma, tuning.MARGIN * percentile)
+
+    @cached_property
+    def bound(self) -> float:
+        """How far it may move. A few runs may understate that, which Student's t allows for."""
         chance = 2 * statistics.NormalDist().cdf(-tuning.SIGMAS)
-        cautious = critical_value(len(sizes) - 1, chance) * self.sigma
-        cautious = min(cautious, allowance(self.points[-1].metric))
-        return max(tuning.SIGMAS * self.sigma, tuning.MARGIN * percentile, cautious)
+        cautious = critical_value(len(self.costs) - 1, chance) * self.sigma
+        return max(self.usual, min(cautious, allowance(self.points[-1].metric)))
 
 
 @dataclass(frozen=True)
@@ -103,17 +106,18 @@ class _Suite:
 
 @dataclass(frozen=True)
 class _Limits:
-    """How far one row must move to fail, by how often it has been slow."""
+    """How far one row must move to fail: in repeated runs, or in one."""
 
-    slow: float
+    repeated: float
     once: float
 
     def are_passed(self, moves: Sequence[float], is_retry: bool) -> bool:
         """Whether the last of `moves` fails. `is_retry` if the one before is of the same commit."""
-        lasts = len(moves) >= tuning.FEWEST_RUNS and min(moves[-tuning.FEWEST_RUNS :]) > self.slow
         if is_retry:
-            return min(moves[-2:]) > self.slow
-        return lasts or moves[-1] > self.once
+            return min(moves[-2:]) > self.repeated
+        recent = moves[-tuning.FEWEST_RUNS :]
+        is_lasting = len(recent) == tuning.FEWEST_RUNS and min(recent) > self.repeated
+        return is_lasting or moves[-1] > self.once
 
 
 class ByHistory:
@@ -124,20 +128,18 @@ class ByHistory:
     ) -> None:
         pasts = {key: Past(found) for key, found in points.items()}
         self._pasts = {key: p for key, p in pasts.items() if len(p.costs) >= tuning.FEWEST_RUNS}
-        self._policy, self._rows, self._floors = policy, rows, FloorsByRun()
+        self._policy, self._rows = policy, rows
         self._suites: dict[Metric, _Suite] = {}
 
     def __call__(self, pair: Pair, metric: Metric) -> Evidence:
         past = self._pasts.get((pair.base.id, metric))
-        attempts = [
-            Point.of(r.row, self._floors.beside(r), metric, r) for r in pair.holding(metric)[1]
-        ]
+        attempts = [Point.of(reading, metric) for reading in pair.holding(metric)[1]]
         attempts = [point for point in attempts if point.unit == attempts[-1].unit]
         was_zero = metric.unit != SECONDS and pair.values(metric)[0] < SMALLEST
         has_zero = was_zero or any(point.value < SMALLEST for point in attempts)
         if past and not has_zero and attempts[-1].unit == past.points[-1].unit:
             return self._evidence(pair, metric, past, attempts)
-        evidence = by_separate_runs(self._floors, self._rows)(pair, metric)
+        evidence = by_separate_runs(pair, metric, self._rows)
         if evidence.noise is None or not (usual := self._suite(metric).usual):
             return evidence
         noise = replace(evidence.noise, usual=math.exp(usual))
@@ -155,12 +157,12 @@ class ByHistory:
 
     def _limits(self, past: Past, metric: Metric, tolerance: float, runs: int) -> _Limits:
         """With `runs` earlier runs. A few have not shown their outliers, so the allowance holds."""
-        slow = max(past.bound, tolerance)
+        repeated = max(past.bound, tolerance)
         unseen = allowance(metric, self._rows) if runs < tuning.LEVEL_RUNS else 0
-        return _Limits(slow, max(slow, self._suite(metric).largest, unseen))
+        return _Limits(repeated, max(repeated, self._suite(metric).largest, unseen))
 
     def _evidence(self, pair: Pair, metric: Metric, past: Past, attempts: list[Point]) -> Evidence:
-        usual = min(max(past.bound, self._suite(metric).usual), _WIDEST)
+        usual = min(max(past.usual, self._suite(metric).usual), _WIDEST)
         default_percent = max(_percent(usual), metric.threshold_percent)
         percent = self._policy.row_threshold_percent(pair.head.id)
         tolerance = math.log1p((default_percent if percent is None else percent) / 100)
@@ -170,7 +172,7 @@ class ByHistory:
         runs = self._baseline(past, min(costs[-2:]), before)
         level = statistics.median_low(past.costs[-runs:])
         moves = [cost - level for cost in (*past.costs, *costs)]
-        index, remark = deciding_attempt(moves[-len(costs) :], tolerance, limits.once)
+        index, remark = deciding_attempt(pair, moves[-len(costs) :], tolerance, limits.once)
         point, move = attempts[index], costs[index] - level
 
         is_guard = metric != self._policy.metric_of(pair.head)
@@ -186,10 +188,10 @@ class ByHistory:
         has_two_levels = alternates(past.costs)
 
         first, last = (f"{past.points[end].date:%Y-%m-%d}" for end in (-runs, -1))
-        if level - statistics.median_low(past.costs[-tuning.LEVEL_RUNS :]) > limits.slow:
+        if level - statistics.median_low(past.costs[-tuning.LEVEL_RUNS :]) > limits.repeated:
             remark = Reason(Why.ALREADY_SLOWER, base=first)
         details = [Reason(Why.AGAINST_RUNS, base=first, head=last)]
-        if past.costs[-1] - level > limits.slow:
+        if past.costs[-1] - level > limits.repeated:
             details.append(Reason(Why.OLDER_THAN_HEAD))
         sign = -1 if metric.higher_is_better else 1
         raw_level = statistics.median(earlier.raw for earlier in past.points[-runs:])
@@ -222,7 +224,7 @@ class ByHistory:
             level = statistics.median_low(past.costs[-runs:])
             is_slower = past.costs[-1] > level
             moves = [cost - level if is_slower else level - cost for cost in past.costs]
-            least = limits.slow if is_slower else past.bound
+            least = limits.repeated if is_slower else past.bound
             since = next(back for back, move in enumerate(reversed(moves)) if move <= least / 2)
             if not is_slower:
                 is_step = any(min(both) > least for both in pairwise(moves[count - since :]))

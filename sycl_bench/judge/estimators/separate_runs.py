@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import NormalDist
 
-from sycl_bench.judge.estimators.floor_ratios import FloorsByRun, by_floor_ratios
-from sycl_bench.judge.evidence import Estimator, Evidence, Noise, plain_look
+from sycl_bench.judge.estimators.floor_ratios import by_floor_ratios
+from sycl_bench.judge.evidence import Evidence, Noise, plain_look
 from sycl_bench.judge.matching import Pair
 from sycl_bench.judge.tuning import ALLOWANCE_PERCENT, FEWEST_RUNS, TAIL_INDEX
 from sycl_bench.model import Measurement, Metric, Reason, Why, metrics
@@ -22,15 +22,11 @@ from sycl_bench.stats.unpaired import Level, between, lone_run, median_level, po
 _STANDARD_ERRORS = NormalDist().inv_cdf(1 - ALPHA / 2)
 
 
-def by_separate_runs(floors: FloorsByRun, rows: int) -> Estimator:
+def by_separate_runs(pair: Pair, metric: Metric, rows: int) -> Evidence:
     """For one of `rows` rows. Our own timings have a floor beside them, and other tools' do not."""
-
-    def estimate(pair: Pair, metric: Metric) -> Evidence:
-        if pair.head.id.is_case and metric.yardstick:
-            return by_floor_ratios(pair, metric, floors)
-        return by_recorded_figures(pair, metric, rows)
-
-    return estimate
+    if pair.head.id.is_case and metric.yardstick:
+        return by_floor_ratios(pair, metric)
+    return by_recorded_figures(pair, metric, rows)
 
 
 def allowance(metric: Metric, rows: int = 1, runs: int = 2) -> float:
@@ -46,18 +42,19 @@ def allowance(metric: Metric, rows: int = 1, runs: int = 2) -> float:
 
 
 def deciding_attempt(
-    costs: Sequence[float], tolerance: float, largest: float
+    pair: Pair, costs: Sequence[float], tolerance: float, largest: float
 ) -> tuple[int, Reason | None]:
     """Which of head's last two attempts stands for it, from how much worse each is than base.
 
     A row that is within `tolerance` in either attempt passes. The exception is a last attempt that
-    is worse than the `largest` noise of single runs: then something else differs between the two.
+    is worse than the `largest` noise of single runs, or slow in a tree with uncommitted changes:
+    then the two may not have measured the same thing.
     """
     last_two = range(len(costs))[-2:]
     normal = [index for index in last_two if costs[index] <= tolerance]
     if not normal:
         return min(last_two, key=costs.__getitem__), None
-    if costs[-1] > max(largest, tolerance):
+    if costs[-1] > tolerance and (costs[-1] > largest or pair.head_run.dirty):
         return last_two[-1], Reason(Why.ATTEMPTS_DISAGREE)
     remark = Reason(Why.RECOVERED) if len(normal) < len(last_two) else None
     return min(normal, key=lambda index: abs(costs[index])), remark
@@ -75,7 +72,7 @@ def by_recorded_figures(pair: Pair, metric: Metric, rows: int = 1) -> Evidence:
         ratios = (plain_look(base, attempt.value)[0].estimate.ratio for attempt in new)
         costs = [math.log(metric.cost(ratio)) for ratio in ratios]
         tolerance = math.log1p(metric.threshold_percent / 100)
-        index, remark = deciding_attempt(costs, tolerance, allowance(metric, rows))
+        index, remark = deciding_attempt(pair, costs, tolerance, allowance(metric, rows))
         new, head = [new[index]], new[index].value
     if remark and remark.why is Why.ATTEMPTS_DISAGREE:
         return Evidence(metric, base, head, plain_look(base, head), doubt=remark)

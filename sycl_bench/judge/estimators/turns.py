@@ -7,8 +7,7 @@ from sycl_bench.judge.evidence import Estimator, Evidence
 from sycl_bench.judge.matching import Pair
 from sycl_bench.model import Metric, Reason, Why
 from sycl_bench.model.metrics import LONG_MEAN, MEANS, SECONDS, SMALLEST
-from sycl_bench.stats.outliers import without_outliers
-from sycl_bench.stats.ratios import log_ratios, mean_of, trimmed_mean_of
+from sycl_bench.stats.ratios import log_ratios, mean_of, trimmed_mean_of, without_outliers
 from sycl_bench.stats.sequential import Look, Schedule
 
 SCHEDULER_THRESHOLD_PERCENT = 5.0

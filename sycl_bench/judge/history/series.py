@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from sycl_bench.judge.estimators.floor_ratios import calm_seconds, has_reference, logs_to_floor
 from sycl_bench.judge.matching import Reading
-from sycl_bench.model import Failure, Metric, Reason, Row, RowId, Run, System
+from sycl_bench.model import Failure, Metric, Reason, RowId, Run, System
 from sycl_bench.stats.ratios import mean_of
 
 if TYPE_CHECKING:  # Every output has labels for these records, and few need numpy.
@@ -33,8 +33,9 @@ class Point(Reading):
     """Of the reference work that `value` is a ratio to, on a stub."""
 
     @classmethod
-    def of(cls, row: Row, floor: Row | None, metric: Metric, kept: Reading) -> "Point":
-        """The figure of `row`. The point holds on to `kept`, and not to the row."""
+    def of(cls, reading: Reading, metric: Metric, kept: Reading | None = None) -> "Point":
+        """The figure of `reading`. The point holds on to `kept` in its place, if that is given."""
+        row, floor, kept = reading.row, reading.floor, kept or reading
         raw, by_reference = row.measurements[metric].value, has_reference(floor)
         if not (logs := logs_to_floor(row, floor, metric, by_reference)):
             return cls(kept.row, kept.run, metric, raw, raw, metric.unit)

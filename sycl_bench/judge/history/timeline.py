@@ -6,7 +6,6 @@ from dataclasses import replace
 from sycl_bench.judge import setup, sides
 from sycl_bench.judge.history.series import Point, Setting
 from sycl_bench.judge.matching import Reading
-from sycl_bench.judge.partners import Floors
 from sycl_bench.judge.policy import Policy
 from sycl_bench.model import Metric, Row, RowId, Run, aligner
 
@@ -47,9 +46,8 @@ class Timeline:
 
     def _add(self, run: Run, followed: Callable[[Row], Iterable[Metric]]) -> Run:
         bare = replace(run, rows=tuple(map(self._bare, run.rows)))
-        floors = Floors(run.rows)
         self._points[id(bare)] = [
-            Point.of(row, floors.beside(row), metric, Reading(kept, bare))
+            Point.of(Reading(row, run), metric, Reading(kept, bare))
             for row, kept in zip(run.rows, bare.rows, strict=True)
             for metric in followed(row)
         ]
