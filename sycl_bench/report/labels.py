@@ -42,12 +42,12 @@ def short_label(comparison: Comparison) -> ShortLabel:
         return ShortLabel(is_site=bool(comparison.pair and comparison.pair.head.metric.by_site))
     params, route = comparison.id.params, comparison.route
     direct, bypass = params.get("no_handler"), params.get("scheduler_bypass")
-    asked = (_either(direct, "direct", "handler"), _either(bypass, "bypass", "scheduler"))
+    asked = (either(direct, "direct", "handler"), either(bypass, "bypass", "scheduler"))
     raw = f"raw {comparison.raw_api}" if comparison.raw_api else ""
     return ShortLabel(
         " on ".join(filter(None, (variant(comparison.id), comparison.job))),
-        _either(params.get("in_order"), "in-order", "out-of-order") or "-",
-        _either(params.get("events"), "yes", "no") or "-",
+        either(params.get("in_order"), "in-order", "out-of-order") or "-",
+        either(params.get("events"), "yes", "no") or "-",
         str(route) if route else raw,
         ", ".join(filter(None, asked)),
         route is not None and (route.handler == direct or route.scheduler == bypass),
@@ -55,7 +55,8 @@ def short_label(comparison: Comparison) -> ShortLabel:
     )
 
 
-def _either(flag: Scalar, on: str, off: str) -> str:
+def either(flag: Scalar, on: str, off: str) -> str:
+    """Words for a flag's value. Empty if the flag does not apply."""
     if flag is None:
         return ""
     return on if flag else off

@@ -1,14 +1,15 @@
 """One run as the text that `run` prints."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from sycl_bench.explain.summary import Line, summarise
-from sycl_bench.model import Metric, Row, Run, System, metrics, spell
+from sycl_bench.model import Metric, Row, Run, System, metrics
 from sycl_bench.report import labels, sentences, units
 from sycl_bench.report.layout import paragraph, text_table
-from sycl_bench.report.table import Cell, Table, TableRow, ratio_cell, seconds_cell
+from sycl_bench.report.savings import Saving
+from sycl_bench.report.table import Cell, Table, TableRow, grouped, ratio_cell, seconds_cell
 from sycl_bench.text import counted
 
 TIME_HEADINGS = ("submit", "complete", "vs floor", "saves", "direct / handler")
@@ -90,8 +91,7 @@ def _section(row: Row) -> str:
 
 
 def _call(row: Row) -> list[Cell]:
-    events = row.params["events"]
-    event = "-" if events is None else "yes" if events else "no"
+    event = labels.either(row.params["events"], "yes", "no") or "-"
     return [Cell(labels.queue_order(row)), Cell(event), Cell(labels.route(row))]
 
 
@@ -129,31 +129,19 @@ def figure_text(figure: tuple[Metric, float]) -> str:
 
 
 def _conclusion(lines: Sequence[Line], system: System) -> Iterator[str]:
-    direct = [
-        line for line in lines if line.handler and line.row.route and not labels.fell_back(line.row)
-    ]
-    for order in ("in-order", "out-of-order"):
-        line = next((line for line in direct if labels.queue_order(line.row) == order), None)
-        if line and line.handler:
-            interval = line.handler.estimate.interval()
-            saved, share = -line.handler.difference_seconds, 1 - line.handler.estimate.ratio
-            if interval is None:
-                finding = "needs a second process before it can be judged"
-            elif interval[0] <= 1 <= interval[1]:
-                finding = "makes no clear difference"
-            else:
-                verb = "saves" if share > 0 else "costs an extra"
-                finding = f"{verb} {units.seconds(abs(saved))} ({abs(share):.1%})"
-            call = {"on": " with an event", "off": " with no event"}.get(
-                spell(line.row.params["events"]), ""
-            )
-            yield paragraph(
-                f"On an {order} queue, direct {finding}: {labels.variant(line.row.id)}{call}."
-            )
-            if line.floor and line.unified_runtime:
-                sycl_seconds = line.unified_runtime.difference_seconds
-                ur_seconds = line.floor.difference_seconds - sycl_seconds
-                yield paragraph(_layers(ur_seconds, sycl_seconds, system), "  ")
+    """What the first direct row of each queue order saves."""
+    direct = (line for line in lines if line.row.route and not labels.fell_back(line.row))
+    savings = filter(None, map(Saving.of, direct))
+    orders = grouped(savings, lambda saving: labels.queue_order(saving.line.row))
+    for order, (saving, *_) in sorted(orders.items()):
+        line = saving.line
+        event = labels.either(line.row.params["events"], " with an event", " with no event")
+        call = labels.variant(line.row.id) + event
+        yield paragraph(f"On an {order} queue, direct {saving.phrase()}: {call}.")
+        if line.floor and line.unified_runtime:
+            sycl_seconds = line.unified_runtime.difference_seconds
+            ur_seconds = line.floor.difference_seconds - sycl_seconds
+            yield paragraph(_layers(ur_seconds, sycl_seconds, system), "  ")
 
 
 def _layers(ur_seconds: float, sycl_seconds: float, system: System) -> str:
@@ -172,7 +160,7 @@ def _layers(ur_seconds: float, sycl_seconds: float, system: System) -> str:
 def _ladder(lines: Sequence[Line]) -> Table:
     """Each queue order's rows, cheapest first."""
 
-    def rung(line: Line) -> TableRow:
+    def row_of(line: Line) -> TableRow:
         row = line.row
         multiple = line.floor.estimate.ratio if line.floor else 1 if row.id.is_floor else None
         cells = [
@@ -187,13 +175,11 @@ def _ladder(lines: Sequence[Line]) -> Table:
     ordered = sorted(lines, key=lambda line: (labels.queue_order(line.row), line.submit_seconds))
     has_floor = any(line.row.id.is_floor for line in lines)
     notes = [f"{sentences.FLOOR} The last column is a multiple of its time."] if has_floor else []
-    return Table(["case", "observed route", "submit", "floor"], list(map(rung, ordered)), notes)
+    return Table(["case", "observed route", "submit", "floor"], list(map(row_of, ordered)), notes)
 
 
 def problems(run: Run) -> Iterator[str]:
-    skipped: dict[tuple[object, str], int] = defaultdict(int)
-    for skip in run.skipped:
-        skipped[skip.id.family, skip.message] += 1
+    skipped = Counter((skip.id.family, skip.message) for skip in run.skipped)
     for (case, message), count in skipped.items():
         yield paragraph(f"Skipped {counted(count, f'{case} row')}: {message}")
     for failure in run.failures:

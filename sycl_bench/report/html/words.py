@@ -117,8 +117,7 @@ def caveats(rows: Iterable[Row]) -> list[str]:
 
 
 def event(row: Entry) -> str:
-    flag = row.params.get("events")
-    return "" if flag is None else "with an event" if flag else "no event"
+    return labels.either(row.params.get("events"), "with an event", "no event")
 
 
 def route(row: Row) -> str:
