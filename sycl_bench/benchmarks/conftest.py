@@ -66,7 +66,7 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
     if MEASURED not in config.stash or is_smoke_test(config) or config.option.benchmark_quiet:
         return
-    view = request_of(config).loaded_config.settings.view
+    view = request_of(config).loaded_config.view
     terminalreporter.section("sycl-bench")
     terminalreporter.write_line(render_run(config.stash[MEASURED], ladder=view is View.LADDER))
     if ignored := ignored_options(config):

@@ -4,7 +4,6 @@ import json
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import fields
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -16,7 +15,7 @@ from sycl_bench.cases.catalogue import CATALOGUE, find_case
 from sycl_bench.cases.expand import Selection
 from sycl_bench.cases.flags import check_flags
 from sycl_bench.cases.schema import Table, describe
-from sycl_bench.cases.settings import Config, Settings, View
+from sycl_bench.cases.settings import Config, View
 from sycl_bench.cases.shipped import shipped_configs
 from sycl_bench.cases.user_kernels import KernelTable, user_case
 from sycl_bench.cases.user_loops import LoopTable, loop_case
@@ -119,8 +118,8 @@ def _interpret(settings: TopTable, folder: Path) -> Config:
         for number, table in enumerate(settings.cases, 1)
     ] or [Selection(case) for case in own.values()]
     flags = check_flags(settings.flags, "flags.")
-    plain = Settings(**{each.name: getattr(settings, each.name) for each in fields(Settings)})
-    return Config(plain, flags, tuple(selections), catalogue, folder)
+    keys: dict[str, Any] = {**dict(settings), "flags": flags}
+    return Config(**keys, selections=tuple(selections), catalogue=catalogue, folder=folder)
 
 
 def _selection(table: CaseTable, catalogue: Mapping[str, Case], where: str) -> Selection:

@@ -23,8 +23,8 @@ class View(StrEnum):
 
 
 @dataclass(frozen=True)
-class Settings:
-    """The keys at the top of the file."""
+class Config:
+    """The keys at the top of the file, then what its tables resolve to."""
 
     device: str | None = None
     pin: bool = True
@@ -38,11 +38,6 @@ class Settings:
     better: Mapping[str, str] = field(default_factory=dict)
     kernels: Mapping[str, "KernelTable"] = field(default_factory=dict)
     loops: Mapping[str, "LoopTable"] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Config:
-    settings: Settings = field(default_factory=Settings)
     flags: Flags = field(default_factory=dict)
     selections: tuple[Selection, ...] = ()
     catalogue: Mapping[str, Case] = field(default_factory=lambda: CATALOGUE)

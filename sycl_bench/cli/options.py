@@ -326,7 +326,7 @@ class Request(Target):
         for row in self.whole.rows if self.case else ():
             if self.rows.chooses(row.id) and (missing := missing_for(row)):
                 raise UsageError(missing)
-        settings = self.loaded_config.settings
+        settings = self.loaded_config
         timeout = self.timeout or settings.timeout
         device = self.device or (None if self.driver is Driver.INTEL else settings.device)
         return replace(
@@ -340,7 +340,7 @@ class Request(Target):
 
     def policy(self, given: Policy) -> Policy:
         """`given`, with the config's thresholds and `[[rows]]`."""
-        settings = self.loaded_config.settings
+        settings = self.loaded_config
         rows = self.whole.rows if settings.cases else ()
         percent = given.threshold_percent
         return replace(
@@ -363,7 +363,7 @@ class Request(Target):
         )
 
     def plan(self) -> Plan:
-        settings = self.loaded_config.settings
+        settings = self.loaded_config
         seed = random.randrange(2**31) if self.seed is None else self.seed
         name = self.metric or metrics.TIME.name
         if name not in _MEASURABLE:

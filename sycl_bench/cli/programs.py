@@ -56,7 +56,7 @@ def command_sampling(
     (old, old_code), (new, new_code) = (
         _command(side, folder / side.side, has_target) for side in (base, head)
     )
-    timeout = head.timeout or head.loaded_config.settings.timeout
+    timeout = head.timeout or head.loaded_config.timeout
     timeout = timeout or max(limits.budget_seconds, DEFAULT_TIMEOUT_SECONDS)
     shared, tell, clock = (old, new, timeout, head.plan().seed), Progress().tell, time.monotonic
     if method is Method.SUBMISSIONS:

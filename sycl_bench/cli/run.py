@@ -52,7 +52,7 @@ def command(
         if output:
             save(run, output)
     finally:
-        _show(run, output_format, request.loaded_config.settings.view)
+        _show(run, output_format, request.loaded_config.view)
     if run.interrupted:
         raise typer.Exit(Exit.INTERRUPTED)
     raise typer.Exit(Exit.FAILED if run.failures else Exit.FINE)

@@ -106,10 +106,10 @@ def _winner_config(best: RowId, chosen: Options, config: Config, folder: Path) -
     }
     document: dict[str, object] = {"device": chosen.device} if chosen.device else {}
     document |= {"pin": chosen.pin, "cases": [entry]}
-    if kernel := config.settings.kernels.get(best.family):
+    if kernel := config.kernels.get(best.family):
         table = kernel.model_dump(exclude_defaults=True) | {"spirv": moved(kernel.spirv)}
         document["kernels"] = {best.family: table}
-    if loop := config.settings.loops.get(best.family):
+    if loop := config.loops.get(best.family):
         table = loop.model_dump(exclude_defaults=True) | {"source": moved(loop.source)}
         document["loops"] = {best.family: table}
     return tomli_w.dumps(document)
