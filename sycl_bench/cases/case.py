@@ -8,7 +8,7 @@ from functools import cached_property
 from sycl_bench.backends.backend import Backend, Feature
 from sycl_bench.cases.flags import switch
 from sycl_bench.errors import UsageError, unknown
-from sycl_bench.model import Params, Route, RowId, Scalar, Status, spell
+from sycl_bench.model import Params, Route, RowId, Scalar, spell
 from sycl_bench.native.module import Module
 from sycl_bench.protocol.batches import Span
 
@@ -69,9 +69,9 @@ class Rule:
 
 @dataclass(frozen=True)
 class Expected:
-    """The route of the rows whose params include `when`."""
+    """The route of the rows whose params include `when`. None accepts any route."""
 
-    route: Route
+    route: Route | None
     when: Params = field(default_factory=dict)
 
 
@@ -81,13 +81,6 @@ class Need:
 
     feature: Feature
     when: Params = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Limit:
-    figure: str
-    most: float
-    status: Status
 
 
 @dataclass(frozen=True)
@@ -133,8 +126,6 @@ class Case:
     needs: tuple[Need, ...] = ()
     is_raw: bool = False
     """Whether it calls a layer below SYCL, and so has no route."""
-    expects_route: bool = True
-    """False for a user's loop, whose route is observed and may be any."""
     direct_command: str | None = "kernel"
     """The direct path that a runtime must have for this case's `no_handler` rows, if not all do."""
     pinned: bool = True
@@ -144,7 +135,8 @@ class Case:
     effort: Effort = Effort()
     count_axis: str | None = "batch"
     """The axis that says how many submissions make a batch. With None there is one whole job."""
-    limits: tuple[Limit, ...] = ()
+    leak_limit_bytes: float | None = None
+    """The memory growth per launch above which a row fails as a leak."""
     most_product: tuple[tuple[str, ...], int] | None = None
     """Axes whose product is an amount of memory, with its cap."""
     work_product: tuple[str, ...] = ()
@@ -189,7 +181,7 @@ class PlannedRow:
 
     @property
     def expected_route(self) -> Route | None:
-        if self.case.is_raw or not self.case.expects_route:
+        if self.case.is_raw:
             return None
         for expected in self.case.routes:
             if holds(expected.when, self.params):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sycl_bench.backends.backend import Feature
 from sycl_bench.backends.known import BACKENDS
-from sycl_bench.cases.case import Axis, Case, Effort, Expected, Job, Limit, Need, Rule, number
+from sycl_bench.cases.case import Axis, Case, Effort, Expected, Job, Need, Rule, number
 from sycl_bench.cases.common import (
     BATCH,
     BYPASS_ONLY,
@@ -15,7 +15,7 @@ from sycl_bench.cases.common import (
     NO_DIRECT_SCHEDULER,
     loop,
 )
-from sycl_bench.model import FLOOR, FLOOR_UR, Params, Status
+from sycl_bench.model import FLOOR, FLOOR_UR, Params
 from sycl_bench.native.module import DEFAULT_ARGUMENTS, loop_module
 
 LEAK_LIMIT_BYTES = 8
@@ -168,7 +168,7 @@ SOAK = Case(
     inapplicable={"scheduler_bypass": BYPASS_ONLY},
     effort=Effort(warm_ups=0, batches=1, most_rounds=1, most_processes=1, fresh=True),
     count_axis="launches",
-    limits=(Limit("growth_bytes", LEAK_LIMIT_BYTES, Status.LEAK),),
+    leak_limit_bytes=LEAK_LIMIT_BYTES,
 )
 
 _STAGES = ("record", "finalize", "replay", "launch")

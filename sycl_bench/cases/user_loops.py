@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import Field
 
-from sycl_bench.cases.case import Axis, Case, Job, Rule
+from sycl_bench.cases.case import Axis, Case, Expected, Job, Rule
 from sycl_bench.cases.common import BATCH
 from sycl_bench.cases.flags import check_flags
 from sycl_bench.cases.schema import Table
@@ -69,7 +69,7 @@ def loop_case(name: str, table: LoopTable, folder: Path) -> Case:
         inapplicable={
             flag: Rule("the loop does not read it") for flag in FLAGS if flag not in flags
         },
-        expects_route=False,
+        routes=(Expected(None),),
         direct_command=None,
     )
 

@@ -242,8 +242,8 @@ def sample_of(reply: bytes, row: PlannedRow) -> Sample:
     }
     for name, value in timed.figures.items():
         values[metrics.figure(name)] = value
-    for limit in row.case.limits:
-        if (value := timed.figures[limit.figure]) > limit.most:
-            message = f"{limit.figure} is {value:.1f} a submission; the limit is {limit.most:g}"
-            raise Fault(limit.status, message)
+    limit = row.case.leak_limit_bytes
+    if limit is not None and (growth := timed.figures["growth_bytes"]) > limit:
+        message = f"growth_bytes is {growth:.1f} a submission; the limit is {limit:g}"
+        raise Fault(Status.LEAK, message)
     return Sample(values, sum(timed.submissions))
