@@ -63,7 +63,7 @@ def build_app() -> typer.Typer:
         if name != asked:
             app.command(name, help=entry.summary)(_not_loaded)
             continue
-        module = import_module(f"sycl_bench.cli.{entry.module or name}")
+        module = import_module(f"sycl_bench.cli.{name}")
         command, settings = module.command, getattr(module, "CONTEXT_SETTINGS", None)
         epilog = examples(name, entry.examples)
         if isinstance(command, typer.Typer):

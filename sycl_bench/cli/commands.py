@@ -18,8 +18,6 @@ class Command:
     summary: str
     examples: tuple[str, ...]
     """What follows `sycl-bench` and the command's name."""
-    module: str | None = None
-    """The module, if it has another name."""
 
 
 COMMANDS = {
@@ -36,7 +34,6 @@ COMMANDS = {
         Purpose.MEASURE,
         "Show the rows that run would measure, and their axes.",
         ("--config full", "--only 'kernel[no_handler=on,*'"),
-        module="list_cases",
     ),
     "profile": Command(
         Purpose.MEASURE,
