@@ -9,8 +9,8 @@ from sycl_bench.errors import UsageError
 from sycl_bench.files import write_atomically
 from sycl_bench.formats.reader import read_shards
 from sycl_bench.report.html import embedding, palette
-from sycl_bench.report.html.charts import Json, Plot
-from sycl_bench.report.html.headline import headline_chart, headline_rows
+from sycl_bench.report.html.charts import Json, Plot, Rows
+from sycl_bench.report.html.headline import headline_chart
 from sycl_bench.report.html.measured import Measured, gather
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.html.rows import drawn_panels
@@ -23,7 +23,9 @@ _VALUES_SHARE = 0.17
 
 def _figure(measured: Measured) -> Json:
     """The report's panels as one figure, with the names and values as the ticks of its axes."""
-    rows = headline_rows(measured)
+    chart = headline_chart(measured)
+    rows = chart.drawing
+    assert isinstance(rows, Rows)
     panels = drawn_panels(rows)
     places = list(range(len(rows.names)))
     ticks = {"tickvals": places, "range": [len(places) - 0.5, -0.5], "showgrid": False}
@@ -31,7 +33,7 @@ def _figure(measured: Measured) -> Json:
     traces: list[Json] = []
     layout: dict[str, Any] = {
         "title": {
-            "text": headline_chart(measured).title,
+            "text": chart.title,
             "subtitle": {"text": _setting(measured), "font": {"size": 12, "color": Colour.MUTED}},
             "font": {"size": 17, "weight": "bold", "color": Colour.INK},
             "x": 0.02,

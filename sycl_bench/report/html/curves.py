@@ -110,8 +110,7 @@ def _queue(row: Row) -> str:
 
 
 def _style(row: Row) -> Style:
-    name = " · ".join(filter(None, (words.call(row), words.event(row))))
-    return replace(words.style(row, hollow=bool(row.params.get("events"))), name=name)
+    return replace(words.style(row), name=words.call_and_event(row))
 
 
 def _x_axis(sweep: Sweep) -> Json:

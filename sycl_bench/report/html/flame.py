@@ -42,9 +42,9 @@ class _Look:
 
 def flame_graphs(rows: Sequence[Row]) -> Section:
     drawn = [row for row in rows if _has_calls(row) and not row.id.is_floor]
-    names = words.told_apart({row.name: words.describe(row) for row in drawn})
+    names = words.unique_titles(drawn)
     introduction = f"A frame is as wide as its instructions and its callees'. {_READING}"
-    introduction += words.charts_left_out(MOST_CHARTS, len(drawn))
+    introduction += words.left_out(MOST_CHARTS, len(drawn), "charts")
     charts = [_flame(names[row.name], row) for row in drawn[:MOST_CHARTS]]
     return Section("Flame graphs", introduction, charts, charts_at_first=1)
 
@@ -53,16 +53,17 @@ def differential_graphs(comparisons: Mapping[str, Comparison]) -> Section:
     """One for each count that moved, in the order given. The keys are the rows' names."""
     moved = {name: parts for name, each in comparisons.items() if (parts := breakdowns(each))}
     pairs = {name: pair for name in moved if (pair := comparisons[name].pair)}
-    titles = words.told_apart({name: words.describe(pair.head) for name, pair in pairs.items()})
+    titles = words.unique_titles(pair.head for pair in pairs.values())
+    has_jobs = len(titles) < len(pairs)  # Only the full name tells apart one row of several jobs.
     introduction = (
         "The worst row comes first. Frames are as wide as in head, plus what a function lost. "
         "Colours and numbers give the change in a function's own instructions, summed over all its "
-        f"callers. {_READING}{words.charts_left_out(MOST_CHARTS, len(moved))}"
-    )
-    charts = [
-        _differential(f"{titles[n]}: {comparisons[n].verdict}", n, Difference(pairs[n]), moved[n])
-        for n in list(pairs)[:MOST_CHARTS]
-    ]
+        f"callers. {_READING}"
+    ) + words.left_out(MOST_CHARTS, len(moved), "charts")
+    charts = []
+    for name, pair in list(pairs.items())[:MOST_CHARTS]:
+        title = f"{name if has_jobs else titles[pair.head.name]}: {comparisons[name].verdict}"
+        charts.append(_differential(title, name, Difference(pair), moved[name]))
     return Section("Where it changed", introduction, charts, charts_at_first=1)
 
 

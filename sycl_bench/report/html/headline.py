@@ -6,12 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sycl_bench.explain.summary import Line
-from sycl_bench.model import Row
-from sycl_bench.report import labels
 from sycl_bench.report.html import words
-from sycl_bench.report.html.charts import Mark, Panel, Rows, Style, drawable
-from sycl_bench.report.html.measured import Measured
-from sycl_bench.report.html.page import Chart
+from sycl_bench.report.html.charts import Mark, Panel, Style, drawable
+from sycl_bench.report.html.measured import Measured, by_order
+from sycl_bench.report.html.page import Chart, rows_chart
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.savings import Saving
 from sycl_bench.report.table import grouped
@@ -20,16 +18,12 @@ from sycl_bench.stats.ratios import mean_of
 
 def headline_chart(measured: Measured) -> Chart:
     title = f"What one submission costs, by route: {words.variant(measured.headline[0].row)}"
-    notes = words.caveats(line.row for line in measured.headline)
-    return Chart(title, headline_rows(measured), _caption(measured), notes=notes)
-
-
-def headline_rows(measured: Measured) -> Rows:
-    lines = sorted((e for e in measured.headline if drawable(e.row.value)), key=_rank)
-    orders = sorted(grouped(lines, lambda line: labels.queue_order(line.row)).items())
+    lines = sorted((line for line in measured.headline if drawable(line.row.value)), key=_rank)
     floors = (line.floor.other for line in lines if line.floor and not measured.counted)
-    names = dict.fromkeys(map(_name, (*floors, *(line.row for line in lines))))
-    return Rows(list(names), [_panel(order, members, measured) for order, members in orders])
+    rows = [line.row for line in lines]
+    panels = [_panel(order, members, measured) for order, members in by_order(lines)]
+    names = map(words.call_and_event, (*floors, *rows))
+    return rows_chart(title, names, panels, _caption(measured), rows)
 
 
 def _caption(measured: Measured) -> str:
@@ -58,20 +52,16 @@ def _rank(line: Line) -> tuple[str, bool, bool]:
     )
 
 
-def _name(row: Row) -> str:
-    return " · ".join(filter(None, (words.call(row), words.event(row))))
-
-
 def _panel(order: str, lines: Sequence[Line], measured: Measured) -> Panel:
     floors = [line.floor.other for line in lines if line.floor and not measured.counted]
     bars = [*(Line(floor, None, None) for floor in floors[:1]), *lines]
     # Rows that took the same route share a name, and must not be stacked.
-    firsts = (alike[0] for alike in grouped(bars, lambda line: _name(line.row)).values())
+    alike = grouped(bars, lambda line: words.call_and_event(line.row)).values()
     return Panel(
         f"{order.capitalize()} queue",
         f"{'runtime instructions' if measured.counted else 'time'} per submission",
         measured.unit,
-        [_bar(line, measured) for line in firsts],
+        [_bar(line, measured) for line, *_ in alike],
         bars=True,
         reference=floors[0].value if floors else None,
     )
@@ -80,9 +70,8 @@ def _panel(order: str, lines: Sequence[Line], measured: Measured) -> Panel:
 def _bar(line: Line, measured: Measured) -> Mark:
     row = line.row
     text = words.amount(row.value, measured.unit)
-    mark = Mark(
-        _name(row), row.value, Style(words.colour(row)), text=text, details=words.tooltip(row)
-    )
+    name, style = words.call_and_event(row), Style(words.colour(row))
+    mark = Mark(name, row.value, style, text=text, details=words.tooltip(row))
     if not (row.id.is_floor or measured.counted) and (spread := _relative_interval(line)):
         mark = replace(mark, interval=(row.value * spread[0], row.value * spread[1]))
     if not (saving := Saving.of(line)):

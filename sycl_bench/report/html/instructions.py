@@ -31,7 +31,7 @@ _LAYERS = {
 def by_library(measured: Measured) -> Iterator[Chart]:
     if not (rows := counted_rows(measured)):
         return
-    names = words.told_apart({row.name: words.describe(row) for row in rows})
+    names = words.unique_titles(rows)
     marks, totals = [], {}
     for row in rows:
         counts = {style: words.measurement(row, metric).value for metric, style in _LAYERS.items()}
@@ -50,7 +50,7 @@ def by_function(measured: Measured) -> Section:
         "Each function's own instructions per submission, without its callees. "
         "A route's bars add up to its total."
     )
-    introduction += words.charts_left_out(MOST_CHARTS, len(groups))
+    introduction += words.left_out(MOST_CHARTS, len(groups), "charts")
     charts = [_functions_chart(title, alike) for title, alike in groups[:MOST_CHARTS]]
     return Section("By function", introduction, charts, charts_at_first=1)
 
@@ -63,7 +63,7 @@ def counted_rows(measured: Measured) -> list[Row]:
 
 
 def _setting(row: Row) -> str:
-    return " · ".join(filter(None, (words.variant(row), labels.queue_order(row), words.event(row))))
+    return words.dotted(words.variant(row), labels.queue_order(row), words.event(row))
 
 
 def _functions(row: Row) -> dict[str, float]:
@@ -75,7 +75,7 @@ def _functions(row: Row) -> dict[str, float]:
 
 def _functions_chart(title: str, rows: Sequence[Row]) -> Chart:
     rows = sorted(rows, key=lambda row: row.value)
-    routes = words.told_apart({row.name: words.call(row) for row in rows})
+    routes = words.unique_titles(rows, words.call)
     counts = {routes[row.name]: _functions(row) for row in rows}
     found = dict.fromkeys(name for functions in counts.values() for name in functions)
     ranked = sorted(found, key=lambda name: -max(each.get(name, 0) for each in counts.values()))

@@ -1,11 +1,12 @@
 """One run, whole or in shards, as the lines that a report draws from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from sycl_bench.explain.summary import Line, summarise
 from sycl_bench.judge.sides import oldest_first
 from sycl_bench.model import Row, RowId, Run, metrics
+from sycl_bench.report import labels
 from sycl_bench.report.html import words
 from sycl_bench.report.table import grouped
 
@@ -44,6 +45,11 @@ def gather(runs: Sequence[Run]) -> Measured:
     lines = list(cases.values())
     counted = bool(lines) and all(line.row.metric.exact for line in lines)
     return Measured(runs, lines, others, _headline(lines), counted)
+
+
+def by_order(lines: Iterable[Line]) -> list[tuple[str, list[Line]]]:
+    """Each queue order and its lines, in-order first."""
+    return sorted(grouped(lines, lambda line: labels.queue_order(line.row)).items())
 
 
 def _as_shown(row: Row) -> Row:

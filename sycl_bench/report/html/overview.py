@@ -12,7 +12,7 @@ from sycl_bench.model import Row, metrics
 from sycl_bench.report import labels, sentences
 from sycl_bench.report.html import words
 from sycl_bench.report.html.charts import CHANGE, MULTIPLE, Mark, Panel, Style, drawable
-from sycl_bench.report.html.measured import PYTHON_CASES, Measured
+from sycl_bench.report.html.measured import PYTHON_CASES, Measured, by_order
 from sycl_bench.report.html.page import Chart, rows_chart
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.savings import Saving
@@ -36,7 +36,7 @@ def savings(measured: Measured) -> Iterator[Chart]:
         details = [words.change_interval(saving.interval), *dot.details]
         return replace(dot, interval=saving.interval, details=details)
 
-    panels = _by_order(measured.cases, mark, "direct against handler", CHANGE, reference=1)
+    panels = _panels(measured.cases, mark, "direct against handler", CHANGE, reference=1)
     rows = _rows(measured.cases, panels)
     if len(rows) > 1:
         caption = (
@@ -60,7 +60,7 @@ def costs(measured: Measured) -> Iterator[Chart]:
         return _variant_mark(line.row, value, words.amount(value, measured.unit))
 
     axis = f"{'instructions' if measured.counted else 'time'} per submission"
-    panels = _by_order(measured.cases, mark, axis, measured.unit, log=True)
+    panels = _panels(measured.cases, mark, axis, measured.unit, log=True)
     rows = _rows(measured.cases, panels)
     if len(rows) > 2:
         caption = "One mark for each setting of the flags."
@@ -97,16 +97,16 @@ def ladder(measured: Measured) -> Iterator[Chart]:
         row, multiple = line.row, _multiple(line)
         how = "" if row.params.get("no_handler") is None else words.call(row)
         return Mark(
-            " · ".join(filter(None, (words.variant(row), how, words.event(row)))),
+            words.dotted(words.variant(row), how, words.event(row)),
             multiple,
-            words.style(row),
+            replace(words.style(row), hollow=False),
             line.floor.estimate.interval() if line.floor else None,
             f"{multiple:.2f}{MULTIPLE}",
             words.amount(row.value),
             details=words.tooltip(row),
         )
 
-    panels = _by_order(lines, mark, "multiple of the floor", MULTIPLE, log=True, reference=1)
+    panels = _panels(lines, mark, "multiple of the floor", MULTIPLE, log=True, reference=1)
     names, rows = (mark(line).row for line in lines), (line.row for line in lines)
     caption = f"{sentences.FLOOR} Lines are 95% intervals, and times are medians."
     yield rows_chart("From the driver up to Python", names, panels, caption, rows)
@@ -114,10 +114,10 @@ def ladder(measured: Measured) -> Iterator[Chart]:
 
 def further_figures(measured: Measured) -> Iterator[Chart]:
     """What a case measures besides its time: a chart for each case, a panel for each figure."""
-    cases = grouped((line.row for line in measured.cases if line.row.figures), _family)
+    with_figures = (line.row for line in measured.cases if line.row.figures)
+    cases = grouped(with_figures, lambda row: row.id.family)
     for case, rows in list(cases.items())[:MOST_CHARTS]:
-        described = {r.name: words.describe(r).removeprefix(case).lstrip(" ·") for r in rows}
-        captions = words.told_apart(described)
+        captions = words.unique_titles(rows, _without_case)
         panels = []
         for metric in list(dict.fromkeys(metric for row in rows for metric in row.figures))[:4]:
             subject, unit = labels.figure(metric), metric.unit
@@ -132,8 +132,8 @@ def further_figures(measured: Measured) -> Iterator[Chart]:
         yield rows_chart(case, captions.values(), panels, "", rows)
 
 
-def _family(row: Row) -> str:
-    return row.id.family
+def _without_case(row: Row) -> str:
+    return words.describe(row).removeprefix(row.id.family).lstrip(" ·")
 
 
 def _multiple(line: Line) -> float:
@@ -141,14 +141,13 @@ def _multiple(line: Line) -> float:
 
 
 def _variant_mark(row: Row, value: float, text: str) -> Mark:
-    style = words.style(row, hollow=bool(row.params.get("events")))
-    shift = _SHIFTS[words.event(row)]
+    style, shift = words.style(row), _SHIFTS[words.event(row)]
     return Mark(
         words.variant(row), value, style, text=text, details=words.tooltip(row), shift=shift
     )
 
 
-def _by_order(
+def _panels(
     lines: Sequence[Line],
     mark: Callable[[Line], Mark | None],
     axis: str,
@@ -156,8 +155,7 @@ def _by_order(
     log: bool = False,
     reference: float | None = None,
 ) -> list[Panel]:
-    orders = sorted(grouped(lines, lambda line: labels.queue_order(line.row)).items())
-    marks = {order: list(filter(None, map(mark, members))) for order, members in orders}
+    marks = {order: list(filter(None, map(mark, members))) for order, members in by_order(lines)}
     return [
         Panel(f"{order.capitalize()} queue", axis, unit, own, log=log, reference=reference)
         for order, own in marks.items()
@@ -168,7 +166,7 @@ def _by_order(
 def _rows(lines: Sequence[Line], panels: Sequence[Panel]) -> list[str]:
     """The variants that have a mark, case by case in the order of the run."""
     marked = {mark.row for panel in panels for mark in panel.marks}
-    cases = grouped((line.row for line in lines), _family).values()
+    cases = grouped((line.row for line in lines), lambda row: row.id.family).values()
     variants = dict.fromkeys(words.variant(row) for rows in cases for row in rows)
     return [variant for variant in variants if variant in marked]
 
@@ -183,7 +181,7 @@ def distributions(measured: Measured) -> Iterator[Chart]:
     rows = [row for row in sampled if row.metric.unit == sampled[0].metric.unit][:MOST_HISTOGRAMS]
     if not rows:
         return
-    names = words.told_apart({r.name: words.describe(r, with_variant=not chosen) for r in rows})
+    names = words.unique_titles(rows, lambda row: words.describe(row, with_variant=not chosen))
     marks = [mark for row in rows for mark in _medians(row, names[row.name])]
     histograms = {names[row.name]: _without_tails(_samples(row)) for row in rows}
     panel = Panel("", "", rows[0].metric.unit, marks, log=True, histograms=histograms)

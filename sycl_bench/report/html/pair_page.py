@@ -40,7 +40,7 @@ def pair_page(base: Sequence[Run], head: Sequence[Run], outcome: Outcome) -> Pag
     counts = Counter(each.verdict for each in ranked)
     measured = gather(head)
     rows = (line.row for line in (*gather(base).cases, *measured.cases))
-    described = words.told_apart({row.name: words.describe(row) for row in rows})
+    described = words.unique_titles(rows)
     methods = [sentences.sentence(note) for note in outcome.notes if note.why in _METHODS]
     compared = {e.name: each for e, each in zip(account.entries, outcome.comparisons, strict=True)}
     differences = differential_graphs({entry.name: compared[entry.name] for entry in ranked})

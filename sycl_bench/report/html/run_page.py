@@ -52,7 +52,7 @@ def run_sections(measured: Measured) -> Iterator[Section]:
 def context(run: Run) -> str:
     date = f"{run.date:%Y-%m-%d}" if run.date else ""
     runtime = run.system.runtime and f"runtime {run.system.runtime}"
-    return " · ".join(filter(None, (run.system.device, runtime, date)))
+    return words.dotted(run.system.device, runtime, date)
 
 
 def facts(title: str, runs: Sequence[Run]) -> Facts:

@@ -33,8 +33,7 @@ def link(series: Series) -> str:
 def description(series: Series) -> str:
     """What its name does not say in the page's words."""
     row = series.latest.row
-    parts = (words.describe(row) if row.id.is_case else "", series.setting.label)
-    return " · ".join(filter(None, parts))
+    return words.dotted(words.describe(row) if row.id.is_case else "", series.setting.label)
 
 
 def size(series: Series, ratio: float) -> str:
@@ -56,7 +55,7 @@ def jump_sentence(series: Series, jump: Change) -> str:
 
 def timeline(series: Series) -> Chart:
     newest = series.points[-1]
-    parts = (
+    caption = words.dotted(
         f"Newest: {figure_text(series, newest.value)} on {newest.date:%Y-%m-%d}",
         counted(len(series.points), "run"),
         f"drift {size(series, series.drift)}" if series.drift else "",
@@ -72,7 +71,7 @@ def timeline(series: Series) -> Chart:
     return Chart(
         series.name,
         [_plot(series)],
-        " · ".join(filter(None, parts)),
+        caption,
         narrow=True,
         notes=notes,
         hidden_notes=older,

@@ -1,7 +1,7 @@
 """How rows, routes and figures are named and coloured throughout a report."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 
 from sycl_bench.model import Measurement, Metric, Route, Row, System, spell
 from sycl_bench.model.run import Entry
@@ -42,13 +42,8 @@ def change_interval(interval: tuple[float, float] | None) -> str:
 
 
 def left_out(shown: int, total: int, noun: str = "rows") -> str:
-    if shown >= total:
-        return ""
-    return f" Showing {shown:,} of {total:,} {noun}; the table has them all."
-
-
-def charts_left_out(shown: int, total: int) -> str:
-    return f" Showing {shown} of {total:,} charts; --only chooses others." if shown < total else ""
+    remedy = "--only chooses others" if noun == "charts" else "the table has them all"
+    return f" Showing {shown:,} of {total:,} {noun}; {remedy}." if shown < total else ""
 
 
 def measurement(row: Row, metric: Metric) -> Measurement:
@@ -129,24 +124,32 @@ def call(row: Row) -> str:
     return f"queue call → {route(row)}" if labels.fell_back(row) else route(row)
 
 
+def dotted(*parts: str) -> str:
+    return " · ".join(filter(None, parts))
+
+
+def call_and_event(row: Row) -> str:
+    return dotted(call(row), event(row))
+
+
 def describe(row: Row, with_variant: bool = True) -> str:
     if not row.id.is_case:
         return row.name
     how = labels.route(row) if row.id.is_floor and with_variant else call(row)
-    parts = (variant(row) if with_variant else "", labels.queue_order(row), how, event(row))
-    return " · ".join(filter(None, parts))
+    return dotted(variant(row) if with_variant else "", labels.queue_order(row), how, event(row))
 
 
 def describe_unmeasured(entry: Entry) -> str:
     """It has no observed route."""
     parts = (labels.variant(entry.id), labels.queue_order(entry), event(entry))
-    return " · ".join(filter(None, parts)) if entry.id.is_case else ""
+    return dotted(*parts) if entry.id.is_case else ""
 
 
-def told_apart(described: Mapping[str, str]) -> dict[str, str]:
-    """Each row's description by its name, or the name itself where two would read the same."""
-    uses = Counter(described.values())
-    return {name: text if uses[text] == 1 else name for name, text in described.items()}
+def unique_titles(rows: Iterable[Row], title: Callable[[Row], str] = describe) -> dict[str, str]:
+    """Each row's title by its name. Rows whose titles would be equal keep their names."""
+    titles = {row.name: title(row) for row in rows}
+    uses = Counter(titles.values())
+    return {name: text if uses[text] == 1 else name for name, text in titles.items()}
 
 
 def colour(row: Row) -> Colour:
@@ -155,5 +158,6 @@ def colour(row: Row) -> Colour:
     return Colour.GREY if row.raw_api else Colour.SKY
 
 
-def style(row: Row, hollow: bool = False) -> Style:
+def style(row: Row) -> Style:
+    hollow = bool(row.params.get("events"))
     return Style(colour(row), route(row), _SHAPES.get(colour(row), Shape.CIRCLE), hollow)
