@@ -102,12 +102,12 @@ class Panel:
     unit: str
     marks: Sequence[Mark]
     bars: bool = False
-    """Bars on one row are stacked."""
+    """Bars need a linear axis. Those on one row are stacked."""
     log: bool = False
     reference: float | None = None
     """Where to draw a line across all rows."""
     histograms: Mapping[str, Sequence[float]] = field(default_factory=dict)
-    """Samples by row, to be drawn above its marks."""
+    """Samples by row, drawn above its marks. They need a logarithmic axis."""
     totals: Mapping[str, str] = field(default_factory=dict)
     """For stacked bars, the text beside each row. A mark's own text is then its tooltip's alone."""
 

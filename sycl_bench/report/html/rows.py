@@ -13,8 +13,8 @@ from sycl_bench.report.table import grouped
 
 _BINS = 120
 _MARGIN = 0.05
-_INTERVAL_REACH = 1.5
-"""An interval from two or three processes can be vast. Past this ratio it runs off the edge."""
+_WIDEST_INTERVAL = 1.5
+"""An interval from two or three processes can be very wide. Beyond this ratio it is clipped."""
 
 
 @dataclass(frozen=True)
@@ -61,20 +61,20 @@ def _plot(panel: Panel, alike: Sequence[Panel], places: Mapping[str, int]) -> Pl
         *_histograms(panel, axis, places, low, high),
         *(_trace(marks, panel.bars, axis, places, (low, high)) for marks in styles),
     ]
-    lines = [] if panel.reference is None else [upright(axis.place(panel.reference), Colour.MUTED)]
+    lines = [] if panel.reference is None else [vline(axis.place(panel.reference), Colour.MUTED)]
     layout = {"xaxis": axis.layout(low, high), "shapes": lines, "barmode": "relative"}
     return Plot(traces, layout, panel.title)
 
 
-def upright(x: float | str, colour: Colour) -> Json:
+def vline(x: float | str, colour: Colour) -> Json:
     """A dashed line across a plot, for its layout's `shapes`."""
     line = {"color": colour, "width": 1.2, "dash": "4px,3px"}
     return {"type": "line", "x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1, "line": line}
 
 
 def _range(panels: Sequence[Panel]) -> tuple[float, float]:
-    known = [value for panel in panels for value in _reach(panel)] or [1]
-    least, most = min(known) / _INTERVAL_REACH, max(known) * _INTERVAL_REACH
+    known = [value for panel in panels for value in _extent(panel)] or [1]
+    least, most = min(known) / _WIDEST_INTERVAL, max(known) * _WIDEST_INTERVAL
     ends = (end for panel in panels for mark in panel.marks for end in mark.interval or ())
     known += [end for end in ends if least < end < most]
     low, high = min(known), max(known)
@@ -85,7 +85,7 @@ def _range(panels: Sequence[Panel]) -> tuple[float, float]:
     return low - margin if low else 0, high + margin
 
 
-def _reach(panel: Panel) -> Iterator[float]:
+def _extent(panel: Panel) -> Iterator[float]:
     if panel.reference is not None:
         yield panel.reference
     for samples in panel.histograms.values():
@@ -93,8 +93,7 @@ def _reach(panel: Panel) -> Iterator[float]:
     if not panel.bars:
         yield from (mark.value for mark in panel.marks)
         return
-    if not panel.log:
-        yield 0
+    yield 0
     for marks in grouped(panel.marks, lambda mark: (mark.row, mark.value < 0)).values():
         yield sum(mark.value for mark in marks)
 
@@ -138,7 +137,7 @@ def _histograms(
         return
     import numpy as np
 
-    edges = np.geomspace(low, high, _BINS + 1) if panel.log else np.linspace(low, high, _BINS + 1)
+    edges = np.geomspace(low, high, _BINS + 1)
     colours = {mark.row: mark.style.colour for mark in panel.marks}
     for row, samples in panel.histograms.items():
         counts, _ = np.histogram(samples, edges)

@@ -12,7 +12,7 @@ from sycl_bench.report.html import words
 from sycl_bench.report.html.charts import MULTIPLE, Axis, Json, Plot, drawable
 from sycl_bench.report.html.page import Chart, anchor
 from sycl_bench.report.html.palette import Colour
-from sycl_bench.report.html.rows import upright
+from sycl_bench.report.html.rows import vline
 from sycl_bench.text import counted
 
 _LOG_RATIO = 3
@@ -91,7 +91,7 @@ def _plot(series: Series) -> Plot:
     axis = _axis(series, values, log=high > _LOG_RATIO * low)
     dates = [_utc(point.date) for point in series.points]
     changes = [
-        upright(dates[each.index], Colour.RED if is_worse(series, each.ratio) else Colour.BLUE)
+        vline(dates[each.index], Colour.RED if is_worse(series, each.ratio) else Colour.BLUE)
         for each in series.changes
     ]
     layout = {
