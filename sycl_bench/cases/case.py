@@ -207,8 +207,8 @@ class PlannedRow:
         return " ".join([self.case.shares_worker_with or self.case.name, *values])
 
     @cached_property
-    def neighbourhood(self) -> Hashable:
-        """Equal for a floor and the rows of its queue order and axes."""
+    def floor_group(self) -> Hashable:
+        """Equal for a floor and the rows that are compared with it."""
         host = self.case.shares_worker_with or self.case.name
         return host, self.params["in_order"], frozenset(self.id.changed_axes.items())
 

@@ -14,7 +14,7 @@ from sycl_bench.model import Scalar, spell
 class Space:
     candidates: tuple[PlannedRow, ...]
     plain: tuple[PlannedRow, ...]
-    """Handler rows at the default axes to hold the winner against, the plainest first."""
+    """Handler rows at the default axes to compare the winner with, the plainest first."""
 
 
 def search_space(selections: Sequence[Selection]) -> Space:

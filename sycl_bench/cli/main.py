@@ -37,7 +37,7 @@ def main() -> None:
 def _run_and_report() -> int:
     if sys.stderr is None:  # started with 2>&-
         sys.stderr = open(os.devnull, "w")  # noqa: PTH123, SIM115
-    if sys.stdout is None and sys.argv[1:2] == ["profile"]:  # the output is the program's affair
+    if sys.stdout is None and sys.argv[1:2] == ["profile"]:  # stdout belongs to the program
         sys.stdout = open(os.devnull, "w")  # noqa: PTH123, SIM115
     if sys.stdout is None:
         _print_error("sycl-bench: standard output is closed; send it to /dev/null to discard it")

@@ -68,7 +68,7 @@ def _show(run: Run, output_format: Format, view: View) -> None:
 
 
 def save(run: Run, output: Path) -> None:
-    """A run that measured nothing must not cost a file its results."""
+    """A run that measured nothing never overwrites earlier results."""
     if run.rows or not output.is_file() or not output.stat().st_size:
         from sycl_bench.formats.writer import write_run  # It imports pytest-benchmark.
 

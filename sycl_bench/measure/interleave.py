@@ -69,11 +69,11 @@ def turn_order(groups: Sequence[Group], random: Random) -> Group:
     The machine's speed wanders within tens of milliseconds, so a ratio is only as steady as its
     two turns are close.
     """
-    neighbourhoods: dict[object, list[Group]] = defaultdict(list)
+    floor_groups: dict[object, list[Group]] = defaultdict(list)
     for group in random.sample(groups, len(groups)):
-        neighbourhoods[_row(group).neighbourhood].append(random.sample(group, len(group)))
+        floor_groups[_row(group).floor_group].append(random.sample(group, len(group)))
     order: list[Group] = []
-    for near in neighbourhoods.values():
+    for near in floor_groups.values():
         floors = [group for group in near if _row(group).case.is_raw]
         others = [group for group in near if not _row(group).case.is_raw]
         order += [*others[: len(others) // 2], *floors, *others[len(others) // 2 :]]

@@ -8,7 +8,7 @@ from typing import Any
 Options = Mapping[str, Any]
 OBSERVER = ctypes.CFUNCTYPE(None, ctypes.c_int)
 STUB_REFUSAL = "the stub driver does not support"
-"""What a fault says before the name of such a call. The stub's own last words say it too."""
+"""Precedes the call's name in a fault, and in the message that the stub prints as it aborts."""
 
 
 class Fault(Exception):
@@ -16,7 +16,7 @@ class Fault(Exception):
 
     NO_DEVICE = "no-device"
     UNUSABLE = "unusable"
-    """These two statuses are trouble with the machine, and no fault of a row."""
+    """These two statuses blame the machine, not the row."""
 
     def __init__(self, status: str, message: str) -> None:
         super().__init__(message)
@@ -49,7 +49,7 @@ class Span:
 
 @dataclass(frozen=True)
 class Watch:
-    """Who is looking on. A timed batch has neither."""
+    """The hooks of a batch that is probed, counted or traced. A timed batch has neither."""
 
     observe: Callable[[int], None] | None = None
     """An OBSERVER, to call with 1 as submitting begins and 0 as it ends."""

@@ -25,7 +25,7 @@ class ShortLabel:
     asked_route: str = ""
     """What the flags name."""
     took_another_route: bool = False
-    """If so, the observed route alone may not tell the row from its neighbour."""
+    """If so, two rows may show the same observed route."""
     is_floor: bool = False
     is_site: bool = False
     """Whether it is a profile's call site."""
@@ -85,7 +85,7 @@ def fell_back(row: Row) -> bool:
 
 def route_note(row: Row) -> str:
     if row.expected_route:
-        return f"news: a better route than the expected {row.expected_route}"
+        return f"took a better route than the expected {row.expected_route}"
     return "called on the queue, but the runtime builds a handler" if fell_back(row) else ""
 
 

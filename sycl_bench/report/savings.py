@@ -1,4 +1,4 @@
-"""What a direct call saves against its twin with a handler, in figures and in words."""
+"""What a direct call saves against the same call in a handler, in figures and in words."""
 
 from dataclasses import dataclass
 
@@ -13,15 +13,15 @@ class Saving:
     """In seconds or instructions. It is negative if the direct call costs more."""
     ratio: float
     interval: tuple[float, float] | None
-    """Counts repeat, and have none."""
+    """None for an exact count, or for a single process."""
 
     @classmethod
     def of(cls, line: Line) -> "Saving | None":
         if (handler := line.handler) is None:
             return None
         if line.row.metric.exact:
-            own, twin = line.row.value, handler.other.value
-            return cls(line, twin - own, own / twin, None) if twin else None
+            own, other = line.row.value, handler.other.value
+            return cls(line, other - own, own / other, None) if other else None
         estimate = handler.estimate
         return cls(line, -handler.difference_seconds, estimate.ratio, estimate.interval())
 

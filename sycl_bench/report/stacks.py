@@ -19,7 +19,7 @@ _DEEPEST = 48
 
 
 def stacks(code: Measurement, libc_calls: Mapping[Call, float]) -> dict[Stack, float]:
-    """The instructions that each stack's last function runs itself. Slivers join their caller."""
+    """The instructions that each stack's last function runs itself. Tiny ones join their caller."""
     shares = _shares(code)
     leaves: dict[str, dict[str, float]] = defaultdict(dict)
     for (caller, callee), instructions in libc_calls.items():
@@ -108,19 +108,19 @@ def _shares(code: Measurement) -> dict[str, dict[str, float]]:
 def _callers_first(
     callees: Mapping[str, Mapping[str, float]], others: Mapping[str, float]
 ) -> list[str]:
-    """A depth-first search from outside, dearest calls first, in the reverse order of finishing."""
+    """The reverse postorder of a depth-first search that takes the costliest calls first."""
 
-    def dearest(name: str) -> list[str]:
+    def costliest(name: str) -> list[str]:
         calls = callees.get(name, {})
         return sorted(calls, key=lambda callee: -calls[callee])
 
     finished, seen = [], {OUTSIDE}
-    path = [(OUTSIDE, iter([*dearest(OUTSIDE), *callees, *others]))]
+    path = [(OUTSIDE, iter([*costliest(OUTSIDE), *callees, *others]))]
     while path:
         _, rest = path[-1]
         if (callee := next((each for each in rest if each not in seen), None)) is None:
             finished.append(path.pop()[0])
         else:
             seen.add(callee)
-            path.append((callee, iter(dearest(callee))))
+            path.append((callee, iter(costliest(callee))))
     return finished[::-1]

@@ -21,10 +21,10 @@ def sweep_json(sweep: Sweep, names: Sequence[str]) -> str:
     """`names` are the runtimes as the user wrote them."""
 
     def move(course: Course, each: Move) -> dict[str, object]:
-        told = _told(each)
+        entry = _entry(each)
         kept = ("verdict", "ci", "reason", "details", "breakdown")
         place = {"at": names[each.after], "from": names[each.before], "ratio": _ratio(course, each)}
-        return place | {key: told.record[key] for key in kept}
+        return place | {key: entry.record[key] for key in kept}
 
     def series(course: Course) -> dict[str, object]:
         return {
@@ -97,12 +97,12 @@ def _summary(sweep: Sweep, names: Sequence[str]) -> str:
     if not clauses:
         compared = any(m.comparison.verdict for each in sweep.courses for m in each.moves)
         clauses = ["No step was found" if compared else "Nothing was compared"]
-    troubles = {
+    others = {
         "crept": sum(each.creep is not None for each in sweep.courses),
         "stayed undecided": sum(bool(each.undecided) for each in sweep.courses),
         "failed": len({each.id for run in sweep.runs for each in run.failures}),
     }
-    clauses += [f"{counted(rows, 'row')} {verb}" for verb, rows in troubles.items() if rows]
+    clauses += [f"{counted(rows, 'row')} {verb}" for verb, rows in others.items() if rows]
     return "; ".join(clauses)
 
 
@@ -155,13 +155,13 @@ def _stepped(sweep: Sweep, names: Sequence[str]) -> Iterator[list[str]]:
 
 
 def _move_lines(course: Course, move: Move) -> Iterator[str]:
-    told = _told(move)
-    ratio = units.ratio(_ratio(course, move), told.ci)
+    entry = _entry(move)
+    ratio = units.ratio(_ratio(course, move), entry.ci)
     yield paragraph(course.id.name, "  ")
-    yield paragraph(joined(f"{told.verdict}, {ratio}", told.reason), "    ")
-    for line in told.details[:_LEADING_FUNCTIONS]:
+    yield paragraph(joined(f"{entry.verdict}, {ratio}", entry.reason), "    ")
+    for line in entry.details[:_LEADING_FUNCTIONS]:
         yield paragraph(line, "      ")
-    if len(told.details) > _LEADING_FUNCTIONS:
+    if len(entry.details) > _LEADING_FUNCTIONS:
         yield "      ..."
 
 
@@ -172,7 +172,7 @@ def _row_notes(sweep: Sweep, names: Sequence[str]) -> Iterator[str]:
         rows = counted(len(alike), "row") if others else course.id.name
         yield f"On {names[place]}, {rows}: {why}"
     steps = (step for course in sweep.courses for step in course.steps)
-    if any(len(_told(step).details) > _LEADING_FUNCTIONS for step in steps):
+    if any(len(_entry(step).details) > _LEADING_FUNCTIONS for step in steps):
         yield "--format json has every function of each step, and so does a gate across it."
 
 
@@ -193,7 +193,7 @@ def _gaps(course: Course) -> Iterator[tuple[int, str]]:
             yield place, f"skipped: {entry.message}"
 
 
-def _told(move: Move) -> Entry:
+def _entry(move: Move) -> Entry:
     return describe(Outcome((move.comparison,))).entries[0]
 
 

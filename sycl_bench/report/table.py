@@ -13,7 +13,7 @@ _Key = TypeVar("_Key", bound=Hashable)
 
 
 class Tone(StrEnum):
-    """What kind of news a cell holds, which each format colours in its own way."""
+    """Whether a cell holds a good or a bad result. Each format colours it in its own way."""
 
     PLAIN = "plain"
     UNCHANGED = "unchanged"

@@ -44,5 +44,5 @@ def ratio(value: float | None, interval: tuple[float, float] | None = None) -> s
 
 
 def confidence(level: float) -> str:
-    """Rounded down, so that it never claims too much."""
+    """Rounded down, so that it never overstates the confidence."""
     return f"{math.floor(level * 1000 + 1e-9) / 10:g}%"

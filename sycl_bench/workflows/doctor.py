@@ -1,4 +1,4 @@
-"""What is installed, what is missing, and how to mend it."""
+"""What is installed, what is missing, and how to fix it."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace

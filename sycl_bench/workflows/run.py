@@ -19,12 +19,12 @@ from sycl_bench.model import ROUTE_FLAGS, Metric, Run, metrics
 
 _FEWEST_PROCESSES, _SOME_PROCESSES, _MOST_PROCESSES = 6, 30, 100
 _SECONDS, _MOST_SECONDS = 11, 25
-_ROUNDS_BY_THE_CLOCK = 20
-"""These give narrower intervals in a given time than 10, 30 or 60."""
+_ADAPTIVE_ROUNDS = 20
+"""Rounds in each process. For equal time, 20 gave narrower intervals than 10, 30 or 60."""
 _CHECK_EVERY = 20
-_ROUTE_REACH, _FLOOR_REACH, _SCHEDULER_REACH = 0.0025, 0.005, 0.015
-"""Half the width of an interval that is narrow enough: of direct / handler, of a row's ratio to its
-floor, and of that of a scheduler row."""
+_ROUTE_MARGIN, _FLOOR_MARGIN, _SCHEDULER_MARGIN = 0.0025, 0.005, 0.015
+"""The margins of error at which a run stops: for direct / handler, for a row's ratio to its floor,
+and for that ratio in a scheduler row."""
 
 
 @dataclass(frozen=True)
@@ -41,13 +41,13 @@ class Plan:
 
     @property
     def rounds_in_a_process(self) -> int:
-        by_the_clock = self.processes is None and not self.metric.exact
-        return self.rounds or (_ROUNDS_BY_THE_CLOCK if by_the_clock else DEFAULT_ROUNDS)
+        is_adaptive = self.processes is None and not self.metric.exact
+        return self.rounds or (_ADAPTIVE_ROUNDS if is_adaptive else DEFAULT_ROUNDS)
 
     def is_enough(self, processes: int, seconds: float, so_far: Callable[[], Run]) -> bool:
         """Unless the user sets their number, processes are added until the intervals are narrow.
 
-        A noisy machine may never get there, so time ends a run too: sooner once it has many.
+        A noisy machine may never get there, so there is a time limit, lower with many processes.
         """
         if self.processes is not None or processes < _FEWEST_PROCESSES:
             return False
@@ -57,15 +57,15 @@ class Plan:
 
 
 def _is_precise(run: Run) -> bool:
-    """A row with nothing to be held against is a raw time, which more processes always serve."""
+    """A row with no floor or handler row to compare with is never precise enough."""
     for line in summarise(run):
         scheduled = line.row.route is not None and line.row.route.scheduler
-        reaches = (
-            (line.handler, _ROUTE_REACH),
-            (line.floor, _SCHEDULER_REACH if scheduled else _FLOOR_REACH),
+        margins = (
+            (line.handler, _ROUTE_MARGIN),
+            (line.floor, _SCHEDULER_MARGIN if scheduled else _FLOOR_MARGIN),
         )
-        held = [against.estimate.reach() <= most for against, most in reaches if against]
-        if not line.row.id.is_floor and not (held and all(held)):
+        within = [against.estimate.reach() <= most for against, most in margins if against]
+        if not line.row.id.is_floor and not (within and all(within)):
             return False
     return True
 

@@ -32,7 +32,7 @@ class Trials(Protocol):
     def observe_routes(self) -> None: ...
 
     def is_fit(self, row: RowId) -> bool:
-        """Whether it took its route, and has not failed since."""
+        """Whether it took the expected route, and has not failed since."""
 
     def warm_rounds(self) -> AbstractContextManager[Round]:
         """Plays rounds in one set of workers. Each gives the cost of the rows that did not fail."""
@@ -75,7 +75,7 @@ class Tuner:
         self._interrupted = False
 
     def run(self, candidates: Sequence[RowId], plain_rows: Sequence[RowId]) -> Tuning:
-        """`plain_rows` are the handler rows to hold the winner against, the plainest first."""
+        """`plain_rows` are the handler rows to compare the winner with, the plainest first."""
         is_fit = self._trials.is_fit
         with self._until(0.4, "the observation of routes"):
             self._trials.observe_routes()
@@ -103,7 +103,7 @@ class Tuner:
         )
 
     def _race(self, racing: list[RowId]) -> list[RowId]:
-        """Interleaved rounds in one warm pool, which clear losers leave."""
+        """Interleaved rounds in one warm pool. A candidate that is clearly slower is dropped."""
         costs: dict[RowId, list[float]] = defaultdict(list)
         with self._until(0.7, "the race"), self._trials.warm_rounds() as play:
             for number in self._progress.track("Racing", range(1, _RACE_ROUNDS + 1)):
@@ -139,6 +139,7 @@ class Tuner:
 
     @contextmanager
     def _until(self, share: float, stage: str) -> Iterator[None]:
+        """Ends the stage, with a note, once `share` of the whole budget is spent."""
         self._trials.stop_at(self._began + share * self._budget_seconds)
         try:
             yield

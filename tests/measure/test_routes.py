@@ -25,7 +25,7 @@ def test_a_better_route_than_expected_is_news_and_has_a_figure():
     run = measured(HANDLER, no_handler=True)
     (row,) = run.rows
     assert (row.route, row.expected_route, run.failures) == (DIRECT, HANDLER, ())
-    assert "news: a better route than the expected handler, bypass" in render_run(run)
+    assert "took a better route than the expected handler, bypass" in render_run(run)
 
 
 def test_a_worse_route_than_expected_is_a_failure():

@@ -30,7 +30,7 @@ class Sweep:
 
 
 def find_sweeps(measured: Measured) -> list[Sweep]:
-    """One sweep of every case and axis comes before the second of any, so a cap spares variety."""
+    """Ordered round-robin over cases and axes, so that the first few charts are varied."""
     found = []
     lines = (line for line in measured.lines if not line.row.id.is_floor)
     for members in grouped(lines, lambda line: line.row.id.family).values():
@@ -68,10 +68,10 @@ def _number(row: Row, axis: str) -> float | None:
 def _sweeps_over(axis: str, lines: Sequence[Line]) -> Iterator[Sweep]:
     numeric = (line for line in lines if _number(line.row, axis) is not None)
     for members in grouped(
-        numeric, lambda e: (_others(e.row, axis, *FLAGS), e.row.metric.unit)
+        numeric, lambda line: (_others(line.row, axis, *FLAGS), line.row.metric.unit)
     ).values():
         curves = grouped(members, lambda line: _others(line.row, axis)).values()
-        varied = [curve for curve in curves if len({e.row.params[axis] for e in curve}) > 1]
+        varied = [curve for curve in curves if len({line.row.params[axis] for line in curve}) > 1]
         if varied:
             yield Sweep(axis, list(chain(*varied)))
 
@@ -100,7 +100,7 @@ def _floors(sweep: Sweep, measured: Measured) -> list[Line]:
 
 def _metrics(sweep: Sweep) -> dict[str, Metric | None]:
     """By the title of its plots. None is each row's main metric."""
-    if sweep.lines[0].row.metric.exact or not any(e.completion_seconds for e in sweep.lines):
+    if sweep.lines[0].row.metric.exact or not any(line.completion_seconds for line in sweep.lines):
         return {"": None}
     return {"submit": metrics.TIME, "complete": metrics.COMPLETION}
 
@@ -114,7 +114,7 @@ def _style(row: Row) -> Style:
 
 
 def _x_axis(sweep: Sweep) -> Json:
-    """Values that grow by factors are spaced so, or evenly if zero is one of them."""
+    """A wide range gets a logarithmic axis, or evenly spaced categories if it includes zero."""
     values = sorted({_number(line.row, sweep.axis) or 0 for line in sweep.lines})
     positive = [value for value in values if value > 0]
     title = {"text": _AXIS_LABELS.get(sweep.axis, sweep.axis)}

@@ -42,7 +42,7 @@ TEMPLATE: Json = {
 _MODULE_WRAPPER = re.compile(
     r"^\(\s*function\(root, factory\).{,300}?\(\) => \{\n(.*)return Plotly;\s*\}\)\);", re.M | re.S
 )
-"""It serves Node.js, and makes a browser parse the whole library once more."""
+"""Only Node.js needs this wrapper, and it makes a browser parse the library twice."""
 
 
 def asset(name: str) -> str:

@@ -45,10 +45,10 @@ def findings(measured: Measured) -> Iterator[str]:
             subject = "the queue call, which builds a handler,"
         what = ", ".join(filter(None, (words.variant(row), words.event(row))))
         yield f"On an {labels.queue_order(row)} queue, {subject} {verdict}: {what}."
-    python = (e for e in measured.cases if e.row.id.family in PYTHON_CASES)
-    rungs = [(e.floor.estimate.ratio, e.row) for e in python if e.floor]
-    if rungs and not measured.counted:
-        multiple, row = max(rungs, key=lambda rung: rung[0])
+    python = (line for line in measured.cases if line.row.id.family in PYTHON_CASES)
+    multiples = [(line.floor.estimate.ratio, line.row) for line in python if line.floor]
+    if multiples and not measured.counted:
+        multiple, row = max(multiples, key=lambda pair: pair[0])
         name = joined(words.variant(row), *words.remarks(row))
         yield f"From Python, a call costs up to {multiple:.1f} times the floor: {name}."
 
@@ -63,7 +63,7 @@ def tiles(measured: Measured) -> Iterator[Tile]:
             detail = f"{words.change(each.ratio)} per submission{paired}"
             yield Tile(label, figure, detail, Tone.GOOD if each.ratio < 1 else Tone.BAD)
         else:
-            yield Tile(label, figure, "not clear of the noise", Tone.UNSURE)
+            yield Tile(label, figure, "within the noise", Tone.UNSURE)
     if found:
         yield from _context_tiles(measured, found[0].line)
 

@@ -130,11 +130,11 @@ def _scope(function: str) -> str:
 
 def _functions_table(names: Sequence[str], counts: Mapping[str, Mapping[str, float]]) -> Table:
     """Each route's count, and how much it has beyond the cheapest route's."""
-    cheapest, *dearer = counts
+    cheapest, *others = counts
     rows = []
     for name in names:
         own = [counts[route].get(name) for route in counts]
-        extras = [counts[route].get(name, 0) - counts[cheapest].get(name, 0) for route in dearer]
+        extras = [counts[route].get(name, 0) - counts[cheapest].get(name, 0) for route in others]
         rows.append(
             TableRow(
                 [
@@ -144,7 +144,7 @@ def _functions_table(names: Sequence[str], counts: Mapping[str, Mapping[str, flo
                 ]
             )
         )
-    return Table(["function", *counts, *(f"extra in {route}" for route in dearer)], rows)
+    return Table(["function", *counts, *(f"extra in {route}" for route in others)], rows)
 
 
 def _count(instructions: float, sign: str = "") -> str:

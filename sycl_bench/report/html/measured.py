@@ -19,7 +19,7 @@ class Measured:
     runs: Sequence[Run]
     cases: Sequence[Line]
     others: Sequence[Line]
-    """Another tool's rows, and users' own benchmarks. They have no floor and no twin."""
+    """Another tool's rows, and users' own benchmarks. They have no floor or handler row."""
     headline: Sequence[Line]
     """The plainest variant that was measured, under each setting of the flags."""
     counted: bool

@@ -45,8 +45,8 @@ def savings(measured: Measured) -> Iterator[Chart]:
         )
         if not measured.counted:
             caption += " Lines are 95% intervals."
-        twinned = (line.row for line in measured.cases if line.handler)
-        yield rows_chart("Does the saving hold?", rows, panels, caption, twinned)
+        paired = (line.row for line in measured.cases if line.handler)
+        yield rows_chart("Does the saving hold?", rows, panels, caption, paired)
 
 
 def costs(measured: Measured) -> Iterator[Chart]:
@@ -86,7 +86,7 @@ def other_benchmarks(measured: Measured) -> Iterator[Chart]:
 
 
 def ladder(measured: Measured) -> Iterator[Chart]:
-    python = [e for e in measured.cases if e.row.id.family in PYTHON_CASES and e.floor]
+    python = [line for line in measured.cases if line.row.id.family in PYTHON_CASES and line.floor]
     if not python or measured.counted:
         return
     native = [e for e in measured.headline if e.floor and e.row.route and not e.row.route.scheduler]
@@ -174,7 +174,7 @@ def _rows(lines: Sequence[Line], panels: Sequence[Panel]) -> list[str]:
 def distributions(measured: Measured) -> Iterator[Chart]:
     if measured.counted:
         return
-    floors = {id(e.floor.other): e.floor.other for e in measured.headline if e.floor}
+    floors = {id(line.floor.other): line.floor.other for line in measured.headline if line.floor}
     chosen = [*floors.values(), *(line.row for line in measured.headline)]
     candidates = sorted(chosen, key=labels.queue_order) or [line.row for line in measured.lines]
     sampled = [row for row in candidates if len(_samples(row)) >= FEWEST_SAMPLES]

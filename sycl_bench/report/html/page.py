@@ -39,7 +39,7 @@ class Chart:
     hidden_notes: Sequence[str] = ()
     """Its functions or older steps. One is shown when the section's filter finds it."""
     labels: Sequence[str] = ()
-    """What the filter knows it by, besides its title."""
+    """Further names for the filter to match, besides the title."""
     anchor: str = ""
     """For a link that outlasts a new report. By default it is made from the chart's place."""
     table: Table | None = None
@@ -73,7 +73,7 @@ class Section:
     facts: Sequence[Facts] = ()
     notes: Sequence[str] = ()
     charts_at_first: int | None = None
-    """Further charts wait behind a filter, a button and their links."""
+    """The rest are hidden until the filter, "Show more" or a link reveals them."""
 
     @property
     def anchor(self) -> str:

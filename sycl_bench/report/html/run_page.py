@@ -39,7 +39,7 @@ def run_sections(measured: Measured) -> Iterator[Section]:
     yield Section(
         "Curves",
         "One axis varies and the rest stay fixed. Completion, where shown, runs to the end of the "
-        "wait: a submission can look cheap because its work has only been put off."
+        "wait: a submission can look cheap because its work has only been deferred."
         + words.left_out(curves.MOST_CHARTS, len(sweeps), "sweeps"),
         charts=[curves.curve_chart(sweep, measured) for sweep in sweeps[: curves.MOST_CHARTS]],
     )

@@ -31,7 +31,7 @@ def link(series: Series) -> str:
 
 
 def description(series: Series) -> str:
-    """What its name does not say in the page's words."""
+    """The row in plain words, and the setup that it was measured on."""
     row = series.latest.row
     return words.dotted(words.describe(row) if row.id.is_case else "", series.setting.label)
 

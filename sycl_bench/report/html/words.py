@@ -64,7 +64,7 @@ def system_facts(system: System) -> list[tuple[str, str]]:
 
 
 def variant(row: Row) -> str:
-    """What rows that differ only in their flags share. A word needs no axis before it."""
+    """The case and its changed axes. A value that is a word is shown without its axis."""
     settings = [
         value if isinstance(value, str) else f"{axis}={spell(value)}"
         for axis, value in row.id.changed_axes.items()
@@ -120,7 +120,7 @@ def route(row: Row) -> str:
 
 
 def call(row: Row) -> str:
-    """The observed route, and the call where that would suggest another."""
+    """The observed route, marked if a call on the queue built a handler."""
     return f"queue call → {route(row)}" if labels.fell_back(row) else route(row)
 
 
@@ -140,7 +140,7 @@ def describe(row: Row, with_variant: bool = True) -> str:
 
 
 def describe_unmeasured(entry: Entry) -> str:
-    """It has no observed route."""
+    """Like `describe`, for a failed or skipped row, which has no observed route."""
     parts = (labels.variant(entry.id), labels.queue_order(entry), event(entry))
     return dotted(*parts) if entry.id.is_case else ""
 

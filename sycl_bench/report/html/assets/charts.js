@@ -74,7 +74,7 @@ function thinTicks(plot) {
   }
 }
 
-// Plotly would shrink a flame graph's names until they fit. These lose their scopes and end instead.
+// Plotly would shrink a flame graph's names until they fit. Drop their scopes and truncate them instead.
 function labelFrames(trace, width, { size, family }) {
   const totals = trace.meta; // Each frame's width, with its callees.
   const whole = totals[trace.ids.includes(trace.level) ? trace.ids.indexOf(trace.level) : trace.parents.indexOf("")];
@@ -206,7 +206,7 @@ async function enableCharts() {
     const points = plot.parentNode.querySelector(".points");
     if (points) whenOpened(points, () => listPoints(points.querySelector(".table"), figure.traces[0]));
   }
-  // Paper gets no chance to draw, so the page takes its width first.
+  // Printing does not wait for a redraw, so draw at the paper's width first.
   const main = document.querySelector("main");
   addEventListener("beforeprint", () => {
     main.style.width = PAPER_WIDTH;
