@@ -5,8 +5,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sycl_bench.cases.pipeline import overlap
-from sycl_bench.cases.schedules import SCHEDULES, Action, ping_pong
+from sycl_bench.cases.pipeline import SCHEDULES, Action, overlap, ping_pong
 from sycl_bench.protocol.batches import Span
 
 quick = settings(derandomize=True, max_examples=60, deadline=None)

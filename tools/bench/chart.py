@@ -10,8 +10,8 @@ from sycl_bench.files import write_atomically
 from sycl_bench.formats.reader import read_shards
 from sycl_bench.report.html import embedding, palette
 from sycl_bench.report.html.charts import Json, Plot, Rows
-from sycl_bench.report.html.headline import headline_chart
 from sycl_bench.report.html.measured import Measured, gather
+from sycl_bench.report.html.overview import headline_chart
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.html.rows import drawn_panels
 from tools.browser import chromium

@@ -1,4 +1,4 @@
-// Runs any schedule of copies and kernels. The schedule arrives as data: see cases/schedules.py.
+// Runs any schedule of copies and kernels. The schedule arrives as data: see cases/pipeline.py.
 #include "../image.hpp"
 #include "../kernels/transform.hpp"
 #include "../routes.hpp"

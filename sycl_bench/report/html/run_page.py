@@ -7,7 +7,6 @@ from sycl_bench.model import Failure, Row, Run, Skip
 from sycl_bench.report import labels, run_table, units
 from sycl_bench.report.html import curves, findings, instructions, overview, words
 from sycl_bench.report.html.flame import flame_graphs
-from sycl_bench.report.html.headline import headline_chart
 from sycl_bench.report.html.measured import Measured, gather
 from sycl_bench.report.html.page import Facts, Page, Section
 from sycl_bench.report.savings import Saving
@@ -28,7 +27,7 @@ def run_page(runs: Sequence[Run], skipped: Sequence[str] = ()) -> Page:
 
 
 def run_sections(measured: Measured) -> Iterator[Section]:
-    headline = [headline_chart(measured)] if measured.headline else []
+    headline = [overview.headline_chart(measured)] if measured.headline else []
     yield Section("Handler or direct", charts=[*headline, *overview.savings(measured)])
     yield Section("Instructions", charts=list(instructions.by_library(measured)))
     yield instructions.by_function(measured)
