@@ -100,7 +100,9 @@ _WORDS: Mapping[Why, str] = {
     Why.COUNT_VARIES: "a count varies from run to run here",
     Why.MAY_HAVE_GROWN: "every run of head counted more, in too few runs to be sure",
     Why.PARTIAL_PROFILE: "{subject}'s profile is incomplete. {head}",
-    Why.SET_ASIDE: "set aside, since they depend on timing: {subject} ({base} in base, {head} in head)",
+    Why.SET_ASIDE: (
+        "set aside, since they depend on timing: {subject} ({base} in base, {head} in head)"
+    ),
     Why.BY_SITES: (
         "a ratio leaves out work that moved between sites. For a new site it is taken over the "
         "whole program's count"

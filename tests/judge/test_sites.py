@@ -1,0 +1,164 @@
+"""Saved profiles as results, judged by call site."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+import sycl_bench
+from sycl_bench.errors import Exit
+from sycl_bench.formats.profile_json import parse
+from sycl_bench.judge.policy import Policy, RowRule
+from sycl_bench.judge.saved import compare_runs
+from sycl_bench.judge.verdicts import Verdict
+from sycl_bench.model import Why
+from sycl_bench.model.profile import Advised, Cause, Gap, Kind, Origin, Place, Problem, Site, Tally
+from sycl_bench.report.account import describe
+from sycl_bench.report.profile.document import render_json
+from tests.saved_profiles import DIRECT, DPNP, HANDLER, SCHEDULED, profile_of, waits
+from tests.support import ROOT, cli, comparisons
+
+MKL = "/env/lib/libmkl_sycl_blas.so.6"
+
+
+def launch(count, function="step", line=10, route=DIRECT, cause=None, kernel="Scale"):
+    place = Place("/bin/solver", function, "/src/solver.cpp", line, source="launch(q);")
+    return Site(Origin(place), Kind.KERNEL, route, {cause: Tally(count)}, kernel=kernel)
+
+
+def in_python(source, count, kind=Kind.HOST_TASK, library=DPNP):
+    origin = Origin(Place(library, "add"), Place("", "step", "/src/heat.py", 7, source=source))
+    return Site(origin, kind, SCHEDULED, {Cause.HOST_TASK: Tally(count)})
+
+
+def document(*sites, **facts):
+    return render_json(Advised(profile_of(*sites, **facts)))
+
+
+def run(*sites, **facts):
+    return parse(json.loads(document(*sites, **facts)))
+
+
+def judged(base, head, **policy):
+    """The status, and the remark of each row that does not pass. A side is a run or a list."""
+    base, head = (side if isinstance(side, list) else [side] for side in (base, head))
+    outcome = compare_runs(base, head, Policy(**policy))
+    passing = (None, Verdict.SAME, Verdict.FASTER, Verdict.ACCEPTED)
+    entries = describe(outcome).entries
+    return outcome.exit_status, {e.name: e.reason for e in entries if e.verdict not in passing}
+
+
+BASE = run(launch(100), in_python("x += y", 50))
+SCALE = "Scale in step: launch(q);"
+
+
+def test_one_launch_in_a_hundred_fails_at_its_line_unless_it_is_allowed():
+    head = run(launch(101, line=12), in_python("x += y", 50))
+    remark = "+1 submission; by kind, +1 kernel; at solver.cpp:12"
+    assert judged(BASE, head) == (Exit.FAILED, {SCALE: remark})
+    assert judged(BASE, head, threshold_percent=1)[0] is Exit.FINE
+    assert judged(BASE, head, rules=(RowRule("Scale*", accept_percent=2),))[0] is Exit.FINE
+    assert judged(BASE, head, rules=(RowRule("Scale*", accept_percent=0.5),))[0] is Exit.FAILED
+
+
+def test_a_new_line_is_named_and_not_one_that_was_only_edited():
+    added = in_python("if not isfinite(u).all():", 50)
+    head = run(launch(100), in_python("x += z", 50), added, calls=(waits(added.origin, 25, 1),))
+    status, rows = judged(BASE, head)
+    assert (status, *rows) == (Exit.FAILED, "heat.step: if not isfinite(u).all():")
+    assert next(iter(rows.values())).startswith("+50 submissions and +25 waits")
+
+
+def test_work_that_only_moved_passes():
+    split = launch(60, "first", 90), launch(40, "second", 3)
+    assert judged(BASE, run(*split, in_python("x += z", 50))) == (Exit.FINE, {})
+
+
+@pytest.mark.parametrize(
+    ("route", "cause", "remark"),
+    [
+        (HANDLER, Cause.COMMAND_GROUP, "kernel `Scale` now takes a handler;"),
+        (SCHEDULED, Cause.ACCESSOR, "kernel `Scale` now takes the scheduler;"),
+    ],
+)
+def test_a_lost_route_fails(route, cause, remark):
+    head = run(launch(100, route=route, cause=cause), in_python("x += y", 50))
+    assert remark in judged(BASE, head)[1][SCALE]
+    assert judged(head, BASE)[0] is Exit.FINE
+
+
+def test_counts_that_depend_on_timing_are_set_aside_by_name():
+    def solver(behind, inner):
+        pending = launch(behind, route=SCHEDULED, cause=Cause.PENDING_HOST_TASK)
+        bypass = launch(100 - behind, route=HANDLER, cause=Cause.COMMAND_GROUP)
+        return run(pending, bypass, in_python("r @ r", inner, library=MKL))
+
+    outcome = compare_runs([solver(5, 43)], [solver(30, 92)], Policy())
+    assert outcome.exit_status is Exit.FINE
+    assert {(n.base, n.head) for n in outcome.notes if n.why is Why.SET_ASIDE} == {
+        ("5", "30"),
+        ("43", "92"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "status"),
+    [
+        ((10, 14), (13, 19), Exit.FINE),
+        ((10, 14), (15, 19), Exit.UNDECIDED),
+        (range(10, 16), range(20, 26), Exit.FAILED),
+    ],
+)
+def test_a_count_that_varies_needs_six_runs_a_side_to_fail(base, head, status):
+    old, new = ([run(launch(100), in_python("poll()", n)) for n in side] for side in (base, head))
+    assert judged(old, new)[0] is status
+
+
+def test_a_steady_site_is_judged_beside_one_that_varies():
+    base = [run(launch(100), in_python("poll()", n)) for n in (10, 90)]
+    head = [run(launch(101), in_python("poll()", n)) for n in (20, 30)]
+    assert list(judged(base, head)[1]) == [SCALE]
+
+
+@pytest.mark.parametrize(
+    ("other", "as_head", "as_base"),
+    [
+        (run(launch(1), omissions=(Problem(Gap.OUTLIVED, ("daemon",)),)), 3, 3),
+        (run(problems=(Problem(Gap.LOST_CALLS),)), 3, 3),
+        (run(), 3, 3),
+        (run(launch(1), status=1), 1, 3),
+        (replace(run(launch(1)), scope="region step"), 3, 3),
+    ],
+)
+def test_an_incomplete_profile_never_passes(other, as_head, as_base):
+    whole = replace(BASE, scope="opencl:cpu") if other.scope else BASE
+    assert (judged(whole, other)[0], judged(other, whole)[0]) == (as_head, as_base)
+
+
+def test_every_command_reads_a_saved_profile(tmp_path):
+    history = tmp_path / "history"
+    history.mkdir()
+    for day in range(1, 13):
+        sites = [
+            launch(100),
+            *[launch(50, "check")] * (day in (2, 3)),
+            *[launch(9, "x")] * (day > 6),
+        ]
+        saved = json.loads(document(*sites)) | {"date": f"2026-01-{day:02}", "commit": f"c{day}"}
+        (history / f"{day}.json").write_text(json.dumps(saved))
+    head = tmp_path / "head.json"
+    head.write_text(document(launch(100), launch(50, "check"), launch(9, "x")))
+
+    for words in (("--history", history), (history / "12.json",)):
+        rows = comparisons(cli("gate", *words, head, "--format=json", status=1))
+        assert rows["Scale in check: launch(q);"]["verdict"] == "slower"
+    assert "all sites" in cli("history", history).stdout
+    for number, inputs in enumerate([(head,), (history / "1.json", head), (history,)]):
+        cli("report", *inputs, "-o", tmp_path / f"{number}.html")
+        assert "Scale in step" in (tmp_path / f"{number}.html").read_text()
+    assert [row["kernels"] for row in sycl_bench.load(head)] == [159, 100, 50, 9]
+
+
+def test_a_profile_of_the_first_document_compares_with_its_like():
+    first = ROOT / "tests/data/profile/sample.json"
+    assert "same" in cli("gate", first, first).stdout
