@@ -14,6 +14,7 @@ from sycl_bench.errors import UsageError
 from sycl_bench.measure import cpus
 from sycl_bench.measure.command import Command
 from sycl_bench.measure.orphans import orphans_killed
+from sycl_bench.measure.pytest_turns.layout import Layout
 from sycl_bench.measure.pytest_turns.session import Ending, Session, Suite, plugin_folder
 from sycl_bench.measure.pytest_turns.turns import Played, play
 from sycl_bench.model import (
@@ -60,6 +61,7 @@ class PytestSides:
         self._records: dict[str, dict[str, _Record]] = {base.side: {}, head.side: {}}
         self._ahead: deque[list[Session]] = deque()
         self._hung_seconds = 0.0
+        self._shares_addresses = True
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -120,11 +122,10 @@ class PytestSides:
         return tests[len(reached) :]
 
     def _start(self, commands: Sequence[Command] = ()) -> list[Session]:
-        """A hash seed can change a test's speed, so the sides share one, which is new each pair."""
-        hash_seed, commands = self._random.randrange(1, 2**32), commands or self._commands
-        sessions = []
+        layout = Layout(self._random.randrange(1, 2**32), self._shares_addresses)
+        commands, sessions = commands or self._commands, []
         for command in self._random.sample(commands, len(commands)):
-            sessions.append(Session(command, self._folder, hash_seed, self._timeout_seconds))
+            sessions.append(Session(command, self._folder, layout, self._timeout_seconds))
             self._resources.callback(sessions[-1].kill)
         return sessions
 
@@ -145,6 +146,8 @@ class PytestSides:
                 f"--pytest: the sides share no test: base has {next(iter(base.tests))}, and head "
                 f"{next(iter(head.tests))}. If only their folders differ, give each a --rootdir"
             )
+        # Two interpreters that stayed at their addresses would each keep their luck, as a bias.
+        self._shares_addresses = base.interpreter == head.interpreter
         tests = {**head.tests, **base.tests, **head.tests}
         for test, params in tests.items():
             name = test.partition("[")[0].rpartition("::")[2]

@@ -11,6 +11,7 @@ run, it sends `ready` from the `benchmark` call, a `turn` for each batch, and `e
 from __future__ import annotations
 
 import json
+import mmap
 import os
 import random
 import resource
@@ -18,12 +19,13 @@ import socket
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import pytest
 
-ADDRESS = "SYCL_BENCH_TURNS"
+_VARIABLE = "SYCL_BENCH_TURNS"
+"""The pair's seed, and the path of the gate's socket."""
 _MOST_PEDANTIC_TURNS = 40
 _OVERRIDDEN_OPTIONS: dict[str, object] = {
     "numprocesses": 0,
@@ -44,21 +46,24 @@ _OVERRIDDEN_OPTIONS: dict[str, object] = {
 
 def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
     """The first hook, before any conftest can fail. A pytest that a test starts is left alone."""
-    if address := os.environ.pop(ADDRESS, None):
+    if given := os.environ.pop(_VARIABLE, None):
         plugins = os.environ["PYTEST_PLUGINS"].split(",")
         os.environ["PYTEST_PLUGINS"] = ",".join(name for name in plugins if name != __name__)
-        pluginmanager.register(Side(address))
+        pluginmanager.register(Side(*given.split()))
 
 
 class Side:
-    def __init__(self, address: str) -> None:
+    def __init__(self, seed: str, address: str) -> None:
         with socket.socket(socket.AF_UNIX) as connection:
             connection.connect(address)
             self._stream = connection.makefile("rwb")
         self._errors: dict[str, str] = {}
         self._reports: list[pytest.TestReport] = []
         self._cpu_index = 0
-        self._padding: list[bytes] = []
+        self._padding: list[object] = []
+        with suppress(OSError):  # Libraries that are loaded later land beyond this reservation.
+            size = mmap.PAGESIZE * (1 + int(seed) % 2**24)
+            self._padding.append(mmap.mmap(-1, size, mmap.MAP_PRIVATE, prot=0))
         self._pad_heap()
 
     @pytest.hookimpl(hookwrapper=True)
@@ -89,7 +94,8 @@ class Side:
             if "benchmark" in getattr(item, "fixturenames", ())
         }
         tests = {test: _params(item) for test, item in items.items()}
-        self._send("collected", tests=tests, errors=self._errors)
+        interpreter = f"{os.path.realpath(sys.executable)} at {id(None)}"
+        self._send("collected", tests=tests, errors=self._errors, interpreter=interpreter)
         while order := self._receive():
             self._cpu_index = order["cpu_index"]
             self._pad_heap()

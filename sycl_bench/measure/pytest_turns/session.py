@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import secrets
 import shutil
 import socket
 import subprocess
@@ -17,10 +18,11 @@ from typing import Any
 
 from sycl_bench.errors import UsageError, full_disk_in
 from sycl_bench.measure.command import Command, ending
+from sycl_bench.measure.pytest_turns.layout import Layout
 from sycl_bench.model import Scalar, Status
 from sycl_bench.runtime.processes import ProcessGroup
 
-_MODULE, _ADDRESS = "sycl_bench_turns", "SYCL_BENCH_TURNS"
+_MODULE, _VARIABLE = "sycl_bench_turns", "SYCL_BENCH_TURNS"
 _POLL_SECONDS = 0.05
 _SHOWN_LINES = 20
 
@@ -52,6 +54,8 @@ class Suite:
     """The parameters of each test that has the `benchmark` fixture, in pytest's order."""
     errors: Mapping[str, str] = field(default_factory=dict)
     """Why a module or a folder could not be collected."""
+    interpreter: str = ""
+    """Its file, and its address in memory."""
 
 
 @contextmanager
@@ -67,7 +71,7 @@ def plugin_folder() -> Iterator[Path]:
 class Session:
     """It starts at once and collects its tests. Once it has broken down, it answers nothing."""
 
-    def __init__(self, command: Command, folder: Path, hash_seed: int, timeout: float) -> None:
+    def __init__(self, command: Command, folder: Path, layout: Layout, timeout: float) -> None:
         self.side, self._timeout_seconds = command.side, timeout
         self.breakdown: Ending | None = None
         self._ending: Ending | None = None
@@ -80,11 +84,12 @@ class Session:
             self._listener.listen()
             self._log = stack.enter_context(address.with_name("output").open("a+b"))
             self._group = stack.enter_context(ProcessGroup())
-            command = _with_plugin(command, folder, address, hash_seed)
+            command = _with_plugin(command, folder, address, layout.seed)
             try:
-                self._process = self._group.start(
-                    command.words, command.environment, self._log.fileno(), command.folder
-                )
+                with layout.for_children():
+                    self._process = self._group.start(
+                        command.words, command.environment, self._log.fileno(), command.folder
+                    )
             except OSError as error:
                 raise command.cannot_start(error) from error
             stack.callback(self._process.wait)
@@ -102,11 +107,11 @@ class Session:
 
     def collect(self) -> Suite:
         if collected := self._receive():
-            return Suite(collected["tests"], collected["errors"])
+            return Suite(**collected)
         if self._connection is None:
             raise UsageError(
                 f"--pytest: the {self.side} command did not start pytest with the gate's plugin. "
-                f"It must pass on PYTHONPATH, PYTEST_PLUGINS and {_ADDRESS}. {self.last_words()}"
+                f"It must pass on PYTHONPATH, PYTEST_PLUGINS and {_VARIABLE}. {self.last_words()}"
             )
         return Suite()
 
@@ -195,14 +200,15 @@ class Session:
             self.pause()
 
 
-def _with_plugin(command: Command, folder: Path, address: Path, hash_seed: int) -> Command:
+def _with_plugin(command: Command, folder: Path, address: Path, seed: int) -> Command:
     given = command.environment
     variables = {
         **command.variables,
-        _ADDRESS: str(address),
+        # The spaces shift the stack, which would else lie where the side's own variables put it.
+        _VARIABLE: f"{seed}{' ' * secrets.randbelow(4096)} {address}",
         "PYTHONPATH": os.pathsep.join(filter(None, [given.get("PYTHONPATH"), str(folder)])),
         "PYTEST_PLUGINS": ",".join(filter(None, [given.get("PYTEST_PLUGINS"), _MODULE])),
-        "PYTHONHASHSEED": given.get("PYTHONHASHSEED") or str(hash_seed),
+        "PYTHONHASHSEED": given.get("PYTHONHASHSEED") or str(seed),
     }
     # As in `env PYTHONPATH=src pytest`, which would drop the plugin's folder.
     words = (word.replace("PYTHONPATH=", f"PYTHONPATH={folder}:") for word in command.words)

@@ -6,9 +6,9 @@ from random import Random
 
 from sycl_bench.measure.pytest_turns.session import Ending, Session, Turn
 
-_BATCH_SECONDS = 0.001
+_BATCH_SECONDS = 0.0005
 """Shorter than a time slice, so that a busy machine leaves most batches whole."""
-_MOST_ROUNDS, _FEWEST_ROUNDS, _SECONDS_A_TEST = 40, 2, 0.5
+_MOST_ROUNDS, _FEWEST_ROUNDS, _SECONDS_A_TEST = 80, 2, 0.5
 _MOST_GROWTH = 20
 
 
