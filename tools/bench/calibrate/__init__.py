@@ -1,17 +1,18 @@
 """How often the gates are right, and how soon."""
 
-from tools.bench.calibrate.release import against_release, start_up
-from tools.bench.calibrate.resolution import resolution
-from tools.bench.calibrate.two_percent import two_percent, two_percent_busy
+from tools.bench.calibrate.programs import program_copies, rare_fault
+from tools.bench.calibrate.resolution import cpu_driver, one_percent
+from tools.bench.calibrate.two_percent import beside_pytest, busy, same_code, two_percent
 from tools.bench.calibrate.verdicts import (
     instructions,
     live,
     live_busy,
     saved_level_zero,
     saved_runs,
+    start_up,
 )
 
 PARTS = (
-    *(two_percent, two_percent_busy, resolution, against_release, start_up),
-    *(live, live_busy, saved_runs, saved_level_zero, instructions),
+    *(same_code, two_percent, one_percent, cpu_driver, rare_fault, program_copies),
+    *(busy, beside_pytest, live, live_busy, saved_runs, saved_level_zero, instructions, start_up),
 )

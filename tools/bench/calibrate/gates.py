@@ -18,7 +18,9 @@ from sycl_bench.measure.progress import Progress
 from sycl_bench.measure.recorder import Recorder
 from sycl_bench.model import Row
 from sycl_bench.stats.ratios import paired
-from tools.command import Finished, rows, sycl_bench
+from tools import plants
+from tools.bench.calibrate.copies import next_sides
+from tools.command import HANDLER, Finished, rows, sycl_bench
 
 Plant = Callable[[int], dict[str, str]]
 BUSY = "beside two busy loops"
@@ -34,7 +36,8 @@ def gate(*arguments: str | Path) -> Finished:
 
 
 def gates(count: int, *arguments: str) -> list[Finished]:
-    return [gate(*arguments) for _ in range(count)]
+    """Live gates, each between two separate copies of the runtime."""
+    return [gate(*next_sides(), *arguments) for _ in range(count)]
 
 
 def tally(label: str, finished: Sequence[Finished], *planted_in: str) -> None:
@@ -74,8 +77,16 @@ def sized(
     """The steps of work with which the plant slows row `name` by `share`, found by pilot runs."""
     steps = 100
     for pairs in pilot_pairs:
-        base, head = in_turns(options, replace(options, variables=plant(steps)), name, pairs)
+        sides = (replace(options, variables=plant(amount)) for amount in (0, steps))
+        base, head = in_turns(next(sides), next(sides), name, pairs)
         got = paired(head.samples(), base.samples()).ratio - 1
         print(f"  pilot: {steps} steps give {got:+.2%} of {share:+.2%} wanted", flush=True)
         steps = max(1, round(steps * share / max(got, share / 4)))
     return steps
+
+
+def in_finalize(share: float, options: Options, pilot_pairs: Sequence[int]) -> list[str]:
+    """Base loads the plant too, with no steps, since loading it costs about 1% by itself."""
+    steps = sized(plants.in_finalize, HANDLER, share, options, pilot_pairs)
+    idle = [f"--base-env={name}={value}" for name, value in plants.in_finalize(0).items()]
+    return [*idle, *plants.as_head_env(plants.in_finalize(steps))]

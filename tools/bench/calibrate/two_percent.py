@@ -1,23 +1,31 @@
 """2% in `handler::finalize` on the Level Zero stub, under the gate and under pytest-benchmark."""
 
+import json
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
 from functools import cache
 from os import environ
 from pathlib import Path
 from typing import NamedTuple
 
 from tools import plants
-from tools.bench.calibrate.gates import BUSY, ON_LEVEL_ZERO_STUB, gate, gates, sized, tally
-from tools.command import HANDLER, LEVEL_ZERO_STUB, Finished, busy_loops
+from tools.bench.calibrate.copies import arrangements, next_runtime
+from tools.bench.calibrate.gates import (
+    BUSY,
+    ON_LEVEL_ZERO_STUB,
+    gates,
+    in_finalize,
+    row_of,
+    sized,
+    tally,
+)
+from tools.command import HANDLER, LEVEL_ZERO_STUB, busy_loops
 
 _GATE = (*LEVEL_ZERO_STUB, "--threshold=1")
-_BLOCKS = 20
-_SAME_A_BLOCK, _PLANTED_A_BLOCK = 15, 5
+_PILOT_PAIRS = (10, 60, 120)
 
 
 class Session(NamedTuple):
@@ -26,28 +34,36 @@ class Session(NamedTuple):
 
 
 @cache
-def _plant() -> dict[str, str]:
-    return plants.in_finalize(
-        sized(plants.in_finalize, HANDLER, 0.02, ON_LEVEL_ZERO_STUB, (10, 40, 80, 120))
-    )
+def _plant() -> list[str]:
+    return in_finalize(0.02, ON_LEVEL_ZERO_STUB, _PILOT_PAIRS)
+
+
+def same_code() -> None:
+    finished = gates(200, *_GATE)
+    tally("same code", finished)
+    # Over both orders a bias would cancel, so each arrangement of the copies has its own mean.
+    step = len(arrangements())
+    for row in json.loads(finished[0].output)["comparisons"]:
+        ratios = [row_of(each, row["name"])["ratio"] for each in finished]
+        means = " ".join(f"{statistics.fmean(ratios[n::step]):.4f}" for n in range(step))
+        print(f"  {row['name']}: mean {statistics.fmean(ratios):.4f}; by arrangement {means}")
 
 
 def two_percent() -> None:
-    """The kinds of trial alternate, so that all meet the same moods of the machine.
+    tally("2% in handler::finalize", gates(100, *_GATE, *_plant()), HANDLER)
 
-    On a slow one this takes an hour, so Ctrl-C ends it with the figures so far.
-    """
-    same: list[Finished] = []
-    planted: list[Finished] = []
-    trials = []
-    with suppress(KeyboardInterrupt):
-        for _ in range(_BLOCKS):
-            planted += gates(_PLANTED_A_BLOCK, *_GATE, *plants.as_head_env(_plant()))
-            same += gates(_SAME_A_BLOCK, *_GATE)
-            trials.append(_under_pytest(statistics.median(each.seconds for each in same)))
-            print(f"  {len(same) + len(planted)} gates", flush=True)
-    tally("same code", same)
-    tally("2% in handler::finalize", planted, HANDLER)
+
+def busy() -> None:
+    plant = _plant()
+    with busy_loops():
+        tally(f"same code {BUSY}", gates(20, *_GATE))
+        tally(f"2% in handler::finalize {BUSY}", gates(12, *_GATE, *plant), HANDLER)
+
+
+def beside_pytest() -> None:
+    seconds = statistics.median(each.seconds for each in gates(4, *_GATE))
+    steps = sized(plants.in_finalize, HANDLER, 0.02, ON_LEVEL_ZERO_STUB, _PILOT_PAIRS)
+    trials = [_under_pytest(seconds, steps) for _ in range(20)]
     bases, unchanged, slower = zip(*trials, strict=True)
     seconds = statistics.median(a.seconds + b.seconds for a, b in zip(bases, slower, strict=True))
     print(
@@ -57,27 +73,16 @@ def two_percent() -> None:
     )
 
 
-def two_percent_busy() -> None:
-    head = plants.as_head_env(_plant())
-    same, planted = [], []
-    with busy_loops():
-        for _ in range(20):
-            planted.append(gate(*_GATE, *head))
-            same += gates(2, *_GATE)
-    tally(f"same code {BUSY}", same)
-    tally(f"2% in handler::finalize {BUSY}", planted, HANDLER)
-
-
-def _under_pytest(gate_seconds: float) -> tuple[Session, Session, Session]:
+def _under_pytest(gate_seconds: float, steps: int) -> tuple[Session, Session, Session]:
     """Base, the same code and the plant. Base and one head together take as long as a gate."""
     with tempfile.TemporaryDirectory() as folder:
         processes = _processes_in(round(gate_seconds / 2, 1))
-        base = _session(folder, processes, {}, "--benchmark-save=base")
+        base = _session(folder, processes, plants.in_finalize(0), "--benchmark-save=base")
         comparing = ("--benchmark-compare", "--benchmark-compare-fail=median:1%")
         return (
             base,
-            _session(folder, processes, {}, *comparing),
-            _session(folder, processes, _plant(), *comparing),
+            _session(folder, processes, plants.in_finalize(0), *comparing),
+            _session(folder, processes, plants.in_finalize(steps), *comparing),
         )
 
 
@@ -96,6 +101,7 @@ def _session(folder: str, processes: int, variables: dict[str, str], *options: s
     Path(folder, "suite.toml").write_text(f"processes = {processes}\n")
     command = [sys.executable, "-m", "pytest", "--pyargs", "sycl_bench.benchmarks", *options]
     command += ["--sycl-config=suite.toml", "--sycl-device=level_zero:gpu", "--sycl-driver=stub"]
+    command.append(next_runtime().replace("--", "--sycl-", 1))
     began = time.monotonic()
     done = subprocess.run(
         command, cwd=folder, env=environ | variables, capture_output=True, text=True, check=False

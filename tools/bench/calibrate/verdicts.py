@@ -1,4 +1,4 @@
-"""How often the default gates cry wolf, and how often they catch a planted slowdown."""
+"""How often the default gates raise a false alarm, and how often they catch a planted slowdown."""
 
 import math
 import statistics
@@ -9,6 +9,7 @@ from itertools import pairwise
 from sycl_bench.measure.options import Options
 from sycl_bench.model import metrics
 from tools import plants
+from tools.bench.calibrate.copies import next_runtime
 from tools.bench.calibrate.gates import BUSY, ON_LEVEL_ZERO_STUB, gate, gates, row_of, sized, tally
 from tools.bench.stability import repeats as stability
 from tools.command import (
@@ -63,12 +64,12 @@ def _saved(
     same = [f"{label}-same-{index}" for index in range(11)]
     results = []
     for index, name in enumerate(same):
-        results.append(run(name, *arguments))
+        results.append(run(name, next_runtime(), *arguments))
         if index < planted:
-            run(f"{label}-slower-{index}", *arguments, variables=plant)
+            run(f"{label}-slower-{index}", next_runtime(), *arguments, variables=plant)
         if index < busy:
             with busy_loops():
-                run(f"{label}-busy-{index}", *arguments)
+                run(f"{label}-busy-{index}", next_runtime(), *arguments)
     stability.describe(f"{label}, default runs", results)
 
     def against(kind: str, count: int) -> list[Finished]:
@@ -97,7 +98,10 @@ def saved_level_zero() -> None:
 def instructions() -> None:
     for label, (arguments, variables) in TARGETS.items():
         counting = ("--metric=instructions", *arguments)
-        runs = [run(f"counts-{index}", *counting, variables=variables) for index in range(3)]
+        runs = [
+            run(f"counts-{index}", next_runtime(), *counting, variables=variables)
+            for index in range(3)
+        ]
         by_row = list(zip(*(result.rows for result, _ in runs), strict=True))
         print(f"{label}: slowest of 3 runs {max(done.seconds for _, done in runs):.0f} s")
         for metric in (metrics.INSTRUCTIONS, metrics.RUNTIME_LIBC, metrics.LIBC):
@@ -113,3 +117,13 @@ def instructions() -> None:
             print(
                 f"    {row['name']}: {row['verdict']}, {counts_text}; {row['reason']}", flush=True
             )
+
+
+def start_up() -> None:
+    files = [saved("start-up-base"), saved("start-up-head")]
+    seconds = [sycl_bench("run", "-o", path).seconds for path in files]
+    print(f"run: {min(seconds):.1f} s")
+    for words in (["--help"], ["compare", *map(str, files)]):
+        print(
+            f"{words[0]}: {statistics.median(sycl_bench(*words).seconds for _ in range(11)):.2f} s"
+        )

@@ -1,0 +1,19 @@
+"""A small dpnp solver, for the gate on submissions. Integers always launch kernels."""
+
+import dpnp
+
+
+def change(u):
+    return (u[2:] + u[:-2] - 2 * u[1:-1]) // 4
+
+
+def step(u):
+    u[1:-1] += change(u)
+
+
+u = dpnp.arange(64, dtype="int32")
+for index in range(200):
+    step(u)
+    if index % 1000 == 0:
+        u += 1
+print(int(u.sum()))
