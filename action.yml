@@ -3,16 +3,18 @@ description: Measure SYCL submission cost, or gate benchmark results, with a job
 
 inputs:
   mode:
-    description: run (measure and save), or a gate, which is live, saved or history.
+    description: run (measure and save), or a gate, which is branch, live, saved or history.
     required: true
   args:
     description: More options for `sycl-bench run` or `gate`, split as a shell would but not expanded.
     default: ""
   base:
-    description: For saved, the result file or folder of shards to judge against.
+    description: >-
+      For saved, the result file or folder of shards to judge against. For branch, a ref in place
+      of the pull request's base.
     default: ""
   head:
-    description: For saved and history, the file or folder to judge. For run and live, the file to write.
+    description: For saved and history, the file or folder to judge. For the others, the file to write.
     default: ""
   history:
     description: For history, the folder of earlier runs. It may be empty.

@@ -7,6 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tests.recipes import ACTION, COUNTED, action_step
+from tests.repositories import Project
 from tests.support import ROOT
 
 SAVED = {"mode": "saved", "base": "base.json", "head": "head.json"}
@@ -86,7 +87,7 @@ def test_only_an_inconclusive_gate_can_be_let_pass(
 @pytest.mark.parametrize(
     ("inputs", "cause"),
     [
-        ({"mode": ""}, "choose from run, live, saved, history"),
+        ({"mode": ""}, "choose from run, live, branch, saved, history"),
         (SAVED | {"base": ""}, "needs the input base"),
         (SAVED | {"mode": "live"}, "does not use the input base"),
         (SAVED | {"args": "--only 'a"}, "No closing quotation"),
@@ -154,3 +155,29 @@ def test_jobs_share_their_packages_but_not_the_builds_of_other_options(tmp_path)
 
 def test_no_expression_is_pasted_into_shell_text():
     assert not [step for step in ACTION["runs"]["steps"] if "${{" in step.get("run", "")]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs glibc's loader")
+def test_branch_mode_fetches_a_pull_requests_base_into_a_shallow_checkout(tmp_path, monkeypatch):
+    result = '[{"name": "work", "unit": "bytes", "value": %d}]'
+    project = Project(tmp_path / "origin", {"result.json": result % 100, ".gitignore": ".runner"})
+    old_base = project.git("rev-parse", "HEAD")
+    project.git("switch", "--create", "slow")
+    head = project.commit({"result.json": result % 200})
+    project.git("switch", "main")
+    base = project.commit({"unrelated": ""})
+    project.git("switch", "--create", "merged")
+    project.git("merge", "--no-edit", "slow")
+    project.git("clone", "--depth=1", project.root.as_uri(), tmp_path / "checkout")
+    event = {"pull_request": {"base": {"sha": old_base}, "head": {"sha": head}}}
+    (tmp_path / "event.json").write_text(json.dumps(event))
+    monkeypatch.setenv("GITHUB_EVENT_PATH", str(tmp_path / "event.json"))
+
+    inputs = {"mode": "branch", "args": "--min-pairs 5 -- cp result.json {output}"}
+    done = action_step("execute", tmp_path / "checkout", inputs, status=1)
+    assert done.outputs == {"verdict": "failed"}
+    assert base[:7] in done.summary
+
+    (tmp_path / "event.json").write_text(json.dumps({"before": "0" * 40}))
+    done = action_step("execute", tmp_path / "checkout", inputs, status=2)
+    assert "name one in the input base" in done.summary

@@ -29,8 +29,20 @@ _ERROR = 2
 _CAUSE_LINES, _CAUSE_LINE_LENGTH = 40, 2000
 _VERDICTS = {0: "passed", 1: "failed", 3: "inconclusive"}
 _PATHS = ("base", "head", "history", "junit")
-_NEEDED = {"run": ["head"], "live": [], "saved": ["base", "head"], "history": ["history", "head"]}
-_OPTIONAL = {"run": [], "live": ["head", "junit"], "saved": ["junit"], "history": ["junit"]}
+_NEEDED = {
+    "run": ["head"],
+    "live": [],
+    "branch": [],
+    "saved": ["base", "head"],
+    "history": ["history", "head"],
+}
+_OPTIONAL = {
+    "run": [],
+    "live": ["head", "junit"],
+    "branch": ["base", "head", "junit"],
+    "saved": ["junit"],
+    "history": ["junit"],
+}
 
 
 class ActionError(Exception):
@@ -62,7 +74,7 @@ class Inputs:
 
     @property
     def measures(self) -> bool:
-        return self.mode in ("run", "live")
+        return self.mode in ("run", "live", "branch")
 
     @property
     def folder(self) -> Path:
@@ -121,7 +133,8 @@ def prepare(inputs: Inputs) -> int:
         compiler = shutil.which((os.environ.get("CXX", "").split() or ["g++"])[0])
         changed = Path(compiler).stat().st_mtime if compiler else None
         _output("builds", inputs.folder / "builds")
-        _output("builds-key", _key("builds", [*pins, *sorted(native)], changed, inputs.args))
+        base = _base_commit(inputs) if inputs.mode == "branch" else None  # Its build is kept.
+        _output("builds-key", _key("builds", [*pins, *sorted(native)], changed, inputs.args, base))
     return 0
 
 
@@ -179,14 +192,55 @@ def execute(inputs: Inputs) -> int:
 
 
 def _gate(inputs: Inputs) -> list[str]:
-    command = ["gate", *inputs.args, "--format=markdown"]
+    end = inputs.args.index("--") if "--" in inputs.args else len(inputs.args)
+    command, program = ["gate", *inputs.args[:end], "--format=markdown"], inputs.args[end:]
     if inputs.junit:
         command.append(f"--junit={inputs.junit}")
     if inputs.mode == "saved":
-        return [*command, "--", inputs.base, inputs.head]
+        return [*command, *program, "--", inputs.base, inputs.head]
     if inputs.mode == "history":
-        return [*command, f"--history={inputs.history}", "--", inputs.head]
-    return [*command, f"--output={inputs.head}"] if inputs.head else command
+        return [*command, f"--history={inputs.history}", *program, "--", inputs.head]
+    if inputs.mode == "branch":
+        command.append(f"--base-ref={_base_commit(inputs)}")
+    if program and (path := os.environ.get("PYTHONPATH")):  # sycl-bench itself runs without it.
+        command[1:1] = [f"--{side}-env=PYTHONPATH={path}" for side in ("base", "head")]
+    return [*command, *[f"--output={inputs.head}"] * bool(inputs.head), *program]
+
+
+def _base_commit(inputs: Inputs) -> str:
+    """Fetched if the checkout lacks it, as a shallow one does."""
+    base = inputs.base or _base_of_event()
+    if commit := _git("rev-parse", "--verify", "--end-of-options", f"{base}^{{commit}}"):
+        return commit
+    depth = ["--depth=1"] * (_git("rev-parse", "--is-shallow-repository") == "true")
+    fetched = _run(["git", "fetch", "--quiet", *depth, "--end-of-options", "origin", base])
+    if fetched.status:
+        message = f"could not fetch {base}; run actions/checkout first, with fetch-depth: 0"
+        raise ActionError(message, fetched.last_errors)
+    return _git("rev-parse", "FETCH_HEAD^{commit}")
+
+
+def _base_of_event() -> str:
+    event = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
+    if request := event.get("pull_request"):
+        # The usual checkout is GitHub's merge into the base branch, which may have moved on.
+        header = _git("cat-file", "commit", "HEAD").partition("\n\n")[0].splitlines()
+        parents = [line.split()[1] for line in header if line.startswith("parent ")]
+        if parents[1:] == [request["head"]["sha"]]:
+            return parents[0]
+        if _git("rev-parse", "HEAD") == request["base"]["sha"]:
+            raise ActionError("the checkout is the pull request's base; check out its head")
+        return str(request["base"]["sha"])
+    before = event.get("merge_group", {}).get("base_sha") or event.get("before", "")
+    if not before.strip("0"):
+        raise ActionError("this event has no base commit; name one in the input base")
+    return str(before)
+
+
+def _git(*words: str) -> str:
+    """Empty if it fails."""
+    done = subprocess.run(["git", *words], capture_output=True, text=True, errors="replace")
+    return "" if done.returncode else done.stdout.strip()
 
 
 def _sycl_bench(inputs: Inputs, *arguments: str) -> Finished:

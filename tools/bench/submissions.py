@@ -82,7 +82,7 @@ def dpnp() -> None:
             _PROGRAMS / "heat.py",
             (),
             (sys.executable, "heat.py"),
-            [("def step(u):\n", 'def step(u):\n    """One step."""\n'), ("change", "laplacian")],
+            [("-> None:\n", '-> None:\n    """One step."""\n'), ("change", "laplacian")],
             {
                 "one launch in a hundred": [("% 1000 == 0", "% 100 == 0")],
                 "one wait": [("print(", "u.sycl_queue.wait()\nprint(")],

@@ -3,11 +3,11 @@
 import dpnp
 
 
-def change(u):
+def change(u: dpnp.ndarray) -> dpnp.ndarray:
     return (u[2:] + u[:-2] - 2 * u[1:-1]) // 4
 
 
-def step(u):
+def step(u: dpnp.ndarray) -> None:
     u[1:-1] += change(u)
 
 
