@@ -1,6 +1,7 @@
 // A program with known submissions. Its arguments are a SPIR-V file, a scene and a count. A comment
 // that ends a line names that line for the tests.
 #include "../../../sycl_bench/native/counter.hpp"
+#include "../../../sycl_bench/native/include/sycl_bench_region.hpp"
 
 #include <csignal>
 #include <fstream>
@@ -51,6 +52,44 @@ static void causes(sycl::queue queue, Kernel kernel, int count) {
   queue.wait();
 }
 
+// Calls that submit nothing, and copies that the stub driver carries out inside the call.
+static void parts(sycl::queue queue, Kernel kernel, int count) {
+  constexpr std::size_t bytes = 16 << 20;
+  const Region all("all");
+  for (int index = 0; index < count; ++index) {
+    const Region step("step");
+    sycl::queue fresh(queue.get_context(), queue.get_device()); // queue
+    char *memory = sycl::malloc_device<char>(2 * bytes, fresh); // allocate
+    fresh.memcpy(memory, memory + bytes, bytes);                // large copy
+    fresh.wait();
+    sycl::free(memory, fresh);
+    int value = 0;
+    sycl::buffer<int> unused(&value, 1), used(&value, 1);
+    queue.submit([&](sycl::handler &cgh) {
+      const sycl::accessor access(used, cgh, sycl::read_write);
+      cgh.parallel_for(one, kernel);
+    });
+  }
+  std::thread(launch, std::ref(queue), kernel, 1).join();
+}
+
+// With most of a 32 KiB stack in use, as in a pool of light threads.
+static void launch_on_small_stack(sycl::queue &queue, Kernel kernel) {
+  std::function<void()> work = [&] {
+    [[maybe_unused]] volatile char used[12 << 10] = {};
+    launch(queue, kernel, 1);
+  };
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, 32 << 10);
+  const auto start = [](void *work) {
+    return (*static_cast<std::function<void()> *>(work))(), work;
+  };
+  pthread_t thread;
+  pthread_create(&thread, &attributes, start, &work);
+  pthread_join(thread, nullptr);
+}
+
 static void refused(sycl::queue &queue) {
   try {
     queue.submit([](sycl::handler &) { throw std::runtime_error("caught"); });
@@ -83,6 +122,10 @@ int main(int, char **arguments) {
   } else {
     launch(queue, kernel, count);
     queue.wait();
+  }
+  if (scene == "parts") {
+    parts(queue, kernel, count);
+    launch_on_small_stack(queue, kernel);
   }
   std::cout << tally->launches << " kernels ran" << std::endl;
 

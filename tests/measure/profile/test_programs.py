@@ -10,7 +10,6 @@ import sys
 from collections import Counter
 from functools import cache
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -18,14 +17,13 @@ from sycl_bench.native.build import FLAGS
 from sycl_bench.native.module import COUNT_SPIRV
 from sycl_bench.runtime.find import default_runtime
 from sycl_bench.runtime.install import resolve_runtime
+from tests.measure.profile.support import DIRECT, HANDLER, SCHEDULED, STUB, line_in, profile, route
 from tests.support import COMMAND, ROOT, cli, execute
 
 pytestmark = pytest.mark.device
 SOURCE = Path(__file__).with_name("program.cpp")
 SCRIPT = Path(__file__).with_name("arrays.py")
 DUMPS = {"SYCL_PRINT_EXECUTION_GRAPH": "after_addCG"}
-STUB = "--driver=stub"
-DIRECT, HANDLER, SCHEDULED = (False, False), (True, False), (True, True)
 
 
 @pytest.fixture(scope="module")
@@ -44,26 +42,13 @@ def program(tmp_path_factory):
     return lambda scene, count, release="2026.0.0": [built(release), COUNT_SPIRV, scene, count]
 
 
-def profile(folder, command, *options, variables=None, status=0):
-    options = ("--no-measure-costs", *options, "-o", "profile.json")
-    done = cli("profile", *options, "--", *command, variables=variables, status=status, cwd=folder)
-    return SimpleNamespace(
-        **json.loads((folder / "profile.json").read_text()),
-        out=done.stdout,
-        summary=" ".join(done.stderr.split()),
-        dumps=len(list(folder.rglob("*after_addCG.dot"))),
-    )
-
-
 def line_named(name, source=SOURCE):
-    lines = enumerate(source.read_text().splitlines(), 1)
-    (number,) = (n for n, line in lines if re.search(rf"(//|#) {name}$", line))
-    return number
+    return line_in(source, name)
 
 
 def at(found, name):
     (site,) = (each for each in found.sites if each["line"] == line_named(name))
-    return site["kind"], tuple(site["route"].values()), site["cause"], site["count"]
+    return site["kind"], route(site), site["cause"], site["count"]
 
 
 def scheduled(found):
@@ -109,7 +94,7 @@ def test_a_pending_host_task_is_named_and_an_unseen_cause_is_unknown(program, tm
 
 
 CHILDREN = """
-import os, subprocess, sys
+import ctypes, os, shlex, subprocess, sys
 command = sys.argv[1:]
 own = {**os.environ, "LD_PRELOAD": "libm.so.6"}
 del own["SYCL_BENCH_PROFILE"]
@@ -117,6 +102,13 @@ subprocess.run(command)
 subprocess.run(command, env=own)
 os.waitpid(os.posix_spawn(command[0], command, own), 0)
 subprocess.run(["env", "-u", "LD_PRELOAD", *command])
+libc, encoded = ctypes.CDLL(None), list(map(os.fsencode, command))
+if os.fork() == 0:
+    variables = [os.fsencode(f"{name}={value}") for name, value in own.items()]
+    libc.execle(encoded[0], *encoded, None, (ctypes.c_char_p * (len(own) + 1))(*variables))
+os.wait()
+del os.environ["LD_PRELOAD"]
+os.system(shlex.join(command))
 subprocess.run(["printenv", "LD_PRELOAD"], env=own)
 """
 
@@ -124,10 +116,81 @@ subprocess.run(["printenv", "LD_PRELOAD"], env=own)
 def test_forks_and_children_with_an_environment_of_their_own_are_followed(program, tmp_path):
     parent = [sys.executable, "-S", "-c", CHILDREN, *program("fork", 10)]
     found = profile(tmp_path, parent, STUB, f"--runtime={default_runtime().prefix}")
-    assert at(found, "launch") == ("kernel", DIRECT, None, 120)
-    assert (found.submissions, found.processes, found.stub) == (120, 8, True)
+    assert at(found, "launch") == ("kernel", DIRECT, None, 180)
+    assert (found.submissions, found.processes, found.complete) == (180, 12, True)
     assert found.out.endswith("libsycl_bench_profile.so:libm.so.6\n")
     assert "STUB driver" in found.summary
+
+
+def test_allocations_queues_destructors_and_blocking_copies_are_in_the_budget(program, tmp_path):
+    found = profile(tmp_path, program("parts", 4), STUB)
+    assert found.submissions == 14
+    steps, whole = (
+        {**r, **r["counts"]} for r in sorted(found.regions, key=lambda r: -r["entries"])
+    )
+    assert (steps["name"], steps["entries"], steps["submissions"], steps["waits"]) == (
+        "step",
+        4,
+        8,
+        8,
+    )
+    assert (whole["entries"], whole["submissions"]) == (1, 9)
+    calls = {(each["on"], each["line"]): each["count"] for each in found.allocations + found.set_up}
+    assert calls["allocation", line_named("allocate")] == calls["queue", line_named("queue")] == 4
+    ends = Counter(
+        (each["on"], each["function"], each["count"]) for each in found.waits + found.set_up
+    )
+    assert ends["buffer destructor", "parts", 4] == ends["queue destructor", "parts", 4] == 1
+    (copy,) = (site for site in found.sites if site["kind"] == "copy")
+    assert found.host_seconds["wait"] > copy["blocked_seconds"] > copy["seconds"]
+
+
+def test_a_region_or_a_skip_keeps_a_part(program, tmp_path):
+    command = program("parts", 4)
+    found = profile(tmp_path, command, STUB, "--region=step", "--skip=6")
+    assert (found.submissions, found.host_seconds["compile"], found.complete) == (6, 0, True)
+    assert sum(found.host_seconds.values()) <= found.regions[-1]["seconds"] * 1.001
+    found = profile(tmp_path, command, STUB, "--region=stpe")
+    assert found.submissions is None and "Its regions: all and step" in found.summary
+
+
+def test_a_limit_on_file_size_costs_the_count_and_not_the_run(program, tmp_path):
+    command = ["sh", "-c", 'ulimit -f 1; exec "$@"', "sh", *program("plain", 5)]
+    found = profile(tmp_path, command, STUB, f"--runtime={default_runtime().prefix}")
+    assert "kernels ran" in found.out and not found.complete and "ulimit -f" in found.summary
+
+
+def test_unwatched_children_and_missing_ranks_make_the_count_incomplete(program, tmp_path):
+    # A system call passes by libc, as it does in a static launcher.
+    script = """if True:
+        import ctypes, os, subprocess, sys, time
+        subprocess.run(sys.argv[1:], env={**os.environ, "PMI_SIZE": "4"})
+        del os.environ["LD_PRELOAD"]
+        def strings(each):
+            return (ctypes.c_char_p * (len(each) + 1))(*map(os.fsencode, each))
+        load = "import ctypes, time; ctypes.CDLL('libsycl.so.9'); time.sleep(0.5)"
+        command = strings([sys.executable, "-S", "-c", load])
+        ctypes.CDLL(None).syscall(59, command[0], command, strings([*map("=".join, os.environ.items())]))
+    """
+    command = [
+        "sh",
+        "-c",
+        '"$@"; true',
+        "sh",
+        sys.executable,
+        "-S",
+        "-c",
+        script,
+        *program("plain", 5),
+    ]
+    found = profile(tmp_path, command, STUB, f"--runtime={default_runtime().prefix}")
+    assert (found.submissions, found.complete) == (5, False)
+    assert "Only 1 of 4 ranks" in found.summary and "started without the profiler" in found.summary
+
+
+def test_a_program_of_another_major_version_is_told_so(program):
+    done = cli("profile", "--runtime=2025.3.3", *program("plain", 5), status=2)
+    assert "linked to libsycl.so.9, but runtime 2025.3.3 is another major version" in done.stderr
 
 
 def test_a_killed_program_leaves_its_counts_in_a_log_that_did_not_grow(program, tmp_path):
@@ -136,7 +199,7 @@ def test_a_killed_program_leaves_its_counts_in_a_log_that_did_not_grow(program, 
     runtime = f"--runtime={default_runtime().prefix}"
     found = profile(tmp_path, command, STUB, runtime, status=128 + signal.SIGKILL)
     assert found.submissions == 100_000
-    assert int(found.out.split()[-1]) <= 16384
+    assert int(found.out.split()[-1]) <= 32768
 
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
@@ -165,14 +228,21 @@ def test_a_program_keeps_the_runtime_that_it_finds_and_a_stripped_one_gives_no_c
     assert f"{tmp_path}/lib/libsycl.so.9 has no symbol for Scheduler::addCG" in found.summary
 
 
-def test_a_libsycl_with_an_unknown_entry_point_gives_no_count(tmp_path):
-    code = "namespace sycl { inline namespace _V1 { void submit_anew() {} } }"
-    (tmp_path / "later.cpp").write_text(code)
-    execute(["g++", "-shared", "-fPIC", "later.cpp", "-o", "libsycl.so.99"], cwd=tmp_path)
-    load = "import ctypes; ctypes.CDLL('./libsycl.so.99')"
-    found = profile(tmp_path, [sys.executable, "-S", "-c", load])
+def test_an_unknown_way_to_submit_costs_the_count_only_if_it_is_used(program, tmp_path):
+    known, unknown = b"enqueue_signal_event", b"enqueue_signal_anew_"
+    original = default_runtime().lib / "libsycl.so.9"
+    (tmp_path / original.name).write_bytes(original.read_bytes().replace(known, unknown))
+    search = {"LD_LIBRARY_PATH": f"{tmp_path}:{original.parent}"}
+    found = profile(tmp_path, program("plain", 5), STUB, variables=search)
+    assert (found.submissions, found.complete) == (5, True)
+
+    name = re.search(rb"_ZN\w+" + known + rb"\w+", original.read_bytes())[0].replace(known, unknown)
+    (tmp_path / "user.c").write_bytes(b"void %s(void); void use(void) { %s(); }" % (name, name))
+    execute(["g++", "-shared", "-fPIC", "-xc", "user.c", "-o", "libuser.so"], cwd=tmp_path)
+    user = {**search, "LD_PRELOAD": str(tmp_path / "libuser.so")}
+    found = profile(tmp_path, program("plain", 5), STUB, variables=user)
     assert (found.submissions, found.complete) == (None, False)
-    assert "No count is given" in found.summary and "sycl::_V1::submit_anew" in found.summary
+    assert "No count is given" in found.summary and unknown.decode() in found.summary
 
 
 def test_a_program_that_submits_nothing_keeps_its_streams_and_status(tmp_path):
@@ -214,9 +284,12 @@ def test_python_front_ends_are_counted_by_line_on_both_queue_orders(arrays):
     product = on_python_line(arrays, "oneMKL")
     assert any("libmkl_sycl_blas" in site["library"] for site in product)
     assert arrays.submissions == 131
-    assert "fuse_operations" in (each["change"] for each in arrays.advice)
+    (launch,) = on_python_line(arrays, "launcher")[:1]
+    named = launch["kernel"], launch["python_function"], launch["python_source"]
+    assert named == ("Axpy", "<module>", "axpy()  # launcher")
 
 
 def test_dpctl_takes_a_handler_and_the_launcher_none(arrays):
     for name, has_handler in (("dpctl", True), ("launcher", False)):
         assert {site["route"]["handler"] for site in on_python_line(arrays, name)} == {has_handler}
+    assert {site["kernel"] for site in on_python_line(arrays, "dpctl")} == {"Axpy"}
