@@ -30,6 +30,7 @@ LEAST_SHARE = 0.01
 _DIRECT = Route(handler=False, scheduler=False)
 _HANDLER = Route(handler=True, scheduler=False)
 _SCHEDULED = Route(handler=True, scheduler=True)
+_UPGRADES = (Change.NEWER_RUNTIME, Change.NEWER_PACKAGE)
 _DPNP = re.compile(r"/(dpnp|dpctl)/")
 _TUNED_ROUTINES = re.compile(r"/libmkl_sycl_(?!vm)")
 _MOST_LINES = 3
@@ -67,7 +68,8 @@ def advise(profile: Profile, costs: Costs) -> tuple[Advice, ...]:
         savings = [(_saving(each, profile, costs), each.tally.seconds) for each in slow]
         unpriced_seconds = sum(seconds for saving, seconds in savings if saving is None)
         tally = sum((each.tally for each in slow), Tally())
-        places = dict.fromkeys(filter(None, (each.site.origin.editable for each in slow)))
+        origins = [each.site.origin for each in slow]
+        places = dict.fromkeys(origin.editable or origin.place for origin in origins)
         saving = None if _matters(unpriced_seconds, profile) else sum(s or 0 for s, _ in savings)
         advice.append(Advice(change, tuple(places), tally.count, tally.seconds, saving))
 
@@ -76,7 +78,7 @@ def advise(profile: Profile, costs: Costs) -> tuple[Advice, ...]:
 
     worthwhile = (item for item in advice if _matters(worth(item), profile))
     # What a newer runtime saves is not estimated, and is a small part of its upper bound.
-    return tuple(sorted(worthwhile, key=lambda a: (a.change is Change.NEWER_RUNTIME, -worth(a))))
+    return tuple(sorted(worthwhile, key=lambda a: (a.change in _UPGRADES, -worth(a))))
 
 
 def _matters(seconds: float, profile: Profile) -> bool:
@@ -156,7 +158,7 @@ def _remedy(
     origin, is_kernel = site.origin, site.kind is Kind.KERNEL
     is_launch = is_kernel and cause is Cause.COMMAND_GROUP
     if is_launch and not profile.has_direct_kernels:
-        return Change.NEWER_RUNTIME, _DIRECT
+        return Change.NEWER_PACKAGE if origin.place.installed else Change.NEWER_RUNTIME, _DIRECT
     if not origin.editable:
         return None
     bypass = Route(site.route.handler and is_kernel, scheduler=False)

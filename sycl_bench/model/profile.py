@@ -321,6 +321,7 @@ class Change(StrEnum):
     LAUNCH_DIRECTLY = auto()
     USE_LAUNCHER = auto()
     NEWER_RUNTIME = auto()
+    NEWER_PACKAGE = auto()
     WAIT_LESS = auto()
 
 

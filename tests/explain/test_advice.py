@@ -98,6 +98,20 @@ def test_a_runtime_with_no_direct_path_is_the_advice():
     assert savings(profile) == [(Change.NEWER_RUNTIME, None)] and kinds_to_time(profile) == set()
 
 
+def test_a_kernel_that_dpctl_submits_can_go_through_the_launcher():
+    dpctl = Place("/env/site-packages/dpctl/libDPCTLSyclInterface.so", installed=True)
+    launches = site(HANDLER, Cause.KERNEL_OBJECT, 1000, 3, python=7)
+    launches = replace(launches, origin=replace(launches.origin, place=dpctl))
+    assert savings(profile_of(launches)) == [(Change.USE_LAUNCHER, 0.5)]
+
+
+def test_a_package_on_a_runtime_with_no_direct_path_is_to_be_upgraded_and_not_rebuilt():
+    profile = profile_of(
+        site(HANDLER, Cause.COMMAND_GROUP, 1000, 3, python=7), has_direct_kernels=False
+    )
+    assert savings(profile) == [(Change.NEWER_PACKAGE, None)]
+
+
 @pytest.mark.parametrize(("count", "advised"), [(1000, [(Change.WAIT_LESS, None)]), (20, [])])
 def test_only_a_line_that_waits_in_every_iteration_is_reported(count, advised):
     launches = site(DIRECT, None, 1000, 2)

@@ -89,7 +89,7 @@ def test_a_process_that_outlives_the_program_makes_the_count_incomplete():
 def test_the_json_keeps_every_key_of_its_frozen_sample():
     frozen = json.loads((ROOT / "tests/data/profile/sample.json").read_text())
     now = json.loads(render_json(advised(PROFILE)))
-    assert frozen.keys() <= now.keys()
+    assert frozen.keys() <= now.keys() and frozen["advice"] == now["advice"]
     for key in ("sites", "waits"):
         assert all(
             old.items() <= new.items() for old, new in zip(frozen[key], now[key], strict=True)

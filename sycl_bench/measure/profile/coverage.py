@@ -108,7 +108,7 @@ class Census:
         self._watched: set[tuple[str, bytes]] = set()
 
     def take(self, process: str) -> None:
-        identity = process, _about(process, "comm")
+        identity = process, _about(process, "auxv")  # which changes with each exec
         if identity not in self._watched:
             mapped = _about(process, "maps")
             if WATCHER_FILE.encode() in mapped:

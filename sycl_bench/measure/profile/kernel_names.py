@@ -2,11 +2,16 @@
 
 import re
 
-_WRAPPER = re.compile(
-    r"sycl::detail::(?:__pf_kernel_wrapper|reduction::MainKrn|(RoundedRange)\w+)<"
-)
+_WRAPPER = re.compile(r"sycl::detail::(?:__pf_kernel_wrapper|reduction::\w+Krn|(RoundedRange)\w+)<")
 _REDUCTION = re.compile(r"sycl::detail::(NDRangeReduction|reduction|reduCGFunc)")
 _PARENTHESES = re.compile(r"&\(([^()]*)\)|(?<!&)\([^()]*\)(?: const)?")
+_RENAMED = re.compile(r"k(_ZTS\w+)_[0-9a-f]{24}_\d+|k_(\w+)_[0-9a-f]{24}_\d+")
+
+
+def original(symbol: str) -> str:
+    """Without what launcher/spirv.py adds to make a module's names unique."""
+    renamed = _RENAMED.fullmatch(symbol)
+    return renamed[1] or renamed[2] if renamed else symbol
 
 
 def unwrapped(demangled: str) -> str:

@@ -21,7 +21,7 @@ _SYCL_CALLS = re.compile(
     r"|mem(cpy|set|_advise)|fill|copy|prefetch|(partial_|command_|event_)?barrier"
 )
 _INSTALLED = re.compile(
-    r"-packages/|^(/usr(/local)?)?/(lib|include|bin)|^/opt/intel/|/opt/spack/"
+    r"-packages/|/lib/python3|^(/usr(/local)?)?/(lib|include|bin)|^/opt/intel/|/opt/spack/"
     r"|/lib(mkl_|onemath|dnnl|onedal|ccl|DPCTL|torch)[^/]*$"
 )
 
@@ -29,8 +29,9 @@ _INSTALLED = re.compile(
 def origins(records: Sequence[Record]) -> list[tuple[Origin, str | None]]:
     """Each record's origin and kernel."""
     stacks = _Stacks(records)
-    demangled = binutils.demangled(record.kernel for record in records)
-    kernels = [kernel_names.unwrapped(demangled[record.kernel]) for record in records]
+    symbols = [kernel_names.original(record.kernel) for record in records]
+    demangled = binutils.demangled(symbols)
+    kernels = [kernel_names.unwrapped(demangled[symbol]) for symbol in symbols]
     lines = [stacks.lines(record) for record in records]
 
     # A line that launches several kernels is in a launch helper, and so may its callers be.

@@ -79,8 +79,12 @@ _CHANGES = {
         "a handler for {submissions} at {places}. A launch inside queue.submit must also move out "
         "of it."
     ),
+    Change.NEWER_PACKAGE: (
+        "Install a release of the package used at {places} that is built for runtime 2026.0 or "
+        "later. Its runtime has no direct path for kernels, and built a handler for {submissions}."
+    ),
     Change.WAIT_LESS: (
-        "Wait less often at {places}: the host stopped there {times}, about once an iteration. "
+        "Wait less often at {places}: the host stopped there {times}, in every iteration. "
         "Unless the wait times a kernel, keep results on the device and read them every few "
         "iterations, or after the loop."
     ),
@@ -207,8 +211,11 @@ def notes(profile: Profile) -> list[str]:
 
 
 def advice(item: Advice) -> str:
-    return _CHANGES[item.change].format(
-        places=_listed(list(dict.fromkeys(map(brief, item.places)))) or "lines of a library",
+    text = _CHANGES[item.change]
+    if item.change is Change.WAIT_LESS and not all(place.library for place in item.places):
+        text += " In dpnp, a Python scalar as an operand waits too: make it an array once."
+    return text.format(
+        places=_listed(list(dict.fromkeys(map(brief, item.places)))),
         submissions=counted(item.count, "submission"),
         times=counted(item.count, "time"),
     )

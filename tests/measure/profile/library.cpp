@@ -13,7 +13,7 @@ void clear(sycl::queue &queue, Number *x) {
   queue.parallel_for(sycl::range<1>(4099), [=](sycl::id<1> index) { x[index] = 0; }); // rounded
 }
 
-extern "C" void compute() {
+void compute() {
   sycl::queue queue{sycl::property::queue::in_order{}};
   float *x = sycl::malloc_shared<float>(4099, queue);
   const auto tiled = [&](sycl::handler &cgh) {

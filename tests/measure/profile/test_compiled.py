@@ -18,6 +18,7 @@ from tests.support import ICPX, ROOT, execute, needs_icpx
 
 pytestmark = [pytest.mark.device, needs_icpx]
 LIBRARY = Path(__file__).with_name("library.cpp")
+EXAMPLE = ROOT / "examples/advice.cpp"
 
 
 def icpx(*arguments, folder):
@@ -27,9 +28,9 @@ def icpx(*arguments, folder):
 
 def test_kernels_are_named_with_their_callers_and_causes_also_when_stripped(tmp_path):
     icpx("-shared", "-fPIC", LIBRARY, "-o", "libown.so", folder=tmp_path)
-    (tmp_path / "main.c").write_text("void compute(void);\nint main() { compute(); }\n")
+    (tmp_path / "main.cpp").write_text("void compute();\nint main() { compute(); }\n")
     link = ("-L.", "-lown", "-Wl,-rpath,$ORIGIN,--allow-shlib-undefined")
-    execute(["g++", "-g", "-xc", "main.c", *link], cwd=tmp_path)
+    execute(["g++", "-g", "main.cpp", *link], cwd=tmp_path)
     runtime = f"--runtime={Path(ICPX).parents[1]}"
     found = profile(tmp_path, ["./a.out"], runtime, "--skip=4")
 
@@ -50,7 +51,7 @@ def test_kernels_are_named_with_their_callers_and_causes_also_when_stripped(tmp_
     (advice,) = found.advice
     assert advice["change"] == "newer_runtime" and advice["count"] == 2997
     assert f"library.cpp:{line_in(LIBRARY, 'helper')}" in advice["text"]
-    assert "main.c" not in advice["text"]
+    assert "main.cpp" not in advice["text"]
 
     execute(["strip", "libown.so", "a.out"], cwd=tmp_path)
     stripped = profile(tmp_path, ["./a.out"], runtime)
@@ -63,7 +64,7 @@ def example(tmp_path_factory):
     execute(["g++", "-fPIC", "-c", Path(__file__).with_name("newer_images.cpp")], cwd=folder)
     newer = [f"-I{runtime.include}", f"-L{runtime.lib}", "newer_images.o"]
     newer.append("-Wl,--wrap=__sycl_register_lib,--wrap=__sycl_unregister_lib")
-    icpx(ROOT / "examples/advice.cpp", f"-I{PUBLIC_HEADERS}", *newer, folder=folder)
+    icpx(EXAMPLE, f"-I{PUBLIC_HEADERS}", *newer, folder=folder)
     variables = {**os.environ, "SYCL_CACHE_PERSISTENT": "1", "SYCL_CACHE_DIR": str(folder)}
 
     def profiled(change, region):
@@ -80,7 +81,7 @@ def slow_submissions(profile):
 
 @pytest.mark.parametrize(
     "change",
-    sorted({*Change} - {Change.FUSE_OPERATIONS, Change.USE_LAUNCHER, Change.NEWER_RUNTIME}),
+    sorted(change for change in Change if f"void {change}(" in EXAMPLE.read_text()),
 )
 def test_following_the_advice_changes_the_route(example, change):
     before, after = example(change, "before"), example(change, "after")

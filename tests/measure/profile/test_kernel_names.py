@@ -3,6 +3,7 @@ import pytest
 from sycl_bench.measure.profile.kernel_names import readable, unwrapped
 
 ITEM = "sycl::_V1::item<1, true>"
+REDUCTION = "sycl::_V1::detail::reduction"
 IN_GROUP = "{lambda(sycl::_V1::handler&)#2}::operator()(sycl::_V1::handler&) const"
 
 
@@ -14,6 +15,7 @@ IN_GROUP = "{lambda(sycl::_V1::handler&)#2}::operator()(sycl::_V1::handler&) con
         (f"Grid<double>::step()::{IN_GROUP}::{{lambda({ITEM})#1}}", "Grid<double>::step::lambda"),
         ("sycl::_V1::detail::__pf_kernel_wrapper<main::Zero>", "Zero"),
         (f"sycl::_V1::detail::RoundedRangeKernel<{ITEM}, 1, blas::Axpy<int> >", "blas::Axpy<int>"),
+        (f"{REDUCTION}::InitMemKrn<{REDUCTION}::MainKrn<main::Sum, (strategy)4> >", "Sum"),
         ("map<&(add(float, float))>(int)::{lambda(int)#1}", "map<add>::lambda"),
         ("(anonymous namespace)::Blur<(Edge)1>", "Blur<1>"),
     ],

@@ -125,15 +125,9 @@ def test_forks_and_children_with_an_environment_of_their_own_are_followed(progra
 def test_allocations_queues_destructors_and_blocking_copies_are_in_the_budget(program, tmp_path):
     found = profile(tmp_path, program("parts", 4), STUB)
     assert found.submissions == 14
-    steps, whole = (
-        {**r, **r["counts"]} for r in sorted(found.regions, key=lambda r: -r["entries"])
-    )
-    assert (steps["name"], steps["entries"], steps["submissions"], steps["waits"]) == (
-        "step",
-        4,
-        8,
-        8,
-    )
+    regions = {region["name"]: region | region["counts"] for region in found.regions}
+    steps, whole = regions["step"], regions["all"]
+    assert (steps["entries"], steps["submissions"], steps["waits"]) == (4, 8, 8)
     assert (whole["entries"], whole["submissions"]) == (1, 9)
     calls = {(each["on"], each["line"]): each["count"] for each in found.allocations + found.set_up}
     assert calls["allocation", line_named("allocate")] == calls["queue", line_named("queue")] == 4
@@ -170,19 +164,10 @@ def test_unwatched_children_and_missing_ranks_make_the_count_incomplete(program,
             return (ctypes.c_char_p * (len(each) + 1))(*map(os.fsencode, each))
         load = "import ctypes, time; ctypes.CDLL('libsycl.so.9'); time.sleep(0.5)"
         command = strings([sys.executable, "-S", "-c", load])
-        ctypes.CDLL(None).syscall(59, command[0], command, strings([*map("=".join, os.environ.items())]))
+        variables = strings([*map("=".join, os.environ.items())])
+        ctypes.CDLL(None).syscall(59, command[0], command, variables)
     """
-    command = [
-        "sh",
-        "-c",
-        '"$@"; true',
-        "sh",
-        sys.executable,
-        "-S",
-        "-c",
-        script,
-        *program("plain", 5),
-    ]
+    command = [sys.executable, "-S", "-c", script, *program("plain", 5)]
     found = profile(tmp_path, command, STUB, f"--runtime={default_runtime().prefix}")
     assert (found.submissions, found.complete) == (5, False)
     assert "Only 1 of 4 ranks" in found.summary and "started without the profiler" in found.summary
@@ -292,4 +277,29 @@ def test_python_front_ends_are_counted_by_line_on_both_queue_orders(arrays):
 def test_dpctl_takes_a_handler_and_the_launcher_none(arrays):
     for name, has_handler in (("dpctl", True), ("launcher", False)):
         assert {site["route"]["handler"] for site in on_python_line(arrays, name)} == {has_handler}
-    assert {site["kernel"] for site in on_python_line(arrays, "dpctl")} == {"Axpy"}
+    (site,) = on_python_line(arrays, "dpctl")
+    assert (site["kernel"], site["cause"]) == ("Axpy", "kernel object")
+
+
+SOLVE_BOTH_WAYS = """
+import cg, dpnp, numpy, sycl_bench
+matrix, b = dpnp.asarray(numpy.diag(numpy.arange(1.0, 257))), dpnp.asarray(numpy.ones(256))
+fused = sycl_bench.Kernel.from_spirv(cg.Path(cg.__file__).with_name("axpy.spv"), "_ZTS4Axpy")
+for region in ("compile", "solve"):
+    with sycl_bench.profile(region):
+        for axpy in (None, fused.prepare(b.sycl_queue, 256)):
+            cg.solve(matrix, b, axpy)
+            b.sycl_queue.wait()
+"""
+
+
+def test_the_fused_solver_launches_directly_where_fusing_is_advised(tmp_path):
+    search = {"PYTHONPATH": f"{ROOT / 'examples'}:{ROOT}"}
+    command = [sys.executable, "-c", SOLVE_BOTH_WAYS]
+    found = profile(tmp_path, command, "--region=solve", variables=search)
+    plain = [site for site in found.sites if site["python_source"] == "x += alpha * p"]
+    fused = [site for site in found.sites if site["python_source"].startswith("axpy(x, x")]
+    assert kinds(plain) == {"kernel": 256, "host task": 256} and kinds(fused) == {"kernel": 128}
+    assert not any(site["route"]["handler"] for site in fused)
+    (advice,) = (item for item in found.advice if item["change"] == "fuse_operations")
+    assert plain[0]["python"] in advice["text"]

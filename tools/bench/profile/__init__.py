@@ -1,6 +1,7 @@
-"""What profiling adds to a program, and what following its advice gains."""
+"""What profiling adds to a program, how right its budget is, and what its advice gains."""
 
 from tools.bench.profile.gain import advice
 from tools.bench.profile.overhead import dpnp, native
+from tools.bench.profile.own_clock import budget
 
-PARTS = (native, dpnp, advice)
+PARTS = (native, dpnp, budget, advice)

@@ -19,7 +19,7 @@ from sycl_bench.native.module import COUNT_SPIRV
 from sycl_bench.report import units
 from sycl_bench.runtime.find import default_runtime
 from sycl_bench.stats.ratios import paired
-from tools.bench.stability.harness import build_bare_loop
+from tools.bench.stability.harness import BARE_LOOP, build_program
 
 _TARGETS = {"OpenCL CPU": Options(device="opencl:cpu"), "Level Zero stub": Options(stubbed=True)}
 _NATIVE_PAIRS, _DPNP_PAIRS, _ROUNDS = 30, 24, 40
@@ -105,17 +105,18 @@ def _memory(command: Sequence[str]) -> None:
         _environment(command, Options(stubbed=True)) as environment,
         _pair(command, environment) as (plain, watched),
     ):
-        for program in (plain, watched):
-            for _ in range(_MANY_LAUNCHES // _LAUNCHES_IN_A_TURN):
-                program.turn("d")
+        for name, program in (("plain", plain), ("watched", watched)):
+            peaks = []
+            for _ in range(10):
+                for _ in range(_MANY_LAUNCHES // _LAUNCHES_IN_A_TURN // 10):
+                    program.turn("d")
+                peaks.append(f"{program.peak_bytes / 1e6:.2f}")
+            print(f"{name}, peak MB after each tenth of the launches: {' '.join(peaks)}")
         folder = Path(environment[LOG_VARIABLE])
         records = [record for log in parse_logs(snapshot(folder)) for record in log.records]
         counted = sum(record.count for record in records if record.entry is Entry.KERNEL)
         log_bytes = sum(path.stat().st_size for path in folder.glob("log-*"))
-        print(
-            f"{counted:,} launches counted: peak memory {plain.peak_bytes / 1e6:.1f} MB plain and "
-            f"{watched.peak_bytes / 1e6:.1f} MB watched, with a log of {log_bytes / 1e3:.0f} kB"
-        )
+        print(f"{counted:,} launches counted, in a log of {log_bytes / 1e3:.0f} kB")
 
 
 @contextmanager
@@ -127,7 +128,7 @@ def _on_one_cpu() -> Iterator[None]:
 
 
 def native() -> None:
-    loop = [str(build_bare_loop(default_runtime())), str(COUNT_SPIRV), "any-device"]
+    loop = [str(build_program(BARE_LOOP, default_runtime())), str(COUNT_SPIRV), "any-device"]
     with _on_one_cpu():
         for name, options in _TARGETS.items():
             _time(name, loop, options, {"d": "direct", "h": "handler"}, _NATIVE_PAIRS)

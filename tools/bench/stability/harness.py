@@ -20,21 +20,21 @@ from sycl_bench.runtime.find import Runtime
 from tools.command import DIRECT, HANDLER, paired_ratio, saved
 
 PAIRS, ROUNDS = 60, 20
-_BARE_LOOP = Path(__file__).with_name("bare_loop.cpp")
+BARE_LOOP = Path(__file__).with_name("bare_loop.cpp")
 ROUTES = {DIRECT: "d", HANDLER: "h"}
 
 
-def build_bare_loop(runtime: Runtime) -> Path:
-    program = saved("bare_loop").with_suffix("")
+def build_program(source: Path, runtime: Runtime) -> Path:
+    program = saved(source.stem).with_suffix("")
     against = ["-isystem", str(runtime.include), f"-L{runtime.lib}", "-lsycl"]
-    subprocess.run(["g++", *FLAGS, _BARE_LOOP, *against, "-o", program], check=True)
+    subprocess.run(["g++", *FLAGS, source, *against, "-o", program], check=True)
     return program
 
 
 def harness_overhead() -> None:
     rows = expand([Selection(CATALOGUE["floor"]), Selection(CATALOGUE["kernel"])]).rows
     testbed, random = Testbed(Options(), rows, print), Random(0)
-    runtime, program = testbed.runtime, build_bare_loop(testbed.runtime)
+    runtime, program = testbed.runtime, build_program(BARE_LOOP, testbed.runtime)
 
     samples: dict[tuple[str, bool], list[tuple[float, ...]]] = defaultdict(list)
     turns = [(row, bare) for row in rows if row.name in ROUTES for bare in (False, True)]
