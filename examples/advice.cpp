@@ -5,12 +5,11 @@
 #include <sycl/sycl.hpp>
 #include <sycl_bench_region.hpp>
 
-#include <chrono>
+#include <atomic>
 #include <functional>
 #include <iostream>
 #include <map>
 #include <string>
-#include <thread>
 
 constexpr int steps = 300, size = 1024;
 const sycl::nd_range<1> grid{size, 64};
@@ -27,9 +26,8 @@ struct Increment {
   void operator()(sycl::nd_item<1> item) const { ++x[item.get_global_id(0)]; }
 };
 
-const auto write_log = [] {
-  std::this_thread::sleep_for(std::chrono::microseconds(200));
-};
+std::atomic<int> logged_steps;
+const auto write_log = [] { ++logged_steps; };
 
 void launch_directly(Data &data, bool followed) {
   if (followed)

@@ -170,7 +170,7 @@ def _budget(records: Sequence[Record], whole_seconds: float) -> dict[Activity, f
     slowest_copy = _slowest_copy_seconds(records)
     for record in records:
         if record.entry in _HOST_CALLS:
-            seconds[_HOST_CALLS[record.entry][0]] += record.seconds
+            seconds[_host_call(record)[0]] += record.seconds
         elif Seen.COMPILED in record.seen:
             seconds[Activity.COMPILE] += record.seconds
         elif record.submits:
@@ -179,6 +179,12 @@ def _budget(records: Sequence[Record], whole_seconds: float) -> dict[Activity, f
             seconds[Activity.SUBMIT] += record.seconds - blocked
     seconds[Activity.OTHER] = max(0, whole_seconds - sum(seconds.values()))
     return seconds
+
+
+def _host_call(record: Record) -> tuple[Activity, str]:
+    if record.entry is Entry.MAKE_GRAPH and Seen.COMPILED in record.seen:
+        return Activity.COMPILE, "graph"
+    return _HOST_CALLS[record.entry]
 
 
 def _slowest_copy_seconds(records: Iterable[Record]) -> float:
@@ -212,7 +218,7 @@ def _grouped(records: Sequence[Record], named: Sequence[tuple[Origin, str | None
     for record, (origin, kernel) in zip(records, named, strict=True):
         tally = _tally(record, _blocked_seconds(record, slowest_copy))
         if not record.submits:
-            calls[origin, *_HOST_CALLS[record.entry]] += tally
+            calls[origin, *_host_call(record)] += tally
             continue
         kind = _kind(record)
         route = Route(Seen.HANDLER in record.seen, Seen.SCHEDULER in record.seen)

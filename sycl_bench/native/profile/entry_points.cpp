@@ -85,8 +85,8 @@ __attribute__((always_inline)) inline Word watch(Function *real, Signature signa
   const Word result = forward();
   const std::uint64_t ended = now_nanoseconds();
   // Whichever thread built the kernel, this one may have waited for it.
-  if (call.submits() && kernels_built.load(relaxed) != built_before)
-    call.seen |= first | compiled;
+  if (kernels_built.load(relaxed) != built_before)
+    call.seen |= call.submits() ? first | compiled : compiled;
   if (call.queue && !field(call.queue, 0)) // passed by value, and moved from
     call.queue = nullptr;
   if (call.seen & scheduler && call.queue) {

@@ -31,8 +31,8 @@ void compute() {
     launch<class Scale>(queue, [=](sycl::nd_item<1>) { *x *= .5f; }); // scale
     queue.submit(tiled);                                              // tiled
   }
-  queue.parallel_for<class Sum>(grid, sum,
-                                [](sycl::nd_item<1>, auto &total) { total += 1; }); // sum
-  queue.submit(printing);                                                           // stream
+  const auto add_one = [](sycl::nd_item<1>, auto &total) { total += 1; };
+  queue.parallel_for<class Sum>(grid, sum, add_one); // sum
+  queue.submit(printing);                            // stream
   queue.wait();
 }

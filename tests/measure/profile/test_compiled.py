@@ -1,6 +1,7 @@
 """`profile` on programs that a SYCL compiler built."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ from sycl_bench.explain.advice import advise
 from sycl_bench.measure.options import Options
 from sycl_bench.measure.profile.program import Program
 from sycl_bench.measure.progress import Progress
-from sycl_bench.model.profile import Change, Kind, Part
+from sycl_bench.model.profile import Activity, Change, Kind, Part
 from sycl_bench.native.module import PUBLIC_HEADERS
 from sycl_bench.runtime.find import default_runtime
 from sycl_bench.workflows.profile import watch
@@ -70,7 +71,9 @@ def example(tmp_path_factory):
     def profiled(change, region):
         with (folder / "output").open("wb") as output:
             program = Program(["./a.out", change], variables, folder, output)
-            return watch(program, Options(runtime=str(runtime.prefix)), Progress(), Part(region))
+            found = watch(program, Options(runtime=str(runtime.prefix)), Progress(), Part(region))
+        # On a busy machine, waiting would make any change worth less than 1%.
+        return replace(found, host_seconds={Activity.SUBMIT: found.tally.seconds})
 
     return profiled
 

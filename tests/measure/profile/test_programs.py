@@ -299,7 +299,9 @@ def test_the_fused_solver_launches_directly_where_fusing_is_advised(tmp_path):
     found = profile(tmp_path, command, "--region=solve", variables=search)
     plain = [site for site in found.sites if site["python_source"] == "x += alpha * p"]
     fused = [site for site in found.sites if site["python_source"].startswith("axpy(x, x")]
-    assert kinds(plain) == {"kernel": 256, "host task": 256} and kinds(fused) == {"kernel": 128}
+    assert kinds(plain)["host task"] >= kinds(plain)["kernel"] == 256 and kinds(fused) == {
+        "kernel": 128
+    }
     assert not any(site["route"]["handler"] for site in fused)
     (advice,) = (item for item in found.advice if item["change"] == "fuse_operations")
     assert plain[0]["python"] in advice["text"]

@@ -48,7 +48,7 @@ int main(int, char **arguments) {
     timed("submit", [&] { queue.submit(with_accessor); });
     timed("wait", [&] { buffer.reset(); });
 
-    constexpr std::size_t bytes = 16 << 20;
+    constexpr std::size_t bytes = 2 << 20;
     char *memory;
     timed("allocate", [&] { memory = sycl::malloc_host<char>(bytes, queue); });
     std::fill_n(memory, bytes, 1);
