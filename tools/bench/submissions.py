@@ -1,7 +1,7 @@
 """`gate --base-ref main --metric submissions`, in scratch repositories.
 
 Each program has branches with the same code, a refactoring, and one planted fault each. The C++
-program needs a SYCL compiler: give its path in ICPX.
+program needs icpx 2025.3: give its path in ICPX.
 """
 
 import json
@@ -103,7 +103,7 @@ def cpp() -> None:
     _trials(
         Subject(
             _PROGRAMS / "scale.cpp",
-            ("--driver=stub",),
+            ("--driver=stub", "--runtime=2025.3.3"),
             ("./scale",),
             [("step(", "advance("), ("#include", "// A comment.\n\n#include")],
             {
