@@ -17,25 +17,22 @@ SAVED = {
 }
 """`$SAVED` is the first of these results whose pattern is in the command."""
 
-_BISECTED = """
-ln -s "$(sycl-bench cache add 2026.1.2)" good && git init -q runtime && cd runtime
-for step in 2026.1.2 2026.1.2 unbuildable 2026.1.2 2026.2.0 2026.2.0; do
-  echo "runtime=\\$(sycl-bench cache add $step) && ln -sfn \\$runtime install" > build-runtime.sh
-  chmod +x build-runtime.sh && git add build-runtime.sh && git commit -q --allow-empty -m $step
-done
-first_bad=$(git rev-parse HEAD~1) && git bisect start HEAD HEAD~5
-"""
-_FOUND = """
-test "$(git rev-parse bisect/bad)" = "$first_bad"
-cd ..
+_PROJECT = r"""
+if [ ! -d .git ]; then
+  cp tools/programs/branch/heat.py solve.py
+  mkdir benchmarks && echo 'def test_sum(benchmark): benchmark(sum, [1])' > benchmarks/test_sum.py
+  echo 'ln -sfn "$(sycl-bench cache add 2026.0.0)" install' > build.sh && chmod +x build.sh
+  git init -qb main && git add . && git commit -qm good && git tag v1.0
+  sed -i 's/range(200)/range(210)/' solve.py && git commit -qam slow
+fi
 """
 
 REPLACED = {
-    r"^git bisect run.*": lambda line: _BISECTED + line[0] + _FOUND,
+    r"^.*(--base-ref|solve\.py|git bisect).*": lambda line: _PROJECT + line[0],
     r"--config gpu": r"\g<0> --driver stub",
     r"sycl-bench cache clear": r"SYCL_BENCH_CACHE=$PWD/cache \g<0>",
 }
-"""For a runtime's checkout, for hardware that may be missing, and to spare the real cache."""
+"""For a project in git, for hardware that may be missing, and to spare the real cache."""
 
 SHORTENED = {
     r"sycl-bench (run|sweep)(?!.*--metric instructions)": r"\g<0> --processes=2 --rounds=2",
