@@ -21,8 +21,8 @@ def budget() -> None:
     for name, options in _TARGETS.items():
         clocks, ratios = defaultdict(list), defaultdict(list)
         for _ in range(_RUNS):
-            command = (*options, "--no-measure-costs", "-o", path, "--", program, COUNT_SPIRV)
-            printed = sycl_bench("profile", *command).output
+            command = [*options, "--no-measure-costs", "-o", str(path), "--", str(program)]
+            printed = sycl_bench("profile", *command, COUNT_SPIRV).output
             booked = json.loads(path.read_text())["host_seconds"]
             for part, seconds in map(str.split, printed.splitlines()):
                 clocks[part].append(float(seconds))
