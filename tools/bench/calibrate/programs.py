@@ -9,7 +9,7 @@ from sycl_bench.report import units
 from sycl_bench.runtime.find import default_runtime
 from tools.bench.calibrate import copies
 from tools.bench.calibrate.gates import gate, row_of, tally
-from tools.bench.stability.harness import build_bare_loop
+from tools.bench.stability.harness import BARE_LOOP, build_program
 from tools.command import LEVEL_ZERO_STUB
 
 _REPORT = """xargs printf '[{"name": "loop", "unit": "s", "value": %s}]' > {output}"""
@@ -33,7 +33,7 @@ def rare_fault() -> None:
 
 def program_copies() -> None:
     """A command gets no private copy of its code, as a worker does."""
-    program = build_bare_loop(default_runtime())
+    program = build_program(BARE_LOOP, default_runtime())
 
     def median_of(loop: Path) -> str:
         words = shlex.join(["taskset", "-c", "0", str(loop), str(COUNT_SPIRV), "any"])
