@@ -167,12 +167,6 @@ class Testbed:
         except Fault as fault:
             raise UsageError(_why_no_start(fault, self.starter, profile.kind)) from fault
 
-    def open_device(self) -> Device:
-        """As a worker that is started now finds it."""
-        worker, device = self._start(Profile())
-        worker.stop(gently=False)
-        return device
-
     def launch_one_kernel(self) -> None:
         """Raises UsageError if the runtime cannot."""
         # A fault in the user's layers or preloads is not the runtime's.
@@ -196,10 +190,6 @@ class Testbed:
             return list(row.job.modules)
         return [*row.job.modules, row.job.backend_module(BACKENDS[self.device.backend])]
 
-    def _start(self, profile: Profile) -> tuple[WorkerProcess, Device]:
-        with self.starting(profile) as starter:
-            return starter.start(profile)
-
     def _start_and_launch(self, starter: Starter) -> WorkerProcess:
         request = self.preparation(_PLAIN_LAUNCH, 1)
         worker = starter.start(Profile())[0]
@@ -211,7 +201,8 @@ class Testbed:
         return worker
 
     def _examine(self) -> tuple[Device, Details, System]:
-        worker, device = self._start(Profile())
+        with self.starting(Profile()) as starter:
+            worker, device = starter.start(Profile())
         try:
             backend = BACKENDS.get(device.backend)
             _check_device(device, self.starter)
