@@ -72,8 +72,8 @@ def test_the_parameter_validation_rejects_a_planted_bad_call(tmp_path):
     planted = plants.in_level_zero("invalid")
     chosen = (INTEL, "--gpu=pvc", "--case=floor", "--flag=in_order=on")
     assert not failures(run(tmp_path, *chosen, variables=planted))
-    document = run(tmp_path, *chosen, variables=planted | VALIDATED, status=1)
-    assert "zeCommandListCreateImmediate failed" in document["sycl_bench"]["failures"][0]["message"]
+    done = cli("run", *chosen, variables=planted | VALIDATED, status=1)
+    assert "crashed: floor[in_order=on]" in done.stdout
 
 
 @pytest.mark.parametrize("gpu", FAMILIES)
