@@ -176,7 +176,7 @@ def test_every_command_runs_on_it_and_says_that_no_hardware_ran(tmp_path):
     for done in (*outputs, execute(command, cwd=tmp_path)):
         said = " ".join(done.stdout.split())
         assert "lnl" in said and "with no hardware" in said and "on a stub" not in said
-    assert "with no hardware" in cli("history", tmp_path / "run.json").stdout
+    assert "posing as lnl" in cli("history", tmp_path).stdout
     cli("report", tmp_path / "run.json", "-o", tmp_path / "run.html")
     assert "posing as lnl, with no hardware" in (tmp_path / "run.html").read_text()
 
