@@ -33,8 +33,7 @@ def checkout(tmp_path, monkeypatch, dpnp):
     "heading",
     [
         pytest.param("From numba-dpex", marks=needs_numba_dpex),
-        pytest.param("From OpenCL C", marks=needs_icpx),
-        pytest.param("From SYCL", marks=needs_icpx),
+        pytest.param("From OpenCL C or SYCL", marks=needs_icpx),
     ],
 )
 def test_a_recipe_gives_a_kernel_that_computes(checkout, heading):
