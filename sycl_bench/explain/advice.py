@@ -85,11 +85,15 @@ def _matters(seconds: float, profile: Profile) -> bool:
     return seconds >= LEAST_SHARE * profile.whole_seconds
 
 
+def _blocks(tally: Tally) -> bool:
+    """Whether the median call spends longer blocked than submitting."""
+    return (tally.quantile_seconds(0.5) or 0) > 2 * (tally.seconds_each or 0)
+
+
 def _waits_often(line: Work, profile: Profile) -> bool:
     kernels = [site for site in profile.sites if site.kind is Kind.KERNEL] or profile.sites
     most = max((site.tally.count for site in kernels), default=0)
-    blocking = (site for site in line.sites if site.tally.blocked_seconds > site.tally.seconds)
-    count = max(line.counts.waits, total(blocking).count)
+    count = max(line.counts.waits, total(s for s in line.sites if _blocks(s.tally)).count)
     return count >= max(_FEWEST_REPEATS, most / _MOST_LAUNCHES_FOR_A_WAIT)
 
 
@@ -215,7 +219,5 @@ def _saving(slow: _Slow, profile: Profile, costs: Costs) -> float | None:
         return None
     difference = max(0, costs[kind, slower] - costs[kind, faster])
     same_share = tally.seconds * difference / costs[kind, slower]
-    # A reduction is several commands, and a launch behind a host task slows as the queue deepens.
-    if site.cause in (Cause.REDUCTION, Cause.PENDING_HOST_TASK):
-        return same_share
-    return min(tally.later_count * difference, same_share)
+    # A handler's cost is fixed. The scheduler's grows with accessors, commands and queue depth.
+    return same_share if site.route.scheduler else min(tally.later_count * difference, same_share)

@@ -1,10 +1,11 @@
+from collections import Counter
 from dataclasses import replace
 from functools import partial
 
 import pytest
 
 from sycl_bench.explain.advice import advise, kinds_to_time
-from sycl_bench.model.profile import Cause, Change, Kind, Origin, Place
+from sycl_bench.model.profile import Cause, Change, Kind, Origin, Place, Tally
 from tests import saved_profiles
 from tests.saved_profiles import DIRECT, HANDLER, SCHEDULED, host_tasks, site, waits
 
@@ -33,7 +34,7 @@ def test_changes_come_in_the_order_of_their_savings():
         site(SCHEDULED, Cause.NO_FAST_PATH, 1000, 4, Kind.COPY, line=3),
         host_tasks(1000, 6, line=4),
     )
-    expected = [(Change.DROP_HOST_TASKS, 6), (Change.USE_USM, 2.5), (Change.CALL_THE_QUEUE, 2)]
+    expected = [(Change.DROP_HOST_TASKS, 6), (Change.USE_USM, 4), (Change.CALL_THE_QUEUE, 8 / 3)]
     assert savings(profile) == [*expected, (Change.LAUNCH_DIRECTLY, 0.5)]
     assert kinds_to_time(profile) == {Kind.KERNEL, Kind.COPY}
 
@@ -75,8 +76,8 @@ def test_nothing_is_advised_for_unknown_causes_the_fastest_route_or_a_trifle():
 
 def test_a_change_worth_under_a_hundredth_of_the_run_is_left_out():
     slow = site(SCHEDULED, Cause.ACCESSOR, 1000, 8)
-    assert savings(profile_of(slow, seconds=0.24)) == [(Change.USE_USM, 2.5)]
-    assert savings(profile_of(slow, seconds=0.26)) == []
+    assert savings(profile_of(slow, seconds=0.39)) == [(Change.USE_USM, 4)]
+    assert savings(profile_of(slow, seconds=0.41)) == []
 
 
 @pytest.mark.parametrize("cause", [Cause.LOCAL_ACCESSOR, Cause.KERNEL_OBJECT, Cause.REDUCTION])
@@ -116,3 +117,13 @@ def test_a_package_on_a_runtime_with_no_direct_path_is_to_be_upgraded_and_not_re
 def test_only_a_line_that_waits_in_every_iteration_is_reported(count, advised):
     launches = site(DIRECT, None, 1000, 2)
     assert savings(profile_of(launches, calls=(waits(launches.origin, count, 0.02),))) == advised
+
+
+@pytest.mark.parametrize(
+    ("durations", "advised"),
+    [({30e-6: 1000}, [(Change.WAIT_LESS, None)]), ({1e-5: 999, 0.02: 1}, [])],
+)
+def test_copies_that_block_are_waits_and_one_slow_copy_is_not(durations, advised):
+    tally = Tally(1000, 0.01, blocked_seconds=0.02, durations=Counter(durations))
+    copies = replace(site(DIRECT, None, 1, 1, Kind.COPY), by_cause={None: tally})
+    assert savings(profile_of(copies)) == advised

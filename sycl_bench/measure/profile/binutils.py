@@ -37,16 +37,19 @@ def imports(file: str) -> frozenset[str]:
 
 
 def places(file: str, return_addresses: Sequence[int]) -> dict[int, list[Place]]:
-    """For each address, the function that holds it, after any that were inlined there."""
+    """For each address, the function that holds it, after any that were inlined there.
+
+    Where the compiler merged the calls of several lines into one, the line is 0.
+    """
     # A return address lies just past its call.
     asked = "".join(f"{address - 1:#x}\n" for address in return_addresses)
     answer = _output(["addr2line", "--addresses", "--functions", "--inlines", "-e", file], asked)
     found: dict[int, list[Place]] = {address: [] for address in return_addresses}
     for address, block in re.findall(r"^0x([0-9a-f]+)\n((?:(?!0x).*\n)*)", answer, re.MULTILINE):
-        for function, source, line in re.findall(r"(.*)\n(.*):([1-9]\d*)\b.*\n", block):
-            found[int(address, 16) + 1].append(Place(file, function, source, int(line)))
+        for function, source, line in re.findall(r"(.*)\n(.*):(\d*).*\n", block):
+            found[int(address, 16) + 1].append(Place(file, function, source, int(line or 0)))
     # With no debug information addr2line names the nearest symbol, even one that ends before.
-    if unplaced := [address for address in found if not found[address]]:
+    if unplaced := [address for address in found if not any(p.line for p in found[address])]:
         symbols = sorted(functions(file) or functions(file, "--dynamic"))
         for address in unplaced:
             index = bisect_right(symbols, address - 1, key=lambda symbol: symbol.address)

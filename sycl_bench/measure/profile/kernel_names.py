@@ -36,7 +36,8 @@ def readable(name: str) -> str:
     while removed:
         name, removed = _PARENTHESES.subn(lambda found: found[1] or "", name)
     name = re.sub(r"\{lambda#\d+\}|\$_\d+", "lambda", name).replace(" >", ">")
-    return re.sub(r"(lambda::operator::)+(?=lambda)", "", name)
+    name = re.sub(r"(lambda::operator::)+(?=lambda)", "", name)
+    return re.sub(r"\boperator(?=<|::)", "operator()", name)
 
 
 def _split(text: str, separator: str) -> list[str]:

@@ -93,6 +93,7 @@ class _Stacks:
             if not _is_installed(frame.file) and not re.search("/(lib)?python[^/]*$", frame.file)
         )
         own = [p for p in map(_marked, self._outside_headers(frames)) if not p.installed]
+        own = [other for other in own if other.line or not other.file]
         # With no debug information, the function that a helper was inlined into is its caller.
         if place.function.partition("<")[0] in found.function:
             own = [other for other in own if other != found]
@@ -149,4 +150,4 @@ def _with_location(place: Place, location: Place) -> Place:
     # In a lambda the location says only `operator()`.
     is_vague = not location.function or location.function.startswith("operator()")
     function = place.function if is_vague and place.function else location.function
-    return Place(place.library, function, location.file, location.line)
+    return Place(place.library, function, location.file or place.file, location.line)

@@ -16,6 +16,7 @@ IN_GROUP = "{lambda(sycl::_V1::handler&)#2}::operator()(sycl::_V1::handler&) con
         ("sycl::_V1::detail::__pf_kernel_wrapper<main::Zero>", "Zero"),
         (f"sycl::_V1::detail::RoundedRangeKernel<{ITEM}, 1, blas::Axpy<int> >", "blas::Axpy<int>"),
         (f"{REDUCTION}::InitMemKrn<{REDUCTION}::MainKrn<main::Sum, (strategy)4> >", "Sum"),
+        ("Op::operator()<float>(float*)::{lambda(int)#1}", "Op::operator()<float>::lambda"),
         ("map<&(add(float, float))>(int)::{lambda(int)#1}", "map<add>::lambda"),
         ("(anonymous namespace)::Blur<(Edge)1>", "Blur<1>"),
     ],
