@@ -30,7 +30,7 @@ def families() -> None:
     )
     for name, target in targets.items():
         variables = {"SYCL_UR_USE_LEVEL_ZERO_V2": "0"} if name == "stub-v1" else {}
-        result, _ = run(name, *target, *_IN_ORDER, "--processes=30", variables=variables)
+        result, _ = run(name, *target, *_IN_ORDER, "--processes=20", variables=variables)
         direct, handler, with_event = (rows(result)[row] for row in (DIRECT, HANDLER, _WITH_EVENT))
         floor = next(row for row in result.rows if row.id.is_floor)
         print(
@@ -71,6 +71,7 @@ def front() -> None:
 
 
 def timed_gates() -> None:
+    gates(1, _INTEL)  # This fills the cache of builds.
     tally("same code", gates(20, _INTEL))
 
 
