@@ -59,7 +59,7 @@ def front() -> None:
         with tempfile.TemporaryDirectory() as folder:
             counting = ("--metric=instructions", f"--only={DIRECT}", f"--keep-callgrind={folder}")
             result, _ = run(f"front-{gpu}", _INTEL, f"--gpu={gpu}", *counting)
-            dump = next(Path(folder).rglob("kernel*")).read_text()
+            dump = next(Path(folder).rglob("*kernel*")).read_text()
         without, with_front = (
             parse_counts(text, 1)[metrics.DRIVER].value
             for text in (dump, dump.replace(FRONT_FILE, "counted_as_driver"))
