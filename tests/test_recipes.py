@@ -18,7 +18,7 @@ from tests.support import ROOT, execute
 
 ACTIONLINT = shutil.which(os.environ.get("ACTIONLINT", "actionlint"))
 FIRST_STEPS = blocks("ci.md", "From nothing to an accepted regression")
-HISTORY = "A stored history, with shards"
+HISTORY = "A history, with a retry"
 WORKFLOWS = ("A saved baseline", "A live gate", HISTORY)
 
 
@@ -59,16 +59,16 @@ def origin(tmp_path):
     return tmp_path / "origin"
 
 
-def job_folder(origin, recording):
-    """A fresh checkout, with the recording's rows as two shards in `head`."""
-    folder = origin.with_name(recording)
+def job_folder(origin, name, milliseconds):
+    """A fresh checkout whose benchmark.sh measures these times, one for each attempt."""
+    folder = origin.with_name(name)
     execute(["git", "clone", origin, folder])
-    (folder / "head").mkdir()
-    for number, in_order in enumerate((True, False), 1):
-        run = json.loads((COUNTED / f"{recording}.json").read_text())
-        run["benchmarks"] = [r for r in run["benchmarks"] if r["params"]["in_order"] is in_order]
-        run["sycl_bench"]["shard"] = [number, 2]
-        (folder / f"head/{number}.json").write_text(json.dumps(run))
+    for attempt, value in enumerate(milliseconds, 1):
+        (folder / f"{attempt}.json").write_text(
+            json.dumps([{"name": "solve", "value": value, "unit": "ms"}])
+        )
+    (folder / "benchmark.sh").write_text('#!/bin/sh\ncp "$(basename "$1")" "$1"\n')
+    (folder / "benchmark.sh").chmod(0o755)
     return folder
 
 
@@ -77,32 +77,38 @@ def stored_files(origin):
     return subprocess.check_output(listing, cwd=origin).split()
 
 
-def test_githubs_history_passes_its_first_night_then_fails_a_slower_one_and_stores_both(origin):
+NIGHTS = {
+    "1-first": ([100], 0),
+    "2-bad-night": ([108, 100], 0),
+    "3-regression": ([109.5, 109.9], 1),
+}
+"""Each night's attempts, and the status that it ends with."""
+
+
+def test_githubs_history_retries_an_undecided_night_and_stores_every_attempt(origin):
     workflow = yaml.safe_load(blocks("ci.md", HISTORY, "yaml")[0])
-    _, checkout, _, gate, store = workflow["jobs"]["gate"]["steps"]
-    for night, status, said in (("baseline", 0, "no earlier run"), ("head", 1, "3 slower")):
-        folder = job_folder(origin, night)
-        wanted = checkout["with"]
+    _, checkout, measure, gate, again, last_gate, store = workflow["jobs"]["gate"]["steps"]
+    assert again["if"] == last_gate["if"] == f"steps.{gate['id']}.outputs.verdict == 'inconclusive'"
+    for night, (times, status) in NIGHTS.items():
+        folder, wanted = job_folder(origin, night, times), checkout["with"]
         execute(["git", "clone", "--branch", wanted["ref"], origin, folder / wanted["path"]])
-        assert said in action_step("execute", folder, gate["with"], status).summary
+        shell(measure["run"], folder)
+        if action_step("execute", folder, gate["with"]).outputs["verdict"] == "inconclusive":
+            shell(again["run"], folder)
+            action_step("execute", folder, last_gate["with"], status)
         shell(store["run"], folder / store["working-directory"], {"GITHUB_RUN_ID": night})
-    assert len(stored_files(origin)) == 4
+    assert len(stored_files(origin)) == 5
 
 
-def test_gitlabs_jobs_report_a_slower_head_and_store_it(origin):
-    jobs = yaml.safe_load(blocks("ci.md", "GitLab", "yaml")[0])
-    first, second = job_folder(origin, "baseline"), job_folder(origin, "head")
-    shutil.copytree(first / "head", second / "baseline")
-    for job, folder, status in (
-        ("history", first, 0),
-        ("history", second, 1),
-        ("saved", second, 1),
-    ):
-        variables = {"CI_REPOSITORY_URL": origin.as_uri(), "CI_JOB_ID": folder.name}
-        shell("\n".join(jobs[job]["script"]), folder, variables, status)
-        report = ElementTree.parse(folder / jobs[".gate"]["artifacts"]["reports"]["junit"])
-        assert len(report.findall(".//failure")) == (3 if status else 0)
-    assert len(stored_files(origin)) == 4
+def test_gitlabs_history_does_the_same(origin):
+    job = yaml.safe_load(blocks("ci.md", "GitLab", "yaml")[0])["history"]
+    for night, (times, status) in NIGHTS.items():
+        folder = job_folder(origin, night, times)
+        variables = {"CI_REPOSITORY_URL": origin.as_uri(), "CI_JOB_ID": night}
+        shell("\n".join(job["script"]), folder, variables, status)
+        report = ElementTree.parse(folder / job["artifacts"]["reports"]["junit"])
+        assert len(report.findall(".//failure")) == status
+    assert len(stored_files(origin)) == 5
 
 
 @pytest.mark.skipif(not ACTIONLINT, reason="needs actionlint")

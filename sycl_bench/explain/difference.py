@@ -67,7 +67,7 @@ def breakdowns(comparison: Comparison) -> tuple[Breakdown, ...]:
     if metric.cost(finding.ratio or 1) > 1 + (finding.threshold_percent or 0) / 100:
         failed.append(metric)
     libc = metrics.LIBC if metrics.LIBC in failed else metrics.RUNTIME_LIBC
-    beside = (metrics.ALLOCATIONS, metrics.LOCKS, libc)
+    beside = (*(count for count in metrics.COUNTS if count.discrete), libc)
     is_code = metric in (metrics.INSTRUCTIONS, metrics.RUNTIME)
     moved = [each for each in beside if is_code and _has_moved(pair, each)]
     difference = Difference(pair)

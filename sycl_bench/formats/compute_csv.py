@@ -2,10 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from sycl_bench.formats import compute_lines, decimals
+from sycl_bench.formats import compute_lines
 from sycl_bench.formats.compute_lines import LABEL, LABELLED_UNIT, NAME, SKIPS, Line
 from sycl_bench.formats.fields import FormatError, base_unit, foreign_run
 from sycl_bench.model import (
@@ -24,6 +24,14 @@ from sycl_bench.model.metrics import LARGEST
 
 TOOL = "compute-benchmarks"
 _FIGURES = ("median", "mean", "min", "max")
+_NUMBER = {
+    mark: re.compile(
+        rf"[+-]?(\d+|[1-9]\d{{0,2}}([{group}'\s]\d{{3}})+|(?=[{mark}]\d))([{mark}]\d*)?(e[+-]?\d+)?",
+        re.I,
+    )
+    for mark, group in (".,", ",.")
+}
+"""By decimal mark, as a spreadsheet writes numbers."""
 
 
 @dataclass(frozen=True)
@@ -74,12 +82,29 @@ def _unmeasured(row_id: RowId, line: Line) -> Skip | Failure:
     return Failure(row_id, _status(line), Status.WRONG_RESULT if line.status else Status.CRASHED)
 
 
+def _number(cell: str, mark: str) -> float | None:
+    """None if `cell` is no number with the decimal mark `mark`."""
+    if not _NUMBER[mark].fullmatch(cell):
+        return None
+    return float(re.sub(rf"[^\deE+\-{mark}]", "", cell).replace(mark, "."))
+
+
+def _certain_mark(cells: Iterable[str]) -> str | None:
+    """The mark of most cells that have only one reading, as `2,92` has and `17,272` has not."""
+    votes = []
+    for cell in cells:
+        marks = [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(cell)]
+        if len(marks) == 1:
+            votes += marks
+    return max(".,", key=votes.count) if votes else None
+
+
 def _notation(lines: Sequence[Line]) -> _Notation:
     """The spread comes last, since a spreadsheet may leave a percentage as it found it."""
     cells = [cell for line in lines for column in _FIGURES if (cell := line.cells.get(column))]
-    if mark := decimals.certain_mark(cells):
+    if mark := _certain_mark(cells):
         return _Notation(mark)
-    of_spread = decimals.certain_mark(_spread_digits(line) for line in lines)
+    of_spread = _certain_mark(_spread_digits(line) for line in lines)
     marked = [cell for cell in cells if re.search("[.,]", cell)]
     if not marked:
         return _Notation(of_spread or ".")
@@ -130,7 +155,7 @@ def _measurements(line: Line, mark: str, metric: Metric, scale: float) -> dict[M
         column: value
         for column, cell in line.cells.items()
         if column not in (NAME, "median", "stddev")
-        if (value := decimals.number(cell, mark)) is not None and 0 <= value <= LARGEST
+        if (value := _number(cell, mark)) is not None and 0 <= value <= LARGEST
     }
     share = _relative_spread(line)
     stddev = None if share is None else share * figures.get("mean", median) * scale
@@ -148,7 +173,7 @@ def _measurements(line: Line, mark: str, metric: Metric, scale: float) -> dict[M
 def _median(line: Line, mark: str) -> float:
     cell = line.cells["median"]
     where = f"line {line.number}: median {cell[:40]!r}"
-    value = decimals.number(cell, mark)
+    value = _number(cell, mark)
     if value is None:
         raise FormatError(f"{where} is not a number with the file's decimal mark {mark!r}")
     if not 0 <= value <= LARGEST:
@@ -162,7 +187,7 @@ def _spread_digits(line: Line) -> str:
 
 def _relative_spread(line: Line) -> float | None:
     """The tool prints `inf` or `-nan%` where it has none. A spread never runs into thousands."""
-    value = decimals.number(_spread_digits(line).replace(",", "."), ".")
+    value = _number(_spread_digits(line).replace(",", "."), ".")
     if value is None or not 0 <= value <= LARGEST:
         return None
     return value / 100 if line.cells["stddev"].endswith("%") else value

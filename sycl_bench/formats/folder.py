@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from sycl_bench.errors import UsageError
-from sycl_bench.formats.reader import read_run
+from sycl_bench.formats.reader import files_under, read_run
 from sycl_bench.model import Run
 
 NEVER_RESULTS = frozenset({".html", ".md", ".pdf", ".png", ".svg"})
@@ -40,7 +40,12 @@ def read_folder(
         skipped = True
         warn(message)
 
-    for path in _files(folder, skip):
+    for path in files_under(folder, skip, hidden=STORE):
+        if path.suffix.lower() in NEVER_RESULTS:
+            continue
+        if not os.path.isfile(path):  # noqa: PTH113
+            skip(f"{path}: not a regular file")  # Reading a pipe would wait for ever.
+            continue
         try:
             run = read_run(path)
         except UsageError as error:
@@ -67,25 +72,3 @@ def _date_in_name(path: Path) -> datetime | None:
             with suppress(ValueError):
                 return datetime(year, month, day, hour, minute, second, tzinfo=UTC)
     return None
-
-
-def _in_order(names: Iterable[str]) -> list[str]:
-    """`run2` before `run10`, which decides between runs of one date."""
-    return sorted(names, key=lambda name: re.sub("[0-9]+", lambda n: n[0].zfill(20), name))
-
-
-def _files(folder: Path, warn: Callable[[str], None]) -> Iterator[Path]:
-    """Each file once, so that a link such as `latest.json` does not count a run twice."""
-    seen: set[str] = set()
-    walk = os.walk(folder, onerror=lambda error: warn(f"{error.filename}: {error.strerror}"))
-    for parent, folders, names in walk:
-        folders[:] = (name for name in _in_order(folders) if name == STORE or name[0] != ".")
-        for path in (Path(parent, name) for name in _in_order(names) if name[0] != "."):
-            target = os.path.realpath(path)
-            if path.suffix.lower() in NEVER_RESULTS or target in seen:
-                continue
-            seen.add(target)
-            if os.path.isfile(target):  # noqa: PTH113
-                yield path
-            else:
-                warn(f"{path}: not a regular file")  # Reading a pipe would wait for ever.

@@ -23,7 +23,6 @@ from sycl_bench.model import (
     FLAGS,
     OUR_TOOL,
     Failure,
-    Library,
     Measurement,
     Metric,
     Params,
@@ -114,26 +113,6 @@ class _Info(BaseModel):
     format: Annotated[int, Field(ge=1, le=NEWEST_FORMAT)]
     tool: str = OUR_TOOL
     """Another, where a gate on commands saved its rows."""
-    runtime: str = ""
-    driver: str = ""
-    device: str = ""
-    backend: str = ""
-    compiler: str = ""
-    stubbed: bool = False
-    gpu: str | None = None
-    command_lists: str = ""
-    cpus: tuple[int, ...] = ()
-    adapter: str = ""
-    libc: str = ""
-    processor: str = ""
-    libraries: tuple[Library, ...] = ()
-    host: str = ""
-    interpreter: str = ""
-    machine: tuple[tuple[str, str], ...] = ()
-    clock_mhz: Amount = 0
-    build_type: str = ""
-    compiler_fingerprint: str = ""
-    cxxflags: str = ""
     metric: Literal["time", "instructions"] = "time"
     completion_first: bool = False
     seed: Lenient[int | None] = None
@@ -154,6 +133,7 @@ class _Benchmark(pytest_json.Benchmark):
 class _Document(pytest_json.Document):
     benchmarks: Sequence[_Benchmark]
     sycl_bench: _Info
+    system: System = Field(alias="sycl_bench")
 
 
 def parse(content: dict[str, Any]) -> Run:
@@ -167,7 +147,7 @@ def parse(content: dict[str, Any]) -> Run:
         _rows(document.benchmarks, metric),
         tool=info.tool,
         metric=metric,
-        system=System(**{name: getattr(info, name) for name in vars(System())}),
+        system=document.system,
         command=info.command,
         seed=info.seed,
         shard=info.shard,

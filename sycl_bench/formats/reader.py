@@ -1,9 +1,12 @@
 """Result files of any known format, told apart by their content."""
 
 import json
+import os
 import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import NoReturn
 
 from pydantic import ValidationError
 from pydantic_core import from_json
@@ -58,12 +61,9 @@ def read_run(path: Path) -> Run:
 
 def read_shards(path: Path) -> list[Run]:
     """Read a file, or every result file in a folder and the folders below it."""
-    try:
-        if not path.is_dir():
-            return [read_run(path)]
-        files = _files_under(path)
-    except OSError as error:
-        raise UsageError(printable(f"{path}: {error.strerror}")) from error
+    if not os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises where access is denied.
+        return [read_run(path)]
+    files = list(files_under(path, _refuse))
     runs = [read_run(file) for file in files if file.suffix.lower() in SUFFIXES]
     if all(run.tool == compute_csv.TOOL for run in runs):
         known = {entry.id for run in runs for entry in run.entries}
@@ -76,6 +76,10 @@ def read_shards(path: Path) -> list[Run]:
     return named_apart(runs)
 
 
+def _refuse(message: str) -> NoReturn:
+    raise UsageError(printable(message))
+
+
 def _is_printed_output(file: Path) -> bool:
     """compute-benchmarks only prints, so its results have the name that their user chose."""
     if file.suffix.lower() not in _PRINTED or not file.is_file():
@@ -86,13 +90,25 @@ def _is_printed_output(file: Path) -> bool:
         return True  # It may hold rows, so reading it must say what is wrong.
 
 
-def _files_under(folder: Path) -> list[Path]:
-    return sorted(
-        file
-        for file in folder.rglob("*")
-        if not file.is_dir()
-        and not any(part.startswith(".") for part in file.relative_to(folder).parts)
-    )
+def _in_order(names: Iterable[str]) -> list[str]:
+    """`run2` before `run10`, which decides between runs of one date."""
+    return sorted(names, key=lambda name: re.sub("[0-9]+", lambda n: n[0].zfill(20), name))
+
+
+def files_under(folder: Path, warn: Callable[[str], None], hidden: str = "") -> Iterator[Path]:
+    """Each file once, so that a link such as `latest.json` does not count a run twice.
+
+    Hidden files and folders are passed over, but for a folder named `hidden`.
+    """
+    seen: set[str] = set()
+    walk = os.walk(folder, onerror=lambda error: warn(f"{error.filename}: {error.strerror}"))
+    for parent, folders, names in walk:
+        folders[:] = (name for name in _in_order(folders) if name == hidden or name[0] != ".")
+        for path in (Path(parent, name) for name in _in_order(names) if name[0] != "."):
+            target = os.path.realpath(path)
+            if target not in seen:
+                seen.add(target)
+                yield path
 
 
 def _text(path: Path) -> str:
@@ -152,6 +168,8 @@ def _not_json(text: str, fault: str) -> str:
 
 def _from_content(content: object) -> Run:
     match content:
+        case []:
+            raise FormatError("the list holds no result")
         case [{"name": _} | {"value": _}, *_]:
             return plain_json.parse(content)
         case {"sycl_bench": _} if isinstance(content, dict):

@@ -26,9 +26,9 @@ SIGMAS = 4.0
 MARGIN = 1.5
 """How far a new outlier may pass those seen so far. On Kokkos, 1 nearly doubled the false alarms,
 and 2 gained little."""
-WIDEST_PERCENT = 50.0
-"""Noise never widens a default threshold past this, so a row that is half as slow again never
-passes. On Kokkos, a cap of 34% left about 5 more gates in 100 undecided."""
+WIDEST_PERCENT = 40.0
+"""Noise never widens a default threshold past this. On Kokkos, 35 left more gates undecided after
+a second attempt, and 45 gained nothing."""
 
 # Our own timings, against the floor. All come from same-code runs on a calm and on a busy machine.
 

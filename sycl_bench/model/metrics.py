@@ -24,6 +24,8 @@ class Metric:
 
     label: str = ""
     """What a sentence calls it, if not by its name."""
+    heading: str = ""
+    """The title of a count's column, if not its name."""
     per: str = "submission"
     """What one figure covers, as in "allocations per submission". May be empty."""
     record_key: str = ""
@@ -161,7 +163,11 @@ DRIVER = _instructions(
 )
 LIBC = _in_libc("libc", 25, label="instructions in libc")
 RUNTIME_LIBC = _in_libc(
-    "runtime_libc", 15, label="the runtime's instructions in libc", calls_key="libc_calls"
+    "runtime_libc",
+    15,
+    label="the runtime's instructions in libc",
+    heading="our libc",
+    calls_key="libc_calls",
 )
 """The part of LIBC that the runtime and its headers call for."""
 ALLOCATIONS = _calls("allocations", guards=_FIRST_COUNTS, parts_key="allocation_callers")
@@ -225,7 +231,8 @@ _RATE = re.compile(
     re.I,
 )
 _COST = re.compile(
-    r"(s|[mun]s|clk|cycles?|count|calls?|instr(uctions?)?|alloc(ation)?s?|[kmgt]?i?B|bytes?|[mu]?J|W)"
+    r"([mun]?s|min(utes?)?|h(ours?)?|clk|cycles?|count|calls?|instr(uctions?)?|alloc(ation)?s?"
+    r"|[kmgt]?i?B|bytes?|[mu]?J|W)"
     r"( ?/ ?(op|iter|iteration|call))?",
     re.I,
 )

@@ -10,7 +10,7 @@ from sycl_bench.text import counted, plural
 _MOST_FUNCTIONS = (10, 5)
 _MOST_CALLERS = (4, 2)
 """Of those that moved with the total, and of those that moved against it."""
-_NOUNS = {metrics.ALLOCATIONS: "allocation", metrics.LOCKS: "lock"}
+_NOUNS = {m: m.name.replace("_", " ").removesuffix("s") for m in metrics.COUNTS if m.discrete}
 _IN_LIBC = (metrics.LIBC, metrics.RUNTIME_LIBC)
 _CALLED = (*_NOUNS, *_IN_LIBC)
 """The metrics whose parts are callers."""

@@ -1,6 +1,6 @@
 """Runs as flat dictionaries, one for each row, and any such records as JSON and CSV.
 
-docs/notebooks.md lists the keys.
+docs/formats.md lists the keys.
 """
 
 import csv

@@ -13,15 +13,7 @@ from sycl_bench.report.table import Cell, Table, TableRow, grouped, ratio_cell, 
 from sycl_bench.text import counted
 
 TIME_HEADINGS = ("submit", "complete", "vs floor", "saves", "direct / handler")
-COUNT_HEADINGS = {
-    metrics.RUNTIME: "runtime",
-    metrics.HEADERS: "headers",
-    metrics.DRIVER: "driver",
-    metrics.LIBC: "libc",
-    metrics.RUNTIME_LIBC: "our libc",
-    metrics.ALLOCATIONS: "allocations",
-    metrics.LOCKS: "locks",
-}
+COUNT_HEADINGS = {metric: metric.heading or metric.name for metric in metrics.COUNTS}
 _COUNTS_NOTE = (
     "Instructions and calls per submission. Runtime and headers are gated together. 'our libc' is "
     "the part of libc's instructions that they cause."

@@ -111,6 +111,14 @@ def test_a_temporary_folder_or_a_job_number_starts_no_series(call, tmp_path):
     assert series["runs"] == 12
 
 
+def test_a_link_to_a_file_is_no_second_attempt(call, tmp_path):
+    (tmp_path / "head").mkdir()
+    for name, slow in (("base.json", 1), ("head/1.json", 1.3)):
+        plain(tmp_path / name, *((f"r{row}", 1 if row else slow, "s") for row in range(200)))
+    (tmp_path / "head/latest.json").symlink_to("1.json")
+    assert call("gate base.json head")[0] == 3
+
+
 def plain(path, *results):
     keys = ("name", "value", "unit", "higher_is_better")
     path.write_text(json.dumps([dict(zip(keys, result, strict=False)) for result in results]))
@@ -140,6 +148,7 @@ def test_the_plain_format_and_the_geometric_mean(call, tmp_path):
     [
         ('[{"name": "a", "value": 1}]', "[0].unit: missing"),
         ('[{"name": "a", "value": -1, "unit": "s"}]', "[0].value: -1 is negative"),
+        ("[]", "holds no result"),
         ('[{"name": "a", "val', "truncated JSON"),
     ],
 )

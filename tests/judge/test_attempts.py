@@ -27,6 +27,7 @@ def night(day, commit=None, rows=8, without=(), **factors):
 
 CALM = [night(day) for day in range(20)]
 SPIKY = [night(day, **({f"r{1 + day // 4}": 1.6} if day % 4 == 1 else {})) for day in range(20)]
+TROUBLED = [night(day, **({"r1": 1.6} if day in (8, 9) else {})) for day in range(20)]
 
 
 def status(past, *head, **policy):
@@ -70,7 +71,9 @@ def test_no_number_of_reruns_turns_a_regression_green(make):
 
 
 @pytest.mark.parametrize(
-    ("past", "first_nights"), [(CALM, [FAIL]), (SPIKY, [AGAIN, AGAIN, FAIL])], ids=["calm", "spiky"]
+    ("past", "first_nights"),
+    [(CALM, [FAIL]), (SPIKY, [AGAIN, FAIL]), (TROUBLED, [AGAIN, AGAIN, FAIL])],
+    ids=["calm", "outliers of one run", "outliers of two runs"],
 )
 def test_a_lasting_step_is_reported_once(past, first_nights):
     runs = [*past, *(night(day, r0=1.5) for day in range(30, 44))]

@@ -88,5 +88,5 @@ def test_importing_the_package_loads_none_of_its_modules():
 
 
 def test_the_manual_names_every_key():
-    manual = (ROOT / "docs/notebooks.md").read_text()
+    manual = (ROOT / "docs/formats.md").read_text()
     assert [key for key in KEYS if f"`{key}`" not in manual] == []

@@ -1,14 +1,15 @@
 """Head against the earlier runs of its row, and against the noise of the whole suite.
 
 One run cannot tell a regression from a bad night. So a row is slower at once only if it moved
-further than any row of the history has moved and come back. A smaller move must be seen again: in
-a second attempt, or else in three runs in a row, since a machine's trouble may last for two.
+further than any row of the history has moved and come back, and likewise over two runs in a row.
+A smaller move must be seen in a second attempt, or else in three runs in a row.
 
 All figures here are costs: logarithms, turned so that higher is worse.
 """
 
 import math
 import statistics
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -80,44 +81,43 @@ class Past:
 class _Suite:
     """What the rows show together."""
 
-    largest: float
-    """No row has moved this far and come back."""
+    once: float
+    twice: float
+    """No row has moved this far and come back: for one run, and for two in a row."""
     usual: float
     """Outliers up to this size are too common in this suite to hold a gate up."""
 
     @classmethod
     def of(cls, pasts: Sequence[Past], metric: Metric) -> "_Suite":
         least = math.log1p(metric.threshold_percent / 100)
-        runs = max((len(past.costs) for past in pasts), default=1)
-        outliers = [[0.0, 0.0] for _ in range(runs)]
+        outliers: dict[int, list[float]] = defaultdict(lambda: [0, 0])
         for past in pasts:
-            for of_run, residual in zip(outliers, reversed(past.residuals), strict=False):
-                if residual > max(past.bound, least):
-                    of_run.append(residual)
+            for age, residual in enumerate(reversed(past.residuals)):
+                outliers[age].append(residual if residual > max(past.bound, least) else 0)
+        runs = [sorted(of_run, reverse=True) for of_run in outliers.values()] or [[0, 0]]
+        worst = tuning.MARGIN * max(of_run[0] for of_run in runs)
         # Where most runs have outliers in several rows, two attempts will share some of them.
-        common = statistics.median_low(sorted(of_run)[-2] for of_run in outliers)
-        usual = max(
-            min(tuning.MARGIN * max(map(max, outliers)), allowance(metric)),
-            min(tuning.MARGIN * common, _WIDEST / tuning.MARGIN),
-        )
-        largest = max((max(past.residuals) for past in pasts), default=0)
-        return cls(tuning.MARGIN * largest, usual)
+        common = tuning.MARGIN * statistics.median_low(of_run[1] for of_run in runs)
+        once = max((max(past.residuals) for past in pasts), default=0)
+        twice = max((min(both) for past in pasts for both in pairwise(past.residuals)), default=0)
+        usual = max(min(worst, allowance(metric)), common)
+        return cls(tuning.MARGIN * once, tuning.MARGIN * twice, usual)
 
 
 @dataclass(frozen=True)
 class _Limits:
-    """How far one row must move to fail: in repeated runs, or in one."""
+    """How far one row must move to fail: in one run, in two in a row, or lastingly."""
 
-    repeated: float
     once: float
+    twice: float
+    lasting: float
 
     def are_passed(self, moves: Sequence[float], is_retry: bool) -> bool:
         """Whether the last of `moves` fails. `is_retry` if the one before is of the same commit."""
         if is_retry:
-            return min(moves[-2:]) > self.repeated
-        recent = moves[-tuning.FEWEST_RUNS :]
-        is_lasting = len(recent) == tuning.FEWEST_RUNS and min(recent) > self.repeated
-        return is_lasting or moves[-1] > self.once
+            return min(moves[-2:]) > self.lasting
+        limits = enumerate((self.once, self.twice, self.lasting), 1)
+        return any(len(moves) >= runs and min(moves[-runs:]) > limit for runs, limit in limits)
 
 
 class ByHistory:
@@ -140,7 +140,7 @@ class ByHistory:
         if past and not has_zero and attempts[-1].unit == past.points[-1].unit:
             return self._evidence(pair, metric, past, attempts)
         evidence = by_separate_runs(pair, metric, self._rows)
-        if evidence.noise is None or not (usual := self._suite(metric).usual):
+        if evidence.noise is None or not (usual := min(self._suite(metric).usual, _WIDEST)):
             return evidence
         noise = replace(evidence.noise, usual=math.exp(usual))
         return replace(evidence, noise=noise, threshold_percent=_percent(usual))
@@ -157,9 +157,9 @@ class ByHistory:
 
     def _limits(self, past: Past, metric: Metric, tolerance: float, runs: int) -> _Limits:
         """With `runs` earlier runs. A few have not shown their outliers, so the allowance holds."""
-        repeated = max(past.bound, tolerance)
-        unseen = allowance(metric, self._rows) if runs < tuning.LEVEL_RUNS else 0
-        return _Limits(repeated, max(repeated, self._suite(metric).largest, unseen))
+        lasting, suite = max(past.bound, tolerance), self._suite(metric)
+        least = max(lasting, allowance(metric, self._rows) if runs < tuning.LEVEL_RUNS else 0)
+        return _Limits(max(least, suite.once), max(least, suite.twice), lasting)
 
     def _evidence(self, pair: Pair, metric: Metric, past: Past, attempts: list[Point]) -> Evidence:
         usual = min(max(past.usual, self._suite(metric).usual), _WIDEST)
@@ -188,10 +188,10 @@ class ByHistory:
         has_two_levels = alternates(past.costs)
 
         first, last = (f"{past.points[end].date:%Y-%m-%d}" for end in (-runs, -1))
-        if level - statistics.median_low(past.costs[-tuning.LEVEL_RUNS :]) > limits.repeated:
+        if level - statistics.median_low(past.costs[-tuning.LEVEL_RUNS :]) > limits.lasting:
             remark = Reason(Why.ALREADY_SLOWER, base=first)
         details = [Reason(Why.AGAINST_RUNS, base=first, head=last)]
-        if past.costs[-1] - level > limits.repeated:
+        if past.costs[-1] - level > limits.lasting:
             details.append(Reason(Why.OLDER_THAN_HEAD))
         sign = -1 if metric.higher_is_better else 1
         raw_level = statistics.median(earlier.raw for earlier in past.points[-runs:])
@@ -224,7 +224,7 @@ class ByHistory:
             level = statistics.median_low(past.costs[-runs:])
             is_slower = past.costs[-1] > level
             moves = [cost - level if is_slower else level - cost for cost in past.costs]
-            least = limits.repeated if is_slower else past.bound
+            least = limits.lasting if is_slower else past.bound
             since = next(back for back, move in enumerate(reversed(moves)) if move <= least / 2)
             if not is_slower:
                 is_step = any(min(both) > least for both in pairwise(moves[count - since :]))
