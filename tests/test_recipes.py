@@ -77,11 +77,7 @@ def stored_files(origin):
     return subprocess.check_output(listing, cwd=origin).split()
 
 
-NIGHTS = {
-    "1-first": ([100], 0),
-    "2-bad-night": ([108, 100], 0),
-    "3-regression": ([109.5, 109.9], 1),
-}
+NIGHTS = {"1-first": ([100], 0), "2-bad-night": ([108, 100], 0), "3-regression": ([150], 1)}
 """Each night's attempts, and the status that it ends with."""
 
 
@@ -93,11 +89,13 @@ def test_githubs_history_retries_an_undecided_night_and_stores_every_attempt(ori
         folder, wanted = job_folder(origin, night, times), checkout["with"]
         execute(["git", "clone", "--branch", wanted["ref"], origin, folder / wanted["path"]])
         shell(measure["run"], folder)
-        if action_step("execute", folder, gate["with"]).outputs["verdict"] == "inconclusive":
+        step = action_step("execute", folder, gate["with"], status=None)
+        if step.outputs["verdict"] == "inconclusive":
             shell(again["run"], folder)
-            action_step("execute", folder, last_gate["with"], status)
+            step = action_step("execute", folder, last_gate["with"], status)
+        assert step.outputs["verdict"] == ("failed" if status else "passed")
         shell(store["run"], folder / store["working-directory"], {"GITHUB_RUN_ID": night})
-    assert len(stored_files(origin)) == 5
+    assert len(stored_files(origin)) == 4
 
 
 def test_gitlabs_history_does_the_same(origin):
@@ -108,7 +106,7 @@ def test_gitlabs_history_does_the_same(origin):
         shell("\n".join(job["script"]), folder, variables, status)
         report = ElementTree.parse(folder / job["artifacts"]["reports"]["junit"])
         assert len(report.findall(".//failure")) == status
-    assert len(stored_files(origin)) == 5
+    assert len(stored_files(origin)) == 4
 
 
 @pytest.mark.skipif(not ACTIONLINT, reason="needs actionlint")

@@ -27,7 +27,6 @@ def night(day, commit=None, rows=8, without=(), **factors):
 
 CALM = [night(day) for day in range(20)]
 SPIKY = [night(day, **({f"r{1 + day // 4}": 1.6} if day % 4 == 1 else {})) for day in range(20)]
-TROUBLED = [night(day, **({"r1": 1.6} if day in (8, 9) else {})) for day in range(20)]
 
 
 def status(past, *head, **policy):
@@ -71,9 +70,7 @@ def test_no_number_of_reruns_turns_a_regression_green(make):
 
 
 @pytest.mark.parametrize(
-    ("past", "first_nights"),
-    [(CALM, [FAIL]), (SPIKY, [AGAIN, FAIL]), (TROUBLED, [AGAIN, AGAIN, FAIL])],
-    ids=["calm", "outliers of one run", "outliers of two runs"],
+    ("past", "first_nights"), [(CALM, [FAIL]), (SPIKY, [AGAIN, AGAIN, FAIL])], ids=["calm", "spiky"]
 )
 def test_a_lasting_step_is_reported_once(past, first_nights):
     runs = [*past, *(night(day, r0=1.5) for day in range(30, 44))]
@@ -129,6 +126,11 @@ def test_a_copy_of_a_file_is_no_second_attempt():
 def test_a_short_history_passes_no_more_than_a_long_one(earlier_runs):
     assert status(CALM[:earlier_runs], night(30, r0=1.08)) is not PASS
     assert status(CALM[:earlier_runs], night(30, r0=10)) is FAIL
+
+
+def test_a_few_runs_widen_a_threshold_little_beyond_what_they_have_shown():
+    past = [foreign(day, value) for day, value in enumerate((100, 108, 100))]
+    assert status(past, foreign(5, 125)) is AGAIN
 
 
 def test_where_rows_come_and_go_an_absent_row_needs_a_second_attempt():

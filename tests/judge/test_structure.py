@@ -22,7 +22,8 @@ from sycl_bench.report.run_table import render_run
 
 old = read_run(Path({old!r}))
 for calls in (1, 2):
-    rows = (replace(r, measurements=r.measurements | {{CALLS: Measurement(calls)}}) for r in old.rows)
+    added = {{CALLS: Measurement(calls)}}
+    rows = (replace(row, measurements=row.measurements | added) for row in old.rows)
     write_run(replace(old, rows=tuple(rows)), Path(f"{{calls}}.json"))
 base, head = read_run(Path("1.json")), read_run(Path("2.json"))
 assert "system_calls" in render_run(head) and load("2.json")[0]["system_calls"] == 2

@@ -1,8 +1,8 @@
 """Head against the earlier runs of its row, and against the noise of the whole suite.
 
 One run cannot tell a regression from a bad night. So a row is slower at once only if it moved
-further than any row of the history has moved and come back, and likewise over two runs in a row.
-A smaller move must be seen in a second attempt, or else in three runs in a row.
+further than any row of the history has moved and come back. A smaller move must be seen again: in
+a second attempt, or else in three runs in a row, since a machine's trouble may last for two.
 
 All figures here are costs: logarithms, turned so that higher is worse.
 """
@@ -67,23 +67,26 @@ class Past:
         """How far this row has moved by itself, but for rare outliers."""
         sizes = sorted(map(abs, self.residuals))
         percentile = sizes[int((1 - ALPHA) * (len(sizes) - 1))]
-        return max(tuning.SIGMAS * self.sigma, tuning.MARGIN * percentile)
+        seen = max(self.costs) - min(self.costs)
+        return max(
+            min(tuning.SIGMAS * self.sigma, tuning.MARGIN * seen), tuning.MARGIN * percentile
+        )
 
     @cached_property
     def bound(self) -> float:
         """How far it may move. A few runs may understate that, which Student's t allows for."""
         chance = 2 * statistics.NormalDist().cdf(-tuning.SIGMAS)
         cautious = critical_value(len(self.costs) - 1, chance) * self.sigma
-        return max(self.usual, min(cautious, allowance(self.points[-1].metric)))
+        cautious = min(cautious, allowance(self.points[-1].metric))
+        return max(self.usual, tuning.SIGMAS * self.sigma, cautious)
 
 
 @dataclass(frozen=True)
 class _Suite:
     """What the rows show together."""
 
-    once: float
-    twice: float
-    """No row has moved this far and come back: for one run, and for two in a row."""
+    largest: float
+    """No row has moved this far and come back."""
     usual: float
     """Outliers up to this size are too common in this suite to hold a gate up."""
 
@@ -98,26 +101,24 @@ class _Suite:
         worst = tuning.MARGIN * max(of_run[0] for of_run in runs)
         # Where most runs have outliers in several rows, two attempts will share some of them.
         common = tuning.MARGIN * statistics.median_low(of_run[1] for of_run in runs)
-        once = max((max(past.residuals) for past in pasts), default=0)
-        twice = max((min(both) for past in pasts for both in pairwise(past.residuals)), default=0)
-        usual = max(min(worst, allowance(metric)), common)
-        return cls(tuning.MARGIN * once, tuning.MARGIN * twice, usual)
+        largest = tuning.MARGIN * max((max(past.residuals) for past in pasts), default=0)
+        return cls(largest, max(min(worst, allowance(metric)), common))
 
 
 @dataclass(frozen=True)
 class _Limits:
-    """How far one row must move to fail: in one run, in two in a row, or lastingly."""
+    """How far one row must move to fail: in one run, or in repeated runs."""
 
     once: float
-    twice: float
     lasting: float
 
     def are_passed(self, moves: Sequence[float], is_retry: bool) -> bool:
         """Whether the last of `moves` fails. `is_retry` if the one before is of the same commit."""
         if is_retry:
             return min(moves[-2:]) > self.lasting
-        limits = enumerate((self.once, self.twice, self.lasting), 1)
-        return any(len(moves) >= runs and min(moves[-runs:]) > limit for runs, limit in limits)
+        recent = moves[-tuning.FEWEST_RUNS :]
+        is_lasting = len(recent) == tuning.FEWEST_RUNS and min(recent) > self.lasting
+        return is_lasting or moves[-1] > self.once
 
 
 class ByHistory:
@@ -146,20 +147,21 @@ class ByHistory:
         return replace(evidence, noise=noise, threshold_percent=_percent(usual))
 
     def _suite(self, metric: Metric) -> _Suite:
-        """Rows of any unit share a machine's troubles, but a guard has noise of its own."""
+        """Rows of any unit share a machine's troubles, but a mean has noise of its own."""
         if metric not in self._suites:
-            is_alike = (
-                (lambda other: other == metric) if metric.is_mean else lambda m: not m.is_mean
-            )
-            pasts = [past for (_, other), past in self._pasts.items() if is_alike(other)]
+            pasts = [
+                past
+                for (_, other), past in self._pasts.items()
+                if other == metric or not (other.is_mean or metric.is_mean)
+            ]
             self._suites[metric] = _Suite.of(pasts, metric)
         return self._suites[metric]
 
     def _limits(self, past: Past, metric: Metric, tolerance: float, runs: int) -> _Limits:
         """With `runs` earlier runs. A few have not shown their outliers, so the allowance holds."""
-        lasting, suite = max(past.bound, tolerance), self._suite(metric)
-        least = max(lasting, allowance(metric, self._rows) if runs < tuning.LEVEL_RUNS else 0)
-        return _Limits(max(least, suite.once), max(least, suite.twice), lasting)
+        lasting = max(past.bound, tolerance)
+        unseen = allowance(metric, self._rows) if runs < tuning.LEVEL_RUNS else 0
+        return _Limits(max(lasting, self._suite(metric).largest, unseen), lasting)
 
     def _evidence(self, pair: Pair, metric: Metric, past: Past, attempts: list[Point]) -> Evidence:
         usual = min(max(past.usual, self._suite(metric).usual), _WIDEST)
