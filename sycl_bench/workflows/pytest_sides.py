@@ -3,7 +3,7 @@
 import os
 import statistics
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -34,6 +34,8 @@ from sycl_bench.workflows.sequential import Step
 
 _TOOL = "pytest-benchmark"
 _MOST_PAIRS_AHEAD = 2
+_SECONDS_A_PAIR, _LEAST_SECONDS, _MOST_SECONDS = 2.0, 0.1, 1.0
+"""A noisy test is timed for its share of the first, within the other two."""
 
 _Record = list[tuple[float, ...]] | Skip | Failure
 """What a side has shown of a test: the rounds of each process, or why it has none."""
@@ -43,7 +45,7 @@ class PytestSides:
     """Each pair is a fresh pytest process of each side. They run the same tests in head's order."""
 
     differing_flags: Collection[str] = ()
-    has_long_runs = False
+    has_long_runs = True
     pairs_at_once = 1
 
     def __init__(
@@ -59,6 +61,7 @@ class PytestSides:
         self._random = Random(seed)
         self._ids: dict[str, RowId] = {}
         self._records: dict[str, dict[str, _Record]] = {base.side: {}, head.side: {}}
+        self._long_means: dict[tuple[str, str], list[float]] = defaultdict(list)
         self._ahead: deque[list[Session]] = deque()
         self._hung_seconds = 0.0
         self._shares_addresses = True
@@ -84,10 +87,10 @@ class PytestSides:
         for _ in range(step.pairs):
             tests = None if step.rows is None else self._paired_among(step.rows)
             while tests is None or tests:
-                tests = self._add_pair(tests)
+                tests = self._add_pair(tests, step)
 
     def runs(self) -> list[Run]:
-        return named_apart([self._run(records) for records in self._records.values()])
+        return named_apart([self._run(side) for side in self._records])
 
     def notes(self) -> Iterator[Reason]:
         base, head = self._commands
@@ -102,7 +105,7 @@ class PytestSides:
             if all(isinstance(side.get(test), list) for side in self._records.values())
         ]
 
-    def _add_pair(self, tests: list[str] | None) -> list[str]:
+    def _add_pair(self, tests: list[str] | None, step: Step) -> list[str]:
         """None is all tests. Returns those that a crash or a hang left for another pair."""
         with _ending(self._ahead.popleft() if self._ahead else self._start()) as sessions:
             suites = {session: self._collect(session) for session in sessions}
@@ -111,14 +114,16 @@ class PytestSides:
             while len(self._ahead) < min(len(_allowed_cpus()) // 2, _MOST_PAIRS_AHEAD):
                 self._ahead.append(self._start())
             reached, suspects = [], []
-            for test, played in self._play(suites, tests):
+            for test, played in self._play(suites, tests, step):
                 reached.append(test)
                 for side, result in played.items():
                     self._record(side, test, result)
+                    if result.seconds and self._ids[test] in step.long_rows:
+                        self._long_means[side, test].append(statistics.fmean(result.seconds))
                 if self._failed_sides(test) == ["head"]:
                     suspects.append(test)
         if suspects:
-            self._confirm(suspects, reached[: reached.index(suspects[-1]) + 1])
+            self._confirm(suspects, reached[: reached.index(suspects[-1]) + 1], step)
         return tests[len(reached) :]
 
     def _start(self, commands: Sequence[Command] = ()) -> list[Session]:
@@ -160,10 +165,11 @@ class PytestSides:
         return list(self._ids)
 
     def _play(
-        self, suites: Mapping[Session, Suite], tests: Sequence[str]
+        self, suites: Mapping[Session, Suite], tests: Sequence[str], step: Step
     ) -> Iterator[tuple[str, dict[str, Played]]]:
         """Each test by side, up to the first that ends a process."""
         bystanders = [session for pair in self._ahead for session in pair]
+        share = min(max(_SECONDS_A_PAIR / max(len(tests), 1), _LEAST_SECONDS), _MOST_SECONDS)
         for index, test in enumerate(tests):
             sessions = [session for session, suite in suites.items() if test in suite.tests]
             cpu_index = self._random.randrange(2**16)
@@ -175,7 +181,9 @@ class PytestSides:
                 for session, suite in suites.items()
                 if session not in sessions
             }
-            played |= play(sessions, bystanders, self._random)
+            is_long = self._ids[test] in step.long_rows
+            seconds = 2 * step.long_seconds if is_long else share
+            played |= play(sessions, bystanders, seconds, is_long, self._random)
             for session in sessions:
                 self._note_breakdown(session, f"in {test}")
             yield test, played
@@ -201,21 +209,27 @@ class PytestSides:
     def _failed_sides(self, test: str) -> list[str]:
         return [side for side, of in self._records.items() if isinstance(of.get(test), Failure)]
 
-    def _confirm(self, suspects: Collection[str], tests: Sequence[str]) -> None:
+    def _confirm(self, suspects: Collection[str], tests: Sequence[str], step: Step) -> None:
         """Two processes may want one port, file or lock. Head is at fault if it fails alone too."""
         while self._ahead:
             for session in self._ahead.pop():
                 session.kill()
         records = self._records["head"]
         with _ending(self._start(self._commands[1:])) as (session,):
-            for test, played in self._play({session: self._collect(session)}, tests):
+            for test, played in self._play({session: self._collect(session)}, tests, step):
                 failure = records[test] if test in suspects else None
                 if isinstance(failure, Failure) and played["head"].ending.failure:
                     records[test] = replace(failure, unconfirmed=False)
 
-    def _run(self, records: Mapping[str, _Record]) -> Run:
+    def _run(self, side: str) -> Run:
+        records = self._records[side]
+        rows = (
+            _row(self._ids[test], record, self._long_means[side, test])
+            for test, record in records.items()
+            if isinstance(record, list)
+        )
         return Run(
-            tuple(_row(self._ids[test], r) for test, r in records.items() if isinstance(r, list)),
+            tuple(rows),
             _TOOL,
             seed=self._seed,
             skipped=tuple(each for each in records.values() if isinstance(each, Skip)),
@@ -246,10 +260,12 @@ def _why_absent(test: str, session: Session, suite: Suite) -> Ending:
     return session.breakdown or Ending(next(errors, None))
 
 
-def _row(row: RowId, processes: Sequence[tuple[float, ...]]) -> Row:
+def _row(row: RowId, processes: Sequence[tuple[float, ...]], long_means: list[float]) -> Row:
     median = statistics.median(seconds for rounds in processes for seconds in rounds)
     measurements = {
         metrics.TIME: Measurement(median, tuple(processes)),
         metrics.MEAN: Measurement.of_means([statistics.fmean(rounds) for rounds in processes]),
     }
+    if long_means:
+        measurements[metrics.LONG_MEAN] = Measurement.of_means(long_means)
     return Row(row, metrics.TIME, measurements)

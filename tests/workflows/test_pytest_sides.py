@@ -15,10 +15,12 @@ import pytest
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.judge.policy import Policy
 from sycl_bench.measure.command import Command
-from sycl_bench.model import Why
+from sycl_bench.measure.pytest_turns.session import Turn
+from sycl_bench.measure.pytest_turns.turns import _Timing
+from sycl_bench.model import Why, metrics
 from sycl_bench.workflows.live_gate import live_gate
 from sycl_bench.workflows.pytest_sides import PytestSides
-from sycl_bench.workflows.sequential import Limits, Sampling
+from sycl_bench.workflows.sequential import Limits, Sampling, Step
 from tests.support import COMMAND
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -57,9 +59,13 @@ def trees(tmp_path):
     return write
 
 
-def gate(folder, words=PYTEST, pairs=1, timeout_seconds=30):
+def pytest_sides(folder, words=PYTEST, timeout_seconds=30):
     commands = (Command(side, words, ALONE, folder / side) for side in ("base", "head"))
-    with PytestSides(*commands, timeout_seconds, 1, print) as sides:
+    return PytestSides(*commands, timeout_seconds, 1, print)
+
+
+def gate(folder, words=PYTEST, pairs=1, timeout_seconds=30):
+    with pytest_sides(folder, words, timeout_seconds) as sides:
         return live_gate(Sampling(sides, Limits(60, max_pairs=pairs), print, sides.clock), Policy())
 
 
@@ -116,6 +122,24 @@ def test_a_slower_test_is_named_and_decided_tests_leave(trees):
     seeds = [line for line in logged(folder) if line.startswith("decided")]
     assert [seeds.count(seed) for seed in set(seeds)] == [4] * 5
     assert not running_in(folder)
+
+
+def test_a_long_run_reaches_a_stall_that_short_ones_do_not(trees):
+    folder = trees("""
+        @exact
+        def test_late_stall(benchmark):
+            began = []
+            def work():
+                began.append(time.monotonic())
+                clock.spend(9 if HEAD and began[-1] - began[0] > 1 else 1)
+            benchmark(work)
+    """)
+    with pytest_sides(folder) as sides:
+        sides.measure(Step(None, 1))
+        rows = [row.id for row in sides.runs()[0].rows]
+        sides.measure(Step(rows, 1, rows, long_seconds=0.8))
+        base, head = (run.rows[0].measurements[metrics.LONG_MEAN].value for run in sides.runs())
+    assert base == 1 < head
 
 
 def test_a_suite_runs_unchanged_whatever_its_addopts(trees):
@@ -240,6 +264,38 @@ def test_the_waiting_side_is_stopped_and_the_timed_one_has_every_cpu(trees):
     """)
     gate(folder)
     assert logged(folder) == [f"T {len(os.sched_getaffinity(0))}"] * 4
+
+
+def test_a_pair_shares_its_addresses_and_the_next_has_others(trees):
+    if subprocess.run(["setarch", "-R", "true"]).returncode:
+        pytest.skip("addresses must be random here")
+    folder = trees("""
+        def test_address(benchmark):
+            large = bytes(2**30)
+            log(f"{id(None)} {id(large) >> 26}")
+            benchmark(int)
+    """)
+    gate(folder, pairs=2)
+    first, second = (logged(folder)[at : at + 2] for at in (0, 2))
+    assert first[0] == first[1] != second[0] == second[1]
+
+
+def test_threads_that_work_in_parallel_on_one_side_start_apart():
+    class Made:
+        """A session whose turns take the given times, after its threads waited apart or not."""
+
+        def __init__(self, apart, together):
+            self.walls, self.together = (apart, together), False
+
+        def turn(self, _calls, together):
+            wall, self.together = self.walls[self.together], together
+            return Turn(wall, wall, serial=False)
+
+    for base, expected in ((Made(1e-3, 9e-3), 2), (Made(3e-3, 1e-3), 1)):
+        head = Made(2e-3, 1e-3)
+        timing = _Timing([base, head], ())
+        timing.run(10)
+        assert {turns[head].seconds / turns[base].seconds for turns in timing.rounds} == {expected}
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ import random
 import resource
 import socket
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -26,7 +27,7 @@ import pytest
 
 _VARIABLE = "SYCL_BENCH_TURNS"
 """The pair's seed, and the path of the gate's socket."""
-_MOST_PEDANTIC_TURNS = 40
+_MOST_PEDANTIC_TURNS = 80
 _OVERRIDDEN_OPTIONS: dict[str, object] = {
     "numprocesses": 0,
     "maxfail": 0,
@@ -59,7 +60,7 @@ class Side:
             self._stream = connection.makefile("rwb")
         self._errors: dict[str, str] = {}
         self._reports: list[pytest.TestReport] = []
-        self._cpu_index = 0
+        self._cpu_index, self._together = 0, False
         self._padding: list[object] = []
         with suppress(OSError):  # Libraries that are loaded later land beyond this reservation.
             size = mmap.PAGESIZE * (1 + int(seed) % 2**24)
@@ -154,19 +155,11 @@ class Side:
         return stats
 
     def _await_turn(self, event: str, **fields: object) -> int:
-        """The number of calls to time next, or 0 to go on with the test.
-
-        Both sides wait on one CPU, so their turns start there. They run unpinned, since one CPU
-        would hide a head that has lost its parallelism.
-        """
-        if sys.platform == "linux":
-            allowed = sorted(os.sched_getaffinity(0))
-            os.sched_setaffinity(0, [allowed[self._cpu_index % len(allowed)]])
-        self._send(event, **fields)
-        calls = self._receive()
-        if sys.platform == "linux":
-            os.sched_setaffinity(0, allowed)
-        return int(calls or 0)
+        """The number of calls to time next, or 0 to go on with the test."""
+        with _parked(self._cpu_index, self._together):
+            self._send(event, **fields)
+            calls, self._together = self._receive() or (0, False)
+        return int(calls)
 
     def _pad_heap(self) -> None:
         """Python lays out its objects alike in every run of a side, which would be a bias."""
@@ -195,6 +188,26 @@ class _Usage:
         wall = now._wall - self._wall
         other_threads = (now._process - self._process) - (now._thread - self._thread)
         return {"wall": wall, "serial": now._waits == self._waits and other_threads < wall / 10}
+
+
+@contextmanager
+def _parked(cpu_index: int, together: bool) -> Iterator[None]:
+    """Both sides wait with this thread on one CPU, and the others there too or dealt to the rest.
+
+    So their turns start alike. They run unpinned, or a head could lose its parallelism unseen.
+    """
+    allowed = {}
+    threads = os.scandir("/proc/self/task") if sys.platform == "linux" else ()
+    for number, thread in enumerate(int(entry.name) for entry in threads):
+        with suppress(OSError):  # It has ended.
+            allowed[thread] = cpus = sorted(os.sched_getaffinity(thread))
+            stays = together or thread == threading.get_native_id()
+            offset = 0 if stays else 1 + number % max(len(cpus) - 1, 1)
+            os.sched_setaffinity(thread, [cpus[(cpu_index + offset) % len(cpus)]])
+    yield
+    for thread, cpus in allowed.items():
+        with suppress(OSError):
+            os.sched_setaffinity(thread, cpus)
 
 
 @contextmanager

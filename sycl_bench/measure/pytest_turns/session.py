@@ -124,9 +124,12 @@ class Session:
         """Wait until the test has reached its `benchmark` call, or has ended."""
         return self._receive() is not None
 
-    def turn(self, calls: int) -> Turn | None:
-        """Its threads run only meanwhile, so that they cannot slow the other side's turn."""
-        self._send(calls)
+    def turn(self, calls: int, together: bool) -> Turn | None:
+        """Its threads run only meanwhile, so that they cannot slow the other side's turn.
+
+        If `together`, they then wait for their next turn on one CPU.
+        """
+        self._send([calls, together])
         self.resume()
         reply = self._receive()
         self.pause()
@@ -135,7 +138,7 @@ class Session:
     def end_test(self) -> Ending:
         self.resume()
         while not (ended := self.breakdown or self._ending):
-            self._send(0)
+            self._send([0, False])
             self._receive()  # A plugin may run a failed test again.
         return ended
 

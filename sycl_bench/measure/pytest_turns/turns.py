@@ -1,15 +1,23 @@
 """Timing one test in turns between the sessions that have it."""
 
+import math
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from random import Random
+from statistics import median, quantiles
 
 from sycl_bench.measure.pytest_turns.session import Ending, Session, Turn
 
 _BATCH_SECONDS = 0.0005
 """Shorter than a time slice, so that a busy machine leaves most batches whole."""
-_MOST_ROUNDS, _FEWEST_ROUNDS, _SECONDS_A_TEST = 80, 2, 0.5
 _MOST_GROWTH = 20
+_LONG_ROUND_SECONDS = 0.05
+"""A longer one needs no batches, and gives the kernel time to place its threads."""
+_FEWEST_ROUNDS, _TRIAL_ROUNDS, _ROUNDS_A_LOOK = 2, 5, 40
+_STANDARD_ERROR = 0.008
+"""Pairs of processes differ by 1 to 2% however long they are timed."""
 
 
 @dataclass(frozen=True)
@@ -22,54 +30,110 @@ class Played:
 
 
 def play(
-    sessions: Sequence[Session], bystanders: Sequence[Session], random: Random
+    sessions: Sequence[Session],
+    bystanders: Sequence[Session],
+    seconds: float,
+    is_long: bool,
+    random: Random,
 ) -> dict[str, Played]:
-    """For `sessions` that have begun a test. `bystanders` are starting, and may use spare cores."""
+    """Time the test that `sessions` have begun, for `seconds` or until its ratio is precise.
+
+    A long run takes all its time. `bystanders` are the next pairs, which start on spare cores.
+    """
     ready = [session for session in random.sample(sessions, len(sessions)) if session.is_ready()]
     for session in ready:
         session.pause()
-    rounds = _rounds(ready, bystanders) if ready else []
+    timing = _Timing(ready, bystanders)
+    if ready:
+        with suppress(_SideEnded):
+            timing.run(seconds, is_long)
     for session in bystanders:
         session.resume()
     played = {}
     for session in sessions:
         ending = session.end_test()
-        seconds = tuple(turns[session].seconds for turns in rounds if session in turns)
-        if seconds and min(seconds) <= 0 and not ending.failure:
+        times = tuple(turns[session].seconds for turns in timing.rounds if session in turns)
+        if times and min(times) <= 0 and not ending.failure:
             ending = replace(ending, failure="its timer is too coarse to time a short batch")
-        if not (seconds or ending.skip):
+        if not (times or ending.skip):
             ending = replace(ending, skip="it timed nothing with its benchmark fixture")
-        played[session.side] = Played(ending, () if ending.failure else seconds)
+        played[session.side] = Played(ending, () if ending.failure else times)
     return played
 
 
-def _rounds(
-    sessions: Sequence[Session], bystanders: Sequence[Session]
-) -> list[dict[Session, Turn]]:
+class _SideEnded(Exception):
+    """The test has failed or was skipped in the middle of a side's turn."""
+
+
+@dataclass
+class _Timing:
     """Both sides make the same calls, so a benchmark with state does the same work in each."""
-    rounds: list[dict[Session, Turn]] = []
-    calls, is_serial = 1, True
-    fastest = dict.fromkeys(sessions, float("inf"))
-    while not _is_enough(rounds):
-        turns = {session: turn for session in sessions if (turn := session.turn(calls))}
-        rounds.append(turns)
-        if len(turns) < len(sessions):  # The test has failed on a side.
-            break
-        if is_serial and not all(turn.serial for turn in turns.values()):
-            is_serial = False  # It may want every core.
-            for session in bystanders:
+
+    sessions: Sequence[Session]
+    bystanders: Sequence[Session]
+    rounds: list[dict[Session, Turn]] = field(default_factory=list)
+    calls: int = 1
+    together: bool = False
+
+    def run(self, seconds: float, is_long: bool = False) -> None:
+        first = self._round()
+        if any(turn.left is not None for turn in first.values()):  # `pedantic` sets the rounds.
+            while all(turn.left != 0 for turn in self.rounds[-1].values()):
+                self._round()
+            return
+        if sum(turn.wall for turn in first.values()) < _LONG_ROUND_SECONDS:
+            self._size_batches()
+            if not all(turn.serial for turn in self.rounds[-1].values()):
+                self._place_threads()
+        deadline = time.monotonic() + seconds
+        while len(self.rounds) < _FEWEST_ROUNDS or time.monotonic() < deadline:
+            self._round()
+            if not is_long and self._is_precise():
+                return
+
+    def _round(self) -> dict[Session, Turn]:
+        replies = {session: session.turn(self.calls, self.together) for session in self.sessions}
+        turns = {session: turn for session, turn in replies.items() if turn}
+        self.rounds.append(turns)
+        if len(turns) < len(replies):
+            raise _SideEnded
+        if not all(turn.serial for turn in turns.values()):  # It may want every core.
+            for session in self.bystanders:
                 session.pause()
-        if any(turn.left is not None for turn in turns.values()):
-            continue
-        fastest = {each: min(fastest[each], turn.wall / calls) for each, turn in turns.items()}
-        fitting = int(_BATCH_SECONDS / max(*fastest.values(), 1e-9))
-        if fitting >= 2 * calls:
-            calls, rounds = min(fitting, _MOST_GROWTH * calls), []
-    return rounds
+            self.bystanders = ()
+        return turns
 
+    def _size_batches(self) -> None:
+        """By the slower side, and by the faster of two rounds, since one may be preempted."""
+        while True:
+            self._round()
+            slower = max(min(turns[side].wall for turns in self.rounds) for side in self.sessions)
+            if (growth := _BATCH_SECONDS / max(slower, 1e-9)) < 2:
+                return
+            self.calls, self.rounds = int(self.calls * min(growth, _MOST_GROWTH)), []
+            self._round()
 
-def _is_enough(rounds: Sequence[dict[Session, Turn]]) -> bool:
-    if rounds and (left := [turn.left for turn in rounds[-1].values() if turn.left is not None]):
-        return min(left) == 0
-    seconds = sum(turn.wall for turns in rounds for turn in turns.values())
-    return len(rounds) >= (_FEWEST_ROUNDS if seconds > _SECONDS_A_TEST else _MOST_ROUNDS)
+    def _place_threads(self) -> None:
+        """Threads that only hand work to each other, as a device's do for small kernels, are faster
+        and far steadier from one CPU. Threads that work in parallel on either side stay apart."""
+        trials = {}
+        for together in (True, False):
+            self.together = together
+            trials[together] = [self._round() for _ in range(_TRIAL_ROUNDS + 1)][1:]
+        self.together = all(
+            median(turns[side].wall for turns in trials[True])
+            < median(turns[side].wall for turns in trials[False])
+            for side in self.sessions
+        )
+        self._round()
+        self.rounds = []
+
+    def _is_precise(self) -> bool:
+        """Whether the median ratio is known better than it repeats from one pair to the next."""
+        if len(self.rounds) % _ROUNDS_A_LOOK:
+            return False
+        ratios = [
+            turns[self.sessions[0]].wall / turns[self.sessions[-1]].wall for turns in self.rounds
+        ]
+        low, _, high = quantiles(map(math.log, ratios))
+        return (high - low) / math.sqrt(len(ratios)) < _STANDARD_ERROR
