@@ -92,6 +92,7 @@ def test_only_an_inconclusive_gate_can_be_let_pass(
         (SAVED | {"mode": "live"}, "does not use the input base"),
         (SAVED | {"args": "--only 'a"}, "No closing quotation"),
         (SAVED | {"args": "--help"}, "measures nothing"),
+        (SAVED | {"args": "-ho x"}, "measures nothing"),
         (SAVED | {"cache": "yes"}, "write true or false"),
     ],
 )

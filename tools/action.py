@@ -18,6 +18,7 @@ import textwrap
 from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[1]
@@ -100,8 +101,9 @@ def read_inputs(given: Mapping[str, str]) -> Inputs:
         args = tuple(shlex.split(given["args"]))
     except ValueError as error:
         raise ActionError(f"args cannot be split into words: {error}") from None
-    if asked := {"--help", "-h"}.intersection(args):  # It would exit 0 with nothing measured.
-        raise ActionError(f"args holds {min(asked)}, which measures nothing; take it out")
+    options = takewhile(lambda word: word != "--", args)
+    if asked := [word for word in options if word.startswith(("--help", "-h"))]:  # It exits 0.
+        raise ActionError(f"args holds {asked[0]}, which measures nothing; take it out")
     return Inputs(
         mode,
         args,

@@ -83,7 +83,7 @@ class Live:
             Panel.MEASURING,
             "N",
             "Measure at least this many pairs of processes, whatever the budget.  "
-            "[default: 30 before passing, or as many as take 10 s]",
+            "[default: 30 before passing, or as many as take 6 s]",
             min=1,
             max=10000,
         ),

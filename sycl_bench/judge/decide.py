@@ -28,6 +28,7 @@ _WITHOUT_FIGURES = {
     Why.NOT_REACHED: Verdict.INCONCLUSIVE,
     Why.ABSENT_BEFORE: Verdict.INCONCLUSIVE,
     Why.NOT_MEASURED: Verdict.INCONCLUSIVE,
+    Why.NO_WORK: Verdict.INCONCLUSIVE,
     Why.PARTIAL_PROFILE: Verdict.INCONCLUSIVE,
     Why.DIFFERS: Verdict.NOT_COMPARABLE,
     Why.OTHER_MACHINE: Verdict.NOT_COMPARABLE,
@@ -85,7 +86,7 @@ def of_pair(
     reasons = [*pair.reasons, None if failed else main.reason, evidence.caveat]
     if unsettled and verdict in PASSING:
         verdict = Verdict.INCONCLUSIVE
-        reasons.append(Reason(Why.GUARD_UNSETTLED, unsettled[0].name))
+        reasons.append(Reason(Why.GUARD_UNSETTLED, unsettled[0].label or unsettled[0].name))
     row = Comparison(
         pair.head.id, verdict, tuple(dict.fromkeys(filter(None, reasons))), main.finding
     )

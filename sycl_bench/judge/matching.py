@@ -22,6 +22,7 @@ from sycl_bench.model import (
     aligner,
 )
 from sycl_bench.model.patterns import RowFilter
+from sycl_bench.model.run import NO_WORK_NOTE
 
 
 @dataclass(frozen=True, slots=True)
@@ -212,6 +213,8 @@ def _paired(pair: Pair, flags: Collection[str]) -> Pair | Unpaired:
     if base.namesakes != head.namesakes:
         reason = Reason(Why.OTHER_NAMESAKES, base=base.namesakes, head=head.namesakes)
         return Unpaired(head.id, (reason,))
+    if head.note == NO_WORK_NOTE != base.note:  # It would pass as faster.
+        return Unpaired(head.id, (Reason(Why.NO_WORK),))
     reasons = []
     # Either route flag can move both halves of a route: a copy with a handler is scheduled too.
     same_call = all(base.params.get(flag) == head.params.get(flag) for flag in ROUTE_FLAGS)
@@ -223,7 +226,7 @@ def _paired(pair: Pair, flags: Collection[str]) -> Pair | Unpaired:
         reasons.append(Reason(Why.GAINED_ROUTE, "", *routes))
     if flags and base.id != head.id:
         reasons.append(Reason(Why.AGAINST_ROW, base.name))
-    if head.note and not head.id.is_case:
+    if head.note == NO_WORK_NOTE or (head.note and not head.id.is_case):
         reasons.append(Reason(Why.ROW_NOTE, head.note))
     if head.unverified:
         reasons.append(Reason(Why.UNVERIFIED))

@@ -107,6 +107,11 @@ def find_steps(runs: Sequence[Run], estimator: Estimator, policy: Policy) -> Swe
         moves = (Move(*span, judged[row, *span]) for span in pairwise(places[row]))
         overall = (Move(*span, judged[row, *span]) for span in _ends(places[row]))
         values = [value(entry) if isinstance(entry, Row) else None for entry in entries[row]]
+        for before, after in pairwise(places[row]):
+            # Two medians may lie on either side of a change in the machine's speed.
+            found, earlier = judged[row, before, after].finding, values[before]
+            if found and found.ratio and earlier and not found.metric.exact:
+                values[after] = earlier * found.ratio
         return Course(row, entries[row], values, tuple(moves), next(overall, None))
 
     notes = (note for note in outcome.notes if (note.why, note.subject) != (Why.DIFFERS, "runtime"))

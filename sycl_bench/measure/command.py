@@ -18,7 +18,7 @@ from sycl_bench.runtime.processes import ProcessGroup
 OUTPUT = "{output}"
 KEPT_BYTES = 4096
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
-_OPERATOR = re.compile(r"&&?|\|\||;|\n(?!\s*-)|(?<!\S)\d?(\||>>?|<)|(\||>>?|<)(?=\{output})")
+_OPERATOR = re.compile(r"&&?|\|\||;|\$\(|`|\n(?!\s*-)|(?<!\S)\d?(\||>>?|<)|(\||>>?|<)(?=\{output})")
 _OPTION = re.compile(r"\s-(\S*=|\S+\s+(?!-))\S*")
 """An option with its value."""
 _PIPE_OR_REDIRECTION = re.compile(r"\||>>?|<")

@@ -28,13 +28,10 @@ from sycl_bench.model import (
     metrics,
 )
 from sycl_bench.model.metrics import TABLE
+from sycl_bench.model.run import NO_WORK_NOTE
 from sycl_bench.protocol.batches import STUB_REFUSAL, Fault
 
 T = TypeVar("T")
-_NO_WORK = (
-    "warning: the loop does no work. The compiler has removed it; have the operation return a "
-    "result that depends on values it cannot know"
-)
 
 
 @dataclass
@@ -143,7 +140,7 @@ class Recorder:
             submissions=sum(process.submissions for process in processes),
             pinned=self.testbed.pinning(row) is not Pinning.NONE,
             runtime=None if runtime == self.testbed.runtime else runtime.release,
-            note=_NO_WORK if does_no_work else row.note,
+            note=NO_WORK_NOTE if does_no_work else row.note,
             raw_api=raw_api(row.id, self.testbed.system.backend),
             unverified=unverified,
             driver_calls=record.driver_calls,

@@ -18,6 +18,7 @@ class Why(StrEnum):
     NOT_REACHED = auto()
     RULED_OUT = auto()
     NOT_MEASURED = auto()
+    NO_WORK = auto()
 
     # A pair of rows.
     LOST_ROUTE = auto()
@@ -94,6 +95,7 @@ class Why(StrEnum):
     MAY_MISS_RARE_FAULT = auto()
     NEEDS_BUDGET = auto()
     ALREADY_FAILED = auto()
+    GATE_INTERRUPTED = auto()
     FLAG_ONE_WAY = auto()
     FLAG_WITHOUT_PARTNER = auto()
 

@@ -20,6 +20,10 @@ OUTSIDE = ""
 """Any caller that is neither the runtime nor its headers."""
 
 OUR_TOOL = "sycl-bench"
+NO_WORK_NOTE = (
+    "warning: the loop does no work. The compiler has removed it; have the operation return a "
+    "result that depends on values it cannot know"
+)
 MOST_SHARDS = 10_000
 DETACHED = "(detached head)"
 """The branch of a checkout that is on none, as pytest-benchmark spells it."""

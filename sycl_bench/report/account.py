@@ -171,7 +171,7 @@ def _entry(comparison: Comparison, stubbed: bool, flag: str | None) -> Entry:
     moved = comparison.verdict in _MOVED
     if finding.metric.by_site and comparison.pair:
         remarks = [*site_changes(comparison.pair), *map(sentences.phrase, comparison.reasons)]
-    elif moved and (finding.metric.exact or stubbed):
+    elif moved and (finding.metric.exact or stubbed) and not _only_guards_failed(comparison):
         remarks[:0] = _difference(finding)
     by_function = breakdowns(comparison)
     if flag:
@@ -200,6 +200,10 @@ def _entry(comparison: Comparison, stubbed: bool, flag: str | None) -> Entry:
         explanation.records(by_function),
         short_label(comparison),
     )
+
+
+def _only_guards_failed(row: Comparison) -> bool:
+    return bool(row.failed_guards and row.finding and (row.finding.ratio or 1) < 1)
 
 
 def _difference(finding: Finding) -> Iterator[str]:

@@ -35,6 +35,7 @@ _WORDS: Mapping[Why, str] = {
     Why.NOT_REACHED: "{subject} was interrupted",
     Why.RULED_OUT: "ruled out by head's setting of {subject}",
     Why.NOT_MEASURED: "{subject} was not measured on {head}",
+    Why.NO_WORK: "head's loop does no work, since the compiler has removed it",
     Why.LOST_ROUTE: "lost its {subject}: observed ({base}) in base, ({head}) in head",
     Why.GAINED_ROUTE: "took a better route: observed ({base}) in base, ({head}) in head",
     Why.DIFFERS: "the {subject} differs: {base} in base, {head} in head",
@@ -62,8 +63,8 @@ _WORDS: Mapping[Why, str] = {
     Why.ONE_PROCESS: "a side has one process, which gives no interval",
     Why.TOO_WIDE: "the interval neither shows a slowdown past the threshold nor rules one out",
     Why.DISTURBED: "the machine was slower throughout one run, which moves this ratio too",
-    Why.TOO_FEW_PAIRS: "{base} pairs of processes are too few; it needs about {head}",
-    Why.GUARD_UNSETTLED: "its {subject} is past the threshold, in too few pairs to be sure",
+    Why.TOO_FEW_PAIRS: "it needs about {head} pairs of processes, and had {base}",
+    Why.GUARD_UNSETTLED: "{subject} is past the threshold, in too few pairs to be sure",
     Why.THRESHOLD_ALONE: "no spread is recorded, so the verdict rests on the size of the move",
     Why.MAY_BE_FASTER: "it is no slower, and more data might show that it is faster",
     Why.RUN_AGAIN: "one run cannot tell a move of this size from noise",
@@ -166,6 +167,7 @@ _WORDS: Mapping[Why, str] = {
         "the gate had already failed, so it did not wait for the undecided rows. To settle one, "
         "choose it with --only"
     ),
+    Why.GATE_INTERRUPTED: "the gate was interrupted, so it cannot pass",
     Why.NEEDS_BUDGET: (
         "to decide it needs about {head} pairs: try --budget {amount:.0f}, fewer cases or a wider "
         "--threshold"

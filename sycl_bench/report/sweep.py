@@ -76,6 +76,8 @@ def sweep_text(sweep: Sweep, names: Sequence[str]) -> str:
     )
     what = labels.metric(sweep.metric).capitalize()
     legend = [f"{what}, per submission. + is a step up, - a step down, and ? is undecided."]
+    if not sweep.metric.exact:
+        legend.append("Times after the first are rescaled by their ratios, to remove drift.")
     if any(course.id.is_floor for course in sweep.courses):
         legend.append(sentences.FLOOR)
     blocks = [
@@ -134,7 +136,7 @@ def _row(course: Course) -> TableRow:
     for place, (entry, value) in enumerate(zip(course.entries, course.values, strict=True)):
         if isinstance(entry, Row):
             is_time = entry.metric.unit == metrics.SECONDS
-            figure = units.seconds(entry.value) if is_time else f"{value:,.0f}"
+            figure = units.seconds(value or 0) if is_time else f"{value:,.0f}"
         else:
             figure = "failed" if isinstance(entry, Failure) else "none"
         cells.append(Cell(figure, value, mark=marks.get(place, "")))
@@ -182,7 +184,7 @@ def _notes(sweep: Sweep) -> Iterator[str]:
     if first.interrupted:
         yield "The sweep was interrupted, and shows what it had measured."
     elif not first.metric.exact and any(course.undecided for course in sweep.courses):
-        yield "To decide more, give it a larger --budget, fewer rows or a wider --threshold."
+        yield "To decide more, raise --budget or --processes, or choose fewer rows."
 
 
 def _gaps(course: Course) -> Iterator[tuple[int, str]]:

@@ -39,6 +39,8 @@ def live_gate(
 
 def _effort(sampling: Sampling, outcome: Outcome, head: Run) -> Iterator[Reason]:
     """How many pairs were played, and what more of them might show."""
+    if sampling.interrupted:
+        yield Reason(Why.GATE_INTERRUPTED)
     if head.metric.exact:
         return
     by_row = pairs_by_row([head])
@@ -47,8 +49,9 @@ def _effort(sampling: Sampling, outcome: Outcome, head: Run) -> Iterator[Reason]
     needed = max((each.pairs_wanted for each in undecided), default=0)
     if needed and sampling.stopped_on_failure:
         yield Reason(Why.ALREADY_FAILED)
-    elif needed:
-        seconds = sampling.seconds + max(needed - pairs, 1) * sampling.seconds_a_pair
+    elif needed and not sampling.interrupted:
+        needed = max(needed, pairs + 1)
+        seconds = sampling.seconds + (needed - pairs) * sampling.seconds_a_pair
         yield Reason(Why.NEEDS_BUDGET, head=needed, amount=math.ceil(1.2 * seconds))
     yield Reason(Why.BY_TURNS, head=head.seed, amount=pairs)
     if outcome.exit_status is Exit.FINE:

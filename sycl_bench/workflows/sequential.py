@@ -13,7 +13,7 @@ from sycl_bench.model import Reason, RowId, Run, Why, metrics
 from sycl_bench.stats.sequential import FEWEST_PAIRS, Schedule
 from sycl_bench.text import plural
 
-_PAIRS_TO_PASS, _SECONDS_TO_PASS = 30, 10
+_PAIRS_TO_PASS, _SECONDS_TO_PASS = 30, 6
 """A fault in one process of ten shows in 30 pairs 96 times in 100. Where 30 would take longer than
 these seconds, fewer are played."""
 _PAIRS_OF_A_FAILED_GATE = 15
@@ -204,7 +204,8 @@ class Sampling:
         if not step.long_rows:
             self.seconds_a_pair = (self.clock() - began) / step.pairs
         if max(self._pairs.values(), default=0) < FEWEST_PAIRS:  # No row has left yet.
-            self._seconds_for_all_rows = self.seconds_a_pair
+            # The least, so that a busy moment does not end the search for rare faults.
+            self._seconds_for_all_rows = min(self._seconds_for_all_rows, self.seconds_a_pair)
 
 
 def pairs_by_row(runs: Iterable[Run]) -> dict[RowId, int]:

@@ -36,6 +36,16 @@ def test_a_loop_that_the_compiler_removed_has_a_warning_and_no_route(tmp_path, l
     assert (row["extra_info"]["route"] is None) is warned
 
 
+@pytest.mark.parametrize("side", ["head", "both"])
+def test_a_gate_says_that_a_loop_does_no_work(loop, side):
+    faults = (
+        "--head-env=FAULT=removed",
+        f"--base-env=FAULT={'removed' if side == 'both' else 'x'}",
+    )
+    done = cli("gate", *loop, *faults, "--budget=0.1", status=3)
+    assert "does no work" in " ".join(done.stdout.split())
+
+
 def test_a_daemon_that_a_loop_starts_does_not_outlive_the_gate(tmp_path, loop):
     variables = {"FAULT": "daemon", "PIDS": str(tmp_path / "pids")}
     cli("gate", *loop, "--budget=0.1", variables=variables, status=3)
