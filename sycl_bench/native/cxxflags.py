@@ -3,6 +3,7 @@
 import hashlib
 import shlex
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
@@ -43,8 +44,12 @@ class CxxFlags:
         return tuple(_PREVIEW_MACRO if word == PREVIEW else word for word in self.words)
 
     def named_files(self) -> list[str]:
-        """The digests of archives, objects and @files, which no compiler lists as included."""
-        digests = []
+        """The digests of archives, objects and @files, which no compiler lists as included, and
+        the libraries in each -L folder, since a new one may hide the one that was linked."""
+        folders = [
+            word[2:] or after for word, after in pairwise([*self.words, ""]) if word[:2] == "-L"
+        ]
+        digests = [str(path) for folder in folders for path in sorted(Path(folder).glob("lib*"))]
         for path in (Path(word.removeprefix("@")) for word in self.words if word[:1] != "-"):
             try:
                 digests.append(hashlib.sha256(path.read_bytes()).hexdigest())

@@ -212,6 +212,8 @@ def test_a_timeout_that_base_nearly_reached_is_not_held_against_head():
             for rest in (
                 " && false",
                 "&&false",
+                " $(false)",
+                " `false`",
                 "; false",
                 "\nfalse",
                 "|false",

@@ -55,7 +55,7 @@ def test_a_daemon_that_a_loop_starts_does_not_outlive_the_gate(tmp_path, loop):
 
 def test_a_static_library_that_the_linker_finds_is_part_of_the_build(tmp_path):
     (tmp_path / "loop.cpp").write_text("int work(); int loop() { return work(); }")
-    flags = CxxFlags((f"-L{tmp_path}", "-lwork"))
+    flags = CxxFlags((f"-L{tmp_path}/ahead", f"-L{tmp_path}", "-lwork"))
 
     def built(steps):
         (tmp_path / "work.cpp").write_text(f"int work() {{ return {steps}; }}")
@@ -66,3 +66,7 @@ def test_a_static_library_that_the_linker_finds_is_part_of_the_build(tmp_path):
 
     first = built(1)
     assert built(1) == first and built(100).read_bytes() != first.read_bytes()
+    last = built(100)
+    (tmp_path / "ahead").mkdir()
+    (tmp_path / "libwork.a").replace(tmp_path / "ahead/libwork.a")
+    assert built(1).read_bytes() == last.read_bytes()
