@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, StrictBool, TypeAdapter
+from pydantic import AfterValidator, BaseModel, Field, StrictBool, TypeAdapter
 
 from sycl_bench.formats.fields import Amount, Name, base_unit, foreign_row, foreign_run, tidy
 from sycl_bench.model import Measurement, Row, RowId, Run, metrics
@@ -12,7 +12,8 @@ TOOL = "plain JSON"
 
 class _Result(BaseModel):
     name: Annotated[Name, AfterValidator(tidy)]
-    value: Amount
+    value: Annotated[Amount, Field(strict=False)]
+    """A shell script may quote it."""
     unit: str
     higher_is_better: StrictBool | None = None
 

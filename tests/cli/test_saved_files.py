@@ -129,7 +129,11 @@ def test_the_plain_format_and_the_geometric_mean(call, tmp_path):
         tmp_path / "a.json", ("t", 2, "ms"), ("r", 8, "GB/s"), ("s", 4, "pt", True), ("u", 1, "x")
     )
     plain(
-        tmp_path / "b.json", ("t", 8e3, "us"), ("r", 4, "GB/s"), ("s", 4, "pt", True), ("u", 5, "x")
+        tmp_path / "b.json",
+        ("t", "8e3", "us"),
+        ("r", 4, "GB/s"),
+        ("s", 4, "pt", True),
+        ("u", 5, "x"),
     )
     status, output, _ = call("gate a.json b.json --format json")
     found = json.loads(output)

@@ -1,13 +1,17 @@
 """Real files of other tools, which are not ours to commit."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from sycl_bench.formats.reader import read_shards
+from sycl_bench.errors import Exit
+from sycl_bench.formats.reader import read_run, read_shards
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
+from sycl_bench.model.patterns import RowFilter
 from tests.saved_runs import told
+from tools.made_up import gate_in_memory
 
 RESULTS = Path(__file__).parents[3] / "shared" / "results"
 pytestmark = pytest.mark.skipif(not RESULTS.is_dir(), reason="the real result files are absent")
@@ -33,6 +37,18 @@ def test_intel_ci():
     found = [(round(row.ratio, 3), row.verdict) for row in submit]
     assert found == [(1.145, "inconclusive"), (1.022, "same")]
     assert rows["miscellaneous_benchmark_sycl VectorSum"].higher_is_better
+
+
+def test_intels_step_of_27_june_never_passes_and_fails_by_its_second_attempt():
+    paths = sorted((RESULTS / "intel-ci-whole").iterdir())
+    step = next(place for place, path in enumerate(paths) if "20250627" in path.name)
+    *past, first, second = (read_run(path) for path in paths[step - 75 : step + 2])
+    head = [replace(first, commit="head"), replace(second, commit="head")]
+    head[1] = replace(head[1], system=first.system)
+    name = "api_overhead_benchmark_sycl SubmitKernel out of order"
+    for policy in (Policy(), Policy(rows=RowFilter(only=(name,)))):
+        assert gate_in_memory(past, head[:1], policy).exit_status is not Exit.FINE
+        assert gate_in_memory(past, head, policy).exit_status is Exit.FAILED
 
 
 def test_compute_benchmarks_agrees_with_the_ci_that_ran_it():
