@@ -201,9 +201,11 @@ class Work:
 
     def by_line(self) -> dict[Place, "Work"]:
         """By the Python line, or else by the program's own native line. The slowest first."""
+        first: dict[object, Place] = {}  # A line with a lambda is in two functions.
 
         def line_of(origin: Origin) -> Place:
-            return origin.python or origin.editable or origin.place
+            place = origin.python or origin.editable or origin.place
+            return first.setdefault((place.file, place.line) if place.file else place, place)
 
         parts: dict[Place, tuple[list[Site], list[HostCall]]] = {}
         for site in self.sites:

@@ -47,6 +47,13 @@ def test_python_gets_a_row_for_each_line_without_the_librarys_functions():
     assert "_impl" not in text
 
 
+def test_a_line_with_a_lambda_is_one_row():
+    launches = site(DIRECT, None, 1000, 2)
+    in_lambda = Origin(replace(launches.origin.place, function="operator()"))
+    (line,) = profile_of(launches, calls=(waits(in_lambda, 3, 0.1),)).by_line().values()
+    assert (line.counts.kernels, line.counts.waits) == (1001, 3)
+
+
 @pytest.mark.parametrize(
     ("each", "waited", "verdict"), [(900, 0.1, "by submitting"), (9, 1.5, "by the device")]
 )
