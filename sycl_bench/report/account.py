@@ -170,7 +170,10 @@ def _entry(comparison: Comparison, stubbed: bool, flag: str | None) -> Entry:
     remarks = [*map(sentences.phrase, comparison.reasons), *map(_guard, comparison.failed_guards)]
     moved = comparison.verdict in _MOVED
     if finding.metric.by_site and comparison.pair:
-        remarks = [*site_changes(comparison.pair), *map(sentences.phrase, comparison.reasons)]
+        remarks = [
+            *site_changes(comparison, comparison.pair),
+            *map(sentences.phrase, comparison.reasons),
+        ]
     elif moved and (finding.metric.exact or stubbed) and not _only_guards_failed(comparison):
         remarks[:0] = _difference(finding)
     by_function = breakdowns(comparison)

@@ -106,7 +106,7 @@ _WORDS: Mapping[Why, str] = {
     ),
     Why.BY_SITES: (
         "a ratio leaves out work that moved between sites. For a new site it is taken over the "
-        "whole program's count"
+        "whole program's submissions"
     ),
     Why.AGAINST_RUNS: "against the runs of {base} to {head}",
     Why.OLDER_THAN_HEAD: (
@@ -176,10 +176,10 @@ _WORDS: Mapping[Why, str] = {
     Why.FLAG_WITHOUT_PARTNER: (
         "left out, since no row differs from them in {subject} alone: {amount:.0f} of its rows"
     ),
-    Why.ACCEPTED: "accepted up to {amount:g}%: {subject}",
-    Why.ACCEPTED_UNTIL: "accepted up to {amount:g}% until {head}: {subject}",
-    Why.PAST_ACCEPTED: "worse than the {amount:g}% that was accepted: {subject}",
-    Why.MAY_BE_PAST_ACCEPTED: "it may be worse than the {amount:g}% that was accepted: {subject}",
+    Why.ACCEPTED: "accepted up to {amount:,.10g}%: {subject}",
+    Why.ACCEPTED_UNTIL: "accepted up to {amount:,.10g}% until {head}: {subject}",
+    Why.PAST_ACCEPTED: "worse than the {amount:,.10g}% that was accepted: {subject}",
+    Why.MAY_BE_PAST_ACCEPTED: "it may be worse than the {amount:,.10g}% that was accepted: {subject}",
     Why.ACCEPTANCE_EXPIRED: "its acceptance expired after {head}: {subject}",
     Why.ACCEPTED_ANEW: (
         "once this run is in the history, the [[rows]] table for '{subject}' accepts as much "

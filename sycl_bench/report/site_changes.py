@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from sycl_bench.judge.matching import Pair
+from sycl_bench.judge.verdicts import Comparison
 from sycl_bench.model import Metric, metrics
+from sycl_bench.report import units
 from sycl_bench.text import plural
 
 
-def site_changes(pair: Pair) -> Iterator[str]:
+def site_changes(row: Comparison, pair: Pair) -> Iterator[str]:
     """Such as "+1,600 submissions and +800 waits", or "kernel `Scale` now takes the scheduler"."""
     changes = {
         metric: round(pair.values(metric)[1] - pair.values(metric)[0]) for metric in metrics.BY_SITE
@@ -21,7 +23,8 @@ def site_changes(pair: Pair) -> Iterator[str]:
     if totals := listed(metrics.SUBMISSIONS, metrics.WAITS, metrics.USM_ALLOCATIONS):
         yield totals
     if kinds := listed(*metrics.KINDS):
-        yield f"by kind, {kinds}"
+        others = added - sum(changes[kind] for kind in metrics.KINDS)
+        yield f"by kind, {kinds}" + f" ({others:+,} of other kinds)" * bool(others)
 
     kernel = pair.head.params.get("kernel")
     subject = f"kernel `{kernel}`" if kernel else "it"
@@ -33,3 +36,7 @@ def site_changes(pair: Pair) -> Iterator[str]:
             is_all = abs(rerouted) == min(pair.values(metrics.SUBMISSIONS))
             some = "" if is_all else f" in {abs(rerouted):,} {plural('submission', rerouted)}"
             yield f"{subject} {verb} {route.label}{some}"
+
+    worst = max(row.failed_guards, key=lambda guard: guard.ratio or 0, default=None)
+    if worst and row.finding and (worst.ratio or 0) > (row.finding.ratio or 0):
+        yield f"its highest ratio is {units.ratio(worst.ratio)}, for {worst.metric.name}"

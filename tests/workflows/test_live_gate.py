@@ -160,7 +160,7 @@ def test_a_head_that_is_slow_in_a_tenth_of_its_processes_seldom_passes():
     assert sum(each.exit_status is Exit.FAILED for each in gates) >= 18
 
 
-@pytest.mark.parametrize(("seconds_a_pair", "pairs", "percent"), [(0.1, 30, 10), (1, 10, 26)])
+@pytest.mark.parametrize(("seconds_a_pair", "pairs", "percent"), [(0.1, 30, 10), (0.6, 10, 26)])
 def test_a_pass_takes_30_pairs_if_they_are_cheap_and_says_what_it_could_miss(
     seconds_a_pair, pairs, percent
 ):

@@ -78,6 +78,16 @@ def test_two_refs_from_a_subfolder_with_a_saved_head(make, tmp_path):
     assert ratio(project.gate(*words, status=1, folder="deep", base="main...slow")) == 3
 
 
+def test_links_do_not_lead_a_side_back_to_the_checkout(make, tmp_path):
+    project = make({"bench.sh": REPORT % 'cat "$2"'})
+    (project.root / "absolute").symlink_to(project.root / "cost")
+    (tmp_path / "link").symlink_to(project.root)
+    project.commit({})
+    project.write({"cost": "200"})
+    for path in ("absolute", tmp_path / "link/cost"):
+        assert ratio(project.gate(*QUICK, *BENCH, path, status=1)) == 2
+
+
 def test_a_submodule_is_at_each_sides_commit(make, tmp_path):
     library = Project(tmp_path / "library", {"cost": "100"})
     project = make({"bench.sh": REPORT % "cat library/cost"})
@@ -154,6 +164,9 @@ def test_python_code_that_the_sides_would_share_is_refused(make):
     assert "the installed copy" in project.gate(*BENCH, status=2).stderr
     isolated = project.gate(*BENCH, status=2, variables={"PYTHON": "python -I"})
     assert "ran Python with -I" in isolated.stderr
+    (packages / "solver-1.dist-info").mkdir()
+    install = f"--prepare=pwd > '{packages}/solver-1.dist-info/direct_url.json'"
+    assert "installed solver from head's" in project.gate(install, *BENCH, status=2).stderr
 
 
 def test_a_library_from_the_checkout_is_refused_until_each_side_builds_its_own(make, tmp_path):

@@ -35,7 +35,10 @@ def test_an_added_wait_fails_at_its_line_and_the_saved_head_is_a_baseline(projec
     done = project.gate(*GATE, "-o", saved, *COMMAND, status=1)
     slower = [row for row in comparisons(done).values() if row["verdict"] == "slower"]
     assert [(row["name"], row["reason"]) for row in slower] == [
-        ("solve.step: queue.wait()", "+100 waits; at solve.py:7")
+        (
+            "solve.step: queue.wait()",
+            "+100 waits; its highest ratio is 2.000, for waits; at solve.py:7",
+        )
     ]
     assert done.stderr.count("Profiling both sides again") == 1
     assert json.loads(saved.read_text())["counts"]["waits"] >= 101

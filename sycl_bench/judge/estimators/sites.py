@@ -69,8 +69,8 @@ class _Counts:
 
 
 def by_sites(pairs: Sequence[Pair]) -> Estimator:
-    """The ratio is what a site adds beyond the work that moved to it, over its own count in base,
-    or for a new site over the whole program's."""
+    """The ratio is what a site adds beyond the work that moved to it, over its own count in base.
+    Where that is zero, it is over the site's submissions, or else over the whole program's."""
     sites = [pair for pair in pairs if pair.head.id != ALL_SITES]
 
     @cache
@@ -112,9 +112,10 @@ def _evidence(sites: Sequence[Pair], metric: Metric) -> Iterator[tuple[RowId, Ev
 
     changes |= dict.fromkeys(_moved_whole(changes), 0)
     least, most = sorted((0, sum(changes.values())))
-    whole = sum(base for base, _ in values.values())
+    sizes = {pair.head.id: pair.values(metrics.SUBMISSIONS)[0] for pair in sites}
+    whole = sum(sizes.values())
     for site, (base, head) in values.items():
-        change, scale = min(max(changes[site], least), most), max(base or whole, 1)
+        change, scale = min(max(changes[site], least), most), base or sizes[site] or whole or 1
         evidence = Evidence(metric, base, head, plain_look(scale, scale + change), margin=1)
         if change and (not base or change != head - base):
             evidence = replace(evidence, method=Why.BY_SITES)

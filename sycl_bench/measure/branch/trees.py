@@ -63,8 +63,10 @@ class Tree:
 
     def own(self, text: str) -> str:
         """`text`, with each absolute path into the checkout moved to this tree if that has it."""
-        path = re.escape(str(self.repository.root)) + r"""(/[^\s:;,'"]*)?"""
-        return re.sub(path + r"(?![\w.-])", lambda found: self.folders.own(found[0]), text)
+        # A path may hold spaces only in these. PWD may reach the checkout through a link.
+        known = (os.environ.get("PWD", "/"), str(self.repository.root))
+        path = "(" + "|".join(map(re.escape, known)) + r"""|(?<![\w.}])/)[^\s:;,'"]*"""
+        return re.sub(path, lambda found: self.folders.own(found[0]), text)
 
     def locate(self, path: str) -> str | None:
         """As an absolute path, what `path` means on this side. None if there is no such file."""
@@ -90,6 +92,7 @@ class Tree:
         if self.commit:
             self._entry.ensure(lambda _: self._export(tell))
             self._forget_old_commits()
+            self.folder.mkdir(parents=True, exist_ok=True)
             yield
             return
         folder = self._entry.ensure(lambda _: None)
@@ -173,6 +176,10 @@ class Tree:
 
     def _prepare(self, tell: Callable[[str], None]) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
+        for link in (self.root / name for name in Repository(self.root).working_files()):
+            if link.is_symlink() and (own := self.folders.own(str(link))) != str(link):
+                link.unlink()  # It led back into the checkout.
+                link.symlink_to(own)
         if self.preparation is None:
             return
         tell(f"Preparing {self.side} in {self.folder}")
@@ -184,6 +191,19 @@ class Tree:
             hint = "; a script that only one side has needs its absolute path" * (status == 127)
             message = f"--prepare {ending(status)} in {self.side}'s tree; its output is above{hint}"
             raise PreparationError(self.side, message)
+        for package in self._installed_from_here():
+            tell(
+                f"warning: --prepare installed {package} from {self.side}'s tree into your own "
+                "environment, which will miss your later edits. Install it again from the checkout"
+            )
+
+    def _installed_from_here(self) -> Iterator[str]:
+        """pip and uv record where a package came from."""
+        pythons = filter(None, map(shutil.which, ("python", "python3")))
+        for prefix in {Path(python).parents[1] for python in pythons}:
+            for record in prefix.glob("lib/*/site-packages/*.dist-info/direct_url.json"):
+                if os.fsencode(self._entry.name) in record.read_bytes():
+                    yield record.parent.name.partition("-")[0]
 
 
 def _remove(path: Path) -> None:
