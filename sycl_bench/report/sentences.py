@@ -179,7 +179,9 @@ _WORDS: Mapping[Why, str] = {
     Why.ACCEPTED: "accepted up to {amount:,.10g}%: {subject}",
     Why.ACCEPTED_UNTIL: "accepted up to {amount:,.10g}% until {head}: {subject}",
     Why.PAST_ACCEPTED: "worse than the {amount:,.10g}% that was accepted: {subject}",
-    Why.MAY_BE_PAST_ACCEPTED: "it may be worse than the {amount:,.10g}% that was accepted: {subject}",
+    Why.MAY_BE_PAST_ACCEPTED: (
+        "it may be worse than the {amount:,.10g}% that was accepted: {subject}"
+    ),
     Why.ACCEPTANCE_EXPIRED: "its acceptance expired after {head}: {subject}",
     Why.ACCEPTED_ANEW: (
         "once this run is in the history, the [[rows]] table for '{subject}' accepts as much "

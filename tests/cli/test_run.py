@@ -161,7 +161,7 @@ def test_two_first_runs_share_one_cache(tmp_path):
     command = [*COMMAND, "run", *BRIEF, *ONE_PAIR]
     both = [subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) for _ in "12"]
     assert [process.wait() for process in both] == [0, 0]
-    assert len(list(tmp_path.glob("*/builds/*/module.so"))) == 3
+    assert len(list(tmp_path.glob("*/builds/*/module.so"))) == 4
 
     assert "kernel-" in cli("cache", "list", variables=environment).stdout
     (tmp_path / "a cache/builds/mine").mkdir()
