@@ -5,10 +5,10 @@
 #include <sycl/sycl.hpp>
 #include <sycl_bench_region.hpp>
 
-#include <atomic>
 #include <functional>
 #include <iostream>
 #include <map>
+#include <mutex>
 #include <string>
 
 constexpr int steps = 300, size = 1024;
@@ -26,8 +26,13 @@ struct Increment {
   void operator()(sycl::nd_item<1> item) const { ++x[item.get_global_id(0)]; }
 };
 
-std::atomic<int> logged_steps;
-const auto write_log = [] { ++logged_steps; };
+// A step that holds this lock keeps its host task pending, as slow output would.
+std::mutex log_mutex;
+int logged_steps;
+const auto write_log = [] {
+  const std::lock_guard lock(log_mutex);
+  ++logged_steps;
+};
 
 void launch_directly(Data &data, bool followed) {
   if (followed)
@@ -87,12 +92,14 @@ void drop_host_tasks(Data &data, bool followed) {
 }
 
 void out_of_order_queue(Data &data, bool followed) {
+  const std::lock_guard lock(log_mutex);
   sycl::queue &queue = followed ? data.unordered : data.queue;
   queue.submit([](sycl::handler &cgh) { cgh.host_task(write_log); });
   queue.parallel_for(grid, Increment{data.x});
 }
 
 void no_host_task_ahead(Data &data, bool followed) {
+  const std::lock_guard lock(log_mutex);
   const auto logged = data.unordered.submit([](sycl::handler &cgh) { cgh.host_task(write_log); });
   if (followed)
     data.unordered.parallel_for(grid, Increment{data.x});
