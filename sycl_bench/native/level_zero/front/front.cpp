@@ -113,6 +113,14 @@ ZE_CALL zeContextMakeMemoryResident(Handle, Handle, void *, size_t) {
   return ZE_RESULT_SUCCESS;
 }
 
+// The driver maps the memory, and then fails to make it resident for the same reason.
+ZE_CALL zeVirtualMemMap(Handle context, const void *memory, size_t bytes, Handle physical,
+                        size_t offset, uint32_t access) {
+  static void *const real = real_function(__func__);
+  const Result result = call(real, context, memory, bytes, physical, offset, access);
+  return result == ZE_RESULT_ERROR_UNINITIALIZED ? ZE_RESULT_SUCCESS : result;
+}
+
 ZE_CALL zeKernelCreate(Handle module, const ze_kernel_desc_t *wanted, Handle *kernel) {
   PASS(module, wanted, kernel);
   ze_kernel_properties_t properties{};
