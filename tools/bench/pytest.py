@@ -35,7 +35,6 @@ _PYTEST = (sys.executable, "-m", "pytest", "benchmarks/test_work.py")
 _VARIABLES = {
     # Like a project of its own, without the plugins of this one's environment.
     "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
-    "ASV_PYTHONPATH": os.pathsep.join([str(ROOT), sysconfig.get_path("purelib")]),
     **{f"GIT_{role}_NAME": "bench" for role in ("AUTHOR", "COMMITTER")},
     **{f"GIT_{role}_EMAIL": "bench@example.invalid" for role in ("AUTHOR", "COMMITTER")},
 }
@@ -125,6 +124,8 @@ def _install_asv(repository: Path) -> None:
     _run(repository, sys.executable, "-m", "uv", "pip", "install", "-p", home, _ASV)
     _asv_command(repository, "machine", "--yes")
     _asv_command(repository, "setup", allowed=(0, 1))  # This version ends with 1 when it succeeds.
+    for packages in repository.glob(".asv/env/*/lib/*/site-packages"):  # It gets our dpnp.
+        (packages / "ours.pth").write_text(f"{ROOT}\n{sysconfig.get_path('purelib')}\n")
 
 
 def _asv_command(repository: Path, *words: str, allowed: Sequence[int] = (0,)) -> tuple[int, str]:
