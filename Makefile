@@ -78,7 +78,7 @@ intel-driver: setup
 numba-dpex: setup
 	$(BIN)/sycl-bench cache add numba-dpex
 
-# Needs a SYCL compiler: docs/runtimes.md says where to get one.
+# Needs a SYCL compiler: docs/install.md says where to get one.
 SPIRV = $(ICPX) -fsycl -fsycl-device-only -fsycl-device-obj=spirv -O2 \
   -fno-sycl-instrument-device-code -fno-sycl-dead-args-optimization -fno-sycl-unnamed-lambda \
   -fsycl-range-rounding=disable

@@ -1,5 +1,15 @@
 // What every loop is written against. Each file in loops/ is built into a library of its own,
-// which defines `sycl_bench_loop` and finds the rest in the core library.
+// which defines `sycl_bench_loop` and finds the rest in the core library. `choose_route` turns the
+// flags into a call before any clock starts, and `Batch::figure` reports further numbers, with the
+// unit in their name.
+//
+// Hazards for a new loop:
+// - Threads that each wait on an out-of-order queue deadlock in the CPU driver. Join, then wait.
+// - A process that exits with work pending aborts, or hangs on a blocked host task. Always drain.
+// - Kernels on an out-of-order queue race, so count with an atomic.
+// - On runtime 2025.3, if two modules in one worker launch the same kernel, the second misses the
+//   kernel cache every time. Mark such an axis `own_worker`.
+// - Too few kernel arguments silently reuse those of the last launch.
 #pragma once
 
 #include "core_api.hpp"
