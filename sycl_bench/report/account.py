@@ -167,7 +167,8 @@ def _settings(flag: str) -> tuple[str, str]:
 
 def _entry(comparison: Comparison, stubbed: bool, flag: str | None) -> Entry:
     finding = comparison.finding or Finding(metrics.TIME)
-    remarks = [*map(sentences.phrase, comparison.reasons), *map(_guard, comparison.failed_guards)]
+    guards = (_guard(guard, comparison.id.is_case) for guard in comparison.failed_guards)
+    remarks = [*map(sentences.phrase, comparison.reasons), *guards]
     moved = comparison.verdict in _MOVED
     if finding.metric.by_site and comparison.pair:
         remarks = [
@@ -223,10 +224,14 @@ def _per(finding: Finding) -> str:
     return f" per {finding.metric.per}" if finding.metric.per else ""
 
 
-def _guard(finding: Finding) -> str:
+def _guard(finding: Finding, is_case: bool) -> str:
     unit = finding.metric.unit if finding.metric.unit == metrics.SECONDS else ""
     base, head = (units.amount(value, unit) for value in (finding.base, finding.head))
-    text = f"{labels.metric(finding.metric)}{_per(finding)} rose from {base} to {head}"
+    what = f"{labels.metric(finding.metric)}{_per(finding)}"
+    if finding.metric.is_mean and not is_case:  # A pytest benchmark need not submit anything.
+        is_long = finding.metric == metrics.LONG_MEAN
+        what = "the mean of a call in a long run" if is_long else "the mean of a call"
+    text = f"{what} rose from {base} to {head}"
     if finding.confidence is None:
         return text
     interval = units.ratio(finding.ratio, finding.interval)

@@ -18,6 +18,7 @@ from sycl_bench.measure.command import Command
 from sycl_bench.measure.pytest_turns.session import Turn
 from sycl_bench.measure.pytest_turns.turns import _Timing
 from sycl_bench.model import Why, metrics
+from sycl_bench.report.account import describe
 from sycl_bench.workflows.live_gate import live_gate
 from sycl_bench.workflows.pytest_sides import PytestSides
 from sycl_bench.workflows.sequential import Limits, Sampling, Step
@@ -118,6 +119,7 @@ def test_a_slower_test_is_named_and_decided_tests_leave(trees):
         "test_noisy": "inconclusive",
     }
     assert rows(outcome)["test_sizes[2]"].finding.ratio == pytest.approx(1.1)
+    assert "the mean of a call rose from" in str(describe(outcome))
     assert logged(folder).count("noisy True") == 6
     seeds = [line for line in logged(folder) if line.startswith("decided")]
     assert [seeds.count(seed) for seed in set(seeds)] == [4] * 5
