@@ -93,14 +93,14 @@ class _Suite:
     @classmethod
     def of(cls, pasts: Sequence[Past], metric: Metric) -> "_Suite":
         least = math.log1p(metric.threshold_percent / 100)
-        outliers: dict[int, list[float]] = defaultdict(lambda: [0, 0])
+        by_run: dict[int, float] = defaultdict(float)
         for past in pasts:
             for age, residual in enumerate(reversed(past.residuals)):
-                outliers[age].append(residual if residual > max(past.bound, least) else 0)
-        runs = [sorted(of_run, reverse=True) for of_run in outliers.values()] or [[0, 0]]
-        worst = tuning.MARGIN * max(of_run[0] for of_run in runs)
-        # Where most runs have outliers in several rows, two attempts will share some of them.
-        common = tuning.MARGIN * statistics.median_low(of_run[1] for of_run in runs)
+                by_run[age] = max(by_run[age], residual * (residual > max(past.bound, least)))
+        outliers = list(by_run.values()) or [0]
+        worst = tuning.MARGIN * max(outliers)
+        # Where most runs have an outlier in some row, two attempts will often share one.
+        common = tuning.MARGIN * statistics.median_low(outliers)
         largest = tuning.MARGIN * max((max(past.residuals) for past in pasts), default=0)
         return cls(largest, max(min(worst, allowance(metric)), common))
 
