@@ -22,7 +22,7 @@ from sycl_bench.cli.compare import (
     show,
 )
 from sycl_bench.cli.help import Panel, option
-from sycl_bench.cli.options import BudgetOption, Driver, Refs, Request, SideOptions
+from sycl_bench.cli.options import BudgetOption, Refs, Request, SideOptions
 from sycl_bench.cli.records import FromOptions, with_records
 from sycl_bench.cli.run import save
 from sycl_bench.cli.sides import worker_sides
@@ -83,7 +83,7 @@ class Live:
             Panel.MEASURING,
             "N",
             "Measure at least this many pairs of processes, whatever the budget.  "
-            "[default: 30 before passing, or as many as take 6 s]",
+            "[default: 30 before passing, or as many as take 5 s]",
             min=1,
             max=10000,
         ),
@@ -170,8 +170,6 @@ def command(
 def _live(base: Request, head: Request, live: Live, policy: Policy) -> tuple[Outcome, bool]:
     """The outcome, and whether Ctrl-C cut it short."""
     limits, tell = Limits(live.budget, live.min_pairs), Progress().tell
-    if head.driver is Driver.INTEL:  # Its workers start slowly, and a gate should end within 10 s.
-        limits = replace(limits, seconds_to_pass=4)
     policy = head.policy(policy)
     with ExitStack() as stack:
         if base.own.command is None and head.own.command is None:

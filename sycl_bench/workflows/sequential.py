@@ -13,8 +13,9 @@ from sycl_bench.model import Reason, RowId, Run, Why, metrics
 from sycl_bench.stats.sequential import FEWEST_PAIRS, Schedule
 from sycl_bench.text import plural
 
-_PAIRS_TO_PASS = 30
-"""A fault in one process of ten shows in 30 pairs 96 times in 100."""
+_PAIRS_TO_PASS, _SECONDS_TO_PASS = 30, 5
+"""A fault in one process of ten shows in 30 pairs 96 times in 100. Where 30 would take longer than
+these seconds, fewer are played."""
 _PAIRS_OF_A_FAILED_GATE = 15
 """A gate that has failed goes on to this many pairs, or for half as long again as it took. That
 names the other rows that are clearly slower, without waiting for those near the threshold."""
@@ -69,8 +70,6 @@ class Limits:
     """Holds whatever the budget."""
     max_pairs: int | None = None
     stops_on_failure: bool = True
-    seconds_to_pass: float = 6
-    """Where the pairs that a pass wants would take longer than this, fewer are played."""
 
 
 Judge = Callable[[Sequence[Run], Schedule], Outcome]
@@ -176,7 +175,7 @@ class Sampling:
         if self.sides.has_long_runs:
             self._measure(self._long_step(rows, rows))
         if self.limits.min_pairs is None:
-            cheap = min(self.limits.seconds_to_pass / self.seconds_a_pair, self._affordable_pairs())
+            cheap = min(_SECONDS_TO_PASS / self.seconds_a_pair, self._affordable_pairs())
             self._first_look = max(self._first_look, int(min(cheap, _PAIRS_TO_PASS)))
         self._until_decided(judge)
 

@@ -159,6 +159,9 @@ def test_every_command_reads_a_saved_profile(tmp_path):
     assert [row["kernels"] for row in sycl_bench.load(head)] == [159, 100, 50, 9]
 
 
-def test_a_profile_of_the_first_document_compares_with_its_like():
-    first = ROOT / "tests/data/profile/sample.json"
+def test_frozen_profiles_open_and_compare_only_within_their_document():
+    first, second = (ROOT / "tests/data/profile" / n for n in ("sample.json", "document_2.json"))
     assert "same" in cli("gate", first, first).stdout
+    assert "not-comparable" in cli("gate", first, second, status=3).stdout
+    whole = sycl_bench.load(second)[0]
+    assert (whole["name"], whole["value"]) == ("all sites", 2606)

@@ -80,7 +80,7 @@ def test_a_row_leaves_once_it_is_clear_and_the_others_go_on():
         return math.exp(random.gauss(0, (0.001, 0.04)[index]))
 
     assert gate(MadeUpPairs(draw, rows=2), Policy()).exit_status is Exit.FINE
-    assert draws[0] == 6 < draws[1]
+    assert draws[0] == 5 < draws[1]
 
 
 def test_an_interval_has_the_confidence_of_its_look_and_the_figures_agree_with_it():
@@ -160,7 +160,7 @@ def test_a_head_that_is_slow_in_a_tenth_of_its_processes_seldom_passes():
     assert sum(each.exit_status is Exit.FAILED for each in gates) >= 18
 
 
-@pytest.mark.parametrize(("seconds_a_pair", "pairs", "percent"), [(0.1, 30, 10), (0.6, 10, 26)])
+@pytest.mark.parametrize(("seconds_a_pair", "pairs", "percent"), [(0.1, 30, 10), (0.5, 10, 26)])
 def test_a_pass_takes_30_pairs_if_they_are_cheap_and_says_what_it_could_miss(
     seconds_a_pair, pairs, percent
 ):
