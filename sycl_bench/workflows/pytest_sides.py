@@ -193,7 +193,9 @@ class PytestSides:
     def _note_breakdown(self, session: Session, where: str) -> None:
         if broken := session.breakdown:
             self._hung_seconds += self._timeout_seconds * (broken.status is Status.TIMEOUT)
-            self._tell(f"In {session.side}, {broken.failure} {where}. {session.last_words()}")
+            text = f"In {session.side}, {broken.failure} {where}. {session.last_words()}"
+            for line in text.splitlines():
+                self._tell(line.expandtabs())
 
     def _record(self, side: str, test: str, played: Played) -> None:
         records, row, ending = self._records[side], self._ids[test], played.ending
