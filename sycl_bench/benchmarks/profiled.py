@@ -19,7 +19,7 @@ def run_profiled(config: pytest.Config) -> int | None:
     if capture := config.pluginmanager.getplugin("capturemanager"):
         capture.stop_global_capturing()
     # `pytest` and `python -m pytest` start with different module paths.
-    code = f"import sys; sys.path[:] = {sys.path!r}; import pytest; sys.exit(pytest.console_main())"
+    code = f"import sys; sys.path[:] = {sys.path!r}; import pytest; sys.exit(pytest.main())"
     started = config.invocation_params
     program = Program([sys.executable, "-c", code, *map(str, started.args)], folder=started.dir)
     try:

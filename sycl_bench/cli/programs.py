@@ -101,7 +101,8 @@ def _command(side: Request, scratch: Path, has_target: bool) -> tuple[Command, L
     code = LoadedCode(side.side, scratch, side.tree, lib)
     environment |= code.variables(environment)
     variables = {name: v for name, v in environment.items() if v != os.environ.get(name)}
-    return replace(command, variables=variables), code
+    target = _options(side)
+    return replace(command, variables=variables, stubbed=target.stubbed, gpu=target.gpu), code
 
 
 def _in_tree(command: Command, tree: Tree) -> Command:

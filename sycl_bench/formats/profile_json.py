@@ -128,6 +128,7 @@ def parse(content: object) -> Run:
     scope = (
         document.device.filter if document.device else "",
         "no hardware" * document.stub,
+        document.gpu,
         f"region {document.region}" * (document.region is not None),
         f"skipping {document.skip}" * bool(document.skip),
     )

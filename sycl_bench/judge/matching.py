@@ -147,10 +147,12 @@ def match_saved(
     """Each side of a pair keeps its newest reading and the earlier attempts at the same thing."""
     notes: dict[Reason, None] = {}
 
-    def attempts(readings: tuple[Reading, ...], side: str) -> tuple[Reading, ...]:
-        *older, newest = readings
+    def attempts(readings: tuple[Reading, ...], side: str, other: Run) -> tuple[Reading, ...]:
+        """A run with more of the other side's context wins, since the rest may be other builds."""
+        shared = [len(set(reading.run.context) & set(other.context)) for reading in readings]
+        *older, newest = (r for r, n in zip(readings, shared, strict=True) if n == max(shared))
         kept = [reading for reading in older if _is_rerun(reading, newest, same_machine)]
-        for why, applies in ((Why.POOLED, kept), (Why.NOT_POOLED, len(kept) < len(older))):
+        for why, applies in ((Why.POOLED, kept), (Why.NOT_POOLED, len(kept) < len(readings) - 1)):
             if applies and not newest.row.id.is_floor:  # Every shard has the floor.
                 notes[Reason(why, side)] = None
         return (*kept, newest)
@@ -158,7 +160,9 @@ def match_saved(
     matching = match(base, head)
     pairs = tuple(
         Pair(
-            attempts(pair.base_readings, "base"), attempts(pair.head_readings, "head"), pair.reasons
+            attempts(pair.base_readings, "base", pair.head_run),
+            attempts(pair.head_readings, "head", pair.base_run),
+            pair.reasons,
         )
         for pair in matching.pairs
     )

@@ -8,11 +8,12 @@ import subprocess
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sycl_bench.errors import UsageError, cause_of
 from sycl_bench.measure.orphans import orphans_killed
+from sycl_bench.model import Run
 from sycl_bench.runtime.processes import ProcessGroup
 
 OUTPUT = "{output}"
@@ -32,6 +33,9 @@ class Command:
     """Added to our environment."""
     folder: Path | None = None
     """Where it runs, if not where we do."""
+    stubbed: bool = False
+    gpu: str | None = None
+    """What its variables put in the place of hardware."""
 
     @classmethod
     def parse(cls, side: str, text: str, variables: Mapping[str, str]) -> "Command":
@@ -53,6 +57,11 @@ class Command:
     @property
     def environment(self) -> dict[str, str]:
         return {**os.environ, **self.variables}
+
+    def marked(self, run: Run) -> Run:
+        """What it measured, saying so if no hardware ran."""
+        system = replace(run.system, stubbed=True, gpu=self.gpu) if self.stubbed else run.system
+        return replace(run, system=system)
 
     def cannot_start(self, error: OSError) -> UsageError:
         program, remedy = self.words[0], ""

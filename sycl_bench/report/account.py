@@ -175,7 +175,11 @@ def _entry(comparison: Comparison, stubbed: bool, flag: str | None) -> Entry:
             *site_changes(comparison, comparison.pair),
             *map(sentences.phrase, comparison.reasons),
         ]
-    elif moved and (finding.metric.exact or stubbed) and not _only_guards_failed(comparison):
+    elif (
+        moved
+        and (finding.metric.exact or (stubbed and comparison.id.is_case))
+        and not _only_guards_failed(comparison)
+    ):
         remarks[:0] = _difference(finding)
     by_function = breakdowns(comparison)
     if flag:

@@ -82,7 +82,7 @@ class CommandPairs:
         self._check(results.values())
 
     def runs(self) -> tuple[Run, Run]:
-        base, head = (self._so_far(command.side) for command in self._commands)
+        base, head = (command.marked(self._so_far(command.side)) for command in self._commands)
         return base, replace(head, seed=self._seed)
 
     def notes(self) -> Iterator[Reason]:

@@ -90,7 +90,7 @@ class PytestSides:
                 tests = self._add_pair(tests, step)
 
     def runs(self) -> list[Run]:
-        return named_apart([self._run(side) for side in self._records])
+        return named_apart([each.marked(self._run(each.side)) for each in self._commands])
 
     def notes(self) -> Iterator[Reason]:
         base, head = self._commands

@@ -117,6 +117,17 @@ def test_an_earlier_state_of_an_edited_tree_does_not_vouch_for_a_later_one():
     assert status([*SPIKY, after], replace(before, date=after.date + timedelta(1))) is PASS
 
 
+def test_a_run_of_another_context_is_no_second_attempt():
+    def on_backend(day, backend, **factors):
+        return replace(
+            night(day, "head" if day > 19 else None, **factors), context=(("on", backend),)
+        )
+
+    past = [on_backend(day, "SYCL") for day in range(20)]
+    head = on_backend(20, "SYCL", r0=2), on_backend(21, "OpenMP")
+    assert status(past, *head) is not Exit.FINE
+
+
 def test_a_copy_of_a_file_is_no_second_attempt():
     head = night(30, r0=1.5)
     assert status(SPIKY, head, replace(head, source="latest.json")) is AGAIN

@@ -135,6 +135,11 @@ def test_an_incomplete_profile_never_passes(other, as_head, as_base):
     assert (judged(whole, other)[0], judged(other, whole)[0]) == (as_head, as_base)
 
 
+def test_profiles_of_two_gpu_families_do_not_compare():
+    base, head = (run(launch(1), stubbed=True, gpu=gpu) for gpu in ("pvc", "mtl"))
+    assert judged(base, head)[0] is Exit.UNDECIDED
+
+
 def test_every_command_reads_a_saved_profile(tmp_path):
     history = tmp_path / "history"
     history.mkdir()

@@ -218,7 +218,7 @@ def test_a_command_gets_the_stub_and_must_load_the_runtime_that_was_named(tmp_pa
     command = json.dumps(sys.executable) + f" -c '{code}'"
     both = ("gate", "--budget=0.1", f"--base-command={command}", f"--head-command={command}")
     done = cli(*both, "--driver=stub", "--format=json", status=3)
-    assert comparisons(done)["command"]["ratio"]
+    assert comparisons(done)["command"]["ratio"] and json.loads(done.stdout)["stubbed"]
     refused = cli(
         "gate", "--base-command=true", "--head-command=true", "--runtime", sys.prefix, status=2
     )

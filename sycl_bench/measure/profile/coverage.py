@@ -113,7 +113,8 @@ class Census:
             mapped = _about(process, "maps")
             if WATCHER_FILE.encode() in mapped:
                 self._watched.add(identity)
-            elif re.search(rb"/libsycl(-preview)?\.so", mapped):
+            # An exec or an exit cuts the list short, between libsycl and the watcher above it.
+            elif re.search(rb"/libsycl(-preview)?\.so", mapped) and b"[stack]" in mapped:
                 self.unwatched.add(_name(process))
         with suppress(OSError):
             for thread in Path(f"/proc/{process}/task").iterdir():
