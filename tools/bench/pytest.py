@@ -1,7 +1,7 @@
 """`gate --pytest`, `--benchmark-compare-fail` and `asv continuous`, beside a changing load.
 
 Each judges branches of a scratch repository with five benchmarks: one with the same code, and five
-with 10% more work in one benchmark. It all takes about two hours. Each trial is added to
+with 10% more work in one benchmark. It all takes over two hours. Each trial is added to
 FOLDER/trials.jsonl, and a second run goes on from there.
 """
 
@@ -129,9 +129,9 @@ def _install_asv(repository: Path) -> None:
 
 
 def _asv_command(repository: Path, *words: str, allowed: Sequence[int] = (0,)) -> tuple[int, str]:
-    """asv keeps a file in the home folder, so it gets one of its own."""
+    """asv keeps a file in the home folder, and hides from benchmarks what `PYTHONPATH` names."""
     home = repository / ".asv/tool"
-    own_home = ["env", f"HOME={home}"] if words[0] != "setup" else []
+    own_home = ["env", "-u", "PYTHONPATH", f"HOME={home}"] if words[0] != "setup" else []
     return _run(repository, *own_home, home / "bin/asv", *words, allowed=allowed)
 
 
