@@ -18,8 +18,8 @@ import os, signal, time
 got = []
 signal.signal(signal.SIGUSR1, lambda *_: got.append(1))
 for _ in range(3):
-    print(len(got), flush=True)
     before = len(got)
+    print(before, flush=True)
     while len(got) == before:
         time.sleep(0.01)
     time.sleep(0.3)
