@@ -5,7 +5,7 @@ KERNELS := sycl_bench/native/kernels
 CXX_SOURCES = $(shell find sycl_bench tests tools examples -name '*.cpp' -o -name '*.hpp')
 
 .PHONY: bench setup test test-browser lint gate baseline kernels chart calibrate numba-dpex FORCE
-.PHONY: test-driver intel-driver check-stub check-docs
+.PHONY: test-slow test-driver intel-driver check-stub check-docs
 
 bench: setup
 	$(BIN)/sycl-bench run
@@ -25,8 +25,12 @@ setup: .venv/installed
 # The tests start hundreds of processes. Where Python may write no bytecode, each would compile anew.
 test: setup
 	$(BIN)/python -m compileall -q sycl_bench
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -m 'not lint and not driver' \
-	  --ignore=tests/report/browser $(PYTEST_ARGS)
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal \
+	  -m 'not lint and not driver and not slow' --ignore=tests/report/browser $(PYTEST_ARGS)
+
+test-slow: setup
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -m slow --require-device \
+	  --ignore=tests/report/browser
 
 test-driver: intel-driver
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -m driver --require-device \

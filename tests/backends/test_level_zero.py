@@ -44,6 +44,7 @@ VERIFIED = ("floor", "floor-ur", "kernel", "fill")
 
 
 @each_adapter
+@pytest.mark.slow
 def test_every_kind_of_case_is_verified_and_only_computation_is_skipped(tmp_path, adapter):
     cases = (*VERIFIED, "kernel-object", "memcpy", "memset", "barrier", "chain", "blocked")
     cases += ("host-task", "graph", "threads", "cold", "pipeline", "launcher", "dpctl", "dpnp")
@@ -117,6 +118,7 @@ def test_a_sides_variable_for_the_other_backend_is_refused(arguments, said):
     ("adapter", "row", "guards"),
     [("level_zero_v2", DIRECT, set()), ("level_zero", SCHEDULED, {"runtime_libc"})],
 )
+@pytest.mark.slow
 def test_counts_show_what_got_dearer_since_2026_0(adapter, row, guards):
     counted = ("--metric=instructions", "--base-runtime=2026.0.0", "--only", row)
     done = cli("gate", *STUB, *counted, "--format=json", variables=ADAPTERS[adapter], status=1)

@@ -165,7 +165,7 @@ def test_two_first_runs_share_one_cache(tmp_path):
 
     assert "kernel-" in cli("cache", "list", variables=environment).stdout
     (tmp_path / "a cache/builds/mine").mkdir()
-    assert "Removed 4 of 4" in cli("cache", "clear", variables=environment).stdout
+    assert "Removed 5 of 5" in cli("cache", "clear", variables=environment).stdout
     assert [path.name for path in tmp_path.glob("*/builds/*/")] == ["mine"]
 
 

@@ -44,6 +44,7 @@ def test_the_budget_ends_a_search_that_would_hang():
     assert "The budget cut short" in found["notes"][0]
 
 
+@pytest.mark.slow
 def test_a_users_kernel_is_tuned_into_a_config_that_finds_its_file(tmp_path):
     winner = tmp_path / "winner.toml"
     found = tune("--config", ROOT / "examples/add.toml", "--flag=in_order=on", "-o", winner)

@@ -84,6 +84,7 @@ def test_the_cases_of_the_public_header_take_their_routes_and_are_verified(tmp_p
     assert set(failures(dropped).values()) == {"wrong-result"}
 
 
+@pytest.mark.slow
 def test_every_spelling_passes_all_its_arguments(tmp_path):
     spellings = "--param=spelling=nd_range,range,single_task,khr"
     found = rows(
@@ -98,6 +99,7 @@ def test_a_longer_kernel_completes_later(tmp_path):
     assert long > 5 * short
 
 
+@pytest.mark.slow
 def test_the_real_runtime_does_not_leak(tmp_path):
     (row,) = run(tmp_path, *ONE_SOAK)["benchmarks"]
     assert row["extra_info"]["submissions"] == 1_000_000

@@ -65,6 +65,7 @@ def test_a_front_end_notices_launches_that_never_ran(tmp_path, arguments):
 
 
 @needs_numba_dpex
+@pytest.mark.slow
 def test_the_ladder_climbs_from_the_floor_to_numba_dpex():
     only = ("--param=caller=python", "--param=batch=10")
     lines = cli("run", *BRIEF, "--config", ROOT / "configs/python.toml", *only).stdout.splitlines()

@@ -52,6 +52,7 @@ def test_instructions_show_that_the_handler_grew_between_releases():
 
 
 @needs_valgrind
+@pytest.mark.slow
 def test_the_floor_adds_no_work_to_the_rows_beside_it_on_the_oldest_runtime(tmp_path):
     counted = ("--case=floor", *ONE_PAIR, "--metric=instructions", "--runtime=2025.3.3")
     row = rows(run(tmp_path, *counted))[HANDLER]
@@ -99,6 +100,7 @@ def test_a_runtime_with_its_own_loader_and_driver_runs_on_the_chosen_driver(tmp_
 @pytest.mark.optional
 @needs_valgrind
 @needs_icpx
+@pytest.mark.slow
 def test_a_sycl_compiler_and_gcc_make_the_runtime_do_the_same_work(tmp_path):
     counted = (*ONE_PAIR, "--metric=instructions")
     theirs = run(tmp_path, *counted, "--compiler", ICPX)

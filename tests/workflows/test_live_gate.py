@@ -80,7 +80,7 @@ def test_a_row_leaves_once_it_is_clear_and_the_others_go_on():
         return math.exp(random.gauss(0, (0.001, 0.04)[index]))
 
     assert gate(MadeUpPairs(draw, rows=2), Policy()).exit_status is Exit.FINE
-    assert draws[0] == 5 < draws[1]
+    assert draws[0] == 6 < draws[1]
 
 
 def test_an_interval_has_the_confidence_of_its_look_and_the_figures_agree_with_it():

@@ -27,6 +27,7 @@ def icpx(*arguments, folder):
     execute([ICPX, "-fsycl", "-O1", "-g", "-w", *arguments], {"PATH": path}, cwd=folder)
 
 
+@pytest.mark.slow
 def test_kernels_are_named_with_their_callers_and_causes_also_when_stripped(tmp_path):
     icpx("-shared", "-fPIC", LIBRARY, "-o", "libown.so", folder=tmp_path)
     (tmp_path / "main.cpp").write_text("void compute();\nint main() { compute(); }\n")
