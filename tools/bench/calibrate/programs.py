@@ -41,7 +41,7 @@ def program_copies() -> None:
 
     def show(label: str, *arguments: str) -> None:
         options = (*LEVEL_ZERO_STUB, f"--min-pairs={_PAIRS}", "--budget=0.1", "--threshold=0")
-        row = row_of(gate(*options, *arguments), "loop")
+        row = row_of(gate(*options, f"--runtime={default_runtime().prefix}", *arguments), "loop")
         print(f"{label}: {units.ratio(row['ratio'], row['ci'])}", flush=True)
 
     with tempfile.TemporaryDirectory() as folder:
