@@ -13,6 +13,7 @@ it as `$1` for that command alone. `$DATA` is tests/data, and `$RUNTIME` the ins
 SAVED = {
     r"SubmitKernel": "compute_benchmarks.csv",
     r"cpu_time": "other_tools/google-twins/base.json",
+    r"--history": "misleading/history/p.json",
     r"": "released/timed.json",
 }
 """`$SAVED` is the first of these results whose pattern is in the command."""
