@@ -38,5 +38,5 @@ def site_changes(row: Comparison, pair: Pair) -> Iterator[str]:
             yield f"{subject} {verb} {route.label}{some}"
 
     worst = max(row.failed_guards, key=lambda guard: guard.ratio or 0, default=None)
-    if worst and row.finding and (worst.ratio or 0) > (row.finding.ratio or 0):
+    if worst and row.finding and round(worst.ratio or 0, 3) > round(row.finding.ratio or 0, 3):
         yield f"its highest ratio is {units.ratio(worst.ratio)}, for {worst.metric.name}"

@@ -69,6 +69,12 @@ def test_a_new_line_is_named_and_not_one_that_was_only_edited():
     assert next(iter(rows.values())).startswith("+50 submissions and +25 waits")
 
 
+def test_a_ratio_that_rounds_to_one_is_not_given_as_the_cause():
+    added = in_python("queue.wait()", 0).origin
+    _, rows = judged(run(launch(9000)), run(launch(9000), calls=(waits(added, 1, 1),)))
+    assert list(rows.values()) == ["+1 wait; at heat.py:7"]
+
+
 def test_work_that_only_moved_passes():
     split = launch(60, "first", 90), launch(40, "second", 3)
     assert judged(BASE, run(*split, in_python("x += z", 50))) == (Exit.FINE, {})
