@@ -1,5 +1,6 @@
 """The gate that takes turns inside pytest, on real suites."""
 
+import itertools
 import json
 import os
 import shlex
@@ -172,7 +173,12 @@ def test_a_suite_runs_unchanged_whatever_its_addopts(trees):
         @pytest.mark.parametrize("path", [__file__])
         def test_path(benchmark, path): benchmark(int)
 
-        def test_no_benchmark(): log("ran")
+        def test_by_request(request): request.getfixturevalue("benchmark")(int)
+        @pytest.fixture
+        def timed(request): return request.getfixturevalue("benchmark")
+        def test_by_fixture(timed): timed(int)
+
+        def test_no_benchmark(request): log(request.getfixturevalue("tmp_path"))
         def test_unused(benchmark): pass
         @pytest.mark.skip
         def test_skipped(benchmark): pass
@@ -182,7 +188,10 @@ def test_a_suite_runs_unchanged_whatever_its_addopts(trees):
     folder = trees(suite, "-p xdist.plugin -n2 -x --benchmark-skip --benchmark-autosave")
     found = rows(gate(folder, ("env", "PYTHONPATH=src", *PYTEST, "--benchmark-disable")))
     assert {name: row.reasons[0].why for name, row in found.items()} == dict.fromkeys(
-        ["test_result", "test_pedantic", "test_iterations", "test_path[./test_it.py]"],
+        [
+            *("test_result", "test_pedantic", "test_iterations", "test_path[./test_it.py]"),
+            *("test_by_request", "test_by_fixture"),
+        ],
         Why.TOO_FEW_PAIRS,
     )
     assert found["test_iterations"].finding.base == found["test_iterations"].finding.head == 2
@@ -282,22 +291,32 @@ def test_a_pair_shares_its_addresses_and_the_next_has_others(trees):
     assert first[0] == first[1] != second[0] == second[1]
 
 
-def test_threads_that_work_in_parallel_on_one_side_start_apart():
-    class Made:
-        """A session whose turns take the given times, after its threads waited apart or not."""
+class Threaded:
+    """A session whose turns take the given times, after its threads waited apart or together."""
 
-        def __init__(self, apart, together):
-            self.walls, self.together = (apart, together), False
+    def __init__(self, apart, together, preempted=()):
+        self.walls, self.together = (apart, together), False
+        self.delays = itertools.chain(preempted, itertools.repeat(0))
 
-        def turn(self, _calls, together):
-            wall, self.together = self.walls[self.together], together
-            return Turn(wall, wall, serial=False)
+    def turn(self, _calls, together):
+        seconds, self.together = self.walls[self.together], together
+        return Turn(seconds, seconds + next(self.delays), serial=False)
 
-    for base, expected in ((Made(1e-3, 9e-3), 2), (Made(3e-3, 1e-3), 1)):
-        head = Made(2e-3, 1e-3)
-        timing = _Timing([base, head], ())
-        timing.run(10)
-        assert {turns[head].seconds / turns[base].seconds for turns in timing.rounds} == {expected}
+
+@pytest.mark.parametrize(
+    ("base", "ratio"),
+    [
+        pytest.param((1e-3, 9e-3), 2, id="parallel"),
+        pytest.param((3e-3, 1e-3), 1, id="handing work over"),
+        pytest.param((3e-3, 1e-3, [0.1]), 1, id="a slow first round"),
+    ],
+)
+def test_threads_start_apart_only_if_they_work_in_parallel_on_one_side(base, ratio):
+    base, head = Threaded(*base), Threaded(2e-3, 1e-3)
+    timing = _Timing([base, head], ())
+    timing.run(10)
+    last = timing.rounds[-1]
+    assert last[head].seconds / last[base].seconds == pytest.approx(ratio)
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ run, it sends `ready` from the `benchmark` call, a `turn` for each batch, and `e
 
 from __future__ import annotations
 
+import inspect
 import json
 import mmap
 import os
@@ -92,7 +93,7 @@ class Side:
         items = {
             item.nodeid.replace(str(session.config.rootpath), "."): item
             for item in session.items
-            if "benchmark" in getattr(item, "fixturenames", ())
+            if _is_benchmark(item)
         }
         tests = {test: _params(item) for test, item in items.items()}
         interpreter = f"{os.path.realpath(sys.executable)} at {id(None)}"
@@ -219,6 +220,18 @@ def _untraced() -> Iterator[None]:
         yield
     finally:
         sys.settrace(tracer)
+
+
+def _is_benchmark(item: pytest.Item) -> bool:
+    """Whether it asks for the fixture, or it or a fixture of its calls `getfixturevalue` for it."""
+    if not isinstance(item, pytest.Function):
+        return "benchmark" in getattr(item, "fixturenames", ())
+    fixtures = (each.func for same in item._fixtureinfo.name2fixturedefs.values() for each in same)
+    codes = (getattr(inspect.unwrap(each), "__code__", None) for each in (item.obj, *fixtures))
+    return "benchmark" in item.fixturenames or any(
+        code and "getfixturevalue" in code.co_names and "benchmark" in code.co_consts
+        for code in codes
+    )
 
 
 def _params(item: pytest.Item) -> dict[str, object]:

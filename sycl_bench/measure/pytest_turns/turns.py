@@ -13,8 +13,8 @@ from sycl_bench.measure.pytest_turns.session import Ending, Session, Turn
 _BATCH_SECONDS = 0.0005
 """Shorter than a time slice, so that a busy machine leaves most batches whole."""
 _MOST_GROWTH = 20
-_LONG_ROUND_SECONDS = 0.05
-"""A longer one needs no batches, and gives the kernel time to place its threads."""
+_LONG_BATCH_SECONDS = 0.025
+"""A longer one is a single call, and gives the kernel time to place its threads."""
 _FEWEST_ROUNDS, _TRIAL_ROUNDS, _ROUNDS_A_LOOK = 2, 5, 40
 _STANDARD_ERROR = 0.008
 """Pairs of processes differ by 1 to 2% however long they are timed."""
@@ -81,7 +81,8 @@ class _Timing:
             while all(turn.left != 0 for turn in self.rounds[-1].values()):
                 self._round()
             return
-        if sum(turn.wall for turn in first.values()) < _LONG_ROUND_SECONDS:
+        self._round()
+        if self._batch_seconds() < _LONG_BATCH_SECONDS:
             self._size_batches()
             if not all(turn.serial for turn in self.rounds[-1].values()):
                 self._place_threads()
@@ -103,14 +104,14 @@ class _Timing:
             self.bystanders = ()
         return turns
 
+    def _batch_seconds(self) -> float:
+        """Of the slower side, in its fastest round, since any one may be preempted."""
+        return max(min(turns[side].wall for turns in self.rounds) for side in self.sessions)
+
     def _size_batches(self) -> None:
-        """By the slower side, and by the faster of two rounds, since one may be preempted."""
-        while True:
-            self._round()
-            slower = max(min(turns[side].wall for turns in self.rounds) for side in self.sessions)
-            if (growth := _BATCH_SECONDS / max(slower, 1e-9)) < 2:
-                return
+        while (growth := _BATCH_SECONDS / max(self._batch_seconds(), 1e-9)) >= 2:
             self.calls, self.rounds = int(self.calls * min(growth, _MOST_GROWTH)), []
+            self._round()
             self._round()
 
     def _place_threads(self) -> None:
