@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-import time
 from contextlib import ExitStack
 from dataclasses import replace
 from enum import Enum, auto
@@ -51,28 +50,25 @@ def command_sampling(
     """What the commands need on disk lasts as long as `stack`."""
     scratch = tempfile.TemporaryDirectory(prefix="sycl-bench-", ignore_cleanup_errors=True)
     folder = Path(stack.enter_context(scratch))
-    has_target = any(side.tree or _options(side) != _options(Request()) for side in (base, head))
+    options = {side.side: replace(side, cxxflags=None).target_options() for side in (base, head)}
+    has_target = bool(head.tree) or any(own != Options() for own in options.values())
     has_target &= method is not Method.SUBMISSIONS  # The profiler sees to it.
     (old, old_code), (new, new_code) = (
-        _command(side, folder / side.side, has_target) for side in (base, head)
+        _command(side, options[side.side], folder / side.side, has_target) for side in (base, head)
     )
     timeout = head.timeout or head.loaded_config.timeout
     timeout = timeout or max(limits.budget_seconds, DEFAULT_TIMEOUT_SECONDS)
-    shared, tell, clock = (old, new, timeout, head.plan().seed), Progress().tell, time.monotonic
+    tell = Progress().tell
+    shared = (old, new, timeout, head.plan().seed, tell, (old_code, new_code))
+    if method is Method.PYTEST_TURNS:
+        suites = stack.enter_context(PytestSides(*shared))
+        return Sampling(suites, limits, tell, suites.clock)
     if method is Method.SUBMISSIONS:
-        options = {side.side: _options(side) for side in (base, head)}
-        sides: Sides = SubmissionPairs(*shared, options, lambda found: render_json(Advised(found)))
-    elif method is Method.PYTEST_TURNS:
-        sides = suites = stack.enter_context(PytestSides(*shared, tell))
-        clock = suites.clock
-    else:
-        sides = CommandPairs(*shared, tell)
-
-    def check() -> None:
-        for code, run in zip((old_code, new_code), sides.runs(), strict=True):
-            code.check(has_run=bool(run.rows))
-
-    return Sampling(sides, limits, tell, clock, check)
+        profiles = SubmissionPairs(
+            *shared, options=options, as_json=lambda found: render_json(Advised(found))
+        )
+        return Sampling(profiles, limits, tell)
+    return Sampling(CommandPairs(*shared), limits, tell)
 
 
 def save_profile(sides: Sides, made: Run, path: Path) -> None:
@@ -80,11 +76,9 @@ def save_profile(sides: Sides, made: Run, path: Path) -> None:
     write_atomically(path, render_json(Advised(sides.profiles["head"]), made))
 
 
-def _options(side: Request) -> Options:
-    return replace(side, cxxflags=None).target_options()
-
-
-def _command(side: Request, scratch: Path, has_target: bool) -> tuple[Command, LoadedCode]:
+def _command(
+    side: Request, target: Options, scratch: Path, has_target: bool
+) -> tuple[Command, LoadedCode]:
     if side.own.command is None:
         raise UsageError("give both --base-command and --head-command")
     scratch.mkdir()
@@ -94,14 +88,13 @@ def _command(side: Request, scratch: Path, has_target: bool) -> tuple[Command, L
     environment = command.environment
     if has_target:
         program = Program(command.words, environment, command.folder)
-        environment = on_target(program, _options(side), scratch, Progress().tell)
+        environment = on_target(program, target, scratch, Progress().tell)
     else:  # Its libraries stay its own, and it only gains the CPU device.
         environment |= driver_variables(environment, embedded_driver())
     lib = resolve_runtime(side.runtime).lib if side.runtime else None
     code = LoadedCode(side.side, scratch, side.tree, lib)
     environment |= code.variables(environment)
     variables = {name: v for name, v in environment.items() if v != os.environ.get(name)}
-    target = _options(side)
     return replace(command, variables=variables, stubbed=target.stubbed, gpu=target.gpu), code
 
 

@@ -28,7 +28,9 @@ class LoadedCode:
 
     def __post_init__(self) -> None:
         self._search_path = os.defpath
-        self._has_checked = False
+        self.files: set[Path] = set()
+        """The programs, libraries and packages that its runs have loaded so far."""
+        self._has_imported = False
 
     def variables(self, environment: Mapping[str, str]) -> dict[str, str]:
         """What to add to `environment`, the command's."""
@@ -50,23 +52,24 @@ class LoadedCode:
         files = {name for _, name in loaded if "/" in name}
         files |= {shutil.which(name, path=self._search_path) or name for name in programs - files}
         folder = self.tree.folder if self.tree else Path.cwd()
-        paths = [folder / name for name in sorted({*files, *imported})]
-        is_first = has_run and not self._has_checked
-        self._has_checked = True
+        new = sorted({folder / name for name in (*files, *imported)} - self.files)
+        self.files.update(new)
+        self._has_imported |= bool(imported)
         if self.runtime_lib:
-            self._check_runtime(self.runtime_lib, paths, is_first)
+            self._check_runtime(self.runtime_lib, has_run)
         if self.tree:
-            self._check_tree(self.tree, paths)
-            if is_first and not imported and any(_PYTHON.fullmatch(Path(p).name) for p in programs):
+            self._check_tree(self.tree, new)
+            is_python = any(_PYTHON.fullmatch(Path(name).name) for name in programs)
+            if has_run and is_python and not self._has_imported:
                 raise UsageError(
                     f"{self.side} ran Python with -I, -E, -S or a PYTHONPATH of its own, so it may "
                     "import another side's code. Leave those out: a relative PYTHONPATH can be set "
                     "for the whole gate, or extended as PYTHONPATH=src:$PYTHONPATH"
                 )
 
-    def _check_runtime(self, lib: Path, paths: list[Path], must_load: bool) -> None:
-        runtimes = [path.resolve() for path in paths if path.name.startswith("libsycl.so")]
-        runtimes += (path.resolve() for path in paths if path.name.startswith("libsycl-preview"))
+    def _check_runtime(self, lib: Path, must_load: bool) -> None:
+        names = ("libsycl.so", "libsycl-preview")
+        runtimes = [path.resolve() for path in sorted(self.files) if path.name.startswith(names)]
         chosen = {path.resolve() for path in lib.glob("libsycl*.so*")}
         if other := next((path for path in runtimes if path not in chosen), None):
             raise UsageError(

@@ -3,14 +3,14 @@
 import shlex
 import statistics
 import tempfile
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from random import Random
 
 from sycl_bench.errors import UsageError, full_disk_in
 from sycl_bench.formats.reader import read_run
 from sycl_bench.measure.command import OUTPUT, Command, Finished, ending, run_command
+from sycl_bench.measure.page_cache import read_afresh
 from sycl_bench.model import (
     Failure,
     Measurement,
@@ -23,6 +23,7 @@ from sycl_bench.model import (
     Why,
     metrics,
 )
+from sycl_bench.workflows.command_sides import CommandSides
 from sycl_bench.workflows.sequential import Step
 
 WALL_TOOL = "a command's wall time"
@@ -37,35 +38,22 @@ class _Breakdown:
     message: str
 
 
-class CommandPairs:
+class CommandPairs(CommandSides):
     """A command cannot be asked for some of its rows, so each pair measures them all."""
 
-    differing_flags: Collection[str] = ()
     has_long_runs = False
-    pairs_at_once = 1
-    """A command may use every core, or a file that another run of it uses too."""
+    _is_timed = True
     _whole_row = RowId.of_benchmark("command")
 
-    def __init__(
-        self,
-        base: Command,
-        head: Command,
-        timeout_seconds: float,
-        seed: int,
-        tell: Callable[[str], None],
-    ) -> None:
-        if base.writes_results != head.writes_results:
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.base.writes_results != self.head.writes_results:
             raise UsageError(f"{OUTPUT} must stand in both commands or in neither")
-        self._commands, self._has_results = (base, head), head.writes_results
-        self._timeout_seconds, self._seed, self._tell = timeout_seconds, seed, tell
-        self._random = Random(seed)
-        self._runs: dict[str, list[Run]] = {base.side: [], head.side: []}
+        self._has_results = self.head.writes_results
+        self._runs: dict[str, list[Run]] = {each.side: [] for each in self._commands}
         self._breakdowns: dict[str, _Breakdown] = {}
         self._left_running: dict[str, str] = {}
         self._longest_seconds = 0.0
-
-    def prepare(self) -> None:
-        """A command has no route to observe."""
 
     def measure(self, step: Step) -> None:
         for _ in range(step.pairs):
@@ -73,6 +61,8 @@ class CommandPairs:
                 self._add_pair()
 
     def _add_pair(self) -> None:
+        if self._is_timed:
+            read_afresh(self._unshared_binaries)
         results = {each.side: self._run(each) for each in self._random.sample(self._commands, 2)}
         for side, result in results.items():
             if isinstance(result, Run):
@@ -80,15 +70,16 @@ class CommandPairs:
             else:
                 self._breakdowns[side] = result
         self._check(results.values())
+        self._check_code(
+            [side for side, run in results.items() if isinstance(run, Run) and run.rows]
+        )
 
     def runs(self) -> tuple[Run, Run]:
         base, head = (command.marked(self._so_far(command.side)) for command in self._commands)
-        return base, replace(head, seed=self._seed)
+        return base, replace(head, seed=self.seed)
 
     def notes(self) -> Iterator[Reason]:
-        base, head = self._commands
-        if replace(base, side=head.side) == head:
-            yield Reason(Why.SAME_COMMAND)
+        yield from super().notes()
         for side, runs in self._runs.items():
             if _repeat_exactly(runs):
                 yield Reason(Why.IDENTICAL_FIGURES, side)
@@ -99,10 +90,10 @@ class CommandPairs:
         if len(tools := {each.tool for each in results if isinstance(each, Run)}) > 1:
             raise UsageError(f"the commands' results are from {' and '.join(sorted(tools))}")
         timed_out = any(each.status is Status.TIMEOUT for each in self._breakdowns.values())
-        if timed_out and self._longest_seconds > self._timeout_seconds / 2:
+        if timed_out and self._longest_seconds > self.timeout_seconds / 2:
             raise UsageError(
                 f"a command that finished took {self._longest_seconds:.3g} s, so one that passed "
-                f"{self._timeout_seconds:g} s need not have hung; raise --timeout"
+                f"{self.timeout_seconds:g} s need not have hung; raise --timeout"
             )
 
     def _run(self, command: Command) -> Run | _Breakdown:
@@ -110,7 +101,7 @@ class CommandPairs:
             path = Path(folder, "result.json")
             done = self._execute(command, path)
             if done.status is None:
-                cause = f"did not end within {self._timeout_seconds:g} s"
+                cause = f"did not end within {self.timeout_seconds:g} s"
                 return self._breakdown(command, done, Status.TIMEOUT, cause)
             if done.status:
                 return self._breakdown(command, done, Status.CRASHED, ending(done.status))
@@ -128,16 +119,16 @@ class CommandPairs:
 
     def _execute(self, command: Command, results: Path) -> Finished:
         words = tuple(word.replace(OUTPUT, str(results)) for word in command.words)
-        return run_command(replace(command, words=words), self._timeout_seconds)
+        return run_command(replace(command, words=words), self.timeout_seconds)
 
     def _breakdown(
         self, command: Command, done: Finished, status: Status, cause: str
     ) -> _Breakdown:
         lines = [line for line in done.output.splitlines() if line.strip()][-_SHOWN_LINES:]
         ending = "Its output ended:" if lines else "It printed nothing."
-        self._tell(f"The {command.side} command {cause}. {ending}")
+        self.tell(f"The {command.side} command {cause}. {ending}")
         for line in lines:
-            self._tell(f"  {line.expandtabs()}")
+            self.tell(f"  {line.expandtabs()}")
         if full := full_disk_in(done.output):
             raise UsageError(f"the {command.side} command could not finish: {full}")
         last = f"; its last line: {lines[-1].strip()[:200]}" if lines else ""

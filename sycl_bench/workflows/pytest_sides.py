@@ -4,32 +4,31 @@ import os
 import statistics
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from random import Random
 from typing import Self
 
 from sycl_bench.errors import UsageError
 from sycl_bench.measure import cpus
 from sycl_bench.measure.command import Command
 from sycl_bench.measure.orphans import orphans_killed
+from sycl_bench.measure.page_cache import read_afresh
 from sycl_bench.measure.pytest_turns.layout import Layout
 from sycl_bench.measure.pytest_turns.session import Ending, Session, Suite, plugin_folder
 from sycl_bench.measure.pytest_turns.turns import Played, play
 from sycl_bench.model import (
     Failure,
     Measurement,
-    Reason,
     Row,
     RowId,
     Run,
     Skip,
     Status,
-    Why,
     metrics,
 )
 from sycl_bench.model.run import named_apart
+from sycl_bench.workflows.command_sides import CommandSides
 from sycl_bench.workflows.sequential import Step
 
 _TOOL = "pytest-benchmark"
@@ -41,26 +40,15 @@ _Record = list[tuple[float, ...]] | Skip | Failure
 """What a side has shown of a test: the rounds of each process, or why it has none."""
 
 
-class PytestSides:
+class PytestSides(CommandSides):
     """Each pair is a fresh pytest process of each side. They run the same tests in head's order."""
 
-    differing_flags: Collection[str] = ()
     has_long_runs = True
-    pairs_at_once = 1
 
-    def __init__(
-        self,
-        base: Command,
-        head: Command,
-        timeout_seconds: float,
-        seed: int,
-        tell: Callable[[str], None],
-    ) -> None:
-        self._commands = (base, head)
-        self._timeout_seconds, self._seed, self._tell = timeout_seconds, seed, tell
-        self._random = Random(seed)
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self._ids: dict[str, RowId] = {}
-        self._records: dict[str, dict[str, _Record]] = {base.side: {}, head.side: {}}
+        self._records: dict[str, dict[str, _Record]] = {each.side: {} for each in self._commands}
         self._long_means: dict[tuple[str, str], list[float]] = defaultdict(list)
         self._ahead: deque[list[Session]] = deque()
         self._hung_seconds = 0.0
@@ -80,9 +68,6 @@ class PytestSides:
         """For the budget, which a test that hangs must not take from the others."""
         return time.monotonic() - self._hung_seconds
 
-    def prepare(self) -> None:
-        """The tests are found by the first pair."""
-
     def measure(self, step: Step) -> None:
         for _ in range(step.pairs):
             tests = None if step.rows is None else self._paired_among(step.rows)
@@ -91,11 +76,6 @@ class PytestSides:
 
     def runs(self) -> list[Run]:
         return named_apart([each.marked(self._run(each.side)) for each in self._commands])
-
-    def notes(self) -> Iterator[Reason]:
-        base, head = self._commands
-        if replace(base, side=head.side) == head:
-            yield Reason(Why.SAME_COMMAND)
 
     def _paired_among(self, rows: Collection[RowId]) -> list[str]:
         return [
@@ -107,11 +87,14 @@ class PytestSides:
 
     def _add_pair(self, tests: list[str] | None, step: Step) -> list[str]:
         """None is all tests. Returns those that a crash or a hang left for another pair."""
+        read_afresh(self._unshared_binaries)
         with _ending(self._ahead.popleft() if self._ahead else self._start()) as sessions:
             suites = {session: self._collect(session) for session in sessions}
             if tests is None:
                 tests = self._discover(suites)
-            while len(self._ahead) < min(len(_allowed_cpus()) // 2, _MOST_PAIRS_AHEAD):
+            # A pair that has started keeps its libraries' pages from being read afresh.
+            spare = 0 if self._unshared_binaries else len(_allowed_cpus()) // 2
+            while len(self._ahead) < min(spare, _MOST_PAIRS_AHEAD):
                 self._ahead.append(self._start())
             reached, suspects = [], []
             for test, played in self._play(suites, tests, step):
@@ -122,6 +105,7 @@ class PytestSides:
                         self._long_means[side, test].append(statistics.fmean(result.seconds))
                 if self._failed_sides(test) == ["head"]:
                     suspects.append(test)
+        self._check_code([side for side in self._records if self._run(side).rows])
         if suspects:
             self._confirm(suspects, reached[: reached.index(suspects[-1]) + 1], step)
         return tests[len(reached) :]
@@ -130,7 +114,7 @@ class PytestSides:
         layout = Layout(self._random.randrange(1, 2**32), self._shares_addresses)
         commands, sessions = commands or self._commands, []
         for command in self._random.sample(commands, len(commands)):
-            sessions.append(Session(command, self._folder, layout, self._timeout_seconds))
+            sessions.append(Session(command, self._folder, layout, self.timeout_seconds))
             self._resources.callback(sessions[-1].kill)
         return sessions
 
@@ -192,10 +176,10 @@ class PytestSides:
 
     def _note_breakdown(self, session: Session, where: str) -> None:
         if broken := session.breakdown:
-            self._hung_seconds += self._timeout_seconds * (broken.status is Status.TIMEOUT)
+            self._hung_seconds += self.timeout_seconds * (broken.status is Status.TIMEOUT)
             text = f"In {session.side}, {broken.failure} {where}. {session.last_words()}"
             for line in text.splitlines():
-                self._tell(line.expandtabs())
+                self.tell(line.expandtabs())
 
     def _record(self, side: str, test: str, played: Played) -> None:
         records, row, ending = self._records[side], self._ids[test], played.ending
@@ -233,7 +217,7 @@ class PytestSides:
         return Run(
             tuple(rows),
             _TOOL,
-            seed=self._seed,
+            seed=self.seed,
             skipped=tuple(each for each in records.values() if isinstance(each, Skip)),
             failures=tuple(each for each in records.values() if isinstance(each, Failure)),
         )

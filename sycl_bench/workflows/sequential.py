@@ -81,8 +81,6 @@ class Sampling:
     limits: Limits
     tell: Callable[[str], None]
     clock: Callable[[], float] = time.monotonic
-    check: Callable[[], None] = lambda: None
-    """Called after each step. It raises UsageError if a side did not run what it was meant to."""
 
     interrupted: bool = field(default=False, init=False)
     stopped_on_failure: bool = field(default=False, init=False)
@@ -200,7 +198,6 @@ class Sampling:
     def _measure(self, step: Step) -> None:
         began = self.clock()
         self.sides.measure(step)
-        self.check()
         if not step.long_rows:
             self.seconds_a_pair = (self.clock() - began) / step.pairs
         if max(self._pairs.values(), default=0) < FEWEST_PAIRS:  # No row has left yet.

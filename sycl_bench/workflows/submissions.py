@@ -4,7 +4,7 @@ import os
 import statistics
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sycl_bench.measure.command import KEPT_BYTES, Command, Finished
@@ -19,34 +19,32 @@ from sycl_bench.workflows.commands import CommandPairs
 from sycl_bench.workflows.profile import watch
 
 
+@dataclass(kw_only=True)
 class SubmissionPairs(CommandPairs):
     """Each profile is read back from its file, so that a live gate judges as a saved one does."""
 
+    options: Mapping[str, Options]
+    """Of each side."""
+    as_json: Callable[[Profile], str]
+
+    _is_timed = False
     _whole_row = ALL_SITES
 
-    def __init__(
-        self,
-        base: Command,
-        head: Command,
-        timeout_seconds: float,
-        seed: int,
-        options: Mapping[str, Options],
-        as_json: Callable[[Profile], str],
-    ) -> None:
-        super().__init__(base, head, timeout_seconds, seed, Progress().tell)
-        self._options, self._as_json, self._has_results = options, as_json, True
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._has_results = True
         self.profiles: dict[str, Profile] = {}
         """The latest of each side."""
 
     def _execute(self, command: Command, results: Path) -> Finished:
-        seconds = self._timeout_seconds
+        seconds = self.timeout_seconds
         with tempfile.TemporaryFile() as output, orphans_killed():
             program = Program(command.words, command.environment, command.folder, output, seconds)
-            profile = watch(program, self._options[command.side], Progress())
+            profile = watch(program, self.options[command.side], Progress())
             output.seek(max(output.seek(0, os.SEEK_END) - KEPT_BYTES, 0))
             text = output.read().decode(errors="replace")
         self.profiles[command.side] = profile
-        results.write_text(self._as_json(profile))
+        results.write_text(self.as_json(profile))
         return Finished(
             None if profile.seconds >= seconds else profile.status, profile.seconds, text
         )

@@ -32,7 +32,7 @@ def rare_fault() -> None:
 
 
 def program_copies() -> None:
-    """A command gets no private copy of its code, as a worker does."""
+    """A command gets no private copy of its code, as a worker does, but new pages for it."""
     program = build_program(BARE_LOOP, default_runtime())
 
     def median_of(loop: Path) -> str:

@@ -1,0 +1,45 @@
+"""What the gates on a user's two commands share, whether they time, count or take turns."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from random import Random
+from typing import ClassVar
+
+from sycl_bench.measure.command import Command
+from sycl_bench.measure.loaded import LoadedCode
+from sycl_bench.measure.page_cache import unshared_binaries
+from sycl_bench.model import Reason, Why
+
+
+@dataclass
+class CommandSides:
+    base: Command
+    head: Command
+    timeout_seconds: float
+    seed: int
+    tell: Callable[[str], None]
+    loaded: Sequence[LoadedCode] = ()
+    """The logs of what each side loads."""
+
+    differing_flags: ClassVar[Collection[str]] = ()
+    pairs_at_once: ClassVar[int] = 1
+    """A command may use every core, or a file that another run of it uses too."""
+
+    def __post_init__(self) -> None:
+        self._commands, self._random = (self.base, self.head), Random(self.seed)
+        self._unshared_binaries: list[Path] = []
+
+    def prepare(self) -> None:
+        """A command's rows are found by its first run."""
+
+    def notes(self) -> Iterator[Reason]:
+        if replace(self.base, side=self.head.side) == self.head:
+            yield Reason(Why.SAME_COMMAND)
+
+    def _check_code(self, measured_sides: Collection[str]) -> None:
+        """After each pair. Raises UsageError if a side did not run what it was meant to."""
+        for code in self.loaded:
+            code.check(has_run=code.side in measured_sides)
+        if self.loaded:
+            self._unshared_binaries = unshared_binaries(*(code.files for code in self.loaded))
