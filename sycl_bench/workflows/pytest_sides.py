@@ -52,6 +52,7 @@ class PytestSides(CommandSides):
         self._long_means: dict[tuple[str, str], list[float]] = defaultdict(list)
         self._ahead: deque[list[Session]] = deque()
         self._hung_seconds = 0.0
+        self._told: set[str] = set()
         self._shares_addresses = True
 
     def __enter__(self) -> Self:
@@ -130,10 +131,13 @@ class PytestSides(CommandSides):
             session.dismiss()
             session.finish()
             raise UsageError(f"--pytest: neither command ran a benchmark. {session.last_words()}")
+        if base.tests.keys() - head.tests.keys() and head.tests.keys() - base.tests.keys():
+            self._check_names_repeat(base)
         if base.tests and head.tests and base.tests.keys().isdisjoint(head.tests):
             raise UsageError(
                 f"--pytest: the sides share no test: base has {next(iter(base.tests))}, and head "
-                f"{next(iter(head.tests))}. If only their folders differ, give each a --rootdir"
+                f"{next(iter(head.tests))}. Tests pair by file and name. If only the folders "
+                "differ, give each a --rootdir"
             )
         # Two interpreters that stayed at their addresses would each keep their luck, as a bias.
         self._shares_addresses = base.interpreter == head.interpreter
@@ -147,6 +151,16 @@ class PytestSides(CommandSides):
             if not any(_is_within(test, module) for test in tests):
                 self._ids[module] = RowId.of_benchmark(module)
         return list(self._ids)
+
+    def _check_names_repeat(self, base: Suite) -> None:
+        """A test with a random parameter would be missing from head, though the code is equal."""
+        with _ending(self._start([self.base])) as (session,):
+            again = self._collect(session).tests
+        if again and (lost := [test for test in base.tests if test not in again]):
+            raise UsageError(
+                f"--pytest: {lost[0]} has another name in each process, so it cannot be paired; "
+                "give its parameters fixed ids, or deselect it"
+            )
 
     def _play(
         self, suites: Mapping[Session, Suite], tests: Sequence[str], step: Step
@@ -177,9 +191,11 @@ class PytestSides(CommandSides):
     def _note_breakdown(self, session: Session, where: str) -> None:
         if broken := session.breakdown:
             self._hung_seconds += self.timeout_seconds * (broken.status is Status.TIMEOUT)
-            text = f"In {session.side}, {broken.failure} {where}. {session.last_words()}"
-            for line in text.splitlines():
-                self.tell(line.expandtabs())
+            headline = f"In {session.side}, {broken.failure} {where}."
+            if headline not in self._told:  # Head's failures are confirmed by a second run.
+                self._told.add(headline)
+                for line in f"{headline} {session.last_words()}".splitlines():
+                    self.tell(line.expandtabs())
 
     def _record(self, side: str, test: str, played: Played) -> None:
         records, row, ending = self._records[side], self._ids[test], played.ending

@@ -234,6 +234,33 @@ def test_what_goes_wrong_on_one_side_is_named_and_the_rest_go_on(trees):
     assert "No module named 'absent'" in found["test_plain"].reasons[0].head
 
 
+def test_ids_pair_whatever_addresses_they_hold(trees):
+    folder = trees("""
+        spare = [object() for _ in range(100 * HEAD)]
+        @pytest.mark.parametrize("thing", [object(), object(), log], ids=str)
+        def test_thing(benchmark, thing): benchmark(int)
+    """)
+    names = ("[<object object>]", "[<object object>] #2", "[<function log>]")
+    assert verdicts(gate(folder)) == {f"test_thing{name}": "inconclusive" for name in names}
+
+
+def test_a_random_id_is_refused_and_not_called_missing(trees):
+    folder = trees(f"""
+        @pytest.mark.parametrize("seed", [os.getpid()])
+        def test_random(benchmark, seed): benchmark(int)
+        {PLAIN}""")
+    with pytest.raises(UsageError, match=r"test_random\[\d+\] has another name in each process"):
+        gate(folder)
+    assert not running_in(folder)
+
+
+def test_a_crash_is_shown_once_with_the_line_that_crashed(trees, capsys):
+    gate(trees("def test_aborts(benchmark): benchmark(lambda: HEAD and os.abort())"))
+    shown = capsys.readouterr().out
+    assert shown.count("In head, pytest was killed") == 1
+    assert "in test_aborts" in shown.partition("Fatal Python error")[2]
+
+
 def test_a_hang_is_named(trees):
     folder = trees("def test_hangs(benchmark): benchmark(time.sleep, 0 if HEAD else 99)\n" + PLAIN)
     found = rows(gate(folder, timeout_seconds=4))

@@ -15,12 +15,14 @@ import json
 import mmap
 import os
 import random
+import re
 import resource
 import socket
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -89,12 +91,7 @@ class Side:
         if session.config.option.collectonly:
             raise pytest.UsageError("--collect-only runs no benchmark")
         self._replace_timing_loops()
-        # A parameter may be a file's absolute path, and each side has its own tree.
-        items = {
-            item.nodeid.replace(str(session.config.rootpath), "."): item
-            for item in session.items
-            if _is_benchmark(item)
-        }
+        items = _by_stable_name(filter(_is_benchmark, session.items), str(session.config.rootpath))
         tests = {test: _params(item) for test, item in items.items()}
         interpreter = f"{os.path.realpath(sys.executable)} at {id(None)}"
         self._send("collected", tests=tests, errors=self._errors, interpreter=interpreter)
@@ -232,6 +229,17 @@ def _is_benchmark(item: pytest.Item) -> bool:
         code and "getfixturevalue" in code.co_names and "benchmark" in code.co_consts
         for code in codes
     )
+
+
+def _by_stable_name(items: Iterable[pytest.Item], root: str) -> dict[str, pytest.Item]:
+    """A parameter's id may hold a path in this side's tree, or an object's address."""
+    named: dict[str, pytest.Item] = {}
+    counts: Counter[str] = Counter()
+    for item in items:
+        name = re.sub(r" at 0x[0-9a-f]+", "", item.nodeid.replace(root, "."))
+        counts[name] += 1
+        named[name if counts[name] == 1 else f"{name} #{counts[name]}"] = item
+    return named
 
 
 def _params(item: pytest.Item) -> dict[str, object]:

@@ -162,7 +162,10 @@ class Session:
         output = self._log.read().decode(errors="replace")
         if full := full_disk_in(output):
             raise UsageError(f"the {self.side} command could not finish: {full}")
-        lines = [line for line in output.splitlines() if line.strip()][-_SHOWN_LINES:]
+        lines = [line for line in output.splitlines() if line.strip()]
+        # After a crash, Python lists the innermost frame first, and pytest's own frames last.
+        crashes = (at for at, line in enumerate(lines) if "Fatal Python error" in line)
+        lines = lines[next(crashes, -_SHOWN_LINES) :][:_SHOWN_LINES]
         return "\n  ".join(["Its output ended:", *lines]) if lines else "It printed nothing."
 
     def _send(self, order: object) -> None:
