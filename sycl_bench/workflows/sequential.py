@@ -99,6 +99,10 @@ class Sampling:
         return self.clock() - self._began
 
     @property
+    def _seconds_left(self) -> float:
+        return self.limits.budget_seconds - self.seconds
+
+    @property
     def final_schedule(self) -> Schedule:
         return Schedule(self._first_look, final=True)
 
@@ -183,16 +187,20 @@ class Sampling:
         so_far = {self._pairs[row] for row in rows}
         wanted = min(schedule.next_look(pairs) - pairs for pairs in so_far)
         owed = (self.limits.min_pairs or 0) - min(so_far)
+        # The first pair may have filled caches, as of bytecode, and so overstates the next.
+        if so_far == {1} and self._seconds_left > self.seconds_a_pair / 2:
+            owed = max(owed, 1)
         affordable = max(self._affordable_pairs(), owed)
         return math.ceil(min(math.ceil(wanted / at_once) * at_once, affordable, at_most))
 
     def _affordable_pairs(self) -> int:
-        at_once, seconds_left = self.sides.pairs_at_once, self.limits.budget_seconds - self.seconds
-        return max(math.floor(seconds_left / (self.seconds_a_pair * at_once) - 0.5), 0) * at_once
+        at_once = self.sides.pairs_at_once
+        steps = self._seconds_left / (self.seconds_a_pair * at_once)
+        return max(math.floor(steps - 0.5), 0) * at_once
 
     def _long_step(self, rows: Collection[RowId], long_rows: Collection[RowId]) -> Step:
         seconds = max(_LONG_SECONDS_A_ROW, _LONG_SECONDS / len(long_rows))
-        affordable = (self.limits.budget_seconds - self.seconds) / (2 * len(long_rows))
+        affordable = self._seconds_left / (2 * len(long_rows))
         return Step(rows, self.sides.pairs_at_once, long_rows, min(seconds, affordable))
 
     def _measure(self, step: Step) -> None:

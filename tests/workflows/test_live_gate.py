@@ -72,6 +72,20 @@ def test_a_slow_start_counts_toward_the_budget_and_is_not_taken_for_the_time_of_
     assert source.seconds <= 14
 
 
+@pytest.mark.parametrize(("first_seconds", "status"), [(15, Exit.FAILED), (25, Exit.UNDECIDED)])
+def test_a_first_pair_that_fills_caches_does_not_end_the_gate(first_seconds, status):
+    source = noisy(spread=1e-3, time=2)
+    measure, delays = source.measure, iter([first_seconds])
+
+    def slow_at_first(step):
+        source.seconds += next(delays, 0)
+        measure(step)
+
+    source.measure = slow_at_first
+    assert gate(source, Policy(), budget=30).exit_status is status
+    assert source.seconds <= 30
+
+
 def test_a_row_leaves_once_it_is_clear_and_the_others_go_on():
     random, draws = Random(1), [0, 0]
 
