@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+from sycl_bench.cases.shipped import shipped_configs
 from sycl_bench.cli.options import Refs, Request
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.judge.verdicts import Outcome, Verdict
@@ -61,12 +62,13 @@ def _in_trees(
 
 
 def _in_tree(request: Request, tree: Tree) -> Request:
-    def moved(option: str, value: str) -> str:
+    def moved(option: str, value: str, may_be_name: bool = False) -> str:
         """A version, a shipped config and a compiler on PATH are no files here, and stay."""
-        if (found := tree.locate(value)) is None and os.path.exists(value):
+        found = tree.locate(value)
+        if found is None and (os.path.exists(value) or not (may_be_name or os.path.isabs(value))):
             raise UsageError(
-                f"{option} {value}: {tree.side}'s tree has no such file. It is new, or git ignores "
-                "it: make it with --prepare, or give an absolute path for both sides to share"
+                f"{option} {value}: {tree.side}'s tree has no such file. If it is new or git "
+                "ignores it, make it with --prepare, or share it by its absolute path"
             )
         return found or value
 
@@ -80,14 +82,16 @@ def _in_tree(request: Request, tree: Tree) -> Request:
 
     config = request.config
     if config and request.own.command is None:  # For a command, it only says how to judge.
-        config = Path(moved("--config", str(config)))
+        config = Path(moved("--config", str(config), str(config) in shipped_configs()))
     settings = [moved_setting(*setting) for setting in request.variables.items()]
     own = replace(
         request,
         tree=tree,
         config=config,
-        runtime=request.runtime and moved("--runtime", request.runtime),
-        compiler=request.compiler and moved("--compiler", request.compiler),
+        runtime=request.runtime
+        and moved("--runtime", request.runtime, request.runtime[0].isdigit()),
+        compiler=request.compiler
+        and moved("--compiler", request.compiler, "/" not in request.compiler),
         driver_dir=request.driver_dir and Path(moved("--driver-dir", str(request.driver_dir))),
         cxxflags=shlex.join(map(moved_flag, CxxFlags.parse(request.cxxflags).words)),
         own=replace(request.own, env=settings),

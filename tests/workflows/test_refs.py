@@ -104,6 +104,7 @@ def test_a_submodule_is_at_each_sides_commit(make, tmp_path):
         (("--prepare=exit 7", *BENCH), "main", "--prepare ended with status 7 in base's tree"),
         (("--", "./ignored.sh"), "main", "build it with --prepare"),
         (("--runtime=ignored.sh", *BENCH), "main", "base's tree has no such file"),
+        (("--runtime=instal",), "main", "--runtime instal: base's tree has no such file"),
         (ONE_PAIR, "main", "nothing that would be measured comes from base's tree"),
     ],
 )
