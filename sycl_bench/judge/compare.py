@@ -113,7 +113,7 @@ class _Judge:
     def _holds(self, pair: Pair, metric: Metric) -> bool:
         """Whether the sides agree in what the metric depends on. If not, the notes say so."""
         for difference in pair.dependencies(metric):
-            left_out = metric.left_out or metric.label or metric.name
+            left_out = metric.left_out or metric.describe()
             self.notes[Reason(Why.METRIC_LEFT_OUT, difference.subject, left_out)] = None
             return False
         return True

@@ -86,7 +86,7 @@ def of_pair(
     reasons = [*pair.reasons, None if failed else main.reason, evidence.caveat]
     if unsettled and verdict in PASSING:
         verdict = Verdict.INCONCLUSIVE
-        reasons.append(Reason(Why.GUARD_UNSETTLED, unsettled[0].label or unsettled[0].name))
+        reasons.append(Reason(Why.GUARD_UNSETTLED, unsettled[0].describe(pair.head.id.is_case)))
     row = Comparison(
         pair.head.id, verdict, tuple(dict.fromkeys(filter(None, reasons))), main.finding
     )

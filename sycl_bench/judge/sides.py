@@ -225,7 +225,8 @@ def gaps(runs: Sequence[Run], side: str) -> Iterator[Reason]:
         yield Reason(Why.ABSENT_SHARDS, side, head=_listed(absent))
     if len(totals := sorted({run.shard[1] for run in runs if run.shard})) > 1:
         yield Reason(Why.MIXED_SPLITS, side, head=_listed(list(map(str, totals))))
-    if cut := [run.source or "its run" for run in runs if run.interrupted]:
+    timed = (run for run in runs if not run.metric.by_site)  # A profile gives its own reason.
+    if cut := [run.source or "its run" for run in timed if run.interrupted]:
         yield Reason(Why.INTERRUPTED, side, head=_listed(cut))
 
 

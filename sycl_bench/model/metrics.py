@@ -24,6 +24,8 @@ class Metric:
 
     label: str = ""
     """What a sentence calls it, if not by its name."""
+    label_for_any_call: str = ""
+    """The same for a pytest benchmark, which need not submit anything."""
     heading: str = ""
     """The title of a count's column, if not its name."""
     per: str = "submission"
@@ -72,6 +74,9 @@ class Metric:
 
     def is_called(self, name: str) -> bool:
         return name == self.name or (self.exact and name == self.record_key)
+
+    def describe(self, is_case: bool = True) -> str:
+        return ("" if is_case else self.label_for_any_call) or self.label or self.name
 
     def cost(self, ratio: float) -> float:
         """A ratio of head to base, turned so that above 1 is worse."""
@@ -127,7 +132,12 @@ TIME = _time("time", "the time to submit", "submit_seconds", yardstick="time")
 COMPLETION = _time("completion", "completion", "completion_seconds", yardstick="time")
 """The median time to the end of the wait. The floor's own completion would hide a slower wait."""
 MEAN = _time(
-    "mean", "the mean time to submit", "mean_submit_seconds", is_mean=True, yardstick="mean"
+    "mean",
+    "the mean time to submit",
+    "mean_submit_seconds",
+    label_for_any_call="the mean of a call",
+    is_mean=True,
+    yardstick="mean",
 )
 MEAN_COMPLETION = _time(
     "mean_completion",
@@ -137,7 +147,12 @@ MEAN_COMPLETION = _time(
     yardstick="mean_completion",
 )
 LONG_MEAN = _time(
-    "long_mean", "the mean of a long run", "", is_mean=True, threshold_range=(5, math.inf)
+    "long_mean",
+    "the mean of a long run",
+    "",
+    label_for_any_call="the mean of a call in a long run",
+    is_mean=True,
+    threshold_range=(5, math.inf),
 )
 """The mean time to completion over a live gate's long run of up to 100,000 operations. One pair of
 processes may be 5% apart by chance, and one is all that a row gets unless it is further apart."""

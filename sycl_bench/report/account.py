@@ -9,7 +9,7 @@ from sycl_bench.errors import Exit
 from sycl_bench.explain.difference import breakdowns
 from sycl_bench.judge.verdicts import UNDECIDED, Comparison, Finding, Outcome, Verdict
 from sycl_bench.model import Params, Why, metrics, spell
-from sycl_bench.report import explanation, labels, sentences, units
+from sycl_bench.report import explanation, sentences, units
 from sycl_bench.report.labels import ShortLabel, short_label
 from sycl_bench.report.site_changes import site_changes
 from sycl_bench.report.table import joined
@@ -231,10 +231,7 @@ def _per(finding: Finding) -> str:
 def _guard(finding: Finding, is_case: bool) -> str:
     unit = finding.metric.unit if finding.metric.unit == metrics.SECONDS else ""
     base, head = (units.amount(value, unit) for value in (finding.base, finding.head))
-    what = f"{labels.metric(finding.metric)}{_per(finding)}"
-    if finding.metric.is_mean and not is_case:  # A pytest benchmark need not submit anything.
-        is_long = finding.metric == metrics.LONG_MEAN
-        what = "the mean of a call in a long run" if is_long else "the mean of a call"
+    what = finding.metric.describe(is_case) + (_per(finding) if is_case else "")
     text = f"{what} rose from {base} to {head}"
     if finding.confidence is None:
         return text

@@ -120,7 +120,8 @@ def _as_text(account: Account, coloured: bool) -> str:
     # A program has hundreds of call sites, and those that did not change have no remark.
     shown = [e for e in account.ranked if e.reason or not e.label.is_site]
     tables = (text_table(_narrowed(t), coloured) for t in _tables(account, shown))
-    notes = "\n".join(paragraph(clipped(note, LONGEST)) for note in account.notes)
+    hidden = ["Sites that did not change are not listed."] * (len(shown) < len(account.entries))
+    notes = "\n".join(paragraph(clipped(note, LONGEST)) for note in (*hidden, *account.notes))
     return "\n\n".join(filter(None, (headline, *tables, notes))) + "\n"
 
 

@@ -93,10 +93,6 @@ def note(row: Row) -> str:
     return joined(row.note, UNVERIFIED if row.unverified else "")
 
 
-def metric(of: Metric) -> str:
-    return of.label or of.name
-
-
 def figure(of: Metric) -> str:
     """A case's own figure, without the unit that its name ends in."""
     name = of.name.rpartition("_")[0] if of.unit and not of.foreign else of.name

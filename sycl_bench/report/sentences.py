@@ -169,7 +169,7 @@ _WORDS: Mapping[Why, str] = {
     ),
     Why.GATE_INTERRUPTED: "the gate was interrupted, so it cannot pass",
     Why.NEEDS_BUDGET: (
-        "to decide it needs about {head} pairs: try --budget {amount:.0f}, fewer cases or a wider "
+        "to decide it needs about {head} pairs: try --budget {amount:.0f}, fewer rows or a wider "
         "--threshold"
     ),
     Why.FLAG_ONE_WAY: "it needs a run that measured {subject} both on and off",
@@ -211,7 +211,7 @@ _WORDS: Mapping[Why, str] = {
         "base is the median of each row's latest runs, and an interval is where one more run would "
         "fall. A row fails if it stays slow, or is slower than any outlier in the history"
     ),
-    Why.BY_LATEST_COUNTS: "instruction counts repeat, so base is the latest run of each series",
+    Why.BY_LATEST_COUNTS: "exact counts repeat, so base is the latest run of each series",
     Why.BY_TURNS: (
         "the sides took turns in up to {amount:.0f} {pairs} of processes, with seed {head}. Rows "
         "are judged again as pairs are added, so each interval is wider than a 95% one"

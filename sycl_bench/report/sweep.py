@@ -74,7 +74,7 @@ def sweep_text(sweep: Sweep, names: Sequence[str]) -> str:
     key = (
         [] if is_short else [paragraph(f"{h} is {n}") for h, n in zip(headings, names, strict=True)]
     )
-    what = labels.metric(sweep.metric).capitalize()
+    what = sweep.metric.describe().capitalize()
     legend = [f"{what}, per submission. + is a step up, - a step down, and ? is undecided."]
     if not sweep.metric.exact:
         legend.append("Times after the first are rescaled by their ratios, to remove drift.")

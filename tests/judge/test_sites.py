@@ -141,6 +141,12 @@ def test_an_incomplete_profile_never_passes(other, as_head, as_base):
     assert (judged(whole, other)[0], judged(other, whole)[0]) == (as_head, as_base)
 
 
+def test_a_program_that_submitted_nothing_is_not_said_to_be_interrupted():
+    account = describe(compare_runs([BASE], [run()], Policy()))
+    assert account.entries[0].reason.endswith("The program made no submission at all")
+    assert account.notes == ("To decide, it needs a complete profile of each side.",)
+
+
 def test_profiles_of_two_gpu_families_do_not_compare():
     base, head = (run(launch(1), stubbed=True, gpu=gpu) for gpu in ("pvc", "mtl"))
     assert judged(base, head)[0] is Exit.UNDECIDED

@@ -24,7 +24,7 @@ def with_every_site(matching: Matching) -> tuple[Matching, list[Reason]]:
         return (Matching((), broken) if is_failure else matching), []
     sides = {"base": whole.base_readings, "head": whole.head_readings}
     if partial := [
-        Reason(Why.PARTIAL_PROFILE, side, head=reading.row.note)
+        Reason(Why.PARTIAL_PROFILE, side, head=reading.row.note.removesuffix("."))
         for side, readings in sides.items()
         for reading in readings
         if reading.run.interrupted
