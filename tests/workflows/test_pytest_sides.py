@@ -318,6 +318,23 @@ def test_a_pair_shares_its_addresses_and_the_next_has_others(trees):
     assert first[0] == first[1] != second[0] == second[1]
 
 
+def test_the_cost_of_waking_threads_does_not_dilute_a_ratio(trees):
+    folder = trees("""
+        import signal
+        cold = []
+        signal.signal(signal.SIGCONT, lambda *_: cold.append(True))
+
+        @exact
+        def test_waits(benchmark):
+            def step():
+                time.sleep(0.001)
+                clock.spend(10 + HEAD + 10 * bool(cold))
+                cold.clear()
+            benchmark(step)
+    """)
+    assert rows(gate(folder))["test_waits"].finding.ratio == pytest.approx(1.1)
+
+
 class Threaded:
     """A session whose turns take the given times, after its threads waited apart or together."""
 
@@ -325,7 +342,7 @@ class Threaded:
         self.walls, self.together = (apart, together), False
         self.delays = itertools.chain(preempted, itertools.repeat(0))
 
-    def turn(self, _calls, together):
+    def turn(self, _calls, together, _warms_up):
         seconds, self.together = self.walls[self.together], together
         return Turn(seconds, seconds + next(self.delays), serial=False)
 

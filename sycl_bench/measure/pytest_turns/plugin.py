@@ -63,7 +63,7 @@ class Side:
             self._stream = connection.makefile("rwb")
         self._errors: dict[str, str] = {}
         self._reports: list[pytest.TestReport] = []
-        self._cpu_index, self._together = 0, False
+        self._cpu_index, self._together, self._warms_up = 0, False, False
         self._padding: list[object] = []
         with suppress(OSError):  # Libraries that are loaded later land beyond this reservation.
             size = mmap.PAGESIZE * (1 + int(seed) % 2**24)
@@ -119,6 +119,8 @@ class Side:
                 runner(range(1))  # The first call may compile, or start threads.
                 calls = self._await_turn("ready")
                 while calls:
+                    if self._warms_up:
+                        runner(range(calls))
                     usage = _Usage()
                     seconds = runner(range(calls)) / calls
                     turn = usage.since()
@@ -156,7 +158,7 @@ class Side:
         """The number of calls to time next, or 0 to go on with the test."""
         with _parked(self._cpu_index, self._together):
             self._send(event, **fields)
-            calls, self._together = self._receive() or (0, False)
+            calls, self._together, self._warms_up = self._receive() or (0, False, False)
         return int(calls)
 
     def _pad_heap(self) -> None:

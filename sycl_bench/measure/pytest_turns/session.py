@@ -124,12 +124,13 @@ class Session:
         """Wait until the test has reached its `benchmark` call, or has ended."""
         return self._receive() is not None
 
-    def turn(self, calls: int, together: bool) -> Turn | None:
+    def turn(self, calls: int, together: bool, warms_up: bool) -> Turn | None:
         """Its threads run only meanwhile, so that they cannot slow the other side's turn.
 
-        If `together`, they then wait for their next turn on one CPU.
+        If `together`, they then wait for their next turn on one CPU. If it `warms_up`, an untimed
+        batch comes first.
         """
-        self._send([calls, together])
+        self._send([calls, together, warms_up])
         self.resume()
         reply = self._receive()
         self.pause()
@@ -138,7 +139,7 @@ class Session:
     def end_test(self) -> Ending:
         self.resume()
         while not (ended := self.breakdown or self._ending):
-            self._send([0, False])
+            self._send([0, False, False])
             self._receive()  # A plugin may run a failed test again.
         return ended
 

@@ -74,6 +74,8 @@ class _Timing:
     rounds: list[dict[Session, Turn]] = field(default_factory=list)
     calls: int = 1
     together: bool = False
+    warms_up: bool = False
+    """Waking a suspended side's threads costs both sides alike, and would dilute the ratio."""
 
     def run(self, seconds: float, is_long: bool = False) -> None:
         first = self._round()
@@ -85,6 +87,7 @@ class _Timing:
         if self._batch_seconds() < _LONG_BATCH_SECONDS:
             self._size_batches()
             if not all(turn.serial for turn in self.rounds[-1].values()):
+                self.warms_up = True
                 self._place_threads()
         deadline = time.monotonic() + seconds
         while len(self.rounds) < _FEWEST_ROUNDS or time.monotonic() < deadline:
@@ -93,7 +96,8 @@ class _Timing:
                 return
 
     def _round(self) -> dict[Session, Turn]:
-        replies = {session: session.turn(self.calls, self.together) for session in self.sessions}
+        order = (self.calls, self.together, self.warms_up)
+        replies = {session: session.turn(*order) for session in self.sessions}
         turns = {session: turn for session, turn in replies.items() if turn}
         self.rounds.append(turns)
         if len(turns) < len(replies):
