@@ -3,6 +3,7 @@
 A copy of this file is loaded in the user's environment, so it needs only pytest and Python 3.8.
 pytest-benchmark has no hook for its timing loop, so this replaces the private methods `_raw` and
 `_raw_pedantic` of its fixture, which versions 4 and 5 share.
+It also reads pytest's private `_fixtureinfo`, which alone gives the functions of a test's fixtures.
 
 Messages are lines of JSON. The plugin sends `collected`. Then for each test that it is told to
 run, it sends `ready` from the `benchmark` call, a `turn` for each batch, and `ended`.
