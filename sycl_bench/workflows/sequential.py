@@ -187,8 +187,9 @@ class Sampling:
         so_far = {self._pairs[row] for row in rows}
         wanted = min(schedule.next_look(pairs) - pairs for pairs in so_far)
         owed = (self.limits.min_pairs or 0) - min(so_far)
-        # The first pair may have filled caches, as of bytecode, and so overstates the next.
-        if so_far == {1} and self._seconds_left > self.seconds_a_pair / 2:
+        # Early pairs narrow an interval most. They also overstate the next, which finds caches
+        # filled and may have fewer rows.
+        if max(so_far) < 2 * FEWEST_PAIRS and self._seconds_left > self.seconds_a_pair / 2:
             owed = max(owed, 1)
         affordable = max(self._affordable_pairs(), owed)
         return math.ceil(min(math.ceil(wanted / at_once) * at_once, affordable, at_most))

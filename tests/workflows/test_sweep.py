@@ -170,7 +170,7 @@ def test_timed_steps_are_placed_and_steady_rows_get_none():
 def test_a_noisy_row_ends_undecided_when_the_budget_is_spent():
     sides = Timed([(1, 1)], spread=0.4)
     found = timed(sides, budget=6)
-    assert sides.seconds == 5
+    assert sides.seconds == 6
     assert places(series(found)[0]["undecided"]) == [("b", "inconclusive")]
     assert "1 row stayed undecided" in text(found) and "--budget" in text(found)
 
