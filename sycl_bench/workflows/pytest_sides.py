@@ -33,8 +33,6 @@ from sycl_bench.workflows.sequential import Step
 
 _TOOL = "pytest-benchmark"
 _MOST_PAIRS_AHEAD = 2
-_SECONDS_A_PAIR, _LEAST_SECONDS, _MOST_SECONDS = 2.0, 0.1, 1.0
-"""A noisy test is timed for its share of the first, within the other two."""
 
 _Record = list[tuple[float, ...]] | Skip | Failure
 """What a side has shown of a test: the rounds of each process, or why it has none."""
@@ -167,7 +165,6 @@ class PytestSides(CommandSides):
     ) -> Iterator[tuple[str, dict[str, Played]]]:
         """Each test by side, up to the first that ends a process."""
         bystanders = [session for pair in self._ahead for session in pair]
-        share = min(max(_SECONDS_A_PAIR / max(len(tests), 1), _LEAST_SECONDS), _MOST_SECONDS)
         for index, test in enumerate(tests):
             sessions = [session for session, suite in suites.items() if test in suite.tests]
             cpu_index = self._random.randrange(2**16)
@@ -179,9 +176,8 @@ class PytestSides(CommandSides):
                 for session, suite in suites.items()
                 if session not in sessions
             }
-            is_long = self._ids[test] in step.long_rows
-            seconds = 2 * step.long_seconds if is_long else share
-            played |= play(sessions, bystanders, seconds, is_long, self._random)
+            long_seconds = 2 * step.long_seconds * (self._ids[test] in step.long_rows)
+            played |= play(sessions, bystanders, len(tests), long_seconds, self._random)
             for session in sessions:
                 self._note_breakdown(session, f"in {test}")
             yield test, played

@@ -15,6 +15,7 @@ import pytest
 
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.judge.policy import Policy
+from sycl_bench.measure import cpus
 from sycl_bench.measure.command import Command
 from sycl_bench.measure.pytest_turns.session import Turn
 from sycl_bench.measure.pytest_turns.turns import _Timing
@@ -336,15 +337,15 @@ def test_the_cost_of_waking_threads_does_not_dilute_a_ratio(trees):
 
 
 class Threaded:
-    """A session whose turns take the given times, after its threads waited apart or together."""
+    """A session whose calls take the given times, with its threads free or pinned."""
 
-    def __init__(self, apart, together, preempted=()):
-        self.walls, self.together = (apart, together), False
+    def __init__(self, free, pinned, preempted=()):
+        self.times = (free, pinned)
         self.delays = itertools.chain(preempted, itertools.repeat(0))
 
-    def turn(self, _calls, together, _warms_up):
-        seconds, self.together = self.walls[self.together], together
-        return Turn(seconds, seconds + next(self.delays), serial=False)
+    def turn(self, order):
+        seconds = [self.times[order.pinned] + next(self.delays) for _ in range(order.batches)]
+        return Turn(seconds, sum(seconds), serial=False)
 
 
 @pytest.mark.parametrize(
@@ -352,15 +353,57 @@ class Threaded:
     [
         pytest.param((1e-3, 9e-3), 2, id="parallel"),
         pytest.param((3e-3, 1e-3), 1, id="handing work over"),
-        pytest.param((3e-3, 1e-3, [0.1]), 1, id="a slow first round"),
+        pytest.param((3e-3, 1e-3, [0.2]), 1, id="a slow first round"),
+        pytest.param((3e-3, 1e-3, [0, 0, *[0.004] * 3]), 1, id="a busy moment while pinned"),
+        pytest.param(
+            (1e-3, 2e-3, [0, 0, *[0, 0, 0, 2e-3, 2e-3, 2e-3] * 4]), 2, id="seldom parallel"
+        ),
     ],
 )
-def test_threads_start_apart_only_if_they_work_in_parallel_on_one_side(base, ratio):
+def test_threads_are_pinned_unless_they_work_in_parallel_on_one_side(base, ratio):
     base, head = Threaded(*base), Threaded(2e-3, 1e-3)
     timing = _Timing([base, head], ())
-    timing.run(10)
+    timing.run(tests=1)
     last = timing.rounds[-1]
-    assert last[head].seconds / last[base].seconds == pytest.approx(ratio)
+    assert last[head].seconds[0] / last[base].seconds[0] == pytest.approx(ratio)
+
+
+needs_two_cpus = pytest.mark.skipif(len(cpus.allowed()) < 2, reason="needs two CPUs")
+
+
+@needs_two_cpus
+def test_pinning_ends_with_the_benchmark_call_also_for_threads_that_it_started(trees):
+    folder = trees("""
+        def placement(thread=0):
+            return len(os.sched_getaffinity(thread)), os.sched_getscheduler(thread)
+
+        @exact
+        def test_pinned(benchmark):
+            usual, started = placement(), []
+            def step():
+                time.sleep(0.001)
+                is_pinned = placement() == (1, os.SCHED_BATCH)
+                clock.spend(1 + HEAD if is_pinned else 9)
+                if is_pinned and not started:
+                    started.append(threading.Thread(target=time.sleep, args=[60], daemon=True))
+                    started[0].start()
+            benchmark(step)
+            assert placement() == placement(started[0].native_id) == usual
+    """)
+    assert rows(gate(folder))["test_pinned"].finding.ratio == pytest.approx(2)
+
+
+@needs_two_cpus
+def test_threads_that_make_no_progress_on_one_cpu_are_freed(trees):
+    folder = trees("""
+        def test_spins(benchmark):
+            def step():
+                time.sleep(0.001)
+                while len(os.sched_getaffinity(0)) == 1:
+                    pass
+            benchmark(step)
+    """)
+    assert rows(gate(folder, timeout_seconds=10))["test_spins"].finding.head < 0.1
 
 
 @pytest.mark.parametrize(

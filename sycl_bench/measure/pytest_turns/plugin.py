@@ -6,7 +6,7 @@ pytest-benchmark has no hook for its timing loop, so this replaces the private m
 It also reads pytest's private `_fixtureinfo`, which alone gives the functions of a test's fixtures.
 
 Messages are lines of JSON. The plugin sends `collected`. Then for each test that it is told to
-run, it sends `ready` from the `benchmark` call, a `turn` for each batch, and `ended`.
+run, it sends `ready` from the `benchmark` call, a `turn` for each order, and `ended`.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 import pytest
@@ -64,7 +64,7 @@ class Side:
             self._stream = connection.makefile("rwb")
         self._errors: dict[str, str] = {}
         self._reports: list[pytest.TestReport] = []
-        self._cpu_index, self._together, self._warms_up = 0, False, False
+        self._cpu_index = 0
         self._padding: list[object] = []
         with suppress(OSError):  # Libraries that are loaded later land beyond this reservation.
             size = mmap.PAGESIZE * (1 + int(seed) % 2**24)
@@ -118,15 +118,18 @@ class Side:
             runner, stats = fixture._make_runner(function, args, kwargs), fixture._make_stats(1)
             with _untraced():
                 runner(range(1))  # The first call may compile, or start threads.
-                calls = self._await_turn("ready")
-                while calls:
-                    if self._warms_up:
-                        runner(range(calls))
-                    usage = _Usage()
-                    seconds = runner(range(calls)) / calls
-                    turn = usage.since()
-                    stats.update(seconds)
-                    calls = self._await_turn("turn", seconds=seconds, **turn)
+                order = self._await_turn("ready")
+                while order:
+                    calls = range(order["calls"])
+                    with _pinned(self._cpu_index) if order["pinned"] else nullcontext():
+                        if order["warms_up"]:
+                            runner(calls)
+                        usage = _Usage()
+                        seconds = [runner(calls) / len(calls) for _ in range(order["batches"])]
+                        turn = usage.since()
+                    for each in seconds:
+                        stats.update(each)
+                    order = self._await_turn("turn", seconds=seconds, **turn)
             return function(*args, **kwargs)
 
         def in_rounds(fixture: Any, target: Any, /, **options: Any) -> Any:
@@ -148,19 +151,18 @@ class Side:
             done = len(stats.stats.data)
             if taking_turns and (rounds - done) % rounds_a_turn == 0:
                 turn, latest = usage.since(), stats.stats.data[-rounds_a_turn:]
-                seconds = sum(latest) / len(latest)
+                seconds = [sum(latest) / len(latest)]
                 taking_turns = self._await_turn("turn", seconds=seconds, left=rounds - done, **turn)
                 usage = _Usage()
 
         stats.update = update
         return stats
 
-    def _await_turn(self, event: str, **fields: object) -> int:
-        """The number of calls to time next, or 0 to go on with the test."""
-        with _parked(self._cpu_index, self._together):
+    def _await_turn(self, event: str, **fields: object) -> Any:
+        """What to time next, or None to go on with the test."""
+        with _parked(self._cpu_index):
             self._send(event, **fields)
-            calls, self._together, self._warms_up = self._receive() or (0, False, False)
-        return int(calls)
+            return self._receive()
 
     def _pad_heap(self) -> None:
         """Python lays out its objects alike in every run of a side, which would be a bias."""
@@ -191,24 +193,48 @@ class _Usage:
         return {"wall": wall, "serial": now._waits == self._waits and other_threads < wall / 10}
 
 
-@contextmanager
-def _parked(cpu_index: int, together: bool) -> Iterator[None]:
-    """Both sides wait with this thread on one CPU, and the others there too or dealt to the rest.
+def _threads() -> list[int]:
+    entries = os.scandir("/proc/self/task") if sys.platform == "linux" else ()
+    return [int(entry.name) for entry in entries]
 
-    So their turns start alike. They run unpinned, or a head could lose its parallelism unseen.
-    """
+
+@contextmanager
+def _parked(cpu_index: int) -> Iterator[None]:
+    """Both sides wait with this thread on one CPU and the others on the rest, to start alike."""
     allowed = {}
-    threads = os.scandir("/proc/self/task") if sys.platform == "linux" else ()
-    for number, thread in enumerate(int(entry.name) for entry in threads):
+    for number, thread in enumerate(_threads()):
         with suppress(OSError):  # It has ended.
             allowed[thread] = cpus = sorted(os.sched_getaffinity(thread))
-            stays = together or thread == threading.get_native_id()
-            offset = 0 if stays else 1 + number % max(len(cpus) - 1, 1)
+            is_own = thread == threading.get_native_id()
+            offset = 0 if is_own else 1 + number % max(len(cpus) - 1, 1)
             os.sched_setaffinity(thread, [cpus[(cpu_index + offset) % len(cpus)]])
     yield
     for thread, cpus in allowed.items():
         with suppress(OSError):
             os.sched_setaffinity(thread, cpus)
+
+
+@contextmanager
+def _pinned(cpu_index: int) -> Iterator[None]:
+    """All threads share one CPU. Under `SCHED_BATCH`, one that wakes does not preempt its waker,
+    which else happens in some processes and not in others, and changes their speed by 20%."""
+    usual = {}
+    for thread in _threads():
+        with suppress(OSError):  # It has ended.
+            cpus, policy = sorted(os.sched_getaffinity(thread)), os.sched_getscheduler(thread)
+            usual[thread] = cpus, policy
+            os.sched_setaffinity(thread, [cpus[cpu_index % len(cpus)]])
+            if policy == os.SCHED_OTHER:
+                os.sched_setscheduler(thread, os.SCHED_BATCH, os.sched_param(0))
+    try:
+        yield
+    finally:
+        for thread in _threads():  # New ones have inherited the change.
+            with suppress(OSError, KeyError):
+                cpus, policy = usual.get(thread) or usual[threading.get_native_id()]
+                os.sched_setaffinity(thread, cpus)
+                if policy == os.SCHED_OTHER:
+                    os.sched_setscheduler(thread, policy, os.sched_param(0))
 
 
 @contextmanager

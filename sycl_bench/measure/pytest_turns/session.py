@@ -7,16 +7,18 @@ import secrets
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from select import select
 from typing import Any
 
 from sycl_bench.errors import UsageError, full_disk_in
+from sycl_bench.measure import cpus
 from sycl_bench.measure.command import Command, ending
 from sycl_bench.measure.pytest_turns.layout import Layout
 from sycl_bench.model import Scalar, Status
@@ -24,13 +26,27 @@ from sycl_bench.runtime.processes import ProcessGroup
 
 _MODULE, _VARIABLE = "sycl_bench_turns", "SYCL_BENCH_TURNS"
 _POLL_SECONDS = 0.05
+_MOST_PINNED_SECONDS = 0.25
 _SHOWN_LINES = 20
 
 
 @dataclass(frozen=True)
+class Order:
+    """What a side does in its turn."""
+
+    calls: int = 1
+    """In each batch."""
+    batches: int = 1
+    warms_up: bool = False
+    """Whether an untimed batch comes first."""
+    pinned: bool = False
+    """Whether all its threads run on one CPU."""
+
+
+@dataclass(frozen=True)
 class Turn:
-    seconds: float
-    """For one call, by the test's own timer."""
+    seconds: Sequence[float]
+    """For one call in each batch, by the test's own timer."""
     wall: float
     """For the whole turn."""
     serial: bool
@@ -124,14 +140,12 @@ class Session:
         """Wait until the test has reached its `benchmark` call, or has ended."""
         return self._receive() is not None
 
-    def turn(self, calls: int, together: bool, warms_up: bool) -> Turn | None:
-        """Its threads run only meanwhile, so that they cannot slow the other side's turn.
-
-        If `together`, they then wait for their next turn on one CPU. If it `warms_up`, an untimed
-        batch comes first.
-        """
-        self._send([calls, together, warms_up])
+    def turn(self, order: Order) -> Turn | None:
+        """Its threads run only meanwhile, so that they cannot slow the other side's turn."""
+        self._send(asdict(order))
         self.resume()
+        if order.pinned and self._connection and sys.platform == "linux":
+            _unpin_if_slow(self._connection)
         reply = self._receive()
         self.pause()
         return Turn(**reply) if reply else None
@@ -139,7 +153,7 @@ class Session:
     def end_test(self) -> Ending:
         self.resume()
         while not (ended := self.breakdown or self._ending):
-            self._send([0, False, False])
+            self._send(None)
             self._receive()  # A plugin may run a failed test again.
         return ended
 
@@ -205,6 +219,16 @@ class Session:
             cause = f"pytest did not answer within {self._timeout_seconds:g} s"
             self.breakdown = Ending(cause, status=Status.TIMEOUT)
             self.pause()
+
+
+def _unpin_if_slow(connection: socket.socket) -> None:
+    """Threads that spin for each other, as OpenMP's do, can take minutes on one CPU."""
+    if select([connection], [], [], _MOST_PINNED_SECONDS)[0]:
+        return
+    pid = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED)  # Its first field.
+    for thread in Path(f"/proc/{pid}/task").glob("*"):
+        with suppress(OSError):  # It has ended.
+            os.sched_setaffinity(int(thread.name), cpus.allowed())
 
 
 def _with_plugin(command: Command, folder: Path, address: Path, seed: int) -> Command:

@@ -6,16 +6,25 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from random import Random
-from statistics import median, quantiles
+from statistics import median_low, quantiles
 
-from sycl_bench.measure.pytest_turns.session import Ending, Session, Turn
+from sycl_bench.measure.pytest_turns.session import Ending, Order, Session, Turn
 
 _BATCH_SECONDS = 0.0005
 """Shorter than a time slice, so that a busy machine leaves most batches whole."""
 _MOST_GROWTH = 20
-_LONG_BATCH_SECONDS = 0.025
+_LONG_BATCH_SECONDS = 0.05
 """A longer one is a single call, and gives the kernel time to place its threads."""
-_FEWEST_ROUNDS, _TRIAL_ROUNDS, _ROUNDS_A_LOOK = 2, 5, 40
+_THREADED_TURN_SECONDS = 0.005
+"""A turn with several threads starts slowly, so it is filled with batches up to this."""
+_TRIAL_BATCHES, _TRIAL_ROUNDS, _TRIAL_SECONDS = 3, 5, 0.15
+_PARALLEL_GAIN = 1.2
+"""Less may be drift between the rounds of a trial."""
+_SERIAL_SECONDS, _THREADED_SECONDS, _LEAST_SECONDS = 2.0, 4.0, 0.1
+"""A noisy test is timed for its share of the first or the second, and for half of it at most."""
+_FEWEST_ROUNDS, _ENOUGH_ROUNDS = 2, 30
+"""A pinned test may take twice its time to reach the second."""
+_BATCHES_A_LOOK, _FEWEST_ROUNDS_A_LOOK = 40, 15
 _STANDARD_ERROR = 0.008
 """Pairs of processes differ by 1 to 2% however long they are timed."""
 
@@ -26,19 +35,19 @@ class Played:
 
     ending: Ending
     seconds: tuple[float, ...] = ()
-    """For a call, in each round. Empty unless the test was measured."""
+    """For a call, in each batch. Empty unless the test was measured."""
 
 
 def play(
     sessions: Sequence[Session],
     bystanders: Sequence[Session],
-    seconds: float,
-    is_long: bool,
+    tests: int,
+    long_seconds: float,
     random: Random,
 ) -> dict[str, Played]:
-    """Time the test that `sessions` have begun, for `seconds` or until its ratio is precise.
+    """Time the test that `sessions` have begun, one of `tests`, until its ratio is precise.
 
-    A long run takes all its time. `bystanders` are the next pairs, which start on spare cores.
+    A long run takes `long_seconds` at least. `bystanders` are the next pairs, on spare cores.
     """
     ready = [session for session in random.sample(sessions, len(sessions)) if session.is_ready()]
     for session in ready:
@@ -46,19 +55,23 @@ def play(
     timing = _Timing(ready, bystanders)
     if ready:
         with suppress(_SideEnded):
-            timing.run(seconds, is_long)
+            timing.run(tests, long_seconds)
     for session in bystanders:
         session.resume()
     played = {}
     for session in sessions:
         ending = session.end_test()
-        times = tuple(turns[session].seconds for turns in timing.rounds if session in turns)
+        times = tuple(_batch_times(timing.rounds, session))
         if times and min(times) <= 0 and not ending.failure:
             ending = replace(ending, failure="its timer is too coarse to time a short batch")
         if not (times or ending.skip):
             ending = replace(ending, skip="it timed nothing with its benchmark fixture")
         played[session.side] = Played(ending, () if ending.failure else times)
     return played
+
+
+def _batch_times(rounds: Sequence[dict[Session, Turn]], side: Session) -> list[float]:
+    return [seconds for turns in rounds if side in turns for seconds in turns[side].seconds]
 
 
 class _SideEnded(Exception):
@@ -72,12 +85,9 @@ class _Timing:
     sessions: Sequence[Session]
     bystanders: Sequence[Session]
     rounds: list[dict[Session, Turn]] = field(default_factory=list)
-    calls: int = 1
-    together: bool = False
-    warms_up: bool = False
-    """Waking a suspended side's threads costs both sides alike, and would dilute the ratio."""
+    order: Order = field(default_factory=Order)
 
-    def run(self, seconds: float, is_long: bool = False) -> None:
+    def run(self, tests: int, long_seconds: float = 0) -> None:
         first = self._round()
         if any(turn.left is not None for turn in first.values()):  # `pedantic` sets the rounds.
             while all(turn.left != 0 for turn in self.rounds[-1].values()):
@@ -87,17 +97,21 @@ class _Timing:
         if self._batch_seconds() < _LONG_BATCH_SECONDS:
             self._size_batches()
             if not all(turn.serial for turn in self.rounds[-1].values()):
-                self.warms_up = True
                 self._place_threads()
-        deadline = time.monotonic() + seconds
-        while len(self.rounds) < _FEWEST_ROUNDS or time.monotonic() < deadline:
+        share = (_THREADED_SECONDS if self.order.warms_up else _SERIAL_SECONDS) / max(tests, 2)
+        seconds, began = max(share, _LEAST_SECONDS, long_seconds), time.monotonic()
+        while True:
             self._round()
-            if not is_long and self._is_precise():
+            spent = time.monotonic() - began
+            is_sparse = self.order.pinned and len(self.rounds) < _ENOUGH_ROUNDS
+            is_over = spent > seconds * (2 if is_sparse else 1)
+            if len(self.rounds) >= _FEWEST_ROUNDS and is_over:
+                return
+            if spent > long_seconds and self._is_precise():
                 return
 
-    def _round(self) -> dict[Session, Turn]:
-        order = (self.calls, self.together, self.warms_up)
-        replies = {session: session.turn(*order) for session in self.sessions}
+    def _round(self, order: Order | None = None) -> dict[Session, Turn]:
+        replies = {session: session.turn(order or self.order) for session in self.sessions}
         turns = {session: turn for session, turn in replies.items() if turn}
         self.rounds.append(turns)
         if len(turns) < len(replies):
@@ -110,35 +124,41 @@ class _Timing:
 
     def _batch_seconds(self) -> float:
         """Of the slower side, in its fastest round, since any one may be preempted."""
-        return max(min(turns[side].wall for turns in self.rounds) for side in self.sessions)
+        walls = (min(turns[side].wall for turns in self.rounds) for side in self.sessions)
+        return max(walls) / self.order.batches
 
     def _size_batches(self) -> None:
         while (growth := _BATCH_SECONDS / max(self._batch_seconds(), 1e-9)) >= 2:
-            self.calls, self.rounds = int(self.calls * min(growth, _MOST_GROWTH)), []
+            self.order, self.rounds = Order(int(self.order.calls * min(growth, _MOST_GROWTH))), []
             self._round()
             self._round()
 
     def _place_threads(self) -> None:
         """Threads that only hand work to each other, as a device's do for small kernels, are faster
-        and far steadier from one CPU. Threads that work in parallel on either side stay apart."""
-        trials = {}
-        for together in (True, False):
-            self.together = together
-            trials[together] = [self._round() for _ in range(_TRIAL_ROUNDS + 1)][1:]
-        self.together = all(
-            median(turns[side].wall for turns in trials[True])
-            < median(turns[side].wall for turns in trials[False])
+        and far steadier on one CPU. If either side gains from more, both run unpinned."""
+        order = Order(self.order.calls, _TRIAL_BATCHES, warms_up=True, pinned=True)
+        deadline = time.monotonic() + _TRIAL_SECONDS
+        pinned = [self._round(order)]
+        free: list[dict[Session, Turn]] = []
+        while not free or (len(free) < _TRIAL_ROUNDS and time.monotonic() < deadline):
+            free.append(self._round(replace(order, pinned=False)))
+            pinned.append(self._round(order))
+        # The best batches, since a short one runs in parallel only when the kernel places it well.
+        is_parallel = any(
+            min(_batch_times(pinned, side)) > _PARALLEL_GAIN * min(_batch_times(free, side))
             for side in self.sessions
         )
-        self._round()
-        self.rounds = []
+        self.order, self.rounds = order, free if is_parallel else pinned
+        batches = math.ceil(_THREADED_TURN_SECONDS / max(self._batch_seconds(), _BATCH_SECONDS))
+        self.order, self.rounds = replace(order, batches=batches, pinned=not is_parallel), []
 
     def _is_precise(self) -> bool:
         """Whether the median ratio is known better than it repeats from one pair to the next."""
-        if len(self.rounds) % _ROUNDS_A_LOOK:
+        if len(self.rounds) % max(_BATCHES_A_LOOK // self.order.batches, _FEWEST_ROUNDS_A_LOOK):
             return False
-        ratios = [
-            turns[self.sessions[0]].wall / turns[self.sessions[-1]].wall for turns in self.rounds
-        ]
-        low, _, high = quantiles(map(math.log, ratios))
-        return (high - low) / math.sqrt(len(ratios)) < _STANDARD_ERROR
+        bases, heads = (
+            [math.log(max(median_low(turns[side].seconds), 1e-12)) for turns in self.rounds]
+            for side in (self.sessions[0], self.sessions[-1])
+        )
+        low, _, high = quantiles(base - head for base, head in zip(bases, heads, strict=True))
+        return (high - low) / math.sqrt(len(self.rounds)) < _STANDARD_ERROR
