@@ -1,8 +1,9 @@
 """`gate --pytest`, `--benchmark-compare-fail` and `asv continuous`, beside a changing load.
 
 Each judges branches of a scratch repository with five benchmarks: one with the same code, and five
-with 10% more work in one benchmark. It all takes over two hours. Each trial is added to
-FOLDER/trials.jsonl, and a second run goes on from there.
+with 10% more work in one benchmark. It all takes nearly three hours. Each trial is added to
+FOLDER/trials.jsonl, and a second run goes on from there. `long-gate`, the gate with a budget of
+300 s, runs only if it is named.
 """
 
 import json
@@ -18,6 +19,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -135,9 +137,10 @@ def _asv_command(repository: Path, *words: str, allowed: Sequence[int] = (0,)) -
     return _run(repository, *own_home, home / "bin/asv", *words, allowed=allowed)
 
 
-def _gate(repository: Path, _branch: str) -> Verdict:
+def _gate(repository: Path, _branch: str, options: Sequence[str] = ()) -> Verdict:
     gate = (sys.executable, "-P", "-m", "sycl_bench", "gate", "--base-ref=main", "--pytest")
-    status, output = _run(repository, *gate, "--format=json", "--", *_PYTEST, allowed=(0, 1, 3))
+    words = (*gate, *options, "--format=json", "--", *_PYTEST)
+    status, output = _run(repository, *words, allowed=(0, 1, 3))
     rows = json.JSONDecoder().raw_decode(output)[0]["comparisons"]
     if broken := [row for row in rows if row["verdict"] in ("failed", "missing", "new")]:
         raise UsageError(f"the suite did not run: {broken}")
@@ -168,7 +171,9 @@ _TOOLS: dict[str, Callable[[Path, str], Verdict]] = {
     "gate": _gate,
     "compare-fail": _compare_fail,
     "asv": _asv,
+    "long-gate": partial(_gate, options=["--budget=300"]),
 }
+_DEFAULT_TOOLS = ("gate", "compare-fail", "asv")
 
 
 def _schedule(suite: str, planted: int, same: int) -> Iterator[tuple[int, str | None]]:
@@ -201,7 +206,9 @@ def _median(trials: Sequence[Trial]) -> str:
 def main(
     parts: Annotated[
         list[str] | None,
-        typer.Argument(help="Suites (python, dpnp) and tools (gate, compare-fail, asv)."),
+        typer.Argument(
+            help="Suites (python, dpnp) and tools (gate, compare-fail, asv, long-gate)."
+        ),
     ] = None,
     planted: Annotated[int, typer.Option(help="Trials on a slower head.")] = 20,
     same: Annotated[int, typer.Option(help="Trials on the same code.")] = 40,
@@ -211,7 +218,8 @@ def main(
 ) -> None:
     for part in set(parts or ()) - {*_SUITES, *_TOOLS}:
         raise UsageError(f"{part}: {unknown('part', part, [*_SUITES, *_TOOLS])}")
-    suites, tools = ([n for n in of if n in (parts or ())] or [*of] for of in (_SUITES, _TOOLS))
+    suites = [name for name in _SUITES if name in (parts or ())] or [*_SUITES]
+    tools = [name for name in _TOOLS if name in (parts or ())] or [*_DEFAULT_TOOLS]
     folder, deadline = folder.resolve(), time.monotonic() + seconds
     for suite in suites:
         if not (folder / suite).exists():
