@@ -91,6 +91,7 @@ class Why(StrEnum):
     IDENTICAL_FIGURES = auto()
     LEFT_RUNNING = auto()
     SHARED_CODE = auto()
+    THREADS_PINNED = auto()
     LONG_RUNS = auto()
     MAY_MISS_RARE_FAULT = auto()
     NEEDS_BUDGET = auto()

@@ -155,6 +155,10 @@ _WORDS: Mapping[Why, str] = {
         "warning: this system forbids a process to copy its code, so two copies of one build may "
         "differ by several percent"
     ),
+    Why.THREADS_PINNED: (
+        "{amount:.0f} {tests} ran on one CPU, since more brought little gain: {subject}. If other "
+        "programs kept every core busy, a loss of parallelism could have been missed"
+    ),
     Why.LONG_RUNS: (
         "a stall rarer than once in {amount:,.0f} operations, the shortest of the rows' long runs, "
         "could have been missed"
@@ -279,6 +283,7 @@ def phrase(reason: Reason) -> str:
         pairs=plural("pair", reason.amount),
         commits=plural("commit", reason.amount),
         runs=plural("run", reason.amount),
+        tests=plural("test", reason.amount),
     )
 
 

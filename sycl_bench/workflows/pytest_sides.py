@@ -20,14 +20,17 @@ from sycl_bench.measure.pytest_turns.turns import Played, play
 from sycl_bench.model import (
     Failure,
     Measurement,
+    Reason,
     Row,
     RowId,
     Run,
     Skip,
     Status,
+    Why,
     metrics,
 )
 from sycl_bench.model.run import named_apart
+from sycl_bench.text import clipped
 from sycl_bench.workflows.command_sides import CommandSides
 from sycl_bench.workflows.sequential import Step
 
@@ -51,6 +54,7 @@ class PytestSides(CommandSides):
         self._ahead: deque[list[Session]] = deque()
         self._hung_seconds = 0.0
         self._told: set[str] = set()
+        self._pinned: set[str] = set()
         self._shares_addresses = True
 
     def __enter__(self) -> Self:
@@ -75,6 +79,12 @@ class PytestSides(CommandSides):
 
     def runs(self) -> list[Run]:
         return named_apart([each.marked(self._run(each.side)) for each in self._commands])
+
+    def notes(self) -> Iterator[Reason]:
+        yield from super().notes()
+        if self._pinned and len(_allowed_cpus()) > 1:
+            names = ", ".join(sorted(self._ids[test].name for test in self._pinned))
+            yield Reason(Why.THREADS_PINNED, clipped(names, 200), amount=len(self._pinned))
 
     def _paired_among(self, rows: Collection[RowId]) -> list[str]:
         return [
@@ -198,6 +208,8 @@ class PytestSides(CommandSides):
         earlier = records.get(test)
         if played.seconds:
             records[test] = [*(earlier if isinstance(earlier, list) else ()), played.seconds]
+            if played.pinned:
+                self._pinned.add(test)
         elif ending.failure or earlier:
             message = ending.failure or "only some of its processes measured it"
             records[test] = Failure(row, message, ending.status, unconfirmed=side == "head")

@@ -21,6 +21,7 @@ from sycl_bench.measure.pytest_turns.session import Turn
 from sycl_bench.measure.pytest_turns.turns import _Timing
 from sycl_bench.model import Why, metrics
 from sycl_bench.report.account import describe
+from sycl_bench.report.sentences import sentence
 from sycl_bench.workflows.live_gate import live_gate
 from sycl_bench.workflows.pytest_sides import PytestSides
 from sycl_bench.workflows.sequential import Limits, Sampling, Step
@@ -389,8 +390,16 @@ def test_pinning_ends_with_the_benchmark_call_also_for_threads_that_it_started(t
                     started[0].start()
             benchmark(step)
             assert placement() == placement(started[0].native_id) == usual
+
+        @exact
+        def test_unpinned(benchmark):
+            benchmark.pedantic(clock.spend, [1], rounds=2)
     """)
-    assert rows(gate(folder))["test_pinned"].finding.ratio == pytest.approx(2)
+    outcome = gate(folder)
+    assert rows(outcome)["test_pinned"].finding.ratio == pytest.approx(2)
+    (note,) = (note for note in outcome.notes if note.why is Why.THREADS_PINNED)
+    assert sentence(note).startswith("1 test ran on one CPU")
+    assert note.subject == "test_pinned"
 
 
 @needs_two_cpus

@@ -36,6 +36,8 @@ class Played:
     ending: Ending
     seconds: tuple[float, ...] = ()
     """For a call, in each batch. Empty unless the test was measured."""
+    pinned: bool = False
+    """Whether all its threads ran on one CPU."""
 
 
 def play(
@@ -66,7 +68,7 @@ def play(
             ending = replace(ending, failure="its timer is too coarse to time a short batch")
         if not (times or ending.skip):
             ending = replace(ending, skip="it timed nothing with its benchmark fixture")
-        played[session.side] = Played(ending, () if ending.failure else times)
+        played[session.side] = Played(ending, () if ending.failure else times, timing.order.pinned)
     return played
 
 
