@@ -7,8 +7,8 @@ from tests.support import DIRECT, HANDLER, cli, comparisons, execute, route, row
 from tools import plants
 
 
-def suite(folder, *arguments, **options):
-    (folder / "brief.toml").write_text("processes = 2\nrounds = 3")
+def suite(folder, *arguments, processes=2, **options):
+    (folder / "brief.toml").write_text(f"processes = {processes}\nrounds = 3")
     only = ["--sycl-config=brief.toml", "--sycl-flag=in_order=on,events=off,scheduler_bypass=on"]
     command = [sys.executable, "-m", "pytest", "--pyargs", "sycl_bench.benchmarks", *only]
     return execute([*command, *arguments], cwd=folder, **options)
@@ -49,10 +49,11 @@ def test_a_failed_case_fails_its_test(tmp_path):
 
 @pytest.mark.device
 def test_the_gate_fails_a_slower_session_and_what_k_leaves_out_is_not_missing(tmp_path):
-    done = suite(tmp_path, "--benchmark-json=base.json")
+    # With two processes on a busy machine, the interval is too wide even for this slowdown.
+    done = suite(tmp_path, "--benchmark-json=base.json", processes=4)
     assert "direct / handler" in done.stdout and "handler, bypass" in done.stdout
     chosen = ("--sycl-gate=base.json", "-k", "kernel and no_handler=off")
-    done = suite(tmp_path, *chosen, variables=plants.in_finalize(500_000), status=1)
+    done = suite(tmp_path, *chosen, processes=4, variables=plants.in_finalize(500_000), status=1)
     assert "1 passed, 2 deselected" in done.stdout and "Regression: 1 slower" in done.stdout
     assert "missing" not in done.stdout
 
