@@ -142,7 +142,8 @@ def command(
             raise UsageError("give `-- COMMAND` or each side's own command, and not both")
         base, head = (replace(s, command=s.command or shlex.join(words)) for s in (base, head))
     if base.command is not None or head.command is not None:
-        _refuse_all_but(_FOR_COMMANDS, context, "does not reach a command; make it part of that")
+        allowed = _FOR_COMMANDS | {"pin"} if live.pytest else _FOR_COMMANDS
+        _refuse_all_but(allowed, context, "does not reach a command; make it part of that")
     elif live.pytest:
         raise UsageError("--pytest needs a command, as in --base-ref main --pytest -- pytest")
     elif metric == SUBMISSIONS.name:

@@ -225,7 +225,8 @@ class Request(Target):
         option(
             Panel.MEASURING,
             None,
-            "Pin the cases that ask for it to one CPU.  [default: pin]",
+            "Pin to one CPU the cases that ask for it, or the short threaded benchmarks of "
+            "gate --pytest.  [default: pin]",
             "--pin/--no-pin",
         ),
     ] = None
@@ -321,6 +322,10 @@ class Request(Target):
         rows, numbers = self.chosen(self.whole.rows), self.shard_numbers
         return Expansion(shard(rows, *numbers) if numbers else rows, tuple(ruled_out))
 
+    @property
+    def may_pin(self) -> bool:
+        return self.loaded_config.pin if self.pin is None else self.pin
+
     def options(self, quick_timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS) -> Options:
         """Also refuses a case that was asked for by name and is not installed."""
         for row in self.whole.rows if self.case else ():
@@ -331,7 +336,7 @@ class Request(Target):
         device = self.device or (None if self.driver is Driver.INTEL else settings.device)
         return replace(
             replace(self, device=device).target_options(),
-            pin=settings.pin if self.pin is None else self.pin,
+            pin=self.may_pin,
             timeout_seconds=timeout or DEFAULT_TIMEOUT_SECONDS,
             quick_timeout_seconds=timeout or quick_timeout_seconds,
             variables=self.variables,

@@ -61,7 +61,7 @@ def command_sampling(
     tell = Progress().tell
     shared = (old, new, timeout, head.plan().seed, tell, (old_code, new_code))
     if method is Method.PYTEST_TURNS:
-        suites = stack.enter_context(PytestSides(*shared))
+        suites = stack.enter_context(PytestSides(*shared, may_pin=head.may_pin))
         return Sampling(suites, limits, tell, suites.clock)
     if method is Method.SUBMISSIONS:
         profiles = SubmissionPairs(

@@ -156,6 +156,11 @@ LONG_MEAN = _time(
 )
 """The mean time to completion over a live gate's long run of up to 100,000 operations. One pair of
 processes may be 5% apart by chance, and one is all that a row gets unless it is further apart."""
+UNPINNED = _time(
+    "unpinned", "the time with its threads unpinned", "", threshold_range=(10, math.inf)
+)
+"""Of a pytest benchmark that was timed on one CPU, which hides contention between its threads. It
+rests on a few batches of each process."""
 REFERENCE = _listed(
     Metric("reference_seconds", SECONDS, depends_on=("compiler", "choice of compiler flags"))
 )

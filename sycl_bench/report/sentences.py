@@ -156,8 +156,9 @@ _WORDS: Mapping[Why, str] = {
         "differ by several percent"
     ),
     Why.THREADS_PINNED: (
-        "{amount:.0f} {tests} ran on one CPU, since more brought little gain: {subject}. If other "
-        "programs kept every core busy, a loss of parallelism could have been missed"
+        "{amount:.0f} {tests} ran on one CPU in some or all pairs, to be steadier: {subject}. A "
+        "slowdown that shows only on several CPUs may be missed if it is small or they are busy; "
+        "--no-pin uses them all"
     ),
     Why.LONG_RUNS: (
         "a stall rarer than once in {amount:,.0f} operations, the shortest of the rows' long runs, "

@@ -6,7 +6,7 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 from sycl_bench.errors import UsageError
@@ -41,8 +41,12 @@ _Record = list[tuple[float, ...]] | Skip | Failure
 """What a side has shown of a test: the rounds of each process, or why it has none."""
 
 
+@dataclass
 class PytestSides(CommandSides):
     """Each pair is a fresh pytest process of each side. They run the same tests in head's order."""
+
+    may_pin: bool = True
+    """Whether a short benchmark's threads may be put on one CPU."""
 
     has_long_runs = True
 
@@ -51,6 +55,7 @@ class PytestSides(CommandSides):
         self._ids: dict[str, RowId] = {}
         self._records: dict[str, dict[str, _Record]] = {each.side: {} for each in self._commands}
         self._long_means: dict[tuple[str, str], list[float]] = defaultdict(list)
+        self._unpinned: dict[tuple[str, str], list[tuple[float, ...]]] = defaultdict(list)
         self._ahead: deque[list[Session]] = deque()
         self._hung_seconds = 0.0
         self._told: set[str] = set()
@@ -187,7 +192,9 @@ class PytestSides(CommandSides):
                 if session not in sessions
             }
             long_seconds = 2 * step.long_seconds * (self._ids[test] in step.long_rows)
-            played |= play(sessions, bystanders, len(tests), long_seconds, self._random)
+            played |= play(
+                sessions, bystanders, len(tests), long_seconds, self._random, self.may_pin
+            )
             for session in sessions:
                 self._note_breakdown(session, f"in {test}")
             yield test, played
@@ -208,7 +215,8 @@ class PytestSides(CommandSides):
         earlier = records.get(test)
         if played.seconds:
             records[test] = [*(earlier if isinstance(earlier, list) else ()), played.seconds]
-            if played.pinned:
+            self._unpinned[side, test].append(played.unpinned_seconds or played.seconds)
+            if played.unpinned_seconds:
                 self._pinned.add(test)
         elif ending.failure or earlier:
             message = ending.failure or "only some of its processes measured it"
@@ -234,7 +242,7 @@ class PytestSides(CommandSides):
     def _run(self, side: str) -> Run:
         records = self._records[side]
         rows = (
-            _row(self._ids[test], record, self._long_means[side, test])
+            self._row(side, test, record)
             for test, record in records.items()
             if isinstance(record, list)
         )
@@ -245,6 +253,17 @@ class PytestSides(CommandSides):
             skipped=tuple(each for each in records.values() if isinstance(each, Skip)),
             failures=tuple(each for each in records.values() if isinstance(each, Failure)),
         )
+
+    def _row(self, side: str, test: str, processes: Sequence[tuple[float, ...]]) -> Row:
+        measurements = {
+            metrics.TIME: _by_median(processes),
+            metrics.MEAN: Measurement.of_means([statistics.fmean(rounds) for rounds in processes]),
+        }
+        if long_means := self._long_means[side, test]:
+            measurements[metrics.LONG_MEAN] = Measurement.of_means(long_means)
+        if test in self._pinned:
+            measurements[metrics.UNPINNED] = _by_median(self._unpinned[side, test])
+        return Row(self._ids[test], metrics.TIME, measurements)
 
 
 @contextmanager
@@ -270,12 +289,6 @@ def _why_absent(test: str, session: Session, suite: Suite) -> Ending:
     return session.breakdown or Ending(next(errors, None))
 
 
-def _row(row: RowId, processes: Sequence[tuple[float, ...]], long_means: list[float]) -> Row:
+def _by_median(processes: Sequence[tuple[float, ...]]) -> Measurement:
     median = statistics.median(seconds for rounds in processes for seconds in rounds)
-    measurements = {
-        metrics.TIME: Measurement(median, tuple(processes)),
-        metrics.MEAN: Measurement.of_means([statistics.fmean(rounds) for rounds in processes]),
-    }
-    if long_means:
-        measurements[metrics.LONG_MEAN] = Measurement.of_means(long_means)
-    return Row(row, metrics.TIME, measurements)
+    return Measurement(median, tuple(processes))

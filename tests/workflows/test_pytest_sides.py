@@ -25,14 +25,14 @@ from sycl_bench.report.sentences import sentence
 from sycl_bench.workflows.live_gate import live_gate
 from sycl_bench.workflows.pytest_sides import PytestSides
 from sycl_bench.workflows.sequential import Limits, Sampling, Step
-from tests.support import COMMAND
+from tests.support import COMMAND, execute
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 PYTEST = (sys.executable, "-m", "pytest", "-p", "pytest_benchmark.plugin", "--assert=plain")
 ALONE = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 PREAMBLE = """\
-import os, sys, threading, time, pytest
+import os, subprocess, sys, threading, time, pytest
 HEAD = os.path.basename(os.getcwd()) == "head"
 def log(text):
     with open("../log", "a") as file:
@@ -373,7 +373,7 @@ needs_two_cpus = pytest.mark.skipif(len(cpus.allowed()) < 2, reason="needs two C
 
 
 @needs_two_cpus
-def test_pinning_ends_with_the_benchmark_call_also_for_threads_that_it_started(trees):
+def test_pinning_ends_with_the_benchmark_call_also_for_threads_and_processes_that_it_started(trees):
     folder = trees("""
         def placement(thread=0):
             return len(os.sched_getaffinity(thread)), os.sched_getscheduler(thread)
@@ -388,8 +388,10 @@ def test_pinning_ends_with_the_benchmark_call_also_for_threads_that_it_started(t
                 if is_pinned and not started:
                     started.append(threading.Thread(target=time.sleep, args=[60], daemon=True))
                     started[0].start()
+                    started.append(subprocess.Popen(["sleep", "60"]))
             benchmark(step)
             assert placement() == placement(started[0].native_id) == usual
+            assert placement(started[1].pid) == usual
 
         @exact
         def test_unpinned(benchmark):
@@ -400,6 +402,36 @@ def test_pinning_ends_with_the_benchmark_call_also_for_threads_that_it_started(t
     (note,) = (note for note in outcome.notes if note.why is Why.THREADS_PINNED)
     assert sentence(note).startswith("1 test ran on one CPU")
     assert note.subject == "test_pinned"
+
+
+CONTENDING = """
+    @exact
+    def test_contends(benchmark):
+        def step():
+            time.sleep(0.001)
+            clock.spend(1 + HEAD * (len(os.sched_getaffinity(0)) > 1))
+        benchmark(step)
+"""
+
+
+@needs_two_cpus
+def test_a_slowdown_that_pinning_hides_fails_by_the_unpinned_batches(trees):
+    outcome = gate(trees(CONTENDING), pairs=5)
+    row = rows(outcome)["test_contends"]
+    assert (outcome.exit_status, row.finding.ratio) == (Exit.FAILED, pytest.approx(1))
+    assert [(each.metric, each.ratio) for each in row.failed_guards] == [
+        (metrics.UNPINNED, pytest.approx(2))
+    ]
+
+
+@needs_two_cpus
+def test_no_pin_leaves_a_threaded_benchmark_all_its_cpus(trees):
+    folder = trees(CONTENDING)
+    sides = [f"--{s}-command=env -C {s} {shlex.join(PYTEST)}" for s in ("base", "head")]
+    words = [*COMMAND, "gate", "--pytest", "--no-pin", "--format=json", *sides]
+    done = execute(words, ALONE, Exit.FAILED, folder)
+    assert json.loads(done.stdout)["comparisons"][0]["ratio"] == pytest.approx(2)
+    assert "one CPU" not in done.stdout
 
 
 @needs_two_cpus

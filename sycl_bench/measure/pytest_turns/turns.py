@@ -36,8 +36,8 @@ class Played:
     ending: Ending
     seconds: tuple[float, ...] = ()
     """For a call, in each batch. Empty unless the test was measured."""
-    pinned: bool = False
-    """Whether all its threads ran on one CPU."""
+    unpinned_seconds: tuple[float, ...] = ()
+    """If its threads were then put on one CPU, the same for the batches that were tried without."""
 
 
 def play(
@@ -46,6 +46,7 @@ def play(
     tests: int,
     long_seconds: float,
     random: Random,
+    may_pin: bool,
 ) -> dict[str, Played]:
     """Time the test that `sessions` have begun, one of `tests`, until its ratio is precise.
 
@@ -54,7 +55,7 @@ def play(
     ready = [session for session in random.sample(sessions, len(sessions)) if session.is_ready()]
     for session in ready:
         session.pause()
-    timing = _Timing(ready, bystanders)
+    timing = _Timing(ready, bystanders, may_pin)
     if ready:
         with suppress(_SideEnded):
             timing.run(tests, long_seconds)
@@ -68,7 +69,8 @@ def play(
             ending = replace(ending, failure="its timer is too coarse to time a short batch")
         if not (times or ending.skip):
             ending = replace(ending, skip="it timed nothing with its benchmark fixture")
-        played[session.side] = Played(ending, () if ending.failure else times, timing.order.pinned)
+        unpinned = tuple(_batch_times(timing.unpinned_rounds, session))
+        played[session.side] = Played(ending) if ending.failure else Played(ending, times, unpinned)
     return played
 
 
@@ -86,7 +88,10 @@ class _Timing:
 
     sessions: Sequence[Session]
     bystanders: Sequence[Session]
+    may_pin: bool = True
     rounds: list[dict[Session, Turn]] = field(default_factory=list)
+    unpinned_rounds: list[dict[Session, Turn]] = field(default_factory=list)
+    """Those of the trial, if `rounds` are pinned."""
     order: Order = field(default_factory=Order)
 
     def run(self, tests: int, long_seconds: float = 0) -> None:
@@ -136,23 +141,32 @@ class _Timing:
             self._round()
 
     def _place_threads(self) -> None:
+        self.order = Order(self.order.calls, _TRIAL_BATCHES, warms_up=True)
+        self.rounds = self._try_pinning() if self.may_pin else [self._round()]
+        batches = math.ceil(_THREADED_TURN_SECONDS / max(self._batch_seconds(), _BATCH_SECONDS))
+        self.order = replace(self.order, batches=batches, pinned=bool(self.unpinned_rounds))
+        self.rounds = []
+
+    def _try_pinning(self) -> list[dict[Session, Turn]]:
         """Threads that only hand work to each other, as a device's do for small kernels, are faster
-        and far steadier on one CPU. If either side gains from more, both run unpinned."""
-        order = Order(self.order.calls, _TRIAL_BATCHES, warms_up=True, pinned=True)
-        deadline = time.monotonic() + _TRIAL_SECONDS
+        and far steadier on one CPU. If either side gains from more, both run unpinned.
+
+        Returns the trial's rounds of the kind that was chosen.
+        """
+        order, deadline = replace(self.order, pinned=True), time.monotonic() + _TRIAL_SECONDS
         pinned = [self._round(order)]
         free: list[dict[Session, Turn]] = []
         while not free or (len(free) < _TRIAL_ROUNDS and time.monotonic() < deadline):
-            free.append(self._round(replace(order, pinned=False)))
+            free.append(self._round())
             pinned.append(self._round(order))
         # The best batches, since a short one runs in parallel only when the kernel places it well.
-        is_parallel = any(
+        if any(
             min(_batch_times(pinned, side)) > _PARALLEL_GAIN * min(_batch_times(free, side))
             for side in self.sessions
-        )
-        self.order, self.rounds = order, free if is_parallel else pinned
-        batches = math.ceil(_THREADED_TURN_SECONDS / max(self._batch_seconds(), _BATCH_SECONDS))
-        self.order, self.rounds = replace(order, batches=batches, pinned=not is_parallel), []
+        ):
+            return free
+        self.unpinned_rounds = free
+        return pinned
 
     def _is_precise(self) -> bool:
         """Whether the median ratio is known better than it repeats from one pair to the next."""
