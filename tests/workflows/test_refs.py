@@ -88,6 +88,30 @@ def test_links_do_not_lead_a_side_back_to_the_checkout(make, tmp_path):
         assert ratio(project.gate(*QUICK, *BENCH, path, status=1)) == 2
 
 
+def test_a_folder_that_became_a_link_loses_no_file(make):
+    project = make({"src/a": "old", "src/b": "old"})
+    (project.root / "src").rename(project.root / "moved")
+    (project.root / "src").symlink_to(project.root / "moved")
+    project.write({"moved/a": "uncommitted work"})
+    before = project.state()
+    for _ in range(2):
+        project.gate(*QUICK, *BENCH)
+        assert project.state() == before
+
+
+def test_a_link_that_a_build_made_is_never_written_through(make, tmp_path):
+    project, shared = make({"data/input": "sample"}), tmp_path / "shared"
+    shared.mkdir()
+    (shared / "input").write_text("the real data")
+    prepare = f"--prepare=rm -rf data .git; ln -s {shared} data; ln -s {shared} .git"
+    project.gate(*QUICK, prepare, *BENCH)
+    project.write({"data/input": "edited"})
+    project.gate(*QUICK, prepare, *BENCH)
+    project.git("rm", "--force", "data/input")
+    project.gate(*QUICK, prepare, *BENCH)
+    assert {path.name: path.read_text() for path in shared.iterdir()} == {"input": "the real data"}
+
+
 def test_a_submodule_is_at_each_sides_commit(make, tmp_path):
     library = Project(tmp_path / "library", {"cost": "100"})
     project = make({"bench.sh": REPORT % "cat library/cost"})

@@ -92,7 +92,8 @@ class Tree:
         if self.commit:
             self._entry.ensure(lambda _: self._export(tell))
             self._forget_old_commits()
-            self.folder.mkdir(parents=True, exist_ok=True)
+            if not self.folder.exists():
+                self._make_real_folder(self.folder)
             yield
             return
         folder = self._entry.ensure(lambda _: None)
@@ -147,12 +148,13 @@ class Tree:
         # Should this be cut short, the next copy takes every file again.
         record.write_text(json.dumps(dict.fromkeys([*earlier, *now])))
         for name in earlier.keys() - now.keys():
-            _remove(self.root / name)
+            if not _is_behind_link(self.root / name):
+                _remove(self.root / name)
         for name, state in now.items():
             copy = self.root / name
+            self._make_real_folder(copy.parent)
             if earlier.get(name) != state or not os.path.lexists(copy):
                 _remove(copy)
-                copy.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy2(self.repository.root / name, copy, follow_symlinks=False)
                 if name in earlier and not copy.is_symlink():
                     copy.touch()  # A file that was moved into place is older than the last build.
@@ -160,10 +162,13 @@ class Tree:
 
     def _working_files(self, repository: Repository, at: Path) -> Iterator[tuple[str, list[int]]]:
         if commit := repository.find("HEAD"):
+            self._make_real_folder(self.root / at)
+            _remove(self.root / at / ".git")  # A command may have left links in it.
             repository.lend_history(commit, self.root / at)
         names = [Path(name) for name in repository.working_files()]
         is_ours = {
             folder: self.folders.counterpart(str(repository.root / folder)) is not None
+            and not _is_behind_link(repository.root / folder / "file")
             for folder in {name.parent for name in names}
         }
         for name in (name for name in names if is_ours[name.parent]):
@@ -174,10 +179,19 @@ class Tree:
             elif (path / ".git").exists() and not is_environment(str(path)):
                 yield from self._working_files(Repository(path), at / name)
 
+    def _make_real_folder(self, folder: Path) -> None:
+        """Replace each link or file on the way, so that nothing is written outside the tree."""
+        if folder != self.root:
+            self._make_real_folder(folder.parent)
+        if folder.is_symlink() or not folder.is_dir():
+            _remove(folder)
+            folder.mkdir()
+
     def _prepare(self, tell: Callable[[str], None]) -> None:
-        self.folder.mkdir(parents=True, exist_ok=True)
+        self._make_real_folder(self.folder)
         for link in (self.root / name for name in Repository(self.root).working_files()):
-            if link.is_symlink() and (own := self.folders.own(str(link))) != str(link):
+            is_link = link.is_symlink() and not _is_behind_link(link)
+            if is_link and (own := self.folders.own(str(link))) != str(link):
                 link.unlink()  # It led back into the checkout.
                 link.symlink_to(own)
         if self.preparation is None:
@@ -204,6 +218,10 @@ class Tree:
             for record in prefix.glob("lib/*/site-packages/*.dist-info/direct_url.json"):
                 if os.fsencode(self._entry.name) in record.read_bytes():
                     yield record.parent.name.partition("-")[0]
+
+
+def _is_behind_link(path: Path) -> bool:
+    return os.path.realpath(path.parent) != str(path.parent)
 
 
 def _remove(path: Path) -> None:
