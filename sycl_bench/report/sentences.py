@@ -39,6 +39,7 @@ _WORDS: Mapping[Why, str] = {
     Why.LOST_ROUTE: "lost its {subject}: observed ({base}) in base, ({head}) in head",
     Why.GAINED_ROUTE: "took a better route: observed ({base}) in base, ({head}) in head",
     Why.DIFFERS: "the {subject} differs: {base} in base, {head} in head",
+    Why.OTHER_DRIVER: "worse, but the driver changed from {base} to {head}, which may be the cause",
     Why.AGAINST_ROW: "against {subject}",
     Why.ROW_NOTE: "{subject}",
     Why.UNVERIFIED: UNVERIFIED,
@@ -139,6 +140,9 @@ _WORDS: Mapping[Why, str] = {
     ),
     Why.SAME_COMMAND: "both sides ran the same command with the same variables",
     Why.GIT_REFS: "base is {base}, and head is {head}",
+    Why.RAN_CHANGES: "of {subject}, the sides ran {head}",
+    Why.RAN_NO_CHANGE: "of {subject}, the sides ran none",
+    Why.NO_CHANGE: "no file differs between the sides",
     Why.BASE_IS_AHEAD: (
         "base has {amount:.0f} {commits} that head lacks. To judge the branch alone, give "
         "--base-ref {subject}..."
@@ -229,6 +233,10 @@ _WORDS: Mapping[Why, str] = {
 _RUN_AGAIN = "another attempt: run the commit again, and gate a folder that holds both results"
 _REMEDIES: Mapping[Why, str] = {
     Why.DIFFERS: "both sides measured alike: measure base again the way that head was",
+    Why.OTHER_DRIVER: (
+        "one driver on both sides: measure head after `sycl-bench cache add intel-driver=VERSION` "
+        "with base's version, or measure base again. To judge the driver, use --metric driver"
+    ),
     Why.OTHER_MACHINE: "both sides from one machine, or --same-machine if the two are alike",
     Why.FAILED_IN_BASE: "a base in which no row fails",
     Why.FAILED_IN_BOTH: "a base in which no row fails",
