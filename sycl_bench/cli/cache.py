@@ -32,7 +32,11 @@ def list_entries() -> None:
 @command.command(cls=GroupedOptions, epilog=examples("cache", ["add 2026.0.0", "add intel-driver"]))
 def add(
     what: Annotated[
-        str, typer.Argument(metavar="intel-driver|numba-dpex|VERSION", help="What to install.")
+        str,
+        typer.Argument(
+            metavar="intel-driver[=VERSION]|numba-dpex|VERSION",
+            help="What to install. A driver's version is Debian's, or the one that a run prints.",
+        ),
     ],
     mirror: Annotated[
         str | None,
@@ -43,8 +47,11 @@ def add(
     ] = DEBIAN_KEYRING,
 ) -> None:
     """Install Intel's GPU driver, numba-dpex's environment, or a runtime such as 2026.0.0."""
-    if what == INTEL_DRIVER.name:
-        print(fetch_driver(mirror, keyring))
+    name, equals, version = what.partition("=")
+    if name == INTEL_DRIVER.name:
+        if equals and not version:
+            raise UsageError(f"{what}: give a version, as in {name}=1.15.39122, or leave out the =")
+        print(fetch_driver(mirror, keyring, version or None))
     elif mirror or keyring != DEBIAN_KEYRING:
         raise UsageError(f"--mirror and --keyring apply only to {INTEL_DRIVER.name}")
     else:

@@ -1,8 +1,9 @@
 """Letting a library from a newer distribution load under this machine's C library.
 
 A library asks for the newest version of each glibc symbol that its build machine had. Debian's
-GPU driver needs no new function: only new versions of old ones, such as `sqrtf`, and the C23
-aliases of `strtol` and `sscanf`. Each is pointed at the old symbol. No code changes.
+GPU driver needs new versions of old functions, such as `sqrtf`, and the C23 aliases of `strtol`
+and `sscanf`. Each is pointed at the old symbol. No code changes. The one new function that it
+needs is `arc4random`, which gets a substitute where glibc lacks it.
 """
 
 import ctypes
@@ -16,8 +17,11 @@ from elftools.elf.elffile import ELFFile
 
 from sycl_bench.errors import UsageError
 
-_OLDEST_SUPPORTED = (2, 34)
-"""The same on every machine, so that the result has the same hash on all of them."""
+OLDEST_SUPPORTED = (2, 34)
+"""The same on every machine, so that the result has one hash on all that need no substitute."""
+_SUBSTITUTES = {"arc4random": "random"}
+"""For glibc before 2.36. Each must be a suffix of the name, whose string it shares. `random` is
+predictable, but `std::random_device` prefers the processor's RDSEED and RDRAND to either."""
 _C23_PREFIX = "__isoc23_"
 _ANY_VERSION = 1
 _FIRST_VERSION = "GLIBC_2.2.5"
@@ -34,7 +38,7 @@ def for_older_glibc(library: bytes, name: str) -> bytes:
     entries = dict(_version_entries(needs))
     for offset, wanted in entries.items():
         number = re.fullmatch(r"GLIBC_(\d+)\.(\d+)", wanted.name)
-        if number and (int(number[1]), int(number[2])) > _OLDEST_SUPPORTED:
+        if number and (int(number[1]), int(number[2])) > OLDEST_SUPPORTED:
             too_new.add(wanted["vna_other"])
             first = next(each for each in entries.values() if each.name == _FIRST_VERSION)
             fields = (first["vna_hash"], 0, wanted["vna_other"], first["vna_name"])
@@ -46,6 +50,8 @@ def for_older_glibc(library: bytes, name: str) -> bytes:
         if version in too_new:
             symbol = symbols.get_symbol(index)
             old_name = symbol.name.removeprefix(_C23_PREFIX)
+            if not hasattr(glibc, old_name):
+                old_name = _SUBSTITUTES.get(old_name, old_name)
             if not hasattr(glibc, old_name):
                 raise UsageError(f"{name} needs {symbol.name}, which this machine's glibc lacks")
             name_offset = symbol["st_name"] + len(symbol.name) - len(old_name)

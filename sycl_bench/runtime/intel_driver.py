@@ -1,16 +1,17 @@
 """Finding Intel's GPU driver, and fetching Debian's build of it into the cache."""
 
 import os
+import platform
 import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from sycl_bench.errors import UsageError
-from sycl_bench.runtime.cache import Entry, Kind, hold_entry_at
+from sycl_bench.errors import UsageError, cause_of
+from sycl_bench.runtime.cache import VARIABLE, Entry, Kind, hold_entry_at, unusable
 from sycl_bench.runtime.find import check_platform, check_root, check_searchable
 from sycl_bench.runtime.processes import ProcessGroup
 
@@ -22,7 +23,9 @@ LOADER = "libze_loader.so.1"
 
 _SUITE = "forky"
 """Debian 12's driver predates the no-hardware mode, and Debian 13 has no driver."""
-_PACKAGES = ("libze-intel-gpu1", "libze1", "libigc2", "libigdgmm12", "libstdc++6")
+_PACKAGE = "libze-intel-gpu1"
+_DEPENDENCIES = ("libze1", "libigc2", "libigdgmm12", "libstdc++6")
+_VERSION_FILE = "debian-version"
 _LIBRARY_FOLDERS = ("", "lib", "bin", "lib64", "usr/lib/x86_64-linux-gnu", "usr/lib64", "usr/lib")
 _SYSTEM = (Path("/usr/local"), Path("/"))
 
@@ -57,23 +60,82 @@ def _library_under(prefixes: Iterable[Path], name: str) -> Path | None:
     return next((path for path in paths if path.is_file()), None)
 
 
-def fetch_driver(mirror: str | None, keyring: Path) -> Path:
-    """Unpack Debian's packages into the cache. apt checks the archive's signature and hashes."""
+def fetch_driver(mirror: str | None, keyring: Path, version: str | None = None) -> Path:
+    """Unpack Debian's packages into the cache. apt checks the archive's signature and hashes.
+
+    A cached driver stays, unless `version` names another and that one has been fetched whole.
+    """
     check_platform()
     check_root()
 
     def fill(folder: Path) -> None:
+        _check_glibc()
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            _download(Path(scratch), mirror, keyring)
+            (folder / _VERSION_FILE).write_text(_download(Path(scratch), mirror, keyring, version))
             for package in Path(scratch).glob("*.deb"):
                 _run("dpkg-deb", "--extract", package, scratch)
             _copy_libraries(Path(scratch, "usr/lib/x86_64-linux-gnu"), folder / "lib")
 
-    return INTEL_DRIVER.ensure(fill)
+    folder = INTEL_DRIVER.ensure(fill)
+    if version and not any(_names(version, cached) for cached in _cached_versions()):
+        _replace_cached(fill)
+    reported, debian = _cached_versions()
+    described = f"{reported} (Debian's {debian})" if debian else reported
+    print(f"The cache holds Intel's GPU driver {described}", file=sys.stderr)
+    return folder
 
 
-def _download(scratch: Path, mirror: str | None, keyring: Path) -> None:
-    """apt works in `scratch` alone, with the machine's network settings and none of its hooks."""
+def _cached_versions() -> tuple[str, str]:
+    """As results record it, and as Debian does. Earlier releases did not keep Debian's."""
+    library = (INTEL_DRIVER.folder / "lib" / DRIVER).resolve()
+    file = INTEL_DRIVER.folder / _VERSION_FILE
+    return library.name.partition(".so.")[2], file.read_text() if file.exists() else ""
+
+
+def _names(wanted: str, version: str) -> bool:
+    """Debian's revision is optional. A result's 1.15.39122 is Debian's 26.27.39122.x: the third
+    number of each is the build."""
+    if reported := re.fullmatch(r"1\.\d+\.(\d+)(\+\d+)?", wanted):
+        return version.split(".")[2:3] == [reported[1]]
+    return wanted in (version, version.rpartition("-")[0])
+
+
+def _replace_cached(fill: Callable[[Path], None]) -> None:
+    try:
+        with tempfile.TemporaryDirectory(dir=INTEL_DRIVER.folder.parent) as staged:
+
+            def move_into(folder: Path) -> None:
+                for path in list(Path(staged).iterdir()):
+                    path.rename(folder / path.name)
+
+            fill(Path(staged))
+            if INTEL_DRIVER.remove():
+                INTEL_DRIVER.ensure(move_into)
+            if any(Path(staged).iterdir()):
+                raise UsageError(
+                    f"another process is using the cached driver {_cached_versions()[0]}; "
+                    f"try again when it has ended, or set {VARIABLE} to another folder"
+                )
+    except OSError as error:
+        raise unusable(cause_of(error)) from error
+
+
+def _check_glibc() -> None:
+    from sycl_bench.runtime.glibc import OLDEST_SUPPORTED  # pyelftools is slow to import
+
+    found = platform.libc_ver()[1]
+    if tuple(map(int, re.findall(r"\d+", found))) < OLDEST_SUPPORTED:
+        raise UsageError(
+            f"Debian's driver needs glibc {'.'.join(map(str, OLDEST_SUPPORTED))} or newer, and "
+            f"this machine has {found or 'none'}; give --driver-dir, or use --driver stub"
+        )
+
+
+def _download(scratch: Path, mirror: str | None, keyring: Path, version: str | None) -> str:
+    """Returns Debian's version of the driver.
+
+    apt works in `scratch` alone, with the machine's network settings and none of its hooks.
+    """
     if not shutil.which("apt-get"):
         raise UsageError("fetching the driver needs apt-get; unpack one and give --driver-dir")
     if not keyring.is_file():
@@ -81,6 +143,8 @@ def _download(scratch: Path, mirror: str | None, keyring: Path) -> None:
             f"there is no keyring {keyring} to verify Debian's signature with; install "
             "debian-archive-keyring, or give --keyring"
         )
+    # A snapshot's Release file has expired. Its signature is still checked.
+    expiry = ["-oAcquire::Check-Valid-Until=false"] if mirror and version else []
     mirror = mirror or _mirror_in_apt_settings()
     if not re.fullmatch(r"[\w+]+:\S+", mirror):
         raise UsageError(f"--mirror {mirror}: not the URL of a Debian mirror")
@@ -106,8 +170,19 @@ def _download(scratch: Path, mirror: str | None, keyring: Path) -> None:
     (scratch / "apt.conf").write_text("\n".join([*lines, 'Acquire::Languages "none";\n']))
     environment = {**os.environ, "APT_CONFIG": str(scratch / "apt.conf")}
     apt = ("env", "-C", scratch, "apt-get", "-qq")  # `download` writes into the working folder.
-    _run(*apt, "--error-on=any", "update", environment=environment)
-    _run(*apt, "download", *_PACKAGES, environment=environment)
+    _run(*apt, *expiry, "--error-on=any", "update", environment=environment)
+    listing = _run("apt-cache", "madison", _PACKAGE, environment=environment)  # newest first
+    offered = [line.split("|")[1].strip() for line in listing.splitlines()]
+    chosen = next((each for each in offered if not version or _names(version, each)), None)
+    if chosen is None:
+        raise UsageError(
+            f"the mirror has no driver {version or 'at all'} in {_SUITE}; it has "
+            f"{', '.join(offered) or 'none'}. For an older one, name its version and give --mirror "
+            "the URL of a Debian snapshot, from a day on which "
+            f"{_SUITE} had it. Its expired Release file is then accepted"
+        )
+    _run(*apt, "download", f"{_PACKAGE}={chosen}", *_DEPENDENCIES, environment=environment)
+    return chosen
 
 
 def _mirror_in_apt_settings() -> str:

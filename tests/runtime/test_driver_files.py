@@ -1,7 +1,9 @@
 """Finding and fetching Intel's GPU driver. Nothing here needs the driver or a network."""
 
+import hashlib
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -62,9 +64,111 @@ def test_a_mirror_that_debian_has_not_signed_is_refused_and_leaves_nothing(tmp_p
     assert not (tmp_path / "cache/drivers/intel-driver").exists()
 
 
-@pytest.mark.parametrize(("symbol", "works"), [("__isoc23_strtol", True), ("brand_new", False)])
-def test_a_library_from_a_newer_glibc_loads_unless_it_needs_a_new_function(tmp_path, symbol, works):
+OLD, NEW = "26.1.100.3-1", "26.2.200.1-2"
+
+
+@pytest.fixture(scope="module")
+def mirror(tmp_path_factory):
+    """A signed snapshot with two drivers, whose Release file has expired."""
+    if not all(map(shutil.which, ("apt-get", "gpg"))):
+        pytest.skip("needs apt and gpg")
+    root = tmp_path_factory.mktemp("mirror")
+
+    def call(*command):
+        return subprocess.run(command, cwd=root, check=True, capture_output=True).stdout
+
+    index = ""
+    drivers = [("libze-intel-gpu1", version) for version in (OLD, NEW)]
+    for name, version in [*drivers, *((name, "1") for name in intel_driver._DEPENDENCIES)]:
+        tree = root / f"{name}_{version}"
+        control = f"Package: {name}\nVersion: {version}\nArchitecture: amd64\nDescription: x\n"
+        (folder_with(tree / "DEBIAN") / "control").write_text(control)
+        if (name, version) in drivers:
+            lib = folder_with(tree / "usr/lib/x86_64-linux-gnu")
+            library = lib / f"{DRIVER}.15.{version.split('.')[2]}"
+            call("g++", "-xc", "/dev/null", "-shared", "-nostdlib", "-o", library)
+            for link in (DRIVER, LOADER):
+                (lib / link).symlink_to(library.name)
+        call("dpkg-deb", "--build", tree)
+        package = (root / f"{tree.name}.deb").read_bytes()
+        index += f"{control}Filename: {tree.name}.deb\nSize: {len(package)}\n"
+        index += f"SHA256: {hashlib.sha256(package).hexdigest()}\n\n"
+    (folder_with(root / "dists/forky/main/binary-amd64") / "Packages").write_text(index)
+    (root / "dists/forky/Release").write_text(
+        "Suite: forky\nComponents: main\nArchitectures: amd64\n"
+        "Date: Wed, 01 Jan 2020 00:00:00 UTC\nValid-Until: Wed, 08 Jan 2020 00:00:00 UTC\n"
+        f"SHA256:\n {hashlib.sha256(index.encode()).hexdigest()} {len(index)} "
+        "main/binary-amd64/Packages\n"
+    )
+    (root / "gpg").mkdir(mode=0o700)
+    gpg = ("gpg", "--homedir=gpg", "--batch", "--passphrase=")
+    try:
+        call(*gpg, "--quick-generate-key", "mirror", "ed25519", "sign")
+        call(*gpg, "--output=dists/forky/InRelease", "--clearsign", "dists/forky/Release")
+        call(*gpg, "--output=keys.gpg", "--export")
+    finally:
+        call("gpgconf", "--homedir=gpg", "--kill", "gpg-agent")
+    (root / "apt.conf").write_text('Dir::Etc::parts "/dev/null";')  # Images may turn off expiry.
+    return root
+
+
+@pytest.fixture
+def add(mirror, tmp_path, monkeypatch):
+    variables = {"SYCL_BENCH_CACHE": str(tmp_path), "APT_CONFIG": str(mirror / "apt.conf")}
+    monkeypatch.setenv("SYCL_BENCH_CACHE", str(tmp_path))
+
+    def add(suffix, status=0, url=f"file:{mirror}"):
+        arguments = (f"intel-driver{suffix}", "--mirror", url, "--keyring", mirror / "keys.gpg")
+        return cli("cache", "add", *arguments, variables=variables, status=status).stderr
+
+    return add
+
+
+def build_in_use():
+    """Asked in another process, since one that finds the driver holds it until it ends."""
+    code = f"from {intel_driver.__name__} import *; print(find_driver(None).driver.resolve())"
+    return int(subprocess.check_output([sys.executable, "-c", code]).rpartition(b".")[2])
+
+
+@pytest.mark.optional
+def test_a_named_version_replaces_the_cached_one_and_then_stays(add):
+    assert f"1.15.200 (Debian's {NEW})" in add(f"={NEW}")
+    assert build_in_use() == 200
+    assert f"1.15.100 (Debian's {OLD})" in add("=1.15.100")
+    for cached in ("", "=26.1.100.3", f"={OLD}", "=1.15.100"):
+        assert OLD in add(cached, url="file:/absent")
+    assert build_in_use() == 100
+
+
+@pytest.mark.optional
+def test_a_fetch_that_fails_keeps_the_cached_driver(add, tmp_path):
+    add(f"={OLD}")
+    before = set(tmp_path.rglob("*"))
+    said = add("=26.2.20", status=2)
+    assert f"it has {NEW}, {OLD}" in said and "Debian snapshot" in said
+    add(f"={NEW}", status=2, url="file:/absent")
+    assert "give a version" in add("=", status=2)
+    find_driver(None)
+    assert "another process is using" in add(f"={NEW}", status=2)
+    assert build_in_use() == 100 and set(tmp_path.rglob("*")) == before
+
+
+@pytest.mark.optional
+def test_an_expired_mirror_is_refused_unless_a_version_is_named(add):
+    assert "expired" in add("", status=2)
+
+
+def test_too_old_a_glibc_is_refused_before_the_download(tmp_path, monkeypatch):
+    monkeypatch.setenv("SYCL_BENCH_CACHE", str(tmp_path))
+    monkeypatch.setattr("platform.libc_ver", lambda: ("glibc", "2.31"))
+    with pytest.raises(UsageError, match=r"needs glibc 2\.34.*has 2\.31"):
+        intel_driver.fetch_driver("file:/absent", tmp_path / "absent.gpg")
+
+
+@pytest.mark.parametrize("symbol", ["__isoc23_strtol", "arc4random", "brand_new"])
+def test_a_library_from_a_newer_glibc_loads_unless_it_needs_a_new_function(tmp_path, symbol):
     import ctypes
+    from unittest import mock
 
     from sycl_bench.runtime.glibc import for_older_glibc
 
@@ -81,7 +185,15 @@ def test_a_library_from_a_newer_glibc_loads_unless_it_needs_a_new_function(tmp_p
     with pytest.raises(OSError, match=r"GLIBC_2\.99"):
         ctypes.CDLL(str(tmp_path / "user.so"))
     library = (tmp_path / "user.so").read_bytes()
-    if works:
+    if symbol == "arc4random":
+        with mock.patch("ctypes.CDLL", return_value=mock.Mock(spec=["random"])):  # glibc 2.35
+            (tmp_path / "older.so").write_bytes(for_older_glibc(library, "user.so"))
+        older, libc = ctypes.CDLL(str(tmp_path / "older.so")), ctypes.CDLL(None)
+        libc.srandom(1)
+        expected = libc.random()
+        libc.srandom(1)
+        assert older.parse() == expected
+    elif symbol == "__isoc23_strtol":
         (tmp_path / "older.so").write_bytes(for_older_glibc(library, "user.so"))
         assert ctypes.CDLL(str(tmp_path / "older.so")).parse() == 42
     else:
