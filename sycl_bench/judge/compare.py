@@ -8,8 +8,8 @@ from sycl_bench.judge.estimators.sites import by_sites, with_every_site
 from sycl_bench.judge.evidence import Estimator, Evidence, by_counts
 from sycl_bench.judge.matching import Matching, Pair
 from sycl_bench.judge.policy import Policy
-from sycl_bench.judge.setup import Effect
-from sycl_bench.judge.verdicts import Comparison, Finding, Outcome
+from sycl_bench.judge.setup import Effect, includes_driver, other_driver
+from sycl_bench.judge.verdicts import Comparison, Finding, Outcome, Verdict
 from sycl_bench.model import Metric, Reason, Why, metrics
 from sycl_bench.model.identity import ALL_SITES
 
@@ -100,7 +100,23 @@ class _Judge:
         guards = [g if self._holds(pair, g) else metrics.TABLE.get(g.fallback, g) for g in guards]
         guards = [g for g in guards if g in pair.base.measurements and self._holds(pair, g)]
         guarding = [self._evidence(pair, guard) for guard in guards]
-        return decide.of_pair(pair, evidence, guarding, self.policy, self.rows)
+        return self._decided(pair, evidence, guarding)
+
+    def _decided(self, pair: Pair, main: Evidence, guards: list[Evidence]) -> Comparison:
+        """Across two drivers, only figures without the driver's work can fail head's code. A live
+        gate, or one on the driver's count, compares the drivers on purpose."""
+        row = decide.of_pair(pair, main, guards, self.policy, self.rows)
+        change = other_driver(pair.base_run, pair.head_run)
+        on_purpose = self.side_by_side or main.metric == metrics.DRIVER
+        if change is None or on_purpose or row.verdict is not Verdict.SLOWER:
+            return row
+        if not includes_driver(main.metric):
+            guards = [guard for guard in guards if not includes_driver(guard.metric)]
+            own = decide.of_pair(pair, main, guards, self.policy, self.rows)
+            if own.verdict is Verdict.SLOWER:
+                return own
+        worse = row.failed_guards[0] if row.failed_guards else row.finding
+        return decide.without_figures(row.id, [change], worse)
 
     def _obstacles(self, pair: Pair, metric: Metric | None) -> list[Reason]:
         """Why a difference between the figures could not be laid on the code."""

@@ -31,6 +31,7 @@ _WITHOUT_FIGURES = {
     Why.NO_WORK: Verdict.INCONCLUSIVE,
     Why.PARTIAL_PROFILE: Verdict.INCONCLUSIVE,
     Why.DIFFERS: Verdict.NOT_COMPARABLE,
+    Why.OTHER_DRIVER: Verdict.NOT_COMPARABLE,
     Why.OTHER_MACHINE: Verdict.NOT_COMPARABLE,
 }
 """A row with none of these reasons is `new` or `missing`, or is listed without a verdict."""

@@ -11,7 +11,7 @@ from enum import IntEnum, auto
 from typing import Any
 
 from sycl_bench.judge.tuning import ALLOWANCE_PERCENT
-from sycl_bench.model import OUR_TOOL, Reason, Row, Run, Scalar, Why
+from sycl_bench.model import OUR_TOOL, Metric, Reason, Row, Run, Scalar, Why, metrics
 
 
 class Effect(IntEnum):
@@ -111,7 +111,7 @@ FACTS = (
         label=_system("interpreter"),
     ),
     Fact("GPU family", Effect.SPLITS_SERIES, _system("gpu"), ours=True, label=_family),
-    # With no hardware the driver is code under test, and the yardstick does not pass through it.
+    # With no hardware the driver may be the code under test: see `other_driver`.
     Fact("driver version", Effect.FORBIDS, _driver_if(posing=False), ours=True),
     Fact("driver version", Effect.OTHER_CODE, _driver_if(posing=True), ours=True),
     Fact(
@@ -174,6 +174,18 @@ def differ(
     """Whether two runs differ in a fact that has `effect`."""
     any_machine = same_machine or new.metric.exact
     return any(found.has(effect, any_machine) for found in differences(old, new, rows))
+
+
+def other_driver(old: Run, new: Run) -> Reason | None:
+    """Whether two runs with no hardware had different versions of Intel's driver."""
+    before, after = map(_driver_if(posing=True), (old, new))
+    differs = before and after and before != after
+    return Reason(Why.OTHER_DRIVER, base=before, head=after) if differs else None
+
+
+def includes_driver(metric: Metric) -> bool:
+    """Every time does. The other counts are of what the runtime itself executes and calls."""
+    return not metric.exact or metric in (metrics.DRIVER, metrics.LIBC)
 
 
 def labels(effect: Effect, run: Run, any_machine: bool) -> tuple[str, ...]:

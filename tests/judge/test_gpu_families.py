@@ -1,18 +1,29 @@
 """Saved runs above Intel's driver with no hardware, and on the stub."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
 from sycl_bench.formats.reader import read_run
 from sycl_bench.formats.writer import write_run
+from sycl_bench.judge.compare import compare as compare_pairs
+from sycl_bench.judge.estimators.separate_runs import by_recorded_figures
+from sycl_bench.judge.history.gate import compare_with_history
+from sycl_bench.judge.matching import match
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.model import Why, metrics
-from tests.saved_runs import SYSTEM, counted, row, run, told
+from sycl_bench.model import Reason, Why, metrics
+from tests.saved_runs import DATE, SYSTEM, counted, row, run, timed, told
 
 STUB = replace(SYSTEM, stubbed=True)
 PVC = replace(STUB, gpu="pvc")
+NEWER = replace(PVC, driver="newer")
+
+
+def against_history(past, head, policy):
+    stored = {str(place): replace(each, source=str(place)) for place, each in enumerate(past)}
+    return compare_with_history(stored.values(), head, policy, stored.__getitem__)
 
 
 def compare(base, head, old=PVC, new=None, first=None):
@@ -45,11 +56,51 @@ def test_a_family_compares_only_with_itself(other):
         assert outcome.comparisons[0].verdict == "not-comparable"
 
 
-@pytest.mark.parametrize(("system", "status"), [(PVC, 1), (SYSTEM, 3)])
-def test_with_no_hardware_a_new_driver_is_code_under_test(system, status):
-    outcome = compare(
-        counted(850), counted(850, driver=9180), system, replace(system, driver="newer")
-    )
+@pytest.mark.parametrize("gate", [compare_runs, against_history])
+@pytest.mark.parametrize(
+    ("head", "first", "verdict"),
+    [
+        (counted(850), None, "same"),
+        (counted(850, driver=9180), None, "not-comparable"),
+        (counted(850, libc=9000), None, "not-comparable"),
+        (counted(900, driver=9180), None, "slower"),
+        (counted(850, driver=9180, locks=4), None, "slower"),
+        (counted(850, driver=9180), "driver", "slower"),
+    ],
+)
+def test_a_new_driver_is_named_and_its_cost_is_not_laid_on_head(gate, head, first, verdict):
+    old = run(counted(850), metric=head.metric, system=PVC)
+    new = run(head, metric=head.metric, system=NEWER, date=DATE + timedelta(1))
+    outcome = gate([old], [new], Policy(metric_name=first))
+    (found,) = outcome.comparisons
+    assert found.verdict == verdict
+    assert Reason(Why.DIFFERS, "driver version", PVC.driver, "newer") in outcome.notes
+    remedy = "cache add intel-driver=" in " ".join(told(outcome).notes)
+    assert remedy == (verdict == "not-comparable")
+
+
+def test_a_live_gate_of_two_drivers_fails_the_slower():
+    sides = ((counted(850), PVC), (counted(850, driver=9180), NEWER))
+    runs = ([run(side, metric=side.metric, system=system)] for side, system in sides)
+    outcome = compare_pairs(match(*runs), by_recorded_figures, Policy(), side_by_side=True)
+    assert outcome.exit_status == 1
+
+
+def nightly(day, system, runtime):
+    return timed(day, runtime=runtime, system=system, date=DATE + timedelta(day), commit=f"c{day}")
+
+
+@pytest.mark.parametrize("gate", [compare_runs, against_history])
+def test_slower_times_on_a_new_driver_are_undecided(gate):
+    outcome = gate([nightly(0, PVC, 1)], [nightly(1, NEWER, 2)], Policy())
+    assert outcome.exit_status == 3
+    assert outcome.comparisons[1].reasons == (Reason(Why.OTHER_DRIVER, "", PVC.driver, "newer"),)
+
+
+@pytest.mark.parametrize(("runtime", "status"), [(0.5, 0), (1, 1)])
+def test_a_history_starts_anew_with_a_new_driver(runtime, status):
+    past = [*(nightly(day, PVC, 1) for day in range(12)), nightly(12, NEWER, 0.5)]
+    outcome = against_history(past, [nightly(13, NEWER, runtime)], Policy())
     assert outcome.exit_status == status
 
 

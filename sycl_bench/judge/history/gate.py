@@ -124,6 +124,7 @@ class _Gate:
         """Our rows never compare across drivers. Other tools' series go on across a new kernel or
         host, until the new one has runs enough of its own."""
         forbids, same_machine = setup.Effect.FORBIDS, self._policy.same_machine
+        runs = [r for r in runs if not all(setup.other_driver(r, h) for h in head)] or runs
         alike = [
             r for r in runs if any(not setup.differ(forbids, r, h, same_machine) for h in head)
         ]
