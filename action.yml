@@ -6,7 +6,9 @@ inputs:
     description: run (measure and save), or a gate, which is branch, live, saved or history.
     required: true
   args:
-    description: More options for `sycl-bench run` or `gate`, split as a shell would but not expanded.
+    description: >-
+      More options for `sycl-bench run` or `gate`, such as `--install` or `--prepare-timeout 600`,
+      split as a shell would but not expanded.
     default: ""
   base:
     description: >-
@@ -25,8 +27,22 @@ inputs:
   allow-inconclusive:
     description: Whether an inconclusive gate is only a warning.
     default: "false"
+  comment:
+    description: >-
+      Whether to keep one comment on the pull request up to date, with a section for each gate.
+      It needs `pull-requests: write`. Without that, as for a fork, it only warns.
+      GitHub masks no secrets in a comment, so keep them out of `args`.
+    default: "false"
+  driver-version:
+    description: >-
+      For `--driver intel`, the version to fetch, as in `cache add intel-driver=VERSION`. Without
+      it, the mirror's current one is fetched if the machine has none.
+    default: ""
+  driver-mirror:
+    description: The Debian mirror to fetch Intel's GPU driver from.
+    default: ""
   cache:
-    description: Whether to keep packages, built loops and other runtimes in the Actions cache.
+    description: Whether to keep packages, builds, the driver and other runtimes in the Actions cache.
     default: "true"
   python:
     description: The Python, 3.11 or newer, to make the action's own environment from.
@@ -75,6 +91,7 @@ runs:
       with:
         path: ${{ steps.prepare.outputs.builds }}
         key: ${{ steps.prepare.outputs.builds-key }}
+        restore-keys: ${{ steps.prepare.outputs.builds-fallbacks }}
     - id: main
       name: Run sycl-bench
       shell: bash
@@ -82,6 +99,17 @@ runs:
         ACTION_INPUTS: ${{ toJSON(inputs) }}
         ACTION_PYTHON: ${{ inputs.python }}
       run: '"$ACTION_PYTHON" -I "$GITHUB_ACTION_PATH/tools/action.py" execute'
+    # Only this step gets the token. As an input it would be in every step's ACTION_INPUTS.
+    - name: Comment on the pull request
+      if: ${{ !cancelled() && inputs.comment == 'true' }}
+      continue-on-error: true
+      shell: bash
+      env:
+        ACTION_INPUTS: ${{ toJSON(inputs) }}
+        ACTION_MATRIX: ${{ toJSON(matrix) }}
+        ACTION_PYTHON: ${{ inputs.python }}
+        ACTION_TOKEN: ${{ github.token }}
+      run: '"$ACTION_PYTHON" -I "$GITHUB_ACTION_PATH/tools/action_comment.py"'
     # Saved after a failed gate too, since the next push is then likely to follow soon.
     - if: >-
         ${{ !cancelled() && steps.prepare.outputs.builds-key

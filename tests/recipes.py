@@ -39,10 +39,28 @@ def shell(script, folder, variables=None, status=0):
     return execute(["bash", "-ec", script], variables, status, folder)
 
 
-def action_step(name, folder, inputs, status=0, program=PROGRAM):
-    """Run that step's own line of action.yml in `folder`, with `program` as what it installed."""
+def action_inputs(inputs):
+    """As `toJSON(inputs)` gives them."""
     given = {key: each.get("default", "") for key, each in ACTION["inputs"].items()} | inputs
     assert given.keys() == ACTION["inputs"].keys()
+    return json.dumps(given)
+
+
+def stand_in(folder, status=0, output="the table", repeat=1, errors=b""):
+    """A program in sycl-bench's place, which keeps its arguments in `arguments.json`."""
+    program = folder / "stand-in"
+    program.write_text(
+        f"#!{sys.executable} -IS\nimport json, sys\n"
+        f"json.dump(sys.argv[1:], open({str(folder / 'arguments.json')!r}, 'w'))\n"
+        f"sys.stderr.buffer.write({errors!r})\n"
+        f"print({output!r} * {repeat}, end='')\nsys.exit({status})\n"
+    )
+    program.chmod(0o755)
+    return program
+
+
+def action_step(name, folder, inputs, status=0, program=PROGRAM):
+    """Run that step's own line of action.yml in `folder`, with `program` as what it installed."""
     temporary = folder / ".runner"
     temporary.mkdir(exist_ok=True)
     for kind in ("measuring", "reading") if program else ():
@@ -54,7 +72,7 @@ def action_step(name, folder, inputs, status=0, program=PROGRAM):
     outputs.write_text("")
     summary.write_text("")
     variables = {
-        "ACTION_INPUTS": json.dumps(given),
+        "ACTION_INPUTS": action_inputs(inputs),
         "ACTION_PYTHON": sys.executable,
         "GITHUB_ACTION_PATH": str(ROOT),
         "GITHUB_OUTPUT": str(outputs),
@@ -63,5 +81,6 @@ def action_step(name, folder, inputs, status=0, program=PROGRAM):
     }
     (line,) = (s["run"] for s in ACTION["runs"]["steps"] if s.get("run", "").endswith(f" {name}"))
     log = shell(line, folder, variables, status).stdout
-    written = dict(each.split("=", 1) for each in outputs.read_text().splitlines())
+    found = re.findall(r"^([\w-]+)(?:=(.*)|<<(\w+)\n((?s:.*?))\n\3)$", outputs.read_text(), re.M)
+    written = {name: line or lines for name, line, _, lines in found}
     return SimpleNamespace(log=log, outputs=written, summary=summary.read_text())

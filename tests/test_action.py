@@ -1,29 +1,18 @@
 import json
 import re
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 from markdown_it import MarkdownIt
 
-from tests.recipes import ACTION, COUNTED, action_step
+from sycl_bench.runtime.intel_driver import HOW_TO_FETCH
+from tests.recipes import ACTION, COUNTED, action_step, stand_in
 from tests.repositories import Project
 from tests.support import ROOT
 
 SAVED = {"mode": "saved", "base": "base.json", "head": "head.json"}
-
-
-def stand_in(folder, status=0, output="the table", repeat=1, errors=b""):
-    """A program in sycl-bench's place, which keeps its arguments in `arguments.json`."""
-    program = folder / "stand-in"
-    program.write_text(
-        f"#!{sys.executable} -IS\nimport json, sys\n"
-        f"json.dump(sys.argv[1:], open({str(folder / 'arguments.json')!r}, 'w'))\n"
-        f"sys.stderr.buffer.write({errors!r})\n"
-        f"print({output!r} * {repeat}, end='')\nsys.exit({status})\n"
-    )
-    program.chmod(0o755)
-    return program
 
 
 def test_a_slower_head_fails_the_step_with_a_summary_and_a_junit_report(tmp_path):
@@ -94,6 +83,8 @@ def test_only_an_inconclusive_gate_can_be_let_pass(
         (SAVED | {"args": "--help"}, "measures nothing"),
         (SAVED | {"args": "-ho x"}, "measures nothing"),
         (SAVED | {"cache": "yes"}, "write true or false"),
+        (SAVED | {"comment": "yes"}, "write true or false"),
+        (SAVED | {"driver-version": "1"}, "does not use the input driver-version"),
     ],
 )
 def test_bad_inputs_are_refused_before_anything_is_installed(tmp_path, inputs, cause):
@@ -102,8 +93,9 @@ def test_bad_inputs_are_refused_before_anything_is_installed(tmp_path, inputs, c
 
 
 def test_the_summary_says_why_a_gate_was_refused(tmp_path):
-    summary = action_step("execute", tmp_path, SAVED, status=2).summary
-    assert "status 2" in summary and "sycl-bench: base.json: " in summary
+    done = action_step("execute", tmp_path, SAVED, status=2)
+    assert "status 2" in done.summary and "sycl-bench: base.json: " in done.summary
+    assert re.search(r"^::error .*base\.json: ", done.log, re.M)
 
 
 @pytest.mark.parametrize("ending", [1, 2])
@@ -152,6 +144,54 @@ def test_jobs_share_their_packages_but_not_the_builds_of_other_options(tmp_path)
     assert "builds-key" not in reading and uncached.keys() == {"program"}
     used = re.findall(r"steps\.prepare\.outputs\.([\w-]+)", (ROOT / "action.yml").read_text())
     assert set(used) == first.keys()
+
+
+def with_a_driver_to_fetch(folder, fetch_status=0):
+    """A stand-in that asks for the driver as sycl-bench does, and lists its calls in `calls`."""
+    program = folder / "stand-in"
+    program.write_text(
+        f"""#!/bin/sh
+        echo "$*" >> calls
+        if [ "$1" = cache ]; then
+            mkdir -p "$SYCL_BENCH_CACHE/driver"
+            echo "sycl-bench: the mirror's answer" >&2
+            exit {fetch_status}
+        fi
+        [ -d "$SYCL_BENCH_CACHE/driver" ] && exec echo the table
+        echo 'sycl-bench: no driver; {HOW_TO_FETCH}' >&2
+        exit 2
+        """
+    )
+    program.chmod(0o755)
+    return program
+
+
+INTEL = {"mode": "live", "args": "--driver intel", "driver-mirror": "file:/mirror"}
+GATE = "gate --driver intel --format=markdown"
+SOURCE = f"--mirror=file:/mirror --keyring={ROOT}/tools/action_debian_keys.asc"
+
+
+def test_the_driver_is_fetched_into_the_actions_cache_only_when_it_is_missing(tmp_path):
+    for _ in range(2):
+        done = action_step("execute", tmp_path, INTEL, program=with_a_driver_to_fetch(tmp_path))
+        assert done.outputs == {"verdict": "passed"}
+    calls = (tmp_path / "calls").read_text().splitlines()
+    assert calls == [GATE, f"cache add intel-driver {SOURCE}", GATE, GATE]
+    assert Path(action_step("prepare", tmp_path, INTEL).outputs["builds"], "driver").is_dir()
+
+
+def test_a_named_driver_version_is_fetched_first_and_has_its_own_cache(tmp_path):
+    inputs = INTEL | {"driver-version": "1.15.39122"}
+    action_step("execute", tmp_path, inputs, program=with_a_driver_to_fetch(tmp_path))
+    calls = (tmp_path / "calls").read_text().splitlines()
+    assert calls == [f"cache add intel-driver=1.15.39122 {SOURCE}", GATE]
+    named, unnamed = (action_step("prepare", tmp_path, each).outputs for each in (inputs, INTEL))
+    assert named["builds-key"] != unnamed["builds-key"]
+
+
+def test_a_failed_fetch_of_the_driver_is_the_headline(tmp_path):
+    log = action_step("execute", tmp_path, INTEL, 2, with_a_driver_to_fetch(tmp_path, 2)).log
+    assert re.search(r"^::error .*could not be fetched: the mirror's answer", log, re.M)
 
 
 def test_no_expression_is_pasted_into_shell_text():

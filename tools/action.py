@@ -8,6 +8,7 @@ import hashlib
 import json
 import os
 import platform
+import re
 import secrets
 import shlex
 import shutil
@@ -26,7 +27,16 @@ MEASURING_PACKAGES = ("dpctl", "intel-opencl-rt", "intel-sycl-rt")
 MOST_SUMMARY_BYTES = 1_000_000
 """GitHub drops a step's whole summary if it is over 1 MiB."""
 
+DEBIAN_KEYS = SOURCE / "tools/action_debian_keys.asc"
+"""The archive's signing keys for Debian 12 and 13, exported from debian-archive-keyring.
+
+Ubuntu's runners may lack that package, and Ubuntu's build of it can be older than these keys.
+"""
+
 _ERROR = 2
+_ASKS_FOR_DRIVER = "`sycl-bench cache add intel-driver"
+_BUILD_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS")
+_SUBMODULE = "160000"
 _CAUSE_LINES, _CAUSE_LINE_LENGTH = 40, 2000
 _VERDICTS = {0: "passed", 1: "failed", 3: "inconclusive"}
 _PATHS = ("base", "head", "history", "junit")
@@ -72,6 +82,8 @@ class Inputs:
     junit: str
     allow_inconclusive: bool
     cache: bool
+    driver_version: str
+    driver_mirror: str
 
     @property
     def measures(self) -> bool:
@@ -85,6 +97,16 @@ class Inputs:
     @property
     def program(self) -> Path:
         return self.folder / "venv/bin/sycl-bench"
+
+    @property
+    def builds(self) -> Path:
+        """sycl-bench's cache. Other options get another, so that no restore overlays a tree."""
+        return self.folder / "builds" / _digest([], self.args, self.driver_version)
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        """The words of `args` before the user's command."""
+        return tuple(takewhile(lambda word: word != "--", self.args))
 
 
 def read_inputs(given: Mapping[str, str]) -> Inputs:
@@ -104,13 +126,19 @@ def read_inputs(given: Mapping[str, str]) -> Inputs:
     options = takewhile(lambda word: word != "--", args)
     if asked := [word for word in options if word.startswith(("--help", "-h"))]:  # It exits 0.
         raise ActionError(f"args holds {asked[0]}, which measures nothing; take it out")
-    return Inputs(
+    _switch(given, "comment")  # action_comment.py acts on it.
+    inputs = Inputs(
         mode,
         args,
         **{name: given[name] for name in _PATHS},
         allow_inconclusive=_switch(given, "allow-inconclusive"),
         cache=_switch(given, "cache"),
+        driver_version=given["driver-version"],
+        driver_mirror=given["driver-mirror"],
     )
+    if inputs.driver_version and not inputs.measures:
+        raise ActionError(f"mode {mode} does not use the input driver-version; leave it out")
+    return inputs
 
 
 def _switch(given: Mapping[str, str], name: str) -> bool:
@@ -130,21 +158,41 @@ def prepare(inputs: Inputs) -> int:
     _output("packages", inputs.folder / "packages")
     _output("packages-key", _key(f"packages-{inputs.folder.name}", pins, sys.version))
     if inputs.measures:
-        # sycl-bench checks each build itself. This key only decides when the cache is saved anew.
-        native = [path for path in SOURCE.glob("sycl_bench/native/**/*.?pp") if path.is_file()]
-        compiler = shutil.which((os.environ.get("CXX", "").split() or ["g++"])[0])
-        changed = Path(compiler).stat().st_mtime if compiler else None
-        _output("builds", inputs.folder / "builds")
-        base = _base_commit(inputs) if inputs.mode == "branch" else None  # Its build is kept.
-        _output("builds-key", _key("builds", [*pins, *sorted(native)], changed, inputs.args, base))
+        key, fallbacks = _builds_keys(inputs, pins)
+        _output("builds", inputs.builds)
+        _output("builds-key", key)
+        _output("builds-fallbacks", "\n".join(fallbacks))
     return 0
 
 
+def _builds_keys(inputs: Inputs, pins: list[Path]) -> tuple[str, list[str]]:
+    """The key to save under, and the prefixes to restore from if nothing has it, best first.
+
+    A branch gate's key names the newest commit whose tree it saves. So the key of a push starts
+    with the first prefix of each later push or pull request that has this commit as its base.
+    """
+    native = [path for path in SOURCE.glob("sycl_bench/native/**/*.?pp") if path.is_file()]
+    compiler = shutil.which((os.environ.get("CXX", "").split() or ["g++"])[0])
+    changed = Path(compiler).stat().st_mtime if compiler else None
+    # A saved key is never replaced, so the jobs of a matrix that build differently must differ.
+    tools = (changed, shutil.which("python"), *map(os.environ.get, _BUILD_VARIABLES))
+    family = _key("builds", [*pins, *sorted(native)], tools, inputs.builds.name)
+    if inputs.mode != "branch":
+        return family, []
+    base, head = _base_commit(inputs), _head_to_keep(inputs)
+    key = f"{family}-{head}-pushed" if head else f"{family}-{base}-working"
+    return key, [f"{family}-{base}-", f"{family}-"]
+
+
 def _key(name: str, files: list[Path], *facts: object) -> str:
+    return f"sycl-bench-{name}-{platform.system()}-{platform.machine()}-{_digest(files, *facts)}"
+
+
+def _digest(files: list[Path], *facts: object) -> str:
     digest = hashlib.sha256(repr(facts).encode())
     for file in files:
         digest.update(file.read_bytes())
-    return f"sycl-bench-{name}-{platform.system()}-{platform.machine()}-{digest.hexdigest()[:20]}"
+    return digest.hexdigest()[:20]
 
 
 def install(inputs: Inputs) -> int:
@@ -175,14 +223,16 @@ def execute(inputs: Inputs) -> int:
     for written in filter(None, (inputs.junit, inputs.head if inputs.measures else "")):
         Path(written).parent.mkdir(parents=True, exist_ok=True)
     if inputs.mode == "run":
-        done = _sycl_bench(inputs, "run", *inputs.args, f"--output={inputs.head}")
+        done = _with_driver(inputs, "run", *inputs.args, f"--output={inputs.head}")
     else:
-        done = _sycl_bench(inputs, *_gate(inputs))
+        done = _with_driver(inputs, *_gate(inputs))
     status = done.status
     crashed = status == 1 and not done.output  # Python's own status for a broken install.
     if crashed or status not in _VERDICTS:
-        raise ActionError(f"sycl-bench ended with status {status}", done.last_errors)
-    _summarise(_literal(done.output) if inputs.mode == "run" else done.output)
+        raise _failure(f"sycl-bench ended with status {status}", done)
+    report = _literal(done.output) if inputs.mode == "run" else done.output
+    _summarise(report)
+    _report().write_text(report, encoding="utf-8")
     verdict = _VERDICTS[status]
     _output("verdict", verdict)
     if verdict == "inconclusive" and inputs.allow_inconclusive:
@@ -191,6 +241,34 @@ def execute(inputs: Inputs) -> int:
     if status:
         print(f"::error title=sycl-bench::The verdict is '{verdict}'; see the job summary.")
     return status
+
+
+def _with_driver(inputs: Inputs, *arguments: str) -> Finished:
+    """Run sycl-bench, with Intel's driver fetched if a version is named or if it asks for one.
+
+    Only sycl-bench knows whether the machine's driver, or the one in --driver-dir, will do.
+    """
+    if inputs.driver_version:
+        _fetch_driver(inputs, f"intel-driver={inputs.driver_version}")
+        return _sycl_bench(inputs, *arguments)
+    done = _sycl_bench(inputs, *arguments)
+    if inputs.measures and done.status == _ERROR and _ASKS_FOR_DRIVER in done.last_errors:
+        _fetch_driver(inputs, "intel-driver")
+        return _sycl_bench(inputs, *arguments)
+    return done
+
+
+def _fetch_driver(inputs: Inputs, name: str) -> None:
+    source = (f"--mirror={inputs.driver_mirror}", f"--keyring={DEBIAN_KEYS}")
+    done = _sycl_bench(inputs, "cache", "add", name, *source)
+    if done.status:
+        raise _failure("Intel's GPU driver could not be fetched", done)
+
+
+def _failure(headline: str, done: Finished) -> ActionError:
+    """The headline gains the first line of sycl-bench's own last message."""
+    messages = re.findall(r"^sycl-bench: (.*?):?$", done.last_errors, re.MULTILINE)
+    return ActionError(": ".join([headline, *messages[-1:]]), done.last_errors)
 
 
 def _gate(inputs: Inputs) -> list[str]:
@@ -204,6 +282,8 @@ def _gate(inputs: Inputs) -> list[str]:
         return [*command, f"--history={inputs.history}", *program, "--", inputs.head]
     if inputs.mode == "branch":
         command.append(f"--base-ref={_base_commit(inputs)}")
+        if head := _head_to_keep(inputs):
+            command.append(f"--head-ref={head}")
     if program and (path := os.environ.get("PYTHONPATH")):  # sycl-bench itself runs without it.
         command[1:1] = [f"--{side}-env=PYTHONPATH={path}" for side in ("base", "head")]
     return [*command, *[f"--output={inputs.head}"] * bool(inputs.head), *program]
@@ -211,15 +291,34 @@ def _gate(inputs: Inputs) -> list[str]:
 
 def _base_commit(inputs: Inputs) -> str:
     """Fetched if the checkout lacks it, as a shallow one does."""
+    _check_checkout()
     base = inputs.base or _base_of_event()
     if commit := _git("rev-parse", "--verify", "--end-of-options", f"{base}^{{commit}}"):
         return commit
     depth = ["--depth=1"] * (_git("rev-parse", "--is-shallow-repository") == "true")
     fetched = _run(["git", "fetch", "--quiet", *depth, "--end-of-options", "origin", base])
     if fetched.status:
-        message = f"could not fetch {base}; run actions/checkout first, with fetch-depth: 0"
-        raise ActionError(message, fetched.last_errors)
+        reason = re.search(r"^fatal: (.*)", fetched.last_errors, re.MULTILINE)
+        raise ActionError(
+            f"the checkout lacks the base {base}, and git could not fetch it"
+            + (f" ({reason[1]})" if reason else "")
+            + "; check its name, or give actions/checkout fetch-depth: 0",
+            fetched.last_errors,
+        )
     return _git("rev-parse", "FETCH_HEAD^{commit}")
+
+
+def _head_to_keep(inputs: Inputs) -> str:
+    """A pushed commit, if the checkout is just that. Otherwise empty, for the working tree.
+
+    Gated by its name, its build is cached as that commit's, which is the base of what follows.
+    """
+    named = any(word.partition("=")[0] == "--head-ref" for word in inputs.options)
+    if named or not inputs.cache or os.environ.get("GITHUB_EVENT_NAME") != "push":
+        return ""
+    everything = ("--untracked-files=normal", "--ignore-submodules=none")
+    status = _git_process("--no-optional-locks", "status", "--porcelain", *everything)
+    return "" if status.returncode or status.stdout else _git("rev-parse", "HEAD")
 
 
 def _base_of_event() -> str:
@@ -239,17 +338,73 @@ def _base_of_event() -> str:
     return str(before)
 
 
+def _check_checkout() -> None:
+    if not shutil.which("git"):
+        raise ActionError("mode branch needs git; install it before actions/checkout runs")
+    done = _git_process("rev-parse", "--git-dir")
+    if _refuses_owner(done):
+        raise ActionError(
+            "git refuses the checkout, which another user owns; use git 2.32 or newer, or add the "
+            "checkout to safe.directory in an earlier step",
+            done.stderr,
+        )
+    if done.returncode:
+        raise ActionError(
+            "git finds no checkout in the workspace; run actions/checkout first, with git "
+            "installed and without its input path",
+            done.stderr,
+        )
+
+
+def _trust_checkout(config: Path) -> None:
+    """Let git read a workspace that another user owns, as the runner's does in a container job.
+
+    Our children get a global config that includes the user's. git reads GIT_CONFIG_GLOBAL from
+    2.32 on, but takes safe.directory from GIT_CONFIG_COUNT only from 2.38 on.
+    """
+    if not shutil.which("git") or not _refuses_owner(_git_process("rev-parse", "--git-dir")):
+        return
+    xdg = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
+    named = os.environ.get("GIT_CONFIG_GLOBAL")
+    users = [f"{xdg}/git/config", "~/.gitconfig"] if named is None else [named]
+    config.parent.mkdir(parents=True, exist_ok=True)
+    config.write_text("")
+    os.environ["GIT_CONFIG_GLOBAL"] = str(config)
+
+    def add(name: str, path: str | Path) -> None:
+        _git("config", "--file", str(config), "--add", name, str(path))
+
+    for file in filter(os.path.isfile, map(os.path.expanduser, users)):
+        add("include.path", Path(file).absolute())
+    repositories = [Path.cwd()]
+    while repositories:
+        folder = repositories.pop()
+        add("safe.directory", folder)
+        for entry in _git("-C", str(folder), "ls-files", "--stage", "-z").split("\0"):
+            path = folder / entry.partition("\t")[2]
+            if entry.startswith(_SUBMODULE) and (path / ".git").exists():
+                repositories.append(path)
+
+
+def _refuses_owner(done: subprocess.CompletedProcess[str]) -> bool:
+    return done.returncode != 0 and "safe.directory" in done.stderr  # in every language
+
+
 def _git(*words: str) -> str:
     """Empty if it fails."""
-    done = subprocess.run(["git", *words], capture_output=True, text=True, errors="replace")
+    done = _git_process(*words)
     return "" if done.returncode else done.stdout.strip()
+
+
+def _git_process(*words: str) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(["git", *words], capture_output=True, text=True, errors="replace")
 
 
 def _sycl_bench(inputs: Inputs, *arguments: str) -> Finished:
     environment = {**os.environ, "PYTHONUTF8": "1"}
     environment.pop("PYTHONPATH", None)  # The job's own packages must not replace ours.
     if inputs.cache:
-        environment["SYCL_BENCH_CACHE"] = str(inputs.folder / "builds")
+        environment["SYCL_BENCH_CACHE"] = str(inputs.builds)
     return _run([inputs.program, *arguments], environment)
 
 
@@ -298,15 +453,28 @@ def _summarise(markdown: str) -> None:
         summary.write(text + b"\n")
 
 
+def _report() -> Path:
+    """What action_comment.py posts. Never an error's log: GitHub masks no secret in a comment."""
+    return Path(os.environ["RUNNER_TEMP"], "sycl-bench", "report.md")
+
+
 def _output(name: str, value: object) -> None:
     with Path(os.environ["GITHUB_OUTPUT"]).open("a", encoding="utf-8") as outputs:
-        print(f"{name}={value}", file=outputs)
+        if "\n" in str(value):
+            end = secrets.token_hex()
+            print(f"{name}<<{end}\n{value}\n{end}", file=outputs)
+        else:
+            print(f"{name}={value}", file=outputs)
 
 
 def main(step: str) -> int:
     steps = {"prepare": prepare, "install": install, "execute": execute}
     try:
-        return steps[step](read_inputs(json.loads(os.environ["ACTION_INPUTS"])))
+        _report().unlink(missing_ok=True)  # An earlier gate of this job may have left one.
+        inputs = read_inputs(json.loads(os.environ["ACTION_INPUTS"]))
+        if inputs.measures:
+            _trust_checkout(inputs.folder / "gitconfig")
+        return steps[step](inputs)
     except (ActionError, OSError) as error:
         message = " ".join(str(error).splitlines())
         cause = error.cause if isinstance(error, ActionError) else ""
