@@ -154,7 +154,7 @@ def with_a_driver_to_fetch(folder, fetch_status=0):
         echo "$*" >> calls
         if [ "$1" = cache ]; then
             mkdir -p "$SYCL_BENCH_CACHE/driver"
-            echo "sycl-bench: the mirror's answer" >&2
+            printf '%s\\n' "sycl-bench: apt failed:" "a warning" "the mirror's answer" >&2
             exit {fetch_status}
         fi
         [ -d "$SYCL_BENCH_CACHE/driver" ] && exec echo the table
