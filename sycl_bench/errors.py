@@ -14,6 +14,8 @@ class Exit(IntEnum):
     FAILED = 1
     USAGE = 2
     UNDECIDED = 3
+    BISECT_SKIP = 125
+    BISECT_ABORT = 128
     INTERRUPTED = 130
 
 

@@ -1,7 +1,15 @@
 """Scratch git repositories, for gates on refs."""
 
-from tests.support import cli, execute
+import pytest
 
+from tests.support import cli, comparisons, execute
+
+QUICK = ("--min-pairs=5", "--format=json")
+REPORT = """#!/bin/sh
+echo "[{\\"name\\": \\"work\\", \\"unit\\": \\"bytes\\", \\"value\\": $(%s)}]" > "$1"
+"""
+"""A script that reports what a command prints as its cost."""
+BENCH = ("--", "./bench.sh", "{output}")
 GIT = {
     "GIT_CONFIG_GLOBAL": "/dev/null",
     **{f"GIT_{who}_NAME": "test" for who in ("AUTHOR", "COMMITTER")},
@@ -41,3 +49,7 @@ class Project:
     def state(self):
         files = (path for path in self.root.rglob("*") if path.is_file())
         return {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in files}
+
+
+def ratio(done):
+    return pytest.approx(comparisons(done)["work"]["ratio"])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -41,6 +41,9 @@ from sycl_bench.workflows.live_gate import DEFAULT_BUDGET_SECONDS, live_gate
 from sycl_bench.workflows.provenance import with_provenance
 from sycl_bench.workflows.sequential import Limits, Sampling
 
+if TYPE_CHECKING:
+    from sycl_bench.measure.branch.audit import Audit
+
 _QUICK_TIMEOUT_SECONDS = 10
 _FOR_ANY_GATE = {
     "config",
@@ -56,7 +59,7 @@ _FOR_COMMANDS = {
     *_FOR_ANY_GATE,
     *("base_command", "head_command", "base_env", "head_env"),
     *("budget", "min_pairs", "timeout", "seed", "output", "words", "pytest"),
-    *("base_ref", "head_ref", "prepare", "device", "driver"),
+    *("base_ref", "head_ref", "prepare", "install", "prepare_timeout", "device", "driver"),
     *(side + name for side in ("", "base_", "head_") for name in ("runtime", "gpu", "driver_dir")),
 }
 
@@ -129,7 +132,7 @@ def command(
         threshold, metric_name=metric, higher_is_better=directions(better), rows=request.rows
     )
     if refs.base_ref is None and refs != Refs():
-        raise UsageError("--head-ref and --prepare need --base-ref, such as main")
+        raise UsageError("--head-ref, --prepare and --install need --base-ref, such as main")
     if files or saved.history:
         allowed = {*_FOR_ANY_GATE, *vars(saved), "words"}
         _refuse_all_but(allowed, context, "is for a live gate; leave out the files")
@@ -152,8 +155,10 @@ def command(
         request, policy = replace(request, metric=metric), replace(policy, metric_name=None)
     sides = request.for_side("base", base), request.for_side("head", head)
 
-    def gate(base: Request, head: Request, notes: Sequence[Reason] = ()) -> Outcome:
-        outcome, interrupted = _live(base, head, live, policy)
+    def gate(
+        base: Request, head: Request, audit: "Audit | None" = None, notes: Sequence[Reason] = ()
+    ) -> Outcome:
+        outcome, interrupted = _live(base, head, live, policy, audit)
         show(replace(outcome, notes=(*notes, *outcome.notes)), output_format, junit)
         if interrupted:
             raise typer.Exit(Exit.INTERRUPTED)
@@ -168,7 +173,9 @@ def command(
     raise typer.Exit(gate_refs(refs, *sides, gate))
 
 
-def _live(base: Request, head: Request, live: Live, policy: Policy) -> tuple[Outcome, bool]:
+def _live(
+    base: Request, head: Request, live: Live, policy: Policy, audit: "Audit | None"
+) -> tuple[Outcome, bool]:
     """The outcome, and whether Ctrl-C cut it short."""
     limits, tell = Limits(live.budget, live.min_pairs), Progress().tell
     policy = head.policy(policy)
@@ -186,10 +193,12 @@ def _live(base: Request, head: Request, live: Live, policy: Policy) -> tuple[Out
             from sycl_bench.cli.programs import Method, command_sampling, save_profile
 
             method = Method.chosen(head, live.pytest, policy.metric_name)
-            sampling = command_sampling(base, head, method, limits, stack)
+            sampling = command_sampling(base, head, method, limits, audit, stack)
             estimator = by_arriving_turns if live.pytest else by_arriving_commands
         outcome = live_gate(sampling, policy, estimator)
         ignore_signals()
+    if audit:
+        outcome = replace(outcome, notes=(audit.conclude(), *outcome.notes))
     if live.output:
         run = with_provenance(sampling.sides.runs()[-1], head.tree.commit if head.tree else None)
         if run.metric.by_site:

@@ -41,7 +41,7 @@ def _run_and_report() -> int:
         sys.stdout = open(os.devnull, "w")  # noqa: PTH123, SIM115
     if sys.stdout is None:
         _print_error("sycl-bench: standard output is closed; send it to /dev/null to discard it")
-        return Exit.USAGE
+        return _error_status()
 
     failure: BaseException | None = None
     try:
@@ -58,8 +58,15 @@ def _run_and_report() -> int:
     if write_error and not isinstance(write_error, BrokenPipeError):
         _print_error(f"sycl-bench: cannot write to standard output: {cause_of(write_error)}")
     if _flush(sys.stderr) or write_error:
-        return Exit.USAGE
-    return status
+        return _error_status()
+    return _error_status() if failure else status
+
+
+def _error_status() -> int:
+    """`git bisect run` would take a 2 for a bad commit, and blame an innocent one."""
+    from sycl_bench.measure.branch.git import is_bisecting
+
+    return Exit.BISECT_ABORT if is_bisecting() else Exit.USAGE
 
 
 def _run_command() -> int:

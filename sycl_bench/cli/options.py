@@ -184,6 +184,21 @@ class Refs:
         str | None,
         option(Panel.SIDES, "COMMAND", "A line for the shell that builds each side's tree."),
     ] = None
+    install: Annotated[
+        bool,
+        option(
+            Panel.SIDES,
+            None,
+            "Build each side's Python package with pip, into a folder of its own.",
+            "--install",
+        ),
+    ] = False
+    prepare_timeout: Annotated[
+        float,
+        option(
+            Panel.SIDES, "SECONDS", "How long --prepare or --install may take.", callback=_positive
+        ),
+    ] = 4 * 3600
 
 
 @dataclass(frozen=True, kw_only=True)

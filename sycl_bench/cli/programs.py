@@ -10,6 +10,7 @@ from pathlib import Path
 from sycl_bench.cli.options import Request
 from sycl_bench.errors import UsageError
 from sycl_bench.files import write_atomically
+from sycl_bench.measure.branch.audit import Audit
 from sycl_bench.measure.branch.trees import Tree
 from sycl_bench.measure.command import OUTPUT, Command
 from sycl_bench.measure.loaded import LoadedCode
@@ -45,7 +46,12 @@ class Method(Enum):
 
 
 def command_sampling(
-    base: Request, head: Request, method: Method, limits: Limits, stack: ExitStack
+    base: Request,
+    head: Request,
+    method: Method,
+    limits: Limits,
+    audit: Audit | None,
+    stack: ExitStack,
 ) -> Sampling:
     """What the commands need on disk lasts as long as `stack`."""
     scratch = tempfile.TemporaryDirectory(prefix="sycl-bench-", ignore_cleanup_errors=True)
@@ -59,7 +65,7 @@ def command_sampling(
     timeout = head.timeout or head.loaded_config.timeout
     timeout = timeout or max(limits.budget_seconds, DEFAULT_TIMEOUT_SECONDS)
     tell = Progress().tell
-    shared = (old, new, timeout, head.plan().seed, tell, (old_code, new_code))
+    shared = (old, new, timeout, head.plan().seed, tell, (old_code, new_code), audit)
     if method is Method.PYTEST_TURNS:
         suites = stack.enter_context(PytestSides(*shared, may_pin=head.may_pin))
         return Sampling(suites, limits, tell, suites.clock)

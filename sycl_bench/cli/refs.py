@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,34 +12,38 @@ from sycl_bench.cases.shipped import shipped_configs
 from sycl_bench.cli.options import Refs, Request
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.judge.verdicts import Outcome, Verdict
-from sycl_bench.measure.branch.git import Repository
-from sycl_bench.measure.branch.trees import PreparationError, Tree
+from sycl_bench.measure.branch.audit import Audit
+from sycl_bench.measure.branch.git import Repository, is_bisecting
+from sycl_bench.measure.branch.packages import interpreter_of
+from sycl_bench.measure.branch.trees import Build, BuildError, Tree, made
+from sycl_bench.measure.command import Command
 from sycl_bench.measure.progress import Progress
 from sycl_bench.model import Reason, Why
 from sycl_bench.native.cxxflags import CxxFlags
 
 _FLAG_WITH_PATH = re.compile(r"(-I|-L|-isystem|@|)([^-].*)")
-_BISECT_SKIP, _BISECT_ABORT = 125, 128
 
-Gate = Callable[[Request, Request, Sequence[Reason]], Outcome]
+
+Gate = Callable[[Request, Request, Audit, Sequence[Reason]], Outcome]
 """Judges base and head, and shows the outcome with some further notes."""
 
 
 def gate_refs(refs: Refs, base: Request, head: Request, gate: Gate) -> int:
     """The exit status. `git bisect run` takes 1 to 124 for a bad commit, and so gets its own."""
     repository = Repository.around(Path.cwd())
-    if not repository.is_bisecting:
+    if not is_bisecting():
         return _in_trees(repository, refs, base, head, gate).exit_status
     try:
         outcome = _in_trees(repository, refs, base, head, gate)
-    except UsageError as error:
+    except BuildError as error:
+        if error.side != head.side:
+            raise
         Progress().tell(f"sycl-bench: {error}")
-        does_not_build = isinstance(error, PreparationError) and error.side == head.side
-        return _BISECT_SKIP if does_not_build else _BISECT_ABORT
+        return Exit.BISECT_SKIP
     whys = {reason.why for row in outcome.comparisons for reason in row.reasons}
     if Why.LOST_ROUTE in whys or any(row.verdict is Verdict.SLOWER for row in outcome.comparisons):
         return Exit.FAILED
-    return _BISECT_SKIP if outcome.exit_status else Exit.FINE
+    return Exit.BISECT_SKIP if outcome.exit_status else Exit.FINE
 
 
 def _in_trees(
@@ -52,13 +56,24 @@ def _in_trees(
     if (tip := new or repository.find("HEAD")) and (ahead := repository.commits_only_in(old, tip)):
         notes.append(Reason(Why.BASE_IS_AHEAD, refs.base_ref or "", amount=ahead))
 
-    with ExitStack() as stack:
-        sides = []
-        for request, commit in ((base, old), (head, new)):
-            tree = Tree(request.side, repository, commit, refs.prepare, request.variables)
-            stack.enter_context(tree.made(Progress().tell))
-            sides.append(_in_tree(request, tree))
-        return gate(sides[0], sides[1], notes)
+    def tree(request: Request, commit: str | None) -> Tree:
+        build = Build(
+            refs.prepare, _python(request) if refs.install else None, refs.prepare_timeout
+        )
+        return Tree(request.side, repository, commit, build, request.variables)
+
+    with (
+        made(tree(base, old), tree(head, new), Progress().tell) as trees,
+        closing(Audit(*trees)) as audit,
+    ):
+        return gate(_in_tree(base, trees[0]), _in_tree(head, trees[1]), audit, notes)
+
+
+def _python(request: Request) -> str:
+    if request.own.command is None:
+        raise UsageError("--install needs a command, as in --base-ref main --install -- pytest")
+    command = Command.parse(request.side, request.own.command, request.variables)
+    return interpreter_of(command.words, command.environment.get("PATH"))
 
 
 def _in_tree(request: Request, tree: Tree) -> Request:

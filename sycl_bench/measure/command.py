@@ -13,6 +13,7 @@ from pathlib import Path
 
 from sycl_bench.errors import UsageError, cause_of
 from sycl_bench.measure.orphans import orphans_killed
+from sycl_bench.measure.standard_input import standard_input
 from sycl_bench.model import Run
 from sycl_bench.runtime.processes import ProcessGroup
 
@@ -91,6 +92,13 @@ class Finished:
 
 
 def run_command(command: Command, timeout_seconds: float) -> Finished:
+    """A run that had to wait for its input is repeated, since that wait is not its own time."""
+    waits = standard_input().waits
+    finished = _run_once(command, timeout_seconds)
+    return finished if standard_input().waits == waits else _run_once(command, timeout_seconds)
+
+
+def _run_once(command: Command, timeout_seconds: float) -> Finished:
     tail, expired, environment = bytearray(), threading.Event(), command.environment
 
     def keep_tail(descriptor: int) -> None:
@@ -105,10 +113,15 @@ def run_command(command: Command, timeout_seconds: float) -> Finished:
     readable, writable = os.pipe()
     reader = threading.Thread(target=keep_tail, args=(readable,), daemon=True)
     reader.start()
-    with os.fdopen(writable, "wb"), ProcessGroup() as group, orphans_killed() as orphans:
+    with (
+        os.fdopen(writable, "wb"),
+        ProcessGroup() as group,
+        orphans_killed() as orphans,
+        standard_input().replayed() as stdin,
+    ):
         began = time.perf_counter()
         try:
-            process = group.start(command.words, environment, writable, command.folder)
+            process = group.start(command.words, environment, writable, command.folder, stdin)
         except OSError as error:
             raise command.cannot_start(error) from error
         # A wait with a timeout polls, and would blur the wall time.

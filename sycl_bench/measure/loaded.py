@@ -1,4 +1,4 @@
-"""Checking that a command ran the code which it was meant to, from a log of what it loaded."""
+"""The programs, libraries and Python modules that a command has loaded, from their logs."""
 
 import os
 import re
@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sycl_bench.errors import UsageError
+from sycl_bench.measure.branch.audit import Module
 from sycl_bench.measure.branch.hook import sitecustomize as hook
+from sycl_bench.measure.branch.packages import PYTHON
 from sycl_bench.measure.branch.trees import Tree
 from sycl_bench.runtime.environment import joined
 
 _LOADED = re.compile(r"\t(calling init|initialize program): (.+)")
 """In the output of glibc's LD_DEBUG: a library, and a program as it was called."""
-_PYTHON = re.compile(r"(python|pypy)[\d.]*t?")
-_SOURCE_FOLDERS = ("", "src", "python", "lib")
 
 
 @dataclass
@@ -29,8 +29,8 @@ class LoadedCode:
     def __post_init__(self) -> None:
         self._search_path = os.defpath
         self.files: set[Path] = set()
-        """The programs, libraries and packages that its runs have loaded so far."""
-        self._has_imported = False
+        """The programs and libraries that its runs have loaded so far."""
+        self._imports: set[str] = set()
 
     def variables(self, environment: Mapping[str, str]) -> dict[str, str]:
         """What to add to `environment`, the command's."""
@@ -44,28 +44,31 @@ class LoadedCode:
             hook.LOG_VARIABLE: str(self.logs / "imports"),
         }
 
-    def check(self, has_run: bool) -> None:
-        """Reads and drops the logs so far. Raises UsageError, naming the file."""
+    def take_new(self, has_run: bool) -> tuple[set[Path], set[Module]]:
+        """The binaries and modules that no earlier run loaded. Reads and drops the logs so far.
+
+        Raises UsageError if they show the wrong runtime, or a Python that hid its imports.
+        """
         loaded = [found for text in self._take("loader.*") for found in _LOADED.findall(text)]
-        imported = [line for text in self._take("imports") for line in text.splitlines()]
         programs = {name for event, name in loaded if event == "initialize program"}
-        files = {name for _, name in loaded if "/" in name}
-        files |= {shutil.which(name, path=self._search_path) or name for name in programs - files}
+        names = {name for _, name in loaded if "/" in name}
+        names |= {shutil.which(name, path=self._search_path) or name for name in programs - names}
         folder = self.tree.folder if self.tree else Path.cwd()
-        new = sorted({folder / name for name in (*files, *imported)} - self.files)
-        self.files.update(new)
-        self._has_imported |= bool(imported)
+        binaries = {folder / name for name in names} - self.files
+        self.files |= binaries
+        imports = {line for text in self._take("imports") for line in text.split("\0")[:-1]}
+        fields = [line.split("\t", 2) for line in imports - self._imports if line]
+        self._imports |= imports
         if self.runtime_lib:
             self._check_runtime(self.runtime_lib, has_run)
-        if self.tree:
-            self._check_tree(self.tree, new)
-            is_python = any(_PYTHON.fullmatch(Path(name).name) for name in programs)
-            if has_run and is_python and not self._has_imported:
-                raise UsageError(
-                    f"{self.side} ran Python with -I, -E, -S or a PYTHONPATH of its own, so it may "
-                    "import another side's code. Leave those out: a relative PYTHONPATH can be set "
-                    "for the whole gate, or extended as PYTHONPATH=src:$PYTHONPATH"
-                )
+        is_python = any(PYTHON.fullmatch(Path(name).name) for name in programs)
+        if self.tree and has_run and is_python and not self._imports:
+            raise UsageError(
+                f"{self.side} ran Python with -I, -E, -S or a PYTHONPATH of its own, so it may "
+                "import another side's code. Leave those out: a relative PYTHONPATH can be set "
+                "for the whole gate, or extended as PYTHONPATH=src:$PYTHONPATH"
+            )
+        return binaries, {Module(name, path, how == hook.IMPORTED) for how, name, path in fields}
 
     def _check_runtime(self, lib: Path, must_load: bool) -> None:
         names = ("libsycl.so", "libsycl-preview")
@@ -80,25 +83,6 @@ class LoadedCode:
             raise UsageError(
                 f"{self.side} loaded no libsycl, so the runtime in {lib} had no effect"
             )
-
-    def _check_tree(self, tree: Tree, paths: list[Path]) -> None:
-        for path in paths:
-            if (own := tree.folders.counterpart(str(path))) and path.exists():
-                place = Path(own).relative_to(tree.root)
-                remedy = "use a relative path" if Path(own).exists() else "build it with --prepare"
-                raise UsageError(
-                    f"{self.side} loaded {path}, and not its own {place}, so both sides would run "
-                    f"the same code; {remedy}, or move it out of the checkout if they may share it"
-                )
-            package = Path(path.parent.name, path.name)
-            is_installed = path.parent.parent.name in ("site-packages", "dist-packages")
-            if is_installed and not path.resolve().is_relative_to(tree.root):
-                for source in (Path(folder, package) for folder in _SOURCE_FOLDERS):
-                    if path.name == "__init__.py" and (tree.root / source).exists():
-                        raise UsageError(
-                            f"{self.side} imported the installed copy {path}, and not its own "
-                            f"{source}; install the package with pip install -e, or uninstall it"
-                        )
 
     def _take(self, pattern: str) -> Iterator[str]:
         for log in self.logs.glob(pattern):

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import threading
 from collections.abc import Callable
@@ -81,6 +82,7 @@ class Entry:
         """False if another process is using it, in which case it stays."""
         with in_use.claim(root(), f"{self.kind}/{self.name}") as unused:
             if unused and self.folder.exists():
+                check_no_mounts(self.folder)
                 (self.folder / _COMPLETE).unlink(missing_ok=True)
                 shutil.rmtree(self.folder)
             return unused
@@ -107,6 +109,7 @@ class Entry:
         return os.fsencode("\n".join([f"{len(lines)} files", *sorted(lines)]))
 
     def _refill(self, fill: Callable[[Path], None]) -> None:
+        check_no_mounts(self.folder)
         try:
             shutil.rmtree(self.folder, ignore_errors=True)
             self.folder.mkdir()
@@ -137,6 +140,16 @@ def unusable(cause: str) -> UsageError:
     return UsageError(
         f"cannot use the cache {root()}: {cause}; set {VARIABLE} to a writable folder with room"
     )
+
+
+def check_no_mounts(folder: Path) -> None:
+    """Before we clear a folder. A user's build may have mounted shared data inside it."""
+    inside = os.fsencode(folder.parent.resolve() / folder.name) + b"/"
+    with suppress(FileNotFoundError):  # not Linux
+        for line in Path("/proc/self/mounts").read_bytes().splitlines():
+            point = re.sub(rb"\\(\d{3})", lambda code: bytes([int(code[1], 8)]), line.split()[1])
+            if (point + b"/").startswith(inside):
+                raise UsageError(f"{os.fsdecode(point)} is a mount inside the cache; unmount it")
 
 
 def entries() -> list[Entry]:

@@ -49,6 +49,7 @@ class ProcessGroup:
         environment: Mapping[str, str] | None,
         output: int,
         folder: Path | None = None,
+        stdin: int = subprocess.DEVNULL,
     ) -> subprocess.Popen[str]:
         with self._starting:
             if self.stopped.is_set():
@@ -57,12 +58,24 @@ class ProcessGroup:
                 command,
                 env=environment,
                 cwd=folder,
-                stdin=subprocess.DEVNULL,
+                stdin=stdin,
                 stdout=output,
                 stderr=output,
                 errors="replace",
                 process_group=self._leader.pid,
             )
+
+    def run_for(
+        self, seconds: float, command: Sequence[str], environment: Mapping[str, str], folder: Path
+    ) -> int | None:
+        """Its status, or None if it ran out of time. Its output goes to our standard error."""
+        with self.start(command, environment, 2, folder) as process:
+            try:
+                return process.wait(seconds)
+            except subprocess.TimeoutExpired:
+                return None
+            finally:
+                self.stop()
 
     def run(
         self,

@@ -6,6 +6,7 @@ from pathlib import Path
 from random import Random
 from typing import ClassVar
 
+from sycl_bench.measure.branch.audit import Audit
 from sycl_bench.measure.command import Command
 from sycl_bench.measure.loaded import LoadedCode
 from sycl_bench.measure.page_cache import unshared_binaries
@@ -21,6 +22,8 @@ class CommandSides:
     tell: Callable[[str], None]
     loaded: Sequence[LoadedCode] = ()
     """The logs of what each side loads."""
+    audit: Audit | None = None
+    """If the sides are git trees."""
 
     differing_flags: ClassVar[Collection[str]] = ()
     pairs_at_once: ClassVar[int] = 1
@@ -32,6 +35,8 @@ class CommandSides:
 
     def prepare(self) -> None:
         """A command's rows are found by its first run."""
+        if self.audit:
+            self.audit.begin_runs()
 
     def notes(self) -> Iterator[Reason]:
         if replace(self.base, side=self.head.side) == self.head:
@@ -40,6 +45,10 @@ class CommandSides:
     def _check_code(self, measured_sides: Collection[str]) -> None:
         """After each pair. Raises UsageError if a side did not run what it was meant to."""
         for code in self.loaded:
-            code.check(has_run=code.side in measured_sides)
+            binaries, modules = code.take_new(has_run=code.side in measured_sides)
+            if self.audit:
+                self.audit.check_loads(code.side, binaries, modules)
+        if self.audit:
+            self.audit.check_pair(measured_sides)
         if self.loaded:
             self._unshared_binaries = unshared_binaries(*(code.files for code in self.loaded))

@@ -24,13 +24,14 @@ def with_provenance(run: Run, commit: str | None = None) -> Run:
         return run
     name, seconds = last.split()
     run = replace(run, commit=name, commit_time=datetime.fromtimestamp(int(seconds), UTC))
-    if commit:
+    if commit and commit != _git("rev-parse", "HEAD"):
         return replace(run, dirty=False)
     of_ci = next(filter(None, map(os.environ.get, _CI_BRANCHES)), DETACHED)
     return replace(
         run,
         branch=_git("symbolic-ref", "--short", "HEAD") or of_ci,
-        dirty=bool(_git("--no-optional-locks", "status", "--porcelain", "--untracked-files=no")),
+        dirty=not commit
+        and bool(_git("--no-optional-locks", "status", "--porcelain", "--untracked-files=no")),
     )
 
 

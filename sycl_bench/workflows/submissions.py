@@ -12,6 +12,7 @@ from sycl_bench.measure.options import Options
 from sycl_bench.measure.orphans import orphans_killed
 from sycl_bench.measure.profile.program import Program
 from sycl_bench.measure.progress import Progress
+from sycl_bench.measure.standard_input import standard_input
 from sycl_bench.model import Measurement, Row, Run, metrics
 from sycl_bench.model.identity import ALL_SITES
 from sycl_bench.model.profile import Profile
@@ -38,8 +39,13 @@ class SubmissionPairs(CommandPairs):
 
     def _execute(self, command: Command, results: Path) -> Finished:
         seconds = self.timeout_seconds
-        with tempfile.TemporaryFile() as output, orphans_killed():
-            program = Program(command.words, command.environment, command.folder, output, seconds)
+        with (
+            tempfile.TemporaryFile() as output,
+            orphans_killed(),
+            standard_input().replayed() as stdin,
+        ):
+            words, environment = command.words, command.environment
+            program = Program(words, environment, command.folder, output, seconds, stdin)
             profile = watch(program, self.options[command.side], Progress())
             output.seek(max(output.seek(0, os.SEEK_END) - KEPT_BYTES, 0))
             text = output.read().decode(errors="replace")

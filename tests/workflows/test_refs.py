@@ -2,41 +2,18 @@
 
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 
-from tests.repositories import Project
+from tests.repositories import BENCH, QUICK, REPORT, Project, ratio
 from tests.support import COMMAND, ONE_PAIR, cli, comparisons, execute
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs glibc's loader")
-
-QUICK = ("--min-pairs=5", "--format=json")
-REPORT = """#!/bin/sh
-echo "[{\\"name\\": \\"work\\", \\"unit\\": \\"bytes\\", \\"value\\": $(%s)}]" > "$1"
-"""
-BENCH = ("--", "./bench.sh", "{output}")
-IMPORTING = {
-    "src/solver/__init__.py": "COST = 100\n",
-    "bench.sh": REPORT % '$PYTHON -c "import solver; print(solver.COST)"',
-}
-
-
-@pytest.fixture
-def make(tmp_path):
-    def project(files=None):
-        files = {"cost": "100", "bench.sh": REPORT % "cat cost", **(files or {})}
-        return Project(tmp_path / "my project", files, {"SYCL_BENCH_CACHE": str(tmp_path / "c")})
-
-    return project
-
-
-def ratio(done):
-    return pytest.approx(comparisons(done)["work"]["ratio"])
 
 
 def test_head_is_the_working_tree_and_the_checkout_is_only_read(make):
@@ -88,30 +65,6 @@ def test_links_do_not_lead_a_side_back_to_the_checkout(make, tmp_path):
         assert ratio(project.gate(*QUICK, *BENCH, path, status=1)) == 2
 
 
-def test_a_folder_that_became_a_link_loses_no_file(make):
-    project = make({"src/a": "old", "src/b": "old"})
-    (project.root / "src").rename(project.root / "moved")
-    (project.root / "src").symlink_to(project.root / "moved")
-    project.write({"moved/a": "uncommitted work"})
-    before = project.state()
-    for _ in range(2):
-        project.gate(*QUICK, *BENCH)
-        assert project.state() == before
-
-
-def test_a_link_that_a_build_made_is_never_written_through(make, tmp_path):
-    project, shared = make({"data/input": "sample"}), tmp_path / "shared"
-    shared.mkdir()
-    (shared / "input").write_text("the real data")
-    prepare = f"--prepare=rm -rf data .git; ln -s {shared} data; ln -s {shared} .git"
-    project.gate(*QUICK, prepare, *BENCH)
-    project.write({"data/input": "edited"})
-    project.gate(*QUICK, prepare, *BENCH)
-    project.git("rm", "--force", "data/input")
-    project.gate(*QUICK, prepare, *BENCH)
-    assert {path.name: path.read_text() for path in shared.iterdir()} == {"input": "the real data"}
-
-
 def test_a_submodule_is_at_each_sides_commit(make, tmp_path):
     library = Project(tmp_path / "library", {"cost": "100"})
     project = make({"bench.sh": REPORT % "cat library/cost"})
@@ -148,68 +101,6 @@ def test_a_shallow_clone_finds_origins_branch_or_gives_the_remedy(make, tmp_path
     assert ratio(project.gate(*QUICK, "--prepare=git log", *BENCH, status=1)) == 2
 
 
-def environment_in(project):
-    """A virtual environment inside the checkout that git does not ignore, and its packages."""
-    folder = project.root / "env"
-    execute([sys.executable, "-m", "venv", "--without-pip", folder])
-    project.variables["PYTHON"] = "python"
-    project.variables["PATH"] = f"{folder}/bin:/usr/bin:/bin"
-    return next(folder.glob("lib/*/site-packages"))
-
-
-FINDER = """
-import sys, importlib.util
-class Finder:
-    def find_spec(name, path=None, target=None):
-        if name == "solver":
-            return importlib.util.spec_from_file_location(name, %r)
-sys.meta_path.append(Finder)
-"""
-
-
-@pytest.mark.parametrize("by", ["path file", "finder", "PYTHONPATH"])
-def test_an_editable_install_gives_each_side_its_own_code(make, by):
-    project = make(IMPORTING)
-    packages, source = environment_in(project), project.root / "src"
-    if by == "path file":
-        (packages / "solver.pth").write_text(str(source))
-    elif by == "finder":
-        (packages / "sitecustomize.py").write_text(FINDER % str(source / "solver/__init__.py"))
-    else:
-        project.variables["PYTHONPATH"] = f"{source}:{Path(__file__).parents[2]}"
-    project.write({"src/solver/__init__.py": "COST = 200\n"})
-    assert ratio(project.gate(*QUICK, *BENCH, status=1)) == 2
-
-
-def test_python_code_that_the_sides_would_share_is_refused(make):
-    project = make(IMPORTING)
-    packages = environment_in(project)
-    (packages / "solver").mkdir()
-    (packages / "solver/__init__.py").write_text("COST = 1")
-    assert "the installed copy" in project.gate(*BENCH, status=2).stderr
-    isolated = project.gate(*BENCH, status=2, variables={"PYTHON": "python -I"})
-    assert "ran Python with -I" in isolated.stderr
-    (packages / "solver-1.dist-info").mkdir()
-    install = f"--prepare=pwd > '{packages}/solver-1.dist-info/direct_url.json'"
-    assert "installed solver from head's" in project.gate(install, *BENCH, status=2).stderr
-
-
-def test_a_library_from_the_checkout_is_refused_until_each_side_builds_its_own(make, tmp_path):
-    project = make({".gitignore": "*.so", "cost.c": "int cost(void) { return 100; }"})
-    project.commit({"bench.sh": REPORT % (tmp_path / "main")})
-    project.write({"cost.c": "int cost(void) { return 200; }"})
-    build = "gcc -shared -o libcost.so cost.c"
-    (tmp_path / "main.c").write_text('int cost(), printf(); int main() { printf("%d", cost()); }')
-    execute(["sh", "-c", f"{build} && gcc -w -o ../main ../main.c -L. -lcost"], cwd=project.root)
-    (project.root / "lib").mkdir()
-    (project.root / "libcost.so").rename(project.root / "lib/libcost.so")
-    project.variables["LD_LIBRARY_PATH"] = str(project.root / "lib")
-    refused = project.gate(*BENCH, status=2).stderr
-    assert f"base loaded {project.root}/lib/libcost.so" in refused
-    prepare = f"--prepare={build} && mkdir -p lib && mv libcost.so lib"
-    assert ratio(project.gate(*QUICK, prepare, *BENCH, status=1)) == 2
-
-
 def test_ctrl_c_in_a_build_leaves_nothing_half_made(make, tmp_path):
     project, mark = make(), tmp_path / "building"
     prepare = f"--prepare=test -e {mark} || {{ echo 1 > cost; touch {mark}; sleep 60; }}"
@@ -235,6 +126,42 @@ def test_git_bisect_run_skips_what_does_not_build_or_run(make):
     gate = [*COMMAND, "gate", f"--base-ref={good}", "--prepare=./build.sh", *QUICK, *BENCH]
     assert f"{culprit} is the first bad commit" in project.git("bisect", "run", *gate)
     assert "git bisect skip" in project.git("bisect", "log")
+
+
+@pytest.mark.parametrize("mistake", ["--treshold=5", "--threshold=-1", "--prepare=exit 1"])
+def test_a_usage_error_ends_a_bisection(make, mistake):
+    project = make()
+    for cost in "234":
+        project.commit({"cost": cost})
+    project.git("bisect", "start", "HEAD", "HEAD~3")
+    gate = [*COMMAND, "gate", "--base-ref=main~3", mistake, *BENCH]
+    assert "first bad commit" not in project.git("bisect", "run", *gate, status=None)
+    assert project.git("bisect", "log").count("git bisect") == 1
+
+
+def test_a_hanging_build_ends_at_its_limit(make):
+    done = make().gate("--prepare=sleep 600", "--prepare-timeout=0.2", *BENCH, status=2)
+    assert "did not end within 0.2 s" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("given", "reader", "lines"),
+    [
+        ("seq 50000 > ../input; %s < ../input", "cat", 50000),
+        ("seq 9 > ../input; { read line; %s; } < ../input", "cat", 8),
+        ("seq 50000 | %s", "cat", 50000),
+        ("{ seq 3; sleep 2; seq 4; } | %s", "cat", 7),
+        ("yes | %s", "head -n 5", 5),
+        ("mkfifo ../idle; %s <> ../idle", "seq 2", 2),
+        ("%s <&-", "cat; seq 2", 2),
+    ],
+)
+def test_each_run_gets_all_of_the_standard_input(make, given, reader, lines):
+    project = make({"bench.sh": REPORT % f" ({reader}) | wc -l"})
+    gate = shlex.join([*COMMAND, "gate", "--base-ref=main", *QUICK, *BENCH])
+    done = execute(["sh", "-c", given % gate], project.variables, cwd=project.root)
+    row = comparisons(done)["work"]
+    assert (row["base"], row["head"], row["ratio"]) == (lines, lines, 1)
 
 
 @pytest.mark.device

@@ -1,39 +1,54 @@
-"""Each side's source tree, kept in the cache, so that the user's checkout is only read."""
+"""Each side's source tree, kept in the cache, so that the user's checkout is only read.
 
-import hashlib
-import json
+Both sides are made one way: as a mirror of a checkout, which is the user's or an exported commit.
+"""
+
 import os
 import re
-import shlex
-import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from filelock import FileLock
 
 from sycl_bench.errors import UsageError
+from sycl_bench.measure.branch import packages
+from sycl_bench.measure.branch.export import checkout_style, export
 from sycl_bench.measure.branch.git import Repository, local_variables
-from sycl_bench.measure.branch.hook.sitecustomize import Folders, is_environment
+from sycl_bench.measure.branch.hook.sitecustomize import INSTALL_FOLDER, Folders
+from sycl_bench.measure.branch.mirror import Mirror
+from sycl_bench.measure.branch.rebuild import TOOLCHAIN_VARIABLE, Recipe, short_digest
+from sycl_bench.measure.branch.sources import Sources
 from sycl_bench.measure.command import ending
 from sycl_bench.runtime import cache
-from sycl_bench.runtime.file_facts import sha256
+from sycl_bench.runtime.environment import joined
 from sycl_bench.runtime.processes import ProcessGroup
 
 _WORKING = "working"
-"""As long as a short commit, so that both sides' paths are."""
-_BUILD_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "VIRTUAL_ENV", "CONDA_PREFIX")
-_SCRIPTS = (".sh", ".py")
+"""Seven characters, as a short commit has, so that both sides' paths have one length."""
 _KEPT_COMMITS = 4
 
+Tell = Callable[[str], None]
 
-class PreparationError(UsageError):
-    def __init__(self, side: str, message: str) -> None:
+
+class BuildError(UsageError):
+    def __init__(self, side: str, message: str, was_killed: bool) -> None:
         super().__init__(message)
-        self.side = side
+        self.side, self.was_killed = side, was_killed
+
+
+@dataclass(frozen=True)
+class Build:
+    """How a tree is built."""
+
+    prepare: str | None
+    """A line for the shell."""
+    install_for: str | None
+    """The Python for which pip builds the tree's packages."""
+    timeout_seconds: float
 
 
 @dataclass(frozen=True)
@@ -42,9 +57,10 @@ class Tree:
     repository: Repository
     commit: str | None
     """None for the working tree."""
-    preparation: str | None = None
-    """A line for the shell."""
+    build: Build
     variables: Mapping[str, str] = field(default_factory=dict)
+    is_twin: bool = False
+    """Whether the other side has the same commit and build, and so would share its folder."""
 
     @cached_property
     def root(self) -> Path:
@@ -53,13 +69,26 @@ class Tree:
     @property
     def folder(self) -> Path:
         """What the current folder is to the checkout."""
-        return self.root / Path.cwd().relative_to(self.repository.root)
+        return self.root / self._current_folder
 
     @cached_property
     def folders(self) -> Folders:
         shared = (cache.root(), Path(tempfile.gettempdir()))
-        paths = (self.root, self.repository.root, self.root.parents[1], *shared)
-        return Folders(*(str(path.resolve()) for path in paths))
+        paths = (self.repository.root, self.root.parents[1], *shared)
+        return Folders(str(self.root), *(str(path.resolve()) for path in paths))
+
+    @cached_property
+    def mirror(self) -> Mirror:
+        """Its files. Only within `made`."""
+        return Mirror(self.root, self._entry.folder / ".files.json", self._sources)
+
+    @cached_property
+    def projects(self) -> list[packages.Project]:
+        return packages.projects(self._sources.root, self._sources.files)
+
+    @cached_property
+    def main_projects(self) -> list[packages.Project]:
+        return packages.main_projects(self.projects, self._current_folder)
 
     def own(self, text: str) -> str:
         """`text`, with each absolute path into the checkout moved to this tree if that has it."""
@@ -83,154 +112,165 @@ class Tree:
         """Those of our environment and the side's own, where they differ for this tree."""
         given = {**os.environ, "PWD": str(self.folder), **self.variables}
         moved = {k: self.own(value) for k, value in given.items() if k not in local_variables()}
+        if self.build.install_for:
+            moved["PATH"] = joined(self.root / INSTALL_FOLDER / "bin", moved.get("PATH"))
+            moved["PY_IGNORE_IMPORTMISMATCH"] = "1"  # pytest may import an installed test module.
         return {name: value for name, value in moved.items() if value != os.environ.get(name)}
 
+    @property
+    def _current_folder(self) -> str:
+        return "/".join(Path.cwd().relative_to(self.repository.root).parts)
+
+    @property
+    def _export(self) -> Path:
+        return self._entry.folder / ".commit"
+
+    @cached_property
+    def _sources(self) -> Sources:
+        return Sources.of(Repository(self._export) if self.commit else self.repository)
+
+    @cached_property
+    def _entry(self) -> cache.Entry:
+        variables = {**os.environ, **self.variables}
+        toolchain = sorted(
+            each for each in variables.items() if TOOLCHAIN_VARIABLE.fullmatch(each[0])
+        )
+        steps = (self.build.prepare, self.build.install_for)
+        facts = (
+            self.commit and (self.commit, checkout_style(self.repository), self.is_twin),
+            any(steps) and (steps, Path.cwd(), toolchain),
+        )
+        label = (self.commit or _WORKING)[: len(_WORKING)]
+        return cache.Entry(cache.Kind.TREES, f"{self._family}-{label}-{short_digest(facts)}")
+
+    @property
+    def _family(self) -> str:
+        return short_digest(self.repository.root)
+
     @contextmanager
-    def made(self, tell: Callable[[str], None]) -> Iterator[None]:
-        """A commit is prepared once. The working tree is copied over its last copy and prepared
-        again, so that its build is incremental."""
-        if self.commit:
-            self._entry.ensure(lambda _: self._export(tell))
-            self._forget_old_commits()
-            if not self.folder.exists():
-                self._make_real_folder(self.folder)
-            yield
-            return
-        folder = self._entry.ensure(lambda _: None)
-        lock = FileLock(folder / "copying.lock")
+    def _locked(self, tell: Tell) -> Iterator[None]:
+        """A gate clears what commands have left in its trees, so no other may be using them."""
+
+        def fill(_folder: Path) -> None:
+            if self.commit:
+                tell(f"Preparing {self.side}: checking out {self.commit[:7]}")
+                export(self.repository, self.commit, self._export)
+
+        lock = FileLock(self._entry.ensure(fill) / ".gate.lock")
         try:
             lock.acquire(blocking=False)
         except TimeoutError:
-            tell("Waiting for another gate on this working tree")
+            tell(f"Waiting for another gate that uses {self.side}'s tree")
             lock.acquire()
         try:
-            self._copy_working_tree(folder / "copied.json")
-            self._prepare(tell)
             yield
         finally:
             lock.release()
 
-    @cached_property
-    def _entry(self) -> cache.Entry:
-        scripts = []  # outside the checkout, so that the commit says nothing of them
-        with suppress(ValueError):
-            words = map(Path, shlex.split(self.preparation or ""))
-            files = (path for path in words if path.is_absolute() and path.is_file())
-            scripts = [sha256(f) for f in files if f.suffix in _SCRIPTS or os.access(f, os.X_OK)]
-        build = [Path.cwd(), *map(os.environ.get, _BUILD_VARIABLES), *self.variables.items()]
-        facts = (self.commit, self.preparation and (self.preparation, scripts, build))
-        label = (self.commit or _WORKING)[: len(_WORKING)]
-        return cache.Entry(cache.Kind.TREES, f"{self._family}-{label}-{_digest(facts)}")
-
-    @property
-    def _family(self) -> str:
-        return _digest(self.repository.root)
-
-    def _export(self, tell: Callable[[str], None]) -> None:
-        assert self.commit
-        self.repository.export(self.commit, self.root)
-        self._prepare(tell)
-
     def _forget_old_commits(self) -> None:
         """Each holds a whole build. One that a gate is using stays."""
-        self._entry.folder.touch()
         ours = (e for e in cache.entries() if e.name.startswith(self._family) and e.filled)
-        with suppress(OSError):  # another gate may be doing the same
+        with suppress(OSError, UsageError):  # Another gate may be doing the same.
             commits = [entry for entry in ours if _WORKING not in entry.name]
             commits.sort(key=lambda entry: -entry.folder.stat().st_mtime)
             for entry in commits[_KEPT_COMMITS:]:
                 entry.remove()
 
-    def _copy_working_tree(self, record: Path) -> None:
-        """Files keep their times, and those that have not changed are not touched."""
-        earlier = json.loads(record.read_bytes()) if record.exists() else {}
-        now = dict(self._working_files(self.repository, Path()))
-        # Should this be cut short, the next copy takes every file again.
-        record.write_text(json.dumps(dict.fromkeys([*earlier, *now])))
-        for name in earlier.keys() - now.keys():
-            if not _is_behind_link(self.root / name):
-                _remove(self.root / name)
-        for name, state in now.items():
-            copy = self.root / name
-            self._make_real_folder(copy.parent)
-            if earlier.get(name) != state or not os.path.lexists(copy):
-                _remove(copy)
-                shutil.copy2(self.repository.root / name, copy, follow_symlinks=False)
-                if name in earlier and not copy.is_symlink():
-                    copy.touch()  # A file that was moved into place is older than the last build.
-        record.write_text(json.dumps(now))
+    def _update(self, tell: Tell) -> None:
+        """The working tree is prepared by every gate, and a commit only if its build is stale."""
+        mirror, build = self.mirror, self.build
+        recipe = self._check_last_build(tell)
+        is_stale = mirror.changes.edited or mirror.changes.removed or mirror.recipe != recipe
+        must_build = bool(is_stale or (build.prepare and not self.commit))
+        if must_build:
+            mirror.products = {
+                name: state
+                for name, state in mirror.products.items()
+                if name.partition("/")[0] != INSTALL_FOLDER
+            }
+        mirror.update(
+            lambda done: tell(f"Preparing {self.side}: {done} copied"),
+            lambda target: self.folders.own(target) if os.path.isabs(target) else target,
+            must_build,
+        )
+        if not self.folder.resolve().is_relative_to(self.root):
+            raise UsageError(f"in {self.side}'s tree, {self._current_folder} is a link out of it")
+        self.folder.mkdir(parents=True, exist_ok=True)
+        if must_build and build.prepare:
+            self._prepare(build.prepare, recipe, tell)
+        if must_build and build.install_for:
+            self._install(build.install_for, tell)
+        mirror.recipe = recipe
+        mirror.save()
 
-    def _working_files(self, repository: Repository, at: Path) -> Iterator[tuple[str, list[int]]]:
-        if commit := repository.find("HEAD"):
-            self._make_real_folder(self.root / at)
-            _remove(self.root / at / ".git")  # A command may have left links in it.
-            repository.lend_history(commit, self.root / at)
-        names = [Path(name) for name in repository.working_files()]
-        is_ours = {
-            folder: self.folders.counterpart(str(repository.root / folder)) is not None
-            and not _is_behind_link(repository.root / folder / "file")
-            for folder in {name.parent for name in names}
-        }
-        for name in (name for name in names if is_ours[name.parent]):
-            path = repository.root / name
-            if path.is_symlink() or path.is_file():
-                state = path.lstat()
-                yield str(at / name), [state.st_mtime_ns, state.st_ctime_ns, state.st_size]
-            elif (path / ".git").exists() and not is_environment(str(path)):
-                yield from self._working_files(Repository(path), at / name)
+    def _check_last_build(self, tell: Tell) -> dict[str, str]:
+        """Forget it if it cannot be built upon. Returns the recipe of the build that is wanted."""
+        mirror, line = self.mirror, self.build.prepare
+        if not (line or self.build.install_for):
+            return {}
+        recipe = Recipe(line or "", self._sources, {**os.environ, **self.variables})
+        reason = line and recipe.reason_to_clean(mirror.changes, mirror.products)
+        if mirror.changes.damaged:
+            reason = f"{min(mirror.changes.damaged)} was changed after the build"
+        elif mirror.recipe.get("needs") != recipe.digest:
+            reason = "a script or a variable that the build names has changed"
+        if reason and mirror.products:
+            tell(f"Preparing {self.side} afresh, since {reason}")
+            mirror.forget_build()
+        return {"needs": recipe.digest, "given": short_digest(sorted(self.variables.items()))}
 
-    def _make_real_folder(self, folder: Path) -> None:
-        """Replace each link or file on the way, so that nothing is written outside the tree."""
-        if folder != self.root:
-            self._make_real_folder(folder.parent)
-        if folder.is_symlink() or not folder.is_dir():
-            _remove(folder)
-            folder.mkdir()
+    def _prepare(self, line: str, recipe: Mapping[str, str], tell: Tell) -> None:
+        limit = f"{self.build.timeout_seconds:,g} s"
+        tell(f"Preparing {self.side} in {self.folder}, for up to {limit}")
+        try:
+            self._run("--prepare", ("/bin/sh", "-c", line))
+        except BuildError as error:
+            if not (error.was_killed or self.commit):  # A compile error need not cost the build.
+                self.mirror.note_products()
+                self.mirror.recipe = {"needs": recipe["needs"]}
+                self.mirror.save()
+            raise
+        self.mirror.note_products()
 
-    def _prepare(self, tell: Callable[[str], None]) -> None:
-        self._make_real_folder(self.folder)
-        for link in (self.root / name for name in Repository(self.root).working_files()):
-            is_link = link.is_symlink() and not _is_behind_link(link)
-            if is_link and (own := self.folders.own(str(link))) != str(link):
-                link.unlink()  # It led back into the checkout.
-                link.symlink_to(own)
-        if self.preparation is None:
-            return
-        tell(f"Preparing {self.side} in {self.folder}")
+    def _install(self, python: str, tell: Tell) -> None:
+        """What pip leaves beside the sources is removed, so that each of its builds is clean."""
+        if not self.main_projects:
+            raise UsageError(f"--install: {self.side}'s tree has no pyproject.toml or setup.py")
+        folders = [self.root / project.folder for project in self.main_projects]
+        tell(f"Preparing {self.side}: pip builds its package for {python}")
+        self.mirror.note_products()
+        words = packages.pip_install(python, folders, self.root / INSTALL_FOLDER)
+        downloads = cache.Entry(cache.Kind.ENVIRONMENTS, "pip-downloads").ensure(lambda _: None)
+        self._run("--install", words, PIP_CACHE_DIR=str(downloads))
+        self.mirror.keep_only(lambda name: name.partition("/")[0] == INSTALL_FOLDER)
+        self.mirror.note_products()
+
+    def _run(self, option: str, words: Sequence[str], **variables: str) -> None:
         environment = {k: v for k, v in os.environ.items() if k not in local_variables()}
+        environment |= self.moved_variables | variables
         with ProcessGroup() as group:
-            words = ("/bin/sh", "-c", self.preparation)
-            status = group.start(words, environment | self.moved_variables, 2, self.folder).wait()
+            status = group.run_for(self.build.timeout_seconds, words, environment, self.folder)
+        where = f"in {self.side}'s tree"
+        if status is None:
+            limit = f"{self.build.timeout_seconds:g} s"
+            message = f"{option} did not end within {limit} {where}; raise --prepare-timeout"
+            raise BuildError(self.side, message, was_killed=True)
         if status:
             hint = "; a script that only one side has needs its absolute path" * (status == 127)
-            message = f"--prepare {ending(status)} in {self.side}'s tree; its output is above{hint}"
-            raise PreparationError(self.side, message)
-        for package in self._installed_from_here():
-            tell(
-                f"warning: --prepare installed {package} from {self.side}'s tree into your own "
-                "environment, which will miss your later edits. Install it again from the checkout"
-            )
-
-    def _installed_from_here(self) -> Iterator[str]:
-        """pip and uv record where a package came from."""
-        pythons = filter(None, map(shutil.which, ("python", "python3")))
-        for prefix in {Path(python).parents[1] for python in pythons}:
-            for record in prefix.glob("lib/*/site-packages/*.dist-info/direct_url.json"):
-                if os.fsencode(self._entry.name) in record.read_bytes():
-                    yield record.parent.name.partition("-")[0]
+            message = f"{option} {ending(status)} {where}; its output is above{hint}"
+            raise BuildError(self.side, message, was_killed=status < 0)
 
 
-def _is_behind_link(path: Path) -> bool:
-    return os.path.realpath(path.parent) != str(path.parent)
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        with suppress(FileNotFoundError, NotADirectoryError):
-            path.unlink()
-
-
-def _digest(facts: object) -> str:
-    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:8]
+@contextmanager
+def made(base: Tree, head: Tree, tell: Tell) -> Iterator[tuple[Tree, Tree]]:
+    """Both trees, up to date, built, and ours alone until the block ends."""
+    if head.root == base.root:
+        head = replace(head, is_twin=True)
+    with ExitStack() as stack:
+        for tree in sorted((base, head), key=lambda tree: tree.root):  # Two gates cannot deadlock.
+            stack.enter_context(tree._locked(tell))
+            tree._entry.folder.touch()
+        base._forget_old_commits()
+        base._update(tell)
+        head._update(tell)
+        yield base, head

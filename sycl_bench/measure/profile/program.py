@@ -43,6 +43,7 @@ class Program:
     output: IO[bytes] | None = None
     """Takes both its output streams. Without it, the program has our streams and our signals."""
     timeout_seconds: float = math.inf
+    stdin: int | None = None
     ignored_signals: Collection[int] = ()
     """Those that were ignored when we started, and for which we have since set handlers."""
 
@@ -106,7 +107,7 @@ def _start(program: Program, ignored: Collection[int]) -> "subprocess.Popen[byte
             program.command,
             env=program.environment,
             cwd=program.folder,
-            stdin=subprocess.DEVNULL if program.output else None,
+            stdin=program.stdin,
             stdout=program.output,
             stderr=program.output,
             close_fds=False,

@@ -21,6 +21,7 @@ from sycl_bench.errors import UsageError, full_disk_in
 from sycl_bench.measure import cpus
 from sycl_bench.measure.command import Command, ending
 from sycl_bench.measure.pytest_turns.layout import Layout
+from sycl_bench.measure.standard_input import standard_input
 from sycl_bench.model import Scalar, Status
 from sycl_bench.runtime.processes import ProcessGroup
 
@@ -102,9 +103,10 @@ class Session:
             self._group = stack.enter_context(ProcessGroup())
             command = _with_plugin(command, folder, address, layout.seed)
             try:
-                with layout.for_children():
+                with layout.for_children(), standard_input().replayed() as stdin:
+                    output = self._log.fileno()
                     self._process = self._group.start(
-                        command.words, command.environment, self._log.fileno(), command.folder
+                        command.words, command.environment, output, command.folder, stdin
                     )
             except OSError as error:
                 raise command.cannot_start(error) from error
