@@ -1,7 +1,7 @@
 PYTHON ?= python3
 ICPX ?= icpx
 BIN := .venv/bin
-KERNELS := sycl_bench/native/kernels
+KERNELS := sycl_bench/suite/native/kernels
 CXX_SOURCES = $(shell find sycl_bench tests tools examples -name '*.cpp' -o -name '*.hpp')
 
 .PHONY: bench setup test test-browser lint gate baseline kernels chart calibrate numba-dpex FORCE
@@ -34,7 +34,7 @@ test-slow: setup
 
 test-driver: intel-driver
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -m driver --require-device \
-	  tests/backends
+	  tests/suite/backends
 
 # Needs Chromium, and Firefox for some tests.
 test-browser: setup
@@ -46,7 +46,7 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/clang-format --dry-run --Werror $(CXX_SOURCES)
-	$(BIN)/pytest --quiet --numprocesses=auto -m lint tests/native
+	$(BIN)/pytest --quiet --numprocesses=auto -m lint tests/suite/test_loops.py
 
 # PAGE=gate.md checks one page, and AS_WRITTEN=1 shortens no command.
 check-docs: numba-dpex

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from sycl_bench.launcher.local import Local
     from sycl_bench.launcher.queues import enable_cpu_device
     from sycl_bench.launcher.spirv_module import SpirvError
-    from sycl_bench.report.profile.blocks import assert_submissions, profile
+    from sycl_bench.profiler.blocks import assert_submissions, profile
     from sycl_bench.report.records import load
 
 __all__ = [
@@ -30,8 +30,8 @@ _MODULES = {
     "SpirvError": "launcher.spirv_module",
     "enable_cpu_device": "launcher.queues",
     "load": "report.records",
-    "profile": "report.profile.blocks",
-    "assert_submissions": "report.profile.blocks",
+    "profile": "profiler.blocks",
+    "assert_submissions": "profiler.blocks",
 }
 
 

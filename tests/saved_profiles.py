@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import replace
 
-from sycl_bench.model import Route
-from sycl_bench.model.profile import (
+from sycl_bench.results import Route
+from sycl_bench.results.profile import (
     Activity,
     Cause,
     HostCall,

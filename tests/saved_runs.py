@@ -4,10 +4,10 @@ import random
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
-from sycl_bench.formats.fields import foreign_row
-from sycl_bench.model import FLAGS, Measurement, Route, Row, RowId, Run, System, metrics
-from sycl_bench.model.run import by_caller, with_total
 from sycl_bench.report.account import describe
+from sycl_bench.results import FLAGS, Measurement, Route, Row, RowId, Run, System, metrics
+from sycl_bench.results.formats.fields import foreign_row
+from sycl_bench.results.run import by_caller, with_total
 from tools.made_up import sampled
 
 SYSTEM = System("2026.2.1", "2026.21", "A CPU", "opencl", "g++ 12")

@@ -171,7 +171,7 @@ def _builds_keys(inputs: Inputs, pins: list[Path]) -> tuple[str, list[str]]:
     A branch gate's key names the newest commit whose tree it saves. So the key of a push starts
     with the first prefix of each later push or pull request that has this commit as its base.
     """
-    native = [path for path in SOURCE.glob("sycl_bench/native/**/*.?pp") if path.is_file()]
+    native = [path for path in SOURCE.glob("sycl_bench/**/*.?pp") if path.is_file()]
     compiler = shutil.which((os.environ.get("CXX", "").split() or ["g++"])[0])
     changed = Path(compiler).stat().st_mtime if compiler else None
     # A saved key is never replaced, so the jobs of a matrix that build differently must differ.

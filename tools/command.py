@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from sycl_bench.formats.reader import read_run
-from sycl_bench.model import Row, Run, Samples
+from sycl_bench.judge.stats.ratios import paired
 from sycl_bench.report import units
-from sycl_bench.stats.ratios import paired
+from sycl_bench.results import Row, Run, Samples
+from sycl_bench.results.formats.reader import read_run
 
 ROOT = Path(__file__).parents[1]
 DIRECT = "kernel[no_handler=on,scheduler_bypass=on,in_order=on,events=off]"

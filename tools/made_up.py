@@ -8,7 +8,7 @@ from itertools import chain
 from sycl_bench.judge.history.gate import compare_with_history
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.verdicts import Outcome
-from sycl_bench.model import Measurement, Params, Route, Row, RowId, Run, Samples, metrics
+from sycl_bench.results import Measurement, Params, Route, Row, RowId, Run, Samples, metrics
 
 
 def sampled(samples: Samples) -> Measurement:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sycl_bench.stats.changes import Shape, find_shape
-from sycl_bench.stats.lines import Floats
+from sycl_bench.judge.stats.changes import Shape, find_shape
+from sycl_bench.judge.stats.lines import Floats
 
 RUNS = 150
 NOISE = 0.015

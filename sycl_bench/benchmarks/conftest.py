@@ -11,16 +11,16 @@ import pytest
 
 from sycl_bench.benchmarks.effort import ignored_options, is_smoke_test, plan_for
 from sycl_bench.benchmarks.session import MEASURED, request_of, row_of
-from sycl_bench.cases.settings import View
 from sycl_bench.cli.choosing import check_patterns
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.files import check_writable
-from sycl_bench.formats.writer import run_info
-from sycl_bench.measure.progress import Progress
-from sycl_bench.model import Run
-from sycl_bench.model.patterns import RowFilter
 from sycl_bench.report.run_table import render_run
-from sycl_bench.workflows.run import measure
+from sycl_bench.results import Run
+from sycl_bench.results.formats.writer import run_info
+from sycl_bench.results.patterns import RowFilter
+from sycl_bench.runtime.progress import Progress
+from sycl_bench.suite.cases.settings import View
+from sycl_bench.suite.run import measure
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:

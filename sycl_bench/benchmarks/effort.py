@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 
 import pytest
 
-from sycl_bench.model import Row, Run
-from sycl_bench.stats.student import critical_value
-from sycl_bench.workflows.run import Plan
+from sycl_bench.judge.stats.student import critical_value
+from sycl_bench.results import Row, Run
+from sycl_bench.suite.run import Plan
 
 _FOR_PYTHON_LOOPS = (
     *("min-time", "timer", "calibration-precision", "warmup", "warmup-iterations", "disable-gc"),

@@ -11,15 +11,15 @@ from pytest_benchmark.utils import get_machine_id, safe_dumps
 
 from sycl_bench.benchmarks.session import MEASURED, request_of, row_of
 from sycl_bench.errors import Exit, UsageError
-from sycl_bench.formats import pytest_json
-from sycl_bench.formats.reader import read_shards
-from sycl_bench.formats.run_numbers import locate
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.model import RowId, Run
-from sycl_bench.model.run import Entry
 from sycl_bench.report.account import describe
 from sycl_bench.report.comparison import Format, render
+from sycl_bench.results import RowId, Run
+from sycl_bench.results.formats import pytest_json
+from sycl_bench.results.formats.reader import read_shards
+from sycl_bench.results.formats.run_numbers import locate
+from sycl_bench.results.run import Entry
 
 
 class SessionGate:

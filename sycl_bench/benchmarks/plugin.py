@@ -101,8 +101,8 @@ def sycl_queue(sycl_in_order: bool, pytestconfig: pytest.Config) -> Iterator[Any
 
 
 def _flags(config: pytest.Config) -> Mapping[str, bool]:
-    from sycl_bench.cases.flags import given_flags
     from sycl_bench.errors import UsageError
+    from sycl_bench.suite.cases.flags import given_flags
 
     try:
         return given_flags(config.getoption("--sycl-flag"), "--sycl-flag")

@@ -6,10 +6,10 @@ import pytest
 
 from sycl_bench.benchmarks.session import request_of
 from sycl_bench.errors import UsageError
-from sycl_bench.measure.profile.log import LOG_VARIABLE
-from sycl_bench.measure.profile.program import Program, given_environment
-from sycl_bench.measure.progress import Progress
-from sycl_bench.workflows.profile import status_under_profiler
+from sycl_bench.profiler.log import LOG_VARIABLE
+from sycl_bench.profiler.program import Program, given_environment
+from sycl_bench.profiler.watch import status_under_profiler
+from sycl_bench.runtime.progress import Progress
 
 
 def run_profiled(config: pytest.Config) -> int | None:

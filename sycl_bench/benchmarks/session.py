@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from sycl_bench.cases.case import PlannedRow
 from sycl_bench.cli.options import Driver, Request
-from sycl_bench.model import Run
+from sycl_bench.results import Run
+from sycl_bench.suite.cases.case import PlannedRow
 
 MEASURED = pytest.StashKey[Run]()
 

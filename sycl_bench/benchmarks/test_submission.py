@@ -5,9 +5,9 @@ from typing import Any
 
 import pytest
 
-from sycl_bench.cases.case import PlannedRow
-from sycl_bench.formats.writer import extra_info
-from sycl_bench.model import Run
+from sycl_bench.results import Run
+from sycl_bench.results.formats.writer import extra_info
+from sycl_bench.suite.cases.case import PlannedRow
 
 
 class NativeClock:

@@ -5,12 +5,12 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated
 
-from sycl_bench.cases.shipped import shipped_configs
 from sycl_bench.cli.help import Panel, option
 from sycl_bench.errors import UsageError
-from sycl_bench.model import Why
-from sycl_bench.model.patterns import RowFilter
 from sycl_bench.report.sentences import phrase
+from sycl_bench.results import Why
+from sycl_bench.results.patterns import RowFilter
+from sycl_bench.suite.cases.shipped import shipped_configs
 from sycl_bench.text import printable
 
 Texts = list[str] | None

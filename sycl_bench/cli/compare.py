@@ -16,14 +16,14 @@ from sycl_bench.cli.help import Panel, option
 from sycl_bench.cli.terminal import may_colour, write
 from sycl_bench.errors import UsageError
 from sycl_bench.files import check_writable, write_atomically
-from sycl_bench.formats import SUFFIXES
 from sycl_bench.judge.by_flag import compare_by_flag
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Outcome
-from sycl_bench.model import FLAGS, metrics
 from sycl_bench.report.account import describe
 from sycl_bench.report.comparison import Format, render
+from sycl_bench.results import FLAGS, metrics
+from sycl_bench.results.formats import SUFFIXES
 from sycl_bench.text import printable
 
 
@@ -145,7 +145,7 @@ def command(
     turns the verdict into an exit status.
     """
     # A live gate shares this module, and has no use for the readers, which are slow to import.
-    from sycl_bench.formats.reader import read_run, read_shards
+    from sycl_bench.results.formats.reader import read_run, read_shards
 
     check_report_file("--junit", junit, ".xml", [base, head, config])
     policy = Policy(

@@ -7,8 +7,8 @@ import typer
 from sycl_bench.cli.options import Target
 from sycl_bench.cli.records import FromOptions, with_records
 from sycl_bench.errors import Exit
-from sycl_bench.measure.progress import Progress
-from sycl_bench.workflows.doctor import examine
+from sycl_bench.runtime.progress import Progress
+from sycl_bench.suite.doctor import examine
 
 
 @with_records

@@ -15,8 +15,8 @@ from sycl_bench.errors import UsageError, unknown
 from sycl_bench.files import check_writable, write_atomically
 from sycl_bench.launcher.layout import DTYPES, Layout, Slot
 from sycl_bench.launcher.spirv import read_kernel
-from sycl_bench.measure.process import BOOT
 from sycl_bench.runtime.install import NO_NUMBA_DPEX, NUMBA_DPEX, numba_dpex_python
+from sycl_bench.suite.workers.process import BOOT
 from sycl_bench.text import printable
 
 _ARGUMENT = re.compile(r"(?:(?P<mark>local|strided):)?(?P<type>\w+)(?P<axes>\[:(,:){0,7}\])?")

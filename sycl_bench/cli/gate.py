@@ -33,16 +33,16 @@ from sycl_bench.judge.estimators.turns import by_arriving_commands, by_arriving_
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Outcome
-from sycl_bench.measure.progress import Progress
-from sycl_bench.model import Reason
-from sycl_bench.model.metrics import SUBMISSIONS
+from sycl_bench.live.gate import DEFAULT_BUDGET_SECONDS, live_gate
+from sycl_bench.live.sampling import Limits, Sampling
 from sycl_bench.report.comparison import Format
-from sycl_bench.workflows.live_gate import DEFAULT_BUDGET_SECONDS, live_gate
-from sycl_bench.workflows.provenance import with_provenance
-from sycl_bench.workflows.sequential import Limits, Sampling
+from sycl_bench.results import Reason
+from sycl_bench.results.metrics import SUBMISSIONS
+from sycl_bench.runtime.progress import Progress
+from sycl_bench.runtime.provenance import with_provenance
 
 if TYPE_CHECKING:
-    from sycl_bench.measure.branch.audit import Audit
+    from sycl_bench.live.trees.audit import Audit
 
 _QUICK_TIMEOUT_SECONDS = 10
 _FOR_ANY_GATE = {
@@ -222,7 +222,10 @@ def _saved(files: Sequence[Path], saved: Saved, policy: Policy) -> Outcome:
             "give BASE and HEAD, or --history DIR and HEAD, or no file to measure now. "
             "A command after -- needs --base-ref"
         )
-    from sycl_bench.formats.reader import read_run, read_shards  # Its schemas are slow to build.
+    from sycl_bench.results.formats.reader import (
+        read_run,
+        read_shards,  # Its schemas are slow to build.
+    )
 
     if saved.history is None:
         if saved.branch is not None:

@@ -14,12 +14,12 @@ from sycl_bench.cli.choosing import IgnoreOption, OnlyOption, report_patterns, r
 from sycl_bench.cli.compare import BetterOption, BranchOption, SameMachineOption, directions
 from sycl_bench.cli.help import Panel, option
 from sycl_bench.cli.terminal import may_colour
-from sycl_bench.formats.folder import read_folder
 from sycl_bench.judge.history.build import history_of
 from sycl_bench.judge.history.series import History
 from sycl_bench.judge.policy import Policy
-from sycl_bench.model import Run
 from sycl_bench.report.history import as_json, as_text
+from sycl_bench.results import Run
+from sycl_bench.results.formats.folder import read_folder
 from sycl_bench.text import printable
 
 

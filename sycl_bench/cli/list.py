@@ -4,7 +4,7 @@ from typing import Annotated
 
 from sycl_bench.cli.options import Request
 from sycl_bench.cli.records import FromOptions, with_records
-from sycl_bench.report.listing import render_listing
+from sycl_bench.suite.cases.listing import render_listing
 
 _ROW_OPTIONS = ("config", "case", "flag", "param", "only", "ignore", "shard")
 

@@ -64,7 +64,7 @@ def _run_and_report() -> int:
 
 def _error_status() -> int:
     """`git bisect run` would take a 2 for a bad commit, and blame an innocent one."""
-    from sycl_bench.measure.branch.git import is_bisecting
+    from sycl_bench.runtime.git import is_bisecting
 
     return Exit.BISECT_ABORT if is_bisecting() else Exit.USAGE
 

@@ -10,14 +10,6 @@ from typing import TYPE_CHECKING, Annotated, Self
 
 import typer
 
-from sycl_bench.backends.intel_driver import DEFAULT_FAMILY, FAMILIES, IntelDriver
-from sycl_bench.cases.case import PlannedRow
-from sycl_bench.cases.catalogue import CATALOGUE
-from sycl_bench.cases.expand import Expansion, Selection, expand, shard
-from sycl_bench.cases.flags import Flags, given_flags, parse_flags, split_setting
-from sycl_bench.cases.request import select
-from sycl_bench.cases.settings import Config
-from sycl_bench.cases.shipped import shipped_configs
 from sycl_bench.cli.choosing import (
     ConfigOption,
     IgnoreOption,
@@ -31,15 +23,23 @@ from sycl_bench.cli.help import Panel, option
 from sycl_bench.errors import UsageError, unknown
 from sycl_bench.files import check_writable, make_folder
 from sycl_bench.judge.policy import Policy, RowRule
-from sycl_bench.measure.options import DEFAULT_TIMEOUT_SECONDS, Options
-from sycl_bench.measure.testbed import missing_for
-from sycl_bench.model import FLAGS, metrics
-from sycl_bench.model.patterns import RowFilter
-from sycl_bench.model.run import MOST_SHARDS
-from sycl_bench.workflows.run import Plan
+from sycl_bench.results import FLAGS, metrics
+from sycl_bench.results.patterns import RowFilter
+from sycl_bench.results.run import MOST_SHARDS
+from sycl_bench.suite.backends.intel_driver import DEFAULT_FAMILY, FAMILIES, IntelDriver
+from sycl_bench.suite.cases.case import PlannedRow
+from sycl_bench.suite.cases.catalogue import CATALOGUE
+from sycl_bench.suite.cases.expand import Expansion, Selection, expand, shard
+from sycl_bench.suite.cases.flags import Flags, given_flags, parse_flags, split_setting
+from sycl_bench.suite.cases.request import select
+from sycl_bench.suite.cases.settings import Config
+from sycl_bench.suite.cases.shipped import shipped_configs
+from sycl_bench.suite.options import DEFAULT_TIMEOUT_SECONDS, Options
+from sycl_bench.suite.run import Plan
+from sycl_bench.suite.workers.testbed import missing_for
 
 if TYPE_CHECKING:
-    from sycl_bench.measure.branch.trees import Tree
+    from sycl_bench.live.trees.tree import Tree
 
 _MEASURABLE = {m.name: m for m in (metrics.TIME, metrics.COMPLETION, metrics.INSTRUCTIONS)}
 _MEASURABLE[metrics.DRIVER.name] = metrics.INSTRUCTIONS  # One count gives both.
@@ -295,7 +295,7 @@ class Request(Target):
     def loaded_config(self) -> Config:
         if self.config is None:
             return Config()
-        from sycl_bench.cases.config import load_config  # Its schemas are slow to build.
+        from sycl_bench.suite.cases.config import load_config  # Its schemas are slow to build.
 
         return load_config(self.config)
 

@@ -13,15 +13,15 @@ from sycl_bench.cli.help import Panel, option
 from sycl_bench.cli.options import Driver, DriverDirOption, GpuOption, Target
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.files import check_writable, write_atomically
-from sycl_bench.measure.profile.program import Program
-from sycl_bench.measure.progress import Progress
-from sycl_bench.model import Run
-from sycl_bench.model.profile import Advised, Part
-from sycl_bench.report.profile.document import render_json
-from sycl_bench.report.profile.text import render_text
+from sycl_bench.profiler.output.document import render_json
+from sycl_bench.profiler.output.text import render_text
+from sycl_bench.profiler.program import Program
+from sycl_bench.profiler.watch import watch, with_advice
+from sycl_bench.results import Run
+from sycl_bench.results.profile import Advised, Part
+from sycl_bench.runtime.progress import Progress
+from sycl_bench.runtime.provenance import with_provenance
 from sycl_bench.text import printable
-from sycl_bench.workflows.profile import watch, with_advice
-from sycl_bench.workflows.provenance import with_provenance
 
 CONTEXT_SETTINGS = {"allow_interspersed_args": False}
 """What follows the program's name is the program's, also with no `--` before it."""
@@ -124,7 +124,7 @@ def _say(text: str) -> None:
 def _render(advised: Advised, output: Path) -> str:
     if output.suffix.lower() == ".json":
         return render_json(advised, with_provenance(Run(())))
+    from sycl_bench.profiler.output.page import profile_page
     from sycl_bench.report.html.page import render
-    from sycl_bench.report.html.profile_page import profile_page
 
     return render(profile_page(advised))

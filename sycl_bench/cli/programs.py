@@ -10,24 +10,24 @@ from pathlib import Path
 from sycl_bench.cli.options import Request
 from sycl_bench.errors import UsageError
 from sycl_bench.files import write_atomically
-from sycl_bench.measure.branch.audit import Audit
-from sycl_bench.measure.branch.trees import Tree
-from sycl_bench.measure.command import OUTPUT, Command
-from sycl_bench.measure.loaded import LoadedCode
-from sycl_bench.measure.options import DEFAULT_TIMEOUT_SECONDS, Options
-from sycl_bench.measure.profile.environment import on_target
-from sycl_bench.measure.profile.program import Program
-from sycl_bench.measure.progress import Progress
-from sycl_bench.model import Run, metrics
-from sycl_bench.model.profile import Advised
-from sycl_bench.report.profile.document import render_json
+from sycl_bench.live.command import OUTPUT, Command
+from sycl_bench.live.commands import CommandPairs
+from sycl_bench.live.loaded import LoadedCode
+from sycl_bench.live.pytest_sides import PytestSides
+from sycl_bench.live.sampling import Limits, Sampling, Sides
+from sycl_bench.live.submissions import SubmissionPairs
+from sycl_bench.live.trees.audit import Audit
+from sycl_bench.live.trees.tree import Tree
+from sycl_bench.profiler.environment import on_target
+from sycl_bench.profiler.output.document import render_json
+from sycl_bench.profiler.program import Program
+from sycl_bench.results import Run, metrics
+from sycl_bench.results.profile import Advised
 from sycl_bench.runtime.environment import driver_variables
 from sycl_bench.runtime.find import embedded_driver
 from sycl_bench.runtime.install import resolve_runtime
-from sycl_bench.workflows.commands import CommandPairs
-from sycl_bench.workflows.pytest_sides import PytestSides
-from sycl_bench.workflows.sequential import Limits, Sampling, Sides
-from sycl_bench.workflows.submissions import SubmissionPairs
+from sycl_bench.runtime.progress import Progress
+from sycl_bench.suite.options import DEFAULT_TIMEOUT_SECONDS, Options
 
 
 class Method(Enum):

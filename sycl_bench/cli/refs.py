@@ -8,18 +8,18 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from sycl_bench.cases.shipped import shipped_configs
 from sycl_bench.cli.options import Refs, Request
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.judge.verdicts import Outcome, Verdict
-from sycl_bench.measure.branch.audit import Audit
-from sycl_bench.measure.branch.git import Repository, is_bisecting
-from sycl_bench.measure.branch.packages import interpreter_of
-from sycl_bench.measure.branch.trees import Build, BuildError, Tree, made
-from sycl_bench.measure.command import Command
-from sycl_bench.measure.progress import Progress
-from sycl_bench.model import Reason, Why
-from sycl_bench.native.cxxflags import CxxFlags
+from sycl_bench.live.command import Command
+from sycl_bench.live.trees.audit import Audit
+from sycl_bench.live.trees.packages import interpreter_of
+from sycl_bench.live.trees.tree import Build, BuildError, Tree, made
+from sycl_bench.results import Reason, Why
+from sycl_bench.runtime.build.cxxflags import CxxFlags
+from sycl_bench.runtime.git import Repository, is_bisecting
+from sycl_bench.runtime.progress import Progress
+from sycl_bench.suite.cases.shipped import shipped_configs
 
 _FLAG_WITH_PATH = re.compile(r"(-I|-L|-isystem|@|)([^-].*)")
 

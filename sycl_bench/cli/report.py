@@ -31,11 +31,11 @@ from sycl_bench.cli.help import Panel, option
 from sycl_bench.cli.history import chosen_history
 from sycl_bench.errors import UsageError
 from sycl_bench.files import write_atomically
-from sycl_bench.formats.folder import read_folder
-from sycl_bench.formats.reader import read_run, read_shards
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.model import Run
+from sycl_bench.results import Run
+from sycl_bench.results.formats.folder import read_folder
+from sycl_bench.results.formats.reader import read_run, read_shards
 from sycl_bench.text import printable
 
 if TYPE_CHECKING:

@@ -7,7 +7,6 @@ from typing import Annotated
 
 import typer
 
-from sycl_bench.cases.settings import View
 from sycl_bench.cli.help import Panel, option
 from sycl_bench.cli.options import Request
 from sycl_bench.cli.records import FromOptions, with_records
@@ -15,12 +14,13 @@ from sycl_bench.cli.signals import ignore_signals
 from sycl_bench.cli.terminal import write
 from sycl_bench.errors import Exit
 from sycl_bench.files import check_writable
-from sycl_bench.measure.progress import Progress
-from sycl_bench.model import Run
 from sycl_bench.report.records import KEYS, as_csv, as_json, records
 from sycl_bench.report.run_table import render_run
-from sycl_bench.workflows.provenance import with_provenance
-from sycl_bench.workflows.run import measure
+from sycl_bench.results import Run
+from sycl_bench.runtime.progress import Progress
+from sycl_bench.runtime.provenance import with_provenance
+from sycl_bench.suite.cases.settings import View
+from sycl_bench.suite.run import measure
 
 
 class Format(StrEnum):
@@ -70,7 +70,7 @@ def _show(run: Run, output_format: Format, view: View) -> None:
 def save(run: Run, output: Path) -> None:
     """A run that measured nothing never overwrites earlier results."""
     if run.rows or not output.is_file() or not output.stat().st_size:
-        from sycl_bench.formats.writer import write_run  # It imports pytest-benchmark.
+        from sycl_bench.results.formats.writer import write_run  # It imports pytest-benchmark.
 
         write_run(run, output)
     else:

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from sycl_bench.cases.case import PlannedRow
 from sycl_bench.cli.options import Request
 from sycl_bench.errors import UsageError
-from sycl_bench.measure.callgrind import find_valgrind
-from sycl_bench.measure.options import DEFAULT_TIMEOUT_SECONDS
-from sycl_bench.measure.progress import Progress
-from sycl_bench.measure.recorder import Recorder
-from sycl_bench.model import FLAGS, RowId
-from sycl_bench.workflows.run import Plan
-from sycl_bench.workflows.sources import WorkerSides
+from sycl_bench.live.sources import WorkerSides
+from sycl_bench.results import FLAGS, RowId
+from sycl_bench.runtime.progress import Progress
+from sycl_bench.suite.cases.case import PlannedRow
+from sycl_bench.suite.counting.callgrind import find_valgrind
+from sycl_bench.suite.options import DEFAULT_TIMEOUT_SECONDS
+from sycl_bench.suite.run import Plan
+from sycl_bench.suite.workers.recorder import Recorder
 
 
 def worker_sides(

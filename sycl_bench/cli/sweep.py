@@ -20,12 +20,12 @@ from sycl_bench.errors import Exit, UsageError
 from sycl_bench.files import check_writable, make_folder, write_atomically
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.steps import Sweep
-from sycl_bench.measure.progress import Progress
+from sycl_bench.live.sampling import Limits, Sampling
+from sycl_bench.live.sweep import DEFAULT_BUDGET_SECONDS, sweep
 from sycl_bench.report.sweep import sweep_csv, sweep_json, sweep_text
 from sycl_bench.runtime.install import resolve_runtime
-from sycl_bench.workflows.provenance import with_provenance
-from sycl_bench.workflows.sequential import Limits, Sampling
-from sycl_bench.workflows.sweep import DEFAULT_BUDGET_SECONDS, sweep
+from sycl_bench.runtime.progress import Progress
+from sycl_bench.runtime.provenance import with_provenance
 
 _RENDERERS = {Format.TEXT: sweep_text, Format.JSON: sweep_json, Format.CSV: sweep_csv}
 _FILE_NAME_LENGTH = 60

@@ -6,22 +6,22 @@ from typing import Annotated
 
 import typer
 
-from sycl_bench.backends.known import raw_api
-from sycl_bench.cases.expand import Selection, expand
 from sycl_bench.cli.help import Panel, option
 from sycl_bench.cli.options import Request
 from sycl_bench.cli.records import FromOptions, with_records
 from sycl_bench.errors import Exit
 from sycl_bench.files import check_writable, write_atomically
-from sycl_bench.measure.orphans import orphans_killed
-from sycl_bench.measure.passes import observe_routes
-from sycl_bench.measure.pool import Pool
-from sycl_bench.measure.progress import Progress
-from sycl_bench.measure.recorder import Recorder
 from sycl_bench.report.layout import paragraph
 from sycl_bench.report.run_table import problems
 from sycl_bench.report.sentences import no_hardware
-from sycl_bench.report.trace import Traced, render_trace
+from sycl_bench.runtime.orphans import orphans_killed
+from sycl_bench.runtime.progress import Progress
+from sycl_bench.suite.backends.known import raw_api
+from sycl_bench.suite.cases.expand import Selection, expand
+from sycl_bench.suite.trace import Traced, render_trace
+from sycl_bench.suite.workers.passes import observe_routes
+from sycl_bench.suite.workers.pool import Pool
+from sycl_bench.suite.workers.recorder import Recorder
 
 _NO_USE = ("shard", "metric", "seed", "processes", "rounds", "keep_callgrind")
 

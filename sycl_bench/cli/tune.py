@@ -9,20 +9,20 @@ from typing import Annotated
 import tomli_w
 import typer
 
-from sycl_bench.cases.settings import Config
-from sycl_bench.cases.space import search_space
 from sycl_bench.cli.help import Panel, option
 from sycl_bench.cli.options import Request, seconds_option
 from sycl_bench.cli.records import FromOptions, with_records
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.files import check_writable, write_atomically
-from sycl_bench.measure.options import Options
-from sycl_bench.measure.progress import Progress
-from sycl_bench.measure.recorder import Recorder
-from sycl_bench.model import FLAGS, RowId, metrics, spell
-from sycl_bench.report.tuning import TuningReport, as_json, as_text
-from sycl_bench.workflows.sources import WorkerTrials
-from sycl_bench.workflows.tune import Tuner
+from sycl_bench.live.sources import WorkerTrials
+from sycl_bench.results import FLAGS, RowId, metrics, spell
+from sycl_bench.runtime.progress import Progress
+from sycl_bench.suite.cases.settings import Config
+from sycl_bench.suite.options import Options
+from sycl_bench.suite.tuner.output import TuningReport, as_json, as_text
+from sycl_bench.suite.tuner.search import Tuner
+from sycl_bench.suite.tuner.space import search_space
+from sycl_bench.suite.workers.recorder import Recorder
 
 _MOST_FRESH_WORKERS = 100
 _NO_USE = ("shard", "metric", "processes", "rounds", "keep_callgrind")

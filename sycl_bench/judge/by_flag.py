@@ -13,7 +13,7 @@ from sycl_bench.judge.evidence import Evidence
 from sycl_bench.judge.matching import Matching, Pair, Reading, match
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.verdicts import Outcome
-from sycl_bench.model import FLAGS, OUR_TOOL, Metric, Reason, Row, RowId, Run, Why, spell
+from sycl_bench.results import FLAGS, OUR_TOOL, Metric, Reason, Row, RowId, Run, Why, spell
 from sycl_bench.text import printable
 
 FIXTURE = "sycl_"

@@ -10,8 +10,8 @@ from sycl_bench.judge.matching import Matching, Pair
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.setup import Effect, includes_driver, other_driver
 from sycl_bench.judge.verdicts import Comparison, Finding, Outcome, Verdict
-from sycl_bench.model import Metric, Reason, Why, metrics
-from sycl_bench.model.identity import ALL_SITES
+from sycl_bench.results import Metric, Reason, Why, metrics
+from sycl_bench.results.identity import ALL_SITES
 
 
 def compare(

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from sycl_bench.judge.evidence import Evidence
 from sycl_bench.judge.matching import Pair, Unpaired
 from sycl_bench.judge.policy import Policy, RowRule
+from sycl_bench.judge.stats.sequential import Look, pairs_needed
 from sycl_bench.judge.verdicts import PASSING, Comparison, Finding, Verdict
-from sycl_bench.model import Reason, RowId, Why
-from sycl_bench.model.metrics import SMALLEST
-from sycl_bench.stats.sequential import Look, pairs_needed
+from sycl_bench.results import Reason, RowId, Why
+from sycl_bench.results.metrics import SMALLEST
 
 _ROUNDING = 1 + 1e-12
 """Keeps a change of exactly the threshold from passing it in floating point."""

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from sycl_bench.judge.matching import Pair
-from sycl_bench.model import Metric, Reason, Why
-from sycl_bench.model.metrics import SMALLEST
-from sycl_bench.stats.ratios import Estimate
-from sycl_bench.stats.sequential import Look
+from sycl_bench.judge.stats.ratios import Estimate
+from sycl_bench.judge.stats.sequential import Look
+from sycl_bench.results import Metric, Reason, Why
+from sycl_bench.results.metrics import SMALLEST
 
 
 @dataclass(frozen=True)

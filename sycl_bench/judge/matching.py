@@ -9,7 +9,7 @@ from itertools import product
 
 from sycl_bench.judge import setup
 from sycl_bench.judge.sides import is_cut_short, is_later, oldest_first
-from sycl_bench.model import (
+from sycl_bench.results import (
     ROUTE_FLAGS,
     Failure,
     Metric,
@@ -21,8 +21,8 @@ from sycl_bench.model import (
     Why,
     aligner,
 )
-from sycl_bench.model.patterns import RowFilter
-from sycl_bench.model.run import NO_WORK_NOTE
+from sycl_bench.results.patterns import RowFilter
+from sycl_bench.results.run import NO_WORK_NOTE
 
 
 @dataclass(frozen=True, slots=True)

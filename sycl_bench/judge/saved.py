@@ -12,7 +12,7 @@ from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.sides import Job
 from sycl_bench.judge.tuning import MACHINE_DRIFT
 from sycl_bench.judge.verdicts import Outcome
-from sycl_bench.model import Reason, Run, Why
+from sycl_bench.results import Reason, Run, Why
 
 
 def compare_runs(base: Sequence[Run], head: Sequence[Run], policy: Policy) -> Outcome:

@@ -11,7 +11,7 @@ from enum import IntEnum, auto
 from typing import Any
 
 from sycl_bench.judge.tuning import ALLOWANCE_PERCENT
-from sycl_bench.model import OUR_TOOL, Metric, Reason, Row, Run, Scalar, Why, metrics
+from sycl_bench.results import OUR_TOOL, Metric, Reason, Row, Run, Scalar, Why, metrics
 
 
 class Effect(IntEnum):

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from sycl_bench.errors import UsageError, unknown
 from sycl_bench.judge import setup
 from sycl_bench.judge.setup import Effect
-from sycl_bench.model import Reason, RowId, Run, Why
-from sycl_bench.model.run import named_apart
+from sycl_bench.results import Reason, RowId, Run, Why
+from sycl_bench.results.run import named_apart
 from sycl_bench.text import printable
 
 _MOST_NAMED = 8

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING
 
 from sycl_bench.errors import Exit
-from sycl_bench.model import Metric, Reason, Route, RowId, Why
+from sycl_bench.results import Metric, Reason, Route, RowId, Why
 
 if TYPE_CHECKING:
     from sycl_bench.judge.matching import Pair

@@ -14,14 +14,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from sycl_bench.launcher import forks
+from sycl_bench.launcher import LAUNCHER, forks
 from sycl_bench.launcher.dpctl_api import api, check_order_manager
 from sycl_bench.launcher.prepared import Signature
 from sycl_bench.launcher.program import Program
 from sycl_bench.launcher.ranges import Range
-from sycl_bench.native.build import Builder
-from sycl_bench.native.compilers import host_compiler
-from sycl_bench.native.module import LAUNCHER
+from sycl_bench.runtime.build.builder import Builder
+from sycl_bench.runtime.build.compilers import host_compiler
 from sycl_bench.runtime.find import runtime_at
 from sycl_bench.runtime.mapped import mapped_runtimes
 

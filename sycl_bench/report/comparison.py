@@ -7,13 +7,13 @@ from functools import partial
 
 from sycl_bench.errors import Exit
 from sycl_bench.judge.verdicts import FAILING, UNDECIDED, Verdict
-from sycl_bench.model import Why
 from sycl_bench.report import labels, markdown, sentences, units
 from sycl_bench.report.account import Account, Entry, word
 from sycl_bench.report.junit import as_junit
 from sycl_bench.report.layout import LONGEST, fits, painted, paragraph, text_table
 from sycl_bench.report.records import as_csv, as_json
 from sycl_bench.report.table import Cell, Table, TableRow, Tone, grouped, joined, ratio_cell
+from sycl_bench.results import Why
 from sycl_bench.text import clipped, counted
 
 TONES: Mapping[Verdict | None, Tone] = {

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 
-from sycl_bench.explain.difference import Breakdown, Part
-from sycl_bench.model import Metric, metrics
+from sycl_bench.judge.difference import Breakdown, Part
+from sycl_bench.results import Metric, metrics
 from sycl_bench.text import counted, plural
 
 _MOST_FUNCTIONS = (10, 5)

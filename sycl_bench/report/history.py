@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sycl_bench.judge.history.series import Change, Failed, History, Series, Setting
-from sycl_bench.model import RowId, Run
+from sycl_bench.judge.stats.changes import FEWEST_RUNS
 from sycl_bench.report import labels, sentences, units
 from sycl_bench.report.layout import painted, paragraph
 from sycl_bench.report.table import Tone
-from sycl_bench.stats.changes import FEWEST_RUNS
+from sycl_bench.results import RowId, Run
 from sycl_bench.text import counted
 
 FLOOR_NOTE = f"{sentences.FLOOR} 'x floor' is a row's time divided by the floor's."

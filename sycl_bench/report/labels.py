@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from sycl_bench.judge.history.series import Change
 from sycl_bench.judge.verdicts import Comparison
-from sycl_bench.model import Metric, Row, RowId, Scalar, spell
-from sycl_bench.model.run import Entry
 from sycl_bench.report.sentences import UNVERIFIED
 from sycl_bench.report.table import Cell, joined
+from sycl_bench.results import Metric, Row, RowId, Scalar, spell
+from sycl_bench.results.run import Entry
 
 SHORT_HEADINGS = ("queue", "event", "observed route")
 

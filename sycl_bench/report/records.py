@@ -11,9 +11,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from sycl_bench.errors import UsageError
-from sycl_bench.explain.summary import Against, Line, summarise
-from sycl_bench.model import Metric, RowId, Run, Scalar, metrics
+from sycl_bench.judge.summary import Against, Line, summarise
 from sycl_bench.report import labels
+from sycl_bench.results import Metric, RowId, Run, Scalar, metrics
 from sycl_bench.text import printable
 
 Record = dict[str, Scalar]
@@ -42,7 +42,7 @@ def load(path: str | os.PathLike[str]) -> list[Record]:
 
     Raises ValueError, naming the file and the cause, if one cannot be read.
     """
-    from sycl_bench.formats.reader import read_shards  # slow to import
+    from sycl_bench.results.formats.reader import read_shards  # slow to import
 
     try:
         return records(read_shards(Path(path)))

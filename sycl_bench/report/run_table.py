@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from sycl_bench.explain.summary import Line, summarise
-from sycl_bench.model import Metric, Row, Run, System, metrics
+from sycl_bench.judge.summary import Line, summarise
 from sycl_bench.report import labels, sentences, units
 from sycl_bench.report.layout import paragraph, text_table
 from sycl_bench.report.savings import Saving
 from sycl_bench.report.table import Cell, Table, TableRow, grouped, ratio_cell, seconds_cell
+from sycl_bench.results import Metric, Row, Run, System, metrics
 from sycl_bench.text import counted
 
 TIME_HEADINGS = ("submit", "complete", "vs floor", "saves", "direct / handler")

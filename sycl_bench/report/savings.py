@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sycl_bench.explain.summary import Line
+from sycl_bench.judge.summary import Line
 from sycl_bench.report import units
 
 

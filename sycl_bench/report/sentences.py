@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Protocol
 
 from sycl_bench.judge.tuning import MACHINE_DRIFT
-from sycl_bench.model import Reason, Why, spell
+from sycl_bench.results import Reason, Why, spell
 from sycl_bench.text import plural
 
 STUB_WARNING = (

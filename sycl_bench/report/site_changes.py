@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from sycl_bench.judge.matching import Pair
 from sycl_bench.judge.verdicts import Comparison
-from sycl_bench.model import Metric, metrics
 from sycl_bench.report import units
+from sycl_bench.results import Metric, metrics
 from sycl_bench.text import plural
 
 

@@ -7,9 +7,9 @@ out among them, in proportion to the instructions under each one's calls. No ins
 from collections import defaultdict
 from collections.abc import Mapping
 
-from sycl_bench.model import Measurement
-from sycl_bench.model.run import OUTSIDE, Call
 from sycl_bench.report.table import grouped
+from sycl_bench.results import Measurement
+from sycl_bench.results.run import OUTSIDE, Call
 
 Stack = tuple[str, ...]
 """Outermost first."""

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from sycl_bench.judge.steps import Course, Move, Sweep
 from sycl_bench.judge.verdicts import Comparison, Outcome, Verdict
-from sycl_bench.model import Failure, Row, Skip, metrics
 from sycl_bench.report import labels, sentences, units
 from sycl_bench.report.account import Entry, describe
 from sycl_bench.report.layout import fits, paragraph, text_table
 from sycl_bench.report.records import as_csv, as_json
 from sycl_bench.report.table import Cell, Table, TableRow, grouped, joined
+from sycl_bench.results import Failure, Row, Skip, metrics
 from sycl_bench.text import counted, printable
 
 _LEADING_FUNCTIONS = 3

@@ -2,7 +2,7 @@
 
 import math
 
-from sycl_bench.model.metrics import SECONDS
+from sycl_bench.results.metrics import SECONDS
 
 
 def time_unit(value: float) -> tuple[str, float]:

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from sycl_bench.benchmarks.effort import SessionPlan
-from sycl_bench.model import Run
+from sycl_bench.results import Run
 from tests.saved_runs import timed
 from tests.support import DIRECT, HANDLER, cli, comparisons, execute, rows
 

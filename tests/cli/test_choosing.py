@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from sycl_bench.formats.writer import write_run
+from sycl_bench.results.formats.writer import write_run
 from tests.saved_runs import DATE, timed
 from tests.support import DIRECT, ROOT, execute
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from sycl_bench.formats.writer import write_run
+from sycl_bench.results.formats.writer import write_run
 from tests.saved_runs import timed
 
 
@@ -49,4 +49,4 @@ def test_bad_usage_exits_2_with_the_cause(compare, arguments, cause):
 def test_comparing_loads_nothing_of_sycl():
     script = "import sys, sycl_bench.cli.compare; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"dpctl", "sycl_bench.native", "sycl_bench.measure"}.intersection(modules)
+    assert not {"dpctl", "sycl_bench.runtime.build", "sycl_bench.suite"}.intersection(modules)

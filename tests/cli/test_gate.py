@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from sycl_bench.formats.reader import read_run
+from sycl_bench.results.formats.reader import read_run
 from tests.support import DIRECT, HANDLER, ONE_PAIR, ROOT, cli, comparisons
 from tools import plants
 

@@ -10,7 +10,7 @@ import pytest
 
 from sycl_bench import load
 from sycl_bench.cli.commands import COMMANDS
-from sycl_bench.model import FLAGS
+from sycl_bench.results import FLAGS
 from tests.saved_runs import timed
 from tests.support import ROOT, python
 
@@ -33,7 +33,8 @@ def test_examples_use_only_options_that_the_command_has(call, command):
 
 def test_the_top_help_imports_no_command():
     script = "import sys; from sycl_bench.cli.app import *; build_app(); print(*sys.modules)"
-    assert not {"numpy", "pydantic", "rich", "sycl_bench.model"} & {*python(script).stdout.split()}
+    loaded = python(script).stdout.split()
+    assert not {"numpy", "pydantic", "rich", "sycl_bench.results"}.intersection(loaded)
 
 
 def test_version_is_the_installed_one(call):

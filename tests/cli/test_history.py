@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from sycl_bench.formats.folder import read_folder
-from sycl_bench.formats.writer import write_run
+from sycl_bench.results.formats.folder import read_folder
+from sycl_bench.results.formats.writer import write_run
 from tests.judge.history_runs import build_history, timings
 from tools.bench.history import STEPPED_ROWS, time_history, write_folder
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sycl_bench.formats.reader import read_run
+from sycl_bench.results.formats.reader import read_run
 from tests.support import ROOT
 
 DATA = ROOT / "tests/data"

@@ -4,9 +4,9 @@ from itertools import pairwise
 
 import pytest
 
-from sycl_bench.model import Route, RowId, System
-from sycl_bench.protocol.batches import Span
-from sycl_bench.report.trace import Traced, render_trace
+from sycl_bench.results import Route, RowId, System
+from sycl_bench.suite.protocol.batches import Span
+from sycl_bench.suite.trace import Traced, render_trace
 from tests.support import cli
 
 

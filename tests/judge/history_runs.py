@@ -7,7 +7,7 @@ import numpy as np
 
 from sycl_bench.cli.history import chosen_history
 from sycl_bench.judge.policy import Policy
-from sycl_bench.model import Route, Row, RowId, Run, System, metrics
+from sycl_bench.results import Route, Row, RowId, Run, System, metrics
 from tests.saved_runs import counts, other
 from tools.made_up import sampled
 

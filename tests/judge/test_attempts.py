@@ -9,7 +9,7 @@ import pytest
 from sycl_bench.errors import Exit
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.model import Why
+from sycl_bench.results import Why
 from tests.judge.history_runs import START, counted, foreign, noisy, on, run, timed
 from tests.saved_runs import other
 from tools.made_up import gate_in_memory

@@ -3,7 +3,7 @@ import pytest
 from sycl_bench.errors import UsageError
 from sycl_bench.judge import by_flag
 from sycl_bench.judge.policy import Policy
-from sycl_bench.model import metrics
+from sycl_bench.results import metrics
 from tests.saved_runs import counted, run, timed, told, verdicts
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.model import metrics
+from sycl_bench.results import metrics
 from tests.saved_runs import DATE, SYSTEM, sampled, timed, told, verdicts
 from tools.made_up import gate_in_memory
 

@@ -4,7 +4,7 @@ import pytest
 
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.model import metrics
+from sycl_bench.results import metrics
 from tests.saved_runs import SYSTEM, counted, row, run, told
 
 

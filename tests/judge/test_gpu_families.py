@@ -5,15 +5,15 @@ from datetime import timedelta
 
 import pytest
 
-from sycl_bench.formats.reader import read_run
-from sycl_bench.formats.writer import write_run
 from sycl_bench.judge.compare import compare as compare_pairs
 from sycl_bench.judge.estimators.separate_runs import by_recorded_figures
 from sycl_bench.judge.history.gate import compare_with_history
 from sycl_bench.judge.matching import match
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.model import Reason, Why, metrics
+from sycl_bench.results import Reason, Why, metrics
+from sycl_bench.results.formats.reader import read_run
+from sycl_bench.results.formats.writer import write_run
 from tests.saved_runs import DATE, SYSTEM, counted, row, run, timed, told
 
 STUB = replace(SYSTEM, stubbed=True)

@@ -4,9 +4,9 @@ from datetime import UTC, datetime, timedelta, timezone
 import numpy as np
 import pytest
 
-from sycl_bench.model import metrics
+from sycl_bench.judge.stats.ratios import paired
 from sycl_bench.report.labels import differences
-from sycl_bench.stats.ratios import paired
+from sycl_bench.results import metrics
 from tests import saved_runs
 from tests.judge.history_runs import (
     START,

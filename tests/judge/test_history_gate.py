@@ -6,7 +6,7 @@ import pytest
 
 from sycl_bench.errors import Exit
 from sycl_bench.judge.policy import Policy
-from sycl_bench.model import Failure, Route, Skip, Status
+from sycl_bench.results import Failure, Route, Skip, Status
 from tests.judge.history_runs import counted, foreign, noisy, on, row, run, timed, timings
 from tests.saved_runs import told
 from tools.made_up import gate_in_memory

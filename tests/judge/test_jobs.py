@@ -7,7 +7,7 @@ import pytest
 from sycl_bench.errors import Exit
 from sycl_bench.judge.policy import Policy, RowRule
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.model import System
+from sycl_bench.results import System
 from tests.judge.history_runs import noisy, run
 from tests.saved_runs import other, told, verdicts
 from tools.made_up import gate_in_memory

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from sycl_bench.errors import Exit
-from sycl_bench.formats.reader import read_run, read_shards
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.model.patterns import RowFilter
+from sycl_bench.results.formats.reader import read_run, read_shards
+from sycl_bench.results.patterns import RowFilter
 from tests.saved_runs import told
 from tools.made_up import gate_in_memory
 

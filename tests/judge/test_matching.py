@@ -3,7 +3,7 @@ import pytest
 from sycl_bench.judge.decide import of_unpaired
 from sycl_bench.judge.matching import match
 from sycl_bench.judge.verdicts import Outcome
-from sycl_bench.model import Failure, Route, Skip, Status
+from sycl_bench.results import Failure, Route, Skip, Status
 from tests.saved_runs import row, run, told
 
 DIRECT, HANDLER = row(), row(no_handler=False)

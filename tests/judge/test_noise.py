@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from sycl_bench.errors import Exit
-from sycl_bench.formats.reader import read_shards
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
+from sycl_bench.results.formats.reader import read_shards
 from tests.judge.history_runs import foreign, noisy, on, run
 from tests.saved_runs import other, told, verdicts
 from tools.bench.noise import simulated as nights

@@ -5,9 +5,9 @@ from itertools import count
 
 import pytest
 
-from sycl_bench.formats.reader import read_run
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
+from sycl_bench.results.formats.reader import read_run
 from tests.saved_runs import told, verdicts
 
 CONTEXT = {

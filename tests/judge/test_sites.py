@@ -7,14 +7,24 @@ import pytest
 
 import sycl_bench
 from sycl_bench.errors import Exit
-from sycl_bench.formats.profile_json import parse
 from sycl_bench.judge.policy import Policy, RowRule
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Verdict
-from sycl_bench.model import Why
-from sycl_bench.model.profile import Advised, Cause, Gap, Kind, Origin, Place, Problem, Site, Tally
+from sycl_bench.profiler.output.document import render_json
 from sycl_bench.report.account import describe
-from sycl_bench.report.profile.document import render_json
+from sycl_bench.results import Why
+from sycl_bench.results.formats.profile_json import parse
+from sycl_bench.results.profile import (
+    Advised,
+    Cause,
+    Gap,
+    Kind,
+    Origin,
+    Place,
+    Problem,
+    Site,
+    Tally,
+)
 from tests.saved_profiles import DIRECT, DPNP, HANDLER, SCHEDULED, profile_of, waits
 from tests.support import ROOT, cli, comparisons
 

@@ -8,14 +8,14 @@ from tests.support import ROOT, execute
 NEW_METRIC = """
 from dataclasses import replace
 from pathlib import Path
-from sycl_bench.model import Measurement, metrics
+from sycl_bench.results import Measurement, metrics
 
 CALLS = metrics._calls("system_calls", guards=("instructions",))
 metrics.COUNTS += (CALLS,)  # An entry in the module itself is in COUNTS by then.
 
 from sycl_bench import load
-from sycl_bench.formats.reader import read_run
-from sycl_bench.formats.writer import write_run
+from sycl_bench.results.formats.reader import read_run
+from sycl_bench.results.formats.writer import write_run
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.report.run_table import render_run

@@ -3,7 +3,7 @@
 import numpy as np
 
 import sycl_bench
-from sycl_bench.native.module import COUNT_ENTRY, COUNT_SPIRV
+from sycl_bench.suite.modules import COUNT_ENTRY, COUNT_SPIRV
 from tests.support import ROOT
 
 FROZEN = ROOT / "tests/data/kernels"

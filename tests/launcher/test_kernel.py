@@ -8,7 +8,7 @@ import pytest
 
 import sycl_bench
 from sycl_bench.launcher.spirv import rename
-from sycl_bench.native.module import COUNT_ENTRY, COUNT_SPIRV, SPIRV
+from sycl_bench.suite.modules import COUNT_ENTRY, COUNT_SPIRV, SPIRV
 from tests.launcher.kernels import counting, tally_bytes
 from tests.support import ROOT, python
 

@@ -16,7 +16,7 @@ from sycl_bench.launcher.spirv import (
     with_layout,
 )
 from sycl_bench.launcher.spirv_module import Op, parse
-from sycl_bench.native.module import SPIRV
+from sycl_bench.suite.modules import SPIRV
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=50)
 

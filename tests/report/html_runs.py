@@ -8,7 +8,7 @@ import re
 from dataclasses import replace
 from datetime import timedelta
 
-from sycl_bench.model import Failure, Measurement, Skip, Status, metrics
+from sycl_bench.results import Failure, Measurement, Skip, Status, metrics
 from tests.saved_runs import DATE, counted, other, row, run, sampled, timed
 
 HOSTILE = ("<script>alert(1)</script>", "$x$", '"><img src=x onerror=alert(2)>', "#0072b2 $\\no$")

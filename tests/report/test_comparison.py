@@ -15,11 +15,11 @@ from sycl_bench.errors import Exit
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Verdict
-from sycl_bench.model import Route
 from sycl_bench.report import sentences
 from sycl_bench.report.account import Account, Entry, describe
 from sycl_bench.report.comparison import Format, render
 from sycl_bench.report.labels import ShortLabel
+from sycl_bench.results import Route
 from sycl_bench.text import printable
 from tests.saved_runs import row, run, timed
 

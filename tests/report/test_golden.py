@@ -9,21 +9,22 @@ from pathlib import Path
 
 import pytest
 
-from sycl_bench.formats.reader import read_shards
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Verdict
-from sycl_bench.model import Failure, Measurement, Route, Skip, Status, metrics
 from sycl_bench.report import history
 from sycl_bench.report.account import Account, Entry, describe
 from sycl_bench.report.comparison import Format, render
 from sycl_bench.report.labels import ShortLabel
 from sycl_bench.report.run_table import render_run
+from sycl_bench.results import Failure, Measurement, Route, Skip, Status, metrics
+from sycl_bench.results.formats.reader import read_shards
 from tests.judge import history_runs
+from tests.live import test_sweep
 from tests.report.html_runs import GROWTH, costing, instructions
 from tests.saved_runs import itemised, other, row, run, timed
+from tests.suite import test_tuner
 from tests.support import ROOT
-from tests.workflows import test_sweep, test_tuner
 
 GOLDEN = Path(__file__).with_name("golden")
 

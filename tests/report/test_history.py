@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from rich.cells import cell_len
 
-from sycl_bench.formats.folder import read_folder
 from sycl_bench.report.history import as_json, as_text
 from sycl_bench.report.html.history_page import history_page
+from sycl_bench.results.formats.folder import read_folder
 from tests.judge.history_runs import build_history, foreign, run, timed
 
 STEPPED = [timed(day, 1.2 if day < 10 else 1.5) for day in range(20)]

@@ -12,8 +12,6 @@ from hypothesis import strategies as st
 
 from sycl_bench.cli.main import main
 from sycl_bench.errors import UsageError
-from sycl_bench.formats.writer import write_run
-from sycl_bench.model import Route
 from sycl_bench.report.html import curves, embedding, history_page, overview
 from sycl_bench.report.html.charts import drawable
 from sycl_bench.report.html.findings import headline
@@ -22,6 +20,8 @@ from sycl_bench.report.html.page import MOST_ROWS, render
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.html.run_page import run_page
 from sycl_bench.report.html.words import caveats
+from sycl_bench.results import Route
+from sycl_bench.results.formats.writer import write_run
 from tests.judge.history_runs import build_history
 from tests.report.html_runs import costing, everything, foreign, instructions, plots, stepping, tags
 from tests.saved_runs import DATE, row, run, timed
@@ -218,7 +218,7 @@ def test_any_names_and_values_give_a_row_each_and_well_formed_charts(values, uni
 def test_a_report_needs_no_sycl_package(tmp_path):
     write_run(run(row()), tmp_path / "a.json")
     program = (
-        "import sys; sys.modules.update(dict.fromkeys(['dpctl', 'dpnp', 'sycl_bench.native']));"
+        "import sys; sys.modules.update(dict.fromkeys(['dpctl', 'dpnp', 'sycl_bench.suite']));"
         "from sycl_bench.cli.main import main; main()"
     )
     command = [sys.executable, "-c", program, "report", "a.json", "-o", "x.html"]

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 import sycl_bench
-from sycl_bench.model import Failure, Skip, Status
 from sycl_bench.report.records import KEYS, records
+from sycl_bench.results import Failure, Skip, Status
 from tests.saved_runs import SYSTEM, row, run, timed
 from tests.support import ROOT, execute
 

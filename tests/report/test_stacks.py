@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from sycl_bench.model import Measurement
 from sycl_bench.report.stacks import stacks
+from sycl_bench.results import Measurement
 
 
 def code(parts, calls):

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from sycl_bench.formats.writer import write_run
-from sycl_bench.model import Library, Row, metrics
+from sycl_bench.results import Library, Row, metrics
+from sycl_bench.results.formats.writer import write_run
 from tools.command import ROOT, TARGETS, run, saved, sycl_bench
 
 

@@ -7,13 +7,13 @@ from typing import Any
 
 from sycl_bench.errors import UsageError
 from sycl_bench.files import write_atomically
-from sycl_bench.formats.reader import read_shards
 from sycl_bench.report.html import embedding, palette
 from sycl_bench.report.html.charts import Json, Plot, Rows
 from sycl_bench.report.html.measured import Measured, gather
 from sycl_bench.report.html.overview import headline_chart
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.html.rows import drawn_panels
+from sycl_bench.results.formats.reader import read_shards
 from tools.browser import chromium
 
 _WIDTH, _ROW_HEIGHT, _FRAME_HEIGHT = 900, 30, 170

@@ -24,10 +24,10 @@ from typing import Annotated
 import typer
 
 from sycl_bench.errors import Exit
-from sycl_bench.formats.reader import read_run
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.measure.command import OUTPUT
+from sycl_bench.live.command import OUTPUT
+from sycl_bench.results.formats.reader import read_run
 from tools.command import busy_loops, sycl_bench
 
 PROGRAMS = Path(__file__).parents[1] / "programs"

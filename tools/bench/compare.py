@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from sycl_bench.formats.writer import document
-from sycl_bench.model import FLAGS, FLOOR, Params, Route, RowId, Run
+from sycl_bench.results import FLAGS, FLOOR, Params, Route, RowId, Run
+from sycl_bench.results.formats.writer import document
 from tools.command import sycl_bench
 from tools.made_up import timed_row
 

@@ -4,11 +4,11 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from sycl_bench.backends.intel_driver import FAMILIES
-from sycl_bench.measure.callgrind_dump import parse_counts
-from sycl_bench.model import metrics
-from sycl_bench.native.module import FRONT_FILE
 from sycl_bench.report import units
+from sycl_bench.results import metrics
+from sycl_bench.suite.backends.intel_driver import FAMILIES
+from sycl_bench.suite.counting.dump import parse_counts
+from sycl_bench.suite.modules import FRONT_FILE
 from tools.bench.calibrate.gates import gates, tally
 from tools.command import DIRECT, HANDLER, LEVEL_ZERO_STUB, paired_ratio, rows, run
 

@@ -11,8 +11,8 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from sycl_bench.formats.writer import document
-from sycl_bench.model import FLOOR, Route, Run, System
+from sycl_bench.results import FLOOR, Route, Run, System
+from sycl_bench.results.formats.writer import document
 from tools import simulated_series as simulated
 from tools.command import sycl_bench
 from tools.made_up import timed_row

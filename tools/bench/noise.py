@@ -19,13 +19,13 @@ import numpy as np
 import typer
 
 from sycl_bench.errors import Exit
-from sycl_bench.formats.fields import foreign_row
-from sycl_bench.formats.reader import read_shards
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.tuning import LEVEL_RUNS, NOISE_RUNS
 from sycl_bench.judge.verdicts import PASSING, Outcome, Verdict
-from sycl_bench.model import Measurement, Row, RowId, Run
+from sycl_bench.results import Measurement, Row, RowId, Run
+from sycl_bench.results.formats.fields import foreign_row
+from sycl_bench.results.formats.reader import read_shards
 from tools.made_up import gate_in_memory
 
 Night = Sequence[Run]

@@ -11,9 +11,9 @@ import typer
 from sycl_bench.errors import Exit
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.verdicts import Outcome
-from sycl_bench.model import Measurement, Metric, Reason, Route, Row, RowId, Run, metrics
-from sycl_bench.workflows.live_gate import DEFAULT_BUDGET_SECONDS, live_gate
-from sycl_bench.workflows.sequential import Limits, Sampling, Step
+from sycl_bench.live.gate import DEFAULT_BUDGET_SECONDS, live_gate
+from sycl_bench.live.sampling import Limits, Sampling, Step
+from sycl_bench.results import Measurement, Metric, Reason, Route, Row, RowId, Run, metrics
 
 ROWS = 14
 SPREAD = 0.015

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from sycl_bench.model import metrics
+from sycl_bench.results import metrics
 from tools.command import ADAPTERS, LEVEL_ZERO_STUB, rows, run
 
 MOST_PERCENT = 0.1

@@ -5,14 +5,14 @@ import statistics
 import time
 from typing import Any
 
-from sycl_bench.cases.catalogue import CATALOGUE
-from sycl_bench.cases.expand import Selection
-from sycl_bench.cases.space import search_space
-from sycl_bench.measure.options import Options
-from sycl_bench.measure.progress import Progress
-from sycl_bench.model import Row, Samples, metrics
-from sycl_bench.stats.ratios import paired
-from sycl_bench.workflows.run import Plan, measure
+from sycl_bench.judge.stats.ratios import paired
+from sycl_bench.results import Row, Samples, metrics
+from sycl_bench.runtime.progress import Progress
+from sycl_bench.suite.cases.catalogue import CATALOGUE
+from sycl_bench.suite.cases.expand import Selection
+from sycl_bench.suite.options import Options
+from sycl_bench.suite.run import Plan, measure
+from sycl_bench.suite.tuner.space import search_space
 from tools import plants
 from tools.command import Finished, sycl_bench
 

@@ -3,9 +3,9 @@
 from functools import cache
 from pathlib import Path
 
-from sycl_bench.native.build import Builder
-from sycl_bench.native.compilers import host_compiler
-from sycl_bench.native.module import shim
+from sycl_bench.runtime.build.builder import Builder
+from sycl_bench.runtime.build.compilers import host_compiler
+from sycl_bench.runtime.build.module import shim
 from sycl_bench.runtime.find import default_runtime
 
 

@@ -7,7 +7,7 @@
 //                       stall: microseconds in one launch of 1,009. wait: microseconds in each.
 //                       Otherwise the first launch that is hit.
 //   PLANT_OUT_OF_ORDER  if 1, only launches on out-of-order queues are hit
-#include "../../sycl_bench/native/opencl/layer.hpp"
+#include "../../sycl_bench/suite/backends/native/opencl/layer.hpp"
 #include "work.hpp"
 
 #include <atomic>

@@ -1,5 +1,5 @@
 // Preloaded, it adds PLANT_AMOUNT steps of work to handler::finalize: a slower runtime.
-#include "../../sycl_bench/native/shims/finalize.hpp"
+#include "../../sycl_bench/suite/native/shims/finalize.hpp"
 #include "work.hpp"
 
 static const long steps = setting("PLANT_AMOUNT");

@@ -5,7 +5,7 @@
 //
 // The adapters look each function up in the loader's own handle, where no preload reaches. So this
 // is an LD_AUDIT library, which the dynamic linker asks about every lookup.
-#include "../../sycl_bench/native/level_zero/api.hpp"
+#include "../../sycl_bench/suite/backends/native/level_zero/api.hpp"
 
 #include <csignal>
 #include <cstdlib>

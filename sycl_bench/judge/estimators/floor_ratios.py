@@ -13,10 +13,10 @@ from itertools import compress
 from sycl_bench.judge import tuning
 from sycl_bench.judge.evidence import Evidence, plain_look
 from sycl_bench.judge.matching import Pair, Reading
-from sycl_bench.model import Metric, Reason, Row, Samples, Why, metrics
-from sycl_bench.stats.ratios import log_ratios
-from sycl_bench.stats.sequential import Look
-from sycl_bench.stats.unpaired import Level, between, pooled, trimmed_level
+from sycl_bench.judge.stats.ratios import log_ratios
+from sycl_bench.judge.stats.sequential import Look
+from sycl_bench.judge.stats.unpaired import Level, between, pooled, trimmed_level
+from sycl_bench.results import Metric, Reason, Row, Samples, Why, metrics
 
 
 def by_floor_ratios(pair: Pair, metric: Metric) -> Evidence:

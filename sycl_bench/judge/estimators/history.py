@@ -23,11 +23,11 @@ from sycl_bench.judge.history.series import Point
 from sycl_bench.judge.matching import Pair
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.sides import is_attempt
-from sycl_bench.model import Metric, Reason, RowId, Why
-from sycl_bench.model.metrics import SECONDS, SMALLEST
-from sycl_bench.stats.ratios import ALPHA, Estimate
-from sycl_bench.stats.sequential import Look
-from sycl_bench.stats.student import critical_value
+from sycl_bench.judge.stats.ratios import ALPHA, Estimate
+from sycl_bench.judge.stats.sequential import Look
+from sycl_bench.judge.stats.student import critical_value
+from sycl_bench.results import Metric, Reason, RowId, Why
+from sycl_bench.results.metrics import SECONDS, SMALLEST
 
 _GAP_PER_SIGMA = math.sqrt(2) * statistics.NormalDist().inv_cdf(0.75)
 """The median difference between two normal draws."""

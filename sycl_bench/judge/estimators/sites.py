@@ -8,8 +8,8 @@ from functools import cache
 
 from sycl_bench.judge.evidence import Estimator, Evidence, plain_look
 from sycl_bench.judge.matching import Matching, Pair, Reading, Unpaired
-from sycl_bench.model import Measurement, Metric, Reason, Row, RowId, Why, metrics
-from sycl_bench.model.identity import ALL_SITES
+from sycl_bench.results import Measurement, Metric, Reason, Row, RowId, Why, metrics
+from sycl_bench.results.identity import ALL_SITES
 
 RUNS_TO_TELL = 6
 """That six runs of the same code all count more than six others has a chance of 1 in 924."""

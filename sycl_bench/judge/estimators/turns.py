@@ -5,10 +5,10 @@ from dataclasses import replace
 from sycl_bench.judge.estimators.separate_runs import by_recorded_figures
 from sycl_bench.judge.evidence import Estimator, Evidence
 from sycl_bench.judge.matching import Pair
-from sycl_bench.model import Metric, Reason, Why
-from sycl_bench.model.metrics import LONG_MEAN, MEANS, SECONDS, SMALLEST
-from sycl_bench.stats.ratios import log_ratios, mean_of, trimmed_mean_of, without_outliers
-from sycl_bench.stats.sequential import Look, Schedule
+from sycl_bench.judge.stats.ratios import log_ratios, mean_of, trimmed_mean_of, without_outliers
+from sycl_bench.judge.stats.sequential import Look, Schedule
+from sycl_bench.results import Metric, Reason, Why
+from sycl_bench.results.metrics import LONG_MEAN, MEANS, SECONDS, SMALLEST
 
 SCHEDULER_THRESHOLD_PERCENT = 5.0
 """The cost of a scheduler row differs more from process to process."""

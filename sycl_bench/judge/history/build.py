@@ -11,10 +11,10 @@ from sycl_bench.judge.estimators.history import alternates
 from sycl_bench.judge.history.series import Change, Failed, History, Point, Series, Setting
 from sycl_bench.judge.history.timeline import Timeline
 from sycl_bench.judge.policy import Policy
+from sycl_bench.judge.stats.changes import find_shape
 from sycl_bench.judge.tuning import FEWEST_RUNS
-from sycl_bench.model import Metric, Reason, Row, RowId, Run, Why
-from sycl_bench.model.identity import namer
-from sycl_bench.stats.changes import find_shape
+from sycl_bench.results import Metric, Reason, Row, RowId, Run, Why
+from sycl_bench.results.identity import namer
 
 
 def history_of(runs: Iterable[Run], policy: Policy) -> tuple[History, set[str]]:

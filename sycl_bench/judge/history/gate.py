@@ -14,7 +14,7 @@ from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import joined
 from sycl_bench.judge.tuning import FEWEST_RUNS, LEVEL_RUNS, NOISE_RUNS
 from sycl_bench.judge.verdicts import Outcome, Verdict
-from sycl_bench.model import OUR_TOOL, Metric, Reason, Row, RowId, Run, Why, metrics
+from sycl_bench.results import OUR_TOOL, Metric, Reason, Row, RowId, Run, Why, metrics
 
 
 def compare_with_history(

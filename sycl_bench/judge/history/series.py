@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from sycl_bench.judge.estimators.floor_ratios import calm_seconds, has_reference, logs_to_floor
 from sycl_bench.judge.matching import Reading
-from sycl_bench.model import Failure, Metric, Reason, RowId, Run, System
-from sycl_bench.stats.ratios import mean_of
+from sycl_bench.judge.stats.ratios import mean_of
+from sycl_bench.results import Failure, Metric, Reason, RowId, Run, System
 
 if TYPE_CHECKING:  # Every output has labels for these records, and few need numpy.
-    from sycl_bench.stats.changes import Stretch
+    from sycl_bench.judge.stats.changes import Stretch
 
 FLOOR_UNIT = "x floor"
 REFERENCE_UNIT = "x reference"

@@ -7,7 +7,7 @@ from sycl_bench.judge import setup, sides
 from sycl_bench.judge.history.series import Point, Setting
 from sycl_bench.judge.matching import Reading
 from sycl_bench.judge.policy import Policy
-from sycl_bench.model import Metric, Row, RowId, Run, aligner
+from sycl_bench.results import Metric, Row, RowId, Run, aligner
 
 
 class Timeline:

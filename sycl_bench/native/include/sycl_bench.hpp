@@ -12,7 +12,7 @@
 #define SYCL_BENCH_CASE(context)                                                                   \
   sycl_bench::Operation sycl_bench_set_up([[maybe_unused]] sycl_bench::Context &context)
 
-#include "../counter.hpp"
+#include "../../suite/native/counter.hpp"
 
 #include <sstream>
 

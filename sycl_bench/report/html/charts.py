@@ -11,9 +11,9 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
-from sycl_bench.model import metrics
 from sycl_bench.report import units
 from sycl_bench.report.html.palette import Colour
+from sycl_bench.results import metrics
 
 Json = Mapping[str, Any]
 MULTIPLE = "\N{MULTIPLICATION SIGN}"

@@ -4,14 +4,14 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, product, zip_longest
 
-from sycl_bench.explain.summary import Line
-from sycl_bench.model import FLAGS, Metric, Row, metrics, spell
+from sycl_bench.judge.summary import Line
 from sycl_bench.report import labels
 from sycl_bench.report.html import words
 from sycl_bench.report.html.charts import Axis, Json, Plot, Style, drawable
 from sycl_bench.report.html.measured import Measured
 from sycl_bench.report.html.page import Chart
 from sycl_bench.report.table import grouped
+from sycl_bench.results import FLAGS, Metric, Row, metrics, spell
 
 MOST_CHARTS = 12
 _MOST_TICKS = 6

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from sycl_bench.explain.summary import Line
 from sycl_bench.judge import sides
+from sycl_bench.judge.summary import Line
 from sycl_bench.report import labels, sentences
 from sycl_bench.report.html import words
 from sycl_bench.report.html.measured import PYTHON_CASES, Measured

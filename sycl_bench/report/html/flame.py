@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from sycl_bench.explain.difference import Breakdown, Difference, breakdowns
+from sycl_bench.judge.difference import Breakdown, Difference, breakdowns
 from sycl_bench.judge.verdicts import Comparison
-from sycl_bench.model import Measurement, Row, metrics
 from sycl_bench.report.html import words
 from sycl_bench.report.html.charts import Plot, Style
 from sycl_bench.report.html.page import Chart, Section, anchor
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.stacks import Stack, by_function, overlaid, stacks, with_callees
 from sycl_bench.report.table import Cell, Table, TableRow
+from sycl_bench.results import Measurement, Row, metrics
 
 MOST_CHARTS = 48
 _MOST_NAMED = (5, 2)

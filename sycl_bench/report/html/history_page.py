@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from sycl_bench.judge.history.series import Change, History, Series
+from sycl_bench.judge.stats.changes import FEWEST_RUNS
 from sycl_bench.report import labels, sentences
 from sycl_bench.report.history import (
     FLOOR_NOTE,
@@ -18,7 +19,6 @@ from sycl_bench.report.history import (
 from sycl_bench.report.html import timelines, words
 from sycl_bench.report.html.page import Facts, Page, Section, Tile
 from sycl_bench.report.table import Cell, Table, TableRow, Tone, count_cell
-from sycl_bench.stats.changes import FEWEST_RUNS
 from sycl_bench.text import counted
 
 CHARTS_AT_FIRST = 24

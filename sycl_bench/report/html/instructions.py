@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from sycl_bench.model import Row, metrics
 from sycl_bench.report import labels
 from sycl_bench.report.html import words
 from sycl_bench.report.html.charts import Mark, Panel, Rows, Style
@@ -12,6 +11,7 @@ from sycl_bench.report.html.measured import Measured
 from sycl_bench.report.html.page import Chart, Section, rows_chart
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.table import Cell, Table, TableRow, grouped
+from sycl_bench.results import Row, metrics
 from sycl_bench.text import counted
 
 MOST_ROWS = 30

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from sycl_bench.explain.summary import Line, summarise
 from sycl_bench.judge.sides import oldest_first
-from sycl_bench.model import Row, RowId, Run, metrics
+from sycl_bench.judge.summary import Line, summarise
 from sycl_bench.report import labels
 from sycl_bench.report.html import words
 from sycl_bench.report.table import grouped
+from sycl_bench.results import Row, RowId, Run, metrics
 
 HEADLINE_CASE = "kernel"
 PYTHON_CASES = frozenset({"launcher", "dpctl", "dpnp", "numba-dpex"})

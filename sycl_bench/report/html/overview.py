@@ -8,8 +8,8 @@ from itertools import chain
 
 import numpy as np
 
-from sycl_bench.explain.summary import Line
-from sycl_bench.model import Row, metrics
+from sycl_bench.judge.stats.ratios import mean_of
+from sycl_bench.judge.summary import Line
 from sycl_bench.report import labels, sentences
 from sycl_bench.report.html import words
 from sycl_bench.report.html.charts import CHANGE, MULTIPLE, Mark, Panel, Style, drawable
@@ -18,7 +18,7 @@ from sycl_bench.report.html.page import Chart, rows_chart
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.savings import Saving
 from sycl_bench.report.table import grouped
-from sycl_bench.stats.ratios import mean_of
+from sycl_bench.results import Row, metrics
 
 MOST_HISTOGRAMS = 16
 FEWEST_SAMPLES = 5

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from sycl_bench.model import FLAGS, Row
 from sycl_bench.report.html import embedding, palette, words
 from sycl_bench.report.html.charts import Panel, Plot, Rows, Style
 from sycl_bench.report.html.rows import drawn_panels
 from sycl_bench.report.table import Table, Tone, grouped
+from sycl_bench.results import FLAGS, Row
 from sycl_bench.text import printable
 
 MOST_ROWS = 60

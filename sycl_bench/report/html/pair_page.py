@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from sycl_bench.judge.verdicts import FAILING, Outcome, Verdict
-from sycl_bench.model import Run, Why
 from sycl_bench.report import sentences, units
 from sycl_bench.report.account import Account, Entry, describe, word
 from sycl_bench.report.comparison import TONES, verdict_table
@@ -17,6 +16,7 @@ from sycl_bench.report.html.page import Chart, Page, Section, Tile, rows_chart
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.html.run_page import context, facts, run_sections
 from sycl_bench.report.table import Table, Tone
+from sycl_bench.results import Run, Why
 
 MOST_ROWS = 40
 MOST_FINDINGS = 5

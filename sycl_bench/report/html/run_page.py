@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from sycl_bench.explain.summary import Line
-from sycl_bench.model import Failure, Row, Run, Skip
+from sycl_bench.judge.summary import Line
 from sycl_bench.report import labels, run_table, units
 from sycl_bench.report.html import curves, findings, instructions, overview, words
 from sycl_bench.report.html.flame import flame_graphs
@@ -11,6 +10,7 @@ from sycl_bench.report.html.measured import Measured, gather
 from sycl_bench.report.html.page import Facts, Page, Section
 from sycl_bench.report.savings import Saving
 from sycl_bench.report.table import Cell, Table, TableRow, Tone, joined, ratio_cell
+from sycl_bench.results import Failure, Row, Run, Skip
 
 
 def run_page(runs: Sequence[Run], skipped: Sequence[str] = ()) -> Page:

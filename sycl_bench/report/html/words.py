@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from sycl_bench.model import Measurement, Metric, Route, Row, System, spell
-from sycl_bench.model.run import Entry
 from sycl_bench.report import labels, units
 from sycl_bench.report.html.charts import Shape, Style
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.table import grouped
+from sycl_bench.results import Measurement, Metric, Route, Row, System, spell
+from sycl_bench.results.run import Entry
 
 ROUTE_COLOURS = {
     Route(handler=False, scheduler=False): Colour.BLUE,

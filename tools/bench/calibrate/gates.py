@@ -9,15 +9,15 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from sycl_bench.cases.catalogue import CATALOGUE, DEFAULT_CASES
-from sycl_bench.cases.expand import Selection, expand
-from sycl_bench.measure.generations import Play, play_all
-from sycl_bench.measure.interleave import DEFAULT_ROUNDS, Player
-from sycl_bench.measure.options import Options
-from sycl_bench.measure.progress import Progress
-from sycl_bench.measure.recorder import Recorder
-from sycl_bench.model import Row
-from sycl_bench.stats.ratios import paired
+from sycl_bench.judge.stats.ratios import paired
+from sycl_bench.results import Row
+from sycl_bench.runtime.progress import Progress
+from sycl_bench.suite.cases.catalogue import CATALOGUE, DEFAULT_CASES
+from sycl_bench.suite.cases.expand import Selection, expand
+from sycl_bench.suite.options import Options
+from sycl_bench.suite.workers.generations import Play, play_all
+from sycl_bench.suite.workers.interleave import DEFAULT_ROUNDS, Player
+from sycl_bench.suite.workers.recorder import Recorder
 from tools import plants
 from tools.bench.calibrate.copies import next_sides
 from tools.command import HANDLER, Finished, rows, sycl_bench

@@ -4,9 +4,9 @@ import shlex
 import tempfile
 from pathlib import Path
 
-from sycl_bench.native.module import COUNT_SPIRV
 from sycl_bench.report import units
 from sycl_bench.runtime.find import default_runtime
+from sycl_bench.suite.modules import COUNT_SPIRV
 from tools.bench.calibrate import copies
 from tools.bench.calibrate.gates import gate, row_of, tally
 from tools.bench.stability.harness import BARE_LOOP, build_program

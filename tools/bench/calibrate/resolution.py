@@ -1,6 +1,6 @@
 """How soon a small slowdown of `handler::finalize` is caught, at a threshold of half its size."""
 
-from sycl_bench.measure.options import Options
+from sycl_bench.suite.options import Options
 from tools.bench.calibrate.gates import ON_LEVEL_ZERO_STUB, gates, in_finalize, row_of, tally
 from tools.command import HANDLER, LEVEL_ZERO_STUB
 

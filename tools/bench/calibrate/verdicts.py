@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import cache, partial
 from itertools import pairwise
 
-from sycl_bench.measure.options import Options
-from sycl_bench.model import metrics
+from sycl_bench.results import metrics
+from sycl_bench.suite.options import Options
 from tools import plants
 from tools.bench.calibrate.copies import next_runtime
 from tools.bench.calibrate.gates import BUSY, ON_LEVEL_ZERO_STUB, gate, gates, row_of, sized, tally

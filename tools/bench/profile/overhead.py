@@ -11,14 +11,14 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from random import Random
 
-from sycl_bench.measure.options import Options
-from sycl_bench.measure.profile.environment import prepare
-from sycl_bench.measure.profile.log import LOG_VARIABLE, Entry, parse_logs, snapshot
-from sycl_bench.measure.profile.program import Program
-from sycl_bench.native.module import COUNT_SPIRV
+from sycl_bench.judge.stats.ratios import paired
+from sycl_bench.profiler.environment import prepare
+from sycl_bench.profiler.log import LOG_VARIABLE, Entry, parse_logs, snapshot
+from sycl_bench.profiler.program import Program
 from sycl_bench.report import units
 from sycl_bench.runtime.find import default_runtime
-from sycl_bench.stats.ratios import paired
+from sycl_bench.suite.modules import COUNT_SPIRV
+from sycl_bench.suite.options import Options
 from tools.bench.stability.harness import BARE_LOOP, build_program
 
 _TARGETS = {"OpenCL CPU": Options(device="opencl:cpu"), "Level Zero stub": Options(stubbed=True)}

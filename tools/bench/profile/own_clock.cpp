@@ -1,5 +1,5 @@
 // Spends time in each part of the profile's budget, and prints what its own clock gives for each.
-#include "../../../sycl_bench/native/counter.hpp"
+#include "../../../sycl_bench/suite/native/counter.hpp"
 
 #include <chrono>
 #include <fstream>

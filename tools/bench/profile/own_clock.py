@@ -5,9 +5,9 @@ import statistics
 from collections import defaultdict
 from pathlib import Path
 
-from sycl_bench.native.module import COUNT_SPIRV
 from sycl_bench.report import units
 from sycl_bench.runtime.find import default_runtime
+from sycl_bench.suite.modules import COUNT_SPIRV
 from tools.bench.stability.harness import build_program
 from tools.command import LEVEL_ZERO_STUB, saved, sycl_bench
 

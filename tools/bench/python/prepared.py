@@ -16,11 +16,11 @@ from unittest import mock
 
 import sycl_bench
 from sycl_bench.launcher.spirv import rename
-from sycl_bench.native.build import Builder
-from sycl_bench.native.compilers import host_compiler
-from sycl_bench.native.module import PROBE
 from sycl_bench.report import units
+from sycl_bench.runtime.build.builder import Builder
+from sycl_bench.runtime.build.compilers import host_compiler
 from sycl_bench.runtime.find import default_runtime
+from sycl_bench.suite.modules import PROBE
 from tools.bench.python import stencil
 from tools.command import paired_ratio
 

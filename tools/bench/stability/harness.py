@@ -7,16 +7,16 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
-from sycl_bench.cases.catalogue import CATALOGUE
-from sycl_bench.cases.expand import Selection, expand
-from sycl_bench.measure.options import Options
-from sycl_bench.measure.pool import Pool, sample_of
-from sycl_bench.measure.testbed import Testbed
-from sycl_bench.model import metrics
-from sycl_bench.native.build import FLAGS
-from sycl_bench.native.module import COUNT_SPIRV
+from sycl_bench.results import metrics
+from sycl_bench.runtime.build.builder import FLAGS
 from sycl_bench.runtime.environment import runtime_environment
 from sycl_bench.runtime.find import Runtime
+from sycl_bench.suite.cases.catalogue import CATALOGUE
+from sycl_bench.suite.cases.expand import Selection, expand
+from sycl_bench.suite.modules import COUNT_SPIRV
+from sycl_bench.suite.options import Options
+from sycl_bench.suite.workers.pool import Pool, sample_of
+from sycl_bench.suite.workers.testbed import Testbed
 from tools.command import DIRECT, HANDLER, paired_ratio, saved
 
 PAIRS, ROUNDS = 60, 20

@@ -3,8 +3,8 @@
 import statistics
 from collections.abc import Sequence
 
-from sycl_bench.model import Run
-from sycl_bench.stats.ratios import paired
+from sycl_bench.judge.stats.ratios import paired
+from sycl_bench.results import Run
 from tools.command import DIRECT, HANDLER, Finished, busy_loops, rows, run
 
 RUNS = 10

@@ -1,0 +1,178 @@
+"""Steps and drift in a sequence of positive figures.
+
+The work is done on logarithms. ruptures proposes the places where the level moves. It can only
+fit level stretches, so it cuts a slope into a staircase; the proposals are then thinned with
+lines that may slope, and a cut is a step only where the lines on its two sides do not meet.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from sycl_bench.judge.stats.lines import SHORTEST_SLOPE, Floats, Line, Lines, bent_line_error
+
+SHORTEST_STRETCH = 3
+"""Fewer runs at a new level than this are outliers."""
+FEWEST_RUNS = 2 * SHORTEST_STRETCH
+OUTLIER_SIGMAS = 3.0
+STEP_SIGMAS = 4.0
+"""How many standard errors apart the lines must be at a step."""
+JUMP_SIGMAS = 5.0
+"""How many standard deviations off the level the last run must be to be pointed out."""
+BEND_MARGIN = 6.0
+"""Beside a slope, a step must fit the NEARBY runs better than a bend by this squared error."""
+SLOPE_PRICE = 2.0
+NEARBY = 60
+REFITS = 5
+WINDOW = 600
+"""PELT is quadratic on a level series, so a long one is searched in overlapping windows."""
+
+
+@dataclass(frozen=True)
+class Step:
+    index: int
+    ratio: float
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """`values[start:stop]`, which lie along one line. The line is level unless they drift."""
+
+    start: int
+    stop: int
+    first: float
+    """The line's value at the first of them."""
+    last: float
+
+
+@dataclass(frozen=True)
+class Shape:
+    stretches: tuple[Stretch, ...]
+    steps: tuple[Step, ...] = ()
+    drift: float | None = None
+    jump: Step | None = None
+    """Where the last values left the level, if they are too few to be a step."""
+
+
+def find_shape(values: Sequence[float], smallest_percent: float = 1.0) -> Shape:
+    """Steps and drift under `smallest_percent` are not reported, however clear they are."""
+    logs = np.log(np.asarray(values, dtype=float))
+    smallest = math.log1p(smallest_percent / 100)
+    if len(logs) < FEWEST_RUNS:
+        level = math.exp(np.median(logs))
+        return Shape((Stretch(0, len(logs), level, level),), jump=_early_jump(logs, smallest))
+    centre = float(np.median(logs))
+    sigma = max(noise(logs), smallest / 10)
+    scaled = without_outliers(logs - centre, sigma) / sigma
+    lines, wander = _fit(scaled)
+    steps = [
+        Step(after.start, math.exp((after.first - before.last) * sigma))
+        for before, after in pairwise(lines)
+        if abs(after.first - before.last) * sigma >= smallest
+        and _is_step(scaled, before, after, wander)
+    ]
+    moved = (lines[-1].last - lines[0].first) * sigma - sum(math.log(s.ratio) for s in steps)
+    stretches = (
+        Stretch(x.start, x.stop, *(math.exp(centre + y * sigma) for y in (x.first, x.last)))
+        for x in lines
+    )
+    drifts = abs(moved) >= max(smallest, sigma * math.sqrt(wander))
+    jump = _jump(logs, centre + lines[-1].last * sigma, max(JUMP_SIGMAS * sigma, smallest))
+    return Shape(tuple(stretches), tuple(steps), math.exp(moved) if drifts else None, jump)
+
+
+def _jump(logs: Floats, level: float, least: float) -> Step | None:
+    """The last one or two values, if they lie more than `least` to one side of `level`."""
+    before, last = logs[-2:] - level
+    if abs(last) <= least:
+        return None
+    both = abs(before) > least and before * last > 0
+    return Step(len(logs) - (2 if both else 1), math.exp(last))
+
+
+def _early_jump(logs: Floats, smallest: float) -> Step | None:
+    """In a series that is too short to fit, against its first values."""
+    if len(logs) <= SHORTEST_STRETCH:
+        return None
+    first = logs[:SHORTEST_STRETCH]
+    least = max(JUMP_SIGMAS * float(np.ptp(first)), smallest)
+    return _jump(logs, float(np.median(first)), least)
+
+
+def noise(logs: Floats) -> float:
+    """The run-to-run standard deviation, from neighbours, so that steps and drift add nothing."""
+    gaps = np.abs(np.diff(logs))
+    # The median gap is 0 where figures are rounded coarsely, so a higher quantile backs it up.
+    rough = max(np.median(gaps) / 0.674, np.quantile(gaps, 0.85, method="lower") / 2)
+    return math.sqrt(np.mean(gaps[gaps <= 3.5 * rough] ** 2) / 2)
+
+
+def without_outliers(logs: Floats, sigma: float) -> Floats:
+    """A Hampel filter: a running median keeps a step's edge and ignores a short excursion."""
+    reach = SHORTEST_STRETCH - 1
+    windows = sliding_window_view(logs, 2 * reach + 1)
+    windows = np.pad(windows, ((reach, reach), (0, 0)), mode="edge")
+    near = np.abs(windows - np.median(windows, axis=1, keepdims=True)) <= OUTLIER_SIGMAS * sigma
+    usual = np.mean(windows, axis=1, where=near)
+    return np.where(np.abs(logs - usual) > OUTLIER_SIGMAS * sigma, usual, logs)
+
+
+def _fit(scaled: Floats) -> tuple[list[Line], float]:
+    """The lines, and the factor by which wandering noise raised the bar for each of them."""
+    penalty = 3 * math.log(max(len(scaled), 150))
+    proposals = _proposals(scaled, penalty / 2)
+    wander = 1.0
+    for _ in range(REFITS):
+        fitter = Lines(scaled, slope_penalty=penalty * wander * 2 / 3)
+        lines = [
+            fitter.fit(*ends) for ends in pairwise(fitter.best_cuts(proposals, penalty * wander))
+        ]
+        if (found := _wander(scaled, lines)) <= wander * 1.05:
+            break
+        wander = found
+    return lines, wander
+
+
+def _wander(scaled: Floats, lines: Sequence[Line]) -> float:
+    """The long-run variance of what the lines leave, taken as a first-order autoregression.
+
+    A machine is often slow for several runs on end, and such runs are not independent evidence.
+    """
+    left = scaled - np.concatenate([line.values() for line in lines])
+    if len(left) < 2 * SHORTEST_SLOPE or not left.any():
+        return 1.0
+    # Every fitted line hides some correlation; one standard error of it is put down to chance.
+    correction = (2 * len(lines) - math.sqrt(len(left))) / len(left)
+    correlation = min(max(float(left[1:] @ left[:-1] / (left @ left)) + correction, 0), 0.8)
+    if correlation == 0:
+        return 1.0
+    return float(np.mean(left**2)) * (1 + correlation) / (1 - correlation)
+
+
+def _proposals(scaled: Floats, penalty: float) -> list[int]:
+    from ruptures import KernelCPD  # Slow to import, and only a history needs it.
+
+    found: set[int] = set()
+    for start in range(0, max(len(scaled) - WINDOW // 3, 1), WINDOW * 2 // 3):
+        search = KernelCPD("linear", min_size=SHORTEST_STRETCH).fit(scaled[start : start + WINDOW])
+        found.update(start + int(cut) for cut in search.predict(pen=penalty)[:-1])
+    return sorted(found)
+
+
+def _is_step(scaled: Floats, before: Line, after: Line, wander: float) -> bool:
+    """The lines are clearly apart, and no unbroken line with a bend fits as well as they do."""
+    error = math.hypot(before.end_error, after.end_error)
+    if abs(after.first - before.last) < STEP_SIGMAS * error:
+        return False
+    if min(before.size, after.size) < SHORTEST_SLOPE:
+        return True
+    start, stop = max(before.start, after.start - NEARBY), min(after.stop, after.start + NEARBY)
+    nearby, cut = scaled[start:stop], after.start - start
+    fitter = Lines(nearby, slope_penalty=SLOPE_PRICE)
+    broken = float(fitter.cost(0, cut) + fitter.cost(cut, len(nearby)))
+    level = before.first == before.last and after.first == after.last
+    return bent_line_error(nearby) - broken > (0 if level else BEND_MARGIN * wander)

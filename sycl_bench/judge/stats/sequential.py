@@ -1,0 +1,85 @@
+"""Looking at pairs of processes as they arrive, within one error rate for all looks together."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+from sycl_bench.judge.stats.ratios import ALPHA, Estimate, mean_of
+
+FEWEST_PAIRS = 5
+_GROWTH = 1.2
+_PASSING_ALPHA = 0.01
+"""Successive looks share most of their pairs. So over the 20 looks at up to 200 pairs, a row that
+lies exactly at its threshold still passes less than one time in twenty."""
+_ALARM_ALPHA = 0.0005
+"""A gate that runs after every build meets the same code far more often than a regression."""
+
+
+@dataclass(frozen=True)
+class Look:
+    """An estimate, with the error rates that may be spent on it."""
+
+    estimate: Estimate
+    alpha: float = ALPHA
+    """For showing that a row is no slower."""
+    alarm_alpha: float = ALPHA
+    """For showing that it has changed."""
+    pairs: int = 0
+    binding: bool = True
+    """False between the planned looks, where the estimate may be shown and decides nothing."""
+    with_outliers: Estimate | None = None
+    """The plain mean, where `estimate` may have set some pairs aside."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The numbers of pairs at which to look: 5, 6, 8, 10, 12, 15, 18..., from `first` on."""
+
+    first: int = FEWEST_PAIRS
+    final: bool = False
+    """Whether no more pairs will come. That look need not be planned. It is the last chance to
+    show a change, and so may spend as much on that as on passing."""
+
+    def next_look(self, pairs: int) -> int:
+        return next(planned for planned in self._planned() if planned > pairs)
+
+    def looks(
+        self, logs: Sequence[float], robust: Callable[[Sequence[float]], Estimate] | None = None
+    ) -> tuple[Look, ...]:
+        """`logs` holds a log ratio for each pair. The last look takes them all."""
+
+        def look(pairs: int, alarm_alpha: float, binding: bool) -> Look:
+            mean = mean_of(logs[:pairs])
+            estimate = robust(logs[:pairs]) if robust else mean
+            return Look(estimate, _PASSING_ALPHA, alarm_alpha, pairs, binding, mean)
+
+        pairs = len(logs)
+        earlier = takewhile(lambda planned: planned < pairs, self._planned())
+        binding = self.next_look(pairs - 1) == pairs or (self.final and pairs >= FEWEST_PAIRS)
+        last = look(pairs, _PASSING_ALPHA if self.final else _ALARM_ALPHA, binding)
+        return (*(look(planned, _ALARM_ALPHA, True) for planned in earlier), last)
+
+    def _planned(self) -> Iterator[int]:
+        yield self.first
+        pairs = FEWEST_PAIRS
+        while True:
+            pairs = math.ceil(pairs * _GROWTH)
+            if pairs > self.first:
+                yield pairs
+
+
+def pairs_needed(look: Look, threshold_percent: float, higher_is_better: bool) -> int:
+    """Roughly how many pairs would settle a row, if its estimate and its spread held."""
+    log_cost = -look.estimate.log_ratio if higher_is_better else look.estimate.log_ratio
+    room = math.log1p(threshold_percent / 100) - log_cost
+    distance = room if room > 0 else log_cost
+    if look.estimate.standard_error is None or look.pairs < FEWEST_PAIRS or distance == 0:
+        return 2 * max(FEWEST_PAIRS, look.pairs)
+    reach = look.estimate.reach(look.alpha if room > 0 else look.alarm_alpha)
+    return math.ceil(look.pairs * max((reach / distance) ** 2, _GROWTH))
+
+
+def rarest_seen(pairs: int) -> float:
+    """The share of processes that a fault must hit to show in these pairs 19 times in 20."""
+    return float(1 - ALPHA ** (1 / pairs))

@@ -1,0 +1,153 @@
+"""A user's command, and running it once so that nothing which it started is left."""
+
+import os
+import re
+import shlex
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from sycl_bench.errors import UsageError, cause_of
+from sycl_bench.live.standard_input import standard_input
+from sycl_bench.results import Run
+from sycl_bench.runtime.orphans import orphans_killed
+from sycl_bench.runtime.processes import ProcessGroup
+
+OUTPUT = "{output}"
+KEPT_BYTES = 4096
+_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
+_OPERATOR = re.compile(r"&&?|\|\||;|\$\(|`|\n(?!\s*-)|(?<!\S)\d?(\||>>?|<)|(\||>>?|<)(?=\{output})")
+_OPTION = re.compile(r"\s-(\S*=|\S+\s+(?!-))\S*")
+"""An option with its value."""
+_PIPE_OR_REDIRECTION = re.compile(r"\||>>?|<")
+
+
+@dataclass(frozen=True)
+class Command:
+    side: str
+    words: tuple[str, ...]
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """Added to our environment."""
+    folder: Path | None = None
+    """Where it runs, if not where we do."""
+    stubbed: bool = False
+    gpu: str | None = None
+    """What its variables put in the place of hardware."""
+
+    @classmethod
+    def parse(cls, side: str, text: str, variables: Mapping[str, str]) -> "Command":
+        text = text.replace("\\\n", "").strip()  # A backslash continues a line.
+        try:
+            words = shlex.split(text)
+        except ValueError as error:
+            raise UsageError(f"--{side}-command: {str(error).lower()}") from None
+        if not words:
+            raise UsageError(f"--{side}-command is empty")
+        # Taken as an argument, `&&` would leave the rest unrun, and the gate would pass.
+        if operator := _shell_operator(text):
+            raise UsageError(
+                f"--{side}-command runs without a shell, so {operator} would not do its job; "
+                "write sh -c '...', or quote it"
+            )
+        return cls(side, tuple(words), variables)
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {**os.environ, **self.variables}
+
+    def marked(self, run: Run) -> Run:
+        """What it measured, saying so if no hardware ran."""
+        system = replace(run.system, stubbed=True, gpu=self.gpu) if self.stubbed else run.system
+        return replace(run, system=system)
+
+    def cannot_start(self, error: OSError) -> UsageError:
+        program, remedy = self.words[0], ""
+        if "=" in program:
+            remedy = f"; it runs without a shell, so set a variable with --{self.side}-env"
+        elif program == "cd":
+            remedy = "; it runs without a shell, so write env -C FOLDER COMMAND"
+        elif self.folder and "/" in program:
+            remedy = f"; {self.side}'s tree lacks what git ignores, so build it with --prepare"
+        subject = self.side if self.folder else f"--{self.side}-command"
+        return UsageError(f"{subject}: cannot run {program}: {cause_of(error)}{remedy}")
+
+    @property
+    def writes_results(self) -> bool:
+        return any(OUTPUT in word for word in self.words)
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int | None
+    """Negative for a signal, and None if it ran out of time."""
+    seconds: float
+    output: str
+    """The end of both its streams."""
+    left_running: Sequence[str] = ()
+    """The names of the processes that outlived it."""
+
+
+def run_command(command: Command, timeout_seconds: float) -> Finished:
+    """A run that had to wait for its input is repeated, since that wait is not its own time."""
+    waits = standard_input().waits
+    finished = _run_once(command, timeout_seconds)
+    return finished if standard_input().waits == waits else _run_once(command, timeout_seconds)
+
+
+def _run_once(command: Command, timeout_seconds: float) -> Finished:
+    tail, expired, environment = bytearray(), threading.Event(), command.environment
+
+    def keep_tail(descriptor: int) -> None:
+        with os.fdopen(descriptor, "rb", buffering=0) as stream:
+            while chunk := stream.read(2**16):
+                tail[:] = (tail + chunk)[-KEPT_BYTES:]
+
+    def expire(process: subprocess.Popen[str]) -> None:
+        expired.set()
+        process.kill()
+
+    readable, writable = os.pipe()
+    reader = threading.Thread(target=keep_tail, args=(readable,), daemon=True)
+    reader.start()
+    with (
+        os.fdopen(writable, "wb"),
+        ProcessGroup() as group,
+        orphans_killed() as orphans,
+        standard_input().replayed() as stdin,
+    ):
+        began = time.perf_counter()
+        try:
+            process = group.start(command.words, environment, writable, command.folder, stdin)
+        except OSError as error:
+            raise command.cannot_start(error) from error
+        # A wait with a timeout polls, and would blur the wall time.
+        alarm = threading.Timer(timeout_seconds, expire, (process,))
+        try:
+            alarm.start()
+            status = process.wait()
+            seconds = time.perf_counter() - began
+        finally:
+            alarm.cancel()
+            process.kill()
+            process.wait()
+    reader.join(timeout=1)
+    output = tail.decode(errors="replace")
+    return Finished(None if expired.is_set() else status, seconds, output, orphans)
+
+
+def _shell_operator(text: str) -> str | None:
+    """The first one outside quotes. An option's value may hold `|`, `<` and `>`, as filters do."""
+    bare = _QUOTED.sub("_", text)
+    if found := _OPERATOR.search(bare) or _PIPE_OR_REDIRECTION.search(_OPTION.sub(" ", bare)):
+        return "a line break" if found[0] == "\n" else found[0]
+    return None
+
+
+def ending(status: int) -> str:
+    if status >= 0:
+        return f"ended with status {status}"
+    return f"was killed by signal {-status} ({signal.strsignal(-status)})"

@@ -1,0 +1,294 @@
+"""Two pytest-benchmark suites as the sides of a live gate."""
+
+import os
+import statistics
+import time
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from typing import Self
+
+from sycl_bench.errors import UsageError
+from sycl_bench.live.command import Command
+from sycl_bench.live.command_sides import CommandSides
+from sycl_bench.live.page_cache import read_afresh
+from sycl_bench.live.pytest_turns.layout import Layout
+from sycl_bench.live.pytest_turns.session import Ending, Session, Suite, plugin_folder
+from sycl_bench.live.pytest_turns.turns import Played, play
+from sycl_bench.live.sampling import Step
+from sycl_bench.results import (
+    Failure,
+    Measurement,
+    Reason,
+    Row,
+    RowId,
+    Run,
+    Skip,
+    Status,
+    Why,
+    metrics,
+)
+from sycl_bench.results.run import named_apart
+from sycl_bench.runtime import cpus
+from sycl_bench.runtime.orphans import orphans_killed
+from sycl_bench.text import clipped
+
+_TOOL = "pytest-benchmark"
+_MOST_PAIRS_AHEAD = 2
+
+_Record = list[tuple[float, ...]] | Skip | Failure
+"""What a side has shown of a test: the rounds of each process, or why it has none."""
+
+
+@dataclass
+class PytestSides(CommandSides):
+    """Each pair is a fresh pytest process of each side. They run the same tests in head's order."""
+
+    may_pin: bool = True
+    """Whether a short benchmark's threads may be put on one CPU."""
+
+    has_long_runs = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._ids: dict[str, RowId] = {}
+        self._records: dict[str, dict[str, _Record]] = {each.side: {} for each in self._commands}
+        self._long_means: dict[tuple[str, str], list[float]] = defaultdict(list)
+        self._unpinned: dict[tuple[str, str], list[tuple[float, ...]]] = defaultdict(list)
+        self._ahead: deque[list[Session]] = deque()
+        self._hung_seconds = 0.0
+        self._told: set[str] = set()
+        self._pinned: set[str] = set()
+        self._shares_addresses = True
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            self._folder = stack.enter_context(plugin_folder())
+            stack.enter_context(orphans_killed())
+            self._resources = stack.pop_all()
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self._resources.close()
+
+    def clock(self) -> float:
+        """For the budget, which a test that hangs must not take from the others."""
+        return time.monotonic() - self._hung_seconds
+
+    def measure(self, step: Step) -> None:
+        for _ in range(step.pairs):
+            tests = None if step.rows is None else self._paired_among(step.rows)
+            while tests is None or tests:
+                tests = self._add_pair(tests, step)
+
+    def runs(self) -> list[Run]:
+        return named_apart([each.marked(self._run(each.side)) for each in self._commands])
+
+    def notes(self) -> Iterator[Reason]:
+        yield from super().notes()
+        if self._pinned and len(_allowed_cpus()) > 1:
+            names = ", ".join(sorted(self._ids[test].name for test in self._pinned))
+            yield Reason(Why.THREADS_PINNED, clipped(names, 200), amount=len(self._pinned))
+
+    def _paired_among(self, rows: Collection[RowId]) -> list[str]:
+        return [
+            test
+            for test, row in self._ids.items()
+            if row in rows
+            if all(isinstance(side.get(test), list) for side in self._records.values())
+        ]
+
+    def _add_pair(self, tests: list[str] | None, step: Step) -> list[str]:
+        """None is all tests. Returns those that a crash or a hang left for another pair."""
+        read_afresh(self._unshared_binaries)
+        with _ending(self._ahead.popleft() if self._ahead else self._start()) as sessions:
+            suites = {session: self._collect(session) for session in sessions}
+            if tests is None:
+                tests = self._discover(suites)
+            # A pair that has started keeps its libraries' pages from being read afresh.
+            spare = 0 if self._unshared_binaries else len(_allowed_cpus()) // 2
+            while len(self._ahead) < min(spare, _MOST_PAIRS_AHEAD):
+                self._ahead.append(self._start())
+            reached, suspects = [], []
+            for test, played in self._play(suites, tests, step):
+                reached.append(test)
+                for side, result in played.items():
+                    self._record(side, test, result)
+                    if result.seconds and self._ids[test] in step.long_rows:
+                        self._long_means[side, test].append(statistics.fmean(result.seconds))
+                if self._failed_sides(test) == ["head"]:
+                    suspects.append(test)
+        self._check_code([side for side in self._records if self._run(side).rows])
+        if suspects:
+            self._confirm(suspects, reached[: reached.index(suspects[-1]) + 1], step)
+        return tests[len(reached) :]
+
+    def _start(self, commands: Sequence[Command] = ()) -> list[Session]:
+        layout = Layout(self._random.randrange(1, 2**32), self._shares_addresses)
+        commands, sessions = commands or self._commands, []
+        for command in self._random.sample(commands, len(commands)):
+            sessions.append(Session(command, self._folder, layout, self.timeout_seconds))
+            self._resources.callback(sessions[-1].kill)
+        return sessions
+
+    def _collect(self, session: Session) -> Suite:
+        suite = session.collect()
+        self._note_breakdown(session, "while it collected tests")
+        return suite
+
+    def _discover(self, suites: Mapping[Session, Suite]) -> list[str]:
+        """The tests of either side, and the modules that would not show theirs."""
+        (_, base), (session, head) = sorted(suites.items(), key=lambda each: each[0].side)
+        if not (base.tests or head.tests):
+            session.dismiss()
+            session.finish()
+            raise UsageError(f"--pytest: neither command ran a benchmark. {session.last_words()}")
+        if base.tests.keys() - head.tests.keys() and head.tests.keys() - base.tests.keys():
+            self._check_names_repeat(base)
+        if base.tests and head.tests and base.tests.keys().isdisjoint(head.tests):
+            raise UsageError(
+                f"--pytest: the sides share no test: base has {next(iter(base.tests))}, and head "
+                f"{next(iter(head.tests))}. Tests pair by file and name. If only the folders "
+                "differ, give each a --rootdir"
+            )
+        # Two interpreters that stayed at their addresses would each keep their luck, as a bias.
+        self._shares_addresses = base.interpreter == head.interpreter
+        tests = {**head.tests, **base.tests, **head.tests}
+        for test, params in tests.items():
+            name = test.partition("[")[0].rpartition("::")[2]
+            self._ids[test] = RowId.of_benchmark(
+                name + "".join(test.partition("[")[1:]), params, name, test
+            )
+        for module in {**head.errors, **base.errors}:
+            if not any(_is_within(test, module) for test in tests):
+                self._ids[module] = RowId.of_benchmark(module)
+        return list(self._ids)
+
+    def _check_names_repeat(self, base: Suite) -> None:
+        """A test with a random parameter would be missing from head, though the code is equal."""
+        with _ending(self._start([self.base])) as (session,):
+            again = self._collect(session).tests
+        if again and (lost := [test for test in base.tests if test not in again]):
+            raise UsageError(
+                f"--pytest: {lost[0]} has another name in each process, so it cannot be paired; "
+                "give its parameters fixed ids, or deselect it"
+            )
+
+    def _play(
+        self, suites: Mapping[Session, Suite], tests: Sequence[str], step: Step
+    ) -> Iterator[tuple[str, dict[str, Played]]]:
+        """Each test by side, up to the first that ends a process."""
+        bystanders = [session for pair in self._ahead for session in pair]
+        for index, test in enumerate(tests):
+            sessions = [session for session, suite in suites.items() if test in suite.tests]
+            cpu_index = self._random.randrange(2**16)
+            for session in sessions:
+                later = (each for each in tests[index + 1 :] if each in suites[session].tests)
+                session.begin(test, next(later, None), cpu_index)
+            played = {
+                session.side: Played(_why_absent(test, session, suite))
+                for session, suite in suites.items()
+                if session not in sessions
+            }
+            long_seconds = 2 * step.long_seconds * (self._ids[test] in step.long_rows)
+            played |= play(
+                sessions, bystanders, len(tests), long_seconds, self._random, self.may_pin
+            )
+            for session in sessions:
+                self._note_breakdown(session, f"in {test}")
+            yield test, played
+            if any(session.breakdown for session in sessions):
+                return
+
+    def _note_breakdown(self, session: Session, where: str) -> None:
+        if broken := session.breakdown:
+            self._hung_seconds += self.timeout_seconds * (broken.status is Status.TIMEOUT)
+            headline = f"In {session.side}, {broken.failure} {where}."
+            if headline not in self._told:  # Head's failures are confirmed by a second run.
+                self._told.add(headline)
+                for line in f"{headline} {session.last_words()}".splitlines():
+                    self.tell(line.expandtabs())
+
+    def _record(self, side: str, test: str, played: Played) -> None:
+        records, row, ending = self._records[side], self._ids[test], played.ending
+        earlier = records.get(test)
+        if played.seconds:
+            records[test] = [*(earlier if isinstance(earlier, list) else ()), played.seconds]
+            self._unpinned[side, test].append(played.unpinned_seconds or played.seconds)
+            if played.unpinned_seconds:
+                self._pinned.add(test)
+        elif ending.failure or earlier:
+            message = ending.failure or "only some of its processes measured it"
+            records[test] = Failure(row, message, ending.status, unconfirmed=side == "head")
+        elif ending.skip:
+            records[test] = Skip(row, ending.skip)
+
+    def _failed_sides(self, test: str) -> list[str]:
+        return [side for side, of in self._records.items() if isinstance(of.get(test), Failure)]
+
+    def _confirm(self, suspects: Collection[str], tests: Sequence[str], step: Step) -> None:
+        """Two processes may want one port, file or lock. Head is at fault if it fails alone too."""
+        while self._ahead:
+            for session in self._ahead.pop():
+                session.kill()
+        records = self._records["head"]
+        with _ending(self._start(self._commands[1:])) as (session,):
+            for test, played in self._play({session: self._collect(session)}, tests, step):
+                failure = records[test] if test in suspects else None
+                if isinstance(failure, Failure) and played["head"].ending.failure:
+                    records[test] = replace(failure, unconfirmed=False)
+
+    def _run(self, side: str) -> Run:
+        records = self._records[side]
+        rows = (
+            self._row(side, test, record)
+            for test, record in records.items()
+            if isinstance(record, list)
+        )
+        return Run(
+            tuple(rows),
+            _TOOL,
+            seed=self.seed,
+            skipped=tuple(each for each in records.values() if isinstance(each, Skip)),
+            failures=tuple(each for each in records.values() if isinstance(each, Failure)),
+        )
+
+    def _row(self, side: str, test: str, processes: Sequence[tuple[float, ...]]) -> Row:
+        measurements = {
+            metrics.TIME: _by_median(processes),
+            metrics.MEAN: Measurement.of_means([statistics.fmean(rounds) for rounds in processes]),
+        }
+        if long_means := self._long_means[side, test]:
+            measurements[metrics.LONG_MEAN] = Measurement.of_means(long_means)
+        if test in self._pinned:
+            measurements[metrics.UNPINNED] = _by_median(self._unpinned[side, test])
+        return Row(self._ids[test], metrics.TIME, measurements)
+
+
+@contextmanager
+def _ending(sessions: list[Session]) -> Iterator[list[Session]]:
+    yield sessions
+    for session in sessions:
+        session.dismiss()
+    for session in sessions:
+        session.finish()
+        session.kill()
+
+
+def _allowed_cpus() -> Sequence[int]:
+    return cpus.allowed() if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1)
+
+
+def _is_within(test: str, module: str) -> bool:
+    return module in ("", ".", test) or test.startswith((f"{module}::", f"{module}/"))
+
+
+def _why_absent(test: str, session: Session, suite: Suite) -> Ending:
+    errors = (f"cannot collect: {why}" for at, why in suite.errors.items() if _is_within(test, at))
+    return session.breakdown or Ending(next(errors, None))
+
+
+def _by_median(processes: Sequence[tuple[float, ...]]) -> Measurement:
+    median = statistics.median(seconds for rounds in processes for seconds in rounds)
+    return Measurement(median, tuple(processes))

@@ -1,0 +1,248 @@
+"""One side's pytest process, driven through `plugin`."""
+
+import json
+import os
+import re
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from select import select
+from typing import Any
+
+from sycl_bench.errors import UsageError, full_disk_in
+from sycl_bench.live.command import Command, ending
+from sycl_bench.live.pytest_turns.layout import Layout
+from sycl_bench.live.standard_input import standard_input
+from sycl_bench.results import Scalar, Status
+from sycl_bench.runtime import cpus
+from sycl_bench.runtime.processes import ProcessGroup
+
+_MODULE, _VARIABLE = "sycl_bench_turns", "SYCL_BENCH_TURNS"
+_POLL_SECONDS = 0.05
+_MOST_PINNED_SECONDS = 0.25
+_SHOWN_LINES = 20
+
+
+@dataclass(frozen=True)
+class Order:
+    """What a side does in its turn."""
+
+    calls: int = 1
+    """In each batch."""
+    batches: int = 1
+    warms_up: bool = False
+    """Whether an untimed batch comes first."""
+    pinned: bool = False
+    """Whether all its threads run on one CPU."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    seconds: Sequence[float]
+    """For one call in each batch, by the test's own timer."""
+    wall: float
+    """For the whole turn."""
+    serial: bool
+    """Whether one thread did all the work, and never waited."""
+    left: int | None = None
+    """The rounds that a `pedantic` call has yet to run."""
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How a test ended. With neither message, it passed."""
+
+    failure: str | None = None
+    skip: str | None = None
+    status: Status = Status.WRONG_RESULT
+
+
+@dataclass(frozen=True)
+class Suite:
+    tests: Mapping[str, Mapping[str, Scalar]] = field(default_factory=dict)
+    """The parameters of each test that has the `benchmark` fixture, in pytest's order."""
+    errors: Mapping[str, str] = field(default_factory=dict)
+    """Why a module or a folder could not be collected."""
+    interpreter: str = ""
+    """Its file, and its address in memory."""
+
+
+@contextmanager
+def plugin_folder() -> Iterator[Path]:
+    """A folder for `PYTHONPATH` that holds the plugin and nothing else of this package."""
+    # A socket's path may have about 100 bytes, and this one may stand in a shell's script.
+    parent = None if re.fullmatch(r"[\w/.-]{,60}", tempfile.gettempdir(), re.ASCII) else "/tmp"
+    with tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as folder:
+        shutil.copyfile(Path(__file__).with_name("plugin.py"), Path(folder, f"{_MODULE}.py"))
+        yield Path(folder)
+
+
+class Session:
+    """It starts at once and collects its tests. Once it has broken down, it answers nothing."""
+
+    def __init__(self, command: Command, folder: Path, layout: Layout, timeout: float) -> None:
+        self.side, self._timeout_seconds = command.side, timeout
+        self.breakdown: Ending | None = None
+        self._ending: Ending | None = None
+        self._connection: socket.socket | None = None
+        self._received = b""
+        with ExitStack() as stack:
+            address = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=folder)), "socket")
+            self._listener = stack.enter_context(socket.socket(socket.AF_UNIX))
+            self._listener.bind(str(address))
+            self._listener.listen()
+            self._log = stack.enter_context(address.with_name("output").open("a+b"))
+            self._group = stack.enter_context(ProcessGroup())
+            command = _with_plugin(command, folder, address, layout.seed)
+            try:
+                with layout.for_children(), standard_input().replayed() as stdin:
+                    output = self._log.fileno()
+                    self._process = self._group.start(
+                        command.words, command.environment, output, command.folder, stdin
+                    )
+            except OSError as error:
+                raise command.cannot_start(error) from error
+            stack.callback(self._process.wait)
+            stack.callback(self._group.stop)
+            self._resources = stack.pop_all()
+
+    def kill(self) -> None:
+        self._resources.close()
+
+    def pause(self) -> None:
+        self._group.pause()
+
+    def resume(self) -> None:
+        self._group.resume()
+
+    def collect(self) -> Suite:
+        if collected := self._receive():
+            return Suite(**collected)
+        if self._connection is None:
+            raise UsageError(
+                f"--pytest: the {self.side} command did not start pytest with the gate's plugin. "
+                f"It must pass on PYTHONPATH, PYTEST_PLUGINS and {_VARIABLE}. {self.last_words()}"
+            )
+        return Suite()
+
+    def begin(self, test: str, following: str | None, cpu_index: int) -> None:
+        """Fixtures that `following` shares with `test` are kept for it."""
+        self._ending = None
+        self._send({"test": test, "following": following, "cpu_index": cpu_index})
+
+    def is_ready(self) -> bool:
+        """Wait until the test has reached its `benchmark` call, or has ended."""
+        return self._receive() is not None
+
+    def turn(self, order: Order) -> Turn | None:
+        """Its threads run only meanwhile, so that they cannot slow the other side's turn."""
+        self._send(asdict(order))
+        self.resume()
+        if order.pinned and self._connection and sys.platform == "linux":
+            _unpin_if_slow(self._connection)
+        reply = self._receive()
+        self.pause()
+        return Turn(**reply) if reply else None
+
+    def end_test(self) -> Ending:
+        self.resume()
+        while not (ended := self.breakdown or self._ending):
+            self._send(None)
+            self._receive()  # A plugin may run a failed test again.
+        return ended
+
+    def dismiss(self) -> None:
+        self._send(None)
+
+    def finish(self) -> None:
+        """Wait for a dismissed pytest to exit."""
+        deadline = time.monotonic() + (0 if self.breakdown else self._timeout_seconds)
+        while not select([self._listener], [], [], 0)[0]:
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(_POLL_SECONDS / 10)
+            if self._process.returncode is not None or time.monotonic() > deadline:
+                return
+        raise UsageError(
+            f"--pytest: the {self.side} command starts pytest twice; give one pytest all the tests"
+        )
+
+    def last_words(self) -> str:
+        self._log.seek(max(self._log.seek(0, os.SEEK_END) - 2**14, 0))
+        output = self._log.read().decode(errors="replace")
+        if full := full_disk_in(output):
+            raise UsageError(f"the {self.side} command could not finish: {full}")
+        lines = [line for line in output.splitlines() if line.strip()]
+        # After a crash, Python lists the innermost frame first, and pytest's own frames last.
+        crashes = (at for at, line in enumerate(lines) if "Fatal Python error" in line)
+        lines = lines[next(crashes, -_SHOWN_LINES) :][:_SHOWN_LINES]
+        return "\n  ".join(["Its output ended:", *lines]) if lines else "It printed nothing."
+
+    def _send(self, order: object) -> None:
+        if self._connection:
+            with suppress(ConnectionError):  # Its reply will be found missing.
+                self._connection.sendall(json.dumps(order).encode() + b"\n")
+
+    def _receive(self) -> dict[str, Any] | None:
+        """None if the test has ended instead, or the process has."""
+        deadline = time.monotonic() + self._timeout_seconds
+        while b"\n" not in self._received:
+            if self.breakdown:
+                return None
+            self._read(deadline)
+        line, _, self._received = self._received.partition(b"\n")
+        message: dict[str, Any] = json.loads(line)
+        if message.pop("event") != "ended":
+            return message
+        self._ending = Ending(**message)
+        return None
+
+    def _read(self, deadline: float) -> None:
+        status = self._process.poll()
+        if select([self._connection or self._listener], [], [], _POLL_SECONDS)[0]:
+            if self._connection is None:
+                self._connection = self._resources.enter_context(self._listener.accept()[0])
+                return
+            with suppress(ConnectionError):
+                if data := self._connection.recv(2**16):
+                    self._received += data
+                    return
+            time.sleep(_POLL_SECONDS)  # It has closed the socket, and is about to exit.
+        if status is not None:
+            self.breakdown = Ending(f"pytest {ending(status)}", status=Status.CRASHED)
+        elif time.monotonic() > deadline:
+            cause = f"pytest did not answer within {self._timeout_seconds:g} s"
+            self.breakdown = Ending(cause, status=Status.TIMEOUT)
+            self.pause()
+
+
+def _unpin_if_slow(connection: socket.socket) -> None:
+    """Threads that spin for each other, as OpenMP's do, can take minutes on one CPU."""
+    if select([connection], [], [], _MOST_PINNED_SECONDS)[0]:
+        return
+    pid = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED)  # Its first field.
+    for thread in Path(f"/proc/{pid}/task").glob("*"):
+        with suppress(OSError):  # It has ended.
+            os.sched_setaffinity(int(thread.name), cpus.allowed())
+
+
+def _with_plugin(command: Command, folder: Path, address: Path, seed: int) -> Command:
+    given = command.environment
+    variables = {
+        **command.variables,
+        # The spaces shift the stack, which would else lie where the side's own variables put it.
+        _VARIABLE: f"{seed}{' ' * secrets.randbelow(4096)} {address}",
+        "PYTHONPATH": os.pathsep.join(filter(None, [given.get("PYTHONPATH"), str(folder)])),
+        "PYTEST_PLUGINS": ",".join(filter(None, [given.get("PYTEST_PLUGINS"), _MODULE])),
+        "PYTHONHASHSEED": given.get("PYTHONHASHSEED") or str(seed),
+    }
+    # As in `env PYTHONPATH=src pytest`, which would drop the plugin's folder.
+    words = (word.replace("PYTHONPATH=", f"PYTHONPATH={folder}:") for word in command.words)
+    return replace(command, words=tuple(words), variables=variables)

@@ -1,1 +1,0 @@
-"""The C++ loops, their kernels, their cached build and their binding."""

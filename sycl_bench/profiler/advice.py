@@ -1,0 +1,223 @@
+"""Which changes to a profiled program would save most, and about how much.
+
+A saving is the time of submitting alone. Where the program itself took the faster route from the
+same place, that route's time is used; otherwise it is the difference between our own cases.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sycl_bench.results import Route
+from sycl_bench.results.profile import (
+    Activity,
+    Advice,
+    Cause,
+    Change,
+    Costs,
+    Kind,
+    Place,
+    Profile,
+    Site,
+    Tally,
+    Work,
+    total,
+)
+
+LEAST_SHARE = 0.01
+"""Of the run. Less is not worth a change, nor measuring for."""
+_DIRECT = Route(handler=False, scheduler=False)
+_HANDLER = Route(handler=True, scheduler=False)
+_SCHEDULED = Route(handler=True, scheduler=True)
+_UPGRADES = (Change.NEWER_RUNTIME, Change.NEWER_PACKAGE)
+_DPNP = re.compile(r"/(dpnp|dpctl)/")
+_TUNED_ROUTINES = re.compile(r"/libmkl_sycl_(?!vm)")
+_MOST_LINES = 3
+_FEWEST_REPEATS = 10
+_MOST_LAUNCHES_FOR_A_WAIT = 5
+"""A line waits "in every iteration" if no kernel is launched more often than this for each wait."""
+_WAKE_SECONDS = 20e-6
+"""About what a wait costs beyond the device's work."""
+
+
+@dataclass(frozen=True)
+class _Slow:
+    """A site's submissions that one change would help."""
+
+    site: Site
+    tally: Tally
+    better: Route | None
+    """The route that they would take. None if they would be gone."""
+
+
+def kinds_to_time(profile: Profile) -> set[Kind]:
+    """Those of our own cases without which an estimate would be missing."""
+    kinds = set()
+    for slow in _slow_by_change(profile).values():
+        unpriced = [each for each in slow if _saving(each, profile, {}) is None]
+        unpriced = [each for each in unpriced if not _needs_newer_runtime(each, profile)]
+        if _matters(sum(each.tally.seconds for each in unpriced), profile):
+            kinds |= {_stand_in(each)[0] for each in unpriced}
+    return kinds
+
+
+def advise(profile: Profile, costs: Costs) -> tuple[Advice, ...]:
+    advice = [*_fusing(profile), *_waiting(profile)]
+    for change, slow in _slow_by_change(profile).items():
+        savings = [(_saving(each, profile, costs), each.tally.seconds) for each in slow]
+        unpriced_seconds = sum(seconds for saving, seconds in savings if saving is None)
+        tally = sum((each.tally for each in slow), Tally())
+        origins = [each.site.origin for each in slow]
+        places = dict.fromkeys(origin.editable or origin.place for origin in origins)
+        saving = None if _matters(unpriced_seconds, profile) else sum(s or 0 for s, _ in savings)
+        advice.append(Advice(change, tuple(places), tally.count, tally.seconds, saving))
+
+    def worth(item: Advice) -> float:
+        return item.seconds if item.saving_seconds is None else item.saving_seconds
+
+    worthwhile = (item for item in advice if _matters(worth(item), profile))
+    # What a newer runtime saves is not estimated, and is a small part of its upper bound.
+    return tuple(sorted(worthwhile, key=lambda a: (a.change in _UPGRADES, -worth(a))))
+
+
+def _matters(seconds: float, profile: Profile) -> bool:
+    return seconds >= LEAST_SHARE * profile.whole_seconds
+
+
+def _blocks(tally: Tally) -> bool:
+    """Whether the median call spends longer blocked than submitting."""
+    return (tally.quantile_seconds(0.5) or 0) > 2 * (tally.seconds_each or 0)
+
+
+def _waits_often(line: Work, profile: Profile) -> bool:
+    kernels = [site for site in profile.sites if site.kind is Kind.KERNEL] or profile.sites
+    most = max((site.tally.count for site in kernels), default=0)
+    count = max(line.counts.waits, total(s for s in line.sites if _blocks(s.tally)).count)
+    return count >= max(_FEWEST_REPEATS, most / _MOST_LAUNCHES_FOR_A_WAIT)
+
+
+def _waiting(profile: Profile) -> Iterator[Advice]:
+    """The lines that wait in every iteration, unless the device is busy nearly all the time."""
+    lines = {
+        place: line
+        for place, line in profile.by_line().items()
+        if not place.installed and _waits_often(line, profile)
+    }
+    count = sum(line.counts.waits or line.counts.copies for line in lines.values())
+    # Without the waits, the host's other work could overlap with the device's.
+    one_off = sum(profile.host_seconds.get(part, 0) for part in (Activity.COMPILE, Activity.WAIT))
+    overlap = max(profile.tally.seconds, profile.active_seconds - one_off)
+    if lines and _matters(overlap + count * _WAKE_SECONDS, profile):
+        places = sorted(lines, key=lambda place: -lines[place].wait_seconds)
+        seconds = sum(line.wait_seconds for line in lines.values())
+        yield Advice(Change.WAIT_LESS, tuple(places), count, seconds, None)
+
+
+def _fusing(profile: Profile) -> Iterator[Advice]:
+    """The slowest Python lines on which dpnp submits host tasks, each as one launch."""
+    bypassed = total(s for s in profile.sites if s.kind is Kind.KERNEL and not s.route.scheduler)
+
+    def is_fusable(line: Work) -> bool:
+        libraries = [site.origin.place.library for site in line.sites]
+        return (
+            any(s.kind is Kind.HOST_TASK and _is_dpnps(s) for s in line.sites)
+            and not any(map(_TUNED_ROUTINES.search, libraries))
+            and not _waits_often(line, profile)
+        )
+
+    def saving_seconds(line: Work) -> float:
+        calls: Counter[tuple[Place, Kind]] = Counter()
+        for site in line.sites:
+            calls[site.origin.place, site.kind] += site.tally.later_count
+        passes = min((count for count in calls.values() if count), default=0)
+        return line.tally.seconds - passes * (bypassed.seconds_each or 0)
+
+    lines = {p: line for p, line in profile.by_line().items() if not p.installed}
+    savings = {place: saving_seconds(line) for place, line in lines.items() if is_fusable(line)}
+    best = sorted(savings, key=savings.__getitem__, reverse=True)[:_MOST_LINES]
+    if chosen := [place for place in best if savings[place] > savings[best[0]] / 10]:
+        tally = sum((lines[place].tally for place in chosen), Tally())
+        saving = sum(savings[place] for place in chosen)
+        yield Advice(Change.FUSE_OPERATIONS, tuple(chosen), tally.count, tally.seconds, saving)
+
+
+def _is_dpnps(site: Site) -> bool:
+    return bool(site.origin.python and _DPNP.search(site.origin.place.library))
+
+
+def _slow_by_change(profile: Profile) -> dict[Change, list[_Slow]]:
+    found = defaultdict(list)
+    for site in profile.sites:
+        for cause, tally in site.by_cause.items():
+            if tally.later_count and (remedy := _remedy(site, cause, profile)):
+                change, better = remedy
+                found[change].append(_Slow(site, tally, better))
+    return found
+
+
+def _remedy(
+    site: Site, cause: Cause | None, profile: Profile
+) -> tuple[Change, Route | None] | None:
+    origin, is_kernel = site.origin, site.kind is Kind.KERNEL
+    is_launch = is_kernel and cause is Cause.COMMAND_GROUP
+    if is_launch and not profile.has_direct_kernels:
+        return Change.NEWER_PACKAGE if origin.place.installed else Change.NEWER_RUNTIME, _DIRECT
+    if not origin.editable:
+        return None
+    bypass = Route(site.route.handler and is_kernel, scheduler=False)
+    # A C++ library and dpnp take the program's queue. PyTorch makes its own.
+    chooses_queue = origin.editable is not origin.python or _is_dpnps(site)
+    if cause is Cause.PENDING_HOST_TASK and site.in_order and chooses_queue:
+        return Change.OUT_OF_ORDER_QUEUE, bypass
+    if cause is Cause.KERNEL_OBJECT and origin.python and "/libDPCTL" in origin.place.library:
+        return (Change.USE_LAUNCHER, _DIRECT) if profile.has_direct_kernels else None
+    if origin.place.installed:
+        return None
+    match cause:
+        case Cause.PENDING_HOST_TASK:
+            return Change.NO_HOST_TASK_AHEAD, bypass
+        case Cause.ACCESSOR:
+            return Change.USE_USM, bypass
+        case Cause.REDUCTION if site.route.scheduler:
+            return Change.REDUCE_IN_KERNEL, bypass
+        case Cause.HOST_TASK:
+            return Change.DROP_HOST_TASKS, None
+        case Cause.FILL:
+            return Change.REPLACE_FILL, _DIRECT
+        case Cause.NO_FAST_PATH if site.kind is Kind.COPY or (
+            site.kind is Kind.BARRIER and profile.has_direct_kernels
+        ):
+            return Change.CALL_THE_QUEUE, _DIRECT
+    return (Change.LAUNCH_DIRECTLY, _DIRECT) if is_launch else None
+
+
+def _stand_in(slow: _Slow) -> tuple[Kind, Route, Route]:
+    """Our own case that is most like it, with its slower and its faster route."""
+    if not slow.site.route.scheduler:
+        return Kind.KERNEL, _HANDLER, _DIRECT
+    if slow.site.kind is Kind.KERNEL:
+        return Kind.KERNEL, _SCHEDULED, _HANDLER
+    return Kind.COPY, _SCHEDULED, _DIRECT
+
+
+def _needs_newer_runtime(slow: _Slow, profile: Profile) -> bool:
+    """Then far more changes than the route, so our own cases cannot price it."""
+    return not (profile.has_direct_kernels or slow.site.route.scheduler)
+
+
+def _saving(slow: _Slow, profile: Profile, costs: Costs) -> float | None:
+    site, tally = slow.site, slow.tally
+    if slow.better is None:
+        return tally.seconds
+    wanted = (site.origin.place, site.kind, slow.better)
+    alike = total(s for s in profile.sites if (s.origin.place, s.kind, s.route) == wanted)
+    if alike.seconds_each and alike.later_count >= _FEWEST_REPEATS:
+        return max(0, tally.seconds - tally.later_count * alike.seconds_each)
+    kind, slower, faster = _stand_in(slow)
+    if _needs_newer_runtime(slow, profile) or not {(kind, slower), (kind, faster)} <= costs.keys():
+        return None
+    difference = max(0, costs[kind, slower] - costs[kind, faster])
+    same_share = tally.seconds * difference / costs[kind, slower]
+    # A handler's cost is fixed. The scheduler's grows with accessors, commands and queue depth.
+    return same_share if site.route.scheduler else min(tally.later_count * difference, same_share)

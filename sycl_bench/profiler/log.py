@@ -1,0 +1,184 @@
+"""Reading what the watched processes leave in their folder. It mirrors native/profile."""
+
+import os
+import struct
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from enum import IntEnum, IntFlag, auto
+from pathlib import Path
+from typing import NamedTuple
+
+from sycl_bench.results.profile import Device, Place
+
+LOG_VARIABLE = "SYCL_BENCH_PROFILE"
+SKIP_LINK = "skip"
+_HEADER = struct.Struct("=5Q")
+_RECORD = struct.Struct("=6QIH2B256I")
+_BUCKET_SECONDS = [(8.5 + bucket % 8) * 2 ** (bucket // 8 + 1) / 1e9 for bucket in range(256)]
+_BACKENDS = {"1": "opencl", "2": "level_zero", "3": "cuda", "6": "hip", "7": "native_cpu"}
+
+
+class Entry(IntEnum):
+    COMMAND_GROUP = 0
+    KERNEL = auto()
+    GRAPH = auto()
+    COPY = auto()
+    FILL = auto()
+    ADVICE = auto()
+    BARRIER = auto()
+    ASYNC_ALLOCATION = auto()
+    QUEUE_WAIT = auto()
+    EVENT_WAIT = auto()
+    DEVICE_WAIT = auto()
+    HOST_ACCESSOR = auto()
+    BUFFER_WAIT = auto()
+    BUFFER_RELEASE = auto()
+    ALLOCATE = auto()
+    FREE = auto()
+    BUILD = auto()
+    FIND_DEVICES = auto()
+    MAKE_CONTEXT = auto()
+    MAKE_QUEUE = auto()
+    QUEUE_RELEASE = auto()
+    MAKE_GRAPH = auto()
+    REGION = auto()
+    RUNTIME = auto()
+
+
+class Seen(IntFlag):
+    HANDLER = auto()
+    SCHEDULER = auto()
+    ACCESSOR = auto()
+    LOCAL_ACCESSOR = auto()
+    STREAM = auto()
+    KERNEL_OBJECT = auto()
+    PENDING_HOST_TASK = auto()
+    IN_ORDER = auto()
+    FIRST = auto()
+    COMPILED = auto()
+    SKIPPED = auto()
+
+
+class Frame(NamedTuple):
+    file: str
+    return_address: int
+
+
+@dataclass(frozen=True)
+class Record:
+    """One thread's calls from one stack that had one outcome."""
+
+    entry: Entry
+    command_type: int
+    """As libsycl 9 numbers sycl::detail::CGType, or -1."""
+    seen: Seen
+    count: int
+    seconds: float
+    durations: Counter[float]
+    commands: int
+    began_seconds: float
+    ended_seconds: float
+    thread: tuple[int, int]
+    kernel: str
+    """Mangled, or empty."""
+    regions: tuple[str, ...]
+    """The outermost first."""
+    device: Device | None
+    location: Place
+    """What SYCL's headers passed to the runtime."""
+    python: Place | None
+    frames: tuple[Frame, ...]
+    """The innermost first."""
+
+    @property
+    def submits(self) -> bool:
+        return self.entry < Entry.QUEUE_WAIT
+
+
+@dataclass(frozen=True)
+class Log:
+    process: int = 0
+    threads: int = 0
+    lost_calls: int = 0
+    stray_commands: int = 0
+    runtimes: tuple[str, ...] = ()
+    records: tuple[Record, ...] = ()
+
+
+def read_notes(folder: Path, subject: str) -> set[str]:
+    """The files that were "loaded" or "started", or the numbers of "ranks" that processes saw."""
+    return {str(link.readlink()) for link in folder.rglob(f"{subject}-*")}
+
+
+def snapshot(folder: Path) -> dict[Path, bytes]:
+    return {path: path.read_bytes() for path in sorted(folder.rglob("log-*"))}
+
+
+def parse_logs(now: Mapping[Path, bytes], before: Mapping[Path, bytes] | None = None) -> list[Log]:
+    """What was counted since an earlier snapshot, or since the start."""
+    return [_parse(data, (before or {}).get(path, b"")) for path, data in now.items()]
+
+
+def _parse(data: bytes, before: bytes) -> Log:
+    if len(data) < _HEADER.size:  # There was no room for it.
+        return Log(lost_calls=1)
+    _, process, threads, lost_calls, stray_commands = _HEADER.unpack_from(data)
+    earlier = (fields for fields, _ in _entries(before))  # Records never move.
+    runtimes, records = [], []
+    for fields, text in _entries(data):
+        old = next(earlier, (0,) * len(fields))
+        if fields[8] == Entry.RUNTIME:
+            runtimes.append(os.fsdecode(text[:-1]))
+        elif fields[0] > old[0]:
+            records.append(_record(fields, old, os.fsdecode(text).split("\0")[:-1], process))
+    if any(".so.8" in Path(path).name for path in runtimes):
+        records = list(map(_without_host_pipes, records))
+    loaded = tuple(dict.fromkeys(runtimes))
+    return Log(process, threads, lost_calls, stray_commands, loaded, tuple(records))
+
+
+def _entries(data: bytes) -> Iterator[tuple[tuple[int, ...], bytes]]:
+    used_bytes = min(int.from_bytes(data[:8], "little"), len(data))
+    offset = _HEADER.size
+    while offset + _RECORD.size <= used_bytes:
+        fields = _RECORD.unpack_from(data, offset)
+        offset += _RECORD.size
+        yield fields, data[offset : offset + fields[6]]
+        offset += (fields[6] + 7) // 8 * 8
+
+
+def _record(now: tuple[int, ...], old: tuple[int, ...], texts: list[str], process: int) -> Record:
+    count, nanoseconds, commands = (now[index] - old[index] for index in range(3))
+    began, ended, thread, _, seen, entry, command_type = now[3:10]
+    buckets = zip(_BUCKET_SECONDS, now[10:], old[10:], strict=True)
+    kernel, regions, backend, device_type, device_name, file, function, line = texts[:8]
+    python_file, python_function = (text.encode().decode("unicode_escape") for text in texts[8:10])
+    device = Device(f"{_BACKENDS.get(backend)}:{device_type}", device_name)
+    stack = zip(texts[11::2], texts[12::2], strict=True)
+    return Record(
+        Entry(entry),
+        command_type,
+        Seen(seen),
+        count,
+        nanoseconds / 1e9,
+        Counter(
+            {seconds: calls - earlier for seconds, calls, earlier in buckets if calls > earlier}
+        ),
+        commands,
+        began / 1e9,
+        ended / 1e9,
+        (process, thread),
+        kernel,
+        tuple(regions.split("\n")[:-1]),
+        device if backend in _BACKENDS else None,
+        Place("", function, file, int(line)),
+        Place("", python_function, python_file, int(texts[10])) if python_file else None,
+        tuple(Frame(path, int(address)) for path, address in stack),
+    )
+
+
+def _without_host_pipes(record: Record) -> Record:
+    """libsycl 8 numbers host pipes 21, and every later type of command one higher."""
+    number = record.command_type
+    return replace(record, command_type=-1 if number == 21 else number - (number > 21))

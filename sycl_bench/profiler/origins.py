@@ -1,0 +1,153 @@
+"""Where a record's calls came from, and which kernel they launched, in the author's names."""
+
+import linecache
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import chain
+from pathlib import Path
+
+from sycl_bench.profiler import binutils, kernel_names
+from sycl_bench.profiler.log import Frame, Record
+from sycl_bench.results.profile import Origin, Place
+
+_PLUMBING_FUNCTION = re.compile(r"_ZZ?NK?(4sycl|St)|_ZSt")
+_PLUMBING_FILE = re.compile(r"/include/(sycl|c\+\+)/|/libsycl(-preview)?\.so")
+_SYCL_CALLS = re.compile(
+    r"submit(_impl|_with(out)?_event\w*|_\w+_direct\w*|_profiling_tag)?|ext_oneapi_\w+|nd_launch"
+    r"|launch(_grouped|_task)?|parallel_for|single_task|host_task|execute_graph|wait(_and_throw)?"
+    r"|mem(cpy|set|_advise)|fill|copy|prefetch|(partial_|command_|event_)?barrier"
+)
+_INSTALLED = re.compile(
+    r"-packages/|/lib/python3|^(/usr(/local)?)?/(lib|include|bin)|^/opt/intel/|/opt/spack/"
+    r"|/lib(mkl_|onemath|dnnl|onedal|ccl|DPCTL|torch)[^/]*$"
+)
+
+
+def origins(records: Sequence[Record]) -> list[tuple[Origin, str | None]]:
+    """Each record's origin and kernel."""
+    stacks = _Stacks(records)
+    symbols = [kernel_names.original(record.kernel) for record in records]
+    demangled = binutils.demangled(symbols)
+    kernels = [kernel_names.unwrapped(demangled[symbol]) for symbol in symbols]
+    lines = [stacks.lines(record) for record in records]
+
+    # A line that launches several kernels is in a launch helper, and so may its callers be.
+    launched = defaultdict(set)
+    for stack, kernel in zip(lines, kernels, strict=True):
+        for depth in range(len(stack) if kernel else 0):
+            launched[_path(stack, depth)].add(kernel)
+
+    def caller(record: Record, stack: Sequence[Place]) -> Place | None:
+        depths = range(len(stack) if record.kernel else 0)
+        if depth := next((d for d in depths if len(launched[_path(stack, d)]) == 1), 0):
+            return stack[depth]
+        if stack[0].installed:
+            return stack[1] if stack[1:] else None
+        is_library = _is_shared(stack[0].library) and not record.python
+        return next((p for p in stack if not _is_shared(p.library)), None) if is_library else None
+
+    callers = list(map(caller, records, lines))
+    places = chain((stack[0] for stack in lines), filter(None, callers))
+    names = binutils.demangled(place.function for place in places)
+
+    @cache
+    def named(place: Place) -> Place:
+        source = linecache.getline(place.file, place.line).strip()
+        return replace(place, function=names.get(place.function, place.function), source=source)
+
+    return [
+        (
+            Origin(
+                named(stack[0]),
+                named(_marked(record.python)) if record.python else None,
+                named(outer) if outer else None,
+            ),
+            kernel_names.readable(kernel) or None,
+        )
+        for record, stack, outer, kernel in zip(records, lines, callers, kernels, strict=True)
+    ]
+
+
+class _Stacks:
+    """A library's addresses are looked up together, and only if one of them is needed."""
+
+    def __init__(self, records: Iterable[Record]) -> None:
+        self._addresses = defaultdict(set)
+        self._places: dict[str, dict[int, list[Place]]] = {}
+        for frame in (frame for record in records for frame in record.frames):
+            self._addresses[frame.file].add(frame.return_address)
+
+    def lines(self, record: Record) -> list[Place]:
+        """The innermost line outside SYCL's headers, then those of the program's own beyond it."""
+        innermost = record.frames[0]
+        fallback = Place(innermost.file, address=innermost.return_address)
+        found = next(self._outside_headers(record.frames), fallback)
+        place = found if "/libsycl" in innermost.file else _with_location(found, record.location)
+        # Beyond Python's interpreter, native lines say nothing.
+        frames = (
+            frame
+            for frame in record.frames
+            if not _is_installed(frame.file) and not re.search("/(lib)?python[^/]*$", frame.file)
+        )
+        own = [p for p in map(_marked, self._outside_headers(frames)) if not p.installed]
+        own = [other for other in own if other.line or not other.file]
+        # With no debug information, the function that a helper was inlined into is its caller.
+        if place.function.partition("<")[0] in found.function:
+            own = [other for other in own if other != found]
+        return [_marked(place), *(other for other in own if other.function != "_start")]
+
+    def _outside_headers(self, frames: Iterable[Frame]) -> Iterator[Place]:
+        for file, address in frames:
+            if not file or _PLUMBING_FILE.search(file):
+                continue
+            if file not in self._places:
+                self._places[file] = binutils.places(file, sorted(self._addresses[file]))
+            for place in self._places[file][address]:
+                if not (_PLUMBING_FUNCTION.match(place.function) or _is_header(place)):
+                    yield place
+
+
+def _path(stack: Sequence[Place], depth: int) -> tuple[tuple[str, int], ...]:
+    """The lines up to a depth, which all instances of a template share."""
+    return tuple((p.file or p.library, p.line or p.address) for p in stack[: depth + 1])
+
+
+def _is_shared(file: str) -> bool:
+    return bool(re.search(r"\.so(\.\d+)*$", file))
+
+
+def _is_header(place: Place) -> bool:
+    return bool(_PLUMBING_FILE.search(place.file))
+
+
+def _marked(place: Place) -> Place:
+    return replace(place, installed=_is_installed(place.library) or _is_installed(place.file))
+
+
+@cache
+def _is_installed(file: str) -> bool:
+    """By a system's, a vendor's, conda's or a virtual environment's folders, or by its name."""
+    return bool(_INSTALLED.search(file)) or any(
+        folder.name in ("lib", "include")
+        and any((folder.parent / mark).exists() for mark in ("conda-meta", "pyvenv.cfg"))
+        for folder in Path(file).parents
+    )
+
+
+def _with_location(place: Place, location: Place) -> Place:
+    """A code location needs no debug information, but some name the header that made them."""
+    if location.file:
+        is_users = not _is_header(location)
+    else:
+        is_users = bool(location.function) and not _SYCL_CALLS.fullmatch(
+            location.function.partition("<")[0]
+        )
+    if place.line or not (is_users and location.line):
+        return place
+    # In a lambda the location says only `operator()`.
+    is_vague = not location.function or location.function.startswith("operator()")
+    function = place.function if is_vague and place.function else location.function
+    return Place(place.library, function, location.file or place.file, location.line)

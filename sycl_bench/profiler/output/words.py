@@ -1,0 +1,285 @@
+"""What a profile says in words."""
+
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from sycl_bench.profiler.advice import LEAST_SHARE
+from sycl_bench.report import units
+from sycl_bench.report.sentences import no_hardware
+from sycl_bench.results.function_names import short_name
+from sycl_bench.results.profile import (
+    Activity,
+    Advice,
+    Advised,
+    Cause,
+    Change,
+    Gap,
+    Origin,
+    Place,
+    Problem,
+    Profile,
+)
+from sycl_bench.runtime.find import SUPPORTED
+from sycl_bench.text import counted
+
+_NAMED_PLACES = 3
+_HOLDS_UP_SHARE = 1 / 3
+_COMMAND_NOT_FOUND = 127
+ACTIVITIES = {
+    Activity.SUBMIT: "submitting",
+    Activity.WAIT: "waiting",
+    Activity.ALLOCATE: "allocating and freeing",
+    Activity.COMPILE: "compiling",
+    Activity.SET_UP: "setting up",
+    Activity.OTHER: "the rest",
+}
+_CHANGES = {
+    Change.FUSE_OPERATIONS: (
+        "Fuse the array operations at {places} into one kernel for each line, and launch it with "
+        "sycl_bench.Kernel. They make {submissions}, with host tasks that a launch of your own "
+        "does not need."
+    ),
+    Change.DROP_HOST_TASKS: (
+        "Do the work of the host tasks at {places} after a wait, or in fewer tasks. They are "
+        "{submissions}, and a host task always takes the scheduler."
+    ),
+    Change.OUT_OF_ORDER_QUEUE: (
+        "Use an out-of-order queue at {places}, or give the host tasks a queue of their own. On an "
+        "in-order queue, {submissions} took the scheduler behind a pending host task."
+    ),
+    Change.NO_HOST_TASK_AHEAD: (
+        "At {places}, depend on no host task that may still be pending. That sent {submissions} "
+        "through the scheduler."
+    ),
+    Change.USE_USM: (
+        "Use USM pointers in place of buffers at {places}. An accessor sent {submissions} through "
+        "the scheduler."
+    ),
+    Change.CALL_THE_QUEUE: (
+        "Call queue.memcpy or queue.ext_oneapi_submit_barrier at {places}. In a command group, "
+        "copies and barriers take the scheduler, as {submissions} did."
+    ),
+    Change.REPLACE_FILL: (
+        "Replace the fill at {places} with queue.memset if all its bytes are equal, or else with a "
+        "kernel. A fill has no fast path, which slowed {submissions}."
+    ),
+    Change.REDUCE_IN_KERNEL: (
+        "Replace the sycl::reduction at {places} with reduce_over_group and an atomic_ref on USM. "
+        "Its own buffers or commands sent {submissions} through the scheduler."
+    ),
+    Change.LAUNCH_DIRECTLY: (
+        "Launch with queue.parallel_for or nd_launch(queue, ...) at {places}. That spares "
+        "{submissions} a handler."
+    ),
+    Change.USE_LAUNCHER: (
+        "Launch with sycl_bench.Kernel at {places}. dpctl built a handler for {submissions}."
+    ),
+    Change.NEWER_RUNTIME: (
+        "Rebuild with runtime 2026.0 or later, which has a direct path for kernels. This one built "
+        "a handler for {submissions} at {places}. A launch inside queue.submit must also move out "
+        "of it."
+    ),
+    Change.NEWER_PACKAGE: (
+        "Install a release of the package used at {places} that is built for runtime 2026.0 or "
+        "later. Its runtime has no direct path for kernels, and built a handler for {submissions}."
+    ),
+    Change.WAIT_LESS: (
+        "Wait less often at {places}: the host stopped there {times}, in every iteration. "
+        "Unless the wait times a kernel, keep results on the device and read them every few "
+        "iterations, or after the loop."
+    ),
+}
+CAUSES = {
+    Cause.HOST_TASK: "a host task always takes a handler and the scheduler",
+    Cause.ACCESSOR: "only the scheduler tracks a buffer",
+    Cause.PENDING_HOST_TASK: "the driver cannot wait for a host task, so the scheduler does",
+    Cause.REDUCTION: "sycl::reduction needs a handler, and often buffers of its own",
+    Cause.LOCAL_ACCESSOR: "a local accessor can only be made with a handler",
+    Cause.STREAM: "a sycl::stream has buffers of its own, and a host task that prints",
+    Cause.KERNEL_OBJECT: "a sycl::kernel, a kernel bundle and a kernel_handler need a handler",
+    Cause.FILL: "a fill always builds a handler, and on most backends takes the scheduler",
+    Cause.NO_FAST_PATH: "the runtime has none for this command, submitted in this way",
+    Cause.COMMAND_GROUP: "the call that was made builds a handler",
+    Cause.UNKNOWN: "it took the scheduler with no accessor and no pending host task in sight",
+}
+_GAPS = {
+    Gap.UNKNOWN_ENTRY_POINTS: "The program uses ways to submit in {first} that sycl-bench does not "
+    f"know: {{rest}}. Runtimes {SUPPORTED} are supported.",
+    Gap.NO_ENTRY_POINTS: "{first} lacks the entry points that sycl-bench knows. "
+    f"Runtimes {SUPPORTED} are supported.",
+    Gap.STRIPPED: "{first} has no symbol for Scheduler::addCG, so the scheduler cannot be seen. "
+    "Use a libsycl that is not stripped, such as Intel's releases.",
+    Gap.UNREADABLE_RUNTIME: "{first} cannot be read any more, so its entry points are not known.",
+    Gap.SEVERAL_RUNTIMES: "One process loaded both {first} and {rest}. Only one is watched.",
+    Gap.LOST_CALLS: "Some calls could not be recorded. Check that TMPDIR names a folder with room, "
+    "and that `ulimit -f` allows a file of a few megabytes.",
+    Gap.OTHER_RUNTIME: "The program loaded {first} in place of the one that --runtime names. It "
+    "is linked to another major version, or its RPATH wins.",
+    Gap.NO_SUCH_REGION: "The program entered no region called '{first}'. Its regions: {rest}.",
+    Gap.OUTLIVED: "{all} outlived the program, and later submissions are missing.",
+    Gap.UNWATCHED: "{all} loaded libsycl, but was started without the profiler.",
+    Gap.OUT_OF_REACH: "The program ran {all}, and what that starts cannot be seen. Put "
+    "`sycl-bench profile` inside that command.",
+    Gap.MISSING_RANKS: "Only {first} of {rest} ranks were seen to load libsycl here. For ranks on "
+    "other hosts, put `sycl-bench profile` after the launcher.",
+}
+
+
+def share(part: float, whole: float) -> str:
+    percent = 100 * part / whole if whole else 0
+    return f"{percent:.{0 if percent >= 10 else 1}f}%"
+
+
+def scope(profile: Profile) -> str:
+    """What the figures cover."""
+    region, skip = profile.part.region, profile.part.skip
+    whole = "the run" if region is None else f"the region '{region}'"
+    return f"{whole} after {counted(skip, 'submission')}" if skip else whole
+
+
+def answer(profile: Profile) -> list[str]:
+    """What holds the program up, and its counts. Or why there are none."""
+    if profile.problems:
+        return ["No count is given.", *map(problem, profile.problems)]
+    if not profile.sites:
+        return [_nothing_submitted(profile)]
+    counts, seconds = profile.counts, profile.host_seconds
+    lines = [
+        _bottleneck(profile),
+        f"It made {counted(counts.submissions, 'submission')}, {counts.kernels:,} of them kernels, "
+        f"{counted(counts.waits, 'wait')} and {counted(counts.allocations, 'allocation')}.",
+    ]
+    if profile.threads > 1:
+        processes = f" in {counted(profile.processes, 'process')}" if profile.processes > 1 else ""
+        lines.append(f"Times are summed over {profile.threads:,} threads{processes}.")
+    if seconds[Activity.COMPILE] > 0.1 * profile.whole_seconds:
+        cache = "" if profile.stubbed else " SYCL_CACHE_PERSISTENT=1 keeps compiled kernels."
+        lines.append(f"To leave compiling out, give --skip or --region.{cache}")
+    return lines
+
+
+def _bottleneck(profile: Profile) -> str:
+    seconds, whole = profile.host_seconds, profile.whole_seconds
+    largest = max(seconds, key=seconds.__getitem__)
+    busiest = max((Activity.SUBMIT, Activity.WAIT), key=seconds.__getitem__)
+    if seconds[busiest] >= _HOLDS_UP_SHARE * whole and largest in (busiest, Activity.OTHER):
+        largest = busiest
+    cause = {Activity.SUBMIT: "by submitting", Activity.WAIT: "by the device"}.get(largest)
+    activity = "work outside SYCL" if largest is Activity.OTHER else ACTIVITIES[largest]
+    return (
+        f"The program is held up {cause or 'neither by submitting nor by the device'}: "
+        f"{activity} takes {share(seconds[largest], whole)} of {scope(profile)}."
+    )
+
+
+def problem(found: Problem) -> str:
+    first, *rest = found.detail or ("",)
+    listed = {"rest": _listed(rest) or "none", "all": _listed(found.detail)}
+    return _GAPS[found.gap].format(first=first, **listed)
+
+
+def _nothing_submitted(profile: Profile) -> str:
+    if profile.runtimes:
+        return (
+            f"The program submitted nothing in {scope(profile)}; it loaded {profile.runtimes[0]}."
+        )
+    unseen = "The program submitted nothing that was seen: no watched process loaded libsycl."
+    if profile.status == _COMMAND_NOT_FOUND:
+        return f"{unseen} If it is linked to another major version, name that with --runtime."
+    return f"{unseen} A statically linked program cannot be seen."
+
+
+def notes(profile: Profile) -> list[str]:
+    """What a reader must know before trusting the count."""
+    found = [f"The count may not be whole. {problem(each)}" for each in profile.omissions]
+    if profile.signal and profile.sites:
+        found.append(f"{profile.signal} ended the program. These are the calls that had returned.")
+    elif profile.signal:
+        found.append(f"{profile.signal} ended the program.")
+    elif profile.status:
+        found.append(f"The program ended with status {profile.status}.")
+    if profile.stray_commands:
+        found.append(
+            f"The scheduler also took {counted(profile.stray_commands, 'command')} outside any "
+            "submission, as it does when a graph is finalised."
+        )
+    if profile.gpu:
+        found += no_hardware([profile])
+    elif profile.stubbed:
+        found.append("STUB driver: no kernel ran, and the times are the runtime's alone.")
+    return found
+
+
+def advice(item: Advice) -> str:
+    text = _CHANGES[item.change]
+    if item.change is Change.WAIT_LESS and not all(place.library for place in item.places):
+        text += " In dpnp, a Python scalar as an operand waits too: make it an array once."
+    return text.format(
+        places=_listed(list(dict.fromkeys(map(brief, item.places)))),
+        submissions=counted(item.count, "submission"),
+        times=counted(item.count, "time"),
+    )
+
+
+def saving(item: Advice, profile: Profile) -> str:
+    seconds = item.seconds if item.saving_seconds is None else item.saving_seconds
+    worth = f"{units.seconds(seconds)}, or {share(seconds, profile.whole_seconds)}"
+    if item.change is Change.WAIT_LESS:
+        return f"Time waited: {worth}."
+    return (
+        f"Saving: less than {worth}."
+        if item.saving_seconds is None
+        else f"Estimated saving: {worth}."
+    )
+
+
+def basis(advised: Advised) -> str:
+    """Where the estimates come from, or that there is no advice."""
+    profile, sentences = advised.profile, []
+    if not advised.advice:
+        sentences.append(
+            f"No change that sycl-bench knows would save {LEAST_SHARE:.0%} of {scope(profile)}."
+        )
+    if any(item.saving_seconds for item in advised.advice):
+        cases = f" and in sycl-bench's own cases on {advised.costs_device}"
+        sentences.append(
+            "Savings are estimates of submission time alone, from costs measured in this run"
+            f"{cases if advised.costs_device else ''}. They may overlap."
+        )
+    if advised.costs_error:
+        sentences.append(f"Timing the routes failed: {advised.costs_error}")
+    return " ".join(sentences)
+
+
+def place(found: Place) -> str:
+    """Such as `solver: step (solver.cpp:12)`, with as much of that as is known."""
+    library = PurePath(found.library).name.partition(".cpython-")[0] or "unknown library"
+    function = short_name(found.function)
+    if found.file:
+        where = brief(found)
+    else:
+        where = f"line {found.line}" if found.line else f"{found.address:#x}"
+    return f"{library}: {function} ({where})" if function else f"{library} ({where})"
+
+
+def brief(found: Place) -> str:
+    """What the program's author would look for."""
+    return f"{PurePath(found.file).name}:{found.line}" if found.file else place(found)
+
+
+def line(found: Place) -> str:
+    """Such as `solver.py:12 in step`."""
+    function = short_name(found.function) if found.library else found.function
+    return f"{brief(found)} in {function}" if found.file and function else brief(found)
+
+
+def whole_origin(origin: Origin) -> str:
+    """From the outside in."""
+    return " > ".join(map(line, filter(None, (origin.python, origin.caller, origin.place))))
+
+
+def _listed(names: Sequence[str]) -> str:
+    shown = list(names[:_NAMED_PLACES])
+    if more := len(names) - len(shown):
+        shown.append(f"{more} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

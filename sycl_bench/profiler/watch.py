@@ -1,0 +1,128 @@
+"""Profiling a program: run it under the watcher, sum its logs, and estimate what could be saved."""
+
+import tempfile
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from sycl_bench.errors import UsageError
+from sycl_bench.profiler import coverage
+from sycl_bench.profiler.advice import advise, kinds_to_time
+from sycl_bench.profiler.binutils import check_tools
+from sycl_bench.profiler.environment import Watching, prepare
+from sycl_bench.profiler.log import SKIP_LINK, parse_logs, snapshot
+from sycl_bench.profiler.program import Program, run_program
+from sycl_bench.profiler.sites import summed
+from sycl_bench.results import Run
+from sycl_bench.results.profile import Advised, Gap, Kind, Part, Problem, Profile
+from sycl_bench.runtime.find import check_platform
+from sycl_bench.runtime.progress import Progress
+from sycl_bench.suite.options import Options
+
+_CASES = {Kind.KERNEL: "kernel", Kind.COPY: "memcpy"}
+_PROCESSES = 2
+_GRACE_SECONDS = 1.0
+"""For helpers that end when the program does, such as multiprocessing's resource tracker."""
+
+
+def watch(
+    program: Program, options: Options, progress: Progress, part: Part | None = None
+) -> Profile:
+    part = part or Part()
+    with _watching(program, options, progress) as (watching, folder):
+        (folder / SKIP_LINK).symlink_to(str(part.skip))
+        ended = run_program(replace(program, environment=watching.environment))
+        ended = replace(ended, part=part, stubbed=options.stubbed, gpu=options.gpu)
+        return _read(ended, watching, folder)
+
+
+def status_under_profiler(program: Program, options: Options, progress: Progress) -> int:
+    """For a program that reads its own counts."""
+    with _watching(program, options, progress) as (watching, _):
+        return run_program(replace(program, environment=watching.environment)).status
+
+
+@contextmanager
+def _watching(
+    program: Program, options: Options, progress: Progress
+) -> Iterator[tuple[Watching, Path]]:
+    check_platform()
+    program.executable()
+    check_tools()
+    with tempfile.TemporaryDirectory(prefix="sycl-bench-", ignore_cleanup_errors=True) as name:
+        yield prepare(program, options, Path(name), progress.tell), Path(name)
+
+
+def _read(ended: Profile, watching: Watching, folder: Path) -> Profile:
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while (running := coverage.survivors(folder)) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    logs = parse_logs(snapshot(folder))
+    runtimes = tuple(dict.fromkeys(path for log in logs for path in log.runtimes))
+    omissions = (
+        *ended.omissions,
+        *([Problem(Gap.OUTLIVED, tuple(running))] if running else []),
+        *coverage.elsewhere(ended.command[0], logs, folder, watching.environment),
+    )
+    problems = coverage.problems(logs, folder, watching.watcher)
+    if watching.chosen_lib:
+        chosen = {str(path.resolve()) for path in watching.chosen_lib.glob("libsycl*.so*")}
+        problems += (Problem(Gap.OTHER_RUNTIME, (path,)) for path in runtimes if path not in chosen)
+    ended = replace(ended, runtimes=runtimes, omissions=omissions, problems=tuple(problems))
+    if problems:
+        return ended
+    direct = all(coverage.has_direct_kernels(path, watching.watcher) for path in runtimes)
+    return summed(replace(ended, has_direct_kernels=direct), logs)
+
+
+def with_advice(
+    profile: Profile, options: Options, may_measure: bool, progress: Progress
+) -> Advised:
+    """Trouble with timing our own cases, or Ctrl-C, costs only the estimates that need them."""
+    plain = Advised(profile, advise(profile, {}))
+    kinds = kinds_to_time(profile)
+    if not (kinds and may_measure):
+        return plain
+    progress.tell("Timing each route on this machine, for the estimates; Ctrl-C skips this")
+    try:
+        run = _time_on_device_of(profile, kinds, _with_runtime_of(profile, options))
+    except UsageError as error:
+        return replace(plain, costs_error=str(error))
+    except KeyboardInterrupt:
+        return plain
+    kind_of = {name: kind for kind, name in _CASES.items()}
+    costs = {(kind_of[row.id.family], row.route): row.value for row in run.rows if row.route}
+    return Advised(profile, advise(profile, costs), run.system.device)
+
+
+def _with_runtime_of(profile: Profile, options: Options) -> Options:
+    """The program's own, if that has headers. Else the bundled one."""
+    prefix = Path(profile.runtimes[0]).parent.parent
+    has_headers = (prefix / "include/sycl/sycl.hpp").exists()
+    return replace(options, runtime=str(prefix) if has_headers else None)
+
+
+def _time_on_device_of(profile: Profile, kinds: Collection[Kind], options: Options) -> Run:
+    """Among several devices of one type, the program's is known by its name."""
+    if profile.device is None:
+        raise UsageError("the program's device is not known")
+    index, device = count(1), profile.device.filter
+    while True:  # until a filter matches no device, which is an error
+        run = _time_routes(kinds, replace(options, device=device))
+        if run.system.device.strip() == profile.device.name.strip():
+            return run
+        device = f"{profile.device.filter}:{next(index)}"
+
+
+def _time_routes(kinds: Collection[Kind], options: Options) -> Run:
+    # Most profiles need none of this, and it is slow to import.
+    from sycl_bench.suite.cases.catalogue import CATALOGUE
+    from sycl_bench.suite.cases.expand import Selection, expand
+    from sycl_bench.suite.run import Plan, measure
+
+    flags = {"in_order": True, "events": True}
+    rows = expand(Selection(CATALOGUE[_CASES[kind]], flags) for kind in sorted(kinds)).rows
+    return measure(options, rows, Plan(seed=0, processes=_PROCESSES), Progress(quiet=True))

@@ -1,0 +1,61 @@
+"""The records that every layer shares. It uses the standard library alone.
+
+A `Run` holds `Row`s. Each row has one `RowId`, and a `Measurement` for each `Metric` that is known
+of it. `measure` and `formats` make runs, `judge` explains its verdicts on them with `Reason`s, and
+`report` puts those into words.
+"""
+
+from sycl_bench.results.identity import (
+    FLAGS,
+    FLOOR,
+    FLOOR_UR,
+    PLAIN_HANDLER,
+    ROUTE_FLAGS,
+    Params,
+    RowId,
+    Scalar,
+    aligner,
+    spell,
+)
+from sycl_bench.results.metrics import Metric
+from sycl_bench.results.reasons import Reason, Why
+from sycl_bench.results.run import (
+    OUR_TOOL,
+    Failure,
+    Library,
+    Measurement,
+    Route,
+    Row,
+    Run,
+    Samples,
+    Skip,
+    Status,
+    System,
+)
+
+__all__ = [
+    "FLAGS",
+    "FLOOR",
+    "FLOOR_UR",
+    "OUR_TOOL",
+    "PLAIN_HANDLER",
+    "ROUTE_FLAGS",
+    "Failure",
+    "Library",
+    "Measurement",
+    "Metric",
+    "Params",
+    "Reason",
+    "Route",
+    "Row",
+    "RowId",
+    "Run",
+    "Samples",
+    "Scalar",
+    "Skip",
+    "Status",
+    "System",
+    "Why",
+    "aligner",
+    "spell",
+]

@@ -1,0 +1,193 @@
+"""Result files of any known format, told apart by their content."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NoReturn
+
+from pydantic import ValidationError
+from pydantic_core import from_json
+
+from sycl_bench.errors import UsageError
+from sycl_bench.results import OUR_TOOL, Run
+from sycl_bench.results.formats import (
+    SUFFIXES,
+    compute_csv,
+    compute_lines,
+    google_json,
+    intel_json,
+    own_json,
+    plain_json,
+    profile_json,
+    pytest_json,
+)
+from sycl_bench.results.formats.fields import FormatError
+from sycl_bench.results.formats.run_numbers import locate
+from sycl_bench.results.run import named_apart
+from sycl_bench.text import printable
+
+MOST_BYTES = 256 * 2**20
+MOST_NESTING = 200
+"""The JSON parser's own limit."""
+
+_ESCAPE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.I)
+_JSON_START = re.compile(r'\s*("?|\[\s*)\{')
+_GOOGLE_START = re.compile(r'\{\s*"context"\s*:')
+_PRINTED = (".txt", ".log", ".out", ".tsv")
+_FOREIGN = (
+    "not a result file; expected JSON from sycl-bench, pytest-benchmark, Google Benchmark or "
+    "Intel's benchmark CI, CSV from compute-benchmarks, or a JSON list of names, values and units"
+)
+
+
+def read_run(path: Path) -> Run:
+    """Read one file or saved run number, or raise UsageError naming it and the cause."""
+    try:
+        path = locate(path)
+        run = _parse(_text(path))
+        _check_legible(run)
+        return replace(run, source=str(path))
+    except OSError as error:
+        cause = "it is a folder; name a file" if path.is_dir() else str(error.strerror)
+    except ValidationError as error:
+        cause = str(FormatError.invalid(error))
+    except FormatError as error:
+        cause = str(error)
+    raise UsageError(printable(f"{path}: {cause}"))
+
+
+def read_shards(path: Path) -> list[Run]:
+    """Read a file, or every result file in a folder and the folders below it."""
+    if not os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises where access is denied.
+        return [read_run(path)]
+    files = list(files_under(path, _refuse))
+    runs = [read_run(file) for file in files if file.suffix.lower() in SUFFIXES]
+    if all(run.tool == compute_csv.TOOL for run in runs):
+        known = {entry.id for run in runs for entry in run.entries}
+        printed = map(read_run, filter(_is_printed_output, files))
+        # A log beside the CSV files of the same run is no rerun of them.
+        runs += [run for run in printed if any(entry.id not in known for entry in run.entries)]
+    if not runs:
+        cause = "the folder holds no .json or .csv file, and no output of compute-benchmarks"
+        raise UsageError(printable(f"{path}: {cause}"))
+    return named_apart(runs)
+
+
+def _refuse(message: str) -> NoReturn:
+    raise UsageError(printable(message))
+
+
+def _is_printed_output(file: Path) -> bool:
+    """compute-benchmarks only prints, so its results have the name that their user chose."""
+    if file.suffix.lower() not in _PRINTED or not file.is_file():
+        return False
+    try:
+        return compute_lines.recognises(_text(file))
+    except (OSError, FormatError):
+        return True  # It may hold rows, so reading it must say what is wrong.
+
+
+def _in_order(names: Iterable[str]) -> list[str]:
+    """`run2` before `run10`, which decides between runs of one date."""
+    return sorted(names, key=lambda name: re.sub("[0-9]+", lambda n: n[0].zfill(20), name))
+
+
+def files_under(folder: Path, warn: Callable[[str], None], hidden: str = "") -> Iterator[Path]:
+    """Each file once, so that a link such as `latest.json` does not count a run twice.
+
+    Hidden files and folders are passed over, but for a folder named `hidden`.
+    """
+    seen: set[str] = set()
+    walk = os.walk(folder, onerror=lambda error: warn(f"{error.filename}: {error.strerror}"))
+    for parent, folders, names in walk:
+        folders[:] = (name for name in _in_order(folders) if name == hidden or name[0] != ".")
+        for path in (Path(parent, name) for name in _in_order(names) if name[0] != "."):
+            target = os.path.realpath(path)
+            if target not in seen:
+                seen.add(target)
+                yield path
+
+
+def _text(path: Path) -> str:
+    too_large = FormatError(f"larger than the limit of {MOST_BYTES // 2**20} MiB")
+    size = path.stat().st_size
+    if size > MOST_BYTES:
+        raise too_large
+    with path.open("rb") as stream:
+        data = stream.read(size or MOST_BYTES + 1)  # A pipe has no size.
+    if len(data) > MOST_BYTES:
+        raise too_large
+    return data.decode(json.detect_encoding(data), errors="replace")
+
+
+def _check_legible(run: Run) -> None:
+    """Bytes that are no text do no harm in a banner. In a name they would part a row's sides."""
+    if run.tool == OUR_TOOL:
+        return
+    for text in (*(each.name for each in run.entries), *(row.metric.unit for row in run.rows)):
+        if "\N{REPLACEMENT CHARACTER}" in text:
+            raise FormatError(f"{text[:80]!r} is not UTF-8 or UTF-16 text; save the file as UTF-8")
+
+
+def _parse(text: str) -> Run:
+    if not text or text.isspace():
+        raise FormatError("the file is empty")
+    try:
+        content = _json(text)
+        if isinstance(content, str):  # Intel's CI encodes its JSON twice.
+            content = _json(content)
+    except ValueError as error:
+        if compute_lines.recognises(text):
+            return compute_csv.parse(text)
+        raise FormatError(_not_json(text, str(error))) from error
+    return _from_content(content)
+
+
+def _json(text: str) -> object:
+    """Python writes a byte that was no text as half a surrogate pair, which the parser refuses."""
+    if "\\ud" in text:
+        text = _ESCAPE.sub(lambda found: found[1] or "\N{REPLACEMENT CHARACTER}", text)
+    return from_json(text)
+
+
+def _not_json(text: str, fault: str) -> str:
+    if "recursion limit" in fault:
+        return f"nested deeper than the limit of {MOST_NESTING} levels"
+    if (start := _GOOGLE_START.search(text)) and (banner := text[: start.start()].strip()):
+        return (
+            f"{banner.splitlines()[0][:80]!r} stands before Google Benchmark's JSON, as when "
+            "standard output is saved; write the file with --benchmark_out=FILE"
+        )
+    if not _JSON_START.match(text):
+        return _FOREIGN
+    return f"{'truncated' if fault.startswith('EOF') else 'invalid'} JSON: {fault}"
+
+
+def _from_content(content: object) -> Run:
+    match content:
+        case []:
+            raise FormatError("the list holds no result")
+        case [{"name": _} | {"value": _}, *_]:
+            return plain_json.parse(content)
+        case {"sycl_bench": _} if isinstance(content, dict):
+            return own_json.parse(content)
+        case {"sites": _, "exit_status": _}:
+            return profile_json.parse(content)
+        case {"benchmarks": _, "machine_info": _} | {"benchmarks": [{"stats": _}, *_]}:
+            return pytest_json.parse(content)
+        case {"benchmarks": _, "context": _} | {"benchmarks": [{"real_time": _}, *_]}:
+            return google_json.parse(content)
+        case {"results": [{"label": _}, *_]} | {"results": _, "git_hash": _}:
+            return intel_json.parse(content)
+        case {"results": [], "name": _, "date": _}:
+            return intel_json.parse(content)
+        case {"runs": [{"results": _} as only]}:
+            return intel_json.parse(only)
+        case {"runs": [{"results": _}, *others]}:
+            raise FormatError(
+                f"it holds {len(others) + 1} runs of Intel's benchmark CI; give each its own file"
+            )
+    raise FormatError(_FOREIGN)

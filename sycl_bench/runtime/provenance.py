@@ -1,0 +1,44 @@
+"""When a run was made, by which command, and for which commit."""
+
+import os
+import shlex
+import subprocess
+import sys
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from sycl_bench.results import Run
+from sycl_bench.results.run import DETACHED
+
+VARIABLE = "SYCL_BENCH_COMMIT"
+_CI_BRANCHES = ("GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_COMMIT_REF_NAME")
+"""A CI job is often on no branch, and names the one that it builds in one of these."""
+
+
+def with_provenance(run: Run, commit: str | None = None) -> Run:
+    """Without a `commit`, it is that of the current folder's working tree."""
+    run = replace(run, date=datetime.now(UTC), command=shlex.join(["sycl-bench", *sys.argv[1:]]))
+    if named := os.environ.get(VARIABLE):  # It may be of another repository than this folder's.
+        return replace(run, commit=named)
+    if not (last := _git("show", "-s", "--no-show-signature", "--format=%H %ct", commit or "HEAD")):
+        return run
+    name, seconds = last.split()
+    run = replace(run, commit=name, commit_time=datetime.fromtimestamp(int(seconds), UTC))
+    if commit and commit != _git("rev-parse", "HEAD"):
+        return replace(run, dirty=False)
+    of_ci = next(filter(None, map(os.environ.get, _CI_BRANCHES)), DETACHED)
+    return replace(
+        run,
+        branch=_git("symbolic-ref", "--short", "HEAD") or of_ci,
+        dirty=not commit
+        and bool(_git("--no-optional-locks", "status", "--porcelain", "--untracked-files=no")),
+    )
+
+
+def _git(*arguments: str) -> str:
+    """Empty if there is no git or no repository."""
+    try:
+        done = subprocess.run(["git", *arguments], capture_output=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        return ""
+    return done.stdout.decode(errors="replace").strip()

@@ -1,0 +1,1 @@
+"""Our own benchmarks: the cases, the workers that run them, and the tuner."""

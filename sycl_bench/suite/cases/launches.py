@@ -1,0 +1,196 @@
+"""The cases that launch the counting kernel from C++."""
+
+from dataclasses import replace
+
+from sycl_bench.results import FLOOR, FLOOR_UR, Params
+from sycl_bench.suite.backends.backend import Feature
+from sycl_bench.suite.backends.known import BACKENDS
+from sycl_bench.suite.cases.case import Axis, Case, Effort, Expected, Job, Need, Rule, number
+from sycl_bench.suite.cases.common import (
+    BATCH,
+    BYPASS_ONLY,
+    CARRIES_ACCESSOR,
+    DURATION,
+    HANDLER,
+    LONG_BATCH,
+    NO_DIRECT_SCHEDULER,
+    loop,
+)
+from sycl_bench.suite.modules import DEFAULT_ARGUMENTS, loop_module
+
+LEAK_LIMIT_BYTES = 8
+
+_SPELLINGS = ("nd_range", "range", "single_task", "khr")
+_ARGUMENTS = Axis(
+    "arguments", "a pointer, then integers", (DEFAULT_ARGUMENTS,), range(1, 33), sets_work=True
+)
+_RAW_APIS = " or ".join(backend.title for backend in BACKENDS.values())
+_NO_RUNTIME = Rule(f"raw {_RAW_APIS} has no handler, no scheduler and no SYCL event")
+_NEEDS_EVENTS = Rule("a dependency needs events", {"events": False})
+
+
+def _kernel_job(params: Params) -> Job:
+    source = "kernel" if params["spelling"] == "nd_range" else "spellings"
+    return Job((loop_module(source, number(params, "arguments")),))
+
+
+def _floor_job(params: Params) -> Job:
+    return Job(backend_module=lambda backend: backend.floor(number(params, "arguments")))
+
+
+def _floor_ur_job(params: Params) -> Job:
+    return Job(backend_module=lambda backend: backend.floor_ur(number(params, "arguments")))
+
+
+KERNEL = Case(
+    "kernel",
+    "independent launches of a one-item kernel",
+    _kernel_job,
+    axes=(
+        BATCH,
+        DURATION,
+        _ARGUMENTS,
+        Axis("profiling", "whether the queue records timestamps", (False,), (False, True)),
+        # On runtime 2025.3, a second module that launches a kernel misses the kernel cache.
+        Axis("spelling", "the launch call", ("nd_range",), _SPELLINGS, _SPELLINGS, own_worker=True),
+    ),
+    ruled_out=(
+        NO_DIRECT_SCHEDULER,
+        Rule(
+            "no khr launch on a queue returns an event",
+            {"spelling": "khr", "no_handler": True, "events": True},
+        ),
+    ),
+    notes=(CARRIES_ACCESSOR,),
+    needs=(Need(Feature.TIMESTAMPS, {"profiling": True}),),
+)
+
+FLOOR_CASE = Case(
+    FLOOR,
+    "the same kernel through the driver's own API: what the driver alone costs",
+    _floor_job,
+    axes=(BATCH, DURATION, _ARGUMENTS),
+    inapplicable=dict.fromkeys(("no_handler", "scheduler_bypass", "events"), _NO_RUNTIME),
+    is_raw=True,
+    shares_worker_with=KERNEL.name,
+)
+
+FLOOR_UR_CASE = replace(
+    FLOOR_CASE,
+    name=FLOOR_UR,
+    summary="the same kernel through the raw Unified Runtime: the driver and its adapter",
+    job=_floor_ur_job,
+    inapplicable=dict.fromkeys(FLOOR_CASE.inapplicable, Rule("it is below SYCL")),
+)
+
+KERNEL_OBJECT = Case(
+    "kernel-object",
+    "a sycl::kernel with run-time arguments, as Triton and dpctl launch",
+    loop("kernel_object"),
+    axes=(BATCH,),
+    ruled_out=(
+        NO_DIRECT_SCHEDULER,
+        Rule(
+            "no launch of a kernel object on a queue returns an event",
+            {"no_handler": True, "events": True},
+        ),
+    ),
+    routes=(Expected(HANDLER, {"no_handler": True}),),
+    notes=(CARRIES_ACCESSOR,),
+)
+
+CHAIN = Case(
+    "chain",
+    "each kernel waits on the previous one's event",
+    loop("dependencies"),
+    axes=(BATCH, DURATION),
+    ruled_out=(_NEEDS_EVENTS, NO_DIRECT_SCHEDULER),
+    notes=(CARRIES_ACCESSOR,),
+)
+
+FAN_IN = replace(
+    CHAIN,
+    name="fan-in",
+    summary="each kernel waits on the events of several others",
+    axes=(BATCH, Axis("width", "events to wait on", (2, 16), range(1, 65), sets_work=True)),
+)
+
+BLOCKED = Case(
+    "blocked",
+    "launches behind a pending host task",
+    loop("blocked"),
+    axes=(Axis("depth", "launches that back up", (10, 100, 1000), range(2, 4097), sets_work=True),),
+    ruled_out=(
+        Rule("a pending host task forces the scheduler", {"scheduler_bypass": True}),
+        Rule(
+            "on an out-of-order queue only an event holds a launch back",
+            {"in_order": False, "events": False},
+        ),
+    ),
+    notes=(Rule("has not reached the driver when submitted: read its completion time too"),),
+    effort=Effort(batches=1, most_rounds=5),
+    count_axis="depth",
+)
+
+THREADS = Case(
+    "threads",
+    "several threads submit at once; the time is what each of them sees",
+    loop("threads"),
+    axes=(
+        LONG_BATCH,
+        Axis("threads", "submitting threads", (1, 2), range(1, 65), sets_work=True),
+        Axis("queues", "one queue for all, or one each", ("shared", "each"), ("shared", "each")),
+    ),
+    inapplicable={"scheduler_bypass": BYPASS_ONLY},
+    pinned=False,
+    effort=Effort(most_rounds=10),
+)
+
+COLD = Case(
+    "cold",
+    "the first launch of a fresh process, with runtime start and queue creation beside it",
+    loop("cold"),
+    inapplicable={
+        "scheduler_bypass": BYPASS_ONLY,
+        "events": Rule("an event is lost in the time that compiling the kernel takes"),
+    },
+    notes=(Rule("compiles its kernel: the runtime's and the driver's caches are turned off"),),
+    pinned=False,
+    effort=Effort(warm_ups=0, batches=1, most_rounds=1, most_processes=5, fresh=True),
+    count_axis=None,
+)
+
+SOAK = Case(
+    "soak",
+    f"steady memory growth per launch; over {LEAK_LIMIT_BYTES} bytes is a leak",
+    loop("soak"),
+    axes=(Axis("launches", "launches in all", (1_000_000,), range(100_000, 5_000_001)),),
+    inapplicable={"scheduler_bypass": BYPASS_ONLY},
+    effort=Effort(warm_ups=0, batches=1, most_rounds=1, most_processes=1, fresh=True),
+    count_axis="launches",
+    leak_limit_bytes=LEAK_LIMIT_BYTES,
+)
+
+_STAGES = ("record", "finalize", "replay", "launch")
+GRAPH = Case(
+    "graph",
+    "recording, finalising and replaying a batch of kernels, against launching it; per kernel",
+    loop("graph"),
+    axes=(
+        LONG_BATCH,
+        Axis("stage", "what is timed", _STAGES, _STAGES, sets_work=True, own_worker=True),
+    ),
+    inapplicable={
+        "scheduler_bypass": Rule("the graph decides whether the scheduler is used"),
+        "events": Rule("kernels are recorded without events"),
+    },
+    ruled_out=(
+        Rule(
+            "finalising submits nothing, so it has one row",
+            {"stage": "finalize", "no_handler": False},
+        ),
+    ),
+    needs=(Need(Feature.GRAPHS),),
+    direct_command="graph",
+    effort=Effort(batches=1, most_rounds=10),
+)

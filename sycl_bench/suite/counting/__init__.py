@@ -1,0 +1,1 @@
+"""Counting instructions with valgrind's callgrind."""

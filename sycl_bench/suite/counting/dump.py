@@ -1,0 +1,204 @@
+"""Reading what callgrind dumps: self costs by owner and by function, and who calls whom."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from sycl_bench.errors import UsageError
+from sycl_bench.results import Measurement, Metric, metrics
+from sycl_bench.results.function_names import short_name
+from sycl_bench.results.run import OUTSIDE, Call, by_caller, with_total
+from sycl_bench.runtime.build.module import MODULE_FILE
+from sycl_bench.suite.counting.inlined import inlined_at
+from sycl_bench.suite.modules import FRONT_FILE
+
+Key = TypeVar("Key")
+
+# The Unified Runtime is part of libsycl in some releases and libur_* in others.
+_OWNERS = (
+    (metrics.RUNTIME, re.compile(r"libsycl|libur_|libumf|libxpti")),
+    (metrics.HEADERS, re.compile(re.escape(MODULE_FILE))),
+    (metrics.LIBC, re.compile(r"lib(c|m|dl|pthread|gcc_s|stdc\+\+)[.-]|ld-|vgpreload|\?\?\?")),
+)
+_OURS = (metrics.RUNTIME, metrics.HEADERS)
+_STUBS = "???"
+"""A call through .plt.sec shows as a call to a stub in no library, which calls the function."""
+_CALL_KINDS = {
+    metrics.ALLOCATIONS: re.compile(
+        r"(__libc_)?(malloc|calloc|realloc|memalign|aligned_alloc|posix_memalign)\b|operator new"
+    ),
+    metrics.LOCKS: re.compile(r"_*pthread_(mutex|rwlock|spin)_(try|timed|clock)?(rd|wr)?lock"),
+}
+_LIBC_VARIANT = re.compile(r"__((?:mem|str)[a-z]+)_(?:avx|evex|sse|ssse|erms)")
+"""glibc picks one for the processor, as in `__memset_avx2_unaligned_erms`."""
+_COLUMNS = {"positions": "instr line", "events": "Ir"}
+# A dump has a line for each machine instruction, too many to take one at a time in Python.
+_CALL = re.compile(
+    r"\nc(?:ob=(.*)\nc)?(?:f[il]=.*\nc)?fn=(.*)\ncalls=(\d+).*\n(0x\w+) \d+(?: (\d+))?"
+)
+_COST = re.compile(r"\n0x\w+ \d+ (\d+)")
+_PLACED_COST = re.compile(r"\n(0x\w+) \d+ (\d+)")
+_ADDRESS = re.compile(r"\n(0x\w+) ")
+
+
+class _Function(NamedTuple):
+    library: str
+    symbol: str
+
+    @property
+    def owner(self) -> Metric:
+        return _owner(self.library)
+
+    @property
+    def name(self) -> str:
+        if self.symbol.startswith("0x"):  # An address would differ in every build.
+            return f"no_symbol:{Path(self.library).name.partition('.')[0]}"
+        if variant := _LIBC_VARIANT.match(self.symbol):
+            return variant[1]
+        return short_name(self.symbol)
+
+    @property
+    def is_stub(self) -> bool:
+        return self.library == _STUBS
+
+
+class _Call(NamedTuple):
+    caller: _Function
+    address: str
+    callee: _Function
+    times: int
+    instructions: int
+    """All those under these calls."""
+
+
+def parse_counts(dump: str, submissions: int) -> dict[Metric, Measurement]:
+    """What is neither runtime, headers nor libc counts as driver."""
+    _check_columns(dump)
+    tally = _Tally()
+    tally.read(dump)
+
+    def each(counts: Mapping[Key, int]) -> dict[Key, float]:
+        largest_first = sorted(counts.items(), key=lambda item: -item[1])
+        return {key: count / submissions for key, count in largest_first if count}
+
+    graphs = {metrics.RUNTIME: tally.graph, metrics.RUNTIME_LIBC: tally.libc_calls}
+    parts = {metric: each(counts) for metric, counts in tally.parts.items()}
+    parts[metrics.RUNTIME_LIBC] = by_caller(each(tally.libc_calls))
+    return with_total(
+        {
+            metric: Measurement(
+                tally.totals[metric] / submissions,
+                parts=parts.get(metric, {}),
+                calls=each(graphs.get(metric, {})),
+            )
+            for metric in metrics.COUNTS
+        }
+    )
+
+
+class _Tally:
+    """The sums over a whole batch."""
+
+    def __init__(self) -> None:
+        self.totals: Counter[Metric] = Counter()
+        self.parts: dict[Metric, Counter[str]] = defaultdict(Counter)
+        self.graph: Counter[Call] = Counter()
+        self.libc_calls: Counter[Call] = Counter()
+        self._inlined: dict[str, Mapping[str, Sequence[str]]] = {}
+
+    def read(self, dump: str) -> None:
+        calls: list[_Call] = []
+        for library, text in _by_library(dump).items():
+            if Path(library).name == FRONT_FILE:
+                continue
+            if not _may_be_ours(library):
+                calls += self._read_foreign(library, text)
+                continue
+            if _owner(library) is metrics.HEADERS:
+                self._inlined[library] = inlined_at(library, set(_ADDRESS.findall(text)))
+            for block in text.split("\nfn=")[1:]:
+                function = _Function(library, block.partition("\n")[0])
+                calls += (_call(function, *found) for found in _CALL.findall(block))
+                self._add_self_cost(function, _CALL.sub("", block))
+        stub_targets = {call.caller: call.callee for call in calls if call.caller.is_stub}
+        for call in calls:
+            if not call.caller.is_stub:
+                self._add_call(call, stub_targets.get(call.callee, call.callee))
+
+    def _read_foreign(self, library: str, text: str) -> list[_Call]:
+        """Most of a dump is the driver's, of which only the sum and the calls outward matter."""
+        calls = _CALL.findall(text)
+        under_calls = sum(int(call[-1] or 0) for call in calls)
+        self.totals[_owner(library)] += sum(map(int, _COST.findall(text))) - under_calls
+        caller = _Function(library, OUTSIDE)
+        return [_call(caller, *call) for call in calls if call[0] and _may_be_ours(call[0])]
+
+    def _add_self_cost(self, function: _Function, lines: str) -> None:
+        owner = function.owner
+        instructions = sum(map(int, _COST.findall(lines)))
+        self.totals[owner] += instructions
+        if owner is metrics.RUNTIME:
+            self.parts[owner][function.name] += instructions
+        elif owner is metrics.HEADERS:
+            for address, cost in _PLACED_COST.findall(lines):
+                self.parts[owner][self._descend(function, address, int(cost))] += int(cost)
+
+    def _add_call(self, call: _Call, target: _Function) -> None:
+        is_ours = call.caller.owner in _OURS
+        name = self._descend(call.caller, call.address, call.instructions) if is_ours else OUTSIDE
+        if target.owner in _OURS:
+            if name != target.name:
+                self.graph[name, target.name] += call.instructions
+        elif is_ours:
+            if target.owner is metrics.LIBC:
+                self.totals[metrics.RUNTIME_LIBC] += call.instructions
+                self.libc_calls[name, target.name] += call.instructions
+            for kind, pattern in _CALL_KINDS.items():
+                if pattern.match(target.symbol):
+                    self.totals[kind] += call.times
+                    self.parts[kind][name] += call.times
+
+    def _descend(self, function: _Function, address: str, instructions: int) -> str:
+        """The innermost function at an address. The way down to it joins the graph as calls."""
+        stack = (function.name, *self._inlined.get(function.library, {}).get(address, ()))
+        for outer, inner in pairwise(stack):
+            if outer != inner:
+                self.graph[outer, inner] += instructions
+        return stack[-1]
+
+
+def _by_library(dump: str) -> dict[str, str]:
+    sections = defaultdict(list)
+    for section in f"\n{dump}".split("\nob=")[1:]:
+        sections[section.partition("\n")[0]].append(section)
+    return {library: "\n".join(texts) for library, texts in sections.items()}
+
+
+def _call(
+    caller: _Function, library: str, symbol: str, times: str, address: str, instructions: str
+) -> _Call:
+    callee = _Function(library or caller.library, symbol)
+    return _Call(caller, address, callee, int(times), int(instructions or 0))
+
+
+def _check_columns(dump: str) -> None:
+    for key, value in re.findall(r"\n(positions|events):(.*)", f"\n{dump}"):
+        if value.strip() != _COLUMNS[key]:
+            raise UsageError(
+                f"callgrind's dump has '{key}:{value}' in place of '{key}: {_COLUMNS[key]}'"
+            )
+
+
+@cache
+def _may_be_ours(library: str) -> bool:
+    return library == _STUBS or _owner(library) in _OURS
+
+
+@cache
+def _owner(path: str) -> Metric:
+    library = Path(path).name
+    return next((owner for owner, pattern in _OWNERS if pattern.match(library)), metrics.DRIVER)

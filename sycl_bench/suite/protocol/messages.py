@@ -1,0 +1,183 @@
+"""The requests that a worker answers, each with the type of its reply.
+
+A message is one line of JSON, but the C++ worker takes its requests as plain words. Both forms give
+a record's fields in the order of their declaration, on which native/worker/main.cpp relies.
+"""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from sycl_bench.suite.protocol.batches import Device, Options, Span
+
+Reply = TypeVar("Reply")
+
+
+class Request(Generic[Reply]):
+    pass
+
+
+@dataclass(frozen=True)
+class Open(Request[Device]):
+    """Start the runtime and choose the device."""
+
+    core: str
+    stub: str
+    device: str
+    kernels: str
+    """The folder of the built-in kernels."""
+    scratch: str
+    preload: list[str]
+    process_cpus: list[int]
+    """Set before the runtime starts, so that a CPU driver sizes its threads for them."""
+    thread_cpus: list[int]
+    """Set for the submitting thread alone, once the runtime has started."""
+    session: str | None
+    """In a Python worker, the class that opens the device, as `module:name`."""
+
+
+@dataclass(frozen=True)
+class Loaded:
+    mapped: list[str]
+    """The path of every library in the process."""
+    exports: dict[str, list[str]]
+    """For each library that was asked about and is loaded: which of the symbols it has."""
+
+
+@dataclass(frozen=True)
+class Inspect(Request[Loaded]):
+    libraries: list[str]
+    symbols: list[str]
+
+
+@dataclass(frozen=True)
+class Details:
+    has_fp64: bool
+    pci_address: str
+    command_lists: str
+    """On Level Zero, `immediate` or `batched`."""
+
+
+@dataclass(frozen=True)
+class Describe(Request[Details]):
+    """For the C++ worker alone. It makes a queue, so no timed worker is asked."""
+
+
+@dataclass(frozen=True)
+class Prepare(Request[None]):
+    row: str
+    provider: str | None
+    options: Options
+    libraries: list[str]
+    warm_up_count: int
+
+
+@dataclass(frozen=True)
+class CopyCode(Request[bool]):
+    """Have the process stop sharing the pages of its code. False if the system forbids it."""
+
+    library: str
+
+
+@dataclass(frozen=True)
+class Timed:
+    """The totals of each timed batch."""
+
+    submissions: list[int]
+    submit_seconds: list[float]
+    complete_seconds: list[float]
+    figures: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Turn(Request[Timed]):
+    row: str
+    count: int
+    warm_ups: int
+    batches: int
+
+
+@dataclass(frozen=True)
+class Seen:
+    handlers: int
+    scheduled: int
+    driver_calls: str
+    """A line for each call that a stub driver took from the submitting thread."""
+
+
+@dataclass(frozen=True)
+class Probe(Request[Seen]):
+    """Watch one batch of a row, or with no row one host task, whose route is known."""
+
+    row: str | None
+    count: int
+    library: str
+
+
+@dataclass(frozen=True)
+class Count(Request[Timed]):
+    """Have callgrind dump the costs of one batch into the scratch folder."""
+
+    row: str
+    count: int
+    warm_ups: int
+    library: str
+
+
+@dataclass(frozen=True)
+class Trace(Request[list[Span]]):
+    row: str
+    count: int
+
+
+@dataclass(frozen=True)
+class Failed:
+    """The reply to any request that raised."""
+
+    status: str
+    message: str
+
+
+_RECORDS = (Timed, Device, Details, Span, Loaded, Seen, Failed, *Request.__subclasses__())
+_TYPES = {f"${record.__name__}": record for record in _RECORDS}
+FAILED = b'{"$Failed"'
+"""How such a reply begins."""
+
+
+def as_json(message: object) -> bytes:
+    text = json.dumps(message, default=lambda r: {f"${type(r).__name__}": list(vars(r).values())})
+    return text.encode() + b"\n"
+
+
+def as_words(request: object) -> bytes:
+    """Each word ends in a zero byte. A list or a mapping begins with its number of words."""
+    words = [type(request).__name__]
+    for value in vars(request).values():
+        if isinstance(value, str | int | None):
+            words.append("" if value is None else str(value))
+        else:
+            items = list(option_words(value) if isinstance(value, Mapping) else map(str, value))
+            words += [str(len(items)), *items]
+    return os.fsencode("\0".join(words) + "\0")
+
+
+def option_words(options: Options) -> Iterator[str]:
+    """Names and values in turn, as a loop's `Options` takes them."""
+    for name, value in options.items():
+        if value is not None:
+            yield name
+            yield ("off", "on")[value] if isinstance(value, bool) else str(value)
+
+
+def decode(line: bytes) -> Any:
+    return _DECODER.decode(os.fsdecode(line))
+
+
+def _record(fields: dict[str, Any]) -> Any:
+    tag = next(iter(fields), "")
+    return _TYPES[tag](*fields[tag]) if tag in _TYPES else fields
+
+
+_DECODER = json.JSONDecoder(object_hook=_record)

@@ -1,0 +1,1 @@
+"""`tune`: finding the cheapest way to submit a kernel."""

@@ -1,0 +1,129 @@
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+
+import pytest
+
+from sycl_bench.profiler.advice import advise, kinds_to_time
+from sycl_bench.results.profile import Cause, Change, Kind, Origin, Place, Tally
+from tests import saved_profiles
+from tests.saved_profiles import DIRECT, HANDLER, SCHEDULED, host_tasks, site, waits
+
+profile_of = partial(saved_profiles.profile_of, seconds=0.04)
+COSTS = {
+    (Kind.KERNEL, DIRECT): 2e-6,
+    (Kind.KERNEL, HANDLER): 2.5e-6,
+    (Kind.KERNEL, SCHEDULED): 5e-6,
+    (Kind.COPY, DIRECT): 1e-6,
+    (Kind.COPY, SCHEDULED): 3e-6,
+}
+
+
+def savings(profile, costs=COSTS):
+    """In milliseconds."""
+    return [
+        (each.change, each.saving_seconds and pytest.approx(1e3 * each.saving_seconds))
+        for each in advise(profile, costs)
+    ]
+
+
+def test_changes_come_in_the_order_of_their_savings():
+    profile = profile_of(
+        site(HANDLER, Cause.COMMAND_GROUP, 1000, 3, line=1),
+        site(SCHEDULED, Cause.ACCESSOR, 1000, 8, line=2),
+        site(SCHEDULED, Cause.NO_FAST_PATH, 1000, 4, Kind.COPY, line=3),
+        host_tasks(1000, 6, line=4),
+    )
+    expected = [(Change.DROP_HOST_TASKS, 6), (Change.USE_USM, 4), (Change.CALL_THE_QUEUE, 8 / 3)]
+    assert savings(profile) == [*expected, (Change.LAUNCH_DIRECTLY, 0.5)]
+    assert kinds_to_time(profile) == {Kind.KERNEL, Kind.COPY}
+
+
+def test_the_faster_route_from_the_same_place_is_the_yardstick():
+    profile = profile_of(
+        site(SCHEDULED, Cause.PENDING_HOST_TASK, 1000, 30, python=7, in_order=True),
+        site(HANDLER, Cause.COMMAND_GROUP, 50, 10, python=8),
+    )
+    assert savings(profile) == [(Change.OUT_OF_ORDER_QUEUE, 20)]
+    assert kinds_to_time(profile) == set()
+
+
+def test_a_saving_never_exceeds_what_the_site_took():
+    assert savings(profile_of(site(SCHEDULED, Cause.ACCESSOR, 1000, 1))) == [(Change.USE_USM, 0.5)]
+
+
+def test_a_change_with_no_measured_cost_has_no_estimate():
+    profile = profile_of(site(SCHEDULED, Cause.ACCESSOR, 1000, 8))
+    assert savings(profile, {}) == [(Change.USE_USM, None)]
+
+
+def test_fusing_a_line_leaves_one_launch_for_each_pass():
+    profile = profile_of(
+        host_tasks(2000, 10, python=7, line=2),
+        site(HANDLER, Cause.COMMAND_GROUP, 1000, 4, python=7),
+    )
+    assert savings(profile) == [(Change.FUSE_OPERATIONS, 20)]
+
+
+def test_nothing_is_advised_for_unknown_causes_the_fastest_route_or_a_trifle():
+    profile = profile_of(
+        site(SCHEDULED, Cause.UNKNOWN, 1000, 8),
+        site(DIRECT, None, 1000, 2),
+        site(SCHEDULED, Cause.ACCESSOR, 1, 8),
+    )
+    assert savings(profile) == [] and kinds_to_time(profile) == set()
+
+
+def test_a_change_worth_under_a_hundredth_of_the_run_is_left_out():
+    slow = site(SCHEDULED, Cause.ACCESSOR, 1000, 8)
+    assert savings(profile_of(slow, seconds=0.39)) == [(Change.USE_USM, 4)]
+    assert savings(profile_of(slow, seconds=0.41)) == []
+
+
+@pytest.mark.parametrize("cause", [Cause.LOCAL_ACCESSOR, Cause.KERNEL_OBJECT, Cause.REDUCTION])
+def test_a_kernel_that_needs_its_handler_is_not_told_to_launch_without(cause):
+    assert savings(profile_of(site(HANDLER, cause, 10_000, 3))) == []
+
+
+@pytest.mark.parametrize(
+    "cause", [Cause.ACCESSOR, Cause.HOST_TASK, Cause.FILL, Cause.COMMAND_GROUP]
+)
+def test_an_installed_package_is_not_for_the_user_to_edit(cause):
+    torch = Place("/env/site-packages/torch/lib/libtorch_xpu.so", installed=True)
+    inside = Origin(torch, Place("", "train", "/src/train.py", 3))
+    assert savings(profile_of(replace(site(SCHEDULED, cause, 1000, 8), origin=inside))) == []
+
+
+def test_a_runtime_with_no_direct_path_is_the_advice():
+    profile = profile_of(site(HANDLER, Cause.COMMAND_GROUP, 1000, 3), has_direct_kernels=False)
+    assert savings(profile) == [(Change.NEWER_RUNTIME, None)] and kinds_to_time(profile) == set()
+
+
+def test_a_kernel_that_dpctl_submits_can_go_through_the_launcher():
+    dpctl = Place("/env/site-packages/dpctl/libDPCTLSyclInterface.so", installed=True)
+    launches = site(HANDLER, Cause.KERNEL_OBJECT, 1000, 3, python=7)
+    launches = replace(launches, origin=replace(launches.origin, place=dpctl))
+    assert savings(profile_of(launches)) == [(Change.USE_LAUNCHER, 0.5)]
+
+
+def test_a_package_on_a_runtime_with_no_direct_path_is_to_be_upgraded_and_not_rebuilt():
+    profile = profile_of(
+        site(HANDLER, Cause.COMMAND_GROUP, 1000, 3, python=7), has_direct_kernels=False
+    )
+    assert savings(profile) == [(Change.NEWER_PACKAGE, None)]
+
+
+@pytest.mark.parametrize(("count", "advised"), [(1000, [(Change.WAIT_LESS, None)]), (20, [])])
+def test_only_a_line_that_waits_in_every_iteration_is_reported(count, advised):
+    launches = site(DIRECT, None, 1000, 2)
+    assert savings(profile_of(launches, calls=(waits(launches.origin, count, 0.02),))) == advised
+
+
+@pytest.mark.parametrize(
+    ("durations", "advised"),
+    [({30e-6: 1000}, [(Change.WAIT_LESS, None)]), ({1e-5: 999, 0.02: 1}, [])],
+)
+def test_copies_that_block_are_waits_and_one_slow_copy_is_not(durations, advised):
+    tally = Tally(1000, 0.01, blocked_seconds=0.02, durations=Counter(durations))
+    copies = replace(site(DIRECT, None, 1, 1, Kind.COPY), by_cause={None: tally})
+    assert savings(profile_of(copies)) == advised

@@ -1,0 +1,114 @@
+import json
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+
+from sycl_bench.profiler.advice import advise
+from sycl_bench.profiler.output.document import render_json
+from sycl_bench.profiler.output.page import profile_page
+from sycl_bench.profiler.output.text import render_text
+from sycl_bench.report.html.page import render
+from sycl_bench.results.profile import Advised, Cause, Gap, Origin, Place, Problem, Tally
+from tests.saved_profiles import DIRECT, SCHEDULED, host_tasks, profile_of, site, waits
+from tests.support import ROOT
+
+SITES = (host_tasks(999, 100, python=7), site(DIRECT, None, 2999, 2, line=12))
+PROFILE = profile_of(*SITES, calls=(waits(SITES[1].origin, 3, 0.25),))
+
+
+def advised(profile):
+    return Advised(profile, advise(profile, {}))
+
+
+def said(profile, most=10, native=True):
+    return " ".join(render_text(advised(profile), most, native).split())
+
+
+def test_the_summary_gives_the_budget_then_the_advice_then_the_sites():
+    text = said(PROFILE)
+    parts = [
+        "submitting 105.9 ms 5.3% waiting 250.0 ms 12%",
+        "held up neither by submitting nor by the device: work outside SYCL takes 82% of the run",
+        "4,000 submissions, 3,000 of them kernels, 3 waits",
+        "1. Fuse the array operations at cg.py:7",
+        "Estimated saving: 97.9 ms",
+        "direct, bypass 3,000 6.00 ms 2.00 us 2.00 us",
+        "handler, scheduler host task host task cg.py:7 in solve > _impl: add (line 1)",
+        "wait: queue solver.cpp:12 in step",
+    ]
+    places = [text.index(part) for part in parts]
+    assert places == sorted(places)
+
+
+def test_python_gets_a_row_for_each_line_without_the_librarys_functions():
+    text = said(PROFILE, native=False)
+    assert "0 0 1,000 0 99.9 ms 100.0 us 100.0 us cg.py:7 in solve x += y" in text
+    assert "_impl" not in text
+
+
+def test_a_line_with_a_lambda_is_one_row():
+    launches = site(DIRECT, None, 1000, 2)
+    in_lambda = Origin(replace(launches.origin.place, function="operator()"))
+    (line,) = profile_of(launches, calls=(waits(in_lambda, 3, 0.1),)).by_line().values()
+    assert (line.counts.kernels, line.counts.waits) == (1001, 3)
+
+
+@pytest.mark.parametrize(
+    ("each", "waited", "verdict"), [(900, 0.1, "by submitting"), (9, 1.5, "by the device")]
+)
+def test_the_verdict_names_what_holds_the_program_up(each, waited, verdict):
+    launches = site(DIRECT, None, 1000, each)
+    profile = profile_of(launches, calls=(waits(launches.origin, 1, waited),))
+    assert f"is held up {verdict}:" in said(profile)
+    assert "No change that sycl-bench knows would save 1% of the run" in said(profile)
+
+
+def test_the_quantiles_show_what_the_mean_hides():
+    tally = Tally(1000, 1.0, durations=Counter({1e-6: 980, 5e-2: 20}))
+    assert (tally.quantile_seconds(0.5), tally.quantile_seconds(0.99)) == (1e-6, 5e-2)
+
+
+def test_rows_that_are_left_out_are_counted():
+    assert "and 1 more; --top" in said(PROFILE, most=1)
+
+
+def test_a_site_with_two_causes_gives_the_share_of_the_commoner():
+    causes = {Cause.UNKNOWN: Tally(1, 1), Cause.PENDING_HOST_TASK: Tally(999, 1)}
+    mixed = replace(site(SCHEDULED, None, 1, 1), by_cause=causes)
+    assert "pending host task (99%)" in said(profile_of(mixed))
+
+
+@pytest.mark.parametrize("gap", Gap)
+def test_a_problem_gives_no_count_in_any_format(gap):
+    broken = advised(profile_of(problems=(Problem(gap, ("/lib/libsycl.so.9", "other")),)))
+    assert json.loads(render_json(broken))["submissions"] is None
+    for output in (render_text(broken, 10), render(profile_page(broken))):
+        assert "No count is given" in output and "submitted nothing" not in output
+
+
+def test_a_process_that_outlives_the_program_makes_the_count_incomplete():
+    outlived = replace(PROFILE, omissions=(Problem(Gap.OUTLIVED, ("daemon",)),))
+    assert "The count may not be whole. daemon outlived" in said(outlived)
+    assert json.loads(render_json(advised(outlived)))["complete"] is False
+
+
+def test_the_json_keeps_every_key_of_its_frozen_sample():
+    frozen = json.loads((ROOT / "tests/data/profile/sample.json").read_text())
+    now = json.loads(render_json(advised(PROFILE)))
+    assert frozen.keys() <= now.keys() and frozen["advice"] == now["advice"]
+    for key in ("sites", "waits"):
+        assert all(
+            old.items() <= new.items() for old, new in zip(frozen[key], now[key], strict=True)
+        )
+
+
+def test_names_from_the_program_stay_text():
+    name = "<script>alert(1)&\x1b[2J"
+    hostile = replace(
+        SITES[0], origin=Origin(*[Place(name, name, name, 1, source=name)] * 2), kernel=name
+    )
+    found = advised(profile_of(hostile, command=(name,)))
+    assert "\x1b" not in render_text(found, 10) + render_text(found, 10, native=True)
+    page = render(profile_page(found))
+    assert "<script>alert" not in page and "&lt;script&gt;alert(1)" in page
