@@ -7,8 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sycl_bench.launcher.arguments import Local
     from sycl_bench.launcher.kernel import Kernel
-    from sycl_bench.launcher.local import Local
     from sycl_bench.launcher.queues import enable_cpu_device
     from sycl_bench.launcher.spirv_module import SpirvError
     from sycl_bench.profiler.blocks import assert_submissions, profile

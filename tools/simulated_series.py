@@ -5,8 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sycl_bench.judge.stats.changes import Shape, find_shape
-from sycl_bench.judge.stats.lines import Floats
+from sycl_bench.judge.stats.changes import Floats, Shape, find_shape
 
 RUNS = 150
 NOISE = 0.015

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import pytest
 
-from sycl_bench.judge.stats.student import critical_value
+from sycl_bench.judge.stats.ratios import critical_value
 from sycl_bench.results import Row, Run
 from sycl_bench.suite.run import Plan
 

@@ -24,14 +24,13 @@ from sycl_bench.errors import UsageError, unknown
 from sycl_bench.files import check_writable, make_folder
 from sycl_bench.judge.policy import Policy, RowRule
 from sycl_bench.results import FLAGS, metrics
-from sycl_bench.results.patterns import RowFilter
+from sycl_bench.results.identity import RowFilter
 from sycl_bench.results.run import MOST_SHARDS
 from sycl_bench.suite.backends.intel_driver import DEFAULT_FAMILY, FAMILIES, IntelDriver
 from sycl_bench.suite.cases.case import PlannedRow
 from sycl_bench.suite.cases.catalogue import CATALOGUE
-from sycl_bench.suite.cases.expand import Expansion, Selection, expand, shard
 from sycl_bench.suite.cases.flags import Flags, given_flags, parse_flags, split_setting
-from sycl_bench.suite.cases.request import select
+from sycl_bench.suite.cases.selection import Expansion, Selection, expand, select, shard
 from sycl_bench.suite.cases.settings import Config
 from sycl_bench.suite.cases.shipped import shipped_configs
 from sycl_bench.suite.options import DEFAULT_TIMEOUT_SECONDS, Options

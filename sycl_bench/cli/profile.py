@@ -14,7 +14,7 @@ from sycl_bench.cli.options import Driver, DriverDirOption, GpuOption, Target
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.files import check_writable, write_atomically
 from sycl_bench.profiler.output.document import render_json
-from sycl_bench.profiler.output.text import render_text
+from sycl_bench.profiler.output.tables import render_text
 from sycl_bench.profiler.program import Program
 from sycl_bench.profiler.watch import watch, with_advice
 from sycl_bench.results import Run

@@ -16,7 +16,7 @@ from sycl_bench.live.trees.audit import Audit
 from sycl_bench.live.trees.packages import interpreter_of
 from sycl_bench.live.trees.tree import Build, BuildError, Tree, made
 from sycl_bench.results import Reason, Why
-from sycl_bench.runtime.build.cxxflags import CxxFlags
+from sycl_bench.runtime.build.compilers import CxxFlags
 from sycl_bench.runtime.git import Repository, is_bisecting
 from sycl_bench.runtime.progress import Progress
 from sycl_bench.suite.cases.shipped import shipped_configs

@@ -20,8 +20,8 @@ from sycl_bench.errors import Exit, UsageError
 from sycl_bench.files import check_writable, make_folder, write_atomically
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.steps import Sweep
+from sycl_bench.live.gate import SWEEP_BUDGET_SECONDS, sweep
 from sycl_bench.live.sampling import Limits, Sampling
-from sycl_bench.live.sweep import DEFAULT_BUDGET_SECONDS, sweep
 from sycl_bench.report.sweep import sweep_csv, sweep_json, sweep_text
 from sycl_bench.runtime.install import resolve_runtime
 from sycl_bench.runtime.progress import Progress
@@ -39,7 +39,7 @@ def command(
     ],
     request: Annotated[Request, FromOptions(without=("runtime",))],
     threshold: ThresholdOption = None,
-    budget: BudgetOption = DEFAULT_BUDGET_SECONDS,
+    budget: BudgetOption = SWEEP_BUDGET_SECONDS,
     output: Annotated[
         Path | None,
         option(

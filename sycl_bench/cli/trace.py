@@ -14,10 +14,10 @@ from sycl_bench.files import check_writable, write_atomically
 from sycl_bench.report.layout import paragraph
 from sycl_bench.report.run_table import problems
 from sycl_bench.report.sentences import no_hardware
-from sycl_bench.runtime.orphans import orphans_killed
+from sycl_bench.runtime.processes import orphans_killed
 from sycl_bench.runtime.progress import Progress
 from sycl_bench.suite.backends.known import raw_api
-from sycl_bench.suite.cases.expand import Selection, expand
+from sycl_bench.suite.cases.selection import Selection, expand
 from sycl_bench.suite.trace import Traced, render_trace
 from sycl_bench.suite.workers.passes import observe_routes
 from sycl_bench.suite.workers.pool import Pool

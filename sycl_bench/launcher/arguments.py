@@ -1,16 +1,49 @@
-"""Checking arguments against a kernel's signature, which the runtime never does."""
+"""Checking a launch's arguments and range against the kernel, which the runtime never does."""
 
 import math
+import operator
+import struct
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from sycl_bench.launcher.layout import Slot
-from sycl_bench.launcher.local import Local
 from sycl_bench.launcher.program import Program
 from sycl_bench.launcher.spirv_types import Kind, Parameter
+
+_MOST_BYTES = 2**31 - 1
+
+
+@dataclass(frozen=True, init=False)
+class Local:
+    """An array that the work-items of each work-group share, such as `Local(64, "float64")`."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    _packed: bytes = field(repr=False, compare=False)
+    """For native/launcher/arguments.hpp."""
+
+    def __init__(self, shape: int | Sequence[int], dtype: DTypeLike) -> None:
+        try:
+            sizes = tuple(map(operator.index, shape if isinstance(shape, Sequence) else (shape,)))
+        except TypeError:
+            raise TypeError(f"a Local's shape must be whole numbers, not {shape!r}") from None
+        element = np.dtype(dtype)
+        if element.kind not in "iubfcV" or element.hasobject:
+            raise TypeError(f"a Local holds numbers or structs, not {element}")
+        size_bytes = math.prod(sizes) * element.itemsize
+        if min(sizes, default=0) < 1 or not 0 < size_bytes <= _MOST_BYTES:
+            raise ValueError(f"a Local's shape must be above 0 and under 2 GiB, not {shape!r}")
+        packed = struct.pack(f"{3 + len(sizes)}q", size_bytes, element.num, len(sizes), *sizes)
+        vars(self).update(shape=sizes, dtype=element, _packed=packed)
+
+    @property
+    def size_bytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
 
 _KINDS = {"i": Kind.INTEGER, "u": Kind.INTEGER, "b": Kind.INTEGER, "f": Kind.FLOAT}
 _UNTYPED = (Kind.INTEGER, 1)
@@ -141,3 +174,55 @@ def _name(value: Argument) -> str:
         return "raw memory"
     form = "Local" if isinstance(value, Local) else "array"
     return f"a {len(value.shape)}-D {form} of {value.dtype}"
+
+
+_MOST_WORK_ITEMS = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Range:
+    """In SYCL's order."""
+
+    whole: tuple[int, ...]
+    group: tuple[int, ...] | None
+    """None leaves the work-groups to the driver."""
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """As native/user_kernel.hpp takes them."""
+        return (*self.whole, *(self.group or [0] * len(self.whole)))
+
+
+def check_range(
+    program: Program, global_size: Sequence[int], local_size: Sequence[int] | None
+) -> Range:
+    """Raises TypeError or ValueError."""
+    whole, kernel = _sizes("global_size", global_size), f"kernel {program.name!r}"
+    if math.prod(whole) > _MOST_WORK_ITEMS:
+        raise ValueError(f"global_size {whole} is more than {_MOST_WORK_ITEMS:,} work-items")
+    if program.layout and (dimensions := program.layout.range_dimensions) != len(whole):
+        raise ValueError(f"{kernel} was exported for a {dimensions}-D range")
+    step = -1 if program.layout else 1  # numba-dpex counts its dimensions from the other end
+    required = program.signature.required_local_size
+    if local_size is None and required:
+        local_size = required[: len(whole)][::-step]
+    if local_size is None:
+        if program.has_local_memory:
+            raise ValueError(f"{kernel} takes local memory, so it needs a local_size")
+        return Range(whole[::step], None)
+    group = _sizes("local_size", local_size)
+    if len(whole) != len(group) or any(a % b for a, b in zip(whole, group, strict=True)):
+        raise ValueError(f"local_size {group} must divide global_size {whole} in each dimension")
+    if required and required != (*group[::-step], 1, 1)[:3]:
+        raise ValueError(f"{kernel} needs work-groups of {required[::-1]}")
+    return Range(whole[::step], group[::step])
+
+
+def _sizes(name: str, given: Sequence[int]) -> tuple[int, ...]:
+    try:
+        sizes = tuple(map(operator.index, given))
+    except TypeError:
+        raise TypeError(f"{name} must be a tuple of whole numbers, not {given!r}") from None
+    if not 1 <= len(sizes) <= 3 or min(sizes) < 1:
+        raise ValueError(f"{name} must be one to three numbers above 0, not {sizes}")
+    return sizes

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from sycl_bench.launcher import forks
-from sycl_bench.launcher.local import Local
+from sycl_bench.launcher.arguments import Local
 from sycl_bench.launcher.values import address_of
 
 _STATE_METHODS = (

@@ -8,13 +8,12 @@ from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
-from sycl_bench.launcher.arguments import Array
+from sycl_bench.launcher.arguments import Array, Range, check_range
 from sycl_bench.launcher.forks import check_not_child
 from sycl_bench.launcher.launch import Bound, Launch, make_launch
 from sycl_bench.launcher.prepared import native_signature
 from sycl_bench.launcher.program import Program
-from sycl_bench.launcher.ranges import Range, check_range
-from sycl_bench.launcher.spirv_file import read_spirv_file
+from sycl_bench.launcher.spirv_module import read_spirv_file
 from sycl_bench.launcher.trial import try_on_driver
 from sycl_bench.launcher.values import as_bytes, checked
 

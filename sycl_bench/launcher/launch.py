@@ -15,10 +15,10 @@ from pathlib import Path
 from typing import Any
 
 from sycl_bench.launcher import LAUNCHER, forks
+from sycl_bench.launcher.arguments import Range
 from sycl_bench.launcher.dpctl_api import api, check_order_manager
 from sycl_bench.launcher.prepared import Signature
 from sycl_bench.launcher.program import Program
-from sycl_bench.launcher.ranges import Range
 from sycl_bench.runtime.build.builder import Builder
 from sycl_bench.runtime.build.compilers import host_compiler
 from sycl_bench.runtime.find import runtime_at

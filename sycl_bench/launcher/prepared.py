@@ -15,6 +15,7 @@ import numpy as np
 
 from sycl_bench.launcher.arguments import (
     Array,
+    Local,
     Wanted,
     check_count,
     describe,
@@ -24,7 +25,6 @@ from sycl_bench.launcher.arguments import (
 )
 from sycl_bench.launcher.dpctl_api import learn_array_type
 from sycl_bench.launcher.layout import Slot
-from sycl_bench.launcher.local import Local
 from sycl_bench.launcher.program import Program, parameters_of
 from sycl_bench.launcher.spirv_types import Kind
 from sycl_bench.launcher.values import checked

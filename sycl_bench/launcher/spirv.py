@@ -16,8 +16,7 @@ from sycl_bench.launcher.spirv_module import (
     parse,
     text_words,
 )
-from sycl_bench.launcher.spirv_structs import with_sized_structs
-from sycl_bench.launcher.spirv_types import Kind, Parameter, Types
+from sycl_bench.launcher.spirv_types import Kind, Parameter, Types, with_sized_structs
 
 __all__ = [
     "Kind",

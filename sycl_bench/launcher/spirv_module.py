@@ -1,13 +1,11 @@
-"""A SPIR-V binary as a checked list of instructions.
+"""A SPIR-V binary of bounded size, as a checked list of instructions."""
 
-The checks cover the structure, so that a truncated or foreign file never reaches a driver, which
-may end the process over it. They are not a full validation of the code inside the functions.
-"""
-
+import os
 import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
+from pathlib import Path
 
 MAGIC = b"\x03\x02\x23\x07"
 _HEADER_WORDS = 5
@@ -255,3 +253,16 @@ def _pack(words: Iterable[int]) -> bytes:
 
 def _unpack(data: bytes) -> tuple[int, ...]:
     return struct.unpack(f"<{len(data) // 4}I", data)
+
+
+MOST_MEBIBYTES = 64
+
+
+def read_spirv_file(path: str | os.PathLike[str]) -> bytes:
+    """Raises SpirvError over the cap, and OSError if it cannot be read."""
+    most_bytes = MOST_MEBIBYTES * 2**20
+    with Path(path).open("rb") as stream:  # a pipe or a device has no size to ask for
+        data = stream.read(most_bytes + 1)
+    if len(data) > most_bytes:
+        raise SpirvError(f"{path} is over {MOST_MEBIBYTES} MiB, the cap for a SPIR-V file")
+    return data

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sycl_bench.launcher.arguments import Argument, Array, flatten
-from sycl_bench.launcher.local import Local
+from sycl_bench.launcher.arguments import Argument, Array, Local, flatten
 from sycl_bench.launcher.program import Program
 
 

@@ -14,8 +14,7 @@ from pathlib import Path
 from sycl_bench.errors import UsageError, cause_of
 from sycl_bench.live.standard_input import standard_input
 from sycl_bench.results import Run
-from sycl_bench.runtime.orphans import orphans_killed
-from sycl_bench.runtime.processes import ProcessGroup
+from sycl_bench.runtime.processes import ProcessGroup, orphans_killed
 
 OUTPUT = "{output}"
 KEPT_BYTES = 4096

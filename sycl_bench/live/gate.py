@@ -1,4 +1,4 @@
-"""Judging base and head while they are measured in turns."""
+"""Judging sides while they are measured in turns: base and head, or the runtimes of a sweep."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -6,16 +6,18 @@ from dataclasses import replace
 
 from sycl_bench.errors import Exit
 from sycl_bench.judge.compare import compare
-from sycl_bench.judge.estimators.turns import by_arriving_turns
+from sycl_bench.judge.estimators.turns import by_arriving_turns, by_fixed_turns
 from sycl_bench.judge.evidence import Estimator
 from sycl_bench.judge.matching import match
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.stats.sequential import Schedule, rarest_seen
+from sycl_bench.judge.steps import Sweep, find_steps
 from sycl_bench.judge.verdicts import PASSING, Outcome, Verdict
 from sycl_bench.live.sampling import Sampling, pairs_by_row
-from sycl_bench.results import Reason, Run, Why
+from sycl_bench.results import Metric, Reason, Run, Why
 
 DEFAULT_BUDGET_SECONDS = 55.0
+SWEEP_BUDGET_SECONDS = 120.0
 
 
 def live_gate(
@@ -57,3 +59,24 @@ def _effort(sampling: Sampling, outcome: Outcome, head: Run) -> Iterator[Reason]
     if outcome.exit_status is Exit.FINE:
         fewest = min(by_row[each.id] for each in outcome.comparisons if each.verdict in PASSING)
         yield Reason(Why.MAY_MISS_RARE_FAULT, head=fewest, amount=100 * rarest_seen(fewest))
+
+
+def sweep(sampling: Sampling, metric: Metric, policy: Policy) -> Sweep:
+    def steps(runs: Sequence[Run], schedule: Schedule) -> Sweep:
+        estimator = by_fixed_turns if sampling.limits.max_pairs else by_arriving_turns(schedule)
+        return find_steps(runs, estimator, policy)
+
+    def judge(runs: Sequence[Run], schedule: Schedule) -> Outcome:
+        return Outcome(tuple(steps(runs, schedule).comparisons))
+
+    sampling.run(judge)
+    # A row that was timed but not yet counted has nothing to say of instructions.
+    runs = [
+        replace(
+            run,
+            rows=tuple(row for row in run.rows if row.metric == metric),
+            interrupted=sampling.interrupted,
+        )
+        for run in sampling.sides.runs()
+    ]
+    return steps(runs, sampling.final_schedule)

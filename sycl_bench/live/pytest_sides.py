@@ -31,7 +31,7 @@ from sycl_bench.results import (
 )
 from sycl_bench.results.run import named_apart
 from sycl_bench.runtime import cpus
-from sycl_bench.runtime.orphans import orphans_killed
+from sycl_bench.runtime.processes import orphans_killed
 from sycl_bench.text import clipped
 
 _TOOL = "pytest-benchmark"

@@ -10,12 +10,18 @@ from random import Random
 from sycl_bench.live.sampling import Step
 from sycl_bench.results import Metric, Reason, RowId, Run, Why
 from sycl_bench.runtime import cpus
-from sycl_bench.runtime.orphans import orphans_killed
+from sycl_bench.runtime.processes import orphans_killed
 from sycl_bench.suite.cases.case import PlannedRow
 from sycl_bench.suite.run import Plan
 from sycl_bench.suite.tuner.search import Round
-from sycl_bench.suite.workers.generations import Play, cores_for, play_all
-from sycl_bench.suite.workers.interleave import Group, Player, play_round
+from sycl_bench.suite.workers.generations import (
+    Group,
+    Play,
+    Player,
+    cores_for,
+    play_all,
+    play_round,
+)
 from sycl_bench.suite.workers.passes import count_instructions, observe_routes
 from sycl_bench.suite.workers.pool import Pool
 from sycl_bench.suite.workers.recorder import Process, Recorder

@@ -15,7 +15,7 @@ from sycl_bench.profiler.watch import watch
 from sycl_bench.results import Measurement, Row, Run, metrics
 from sycl_bench.results.identity import ALL_SITES
 from sycl_bench.results.profile import Profile
-from sycl_bench.runtime.orphans import orphans_killed
+from sycl_bench.runtime.processes import orphans_killed
 from sycl_bench.runtime.progress import Progress
 from sycl_bench.suite.options import Options
 

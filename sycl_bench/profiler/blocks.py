@@ -1,21 +1,63 @@
 """`sycl_bench.profile()` and `assert_submissions()`: the counts of a block of a Python program."""
 
+import ctypes
+import os
 import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from html import escape
 from pathlib import Path
 from typing import Any
 
 from sycl_bench.profiler import coverage
-from sycl_bench.profiler.in_process import Watcher, loaded_watcher
-from sycl_bench.profiler.log import Record, parse_logs
+from sycl_bench.profiler.coverage import WATCHER_FILE
+from sycl_bench.profiler.log import LOG_VARIABLE, SKIP_LINK, Record, parse_logs, snapshot
 from sycl_bench.profiler.output import tables, words
 from sycl_bench.profiler.output.document import site_entry
 from sycl_bench.profiler.sites import counts_of, programs_records, work_of
 from sycl_bench.report.layout import text_table
 from sycl_bench.results.profile import Counts, Gap, Problem, Work
+from sycl_bench.runtime.mapped import mapped_libraries
+
+
+class Watcher:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._library = ctypes.CDLL(None)
+        self._library.sycl_bench_log_path.restype = ctypes.c_char_p
+        self._log = Path(os.fsdecode(self._library.sycl_bench_log_path()))
+        self.folder = self._log.parent
+        # From now on our children log apart from any other process of the program, such as a rank.
+        self.children = self.folder / f"children-{self._log.name}"
+        if self.can_count:
+            self.children.mkdir()
+            if (skip := self.folder / SKIP_LINK).is_symlink():
+                (self.children / SKIP_LINK).symlink_to(skip.readlink())
+            os.environ[LOG_VARIABLE] = str(self.children)
+
+    @property
+    def can_count(self) -> bool:
+        return self._log.is_file()
+
+    def snapshot(self) -> dict[Path, bytes]:
+        return {self._log: self._log.read_bytes(), **snapshot(self.children)}
+
+    def begin_region(self, name: str) -> None:
+        self._library.sycl_bench_region_begin(os.fsencode(name))
+
+    def end_region(self) -> None:
+        self._library.sycl_bench_region_end()
+
+
+@cache
+def loaded_watcher() -> Watcher | None:
+    paths = (Path(file) for file in mapped_libraries())
+    return next((Watcher(path) for path in paths if path.name == WATCHER_FILE), None)
+
+
+os.register_at_fork(after_in_child=loaded_watcher.cache_clear)
 
 
 def _count(name: str) -> property:

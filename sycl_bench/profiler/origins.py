@@ -1,4 +1,4 @@
-"""Where a record's calls came from, and which kernel they launched, in the author's names."""
+"""Where a record's calls came from, and which kernel they launched, in the author's own names."""
 
 import linecache
 import re
@@ -9,9 +9,59 @@ from functools import cache
 from itertools import chain
 from pathlib import Path
 
-from sycl_bench.profiler import binutils, kernel_names
+from sycl_bench.profiler import binutils
 from sycl_bench.profiler.log import Frame, Record
 from sycl_bench.results.profile import Origin, Place
+
+_WRAPPER = re.compile(r"sycl::detail::(?:__pf_kernel_wrapper|reduction::\w+Krn|(RoundedRange)\w+)<")
+_REDUCTION = re.compile(r"sycl::detail::(NDRangeReduction|reduction|reduCGFunc)")
+_PARENTHESES = re.compile(r"&\(([^()]*)\)|(?<!&)\([^()]*\)(?: const)?")
+_RENAMED = re.compile(r"k(_ZTS\w+)_[0-9a-f]{24}_\d+|k_(\w+)_[0-9a-f]{24}_\d+")
+
+
+def original(symbol: str) -> str:
+    """Without what launcher/spirv.py adds to make a module's names unique."""
+    renamed = _RENAMED.fullmatch(symbol)
+    return renamed[1] or renamed[2] if renamed else symbol
+
+
+def unwrapped(demangled: str) -> str:
+    """Without what the runtime wraps around a kernel to round its range or to reduce."""
+    name = re.sub(r"^typeinfo name for |(?<=sycl::)_V1::|\(anonymous namespace\)::", "", demangled)
+    while wrapper := _WRAPPER.match(name):
+        arguments = _split(name[wrapper.end() : -1], ",")
+        name = arguments[-1 if wrapper[1] else 0].strip()
+    return "sycl::reduction" if _REDUCTION.match(name) else name
+
+
+def readable(name: str) -> str:
+    """`Scale` for a class that is declared in a function, and `solve<float>::lambda` for a lambda.
+
+    Parameters and the numbers of lambdas are dropped, so that the name outlasts unrelated edits.
+    """
+    *scopes, last = _split(name, "::")
+    is_local = any(scope == "main" or scope.endswith((")", " const")) for scope in scopes)
+    if is_local and not last.startswith(("{", "$")):
+        name = last
+    removed = 1
+    while removed:
+        name, removed = _PARENTHESES.subn(lambda found: found[1] or "", name)
+    name = re.sub(r"\{lambda#\d+\}|\$_\d+", "lambda", name).replace(" >", ">")
+    name = re.sub(r"(lambda::operator::)+(?=lambda)", "", name)
+    return re.sub(r"\boperator(?=<|::)", "operator()", name)
+
+
+def _split(text: str, separator: str) -> list[str]:
+    """At the separators outside all brackets."""
+    parts, depth = [""], 0
+    for token in re.split(f"([<>(){{}}]|{separator})", text):
+        depth += (token in ("<", "(", "{")) - (token in (">", ")", "}"))
+        if token == separator and depth == 0:
+            parts.append("")
+        else:
+            parts[-1] += token
+    return parts
+
 
 _PLUMBING_FUNCTION = re.compile(r"_ZZ?NK?(4sycl|St)|_ZSt")
 _PLUMBING_FILE = re.compile(r"/include/(sycl|c\+\+)/|/libsycl(-preview)?\.so")
@@ -29,9 +79,9 @@ _INSTALLED = re.compile(
 def origins(records: Sequence[Record]) -> list[tuple[Origin, str | None]]:
     """Each record's origin and kernel."""
     stacks = _Stacks(records)
-    symbols = [kernel_names.original(record.kernel) for record in records]
+    symbols = [original(record.kernel) for record in records]
     demangled = binutils.demangled(symbols)
-    kernels = [kernel_names.unwrapped(demangled[symbol]) for symbol in symbols]
+    kernels = [unwrapped(demangled[symbol]) for symbol in symbols]
     lines = [stacks.lines(record) for record in records]
 
     # A line that launches several kernels is in a launch helper, and so may its callers be.
@@ -65,7 +115,7 @@ def origins(records: Sequence[Record]) -> list[tuple[Origin, str | None]]:
                 named(_marked(record.python)) if record.python else None,
                 named(outer) if outer else None,
             ),
-            kernel_names.readable(kernel) or None,
+            readable(kernel) or None,
         )
         for record, stack, outer, kernel in zip(records, lines, callers, kernels, strict=True)
     ]

@@ -120,7 +120,7 @@ def _time_on_device_of(profile: Profile, kinds: Collection[Kind], options: Optio
 def _time_routes(kinds: Collection[Kind], options: Options) -> Run:
     # Most profiles need none of this, and it is slow to import.
     from sycl_bench.suite.cases.catalogue import CATALOGUE
-    from sycl_bench.suite.cases.expand import Selection, expand
+    from sycl_bench.suite.cases.selection import Selection, expand
     from sycl_bench.suite.run import Plan, measure
 
     flags = {"in_order": True, "events": True}

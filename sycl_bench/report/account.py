@@ -9,8 +9,8 @@ from sycl_bench.errors import Exit
 from sycl_bench.judge.difference import breakdowns
 from sycl_bench.judge.verdicts import UNDECIDED, Comparison, Finding, Outcome, Verdict
 from sycl_bench.report import explanation, sentences, units
+from sycl_bench.report.explanation import site_changes
 from sycl_bench.report.labels import ShortLabel, short_label
-from sycl_bench.report.site_changes import site_changes
 from sycl_bench.report.table import joined
 from sycl_bench.results import Params, Why, metrics, spell
 

@@ -2,15 +2,62 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from sycl_bench.judge.summary import Line, summarise
 from sycl_bench.report import labels, sentences, units
 from sycl_bench.report.layout import paragraph, text_table
-from sycl_bench.report.savings import Saving
 from sycl_bench.report.table import Cell, Table, TableRow, grouped, ratio_cell, seconds_cell
 from sycl_bench.results import Metric, Row, Run, System, metrics
 from sycl_bench.text import counted
+
+
+@dataclass(frozen=True)
+class Saving:
+    line: Line
+    amount: float
+    """In seconds or instructions. It is negative if the direct call costs more."""
+    ratio: float
+    interval: tuple[float, float] | None
+    """None for an exact count, or for a single process."""
+
+    @classmethod
+    def of(cls, line: Line) -> "Saving | None":
+        if (handler := line.handler) is None:
+            return None
+        if line.row.metric.exact:
+            own, other = line.row.value, handler.other.value
+            return cls(line, other - own, own / other, None) if other else None
+        estimate = handler.estimate
+        return cls(line, -handler.difference_seconds, estimate.ratio, estimate.interval())
+
+    @property
+    def is_clear(self) -> bool:
+        if self.line.row.metric.exact:
+            return abs(self.amount) >= 1
+        return self.interval is not None and not self.interval[0] <= 1 <= self.interval[1]
+
+    @property
+    def size(self) -> str:
+        """The amount without its sign."""
+        if self.line.row.metric.exact:
+            return f"{abs(self.amount):,.0f} instructions"
+        return units.seconds(abs(self.amount))
+
+    def phrase(self, with_interval: bool = False) -> str:
+        """What follows "direct" in a sentence."""
+        if self.interval is None and not self.line.row.metric.exact:
+            return "needs a second process before it can be judged"
+        ends = self.interval if with_interval else None
+        if not self.is_clear:
+            span = f" (95% interval {ends[0] - 1:+.1%} to {ends[1] - 1:+.1%})" if ends else ""
+            return f"makes no clear difference{span}"
+        share = f"{abs(1 - self.ratio):.1%}"
+        if ends:
+            low, high = sorted(abs(1 - end) for end in ends)
+            share += f"; 95% interval {low:.1%} to {high:.1%}"
+        return f"{'saves' if self.ratio < 1 else 'costs an extra'} {self.size} ({share})"
+
 
 TIME_HEADINGS = ("submit", "complete", "vs floor", "saves", "direct / handler")
 COUNT_HEADINGS = {metric: metric.heading or metric.name for metric in metrics.COUNTS}

@@ -1,21 +1,27 @@
-"""The folder that keeps built loops, installed runtimes, drivers and environments between runs."""
+"""The folder that keeps built loops, installed runtimes, drivers and environments between runs.
+
+Each entry has one byte of a lock file. A process that uses the entry holds a shared lock on that
+byte until it ends. That costs a process one file descriptor, however many entries it uses. A user
+waits only for a removal, and a removal waits for nobody, so these locks cannot deadlock.
+"""
 
 import hashlib
 import os
 import re
 import shutil
+import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cache
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
 from sycl_bench.errors import UsageError, cause_of
-from sycl_bench.runtime import in_use
 
 VARIABLE = "SYCL_BENCH_CACHE"
 _COMPLETE = ".complete"
@@ -60,7 +66,7 @@ class Entry:
 
     def hold(self) -> None:
         """Keep other processes from removing it until this one ends."""
-        in_use.hold(root(), f"{self.kind}/{self.name}")
+        _hold(root(), f"{self.kind}/{self.name}")
 
     def ensure(self, fill: Callable[[Path], None], cancel: threading.Event | None = None) -> Path:
         """Fill the entry unless it is complete, and hold it. Several processes may ask at once.
@@ -80,7 +86,7 @@ class Entry:
 
     def remove(self) -> bool:
         """False if another process is using it, in which case it stays."""
-        with in_use.claim(root(), f"{self.kind}/{self.name}") as unused:
+        with _claim(root(), f"{self.kind}/{self.name}") as unused:
             if unused and self.folder.exists():
                 check_no_mounts(self.folder)
                 (self.folder / _COMPLETE).unlink(missing_ok=True)
@@ -168,3 +174,40 @@ def hold_entry_at(folder: Path) -> None:
     for kind in Kind:
         if folder.parent == (root() / kind).resolve():
             Entry(kind, folder.name).hold()
+
+
+if sys.platform != "win32":  # the commands that only read results import this module too
+    import fcntl
+
+
+def _hold(root: Path, name: str) -> None:
+    """Where no lock can be had, as in a read-only cache, `_claim` fails too."""
+    with suppress(OSError):
+        fcntl.lockf(_descriptor(root), fcntl.LOCK_SH, 1, _offset(name))
+
+
+@contextmanager
+def _claim(root: Path, name: str) -> Iterator[bool]:
+    """Whether no other process uses the entry. If so, none starts to until the block ends."""
+    descriptor = _descriptor(root)
+    try:
+        fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, _offset(name))
+    except (BlockingIOError, PermissionError):
+        yield False
+        return
+    try:
+        yield True
+    finally:
+        fcntl.lockf(descriptor, fcntl.LOCK_UN, 1, _offset(name))
+
+
+@cache
+def _descriptor(root: Path) -> int:
+    """Never closed, since closing it would drop every lock of this process."""
+    path = root / "in-use.lock"
+    read_only = path.exists() and not os.access(path, os.W_OK)
+    return os.open(path, os.O_RDONLY if read_only else os.O_RDWR | os.O_CREAT, 0o666)
+
+
+def _offset(name: str) -> int:
+    return int.from_bytes(hashlib.sha256(os.fsencode(name)).digest()[:6])

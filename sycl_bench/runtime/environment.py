@@ -1,13 +1,21 @@
-"""The environment in which a process finds a chosen runtime and the CPU driver."""
+"""The environment in which a process finds a chosen runtime and the CPU driver.
 
+That driver finds its other files by its own real path, which it reads from /proc/self/maps and cuts
+at the first space. So from a path with a space it runs as a copy, since a link does not help.
+"""
+
+import atexit
 import ctypes
 import os
+import shutil
+import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
+from sycl_bench.errors import UsageError, cause_of
 from sycl_bench.runtime.find import embedded_driver
-from sycl_bench.runtime.spaces import without_space
 
 SELECTOR = "ONEAPI_DEVICE_SELECTOR"
 _LOADER_NEEDS = ("libintlc.so.5", "libimf.so", "libsvml.so", "libirng.so")
@@ -70,3 +78,45 @@ def users_cpu_driver(environment: Mapping[str, str]) -> Path | None:
         if Path(name).name.startswith("libintelocl") and (Path(name).is_file() or "/" not in name):
             return Path(name)
     return None
+
+
+def has_space(path: Path) -> bool:
+    return " " in os.path.realpath(path)
+
+
+def without_space(name: str) -> str:
+    """What to list in OCL_ICD_FILENAMES in place of `name`. Any other driver stays as it is."""
+    path = Path(name)
+    if "/" in name and path.name.startswith("libintelocl") and has_space(path) and path.is_file():
+        return str(_temporary_copy(path.resolve()))
+    return name
+
+
+@cache
+def _temporary_copy(driver: Path) -> Path:
+    """It lies among links to the driver's neighbours, and lasts as long as this process."""
+    parent = Path(tempfile.gettempdir())
+    if has_space(parent):
+        parent = Path("/tmp")
+    try:
+        folder = Path(tempfile.mkdtemp(prefix="sycl-bench-driver-", dir=parent))
+        atexit.register(_remove, folder, os.getpid())
+        for neighbour in driver.parent.iterdir():
+            if neighbour != driver:
+                (folder / neighbour.name).symlink_to(neighbour)
+        try:
+            (folder / driver.name).hardlink_to(driver)
+        except OSError:  # another file system, or another user's file
+            shutil.copy(driver, folder)
+    except OSError as error:
+        raise UsageError(
+            f"the CPU driver {driver} cannot run from a path with a space, and copying it to "
+            f"{parent} failed: {cause_of(error)}; set TMPDIR to a folder with room and no space "
+            "in its path"
+        ) from error
+    return folder / driver.name
+
+
+def _remove(folder: Path, owner_pid: int) -> None:
+    if os.getpid() == owner_pid:  # a forked child inherits exit handlers
+        shutil.rmtree(folder, ignore_errors=True)

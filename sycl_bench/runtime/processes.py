@@ -1,11 +1,14 @@
-"""Running compilers and installers so that neither they nor their children outlive the job."""
+"""Running child processes so that neither they nor their own children outlive the job."""
 
+import ctypes
 import os
 import signal
 import subprocess
+import sys
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
@@ -92,3 +95,48 @@ class ProcessGroup:
                 process.wait()
                 raise
         return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
+
+
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+@contextmanager
+def orphans_killed() -> Iterator[list[str]]:
+    """Daemons leave their process group. On Linux we adopt them, and kill them after the block.
+
+    The list then has the names of those that were still running.
+    """
+    running: list[str] = []
+    if sys.platform != "linux":
+        yield running
+        return
+    prctl, ours = ctypes.CDLL(None).prctl, set(_children())
+    prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    try:
+        yield running
+    finally:
+        while orphans := {pid: name for pid, name in _children().items() if pid not in ours}:
+            running += filter(None, orphans.values())
+            for pid in orphans:
+                try:
+                    os.kill(pid, signal.SIGKILL)
+                    os.waitpid(pid, 0)
+                except OSError:  # It has become another user's.
+                    ours.add(pid)
+        prctl(_PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0)
+
+
+def _children() -> dict[int, str]:
+    """The name of each, which is empty once it has exited."""
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:  # The usual answer, which spares reading all of /proc.
+        return {}
+    found = {}
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError, ValueError):
+            named, _, fields = stat.read_text(errors="replace").rpartition(")")
+            state, parent, *_ = fields.split()
+            if int(parent) == os.getpid():
+                found[int(stat.parent.name)] = "" if state == "Z" else named.partition("(")[2]
+    return found

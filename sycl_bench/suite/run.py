@@ -12,8 +12,7 @@ from sycl_bench.runtime.progress import Progress
 from sycl_bench.suite.cases.case import PlannedRow
 from sycl_bench.suite.counting.callgrind import find_valgrind
 from sycl_bench.suite.options import Options
-from sycl_bench.suite.workers.generations import Play, cores_for, play_all
-from sycl_bench.suite.workers.interleave import DEFAULT_ROUNDS, Player
+from sycl_bench.suite.workers.generations import DEFAULT_ROUNDS, Play, Player, cores_for, play_all
 from sycl_bench.suite.workers.passes import count_instructions, observe_routes
 from sycl_bench.suite.workers.recorder import Recorder
 

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from sycl_bench.results import Route, RowId, System
-from sycl_bench.suite.protocol.batches import Span
+from sycl_bench.suite.protocol import Span
 
 Event = dict[str, Any]
 _DEVICE_TRACKS = 10**7  # above every thread id that Linux gives out

@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 from sycl_bench.results import Route, RowId, System
-from sycl_bench.suite.protocol.batches import Span
+from sycl_bench.suite.protocol import Span
 from sycl_bench.suite.trace import Traced, render_trace
 from tests.support import cli
 

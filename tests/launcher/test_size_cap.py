@@ -3,7 +3,7 @@ import os
 import pytest
 
 from sycl_bench import Kernel, SpirvError
-from sycl_bench.launcher.spirv_file import MOST_MEBIBYTES, read_spirv_file
+from sycl_bench.launcher.spirv_module import MOST_MEBIBYTES, read_spirv_file
 
 CAP_BYTES = MOST_MEBIBYTES * 2**20
 

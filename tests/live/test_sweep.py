@@ -9,8 +9,8 @@ from random import Random
 import pytest
 
 from sycl_bench.judge.policy import Policy, RowRule
+from sycl_bench.live.gate import sweep
 from sycl_bench.live.sampling import Limits, Sampling
-from sycl_bench.live.sweep import sweep
 from sycl_bench.report.layout import WIDTH
 from sycl_bench.report.sweep import sweep_csv, sweep_json, sweep_text
 from sycl_bench.results import Failure, Route, Skip, Status, metrics

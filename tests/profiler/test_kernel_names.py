@@ -1,6 +1,6 @@
 import pytest
 
-from sycl_bench.profiler.kernel_names import readable, unwrapped
+from sycl_bench.profiler.origins import readable, unwrapped
 
 ITEM = "sycl::_V1::item<1, true>"
 REDUCTION = "sycl::_V1::detail::reduction"

@@ -7,7 +7,7 @@ import pytest
 from sycl_bench.profiler.advice import advise
 from sycl_bench.profiler.output.document import render_json
 from sycl_bench.profiler.output.page import profile_page
-from sycl_bench.profiler.output.text import render_text
+from sycl_bench.profiler.output.tables import render_text
 from sycl_bench.report.html.page import render
 from sycl_bench.results.profile import Advised, Cause, Gap, Origin, Place, Problem, Tally
 from tests.saved_profiles import DIRECT, SCHEDULED, host_tasks, profile_of, site, waits

@@ -12,8 +12,7 @@ from filelock import FileLock
 
 from sycl_bench.errors import UsageError
 from sycl_bench.runtime.build.builder import Builder
-from sycl_bench.runtime.build.compilers import host_compiler, sycl_compiler
-from sycl_bench.runtime.build.cxxflags import PREVIEW, CxxFlags
+from sycl_bench.runtime.build.compilers import PREVIEW, CxxFlags, host_compiler, sycl_compiler
 from sycl_bench.runtime.build.module import Module, shim
 from sycl_bench.runtime.find import Runtime
 from sycl_bench.suite.modules import PROBE

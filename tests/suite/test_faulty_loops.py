@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 
 from sycl_bench.runtime.build.builder import Builder
-from sycl_bench.runtime.build.compilers import host_compiler
-from sycl_bench.runtime.build.cxxflags import CxxFlags
+from sycl_bench.runtime.build.compilers import CxxFlags, host_compiler
 from sycl_bench.runtime.build.module import Module
 from sycl_bench.runtime.find import default_runtime
 from tests.support import cli, comparisons, run

@@ -6,7 +6,7 @@ import pytest
 
 from sycl_bench.suite.cases.case import WorkerKind
 from sycl_bench.suite.cases.config import load_config
-from sycl_bench.suite.cases.expand import expand
+from sycl_bench.suite.cases.selection import expand
 from sycl_bench.suite.tuner.space import search_space
 from tests.support import BRIEF, ROOT, cli, failures, needs_numba_dpex, route, rows, run
 from tools import plants

@@ -9,7 +9,7 @@ from sycl_bench.judge.stats.ratios import paired
 from sycl_bench.results import Row, Samples, metrics
 from sycl_bench.runtime.progress import Progress
 from sycl_bench.suite.cases.catalogue import CATALOGUE
-from sycl_bench.suite.cases.expand import Selection
+from sycl_bench.suite.cases.selection import Selection
 from sycl_bench.suite.options import Options
 from sycl_bench.suite.run import Plan, measure
 from sycl_bench.suite.tuner.space import search_space

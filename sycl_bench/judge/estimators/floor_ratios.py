@@ -13,9 +13,8 @@ from itertools import compress
 from sycl_bench.judge import tuning
 from sycl_bench.judge.evidence import Evidence, plain_look
 from sycl_bench.judge.matching import Pair, Reading
-from sycl_bench.judge.stats.ratios import log_ratios
+from sycl_bench.judge.stats.ratios import Level, between, log_ratios, pooled, trimmed_level
 from sycl_bench.judge.stats.sequential import Look
-from sycl_bench.judge.stats.unpaired import Level, between, pooled, trimmed_level
 from sycl_bench.results import Metric, Reason, Row, Samples, Why, metrics
 
 

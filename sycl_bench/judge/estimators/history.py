@@ -23,9 +23,8 @@ from sycl_bench.judge.history.series import Point
 from sycl_bench.judge.matching import Pair
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.sides import is_attempt
-from sycl_bench.judge.stats.ratios import ALPHA, Estimate
+from sycl_bench.judge.stats.ratios import ALPHA, Estimate, critical_value
 from sycl_bench.judge.stats.sequential import Look
-from sycl_bench.judge.stats.student import critical_value
 from sycl_bench.results import Metric, Reason, RowId, Why
 from sycl_bench.results.metrics import SECONDS, SMALLEST
 

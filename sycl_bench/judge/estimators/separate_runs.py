@@ -12,9 +12,16 @@ from statistics import NormalDist
 from sycl_bench.judge.estimators.floor_ratios import by_floor_ratios
 from sycl_bench.judge.evidence import Evidence, Noise, plain_look
 from sycl_bench.judge.matching import Pair
-from sycl_bench.judge.stats.ratios import ALPHA, Estimate
+from sycl_bench.judge.stats.ratios import (
+    ALPHA,
+    Estimate,
+    Level,
+    between,
+    lone_run,
+    median_level,
+    pooled,
+)
 from sycl_bench.judge.stats.sequential import Look
-from sycl_bench.judge.stats.unpaired import Level, between, lone_run, median_level, pooled
 from sycl_bench.judge.tuning import ALLOWANCE_PERCENT, FEWEST_RUNS, TAIL_INDEX
 from sycl_bench.results import Measurement, Metric, Reason, Why, metrics
 from sycl_bench.results.metrics import SMALLEST

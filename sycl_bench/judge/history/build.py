@@ -8,8 +8,15 @@ from functools import cache, partial
 
 from sycl_bench.judge import setup
 from sycl_bench.judge.estimators.history import alternates
-from sycl_bench.judge.history.series import Change, Failed, History, Point, Series, Setting
-from sycl_bench.judge.history.timeline import Timeline
+from sycl_bench.judge.history.series import (
+    Change,
+    Failed,
+    History,
+    Point,
+    Series,
+    Setting,
+    Timeline,
+)
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.stats.changes import find_shape
 from sycl_bench.judge.tuning import FEWEST_RUNS

@@ -7,8 +7,7 @@ from dataclasses import replace
 from sycl_bench.judge import setup, sides
 from sycl_bench.judge.compare import compare, rows_judged
 from sycl_bench.judge.estimators.history import ByHistory
-from sycl_bench.judge.history.series import Point
-from sycl_bench.judge.history.timeline import Timeline
+from sycl_bench.judge.history.series import Point, Timeline
 from sycl_bench.judge.matching import Matching, match_saved
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import joined

@@ -1,10 +1,22 @@
-"""The tables of a profile."""
+"""The tables of a profile, and its summary for a terminal."""
 
+import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 
 from sycl_bench.profiler.output import words
+from sycl_bench.report.layout import paragraph, text_table
 from sycl_bench.report.table import Cell, Table, TableRow, count_cell, seconds_cell
-from sycl_bench.results.profile import Activity, Counts, HostCall, Profile, Site, Tally, Work
+from sycl_bench.results.profile import (
+    Activity,
+    Advised,
+    Counts,
+    HostCall,
+    Profile,
+    Site,
+    Tally,
+    Work,
+)
 from sycl_bench.text import clipped
 
 _TIMES = ("time", "median", "99%")
@@ -116,3 +128,37 @@ def _cause(site: Site) -> str:
         return ""
     part, whole = site.by_cause[site.cause].count, site.tally.count
     return site.cause if part == whole else f"{site.cause} ({100 * part // whole}%)"
+
+
+def render_text(advised: Advised, most_rows: int, native: bool = False) -> str:
+    profile = advised.profile
+    title = paragraph(f"sycl-bench profile: {shlex.join(profile.command)}")
+    said = "\n".join(map(paragraph, words.answer(profile) + words.notes(profile)))
+    if not profile.sites:
+        return f"{title}\n{said}"
+    advice = [
+        paragraph(f"{number}. {words.advice(item)} {words.saving(item, profile)}")
+        for number, item in enumerate(advised.advice, 1)
+    ]
+    if is_python(profile) and not native:
+        details = [_first(lines(profile), most_rows)]
+    else:
+        details = [
+            _first(sites(profile.sites), most_rows),
+            _first(other_calls(profile), max(3, most_rows // 2)),
+        ]
+    blocks = [
+        f"{title}\n{text_table(budget(profile))}",
+        said,
+        "\n".join(filter(None, [*advice, paragraph(words.basis(advised))])),
+        _first(regions(profile), most_rows),
+        text_table(routes(profile)),
+        *details,
+    ]
+    return "\n\n".join(filter(None, blocks))
+
+
+def _first(table: Table, most: int) -> str:
+    text = text_table(replace(table, rows=table.rows[:most])) if table.rows else ""
+    more = len(table.rows) - most
+    return f"{text}\nand {more:,} more; --top or -o shows them" if more > 0 else text

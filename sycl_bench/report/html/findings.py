@@ -8,7 +8,7 @@ from sycl_bench.report import labels, sentences
 from sycl_bench.report.html import words
 from sycl_bench.report.html.measured import PYTHON_CASES, Measured
 from sycl_bench.report.html.page import Tile
-from sycl_bench.report.savings import Saving
+from sycl_bench.report.run_table import Saving
 from sycl_bench.report.table import Tone, grouped, joined
 from sycl_bench.text import counted
 

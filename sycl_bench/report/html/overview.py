@@ -16,7 +16,7 @@ from sycl_bench.report.html.charts import CHANGE, MULTIPLE, Mark, Panel, Style, 
 from sycl_bench.report.html.measured import PYTHON_CASES, Measured, by_order
 from sycl_bench.report.html.page import Chart, rows_chart
 from sycl_bench.report.html.palette import Colour
-from sycl_bench.report.savings import Saving
+from sycl_bench.report.run_table import Saving
 from sycl_bench.report.table import grouped
 from sycl_bench.results import Row, metrics
 

@@ -8,7 +8,7 @@ from sycl_bench.report.html import curves, findings, instructions, overview, wor
 from sycl_bench.report.html.flame import flame_graphs
 from sycl_bench.report.html.measured import Measured, gather
 from sycl_bench.report.html.page import Facts, Page, Section
-from sycl_bench.report.savings import Saving
+from sycl_bench.report.run_table import Saving
 from sycl_bench.report.table import Cell, Table, TableRow, Tone, joined, ratio_cell
 from sycl_bench.results import Failure, Row, Run, Skip
 

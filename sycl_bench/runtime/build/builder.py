@@ -16,9 +16,8 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from sycl_bench.errors import UsageError, cause_of, full_disk_in
-from sycl_bench.runtime.build import diagnostics
-from sycl_bench.runtime.build.compilers import UNTRANSLATED, Compiler, host_compiler
-from sycl_bench.runtime.build.cxxflags import CxxFlags
+from sycl_bench.runtime.build import compilers
+from sycl_bench.runtime.build.compilers import UNTRANSLATED, Compiler, CxxFlags, host_compiler
 from sycl_bench.runtime.build.includes import LINK_LISTING_FLAG, LISTING_FLAGS, Includes
 from sycl_bench.runtime.build.module import PACKAGE, PUBLIC_HEADERS, Module
 from sycl_bench.runtime.cache import Entry, Kind, unusable
@@ -185,18 +184,18 @@ class Builder:
                 raise UsageError(f"cannot run {program}: {cause_of(error)}") from error
         if done.returncode == 0 and output.is_file():
             if recipe.is_users:
-                diagnostics.check_loop(recipe.sources[0], output, recipe.compiler)
+                compilers.check_loop(recipe.sources[0], output, recipe.compiler)
             self._includes.record(done.stdout, folder, began_nanoseconds)
             return
         if cause := full_disk_in(done.stderr):
             raise unusable(cause)
         flags = f" with {recipe.cxxflags}" if recipe.cxxflags.words else ""
         if recipe.is_users:
-            said = diagnostics.in_users_source(done, recipe.sources[0])
+            said = compilers.in_users_source(done, recipe.sources[0])
             raise UsageError(f"{program} could not build {recipe.sources[0]}{flags}:\n{said}")
         raise UsageError(
             f"{program} could not build{flags} against runtime {self.runtime.release} in "
-            f"{self.runtime.prefix} ({SUPPORTED} are supported):\n{diagnostics.first_errors(done)}"
+            f"{self.runtime.prefix} ({SUPPORTED} are supported):\n{compilers.first_errors(done)}"
         )
 
 

@@ -1,12 +1,16 @@
-"""Finding a C++ compiler, and telling one from another."""
+"""C++ compilers: finding one, the user's flags for it, and what to show of a failed build."""
 
 import hashlib
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
+from subprocess import CompletedProcess
+from typing import Self
 
 from sycl_bench.errors import UsageError
 from sycl_bench.runtime.processes import ProcessGroup
@@ -103,3 +107,97 @@ def _version_text(command: tuple[str, ...], environment: Mapping[str, str]) -> s
         except OSError:
             return None
     return None if answer.returncode else answer.stdout.strip()
+
+
+PREVIEW = "-fpreview-breaking-changes"
+_PREVIEW_MACRO = "-D__INTEL_PREVIEW_BREAKING_CHANGES"
+
+
+@dataclass(frozen=True)
+class CxxFlags:
+    words: tuple[str, ...] = ()
+
+    @classmethod
+    def parse(cls, text: str | None) -> Self:
+        try:
+            return cls(tuple(shlex.split(text or "")))
+        except ValueError as error:
+            raise UsageError(f"compiler flags {text}: {str(error).lower()}") from None
+
+    def __str__(self) -> str:
+        return shlex.join(self.words)
+
+    @property
+    def is_preview(self) -> bool:
+        """The macro alone counts too, since with it the headers suit no other library."""
+        return any(word.partition("=")[0] in (PREVIEW, _PREVIEW_MACRO) for word in self.words)
+
+    @property
+    def runtime_library(self) -> str:
+        """What to link, as `-l` names it."""
+        return "sycl-preview" if self.is_preview else "sycl"
+
+    def spelt_for(self, compiler: Compiler) -> tuple[str, ...]:
+        if compiler.is_sycl:
+            return self.words
+        return tuple(_PREVIEW_MACRO if word == PREVIEW else word for word in self.words)
+
+    def named_files(self) -> list[str]:
+        """The digests of archives, objects and @files, which no compiler lists as included, and
+        the libraries in each -L folder, since a new one may hide the one that was linked."""
+        folders = [
+            word[2:] or after for word, after in pairwise([*self.words, ""]) if word[:2] == "-L"
+        ]
+        digests = [str(path) for folder in folders for path in sorted(Path(folder).glob("lib*"))]
+        for path in (Path(word.removeprefix("@")) for word in self.words if word[:1] != "-"):
+            try:
+                digests.append(hashlib.sha256(path.read_bytes()).hexdigest())
+            except OSError:
+                continue  # the value of the flag before it, such as a macro or a folder
+        return digests
+
+
+_LINE_LENGTH = 300
+_MOST_LINES = 25
+_ENTRY_POINT = b"sycl_bench_loop"
+_NO_CASE = re.compile(r"undefined (reference|hidden symbol).*sycl_bench_set_up")
+_OWN_KERNEL = re.compile(rb"6detail18getKernelParamDescI(?!\d+__|\w*10count_with)")
+"""The headers make this function for each kernel: the ready one, their own, and then the user's."""
+
+
+def first_errors(done: CompletedProcess[str]) -> str:
+    lines = [line[:_LINE_LENGTH] for line in done.stderr.splitlines()]
+    errors = [line for line in lines if "error" in line] or lines
+    return "\n".join(errors[:5]) or f"it ended with status {done.returncode} and built nothing"
+
+
+def in_users_source(done: CompletedProcess[str], source: Path) -> str:
+    """The start of the compiler's message, and what follows of its errors and the user's lines."""
+    if _NO_CASE.search(done.stderr):
+        return _no_loop(source)
+    lines = done.stderr.splitlines()
+    rest = lines[_MOST_LINES:]
+    places = (line for line in rest if line.startswith(str(source)) and " note: " not in line)
+    telling = [*places, *(line for line in rest if "error: " in line)]
+    shown = [
+        *lines[:_MOST_LINES],
+        *(["..."] if rest else []),
+        *list(dict.fromkeys(telling))[:_MOST_LINES],
+    ]
+    return "\n".join(line[:_LINE_LENGTH] for line in shown) or first_errors(done)
+
+
+def check_loop(source: Path, library: Path, compiler: Compiler) -> None:
+    """Refuse what builds, and would only crash."""
+    code = library.read_bytes()
+    if _ENTRY_POINT not in code:
+        raise UsageError(_no_loop(source))
+    if not compiler.is_sycl and _OWN_KERNEL.search(code):
+        raise UsageError(
+            f"{source} launches a kernel of its own, which only a SYCL compiler can build; "
+            "give --compiler, or launch context.kernel()"
+        )
+
+
+def _no_loop(source: Path) -> str:
+    return f"{source} has no SYCL_BENCH_CASE(context), which <sycl_bench.hpp> provides"

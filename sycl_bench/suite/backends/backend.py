@@ -11,7 +11,7 @@ from sycl_bench.results import Route
 from sycl_bench.runtime.build.module import Module
 from sycl_bench.runtime.find import Runtime
 from sycl_bench.suite.modules import loop_module
-from sycl_bench.suite.protocol.batches import Device
+from sycl_bench.suite.protocol import Device
 
 
 class Feature(Enum):

@@ -15,7 +15,7 @@ from sycl_bench.runtime.find import Runtime
 from sycl_bench.runtime.intel_driver import LOADER
 from sycl_bench.suite.backends.backend import Backend, Feature
 from sycl_bench.suite.modules import counting_module
-from sycl_bench.suite.protocol.batches import Device
+from sycl_bench.suite.protocol import Device
 
 _SOURCES = Path(__file__).with_name("native") / "level_zero"
 _CALL = re.compile(rb"ze(?<=\0ze)[lrst]?[A-Z][A-Za-z0-9]+(?=\0)")  # fast, by its literal start

@@ -1,7 +1,7 @@
-"""What a catalogue entry says about a case, and the rows that it expands to."""
+"""What a catalogue entry says about a case, the rows it expands to, and parts that cases share."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 
@@ -10,7 +10,8 @@ from sycl_bench.results import Params, Route, RowId, Scalar, spell
 from sycl_bench.runtime.build.module import Module
 from sycl_bench.suite.backends.backend import Backend, Feature
 from sycl_bench.suite.cases.flags import switch
-from sycl_bench.suite.protocol.batches import Span
+from sycl_bench.suite.modules import loop_module
+from sycl_bench.suite.protocol import Span
 
 
 class WorkerKind(StrEnum):
@@ -220,3 +221,33 @@ def number(params: Params, name: str) -> int:
     value = params[name]
     assert isinstance(value, int)
     return value
+
+
+DIRECT = Route(handler=False, scheduler=False)
+HANDLER = Route(handler=True, scheduler=False)
+SCHEDULED = Route(handler=True, scheduler=True)
+
+BATCH = Axis("batch", "submissions before each wait", (25,), range(1, 1001))
+"""Short, so that most batches escape a timer interrupt and compared turns lie close in time."""
+LONG_BATCH = replace(BATCH, default=(100,))
+"""For a case that pays a fixed cost in each batch."""
+DURATION = Axis(
+    "duration", "nominal microseconds that a kernel runs", (0,), range(1001), sets_work=True
+)
+
+NO_DIRECT_SCHEDULER = Rule(
+    "direct submission through the scheduler does not exist for an independent kernel: only a "
+    "dependency reaches the scheduler, and an accessor needs a handler (see the blocked case)",
+    {"no_handler": True, "scheduler_bypass": False},
+)
+CARRIES_ACCESSOR = Rule(
+    "carries a dependency: an unused read-write accessor on one buffer",
+    {"scheduler_bypass": False},
+)
+CALL_PICKS_SCHEDULER = Rule("the call itself decides whether the scheduler is used")
+BYPASS_ONLY = Rule("only the routes that bypass the scheduler are measured here")
+
+
+def loop(name: str) -> Callable[[Params], Job]:
+    """The job of a case that is one file of native/loops."""
+    return lambda _params: Job((loop_module(name),))

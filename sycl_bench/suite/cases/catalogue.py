@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from sycl_bench.errors import UsageError, unknown
-from sycl_bench.suite.cases import calls, commands, front_ends, launches, pipeline
+from sycl_bench.suite.cases import commands, front_ends, launches, pipeline
 from sycl_bench.suite.cases.case import Case
 
 CATALOGUE = {
@@ -17,10 +17,10 @@ CATALOGUE = {
         commands.MEMSET,
         commands.FILL,
         commands.BARRIER,
-        calls.LOCAL_MEMORY,
-        calls.IDLE_WAIT,
-        calls.USM,
-        calls.QUERY,
+        launches.LOCAL_MEMORY,
+        launches.IDLE_WAIT,
+        launches.USM,
+        launches.QUERY,
         launches.CHAIN,
         launches.FAN_IN,
         launches.BLOCKED,

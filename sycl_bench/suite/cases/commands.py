@@ -2,8 +2,18 @@
 
 from sycl_bench.results import Params
 from sycl_bench.suite.backends.backend import Feature
-from sycl_bench.suite.cases.case import Axis, Case, Effort, Expected, Need, Rule
-from sycl_bench.suite.cases.common import BATCH, CALL_PICKS_SCHEDULER, SCHEDULED, loop
+from sycl_bench.suite.cases.case import (
+    BATCH,
+    CALL_PICKS_SCHEDULER,
+    SCHEDULED,
+    Axis,
+    Case,
+    Effort,
+    Expected,
+    Need,
+    Rule,
+    loop,
+)
 
 _BYTES = Axis("bytes", "bytes in each command", (64,), range(1, 2**20 + 1), sets_work=True)
 

@@ -14,9 +14,9 @@ from sycl_bench.errors import UsageError, unknown
 from sycl_bench.results import Scalar
 from sycl_bench.suite.cases.case import Case
 from sycl_bench.suite.cases.catalogue import CATALOGUE, find_case
-from sycl_bench.suite.cases.expand import Selection
 from sycl_bench.suite.cases.flags import check_flags
 from sycl_bench.suite.cases.schema import Table, describe
+from sycl_bench.suite.cases.selection import Selection
 from sycl_bench.suite.cases.settings import Config, View
 from sycl_bench.suite.cases.shipped import shipped_configs
 from sycl_bench.suite.cases.user_kernels import KernelTable, user_case

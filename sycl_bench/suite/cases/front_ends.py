@@ -2,8 +2,20 @@
 
 from sycl_bench import launcher
 from sycl_bench.suite.backends.backend import Feature
-from sycl_bench.suite.cases.case import Axis, Case, Effort, Expected, Job, Need, Rule, WorkerKind
-from sycl_bench.suite.cases.common import BATCH, DIRECT, HANDLER, SCHEDULED
+from sycl_bench.suite.cases.case import (
+    BATCH,
+    DIRECT,
+    HANDLER,
+    SCHEDULED,
+    Axis,
+    Case,
+    Effort,
+    Expected,
+    Job,
+    Need,
+    Rule,
+    WorkerKind,
+)
 
 _FROM_PYTHON = (Need(Feature.PYTHON),)
 _OWN_KERNELS = (*_FROM_PYTHON, Need(Feature.COMPUTATION))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from sycl_bench.report.layout import paragraph
 from sycl_bench.results import spell
 from sycl_bench.suite.cases.case import Case
-from sycl_bench.suite.cases.expand import Expansion
+from sycl_bench.suite.cases.selection import Expansion
 
 
 def render_listing(expansion: Expansion, catalogue: Mapping[str, Case]) -> str:

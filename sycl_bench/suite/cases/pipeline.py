@@ -9,10 +9,20 @@ from enum import StrEnum
 
 from sycl_bench.results import Params
 from sycl_bench.suite.backends.backend import Feature
-from sycl_bench.suite.cases.case import Axis, Case, Effort, Expected, Job, Need, Rule, number
-from sycl_bench.suite.cases.common import CALL_PICKS_SCHEDULER, SCHEDULED
+from sycl_bench.suite.cases.case import (
+    CALL_PICKS_SCHEDULER,
+    SCHEDULED,
+    Axis,
+    Case,
+    Effort,
+    Expected,
+    Job,
+    Need,
+    Rule,
+    number,
+)
 from sycl_bench.suite.modules import loop_module
-from sycl_bench.suite.protocol.batches import Span
+from sycl_bench.suite.protocol import Span
 
 _ELEMENTS_PER_KIB = 256
 COPY_QUEUE, COMPUTE_QUEUE = 0, 1

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from sycl_bench.suite.cases.case import Case
 from sycl_bench.suite.cases.catalogue import CATALOGUE
-from sycl_bench.suite.cases.expand import Selection
 from sycl_bench.suite.cases.flags import Flags
+from sycl_bench.suite.cases.selection import Selection
 
 if TYPE_CHECKING:
     from sycl_bench.suite.cases.config import CaseTable, RowsTable

@@ -10,17 +10,24 @@ from pydantic import Field
 
 from sycl_bench.errors import UsageError, unknown
 from sycl_bench.launcher import LAUNCHER
-from sycl_bench.launcher.arguments import Argument, Array, flatten
+from sycl_bench.launcher.arguments import Argument, Array, Local, check_range, flatten
 from sycl_bench.launcher.layout import DTYPES
-from sycl_bench.launcher.local import Local
 from sycl_bench.launcher.program import Program
-from sycl_bench.launcher.ranges import check_range
 from sycl_bench.launcher.spirv import kernel_names
-from sycl_bench.launcher.spirv_file import read_spirv_file
+from sycl_bench.launcher.spirv_module import read_spirv_file
 from sycl_bench.results import Params
 from sycl_bench.suite.backends.backend import Feature
-from sycl_bench.suite.cases.case import Axis, Case, Job, Need, Rule, WorkerKind
-from sycl_bench.suite.cases.common import BATCH, CARRIES_ACCESSOR, NO_DIRECT_SCHEDULER
+from sycl_bench.suite.cases.case import (
+    BATCH,
+    CARRIES_ACCESSOR,
+    NO_DIRECT_SCHEDULER,
+    Axis,
+    Case,
+    Job,
+    Need,
+    Rule,
+    WorkerKind,
+)
 from sycl_bench.suite.cases.schema import Table
 from sycl_bench.suite.modules import USER_KERNEL
 

@@ -12,8 +12,7 @@ from pydantic import Field
 from sycl_bench.errors import UsageError, cause_of
 from sycl_bench.results import FLAGS, Scalar
 from sycl_bench.runtime.build.module import Module
-from sycl_bench.suite.cases.case import Axis, Case, Expected, Job, Rule
-from sycl_bench.suite.cases.common import BATCH
+from sycl_bench.suite.cases.case import BATCH, Axis, Case, Expected, Job, Rule
 from sycl_bench.suite.cases.flags import check_flags
 from sycl_bench.suite.cases.schema import Table
 

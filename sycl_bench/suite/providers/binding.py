@@ -7,17 +7,18 @@ from ctypes import CFUNCTYPE, POINTER, byref, c_char_p, c_double, c_int, c_int64
 from functools import partial
 from typing import Any
 
-from sycl_bench.suite.protocol.batches import (
+from sycl_bench.suite.protocol import (
     OBSERVER,
     Batch,
     Device,
     Fault,
+    Open,
     Options,
     Prepared,
     Span,
     Watch,
+    option_words,
 )
-from sycl_bench.suite.protocol.messages import Open, option_words
 
 _FIGURE = CFUNCTYPE(None, c_char_p, c_double)
 _SPAN = CFUNCTYPE(None, c_char_p, c_long, c_int, POINTER(c_int64))

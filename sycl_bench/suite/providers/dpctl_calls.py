@@ -8,9 +8,9 @@ import dpctl
 import numpy as np
 
 from sycl_bench.launcher import dpctl_api
-from sycl_bench.launcher.local import Local
+from sycl_bench.launcher.arguments import Local
 from sycl_bench.suite.modules import COUNT_ENTRY, COUNT_SPIRV
-from sycl_bench.suite.protocol.batches import Batch, Options, Prepared, Watch
+from sycl_bench.suite.protocol import Batch, Options, Prepared, Watch
 from sycl_bench.suite.providers.python import Call, LaunchCounter, Session, expect_count, time_calls
 
 _COPIED_BYTES = 64

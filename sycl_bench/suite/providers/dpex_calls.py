@@ -8,7 +8,7 @@ import dpnp
 import numba_dpex as dpex
 from numba_dpex import kernel_api
 
-from sycl_bench.suite.protocol.batches import Batch, Options, Prepared, Watch
+from sycl_bench.suite.protocol import Batch, Options, Prepared, Watch
 from sycl_bench.suite.providers.python import Session, expect_count, time_calls
 
 ADD_ELEMENTS = 64

@@ -6,7 +6,7 @@ import dpnp
 import numpy as np
 from dpctl.utils import SequentialOrderManager
 
-from sycl_bench.suite.protocol.batches import Batch, Options, Prepared, Watch
+from sycl_bench.suite.protocol import Batch, Options, Prepared, Watch
 from sycl_bench.suite.providers.python import Session, expect_count, time_calls
 
 

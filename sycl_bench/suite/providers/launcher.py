@@ -4,7 +4,7 @@ from functools import partial
 
 from sycl_bench.launcher.kernel import Kernel
 from sycl_bench.suite.modules import COUNT_ENTRY, COUNT_SPIRV
-from sycl_bench.suite.protocol.batches import Options, Prepared
+from sycl_bench.suite.protocol import Options, Prepared
 from sycl_bench.suite.providers.python import Call, LaunchCounter, Session
 
 

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from sycl_bench.suite.protocol.batches import Batch, Fault, Options, Prepared, Watch
+from sycl_bench.suite.protocol import Batch, Fault, Options, Prepared, Watch
 from sycl_bench.suite.providers.binding import Core
 
 Words = NDArray[np.uint32]

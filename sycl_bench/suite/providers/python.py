@@ -11,8 +11,7 @@ import dpctl.memory
 import dpctl.utils
 import numpy as np
 
-from sycl_bench.suite.protocol.batches import Batch, Device, Fault, Options, Span, Watch
-from sycl_bench.suite.protocol.messages import Open
+from sycl_bench.suite.protocol import Batch, Device, Fault, Open, Options, Span, Watch
 from sycl_bench.suite.providers.binding import Core
 
 Call = Callable[[], Any]

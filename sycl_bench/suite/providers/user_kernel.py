@@ -13,12 +13,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sycl_bench.launcher.local import Local
+from sycl_bench.launcher.arguments import Local, check_range
 from sycl_bench.launcher.program import Program
-from sycl_bench.launcher.ranges import check_range
 from sycl_bench.launcher.values import as_bytes
 from sycl_bench.results import PLAIN_HANDLER
-from sycl_bench.suite.protocol.batches import Batch, Fault, Options, Prepared, Watch
+from sycl_bench.suite.protocol import Batch, Fault, Options, Prepared, Watch
 from sycl_bench.suite.providers.binding import Core
 
 _by_kernel: dict[str, tuple[list[Any], dict[Hashable, list[NDArray[Any]]]]] = {}

@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import Any
 
 from sycl_bench.runtime.mapped import mapped_libraries
-from sycl_bench.suite.protocol import messages
-from sycl_bench.suite.protocol.batches import (
+from sycl_bench.suite import protocol
+from sycl_bench.suite.protocol import (
     OBSERVER,
     STUB_REFUSAL,
     Batch,
@@ -43,7 +43,7 @@ class Worker:
         self._unsupported_calls: Any = None
         self._watch_stub: Any = None
 
-    def open(self, request: messages.Open) -> Device:
+    def open(self, request: protocol.Open) -> Device:
         os.sched_setaffinity(0, request.process_cpus)
         for library in request.preload:
             ctypes.CDLL(library)
@@ -62,32 +62,32 @@ class Worker:
         """The unsupported calls that the stub driver has received since the last check."""
         return self._unsupported_calls().decode() if self._unsupported_calls else ""
 
-    def inspect(self, request: messages.Inspect) -> messages.Loaded:
+    def inspect(self, request: protocol.Inspect) -> protocol.Loaded:
         exports = {}
         for name in request.libraries:
             path = self._first_folder / name if "/" in name else name
             with suppress(OSError):
                 library = ctypes.CDLL(str(path), os.RTLD_NOLOAD | os.RTLD_LAZY)
                 exports[name] = [symbol for symbol in request.symbols if hasattr(library, symbol)]
-        return messages.Loaded(mapped_libraries(), exports)
+        return protocol.Loaded(mapped_libraries(), exports)
 
-    def prepare(self, request: messages.Prepare) -> None:
+    def prepare(self, request: protocol.Prepare) -> None:
         provider = import_module(f"sycl_bench.suite.providers.{request.provider}")
         run = provider.prepare(self._session, request.options, request.libraries)
         self._rows[request.row] = run
         if request.warm_up_count:
             run(request.warm_up_count, Watch())
 
-    def copycode(self, request: messages.CopyCode) -> bool:
+    def copycode(self, request: protocol.CopyCode) -> bool:
         copy = ctypes.CDLL(request.library).sycl_bench_copy_code
         copy.restype = ctypes.c_bool
         return bool(copy())
 
-    def turn(self, request: messages.Turn) -> messages.Timed:
+    def turn(self, request: protocol.Turn) -> protocol.Timed:
         run, batches = self._rows[request.row], request.warm_ups + request.batches
         return _timed([run(request.count, Watch()) for _ in range(batches)][request.warm_ups :])
 
-    def probe(self, request: messages.Probe) -> messages.Seen:
+    def probe(self, request: protocol.Probe) -> protocol.Seen:
         """Count handlers by the preloaded probe, and scheduler submissions by their .dot files."""
         handler_calls = ctypes.CDLL(request.library).sycl_bench_handler_calls
         handlers = scheduled = 0
@@ -112,16 +112,16 @@ class Worker:
             observe(0)
         else:
             self._rows[request.row](request.count, Watch(OBSERVER(observe)))
-        return messages.Seen(handlers, scheduled, b"".join(driver_calls).decode())
+        return protocol.Seen(handlers, scheduled, b"".join(driver_calls).decode())
 
-    def count(self, request: messages.Count) -> messages.Timed:
+    def count(self, request: protocol.Count) -> protocol.Timed:
         callgrind, run = ctypes.CDLL(request.library), self._rows[request.row]
         callgrind.sycl_bench_instrument(1)
         for _ in range(request.warm_ups):
             run(request.count, Watch())
         return _timed([run(request.count, Watch(OBSERVER(("sycl_bench_observe", callgrind))))])
 
-    def trace(self, request: messages.Trace) -> list[Span]:
+    def trace(self, request: protocol.Trace) -> list[Span]:
         spans: list[Span] = []
         self._rows[request.row](request.count, Watch(spans=spans))
         return spans
@@ -134,8 +134,8 @@ def _text_function(library: ctypes.CDLL, name: str) -> Any:
     return function
 
 
-def _timed(batches: list[Batch]) -> messages.Timed:
-    return messages.Timed(
+def _timed(batches: list[Batch]) -> protocol.Timed:
+    return protocol.Timed(
         [batch.submissions for batch in batches],
         [batch.submit_seconds for batch in batches],
         [batch.complete_seconds for batch in batches],
@@ -148,19 +148,19 @@ def serve(descriptor: int) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     worker = Worker()
     with socket.socket(fileno=descriptor) as channel, channel.makefile("rb") as requests:
-        for request in map(messages.decode, requests):
+        for request in map(protocol.decode, requests):
             try:
                 reply = getattr(worker, type(request).__name__.lower())(request)
             except Fault as fault:
-                reply = messages.Failed(fault.status, str(fault))
+                reply = protocol.Failed(fault.status, str(fault))
             except Exception as error:
                 # An OSError comes from a missing file or library, never from the runtime.
                 status = Fault.UNUSABLE if isinstance(error, OSError) else "crashed"
                 message = textwrap.shorten(f"{type(error).__name__}: {error}", 500)
-                reply = messages.Failed(status, message)
+                reply = protocol.Failed(status, message)
             if calls := worker.refused_calls():  # even if the runtime ignored the errors
-                reply = messages.Failed("crashed", f"{STUB_REFUSAL} {calls}")
-            channel.sendall(messages.as_json(reply))
+                reply = protocol.Failed("crashed", f"{STUB_REFUSAL} {calls}")
+            channel.sendall(protocol.as_json(reply))
 
 
 if __name__ == "__main__":

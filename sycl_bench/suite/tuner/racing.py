@@ -5,8 +5,7 @@ import statistics
 from collections.abc import Hashable, Mapping, Sequence
 from typing import TypeVar
 
-from sycl_bench.judge.stats.ratios import ALPHA, Estimate, mean_of
-from sycl_bench.judge.stats.unpaired import trimmed_level
+from sycl_bench.judge.stats.ratios import ALPHA, Estimate, mean_of, trimmed_level
 
 RACE_MARGIN = 1.05
 """One process can favour one of two equal candidates by this much, however many rounds it runs."""

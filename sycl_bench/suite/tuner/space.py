@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from sycl_bench.errors import UsageError
 from sycl_bench.results import Scalar, spell
 from sycl_bench.suite.cases.case import PlannedRow, first_text, number
-from sycl_bench.suite.cases.expand import Selection, combinations, expand
+from sycl_bench.suite.cases.selection import Selection, combinations, expand
 
 
 @dataclass(frozen=True)

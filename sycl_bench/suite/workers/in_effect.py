@@ -12,15 +12,15 @@ from pathlib import Path
 
 from sycl_bench.errors import UsageError
 from sycl_bench.results import Library
-from sycl_bench.runtime.build.cxxflags import PREVIEW, CxxFlags
+from sycl_bench.runtime.build.compilers import PREVIEW, CxxFlags
+from sycl_bench.runtime.environment import without_space
 from sycl_bench.runtime.file_facts import sha256
 from sycl_bench.runtime.find import Runtime
-from sycl_bench.runtime.spaces import without_space
 from sycl_bench.suite.backends.backend import Backend
 from sycl_bench.suite.backends.known import BACKENDS
 from sycl_bench.suite.cases.case import PlannedRow, WorkerKind
 from sycl_bench.suite.options import Options
-from sycl_bench.suite.protocol.messages import Inspect
+from sycl_bench.suite.protocol import Inspect
 from sycl_bench.suite.workers.process import WorkerProcess
 from sycl_bench.suite.workers.starter import START_SECONDS
 

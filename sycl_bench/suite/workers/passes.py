@@ -8,11 +8,10 @@ from itertools import zip_longest
 from sycl_bench.results import Measurement, Metric, Route, Status, metrics
 from sycl_bench.results.run import with_total
 from sycl_bench.runtime import cpus
-from sycl_bench.runtime.orphans import orphans_killed
+from sycl_bench.runtime.processes import orphans_killed
 from sycl_bench.suite.cases.case import PlannedRow
-from sycl_bench.suite.protocol.batches import Fault
-from sycl_bench.suite.workers.generations import Generation
-from sycl_bench.suite.workers.interleave import Player
+from sycl_bench.suite.protocol import Fault
+from sycl_bench.suite.workers.generations import Generation, Player
 from sycl_bench.suite.workers.pool import Pool
 from sycl_bench.suite.workers.recorder import Recorder
 from sycl_bench.suite.workers.starter import Role

@@ -11,12 +11,11 @@ from typing import Any, NamedTuple, Self, cast
 
 from sycl_bench.errors import UsageError
 from sycl_bench.results import Measurement, Metric, Route, Status, metrics
+from sycl_bench.suite import protocol
 from sycl_bench.suite.cases.case import PlannedRow
 from sycl_bench.suite.counting.callgrind import kept_path, take_counts
 from sycl_bench.suite.modules import CALLGRIND, COPY_CODE, PROBE
-from sycl_bench.suite.protocol import messages
-from sycl_bench.suite.protocol.batches import Fault, Span
-from sycl_bench.suite.protocol.messages import Reply
+from sycl_bench.suite.protocol import Fault, Reply, Span
 from sycl_bench.suite.workers.process import WorkerProcess
 from sycl_bench.suite.workers.starter import START_SECONDS, Profile, Role
 from sycl_bench.suite.workers.testbed import Testbed
@@ -89,7 +88,7 @@ class Pool:
 
     def copy_code(self) -> None:
         """Once the rows are prepared, give each worker its own copy of the code that they ran."""
-        request = messages.CopyCode(str(self._testbed.library(COPY_CODE)))
+        request = protocol.CopyCode(str(self._testbed.library(COPY_CODE)))
         for worker in set(self._ready.values()):
             with suppress(Fault):  # A worker that has died fails its row's next turn.
                 self._testbed.shares_code |= not worker.ask(request, START_SECONDS)
@@ -101,7 +100,7 @@ class Pool:
     def probe(self, row: PlannedRow) -> tuple[Route, dict[str, float]]:
         """The route, and the calls per submission that a stub driver took."""
         count, library = min(row.count, _PROBED_SUBMISSIONS), str(self._testbed.library(PROBE))
-        seen = self._ask(row, messages.Probe(row.name, count, library))
+        seen = self._ask(row, protocol.Probe(row.name, count, library))
         route = Route(handler=seen.handlers > 0, scheduler=seen.scheduled > 0)
         calls = Counter(seen.driver_calls.splitlines())
         return route, {name: times / count for name, times in sorted(calls.items())}
@@ -112,28 +111,28 @@ class Pool:
 
     def count(self, row: PlannedRow) -> dict[Metric, Measurement]:
         worker = self._ready.get(row) or self._worker_for(row)
-        (submissions,) = messages.decode(self._answer(row, worker, self._counting(row))).submissions
+        (submissions,) = protocol.decode(self._answer(row, worker, self._counting(row))).submissions
         keep_as = kept_path(self._testbed.options.callgrind_folder, row.name)
         return take_counts(worker.scratch, submissions, keep_as)
 
     def trace(self, row: PlannedRow) -> list[Span]:
         profiled = row.profiled()
         return self._ask(
-            profiled, messages.Trace(profiled.name, min(row.count, _WATCHED_SUBMISSIONS))
+            profiled, protocol.Trace(profiled.name, min(row.count, _WATCHED_SUBMISSIONS))
         )
 
-    def _counting(self, row: PlannedRow) -> messages.Count:
+    def _counting(self, row: PlannedRow) -> protocol.Count:
         count, library = min(row.count, _WATCHED_SUBMISSIONS), str(self._testbed.library(CALLGRIND))
-        return messages.Count(row.name, count, row.case.effort.warm_ups, library)
+        return protocol.Count(row.name, count, row.case.effort.warm_ups, library)
 
-    def _preparation(self, row: PlannedRow) -> messages.Prepare:
+    def _preparation(self, row: PlannedRow) -> protocol.Prepare:
         return self._testbed.preparation(row, self._warm_up_count(row))
 
-    def _ask(self, row: PlannedRow, request: messages.Request[Reply]) -> Reply:
-        return cast(Reply, messages.decode(self._answer(row, self._worker_for(row), request)))
+    def _ask(self, row: PlannedRow, request: protocol.Request[Reply]) -> Reply:
+        return cast(Reply, protocol.decode(self._answer(row, self._worker_for(row), request)))
 
     def _answer(
-        self, row: PlannedRow, worker: WorkerProcess, request: messages.Request[Any]
+        self, row: PlannedRow, worker: WorkerProcess, request: protocol.Request[Any]
     ) -> bytes:
         try:
             return worker.exchange(request, self._seconds_left(row))
@@ -187,8 +186,8 @@ class Pool:
         self._ready = {row: each for row, each in self._ready.items() if each is not worker}
         worker.stop(gently and self._role is not Role.COUNT)
 
-    def _known_submission(self) -> messages.Probe:
-        return messages.Probe(None, 1, str(self._testbed.library(PROBE)))
+    def _known_submission(self) -> protocol.Probe:
+        return protocol.Probe(None, 1, str(self._testbed.library(PROBE)))
 
     def _warm_up_count(self, row: PlannedRow) -> int:
         if row.case.effort.fresh:
@@ -222,16 +221,16 @@ class Pool:
 
 
 @lru_cache(maxsize=1024)
-def _turn(row: PlannedRow, batches: int | None) -> messages.Turn:
+def _turn(row: PlannedRow, batches: int | None) -> protocol.Turn:
     effort = row.case.effort
-    return messages.Turn(
+    return protocol.Turn(
         row.name, row.count, 0 if batches else effort.warm_ups, batches or effort.batches
     )
 
 
 def sample_of(reply: bytes, row: PlannedRow) -> Sample:
     """Raises Fault if a figure is past the case's limit."""
-    timed: messages.Timed = messages.decode(reply)
+    timed: protocol.Timed = protocol.decode(reply)
     submit = list(map(truediv, timed.submit_seconds, timed.submissions))
     complete = list(map(truediv, timed.complete_seconds, timed.submissions))
     values = {

@@ -16,8 +16,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from sycl_bench.results import RowId, Status
-from sycl_bench.suite.protocol.batches import Fault
-from sycl_bench.suite.protocol.messages import FAILED, Failed, Reply, Request, Turn, decode
+from sycl_bench.suite.protocol import FAILED, Failed, Fault, Reply, Request, Turn, decode
 
 BOOT = Path(__file__).parents[2] / "runtime" / "boot.py"
 _EXIT_SECONDS = 2

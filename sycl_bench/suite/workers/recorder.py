@@ -26,7 +26,7 @@ from sycl_bench.runtime.progress import Progress
 from sycl_bench.suite.backends.known import raw_api
 from sycl_bench.suite.cases.case import PlannedRow
 from sycl_bench.suite.options import Options
-from sycl_bench.suite.protocol.batches import STUB_REFUSAL, Fault
+from sycl_bench.suite.protocol import STUB_REFUSAL, Fault
 from sycl_bench.suite.workers.pool import Sample
 from sycl_bench.suite.workers.starter import Pinning
 from sycl_bench.suite.workers.testbed import Testbed

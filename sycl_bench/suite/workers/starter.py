@@ -21,8 +21,16 @@ from sycl_bench.suite.backends.backend import Backend
 from sycl_bench.suite.cases.case import WorkerKind
 from sycl_bench.suite.counting.callgrind import valgrind_command
 from sycl_bench.suite.modules import CORE, PROBE, SPIRV, WORKER
-from sycl_bench.suite.protocol.batches import Device, Fault
-from sycl_bench.suite.protocol.messages import Inspect, Loaded, Open, as_json, as_words, decode
+from sycl_bench.suite.protocol import (
+    Device,
+    Fault,
+    Inspect,
+    Loaded,
+    Open,
+    as_json,
+    as_words,
+    decode,
+)
 from sycl_bench.suite.workers.process import BOOT, WorkerProcess
 
 START_SECONDS = 120

@@ -14,10 +14,9 @@ from sycl_bench.errors import UsageError
 from sycl_bench.results import PLAIN_HANDLER, Route, System
 from sycl_bench.runtime import cpus
 from sycl_bench.runtime.build.builder import Builder
-from sycl_bench.runtime.build.compilers import Compiler, host_compiler, sycl_compiler
-from sycl_bench.runtime.build.cxxflags import CxxFlags
+from sycl_bench.runtime.build.compilers import Compiler, CxxFlags, host_compiler, sycl_compiler
 from sycl_bench.runtime.build.module import Module
-from sycl_bench.runtime.environment import SELECTOR, device_filter, users_cpu_driver
+from sycl_bench.runtime.environment import SELECTOR, device_filter, has_space, users_cpu_driver
 from sycl_bench.runtime.file_facts import sha256
 from sycl_bench.runtime.find import (
     SUPPORTED,
@@ -28,15 +27,13 @@ from sycl_bench.runtime.find import (
     runtime_at,
 )
 from sycl_bench.runtime.install import NO_NUMBA_DPEX, NUMBA_DPEX, resolve_runtime
-from sycl_bench.runtime.spaces import has_space
 from sycl_bench.suite.backends.backend import Feature
 from sycl_bench.suite.backends.known import BACKENDS, backend_to_stub, stand_in
 from sycl_bench.suite.cases.case import PlannedRow, WorkerKind
 from sycl_bench.suite.cases.catalogue import CATALOGUE
 from sycl_bench.suite.modules import COPY_CODE, CORE, PROBE, WORKER
 from sycl_bench.suite.options import Options
-from sycl_bench.suite.protocol.batches import Device, Fault
-from sycl_bench.suite.protocol.messages import Describe, Details, Prepare
+from sycl_bench.suite.protocol import Describe, Details, Device, Fault, Prepare
 from sycl_bench.suite.workers import in_effect
 from sycl_bench.suite.workers.process import WorkerProcess
 from sycl_bench.suite.workers.starter import (

@@ -3,7 +3,7 @@ import math
 import pytest
 from scipy.stats import t
 
-from sycl_bench.judge.stats.student import critical_value
+from sycl_bench.judge.stats.ratios import critical_value
 
 
 @pytest.mark.parametrize("freedom", [0.5, 1, 1.3, 2, 4, 7.7, 30, 1000, 9e5, 1e7, math.inf])

@@ -14,10 +14,10 @@ from sycl_bench.runtime.find import default_runtime
 from sycl_bench.runtime.intel_driver import DRIVER, HOW_TO_FETCH, INTEL_DRIVER
 from sycl_bench.suite.backends.intel_driver import FAMILIES, Family, IntelDriver
 from sycl_bench.suite.cases.catalogue import CATALOGUE
-from sycl_bench.suite.cases.expand import Selection, expand
+from sycl_bench.suite.cases.selection import Selection, expand
 from sycl_bench.suite.modules import COPY_CODE
 from sycl_bench.suite.options import Options
-from sycl_bench.suite.protocol.messages import CopyCode
+from sycl_bench.suite.protocol import CopyCode
 from sycl_bench.suite.workers.starter import Profile
 from sycl_bench.suite.workers.testbed import Testbed as Bed
 from tests.support import (

@@ -14,7 +14,7 @@ from sycl_bench.runtime import cpus
 from sycl_bench.runtime.find import default_runtime
 from sycl_bench.suite.backends.level_zero import LevelZero
 from sycl_bench.suite.cases.catalogue import CATALOGUE
-from sycl_bench.suite.cases.expand import Selection, expand
+from sycl_bench.suite.cases.selection import Selection, expand
 from sycl_bench.suite.options import Options
 from sycl_bench.suite.workers.starter import Pinning, Profile
 from sycl_bench.suite.workers.testbed import Testbed as Bed

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sycl_bench.suite.cases.pipeline import SCHEDULES, Action, overlap, ping_pong
-from sycl_bench.suite.protocol.batches import Span
+from sycl_bench.suite.protocol import Span
 
 quick = settings(derandomize=True, max_examples=60, deadline=None)
 shapes = st.tuples(st.integers(1, 9), st.sampled_from([4, 8, 64]), st.sampled_from([1, 2, 4]))

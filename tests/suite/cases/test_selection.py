@@ -3,9 +3,8 @@ import pytest
 from sycl_bench.errors import UsageError
 from sycl_bench.results import FLAGS, ROUTE_FLAGS
 from sycl_bench.suite.cases.config import load_config
-from sycl_bench.suite.cases.expand import expand, shard
 from sycl_bench.suite.cases.flags import given_flags
-from sycl_bench.suite.cases.request import select
+from sycl_bench.suite.cases.selection import expand, select, shard
 from sycl_bench.suite.cases.settings import Config
 from sycl_bench.suite.tuner.space import search_space
 from tests.support import DIRECT, ROOT, cli

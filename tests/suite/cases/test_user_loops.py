@@ -8,8 +8,7 @@ import pytest
 
 from sycl_bench.errors import UsageError
 from sycl_bench.suite.cases.config import load_config
-from sycl_bench.suite.cases.expand import expand
-from sycl_bench.suite.cases.request import select
+from sycl_bench.suite.cases.selection import expand, select
 from tests.support import ICPX, ROOT, cli, comparisons, failures, needs_icpx, route, rows, run
 from tools import plants
 from tools.command import LEVEL_ZERO_STUB

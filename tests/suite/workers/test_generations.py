@@ -9,11 +9,10 @@ from sycl_bench.results import PLAIN_HANDLER
 from sycl_bench.runtime import cpus
 from sycl_bench.runtime.progress import Progress
 from sycl_bench.suite.cases.catalogue import CATALOGUE
-from sycl_bench.suite.cases.expand import Selection, expand
+from sycl_bench.suite.cases.selection import Selection, expand
 from sycl_bench.suite.options import Options
-from sycl_bench.suite.protocol.messages import Turn
-from sycl_bench.suite.workers.generations import Play, play_all
-from sycl_bench.suite.workers.interleave import Player
+from sycl_bench.suite.protocol import Turn
+from sycl_bench.suite.workers.generations import Play, Player, play_all
 from sycl_bench.suite.workers.process import WorkerProcess
 from sycl_bench.suite.workers.recorder import Recorder
 

@@ -2,10 +2,9 @@ from collections import defaultdict
 from random import Random
 
 from sycl_bench.results import ROUTE_FLAGS
-from sycl_bench.suite.cases.expand import expand
-from sycl_bench.suite.cases.request import select
+from sycl_bench.suite.cases.selection import expand, select
 from sycl_bench.suite.cases.settings import Config
-from sycl_bench.suite.workers.interleave import Player, turn_order
+from sycl_bench.suite.workers.generations import Player, turn_order
 
 
 def order(seed):

@@ -4,7 +4,7 @@ import pytest
 
 from sycl_bench.results import PLAIN_HANDLER
 from sycl_bench.suite.cases.catalogue import CATALOGUE
-from sycl_bench.suite.cases.expand import Selection, expand
+from sycl_bench.suite.cases.selection import Selection, expand
 from sycl_bench.suite.options import Options
 from sycl_bench.suite.workers import testbed
 from sycl_bench.suite.workers.pool import Pool

@@ -4,10 +4,9 @@ import pytest
 
 from sycl_bench.report.run_table import render_run
 from sycl_bench.runtime.progress import Progress
-from sycl_bench.suite.cases.case import Expected
+from sycl_bench.suite.cases.case import DIRECT, HANDLER, Expected
 from sycl_bench.suite.cases.catalogue import CATALOGUE
-from sycl_bench.suite.cases.common import DIRECT, HANDLER
-from sycl_bench.suite.cases.expand import Selection, expand
+from sycl_bench.suite.cases.selection import Selection, expand
 from sycl_bench.suite.options import Options
 from sycl_bench.suite.run import Plan, measure
 

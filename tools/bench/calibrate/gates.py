@@ -13,10 +13,9 @@ from sycl_bench.judge.stats.ratios import paired
 from sycl_bench.results import Row
 from sycl_bench.runtime.progress import Progress
 from sycl_bench.suite.cases.catalogue import CATALOGUE, DEFAULT_CASES
-from sycl_bench.suite.cases.expand import Selection, expand
+from sycl_bench.suite.cases.selection import Selection, expand
 from sycl_bench.suite.options import Options
-from sycl_bench.suite.workers.generations import Play, play_all
-from sycl_bench.suite.workers.interleave import DEFAULT_ROUNDS, Player
+from sycl_bench.suite.workers.generations import DEFAULT_ROUNDS, Play, Player, play_all
 from sycl_bench.suite.workers.recorder import Recorder
 from tools import plants
 from tools.bench.calibrate.copies import next_sides

@@ -12,7 +12,7 @@ from sycl_bench.runtime.build.builder import FLAGS
 from sycl_bench.runtime.environment import runtime_environment
 from sycl_bench.runtime.find import Runtime
 from sycl_bench.suite.cases.catalogue import CATALOGUE
-from sycl_bench.suite.cases.expand import Selection, expand
+from sycl_bench.suite.cases.selection import Selection, expand
 from sycl_bench.suite.modules import COUNT_SPIRV
 from sycl_bench.suite.options import Options
 from sycl_bench.suite.workers.pool import Pool, sample_of

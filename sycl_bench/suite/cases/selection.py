@@ -1,14 +1,16 @@
-"""From what the user asked for to rows."""
+"""From the command line and the config to the rows that are measured."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice, product
 
-from sycl_bench.errors import UsageError
+from sycl_bench.errors import UsageError, unknown
 from sycl_bench.results import FLAGS, ROUTE_FLAGS, RowId, Scalar
 from sycl_bench.suite.cases.case import Case, PlannedRow, first_text, holds, number
-from sycl_bench.suite.cases.flags import Flags
+from sycl_bench.suite.cases.catalogue import DEFAULT_CASES, find_case
+from sycl_bench.suite.cases.flags import Flags, split_setting
+from sycl_bench.suite.cases.settings import Config
 
 MOST_ROWS = 2000
 _MOST_COMBINATIONS = 25 * MOST_ROWS
@@ -97,3 +99,39 @@ def shard(rows: Sequence[PlannedRow], index: int, total: int) -> tuple[PlannedRo
         if row.id.is_floor
         or groups.setdefault(row.id.without(ROUTE_FLAGS), len(groups)) % total == index - 1
     )
+
+
+def select(
+    config: Config, names: Sequence[str], flags: Flags, params: Sequence[str], prefix: str = "--"
+) -> list[Selection]:
+    """`names` narrows the config's cases; `params` are `NAME=V1,V2`. `prefix` starts an option."""
+    selections = list(config.selections)
+    if names or not selections:
+        cases = [find_case(n, config.catalogue, f"{prefix}case") for n in names or DEFAULT_CASES]
+        selections = [
+            selection
+            for case in cases
+            for selection in [s for s in selections if s.case is case] or [Selection(case)]
+        ]
+    for text in params:
+        selections = _with_param(selections, text, f"{prefix}param")
+    return [replace(s, flags={**config.flags, **s.flags, **flags}) for s in selections]
+
+
+def _with_param(selections: list[Selection], text: str, option: str) -> list[Selection]:
+    """Set an axis on every case that has it."""
+    name, values = split_setting(text, option, "NAME=V1,V2")
+    known = dict.fromkeys(axis.name for each in selections for axis in each.case.axes)
+    if name in FLAGS:
+        raise UsageError(f"{option} {name}: that is a flag; use {option.replace('param', 'flag')}")
+    if name not in known:
+        raise UsageError(f"{option} {name}: {unknown('axis of the chosen cases', name, known)}")
+
+    def updated(selection: Selection) -> Selection:
+        for axis in selection.case.axes:
+            if axis.name == name:
+                given = axis.parse_all(values.split(","), f"{option} {name}")
+                return replace(selection, axes={**selection.axes, name: given})
+        return selection
+
+    return [updated(selection) for selection in selections]

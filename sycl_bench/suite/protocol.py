@@ -1,16 +1,77 @@
-"""The requests that a worker answers, each with the type of its reply.
+"""What a worker process and its parent say to each other, and what a provider gives its worker.
 
-A message is one line of JSON, but the C++ worker takes its requests as plain words. Both forms give
-a record's fields in the order of their declaration, on which native/worker/main.cpp relies.
+It uses the standard library alone.
 """
 
+import ctypes
 import json
 import os
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from sycl_bench.suite.protocol.batches import Device, Options, Span
+Options = Mapping[str, Any]
+OBSERVER = ctypes.CFUNCTYPE(None, ctypes.c_int)
+STUB_REFUSAL = "the stub driver does not support"
+"""Precedes the call's name in a fault, and in the message that the stub prints as it aborts."""
+
+
+class Fault(Exception):
+    """Ends a row with a failure status in place of a figure."""
+
+    NO_DEVICE = "no-device"
+    UNUSABLE = "unusable"
+    """These two statuses blame the machine, not the row."""
+
+    def __init__(self, status: str, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass(frozen=True)
+class Device:
+    backend: str
+    type: str
+    name: str
+    driver: str
+    platform: str
+    takes_spirv: bool = True
+
+
+@dataclass(frozen=True)
+class Span:
+    """One traced submission, in nanoseconds. The device's times are 0 where it has none."""
+
+    label: str
+    thread: int
+    queue: int
+    begin: int
+    end: int
+    device_submit: int = 0
+    device_start: int = 0
+    device_end: int = 0
+
+
+@dataclass(frozen=True)
+class Watch:
+    """The hooks of a batch that is probed, counted or traced. A timed batch has neither."""
+
+    observe: Callable[[int], None] | None = None
+    """An OBSERVER, to call with 1 as submitting begins and 0 as it ends."""
+    spans: list[Span] | None = None
+
+
+@dataclass(frozen=True)
+class Batch:
+    submissions: int
+    submit_seconds: float
+    complete_seconds: float
+    figures: Mapping[str, float] = field(default_factory=dict)
+
+
+Prepared = Callable[[int, Watch], Batch]
+"""Runs a batch of the given size, waits for it, and verifies it or raises Fault."""
+
 
 Reply = TypeVar("Reply")
 
