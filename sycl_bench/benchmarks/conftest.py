@@ -17,7 +17,7 @@ from sycl_bench.files import check_writable
 from sycl_bench.report.run_table import render_run
 from sycl_bench.results import Run
 from sycl_bench.results.formats.writer import run_info
-from sycl_bench.results.identity import RowFilter
+from sycl_bench.results.patterns import RowFilter
 from sycl_bench.runtime.progress import Progress
 from sycl_bench.suite.cases.settings import View
 from sycl_bench.suite.run import measure

@@ -9,7 +9,7 @@ from sycl_bench.cli.help import Panel, option
 from sycl_bench.errors import UsageError
 from sycl_bench.report.sentences import phrase
 from sycl_bench.results import Why
-from sycl_bench.results.identity import RowFilter
+from sycl_bench.results.patterns import RowFilter
 from sycl_bench.suite.cases.shipped import shipped_configs
 from sycl_bench.text import printable
 

@@ -24,7 +24,7 @@ from sycl_bench.errors import UsageError, unknown
 from sycl_bench.files import check_writable, make_folder
 from sycl_bench.judge.policy import Policy, RowRule
 from sycl_bench.results import FLAGS, metrics
-from sycl_bench.results.identity import RowFilter
+from sycl_bench.results.patterns import RowFilter
 from sycl_bench.results.run import MOST_SHARDS
 from sycl_bench.suite.backends.intel_driver import DEFAULT_FAMILY, FAMILIES, IntelDriver
 from sycl_bench.suite.cases.case import PlannedRow

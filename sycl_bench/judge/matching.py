@@ -21,7 +21,7 @@ from sycl_bench.results import (
     Why,
     aligner,
 )
-from sycl_bench.results.identity import RowFilter
+from sycl_bench.results.patterns import RowFilter
 from sycl_bench.results.run import NO_WORK_NOTE
 
 

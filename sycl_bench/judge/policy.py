@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime
 from sycl_bench.errors import UsageError, unknown
 from sycl_bench.judge.evidence import Evidence
 from sycl_bench.results import Metric, Reason, Row, RowId, Run, Why
-from sycl_bench.results.identity import RowFilter, matches, matches_any
+from sycl_bench.results.patterns import RowFilter, matches, matches_any
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from sycl_bench.judge.matching import Matching, Pair, Unpaired, match
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.verdicts import UNDECIDED, Comparison, Verdict
 from sycl_bench.results import Failure, Metric, Reason, Row, RowId, Run, Skip, Why, metrics
-from sycl_bench.results.identity import RowFilter
+from sycl_bench.results.patterns import RowFilter
 
 _STEPPED = (Verdict.SLOWER, Verdict.FASTER, Verdict.FAILED)
 """Between two measured rows, `failed` means that a route was lost."""

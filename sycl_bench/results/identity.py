@@ -1,14 +1,10 @@
-"""Which row is which, and choosing rows by name. Pairing, history and shards go by `RowId`."""
+"""Which row is which. Pairing, history, shards and reports all go by `RowId`."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Self
-
-from sycl_bench.results.reasons import Reason, Why
-from sycl_bench.results.run import Run
 
 Scalar = bool | int | float | str | None
 Params = Mapping[str, Scalar]
@@ -137,48 +133,3 @@ def _settings(params: Params, default_axes: Collection[str]) -> Params:
         for name, value in params.items()
         if name != "case" and value is not None and name not in default_axes
     }
-
-
-def matches(pattern: str, name: str) -> bool:
-    """Whether `pattern` covers the whole name. Only `*` and `?` are special."""
-    return fnmatchcase(name, pattern.replace("[", "[[]"))
-
-
-def matches_any(pattern: str, names: Iterable[str]) -> bool:
-    return any(matches(pattern, name) for name in names)
-
-
-@dataclass(frozen=True)
-class RowFilter:
-    """`--only` and `--ignore`."""
-
-    only: tuple[str, ...] = ()
-    ignore: tuple[str, ...] = ()
-
-    def chooses(self, row: RowId) -> bool:
-        wanted = not self.only or any(matches(each, row.name) for each in self.only)
-        return wanted and not any(matches(each, row.name) for each in self.ignore)
-
-    def kept(self, rows: Collection[RowId]) -> set[RowId]:
-        """The chosen rows, and the floors that they are held against."""
-        chosen = set(filter(self.chooses, rows))
-        floors = (row for row in rows if row.is_floor and row not in chosen)
-        return chosen | {floor for floor in floors if any(map(floor.is_yardstick_for, chosen))}
-
-    def narrowed(self, run: Run) -> Run:
-        kept = self.kept([row.id for row in run.rows])
-        return replace(
-            run,
-            rows=tuple(row for row in run.rows if row.id in kept),
-            skipped=tuple(skip for skip in run.skipped if self.chooses(skip.id)),
-            failures=tuple(failure for failure in run.failures if self.chooses(failure.id)),
-        )
-
-    def unmatched(self, names: Collection[str]) -> list[Reason]:
-        patterns = {Why.ONLY_MATCHES_NOTHING: self.only, Why.IGNORE_MATCHES_NOTHING: self.ignore}
-        return [
-            Reason(why, pattern)
-            for why, given in patterns.items()
-            for pattern in dict.fromkeys(given)
-            if not matches_any(pattern, names)
-        ]

@@ -5,7 +5,7 @@ import pytest
 from sycl_bench.judge.policy import Policy, RowRule
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.results import Failure, Status, metrics
-from sycl_bench.results.identity import RowFilter, matches
+from sycl_bench.results.patterns import RowFilter, matches
 from tests.saved_runs import counted, other, run, timed, told, verdicts
 
 TODAY = date(2027, 3, 1)

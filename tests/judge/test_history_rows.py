@@ -11,7 +11,7 @@ from sycl_bench.judge.policy import Policy
 from sycl_bench.report.history import as_json, as_text
 from sycl_bench.report.html.history_page import history_page
 from sycl_bench.results import Failure, RowId, Status
-from sycl_bench.results.identity import RowFilter
+from sycl_bench.results.patterns import RowFilter
 from tests.judge.history_runs import build_history, foreign, noisy, on, run
 from tests.saved_runs import other, told
 from tools.made_up import gate_in_memory

@@ -9,7 +9,7 @@ from sycl_bench.errors import Exit
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.results.formats.reader import read_run, read_shards
-from sycl_bench.results.identity import RowFilter
+from sycl_bench.results.patterns import RowFilter
 from tests.saved_runs import told
 from tools.made_up import gate_in_memory
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from sycl_bench.suite.cases.case import Case
 from sycl_bench.suite.cases.catalogue import CATALOGUE
 from sycl_bench.suite.cases.flags import Flags
-from sycl_bench.suite.cases.selection import Selection
 
 if TYPE_CHECKING:
     from sycl_bench.suite.cases.config import CaseTable, RowsTable
+    from sycl_bench.suite.cases.selection import Selection
     from sycl_bench.suite.cases.user_kernels import KernelTable
     from sycl_bench.suite.cases.user_loops import LoopTable
 
@@ -39,7 +39,7 @@ class Config:
     kernels: Mapping[str, "KernelTable"] = field(default_factory=dict)
     loops: Mapping[str, "LoopTable"] = field(default_factory=dict)
     flags: Flags = field(default_factory=dict)
-    selections: tuple[Selection, ...] = ()
+    selections: tuple["Selection", ...] = ()
     catalogue: Mapping[str, Case] = field(default_factory=lambda: CATALOGUE)
     """With the user's own kernels and loops."""
     folder: Path = Path()
