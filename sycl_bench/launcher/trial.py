@@ -1,7 +1,6 @@
 """Building a module once in a process of its own, since a driver may exit on one it dislikes."""
 
 import hashlib
-import subprocess
 import sys
 from pathlib import Path
 from typing import Any
@@ -9,8 +8,9 @@ from typing import Any
 from sycl_bench.launcher.program import Program
 from sycl_bench.launcher.spirv_module import SpirvError
 from sycl_bench.runtime.cache import Entry, Kind
+from sycl_bench.runtime.processes import ending, run
 
-_SECONDS = 300
+_TIMEOUT_SECONDS = 300
 _SCRIPT = """
 import resource, sys
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -38,15 +38,12 @@ def try_on_driver(program: Program, device: Any) -> None:
         command = [sys.executable, "-P", "-c", _SCRIPT, device.filter_string, program.entry]
         command.append(str(Path(__file__).parents[2]))
         refusal = f"the driver of {device.name.strip()} cannot build kernel {program.name!r}"
-        try:
-            done = subprocess.run(
-                command, input=program.spirv, capture_output=True, timeout=_SECONDS
-            )
-        except subprocess.TimeoutExpired:
-            raise SpirvError(f"{refusal} within {_SECONDS} s") from None
-        if done.returncode:
-            said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2][:300]
-            raise SpirvError(f"{refusal} (status {done.returncode}): {said}")
+        done = run(command, stdin=program.spirv, timeout_seconds=_TIMEOUT_SECONDS)
+        if done.status is None:
+            raise SpirvError(f"{refusal} within {_TIMEOUT_SECONDS} s")
+        if done.status:
+            said = done.errors.strip().rpartition("\n")[2][:300]
+            raise SpirvError(f"{refusal} (its process {ending(done.status)}): {said}")
 
     facts = repr((program.entry, device.name, device.driver_version)).encode()
     Entry(Kind.BUILDS, f"trial-{hashlib.sha256(facts).hexdigest()[:20]}").ensure(attempt)

@@ -105,7 +105,7 @@ def _run_once(command: Command, timeout_seconds: float) -> Finished:
             while chunk := stream.read(2**16):
                 tail[:] = (tail + chunk)[-KEPT_BYTES:]
 
-    def expire(process: subprocess.Popen[str]) -> None:
+    def expire(process: subprocess.Popen[bytes]) -> None:
         expired.set()
         process.kill()
 

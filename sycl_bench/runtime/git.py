@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -20,20 +21,32 @@ class GitError(UsageError):
 
 @cache
 def local_variables() -> tuple[str, ...]:
-    """Those that tie git to one repository. Inside a git hook they name the user's index."""
+    """The environment variables that tie git to one repository, as they do inside a git hook."""
     if not shutil.which("git"):
         raise UsageError("--base-ref needs git, which is not on PATH")
-    listed = subprocess.run(["git", "rev-parse", "--local-env-vars"], capture_output=True)
-    return tuple(name for name in os.fsdecode(listed.stdout).split() if "CONFIG" not in name)
+    names = ask_here("rev-parse", "--local-env-vars").split()
+    return tuple(name for name in names if "CONFIG" not in name)
 
 
 def git(folder: Path, *words: str | Path, given: str = "", **variables: str) -> str:
     environment = {k: v for k, v in os.environ.items() if k not in local_variables()} | variables
+    settings = (word for key in _PLAIN_INDEX for word in ("-c", f"{key}=false"))
+    return _run(["-C", folder, *settings, *words], given, environment)
+
+
+def ask_here(*words: str) -> str:
+    """What git prints in the user's own folder and environment. Empty if it fails or is absent."""
+    try:
+        return os.fsencode(_run(words)).decode(errors="replace").strip()
+    except (OSError, GitError):
+        return ""
+
+
+def _run(
+    words: Sequence[str | Path], given: str = "", environment: Mapping[str, str] | None = None
+) -> str:
     done = subprocess.run(
-        ["git", "-C", folder, *(f for key in _PLAIN_INDEX for f in ("-c", f"{key}=false")), *words],
-        input=os.fsencode(given),
-        capture_output=True,
-        env=environment,
+        ["git", *words], input=os.fsencode(given), capture_output=True, env=environment
     )
     if done.returncode:
         raise GitError(f"git: {os.fsdecode(done.stderr).strip().removeprefix('fatal: ')}")

@@ -20,7 +20,7 @@ from sycl_bench.runtime.find import (
     default_runtime,
     runtime_at,
 )
-from sycl_bench.runtime.processes import ProcessGroup
+from sycl_bench.runtime.processes import STANDARD_ERROR, run
 
 NUMBA_DPEX = Entry(Kind.ENVIRONMENTS, "numba-dpex")
 NO_NUMBA_DPEX = (
@@ -101,8 +101,6 @@ def numba_dpex_python(base: Mapping[str, str]) -> tuple[list[str], dict[str, str
 
 def _uv(what: str, *arguments: str | Path) -> None:
     print(f"Installing {what} into the cache", file=sys.stderr)
-    # uv shows its own progress. It shares standard error, and keeps off the results.
-    with ProcessGroup() as group:
-        done = group.run([find_uv_bin(), *arguments], output=2)
-    if done.returncode:
+    # uv shows its own progress.
+    if run([find_uv_bin(), *arguments], output=STANDARD_ERROR).status:
         raise UsageError(f"could not install {what}; the installer's message is above")

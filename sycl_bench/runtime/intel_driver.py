@@ -13,7 +13,7 @@ from pathlib import Path
 from sycl_bench.errors import UsageError, cause_of
 from sycl_bench.runtime.cache import VARIABLE, Entry, Kind, hold_entry_at, unusable
 from sycl_bench.runtime.find import check_platform, check_root, check_searchable
-from sycl_bench.runtime.processes import ProcessGroup
+from sycl_bench.runtime.processes import run
 
 INTEL_DRIVER = Entry(Kind.DRIVERS, "intel-driver")
 HOW_TO_FETCH = f"run `sycl-bench cache add {INTEL_DRIVER.name}`"
@@ -206,8 +206,7 @@ def _copy_libraries(source: Path, target: Path) -> None:
 
 
 def _run(*command: str | Path, environment: Mapping[str, str] | None = None) -> str:
-    with ProcessGroup() as group:
-        done = group.run(command, environment)
-    if done.returncode:
-        raise UsageError(f"could not fetch Intel's GPU driver:\n{done.stderr.strip()}")
-    return done.stdout
+    done = run(command, environment)
+    if done.status:
+        raise UsageError(f"could not fetch Intel's GPU driver:\n{done.errors.strip()}")
+    return done.output

@@ -25,7 +25,7 @@ from sycl_bench.live.trees.sources import Sources
 from sycl_bench.runtime import cache
 from sycl_bench.runtime.environment import joined
 from sycl_bench.runtime.git import Repository, local_variables
-from sycl_bench.runtime.processes import ProcessGroup
+from sycl_bench.runtime.processes import STANDARD_ERROR, run
 
 _WORKING = "working"
 """Seven characters, as a short commit has, so that both sides' paths have one length."""
@@ -248,8 +248,13 @@ class Tree:
     def _run(self, option: str, words: Sequence[str], **variables: str) -> None:
         environment = {k: v for k, v in os.environ.items() if k not in local_variables()}
         environment |= self.moved_variables | variables
-        with ProcessGroup() as group:
-            status = group.run_for(self.build.timeout_seconds, words, environment, self.folder)
+        status = run(
+            words,
+            environment,
+            output=STANDARD_ERROR,
+            folder=self.folder,
+            timeout_seconds=self.build.timeout_seconds,
+        ).status
         where = f"in {self.side}'s tree"
         if status is None:
             limit = f"{self.build.timeout_seconds:g} s"

@@ -182,12 +182,12 @@ class Builder:
                 done = group.run(self._command(recipe, output), environment)
             except OSError as error:
                 raise UsageError(f"cannot run {program}: {cause_of(error)}") from error
-        if done.returncode == 0 and output.is_file():
+        if done.status == 0 and output.is_file():
             if recipe.is_users:
                 compilers.check_loop(recipe.sources[0], output, recipe.compiler)
-            self._includes.record(done.stdout, folder, began_nanoseconds)
+            self._includes.record(done.output, folder, began_nanoseconds)
             return
-        if cause := full_disk_in(done.stderr):
+        if cause := full_disk_in(done.errors):
             raise unusable(cause)
         flags = f" with {recipe.cxxflags}" if recipe.cxxflags.words else ""
         if recipe.is_users:

@@ -9,11 +9,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from subprocess import CompletedProcess
 from typing import Self
 
 from sycl_bench.errors import UsageError
-from sycl_bench.runtime.processes import ProcessGroup
+from sycl_bench.runtime.processes import Finished, ending, run
 
 UNTRANSLATED = {"LC_ALL": "C"}
 """A compiler's version and its errors are read here, so they must not follow the locale."""
@@ -101,12 +100,11 @@ def _identify(
 
 
 def _version_text(command: tuple[str, ...], environment: Mapping[str, str]) -> str | None:
-    with ProcessGroup() as group:
-        try:
-            answer = group.run([*command, "--version"], {**environment, **UNTRANSLATED})
-        except OSError:
-            return None
-    return None if answer.returncode else answer.stdout.strip()
+    try:
+        answer = run([*command, "--version"], {**environment, **UNTRANSLATED})
+    except OSError:
+        return None
+    return None if answer.status else answer.output.strip()
 
 
 PREVIEW = "-fpreview-breaking-changes"
@@ -165,17 +163,17 @@ _OWN_KERNEL = re.compile(rb"6detail18getKernelParamDescI(?!\d+__|\w*10count_with
 """The headers make this function for each kernel: the ready one, their own, and then the user's."""
 
 
-def first_errors(done: CompletedProcess[str]) -> str:
-    lines = [line[:_LINE_LENGTH] for line in done.stderr.splitlines()]
+def first_errors(done: Finished) -> str:
+    lines = [line[:_LINE_LENGTH] for line in done.errors.splitlines()]
     errors = [line for line in lines if "error" in line] or lines
-    return "\n".join(errors[:5]) or f"it ended with status {done.returncode} and built nothing"
+    return "\n".join(errors[:5]) or f"it {ending(done.status or 0)} and built nothing"
 
 
-def in_users_source(done: CompletedProcess[str], source: Path) -> str:
+def in_users_source(done: Finished, source: Path) -> str:
     """The start of the compiler's message, and what follows of its errors and the user's lines."""
-    if _NO_CASE.search(done.stderr):
+    if _NO_CASE.search(done.errors):
         return _no_loop(source)
-    lines = done.stderr.splitlines()
+    lines = done.errors.splitlines()
     rest = lines[_MOST_LINES:]
     places = (line for line in rest if line.startswith(str(source)) and " note: " not in line)
     telling = [*places, *(line for line in rest if "error: " in line)]

@@ -156,10 +156,10 @@ def _check_family(front: Path, driver: Path, gpu: str, environment: Mapping[str,
     """An old driver ignores the mode, or silently poses as another GPU than the one it was told."""
     with ProcessGroup() as group:
         done = group.run([sys.executable, "-I", "-S", "-c", _CHECK, front], environment)
-    found = done.stdout.strip().rpartition("\n")[2] if done.returncode == 0 else "no device"
+    found = done.output.strip().rpartition("\n")[2] if done.status == 0 else "no device"
     if found not in FAMILIES[gpu].ip_versions:
         found = f"a GPU of IP version {found}" if found[:1].isdigit() else found
-        said = done.stderr.strip().rpartition("\n")[2]
+        said = done.errors.strip().rpartition("\n")[2]
         raise UsageError(
             f"{driver} cannot pose as {gpu} with no hardware: it gave {found}"
             + (f" ({said})" if said else "")
