@@ -13,7 +13,7 @@ import typer
 from sycl_bench.cli.help import Panel, option
 from sycl_bench.errors import UsageError, unknown
 from sycl_bench.files import check_writable, write_atomically
-from sycl_bench.launcher.layout import DTYPES, Layout, Slot
+from sycl_bench.launcher.layout import DTYPES, ArgumentLayout, Slot
 from sycl_bench.launcher.spirv import read_kernel
 from sycl_bench.runtime.install import NO_NUMBA_DPEX, NUMBA_DPEX, numba_dpex_python
 from sycl_bench.suite.workers.process import BOOT
@@ -49,7 +49,7 @@ def command(
     ] = None,
 ) -> None:
     """Export a numba-dpex kernel as SPIR-V that sycl_bench.Kernel launches on dpnp arrays."""
-    layout = Layout(dimensions or 0, tuple(map(_parse, arg)))
+    layout = ArgumentLayout(dimensions or 0, tuple(map(_parse, arg)))
     if not source.is_file():
         raise UsageError(f"{source}: no such file")
     if not NUMBA_DPEX.complete:
@@ -57,11 +57,11 @@ def command(
     check_writable(output)
     spirv = _compile(source, kernel, layout)
     write_atomically(output, spirv)
-    found = Layout.parse(read_kernel(spirv, kernel).layout or "").range_dimensions
+    found = ArgumentLayout.parse(read_kernel(spirv, kernel).layout or "").range_dimensions
     print(f"{output}: kernel {kernel}({', '.join(arg)}) over a {found}-D range")
 
 
-def _compile(source: Path, kernel: str, layout: Layout) -> bytes:
+def _compile(source: Path, kernel: str, layout: ArgumentLayout) -> bytes:
     """Run launcher/export.py in numba-dpex's environment."""
     python, environment = numba_dpex_python(os.environ)
     with tempfile.TemporaryDirectory() as folder:

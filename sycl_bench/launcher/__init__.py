@@ -1,4 +1,7 @@
-"""Launching users' own SPIR-V kernels from Python."""
+"""Launching users' own SPIR-V kernels from Python. `kernel` is the entry point.
+
+`export` runs in numba-dpex's environment, so what it imports may need no package but numpy.
+"""
 
 from pathlib import Path
 

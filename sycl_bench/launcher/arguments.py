@@ -1,4 +1,4 @@
-"""Checking a launch's arguments and range against the kernel, which the runtime never does."""
+"""A launch's arguments and range, checked against the kernel, since the runtime never does that."""
 
 import math
 import operator
@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from sycl_bench.launcher.layout import Slot
-from sycl_bench.launcher.program import Program
-from sycl_bench.launcher.spirv_types import Kind, Parameter
+from sycl_bench.launcher.program import KernelProgram
+from sycl_bench.launcher.spirv_types import Parameter, ParameterKind
 
 _MOST_BYTES = 2**31 - 1
+_MOST_WORK_ITEMS = 2**31 - 1
 
 
 @dataclass(frozen=True, init=False)
@@ -24,7 +25,7 @@ class Local:
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     _packed: bytes = field(repr=False, compare=False)
-    """For native/launcher/arguments.hpp."""
+    """The size, element type and shape, as native/arguments.hpp reads them."""
 
     def __init__(self, shape: int | Sequence[int], dtype: DTypeLike) -> None:
         try:
@@ -45,8 +46,13 @@ class Local:
         return math.prod(self.shape) * self.dtype.itemsize
 
 
-_KINDS = {"i": Kind.INTEGER, "u": Kind.INTEGER, "b": Kind.INTEGER, "f": Kind.FLOAT}
-_UNTYPED = (Kind.INTEGER, 1)
+_KINDS = {
+    "i": ParameterKind.INTEGER,
+    "u": ParameterKind.INTEGER,
+    "b": ParameterKind.INTEGER,
+    "f": ParameterKind.FLOAT,
+}
+_UNTYPED = (ParameterKind.INTEGER, 1)
 
 
 @dataclass(frozen=True)
@@ -66,11 +72,11 @@ Wanted = Slot | Parameter
 """What one argument stands for: an exported kernel's slot, or else a parameter."""
 
 
-def wanted_by(program: Program) -> Sequence[Wanted]:
+def wanted_by(program: KernelProgram) -> Sequence[Wanted]:
     return program.layout.slots if program.layout else program.signature.parameters
 
 
-def flatten(program: Program, arguments: Sequence[Argument]) -> list[Argument]:
+def flatten(program: KernelProgram, arguments: Sequence[Argument]) -> list[Argument]:
     """One checked value for each of the kernel's parameters. Raises TypeError or ValueError."""
     wanted = wanted_by(program)
     if len(wanted) != len(arguments) == len(program.signature.parameters):
@@ -90,7 +96,7 @@ def flatten(program: Program, arguments: Sequence[Argument]) -> list[Argument]:
     return values
 
 
-def check_count(program: Program, count: int) -> None:
+def check_count(program: KernelProgram, count: int) -> None:
     wanted = wanted_by(program)
     if count != len(wanted):
         names = (each.name if isinstance(each, Slot) else describe(each) for each in wanted)
@@ -100,7 +106,7 @@ def check_count(program: Program, count: int) -> None:
         )
 
 
-def label_of(program: Program, number: int, wanted: Wanted) -> str:
+def label_of(program: KernelProgram, number: int, wanted: Wanted) -> str:
     name = f" ({wanted.name})" if isinstance(wanted, Slot) else ""
     return f"argument {number} of kernel {program.name!r}{name}"
 
@@ -113,12 +119,14 @@ def fits(wanted: Wanted, value: Argument) -> bool:
         return same_place and same_form and same_type and len(value.shape) == wanted.dimensions
     if isinstance(value, np.generic):
         return _scalar_fits(wanted, value.dtype)
-    if wanted.kind is not (Kind.LOCAL if isinstance(value, Local) else Kind.POINTER):
+    if wanted.kind is not (
+        ParameterKind.LOCAL if isinstance(value, Local) else ParameterKind.POINTER
+    ):
         return False
     if value.dtype is None or wanted.element in (None, _UNTYPED):
         return True
     if value.dtype.kind == "c":  # a compiler may see only the parts of complex numbers
-        return wanted.element == (Kind.FLOAT, value.dtype.itemsize // 2)
+        return wanted.element == (ParameterKind.FLOAT, value.dtype.itemsize // 2)
     return wanted.element == (_KINDS.get(value.dtype.kind), value.dtype.itemsize)
 
 
@@ -130,9 +138,9 @@ def describe(wanted: Wanted) -> str:
         return f"a {wanted.dimensions}-D {form} of {wanted.dtype}"
     if wanted.is_padded:
         return f"a struct of at most {wanted.size_bytes} bytes"
-    if wanted.kind not in (Kind.POINTER, Kind.LOCAL):
+    if wanted.kind not in (ParameterKind.POINTER, ParameterKind.LOCAL):
         return f"a {8 * wanted.size_bytes}-bit {wanted.kind}"
-    memory = "USM memory" if wanted.kind is Kind.POINTER else "a sycl_bench.Local"
+    memory = "USM memory" if wanted.kind is ParameterKind.POINTER else "a sycl_bench.Local"
     if wanted.element is None or wanted.element == _UNTYPED:
         return memory
     return f"{memory} of {8 * wanted.element[1]}-bit {wanted.element[0]}s"
@@ -148,14 +156,14 @@ def _remedy(wanted: Wanted, given: Argument) -> str:
 def _scalar_fits(parameter: Parameter, dtype: np.dtype[Any]) -> bool:
     if dtype.kind not in "iubfcV" or dtype.hasobject:
         return False
-    if _KINDS.get(dtype.kind, Kind.STRUCT) is not parameter.kind:
+    if _KINDS.get(dtype.kind, ParameterKind.STRUCT) is not parameter.kind:
         return False
     spare_bytes = parameter.size_bytes - dtype.itemsize
     return spare_bytes >= 0 if parameter.is_padded else spare_bytes == 0
 
 
 def _expand(given: Argument) -> Iterator[Argument]:
-    """As numba-dpex passes it."""
+    """The parameters that numba-dpex makes of one argument."""
     if isinstance(given, np.generic):
         yield from (given.real, given.imag) if isinstance(given, np.complexfloating) else (given,)
         return
@@ -176,12 +184,66 @@ def _name(value: Argument) -> str:
     return f"a {len(value.shape)}-D {form} of {value.dtype}"
 
 
-_MOST_WORK_ITEMS = 2**31 - 1
+def checked(program: KernelProgram, queue: Any, given: Sequence[Any]) -> list[Argument]:
+    """`flatten` for a caller's own objects, which must also suit `queue`."""
+    values = flatten(program, [_argument(each, queue, n) for n, each in enumerate(given, 1)])
+    local_bytes = sum(each.size_bytes for each in values if isinstance(each, Local))
+    if local_bytes and local_bytes > (most_bytes := queue.sycl_device.local_mem_size):
+        raise ValueError(
+            f"{local_bytes:,} bytes of local memory are over the device's {most_bytes:,}"
+        )
+    return values
+
+
+def as_bytes(value: Argument) -> bytes:
+    if isinstance(value, np.generic):
+        return value.tobytes()
+    if isinstance(value, Local):
+        return np.uint64(value.size_bytes).tobytes()
+    return np.uint64(address_of(value.source)).tobytes()
+
+
+def address_of(memory: Any) -> int:
+    interface = memory.__sycl_usm_array_interface__
+    offset = interface.get("offset", 0) * np.dtype(interface["typestr"]).itemsize
+    return int(interface["data"][0] + offset)
+
+
+def _argument(value: Any, queue: Any, number: int) -> Argument:
+    if isinstance(value, np.generic | Local):
+        return value
+    if not hasattr(value, "__sycl_usm_array_interface__"):
+        raise TypeError(
+            f"argument {number} must be a dpnp array, dpctl USM memory or a numpy scalar, "
+            f"not {type(value).__module__}.{type(value).__name__}{_conversion_remedy(value)}"
+        )
+    from dpctl.memory import as_usm_memory
+
+    interface = value.__sycl_usm_array_interface__
+    shape = tuple(interface["shape"])
+    memory = as_usm_memory(value) if math.prod(shape) else value
+    if memory.sycl_context != queue.sycl_context:
+        raise ValueError(f"argument {number} is memory of another context than the queue's")
+    on_device = math.prod(shape) and memory.get_usm_type() == "device"
+    if on_device and memory.sycl_device != queue.sycl_device:
+        raise ValueError(f"argument {number} is memory of another device than the queue's")
+    if not hasattr(value, "dtype"):
+        return Array(value, shape, None)
+    dtype = np.dtype(value.dtype)
+    if value.flags.c_contiguous:
+        return Array(value, shape, dtype)
+    return Array(value, shape, dtype, tuple(dtype.itemsize * each for each in interface["strides"]))
+
+
+def _conversion_remedy(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        return "; copy it with dpnp.asarray" if value.ndim else "; take its value with [()]"
+    return "; give its size, as in numpy.int32(1)" if isinstance(value, int | float) else ""
 
 
 @dataclass(frozen=True)
 class Range:
-    """In SYCL's order."""
+    """A launch's global and work-group sizes, in SYCL's order of dimensions."""
 
     whole: tuple[int, ...]
     group: tuple[int, ...] | None
@@ -194,7 +256,7 @@ class Range:
 
 
 def check_range(
-    program: Program, global_size: Sequence[int], local_size: Sequence[int] | None
+    program: KernelProgram, global_size: Sequence[int], local_size: Sequence[int] | None
 ) -> Range:
     """Raises TypeError or ValueError."""
     whole, kernel = _sizes("global_size", global_size), f"kernel {program.name!r}"

@@ -1,4 +1,4 @@
-"""What the native launcher knows of dpctl and dpnp. It mirrors native/launcher/dpctl_api.hpp."""
+"""What the native launcher knows of dpctl and dpnp. It mirrors native/dpctl_api.hpp."""
 
 import ctypes
 import sys
@@ -10,14 +10,13 @@ from importlib.util import find_spec
 from typing import Any
 
 from sycl_bench.launcher import forks
-from sycl_bench.launcher.arguments import Local
-from sycl_bench.launcher.values import address_of
+from sycl_bench.launcher.arguments import Local, address_of
 
 _STATE_METHODS = (
     *("get_submitted_events", "add_to_submitted_events"),
     *("get_host_task_events", "add_vector_to_both_events"),
 )
-"""What native/launcher/ordering.hpp calls."""
+"""What native/ordering.hpp calls."""
 
 
 class Api(ctypes.Structure):

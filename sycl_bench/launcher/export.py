@@ -24,8 +24,8 @@ from numba_dpex.core.types.kernel_api.index_space_ids import ItemType, NdItemTyp
 from numba_dpex.kernel_api import LocalAccessor
 
 from sycl_bench.errors import UsageError, unknown
-from sycl_bench.launcher.layout import Layout, Slot
-from sycl_bench.launcher.program import Program
+from sycl_bench.launcher.layout import ArgumentLayout, Slot
+from sycl_bench.launcher.program import KernelProgram
 from sycl_bench.launcher.spirv import rename, with_layout
 
 _WRONG_ITEM = re.compile(r"Unknown attribute '\w+' of type (Nd)?Item")
@@ -36,7 +36,7 @@ _DIMENSION_READ = re.compile(
 _ARRAY_TYPE = re.compile(r"\w+\(dtype=(\w+), ndim=(\d+)[^()]*\)")
 
 
-def export(source: Path, name: str, layout: Layout) -> tuple[bytes, str]:
+def export(source: Path, name: str, layout: ArgumentLayout) -> tuple[bytes, str]:
     """The module, and a warning if there is one."""
     kernel = _find_kernel(source, name)
     names = list(inspect.signature(kernel.py_func).parameters)[1:]
@@ -52,8 +52,8 @@ def export(source: Path, name: str, layout: Layout) -> tuple[bytes, str]:
     module = compiled.kernel_device_ir_module
     spirv = rename(bytes(module.kernel_bitcode), module.kernel_name, name)
     slots = tuple(replace(slot, name=arg) for slot, arg in zip(layout.slots, names, strict=True))
-    exported = with_layout(spirv, Layout(dimensions, slots).dump())
-    Program.read(exported, name)
+    exported = with_layout(spirv, ArgumentLayout(dimensions, slots).dump())
+    KernelProgram.read(exported, name)
     return exported, warning
 
 
@@ -140,7 +140,7 @@ def _numba_cause(message: str) -> str:
 
 def main(source: str, name: str, folder: str, unnamed_layout: str) -> None:
     try:
-        spirv, message = export(Path(source), name, Layout.parse(unnamed_layout))
+        spirv, message = export(Path(source), name, ArgumentLayout.parse(unnamed_layout))
         Path(folder, "kernel.spv").write_bytes(spirv)
     except UsageError as error:
         message = str(error)

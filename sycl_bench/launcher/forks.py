@@ -55,7 +55,7 @@ def _forget_pending_events() -> None:
 
 
 def _skip_library_destructors() -> None:
-    """The runtime's would wait for its threads. Python still shuts down as usual."""
+    """The runtime's destructors would wait for its threads. Python still shuts down as usual."""
     libc = ctypes.CDLL(None)
     libc.on_exit(libc._exit, None)
     libc["__cxa_atexit"](libc.fflush, None, None)  # the later handler runs first

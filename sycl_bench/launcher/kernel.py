@@ -8,14 +8,13 @@ from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
-from sycl_bench.launcher.arguments import Array, Range, check_range
+from sycl_bench.launcher.arguments import Array, Range, as_bytes, check_range, checked
 from sycl_bench.launcher.forks import check_not_child
 from sycl_bench.launcher.launch import Bound, Launch, make_launch
 from sycl_bench.launcher.prepared import native_signature
-from sycl_bench.launcher.program import Program
+from sycl_bench.launcher.program import KernelProgram
 from sycl_bench.launcher.spirv_module import read_spirv_file
 from sycl_bench.launcher.trial import try_on_driver
-from sycl_bench.launcher.values import as_bytes, checked
 
 _UNORDERED = (
     "the queue is out-of-order, so these launches may overlap each other and dpnp's work. "
@@ -26,7 +25,7 @@ _UNORDERED = (
 class Kernel:
     """One entry point of a SPIR-V module. Make it with `Kernel.from_spirv`."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: KernelProgram) -> None:
         self._program = program
         self._has_warned = False
 
@@ -37,7 +36,7 @@ class Kernel:
             data = read_spirv_file(data)
         if not isinstance(data, bytes | bytearray | memoryview) or not isinstance(name, str):
             raise TypeError("from_spirv takes SPIR-V bytes or a path, and the kernel's name")
-        return cls(Program.read(bytes(data), name))
+        return cls(KernelProgram.read(bytes(data), name))
 
     def prepare(
         self,

@@ -17,8 +17,8 @@ from typing import Any
 from sycl_bench.launcher import LAUNCHER, forks
 from sycl_bench.launcher.arguments import Range
 from sycl_bench.launcher.dpctl_api import api, check_order_manager
-from sycl_bench.launcher.prepared import Signature
-from sycl_bench.launcher.program import Program
+from sycl_bench.launcher.prepared import NativeSignature
+from sycl_bench.launcher.program import KernelProgram
 from sycl_bench.runtime.build.builder import Builder
 from sycl_bench.runtime.build.compilers import host_compiler
 from sycl_bench.runtime.find import runtime_at
@@ -50,7 +50,7 @@ class _Owner:
     """Lives exactly as long as the launch function that refers to it."""
 
     binding: c_void_p
-    arguments: Bound | Signature
+    arguments: Bound | NativeSignature
 
 
 _owners: weakref.WeakSet[_Owner] = weakref.WeakSet()
@@ -59,7 +59,9 @@ _loading = threading.Lock()
 os.register_at_fork(after_in_child=lambda: forks.never_free(list(_owners)))
 
 
-def make_launch(program: Program, queue: Any, space: Range, arguments: Bound | Signature) -> Launch:
+def make_launch(
+    program: KernelProgram, queue: Any, space: Range, arguments: Bound | NativeSignature
+) -> Launch:
     """`arguments` is kept until the function is gone and `queue` has drained."""
     check_order_manager(queue)
     if isinstance(arguments, Bound):
@@ -87,7 +89,7 @@ def make_launch(program: Program, queue: Any, space: Range, arguments: Bound | S
     return launch
 
 
-def _release(binding: c_void_p, _arguments: Bound | Signature) -> None:
+def _release(binding: c_void_p, _arguments: Bound | NativeSignature) -> None:
     _library().sycl_bench_release(binding)
 
 
@@ -101,7 +103,7 @@ def _drain() -> None:
 
 @cache
 def _library() -> ctypes.PyDLL:
-    """Built against the runtime that dpctl loaded."""
+    """The native launcher, built against the runtime that dpctl loaded."""
     runtime = runtime_at(Path(mapped_runtimes()[0]).parents[1])
     library = ctypes.PyDLL(str(Builder(runtime, host_compiler()).build(LAUNCHER)))
     library.sycl_bench_bind.restype = c_void_p

@@ -39,7 +39,7 @@ class Slot:
 
 
 @dataclass(frozen=True)
-class Layout:
+class ArgumentLayout:
     range_dimensions: int
     slots: tuple[Slot, ...]
 
@@ -47,7 +47,7 @@ class Layout:
         return json.dumps({"format": 1, **asdict(self)})
 
     @classmethod
-    def parse(cls, text: str) -> "Layout":
+    def parse(cls, text: str) -> "ArgumentLayout":
         try:
             fields = json.loads(text)
             if fields["format"] != 1:

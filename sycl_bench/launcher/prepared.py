@@ -1,4 +1,4 @@
-"""The rules by which native code checks a prepared launch's arguments, and the words for a fault.
+"""The rules by which native code checks a prepared launch's arguments, and the errors for them.
 
 The rules are worked out from the checks that `bind` makes, so the two cannot disagree.
 """
@@ -18,6 +18,7 @@ from sycl_bench.launcher.arguments import (
     Local,
     Wanted,
     check_count,
+    checked,
     describe,
     fits,
     label_of,
@@ -25,9 +26,8 @@ from sycl_bench.launcher.arguments import (
 )
 from sycl_bench.launcher.dpctl_api import learn_array_type
 from sycl_bench.launcher.layout import Slot
-from sycl_bench.launcher.program import Program, parameters_of
-from sycl_bench.launcher.spirv_types import Kind
-from sycl_bench.launcher.values import checked
+from sycl_bench.launcher.program import KernelProgram, parameters_of
+from sycl_bench.launcher.spirv_types import ParameterKind
 
 _NUMBERS = [np.dtype(code) for code in "?bBhHiIlLqQefdFD"]
 
@@ -42,7 +42,7 @@ class _Kind(IntEnum):
 
 
 class _Rule(ctypes.Structure):
-    """Mirrors native/launcher/arguments.hpp."""
+    """Mirrors native/arguments.hpp."""
 
     _fields_ = (
         ("kind", c_int64),
@@ -58,7 +58,7 @@ class _Rule(ctypes.Structure):
     )
 
 
-class Signature(ctypes.Structure):
+class NativeSignature(ctypes.Structure):
     """Mirrors native/launcher.cpp."""
 
     _fields_ = (
@@ -69,9 +69,9 @@ class Signature(ctypes.Structure):
     )
 
 
-def native_signature(program: Program, queue: Any) -> Signature:
+def native_signature(program: KernelProgram, queue: Any) -> NativeSignature:
     rules = list(_rules(program))
-    return Signature(
+    return NativeSignature(
         (_Rule * len(rules))(*rules),
         len(rules),
         queue.sycl_device.local_mem_size,
@@ -79,7 +79,7 @@ def native_signature(program: Program, queue: Any) -> Signature:
     )
 
 
-def _rules(program: Program) -> Iterator[_Rule]:
+def _rules(program: KernelProgram) -> Iterator[_Rule]:
     first = 0
     for wanted in wanted_by(program):
         rule = _Rule(offset=program.offsets[first])
@@ -119,7 +119,11 @@ def _number_type(wanted: Wanted) -> np.dtype[Any] | None:
     """What a Python number becomes, if one may stand here."""
     if isinstance(wanted, Slot):
         return None if wanted.dimensions else np.dtype(wanted.dtype)
-    code = "c" if wanted.is_complex else {Kind.INTEGER: "u", Kind.FLOAT: "f"}.get(wanted.kind)
+    code = (
+        "c"
+        if wanted.is_complex
+        else {ParameterKind.INTEGER: "u", ParameterKind.FLOAT: "f"}.get(wanted.kind)
+    )
     return np.dtype(f"{code}{wanted.size_bytes}") if code else None
 
 
@@ -131,7 +135,7 @@ def _bounds(wanted: Wanted, dtype: np.dtype[Any]) -> tuple[int, int]:
     return limits.min if isinstance(wanted, Slot) else -(2 ** (limits.bits - 1)), limits.max
 
 
-def _recheck(program: Program, queue: Any, given: Sequence[Any]) -> tuple[Any, ...]:
+def _recheck(program: KernelProgram, queue: Any, given: Sequence[Any]) -> tuple[Any, ...]:
     """Raise what is wrong with the arguments, or give them in the types that native code reads."""
     check_count(program, len(given))
     values = list(given)

@@ -9,15 +9,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from sycl_bench.launcher.layout import Layout, Slot
-from sycl_bench.launcher.spirv import Signature, SpirvError, isolate, read_kernel
-from sycl_bench.launcher.spirv_module import Op, parse
-from sycl_bench.launcher.spirv_types import Kind
+from sycl_bench.launcher.layout import ArgumentLayout, Slot
+from sycl_bench.launcher.spirv import Signature, isolate, read_kernel
+from sycl_bench.launcher.spirv_module import Op, SpirvError, parse
+from sycl_bench.launcher.spirv_types import ParameterKind
 
 _MOST_ARGUMENT_BYTES = 8192
 """The room in native/user_kernel.hpp, which is more than devices take."""
 _FLOAT64 = 10
-_PLACE_KINDS = {Kind.POINTER: 1, Kind.LOCAL: 2}
+_PLACE_KINDS = {ParameterKind.POINTER: 1, ParameterKind.LOCAL: 2}
 _Place = c_int64 * 3
 
 
@@ -35,19 +35,19 @@ class KernelSource(ctypes.Structure):
 
 
 @dataclass(frozen=True)
-class Program:
+class KernelProgram:
     name: str
     """As the user knows it."""
     signature: Signature
-    layout: Layout | None
+    layout: ArgumentLayout | None
     spirv: bytes
     entry: str
     """The kernel's name in `spirv`, made from its content so that no two modules share it."""
 
     @classmethod
-    def read(cls, data: bytes, name: str) -> "Program":
+    def read(cls, data: bytes, name: str) -> "KernelProgram":
         signature = read_kernel(data, name)
-        layout = Layout.parse(signature.layout) if signature.layout else None
+        layout = ArgumentLayout.parse(signature.layout) if signature.layout else None
         program = cls(name, signature, layout, *isolate(data, name))
         if program.offsets[-1] > _MOST_ARGUMENT_BYTES:
             raise SpirvError(f"kernel {name!r} has over {_MOST_ARGUMENT_BYTES} bytes of parameters")
@@ -58,7 +58,7 @@ class Program:
 
     @property
     def has_local_memory(self) -> bool:
-        return any(each.kind is Kind.LOCAL for each in self.signature.parameters)
+        return any(each.kind is ParameterKind.LOCAL for each in self.signature.parameters)
 
     @cached_property
     def needs_fp64(self) -> bool:
@@ -96,13 +96,13 @@ class Program:
         )
 
 
-def parameters_of(slot: Slot) -> Iterator[tuple[Kind, int]]:
+def parameters_of(slot: Slot) -> Iterator[tuple[ParameterKind, int]]:
     """The kind and size of each parameter that numba-dpex makes of one argument."""
-    dtype, word = np.dtype(slot.dtype), (Kind.INTEGER, 8)
+    dtype, word = np.dtype(slot.dtype), (ParameterKind.INTEGER, 8)
     if slot.dimensions:
-        yield from (word, word, (Kind.LOCAL if slot.local else Kind.POINTER, 8))
+        yield from (word, word, (ParameterKind.LOCAL if slot.local else ParameterKind.POINTER, 8))
         yield from [word] * 2 * slot.dimensions
     elif dtype.kind == "c":
-        yield from [(Kind.FLOAT, dtype.itemsize // 2)] * 2
+        yield from [(ParameterKind.FLOAT, dtype.itemsize // 2)] * 2
     else:
-        yield Kind.FLOAT if dtype.kind == "f" else Kind.INTEGER, dtype.itemsize
+        yield ParameterKind.FLOAT if dtype.kind == "f" else ParameterKind.INTEGER, dtype.itemsize

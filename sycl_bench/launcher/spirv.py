@@ -9,26 +9,14 @@ from itertools import dropwhile, takewhile
 from sycl_bench.errors import unknown
 from sycl_bench.launcher.spirv_module import (
     Instruction,
-    Module,
     Op,
     SpirvError,
+    SpirvModule,
     damaged,
     parse,
     text_words,
 )
-from sycl_bench.launcher.spirv_types import Kind, Parameter, Types, with_sized_structs
-
-__all__ = [
-    "Kind",
-    "Parameter",
-    "Signature",
-    "SpirvError",
-    "isolate",
-    "kernel_names",
-    "read_kernel",
-    "rename",
-    "with_layout",
-]
+from sycl_bench.launcher.spirv_types import Parameter, Types, with_sized_structs
 
 _NOTE_PREFIX = "sycl-bench:"
 _LINKAGE = 41
@@ -104,14 +92,14 @@ def with_layout(data: bytes, layout: str) -> bytes:
     return replace(module, instructions=(*head, note, *module.instructions[len(head) :])).encode()
 
 
-def _function_of(module: Module, name: str) -> int:
+def _function_of(module: SpirvModule, name: str) -> int:
     kernels = module.kernels()
     if name not in kernels:
         raise SpirvError(f"{name!r}: {unknown('kernel', name, kernels)}")
     return kernels[name]
 
 
-def _parameters(module: Module, types: Types, function: int) -> list[tuple[int, int]]:
+def _parameters(module: SpirvModule, types: Types, function: int) -> list[tuple[int, int]]:
     """The type and id of each parameter."""
     code = dropwhile(
         lambda each: each.op != Op.FUNCTION or each.word(1) != function,
@@ -128,7 +116,7 @@ def _parameters(module: Module, types: Types, function: int) -> list[tuple[int, 
 
 
 def _required_local_size(
-    module: Module, types: Types, function: int
+    module: SpirvModule, types: Types, function: int
 ) -> tuple[int, int, int] | None:
     for each in module.all(Op.EXECUTION_MODE, Op.EXECUTION_MODE_ID):
         if each.word(0) == function and each.word(1) in (_LOCAL_SIZE, _LOCAL_SIZE_ID):
@@ -145,16 +133,16 @@ def _is_note(each: Instruction) -> bool:
     return each.op == Op.SOURCE_EXTENSION and each.text(0).startswith(_NOTE_PREFIX)
 
 
-def _without_note(module: Module) -> Module:
+def _without_note(module: SpirvModule) -> SpirvModule:
     kept = tuple(each for each in module.instructions if not _is_note(each))
     return replace(module, instructions=kept)
 
 
-def _renamed(module: Module, names: Mapping[str, str]) -> Module:
+def _renamed(module: SpirvModule, names: Mapping[str, str]) -> SpirvModule:
     return replace(module, instructions=tuple(_rename_each(module, names)))
 
 
-def _rename_each(module: Module, names: Mapping[str, str]) -> Iterator[Instruction]:
+def _rename_each(module: SpirvModule, names: Mapping[str, str]) -> Iterator[Instruction]:
     # llvm-spirv emits a kernel as a wrapper and an exported function of the same name. A driver
     # joins the two by that name, so every place that carries it must change together.
     functions = {each.word(1) for each in module.all(Op.FUNCTION)}

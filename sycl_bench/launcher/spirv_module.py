@@ -8,6 +8,7 @@ from enum import IntEnum
 from pathlib import Path
 
 MAGIC = b"\x03\x02\x23\x07"
+MOST_MEBIBYTES = 64
 _HEADER_WORDS = 5
 _MOST_WORDS = 0xFFFF
 _LOGICAL, _PHYSICAL_32, _PHYSICAL_64 = range(3)
@@ -109,7 +110,7 @@ class Instruction:
 
 
 @dataclass(frozen=True)
-class Module:
+class SpirvModule:
     header: tuple[int, ...]
     instructions: tuple[Instruction, ...]
 
@@ -146,7 +147,7 @@ def text_words(text: str) -> tuple[int, ...]:
     return _unpack(data + bytes(4 - len(data) % 4))
 
 
-def parse(data: bytes) -> Module:
+def parse(data: bytes) -> SpirvModule:
     """A whole module for 64-bit OpenCL or SYCL devices, or SpirvError."""
     if not data.startswith(MAGIC):
         raise SpirvError(f"not usable as SPIR-V: {_describe_foreign(data)}")
@@ -155,7 +156,7 @@ def parse(data: bytes) -> Module:
     words = _unpack(data)
     if words[1] & 0xFFFF00FF != 0x00010000 or words[4]:
         raise damaged("the header is not that of a version 1 module")
-    module = Module(words[:_HEADER_WORDS], tuple(_split(words)))
+    module = SpirvModule(words[:_HEADER_WORDS], tuple(_split(words)))
     _check_target(module)
     _check_ids(module, _functions(module))
     return module
@@ -182,7 +183,7 @@ def _split(words: tuple[int, ...]) -> Iterator[Instruction]:
         start += count
 
 
-def _check_target(module: Module) -> None:
+def _check_target(module: SpirvModule) -> None:
     addressing = [each.word(0) for each in module.all(Op.MEMORY_MODEL)]
     models = [each.word(0) for each in module.all(Op.ENTRY_POINT)]
     if len(addressing) != 1:
@@ -199,7 +200,7 @@ def _check_target(module: Module) -> None:
         raise damaged("two kernels have the same name")
 
 
-def _functions(module: Module) -> dict[int, bool]:
+def _functions(module: SpirvModule) -> dict[int, bool]:
     """Whether each function has a body. One without is imported."""
     functions: dict[int, bool] = {}
     current: int | None = None
@@ -218,7 +219,7 @@ def _functions(module: Module) -> dict[int, bool]:
     return functions
 
 
-def _check_ids(module: Module, functions: dict[int, bool]) -> None:
+def _check_ids(module: SpirvModule, functions: dict[int, bool]) -> None:
     for name, function in module.kernels().items():
         if not functions.get(function):
             raise damaged(f"kernel {name!r} has no code")
@@ -229,7 +230,7 @@ def _check_ids(module: Module, functions: dict[int, bool]) -> None:
                 raise damaged(f"id {target} is used but never defined")
 
 
-def _defined(module: Module) -> set[int]:
+def _defined(module: SpirvModule) -> set[int]:
     bound = module.header[3]
     results: set[int] = set()
     possible: set[int] = set()
@@ -253,9 +254,6 @@ def _pack(words: Iterable[int]) -> bytes:
 
 def _unpack(data: bytes) -> tuple[int, ...]:
     return struct.unpack(f"<{len(data) // 4}I", data)
-
-
-MOST_MEBIBYTES = 64
 
 
 def read_spirv_file(path: str | os.PathLike[str]) -> bytes:

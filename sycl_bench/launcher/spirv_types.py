@@ -6,17 +6,19 @@ from enum import StrEnum
 from functools import cached_property
 from itertools import count, takewhile
 
-from sycl_bench.launcher.spirv_module import Instruction, Module, Op, SpirvError, damaged
+from sycl_bench.launcher.spirv_module import Instruction, Op, SpirvError, SpirvModule, damaged
 
-POINTER_BYTES = 8
-MOST_BYTES = 2**32
+_POINTER_BYTES = 8
+_MOST_BYTES = 2**32
 """No device takes an argument near this size, and nested arrays could grow without limit."""
 
-_LOCAL, PRIVATE = 4, 7
+_LOCAL, _PRIVATE = 4, 7
 _PADDED_BYTES = range(256, 1025)
 _SHARED = frozenset({0, 5, 8, 5936, 5937})
 """Storage classes: constant, global, generic, and Intel's device-only and host-only."""
 _PACKED = 10
+_BY_VALUE = (38, 2)
+"""The decoration FuncParamAttr ByVal."""
 _POINTERS = (Op.TYPE_POINTER, Op.TYPE_UNTYPED_POINTER, Op.TYPE_FORWARD_POINTER)
 _UNSUPPORTED: dict[int, str] = {
     Op.TYPE_BOOL: "a bool, which has no size in SPIR-V",
@@ -27,7 +29,7 @@ _UNSUPPORTED: dict[int, str] = {
 }
 
 
-class Kind(StrEnum):
+class ParameterKind(StrEnum):
     POINTER = "pointer"
     LOCAL = "local"
     """A pointer to local memory."""
@@ -37,14 +39,17 @@ class Kind(StrEnum):
     """Passed by value. Vectors and arrays count as structs."""
 
 
-_SCALARS: dict[int, Kind] = {Op.TYPE_INT: Kind.INTEGER, Op.TYPE_FLOAT: Kind.FLOAT}
+_SCALARS: dict[int, ParameterKind] = {
+    Op.TYPE_INT: ParameterKind.INTEGER,
+    Op.TYPE_FLOAT: ParameterKind.FLOAT,
+}
 
 
 @dataclass(frozen=True)
 class Parameter:
-    kind: Kind
+    kind: ParameterKind
     size_bytes: int
-    element: tuple[Kind, int] | None = None
+    element: tuple[ParameterKind, int] | None = None
     """The kind and size of a pointer's scalar pointee.
 
     Compilers with opaque pointers declare a one-byte integer where they cannot infer the type.
@@ -66,7 +71,7 @@ class _Extent:
 class Types:
     """The types and integer constants of one module, laid out as OpenCL C does."""
 
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: SpirvModule) -> None:
         self._packed = _packed(module)
         self._declarations: dict[int, Instruction] = {}
         self._extents: dict[int, _Extent] = {}
@@ -78,7 +83,7 @@ class Types:
                 self.constants[each.word(1)] = each.word(2) + (sum(each.operands[3:4]) << 32)
                 continue
             self._declarations[each.word(0)] = each
-            if (extent := self._extent(each)) and 0 < extent.size_bytes < MOST_BYTES:
+            if (extent := self._extent(each)) and 0 < extent.size_bytes < _MOST_BYTES:
                 self._extents[each.word(0)] = extent
 
     def parameter_types(self, function_type: int) -> tuple[int, ...]:
@@ -94,21 +99,21 @@ class Types:
         storage = declaration.word(1)
         pointee = declaration.word(2) if declaration.op == Op.TYPE_POINTER else None
         if storage in _SHARED or storage == _LOCAL:
-            kind = Kind.LOCAL if storage == _LOCAL else Kind.POINTER
-            return Parameter(kind, POINTER_BYTES, self._scalar(pointee))
+            kind = ParameterKind.LOCAL if storage == _LOCAL else ParameterKind.POINTER
+            return Parameter(kind, _POINTER_BYTES, self._scalar(pointee))
         if self.hides_struct(type_id):
-            return Parameter(Kind.STRUCT, self.padded_bytes, is_padded=True)
-        if storage == PRIVATE and pointee is not None:  # How compilers pass a struct by value.
+            return Parameter(ParameterKind.STRUCT, self.padded_bytes, is_padded=True)
+        if storage == _PRIVATE and pointee is not None:  # How compilers pass a struct by value.
             return self._value(pointee, where)
         raise _unsupported(where, f"a pointer to storage class {storage}")
 
     def hides_struct(self, type_id: int) -> bool:
         """Whether it is a private pointer with no type, or with the byte that stands for none."""
         declaration = self._declaration(type_id)
-        if declaration.op not in _POINTERS or declaration.word(1) != PRIVATE:
+        if declaration.op not in _POINTERS or declaration.word(1) != _PRIVATE:
             return False
         if declaration.op == Op.TYPE_POINTER:
-            return self._scalar(declaration.word(2)) == (Kind.INTEGER, 1)
+            return self._scalar(declaration.word(2)) == (ParameterKind.INTEGER, 1)
         return declaration.op == Op.TYPE_UNTYPED_POINTER
 
     @cached_property
@@ -125,9 +130,11 @@ class Types:
             raise _unsupported(where, _UNSUPPORTED.get(op, "of a type with no known size"))
         extent = self._extents[type_id]
         is_complex = extent.size_bytes == 2 * extent.float_bytes >= 8
-        return Parameter(_SCALARS.get(op, Kind.STRUCT), extent.size_bytes, is_complex=is_complex)
+        return Parameter(
+            _SCALARS.get(op, ParameterKind.STRUCT), extent.size_bytes, is_complex=is_complex
+        )
 
-    def _scalar(self, type_id: int | None) -> tuple[Kind, int] | None:
+    def _scalar(self, type_id: int | None) -> tuple[ParameterKind, int] | None:
         if type_id in self._extents and (kind := _SCALARS.get(self._declaration(type_id).op)):
             return kind, self._extents[type_id].size_bytes
         return None
@@ -139,7 +146,7 @@ class Types:
 
     def _extent(self, each: Instruction) -> _Extent | None:
         if each.op in _POINTERS:
-            return _Extent(POINTER_BYTES, POINTER_BYTES)
+            return _Extent(_POINTER_BYTES, _POINTER_BYTES)
         if each.op in _SCALARS and (bits := each.word(1)) in (8, 16, 32, 64):
             return _Extent(bits // 8, bits // 8, bits // 8 if each.op == Op.TYPE_FLOAT else 0)
         if each.op == Op.TYPE_VECTOR and (item := self._extents.get(each.word(1))):
@@ -164,7 +171,7 @@ class Types:
         return _Extent(size + -size % widest, widest, floats.pop() if len(floats) == 1 else 0)
 
 
-def _packed(module: Module) -> set[int]:
+def _packed(module: SpirvModule) -> set[int]:
     packed = {each.word(0) for each in module.all(Op.DECORATE) if each.word(1) == _PACKED}
     for each in module.all(Op.GROUP_DECORATE):
         if each.word(0) in packed:
@@ -178,11 +185,8 @@ def _unsupported(where: str, what: str) -> SpirvError:
     )
 
 
-_BY_VALUE = (38, 2)
-"""The decoration FuncParamAttr ByVal."""
-
-
-def with_sized_structs(module: Module) -> Module:
+def with_sized_structs(module: SpirvModule) -> SpirvModule:
+    """The module in which each struct that is passed by an untyped pointer has a padded size."""
     types = Types(module)
     by_value = {each.word(0) for each in module.all(Op.DECORATE) if each.operands[1:] == _BY_VALUE}
     hidden = {
@@ -212,10 +216,12 @@ def with_sized_structs(module: Module) -> Module:
                 signatures[signature] = next(ids)
                 head.append(Instruction(Op.TYPE_FUNCTION, (signatures[signature], *signature)))
             code[index] = Instruction(Op.FUNCTION, (*each.operands[:3], signatures[signature]))
-    return Module((*module.header[:3], next(ids), *module.header[4:]), (*head, *code))
+    return SpirvModule((*module.header[:3], next(ids), *module.header[4:]), (*head, *code))
 
 
-def _block_pointer(module: Module, size_bytes: int, ids: Iterator[int]) -> Iterator[Instruction]:
+def _block_pointer(
+    module: SpirvModule, size_bytes: int, ids: Iterator[int]
+) -> Iterator[Instruction]:
     """Declarations whose last is a private pointer to a struct of that size."""
     word = next((each.word(0) for each in module.all(Op.TYPE_INT) if each.word(1) == 32), None)
     if word is None:
@@ -225,4 +231,4 @@ def _block_pointer(module: Module, size_bytes: int, ids: Iterator[int]) -> Itera
     yield Instruction(Op.CONSTANT, (word, length, size_bytes // 4))
     yield Instruction(Op.TYPE_ARRAY, (array, word, length))
     yield Instruction(Op.TYPE_STRUCT, (struct, array))
-    yield Instruction(Op.TYPE_POINTER, (pointer, PRIVATE, struct))
+    yield Instruction(Op.TYPE_POINTER, (pointer, _PRIVATE, struct))

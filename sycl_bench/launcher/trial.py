@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from sycl_bench.launcher.program import Program
+from sycl_bench.launcher.program import KernelProgram
 from sycl_bench.launcher.spirv_module import SpirvError
 from sycl_bench.runtime.cache import Entry, Kind
 from sycl_bench.runtime.processes import ending, run
@@ -24,7 +24,7 @@ load_kernel(dpctl.SyclQueue(device), sys.stdin.buffer.read(), entry)
 """
 
 
-def try_on_driver(program: Program, device: Any) -> None:
+def try_on_driver(program: KernelProgram, device: Any) -> None:
     """Raise SpirvError unless `device` can build the kernel. Success is cached."""
     if program.needs_fp64 and not device.has_aspect_fp64:
         raise SpirvError(

@@ -136,7 +136,7 @@ EXPORT std::string read_spirv(const std::string &path);
 // Registers a file of kernels/spirv with the runtime, once in a process.
 EXPORT void use_kernels(const std::string &file, const std::vector<std::string> &names);
 EXPORT std::string kernel_path(const std::string &file);
-// The launches that the stub driver has swallowed, if it is in use.
+// The launches that the stub driver has counted and not run, if it is in use.
 EXPORT std::optional<std::uint32_t> stubbed_launches();
 
 template <class T>

@@ -1,4 +1,4 @@
-// The C interface of the core library, for the C++ worker. binding.py mirrors it for Python.
+// The C interface of the core library, for the C++ worker. providers/binding.py mirrors it.
 //
 // No exception crosses it: a call returns false, and the status and the message then say why.
 #pragma once
@@ -12,7 +12,7 @@ namespace sycl_bench {
 
 // How a batch reports to its caller.
 struct Callbacks {
-  // Told when submitting begins (1) and ends (0), for the route probe and the instruction
+  // Called when submitting begins (1) and ends (0), for the route probe and the instruction
   // counter. Null in a timed process.
   void (*observe)(int submitting);
   void (*figure)(const char *name, double value);
@@ -46,7 +46,7 @@ EXPORT bool sycl_bench_prepare(void *make, const char **words, void **loop);
 // Runs batches back to back, and fills one of `totals` for each.
 EXPORT bool sycl_bench_run(void *loop, std::size_t count, int batches,
                            const sycl_bench::Callbacks *callbacks, sycl_bench::Totals *totals);
-// A host task always takes a handler and the scheduler, so it shows whether a witness can see.
+// A host task always takes a handler and the scheduler, so it shows whether a route probe works.
 EXPORT bool sycl_bench_run_host_task();
 
 // The memory lasts as long as the process.

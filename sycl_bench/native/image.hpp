@@ -1,4 +1,4 @@
-// Our kernels, told to the runtime through its private interface.
+// Our kernels, registered with the runtime through its private interface.
 //
 // The direct path takes a C++ kernel object, whose name, layout and device code a SYCL compiler
 // supplies. PyPI has no such compiler, so this file supplies them by hand: `Described` stands in

@@ -1,1 +1,1 @@
-"""Finding or installing a runtime and a driver, and a worker's environment."""
+"""What the products share: runtimes, drivers, the cache, C++ builds, child processes and git."""

@@ -102,7 +102,7 @@ class Entry:
         return total
 
     def _inventory(self) -> bytes:
-        """A build is small enough to hash. Of an install, the sizes of its libraries must do."""
+        """A build is small enough to hash. For an install, only its libraries' sizes are kept."""
         if self.kind is Kind.BUILDS:
             files = [path for path in self.folder.glob("[!.]*") if path.is_file()]
             lines = [
@@ -149,7 +149,7 @@ def unusable(cause: str) -> UsageError:
 
 
 def check_no_mounts(folder: Path) -> None:
-    """Before we clear a folder. A user's build may have mounted shared data inside it."""
+    """Refuse to clear a folder in which a user's build has mounted shared data."""
     inside = os.fsencode(folder.parent.resolve() / folder.name) + b"/"
     with suppress(FileNotFoundError):  # not Linux
         for line in Path("/proc/self/mounts").read_bytes().splitlines():
@@ -159,7 +159,7 @@ def check_no_mounts(folder: Path) -> None:
 
 
 def entries() -> list[Entry]:
-    """What we put there. A folder without our lock file beside it is somebody else's."""
+    """The entries that we made. A folder without our lock file beside it is somebody else's."""
     return [
         Entry(kind, lock.stem)
         for kind in Kind

@@ -7,11 +7,11 @@ from pathlib import Path
 
 SYSFS = Path("/sys")
 _MOST_CORES = 4
-"""One interpreter passes on the turns of all, and with more it would keep them waiting."""
+"""One interpreter relays the turns of every core's workers. More cores would wait for it."""
 
 
 def allowed() -> list[int]:
-    """For the main thread. A thread that passes on turns is held on one CPU."""
+    """The main thread's CPUs. The calling thread may be pinned to one, to relay turns."""
     return sorted(os.sched_getaffinity(os.getpid()))
 
 

@@ -19,7 +19,7 @@ from sycl_bench.runtime.cache import root
 
 T = TypeVar("T")
 _LEAST_BYTES = 200_000
-"""Less than this is read sooner than it is looked up."""
+"""For fewer bytes, reading the files is faster than the look-up in the cache."""
 _SETTLED_NANOSECONDS = 2 * 10**9
 """A file that changes twice within one tick of its file system's clock keeps its time."""
 
@@ -40,7 +40,7 @@ def matches(pattern: bytes, path: Path) -> list[str]:
 
 
 def folder_digest(folder: Path) -> str:
-    """Of the names and contents of all files below it."""
+    """A hash of the names and contents of all files below it."""
     walked = os.walk(folder)
     files = sorted(f"{parent}/{name}" for parent, _, names in walked for name in names)
 

@@ -107,7 +107,7 @@ class Repository:
         return int(git(self.root, "rev-list", "--count", f"{other}..{commit}"))
 
     def files(self, *selection: str) -> list[str]:
-        """As `git ls-files` selects them. A submodule is one."""
+        """The paths that `git ls-files` selects. A submodule counts as one file."""
         listed = git(self.root, "ls-files", "-z", *selection)
         return [name.rstrip("/") for name in listed.split("\0") if name]
 
@@ -128,7 +128,7 @@ class Repository:
         git(tree, "config", "remote.origin.url", origin)  # for a submodule's relative URL
 
     def answer(self, *words: str) -> str | None:
-        """None if git fails."""
+        """What git prints, or None if it fails."""
         try:
             return git(self.root, *words)
         except GitError:

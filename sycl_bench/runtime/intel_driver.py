@@ -77,7 +77,7 @@ def fetch_driver(mirror: str | None, keyring: Path, version: str | None = None) 
             _copy_libraries(Path(scratch, "usr/lib/x86_64-linux-gnu"), folder / "lib")
 
     folder = INTEL_DRIVER.ensure(fill)
-    if version and not any(_names(version, cached) for cached in _cached_versions()):
+    if version and not any(_is_same_version(version, cached) for cached in _cached_versions()):
         _replace_cached(fill)
     reported, debian = _cached_versions()
     described = f"{reported} (Debian's {debian})" if debian else reported
@@ -86,13 +86,13 @@ def fetch_driver(mirror: str | None, keyring: Path, version: str | None = None) 
 
 
 def _cached_versions() -> tuple[str, str]:
-    """As results record it, and as Debian does. Earlier releases did not keep Debian's."""
+    """The version that results record, and Debian's, which is empty in an older cache."""
     library = (INTEL_DRIVER.folder / "lib" / DRIVER).resolve()
     file = INTEL_DRIVER.folder / _VERSION_FILE
     return library.name.partition(".so.")[2], file.read_text() if file.exists() else ""
 
 
-def _names(wanted: str, version: str) -> bool:
+def _is_same_version(wanted: str, version: str) -> bool:
     """Debian's revision is optional. A result's 1.15.39122 is Debian's 26.27.39122.x: the third
     number of each is the build."""
     if reported := re.fullmatch(r"1\.\d+\.(\d+)(\+\d+)?", wanted):
@@ -173,7 +173,9 @@ def _download(scratch: Path, mirror: str | None, keyring: Path, version: str | N
     _run(*apt, *expiry, "--error-on=any", "update", environment=environment)
     listing = _run("apt-cache", "madison", _PACKAGE, environment=environment)  # newest first
     offered = [line.split("|")[1].strip() for line in listing.splitlines()]
-    chosen = next((each for each in offered if not version or _names(version, each)), None)
+    chosen = next(
+        (each for each in offered if not version or _is_same_version(version, each)), None
+    )
     if chosen is None:
         raise UsageError(
             f"the mirror has no driver {version or 'at all'} in {_SUITE}; it has "

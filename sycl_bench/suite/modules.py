@@ -11,7 +11,7 @@ DEFAULT_ARGUMENTS = 2
 """The counting kernel takes a pointer and an integer, so that both kinds are paid for."""
 COUNT_SPIRV = SPIRV / f"count_{DEFAULT_ARGUMENTS}.spv"
 COUNT_ENTRY = f"_ZTS5GroupILi{DEFAULT_ARGUMENTS}EE"
-FRONT_FILE = "front.so"
+INTERPOSER_FILE = "interposer.so"
 """Instructions in the library above Intel's driver are ours, and are not counted."""
 
 

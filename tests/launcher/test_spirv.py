@@ -6,16 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sycl_bench.launcher.spirv import (
-    Kind,
-    Parameter,
-    SpirvError,
     isolate,
     kernel_names,
     read_kernel,
     rename,
     with_layout,
 )
-from sycl_bench.launcher.spirv_module import Op, parse
+from sycl_bench.launcher.spirv_module import Op, SpirvError, parse
+from sycl_bench.launcher.spirv_types import Parameter, ParameterKind
 from sycl_bench.suite.modules import SPIRV
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=50)
@@ -86,18 +84,18 @@ def test_every_compiled_kernel_has_a_pointer_and_its_integers(arguments):
     assert len(kernel_names(data)) == 3
     for name in kernel_names(data):
         pointer, *rest = read_kernel(data, name).parameters
-        assert (pointer.kind, pointer.size_bytes) == (Kind.POINTER, 8)
-        assert rest == [Parameter(Kind.INTEGER, 4, None)] * (arguments - 1)
+        assert (pointer.kind, pointer.size_bytes) == (ParameterKind.POINTER, 8)
+        assert rest == [Parameter(ParameterKind.INTEGER, 4, None)] * (arguments - 1)
 
 
 @pytest.mark.parametrize("storage", [GLOBAL, GENERIC, CONSTANT_MEMORY])
 def test_scalars_and_pointers_have_their_kind_and_size(storage):
     data = assemble([A, I8, I64, F32], [(Op.TYPE_POINTER, A, storage, F64)])
     assert read_kernel(data, "add").parameters == (
-        Parameter(Kind.POINTER, 8, (Kind.FLOAT, 8)),
-        Parameter(Kind.INTEGER, 1, None),
-        Parameter(Kind.INTEGER, 8, None),
-        Parameter(Kind.FLOAT, 4, None),
+        Parameter(ParameterKind.POINTER, 8, (ParameterKind.FLOAT, 8)),
+        Parameter(ParameterKind.INTEGER, 1, None),
+        Parameter(ParameterKind.INTEGER, 8, None),
+        Parameter(ParameterKind.FLOAT, 4, None),
     )
 
 
@@ -114,17 +112,23 @@ def test_scalars_and_pointers_have_their_kind_and_size(storage):
 )
 def test_a_struct_is_laid_out_as_in_opencl_c(types, notes, size):
     signature = read_kernel(assemble([C], types, notes=notes), "add")
-    assert signature.parameters == (Parameter(Kind.STRUCT, size, None),)
+    assert signature.parameters == (Parameter(ParameterKind.STRUCT, size, None),)
 
 
 @pytest.mark.parametrize(
     ("types", "expected"),
     [
-        ([(Op.TYPE_POINTER, C, LOCAL, F64)], Parameter(Kind.LOCAL, 8, (Kind.FLOAT, 8))),
-        (by_value(F64, F64), Parameter(Kind.STRUCT, 16, is_complex=True)),
-        (by_value(F32, I32), Parameter(Kind.STRUCT, 8)),
-        ([(Op.TYPE_UNTYPED_POINTER, C, PRIVATE)], Parameter(Kind.STRUCT, 256, is_padded=True)),
-        ([(Op.TYPE_POINTER, C, PRIVATE, I8)], Parameter(Kind.STRUCT, 256, is_padded=True)),
+        (
+            [(Op.TYPE_POINTER, C, LOCAL, F64)],
+            Parameter(ParameterKind.LOCAL, 8, (ParameterKind.FLOAT, 8)),
+        ),
+        (by_value(F64, F64), Parameter(ParameterKind.STRUCT, 16, is_complex=True)),
+        (by_value(F32, I32), Parameter(ParameterKind.STRUCT, 8)),
+        (
+            [(Op.TYPE_UNTYPED_POINTER, C, PRIVATE)],
+            Parameter(ParameterKind.STRUCT, 256, is_padded=True),
+        ),
+        ([(Op.TYPE_POINTER, C, PRIVATE, I8)], Parameter(ParameterKind.STRUCT, 256, is_padded=True)),
     ],
 )
 def test_local_memory_complex_numbers_and_hidden_structs_are_recognised(types, expected):

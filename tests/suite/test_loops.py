@@ -138,7 +138,7 @@ def test_the_source_compiles_without_a_warning(source):
     kernel = ['-DKERNEL_NAME="k"', "-DKERNEL_BYTES=16", "-DKERNEL_PARAMETERS=pointer_at(0),"]
     kernel += ["-DSYCL_BACKEND=opencl", "-DUR_BACKEND=UR_BACKEND_OPENCL"]
     kernel += ["-DTABLE_CALLS=CALL(zeTable)", "-DOTHER_CALLS=CALL(zeOther)"]
-    if source.parent.name == "front":
+    if source.parent.name == "interposer":
         kernel += ["-DABOVE_DRIVER", '-DREAL_LOADER="loader"']
     headers = ["-isystem", default_runtime().include, "-I", PUBLIC_HEADERS]
     command = ["g++", *FLAGS, "-fsyntax-only", *kernel, *headers, source]

@@ -8,7 +8,7 @@ from sycl_bench.report import units
 from sycl_bench.results import metrics
 from sycl_bench.suite.backends.intel_driver import FAMILIES
 from sycl_bench.suite.counting.dump import parse_counts
-from sycl_bench.suite.modules import FRONT_FILE
+from sycl_bench.suite.modules import INTERPOSER_FILE
 from tools.bench.calibrate.gates import gates, tally
 from tools.command import DIRECT, HANDLER, LEVEL_ZERO_STUB, paired_ratio, rows, run
 
@@ -53,21 +53,23 @@ def leak() -> None:
             print(f"{gpu} {failure.name}: {failure.message}", flush=True)
 
 
-def front() -> None:
-    """The instructions that our front adds to a launch. They are timed, and in no count."""
+def interposer() -> None:
+    """The instructions that our interposer adds to a launch. They are timed, and in no count."""
     for gpu in _ONE_OF_EACH_PATH:
         with tempfile.TemporaryDirectory() as folder:
             counting = ("--metric=instructions", f"--only={DIRECT}", f"--keep-callgrind={folder}")
-            result, _ = run(f"front-{gpu}", _INTEL, f"--gpu={gpu}", *counting)
+            result, _ = run(f"interposer-{gpu}", _INTEL, f"--gpu={gpu}", *counting)
             dump = next(Path(folder).rglob("*kernel*")).read_text()
-        without, with_front = (
+        without, with_interposer = (
             parse_counts(text, 1)[metrics.DRIVER].value
-            for text in (dump, dump.replace(FRONT_FILE, "counted_as_driver"))
+            for text in (dump, dump.replace(INTERPOSER_FILE, "counted_as_driver"))
         )
         counts = {m: each.value for m, each in rows(result)[DIRECT].measurements.items()}
-        own = counts[metrics.DRIVER] * (with_front / without - 1)
+        own = counts[metrics.DRIVER] * (with_interposer / without - 1)
         whole = own + sum(counts[m] for m in (metrics.INSTRUCTIONS, metrics.DRIVER, metrics.LIBC))
-        print(f"{gpu}: driver {counts[metrics.DRIVER]:,.0f}, front {own:.0f}, {own / whole:.1%}")
+        print(
+            f"{gpu}: driver {counts[metrics.DRIVER]:,.0f}, interposer {own:.0f}, {own / whole:.1%}"
+        )
 
 
 def timed_gates() -> None:
@@ -85,4 +87,4 @@ def full() -> None:
             print(f"  {count} skipped: {reason}", flush=True)
 
 
-PARTS = (families, leak, front, timed_gates, full)
+PARTS = (families, leak, interposer, timed_gates, full)

@@ -89,9 +89,9 @@ EXPORT unsigned la_version(unsigned version) {
 }
 
 EXPORT unsigned la_objopen(link_map *library, Lmid_t, std::uintptr_t *) {
-  // Above Intel's driver the front has the loader's place.
-  const bool is_loader =
-      std::strstr(library->l_name, "libze_loader") || std::strstr(library->l_name, "/front.so");
+  // Above Intel's driver the interposer has the loader's place.
+  const bool is_loader = std::strstr(library->l_name, "libze_loader") ||
+                         std::strstr(library->l_name, "/interposer.so");
   return is_loader ? LA_FLG_BINDTO : 0;
 }
 

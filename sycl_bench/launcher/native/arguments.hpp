@@ -1,5 +1,5 @@
 // Checking one call's arguments and writing them into the kernel object.
-// This only says yes or no. After a no, launcher/prepared.py names the fault.
+// This only accepts or rejects. After a rejection, launcher/prepared.py words the error.
 #pragma once
 
 #include "dpctl_api.hpp"

@@ -118,7 +118,7 @@ bool try_launch(Binding &binding, PyObject *const *arguments, ssize_t count) {
                            lifetimes.launches_of_other_threads(used));
   else if (lifetimes.holds_all(used))
     launch.launch(binding.queue);
-  else // new memory may be a temporary, which this event lets go of soonest
+  else // new memory may be a temporary, which an event of its own frees soonest
     event = launch.submit_after(binding.queue, {});
   lifetimes.hold(used, binding.queue, event);
   binding.launched();

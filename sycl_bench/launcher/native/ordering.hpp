@@ -34,7 +34,7 @@ inline Reference catch_up(PyObject *manager) {
 // The mark on the manager of one in-order queue.
 class BehindMark {
 public:
-  // If so, dpnp has done nothing on the queue, in this thread, since the last launch.
+  // If set, dpnp has done nothing on the queue, in this thread, since the last launch.
   bool is_set() const {
     return weak_manager && thread == std::this_thread::get_id() &&
            PyWeakref_GetObject(weak_manager.get())->type == dpctl->behind_manager_type;
@@ -128,7 +128,7 @@ inline sycl::event submit_ordered(const UserLaunch &launch, sycl::queue &queue,
       cgh.depends_on(event);
       cgh.ext_oneapi_barrier();
     });
-  // The copies of dpctl's memory objects depend on nothing.
+  // A copy by one of dpctl's memory objects depends on no event.
   if (has_raw_memory && !queue.is_in_order())
     queue.ext_oneapi_submit_barrier();
   return event;

@@ -1,6 +1,6 @@
 // The functions through which a program submits, waits, allocates and sets up, in runtimes 2025.3
 // to 2026.2. Their names and signatures are the runtime's private interface.
-// measure/profile/coverage.py gives no count if a program submits in a way that is missing here.
+// profiler/coverage.py gives no count if a program submits in a way that is missing here.
 //
 // A result with a destructor is written through a hidden first argument, and `this` comes next.
 #include "profile.hpp"

@@ -24,7 +24,7 @@ std::atomic<Header *> header;
 std::size_t file_bytes;
 bool tried;
 
-// The room is claimed, since writing to a hole of a mapped file on a full disk kills the process.
+// Space is allocated, since writing to a hole of a mapped file on a full disk kills the process.
 // No descriptor is kept, since a program may close those that it does not know.
 bool grow() {
   if (rlimit limit;

@@ -22,12 +22,12 @@
 namespace profile {
 
 using Word = std::uintptr_t;
-// The arguments of each function that we stand before are words, in registers or on the stack, so
+// The arguments of each function that we interpose are words, in registers or on the stack, so
 // they are all passed on as ten words.
 using Function = Word(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word);
 constexpr auto relaxed = std::memory_order_relaxed;
 
-// The enums and the two structs of the log are mirrored in measure/profile/log.py.
+// The enums and the two structs of the log are mirrored in profiler/log.py.
 enum class Entry : std::uint8_t {
   command_group,
   kernel,
@@ -139,7 +139,7 @@ extern int kernel_name_offset, kernel_object_offset;
 void note_libraries();
 void describe_device(const void *queue, Text &);
 void *runtime_function(const char *name);
-void *next_function(const char *name); // the one that ours of that name stands before
+void *next_function(const char *name); // the definition that ours interposes
 
 template <class Function, void *(*find)(const char *) = runtime_function>
 class Lazy {

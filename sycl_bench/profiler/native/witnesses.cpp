@@ -105,7 +105,7 @@ int lock_for_writing(pthread_rwlock_t *lock) {
   return (*real)(lock);
 }
 
-// Scheduler::NotifyHostTaskCompletion lets go of it when all behind the task has been enqueued.
+// Scheduler::NotifyHostTaskCompletion unlocks it once the task's dependents are enqueued.
 EXPORT int unlock(pthread_rwlock_t *) __asm__("pthread_rwlock_unlock");
 int unlock(pthread_rwlock_t *lock) {
   static Lazy<int(pthread_rwlock_t *), next_function> real("pthread_rwlock_unlock");

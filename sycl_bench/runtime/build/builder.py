@@ -64,7 +64,7 @@ class Builder:
     )
     """The compilers run in it, and its CXX builds the `host_only` modules."""
     cxxflags: CxxFlags = field(default_factory=CxxFlags)
-    """For all that includes the runtime's headers. Stubs and witnesses are built without them."""
+    """For all that includes the runtime's headers. Stubs and shims are built without them."""
 
     def build(self, module: Module) -> Path:
         """A library to open by its path, which may therefore hold any character."""
@@ -130,7 +130,7 @@ class Builder:
 
     def _entry(self, recipe: _Recipe) -> Entry:
         """What a source includes is known only once it is built. So a build whose files have
-        changed is left as it is, for whoever uses it, and the changes name the one that follows.
+        changed is kept for whoever uses it, and the next build's key is a hash of the changes.
         """
         entry = _entry_for(recipe, self._inputs(recipe))
         while entry.complete and (changes := self._includes.changes(entry.folder)):

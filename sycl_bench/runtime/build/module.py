@@ -25,5 +25,5 @@ class Module:
 
 
 def shim(source: Path) -> Module:
-    """A library that slips in beside or under the runtime, and does not link it."""
+    """A library that is preloaded or stands in for a driver, and does not link the runtime."""
     return Module(source, uses_sycl=False, host_only=True)

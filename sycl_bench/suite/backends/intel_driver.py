@@ -1,7 +1,7 @@
 """Intel's real GPU driver in its no-hardware mode, posing as a GPU of a chosen family.
 
-The driver builds every command and executes none. native/level_zero/front stands above it and
-imitates the results, as the stub does.
+The driver builds every command and executes none. native/level_zero/interposer stands above it and
+emulates the results, as the stub does.
 """
 
 import hashlib
@@ -23,7 +23,7 @@ from sycl_bench.runtime.intel_driver import HOW_TO_FETCH, LOADER, DriverFiles, f
 from sycl_bench.runtime.processes import ProcessGroup
 from sycl_bench.suite.backends.backend import Feature
 from sycl_bench.suite.backends.level_zero import LevelZero, as_loader
-from sycl_bench.suite.modules import FRONT_FILE
+from sycl_bench.suite.modules import INTERPOSER_FILE
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ FAMILIES = {
 }
 DEFAULT_FAMILY = "bmg"
 
-_FRONT = Path(__file__).with_name("native") / "level_zero" / "front"
+_INTERPOSER = Path(__file__).with_name("native") / "level_zero" / "interposer"
 _REAL_LOADER = "libze_real_loader.so"
 _SETTINGS_FILES = ("neo.config", "igdrcl.config")
 """If the working folder has one, the driver reads it in place of the environment."""
@@ -60,7 +60,7 @@ print("a real GPU" if on_gpu else f"{ip >> 22}.{ip >> 14 & 255}" if ip else "no 
 
 
 class IntelDriver(LevelZero):
-    """Its `stub` is the front."""
+    """Its `stub` is the interposer."""
 
     stub_lacks = MappingProxyType(
         {Feature.COMPUTATION: "its kernels must really run, and with no hardware none does"}
@@ -70,7 +70,7 @@ class IntelDriver(LevelZero):
         self.gpu, self.files = gpu, find_driver(folder)
 
     def stub(self, runtime: Runtime) -> Module:
-        return _front(runtime)
+        return _interposer(runtime)
 
     def stub_variables(self, stub: Path, environment: Mapping[str, str]) -> dict[str, str]:
         """Raises UsageError unless the driver really runs with no hardware, as this family."""
@@ -82,15 +82,20 @@ class IntelDriver(LevelZero):
 
 
 @cache
-def _front(runtime: Runtime) -> Module:
-    placeholder = replace(shim(_FRONT / "real_loader.cpp"), file_name=_REAL_LOADER)
+def _interposer(runtime: Runtime) -> Module:
+    placeholder = replace(shim(_INTERPOSER / "real_loader.cpp"), file_name=_REAL_LOADER)
     folder = Builder(runtime, host_compiler()).build(placeholder).parent
-    front = as_loader(_FRONT / "front.cpp")
+    interposer = as_loader(_INTERPOSER / "interposer.cpp")
     return replace(
-        front,
+        interposer,
         defines=(("ABOVE_DRIVER", "1"), ("REAL_LOADER", f'"{_REAL_LOADER}"')),
-        link_flags=(*front.link_flags, "-Wl,--no-as-needed", f"-L{folder}", f"-l:{_REAL_LOADER}"),
-        file_name=FRONT_FILE,
+        link_flags=(
+            *interposer.link_flags,
+            "-Wl,--no-as-needed",
+            f"-L{folder}",
+            f"-l:{_REAL_LOADER}",
+        ),
+        file_name=INTERPOSER_FILE,
     )
 
 
@@ -135,27 +140,27 @@ def _refuse_overrides(mode: Mapping[str, str], environment: Mapping[str, str]) -
 
 @cache
 def _checked_links(
-    front: Path, files: DriverFiles, gpu: str, environment: tuple[tuple[str, str], ...]
+    interposer: Path, files: DriverFiles, gpu: str, environment: tuple[tuple[str, str], ...]
 ) -> Path:
-    """A folder in which the front has the loader's name, and the loader finds its layers."""
+    """A folder in which the interposer has the loader's name, and the loader finds its layers."""
 
     def fill(links: Path) -> None:
-        (links / LOADER).symlink_to(front)
+        (links / LOADER).symlink_to(interposer)
         (links / _REAL_LOADER).symlink_to(files.loader)
         for layer in files.loader.parent.glob("libze_*_layer.so.1"):
             (links / layer.name).symlink_to(layer)
         variables = dict(environment) | _variables(links, files, gpu, dict(environment))
-        _check_family(front, files.driver, gpu, variables)
+        _check_family(interposer, files.driver, gpu, variables)
 
     status = files.driver.stat()
-    key = repr((front, files, status.st_size, status.st_mtime_ns)).encode()
+    key = repr((interposer, files, status.st_size, status.st_mtime_ns)).encode()
     return Entry(Kind.BUILDS, f"{gpu}-{hashlib.sha256(key).hexdigest()[:20]}").ensure(fill)
 
 
-def _check_family(front: Path, driver: Path, gpu: str, environment: Mapping[str, str]) -> None:
+def _check_family(interposer: Path, driver: Path, gpu: str, environment: Mapping[str, str]) -> None:
     """An old driver ignores the mode, or silently poses as another GPU than the one it was told."""
     with ProcessGroup() as group:
-        done = group.run([sys.executable, "-I", "-S", "-c", _CHECK, front], environment)
+        done = group.run([sys.executable, "-I", "-S", "-c", _CHECK, interposer], environment)
     found = done.output.strip().rpartition("\n")[2] if done.status == 0 else "no device"
     if found not in FAMILIES[gpu].ip_versions:
         found = f"a GPU of IP version {found}" if found[:1].isdigit() else found

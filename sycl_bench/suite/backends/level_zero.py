@@ -63,10 +63,10 @@ class LevelZero(Backend):
 
 
 def as_loader(first: Path, *further: Path) -> Module:
-    """A library of these sources and the imitation, which the runtime takes for the loader."""
+    """A library of these sources and the emulation, which the runtime takes for the loader."""
     return replace(
         shim(first),
-        further_sources=(*further, *sorted(_SOURCES.glob("imitation/*.cpp"))),
+        further_sources=(*further, *sorted(_SOURCES.glob("emulation/*.cpp"))),
         link_flags=(f"-Wl,-soname,{LOADER}",),
         file_name=LOADER,
     )

@@ -12,7 +12,7 @@ from sycl_bench.errors import UsageError, unknown
 from sycl_bench.launcher import LAUNCHER
 from sycl_bench.launcher.arguments import Argument, Array, Local, check_range, flatten
 from sycl_bench.launcher.layout import DTYPES
-from sycl_bench.launcher.program import Program
+from sycl_bench.launcher.program import KernelProgram
 from sycl_bench.launcher.spirv import kernel_names
 from sycl_bench.launcher.spirv_module import read_spirv_file
 from sycl_bench.results import Params
@@ -64,7 +64,7 @@ def user_case(name: str, table: KernelTable, folder: Path) -> Case:
     try:
         data = read_spirv_file(path)
         names = kernel_names(data)
-        program = Program.read(data, table.entry or (names[0] if len(names) == 1 else name))
+        program = KernelProgram.read(data, table.entry or (names[0] if len(names) == 1 else name))
         given = [_argument(each, number) for number, each in enumerate(table.arguments, 1)]
         options = {
             "spirv": str(path),

@@ -14,7 +14,7 @@ from sycl_bench.results.function_names import short_name
 from sycl_bench.results.run import OUTSIDE, Call, by_caller, with_total
 from sycl_bench.runtime.build.module import MODULE_FILE
 from sycl_bench.suite.counting.inlined import inlined_at
-from sycl_bench.suite.modules import FRONT_FILE
+from sycl_bench.suite.modules import INTERPOSER_FILE
 
 Key = TypeVar("Key")
 
@@ -113,7 +113,7 @@ class _Tally:
     def read(self, dump: str) -> None:
         calls: list[_Call] = []
         for library, text in _by_library(dump).items():
-            if Path(library).name == FRONT_FILE:
+            if Path(library).name == INTERPOSER_FILE:
                 continue
             if not _may_be_ours(library):
                 calls += self._read_foreign(library, text)

@@ -2,7 +2,7 @@
 // allocate, lock and count references.
 //
 // A stub's floor is a few dozen instructions, and does not slow down with the machine as the
-// runtime does. This does, so saved runs on a stub are held against it. Any change to it makes
+// runtime does. This does, so saved runs on a stub are relative to it. Any change to it makes
 // their ratios incomparable with those of earlier files.
 #pragma once
 

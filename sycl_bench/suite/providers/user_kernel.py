@@ -13,9 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sycl_bench.launcher.arguments import Local, check_range
-from sycl_bench.launcher.program import Program
-from sycl_bench.launcher.values import as_bytes
+from sycl_bench.launcher.arguments import Local, as_bytes, check_range
+from sycl_bench.launcher.program import KernelProgram
 from sycl_bench.results import PLAIN_HANDLER
 from sycl_bench.suite.protocol import Batch, Fault, Options, Prepared, Watch
 from sycl_bench.suite.providers.binding import Core
@@ -128,5 +127,5 @@ def _from_python(session: Any, options: Options, _: list[str], values: Sequence[
     return lambda count, watch: time_calls([launch] * count, queue.wait, watch)
 
 
-def _program(options: Options) -> Program:
-    return Program.read(Path(options["spirv"]).read_bytes(), options["entry"])
+def _program(options: Options) -> KernelProgram:
+    return KernelProgram.read(Path(options["spirv"]).read_bytes(), options["entry"])

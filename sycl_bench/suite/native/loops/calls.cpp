@@ -50,7 +50,7 @@ Operation usm(Context &context) {
   };
 }
 
-// Each answer is held against one from the set-up.
+// Each answer is compared with one from the set-up.
 template <class Ask>
 Operation repeated(Context &context, const Ask &ask) {
   const auto last = std::make_shared<std::optional<decltype(ask())>>();

@@ -37,7 +37,7 @@ Loop alone(const Options &options) {
   return [=, queue = make_queue(options)](Batch &batch) mutable {
     *ran = 0;
     // The work of a submission depends on whether the task before it has finished. For a count to
-    // repeat, none may.
+    // repeat, no task may finish during the batch.
     std::optional<Occupation> occupation;
     if (batch.observed())
       occupation.emplace(queue);

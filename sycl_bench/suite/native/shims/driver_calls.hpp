@@ -21,8 +21,8 @@ inline void note(const char *name) {
     add(name);
 }
 
-// Told when the calling thread begins (1) and ends (0) submitting. Gives a line for each call since
-// it began.
+// Called when the calling thread begins (1) and ends (0) submitting. Gives a line for each call
+// since it began.
 extern "C" [[gnu::used, gnu::visibility("default")]] inline const char *
 sycl_bench_stub_watch(int submitting) {
   watched_thread = submitting ? pthread_self() : 0;

@@ -1,4 +1,4 @@
-// The worker of every row that is C++ alone. It answers the requests of protocol/messages.py, as
+// The worker of every row that is C++ alone. It answers the requests of suite/protocol.py, as
 // providers/worker.py does for rows that need Python, and starts in a fraction of its time.
 //
 // It does not link the runtime: the process must be pinned, and the driver chosen, before that

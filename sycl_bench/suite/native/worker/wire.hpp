@@ -1,4 +1,4 @@
-// The worker's end of protocol/messages.py: requests arrive as words, and replies leave as JSON.
+// The worker's end of suite/protocol.py: requests arrive as words, and replies leave as JSON.
 #pragma once
 
 #include <charconv>

@@ -1,8 +1,9 @@
-// The part of Level Zero's ABI that the stub, the front and the floor use. No wheel ships its
+// The part of Level Zero's ABI that the stub, the interposer and the floor use. No wheel ships its
 // headers.
 //
-// Names are the API's own, and a test holds each declaration against the real headers. Enumerations
-// are plain integers here. A struct that is only filled in may stop after the last field in use.
+// Names are the API's own, and a test checks each declaration against the real headers.
+// Enumerations are plain integers here. A struct that is only filled in may stop after the last
+// field in use.
 #pragma once
 
 #include <cstddef>

@@ -1,6 +1,6 @@
 // What the device says of itself. It claims to be a Battlemage GPU, which gets the v2 adapter
 // unless SYCL_UR_USE_LEVEL_ZERO_V2 says otherwise.
-#include "../imitation/imitation.hpp"
+#include "../emulation/emulation.hpp"
 
 #include <cstring>
 

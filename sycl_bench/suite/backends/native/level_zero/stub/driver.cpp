@@ -1,6 +1,6 @@
 // The loader and the driver. The version and the extensions claimed here pick the adapters' code:
 // they are those of Intel's driver 26.27.
-#include "../imitation/imitation.hpp"
+#include "../emulation/emulation.hpp"
 
 #include <cstring>
 

@@ -1,6 +1,6 @@
 // The calls that leave the stub nothing to do: nothing is ever pending, all memory is always
-// resident and mapped, and the imitated kernels take no notice of their settings.
-#include "../imitation/imitation.hpp"
+// resident and mapped, and the emulated kernels take no notice of their settings.
+#include "../emulation/emulation.hpp"
 
 #define ANSWER(result)                                                                             \
   {                                                                                                \

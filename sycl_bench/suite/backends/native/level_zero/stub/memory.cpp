@@ -1,5 +1,5 @@
 // Unified shared memory of all three kinds, as host memory that the stub keeps a list of.
-#include "../imitation/imitation.hpp"
+#include "../emulation/emulation.hpp"
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,6 +1,6 @@
 // Modules and kernels. SPIR-V is never compiled: it is read for its kernels' names and numbers of
 // parameters.
-#include "../imitation/imitation.hpp"
+#include "../emulation/emulation.hpp"
 
 #include <cstdlib>
 #include <cstring>

@@ -1,4 +1,4 @@
-// A Level Zero GPU that is not there. Built as libze_loader.so.1 together with ../imitation, it
+// A Level Zero GPU that is not there. Built as libze_loader.so.1 together with ../emulation, it
 // stands in for the loader and the driver under the runtime's real adapters.
 //
 // Device memory is host memory, and a handle is the address of its object's state.

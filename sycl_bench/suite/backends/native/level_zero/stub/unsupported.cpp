@@ -1,7 +1,7 @@
 // Every call that the adapters can name, and that no other file of the stub defines.
 //
 // The build lists the names from the adapters' own libraries, in TABLE_CALLS and OTHER_CALLS.
-#include "../imitation/imitation.hpp"
+#include "../emulation/emulation.hpp"
 
 #include <cstdio>
 #include <mutex>

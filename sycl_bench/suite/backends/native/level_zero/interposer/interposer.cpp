@@ -1,5 +1,5 @@
-// The calls that only the front needs. The build defines REAL_LOADER, the real loader's other name.
-#include "../imitation/imitation.hpp"
+// The calls that only the interposer needs. The build defines REAL_LOADER, the real loader's alias.
+#include "../emulation/emulation.hpp"
 
 #include <cstring>
 #include <dlfcn.h>

@@ -1,5 +1,5 @@
 // Launches, and the effects of the kernels whose results rows check. No other kernel has any.
-#include "imitation.hpp"
+#include "emulation.hpp"
 
 #include <cstring>
 

@@ -1,6 +1,6 @@
-// The front stands between the adapters and the real Level Zero loader, above Intel's driver in
-// its no-hardware mode. That mode builds every command and executes none, so the front passes each
-// call on and then does the imitation's part. It takes no lock on the way of a launch.
+// The interposer sits between the adapters and the real Level Zero loader, above Intel's driver in
+// its no-hardware mode. That mode builds every command and executes none, so the interposer passes
+// each call on and then emulates its effect on the host. A launch takes no lock here.
 //
 // It has the loader's soname. A function that it lacks is found in the real loader, which it
 // depends on under another name.

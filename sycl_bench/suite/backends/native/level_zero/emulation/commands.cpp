@@ -1,6 +1,6 @@
 // Command lists, copies and fills. Work is done in the order of the calls, so nothing ever waits
 // for an event.
-#include "imitation.hpp"
+#include "emulation.hpp"
 
 #include <cstring>
 

@@ -1,6 +1,6 @@
 // Events and timestamps. With no hardware Intel's driver never signals an event and has no clock,
 // so the questions about either are answered here, and do not reach it.
-#include "imitation.hpp"
+#include "emulation.hpp"
 
 namespace level_zero {
 namespace {
@@ -10,7 +10,7 @@ struct EventPool {
 };
 
 Result create_event(Handle *event, bool timed) {
-  // The front keeps nothing for other events, so that it adds nothing to a leak of them.
+  // The interposer keeps nothing for other events, so that it adds nothing to a leak of them.
   return above_driver && !timed ? ZE_RESULT_SUCCESS : create(event, Event{timed});
 }
 

@@ -1,8 +1,8 @@
 // What a GPU would have done, done on the host: copies, fills, timestamps, and the effects of the
 // kernels that rows verify. Every command is complete by the time its call returns.
 //
-// This folder is built twice. In the stub it is part of the driver. In the front, which the build
-// marks with ABOVE_DRIVER, each call first goes on to Intel's driver.
+// This folder is built twice. In the stub it is part of the driver. In the interposer, which the
+// build marks with ABOVE_DRIVER, each call first goes on to Intel's driver.
 #pragma once
 
 #include "../api.hpp"
@@ -20,7 +20,7 @@
 //   state_of<State>(h)  that state; destroy<State>(h) drops it
 //   on_host(pointer)    where the host keeps the bytes at an address of any kind
 #ifdef ABOVE_DRIVER
-#include "../front/front.hpp"
+#include "../interposer/interposer.hpp"
 #else
 #include "../stub/stub.hpp"
 #endif
