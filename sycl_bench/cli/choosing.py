@@ -7,9 +7,7 @@ from typing import Annotated
 
 from sycl_bench.cli.help import Panel, option
 from sycl_bench.errors import UsageError
-from sycl_bench.report.sentences import phrase
-from sycl_bench.results import Why
-from sycl_bench.results.patterns import RowFilter
+from sycl_bench.results.patterns import ONLY_MATCHES_NOTHING, RowFilter
 from sycl_bench.suite.cases.shipped import shipped_configs
 from sycl_bench.text import printable
 
@@ -44,8 +42,8 @@ def check_patterns(rows: RowFilter, names: Collection[str], prefix: str = "--") 
     """Refuses an `--only` that matches nothing. Gives a warning for each such `--ignore`."""
     warnings = []
     for reason in rows.unmatched(names):
-        text = printable(prefix + phrase(reason).removeprefix("--"))
-        if reason.why is Why.ONLY_MATCHES_NOTHING:
+        text = printable(prefix + reason.text.removeprefix("--"))
+        if reason.code == ONLY_MATCHES_NOTHING:
             raise UsageError(text)
         warnings.append(text)
     return warnings

@@ -36,7 +36,7 @@ from sycl_bench.judge.verdicts import Outcome
 from sycl_bench.live.gate import DEFAULT_BUDGET_SECONDS, live_gate
 from sycl_bench.live.sampling import Limits, Sampling
 from sycl_bench.report.comparison import Format
-from sycl_bench.results import Reason
+from sycl_bench.results import Note
 from sycl_bench.results.metrics import SUBMISSIONS
 from sycl_bench.runtime.progress import Progress
 from sycl_bench.runtime.provenance import with_provenance
@@ -156,7 +156,7 @@ def command(
     sides = request.for_side("base", base), request.for_side("head", head)
 
     def gate(
-        base: Request, head: Request, audit: "Audit | None" = None, notes: Sequence[Reason] = ()
+        base: Request, head: Request, audit: "Audit | None" = None, notes: Sequence[Note] = ()
     ) -> Outcome:
         outcome, interrupted = _live(base, head, live, policy, audit)
         show(replace(outcome, notes=(*notes, *outcome.notes)), output_format, junit)

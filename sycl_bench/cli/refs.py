@@ -10,21 +10,23 @@ from pathlib import Path
 
 from sycl_bench.cli.options import Refs, Request
 from sycl_bench.errors import Exit, UsageError
+from sycl_bench.judge.matching import LOST_ROUTE
 from sycl_bench.judge.verdicts import Outcome, Verdict
 from sycl_bench.live.command import Command
 from sycl_bench.live.trees.audit import Audit
 from sycl_bench.live.trees.packages import interpreter_of
 from sycl_bench.live.trees.tree import Build, BuildError, Tree, made
-from sycl_bench.results import Reason, Why
+from sycl_bench.results import Note
 from sycl_bench.runtime.build.compilers import CxxFlags
 from sycl_bench.runtime.git import Repository, is_bisecting
 from sycl_bench.runtime.progress import Progress
 from sycl_bench.suite.cases.shipped import shipped_configs
+from sycl_bench.text import plural
 
 _FLAG_WITH_PATH = re.compile(r"(-I|-L|-isystem|@|)([^-].*)")
 
 
-Gate = Callable[[Request, Request, Audit, Sequence[Reason]], Outcome]
+Gate = Callable[[Request, Request, Audit, Sequence[Note]], Outcome]
 """Judges base and head, and shows the outcome with some further notes."""
 
 
@@ -40,8 +42,8 @@ def gate_refs(refs: Refs, base: Request, head: Request, gate: Gate) -> int:
             raise
         Progress().tell(f"sycl-bench: {error}")
         return Exit.BISECT_SKIP
-    whys = {reason.why for row in outcome.comparisons for reason in row.reasons}
-    if Why.LOST_ROUTE in whys or any(row.verdict is Verdict.SLOWER for row in outcome.comparisons):
+    codes = {reason.code for row in outcome.comparisons for reason in row.reasons}
+    if LOST_ROUTE in codes or any(row.verdict is Verdict.SLOWER for row in outcome.comparisons):
         return Exit.FAILED
     return Exit.BISECT_SKIP if outcome.exit_status else Exit.FINE
 
@@ -52,9 +54,15 @@ def _in_trees(
     old = repository.commit("--base-ref", refs.base_ref or "")
     new = None if refs.head_ref is None else repository.commit("--head-ref", refs.head_ref)
     name = f"{refs.head_ref} ({new[:7]})" if new else "the working tree"
-    notes = [Reason(Why.GIT_REFS, base=f"{refs.base_ref} ({old[:7]})", head=name)]
+    notes = [Note("git_refs", f"base is {refs.base_ref} ({old[:7]}), and head is {name}")]
     if (tip := new or repository.find("HEAD")) and (ahead := repository.commits_only_in(old, tip)):
-        notes.append(Reason(Why.BASE_IS_AHEAD, refs.base_ref or "", amount=ahead))
+        notes.append(
+            Note(
+                "base_is_ahead",
+                f"base has {ahead} {plural('commit', ahead)} that head lacks. To judge the branch "
+                f"alone, give --base-ref {refs.base_ref}...",
+            )
+        )
 
     def tree(request: Request, commit: str | None) -> Tree:
         build = Build(

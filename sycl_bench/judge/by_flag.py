@@ -13,7 +13,7 @@ from sycl_bench.judge.evidence import Evidence
 from sycl_bench.judge.matching import Matching, Pair, Reading, match
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.verdicts import Outcome
-from sycl_bench.results import FLAGS, OUR_TOOL, Metric, Reason, Row, RowId, Run, Why, spell
+from sycl_bench.results import FLAGS, OUR_TOOL, Metric, Note, Row, RowId, Run, spell
 from sycl_bench.text import printable
 
 FIXTURE = "sycl_"
@@ -62,9 +62,14 @@ def compare_by_flag(run: Run, flag: str, policy: Policy) -> Outcome:
     settings = (row.params.get(flag if row.id.is_case else FIXTURE + flag) for row in run.rows)
     alone = sum(isinstance(setting, bool) for setting in settings) - 2 * len(pairs)
     if not pairs:
-        notes.append(Reason(Why.FLAG_ONE_WAY, flag))
+        notes.append(Note("flag_one_way", f"it needs a run that measured {flag} both on and off"))
     elif alone:
-        notes.append(Reason(Why.FLAG_WITHOUT_PARTNER, flag, amount=alone))
+        notes.append(
+            Note(
+                "flag_without_partner",
+                f"left out, since no row differs from them in {flag} alone: {alone} of its rows",
+            )
+        )
     notes += sides.gaps([replace(run, shard=None)], "this comparison")
     return replace(outcome, notes=(*notes, *outcome.notes), flag=flag)
 

@@ -6,12 +6,22 @@ from dataclasses import dataclass, field, replace
 from sycl_bench.judge import decide
 from sycl_bench.judge.estimators.sites import by_sites, with_every_site
 from sycl_bench.judge.evidence import Estimator, Evidence, by_counts
-from sycl_bench.judge.matching import Matching, Pair
+from sycl_bench.judge.matching import Matching, Pair, Uncompared
 from sycl_bench.judge.policy import Policy
-from sycl_bench.judge.setup import Effect, includes_driver, other_driver
+from sycl_bench.judge.setup import Effect, differs, includes_driver, other_driver
 from sycl_bench.judge.verdicts import Comparison, Finding, Outcome, Verdict
-from sycl_bench.results import Metric, Reason, Why, metrics
+from sycl_bench.results import Metric, Note, metrics
+from sycl_bench.results.driver import ON_STUB, posing_as
 from sycl_bench.results.identity import ALL_SITES
+
+_SUM_OF_SITES = Note("sum_of_sites", "each site is judged, and not their sum")
+_FLOOR_HAS_NO_RUNTIME = Note("floor_has_no_runtime", "the floor runs none of the runtime's code")
+_FLOOR_IS_YARDSTICK = Note(
+    "floor_is_yardstick", "the floor is the yardstick: its change is the machine's"
+)
+_FLOOR_NOT_CHOSEN = Note(
+    "floor_not_chosen", "the floor was not chosen, and is kept as the yardstick of other rows"
+)
 
 
 def compare(
@@ -39,7 +49,13 @@ def compare(
     notes |= {note: None for pair in matching.pairs for note in _remarks(pair, side_by_side)}
     if differing := list(filter(None, map(_differing_driver_calls, matching.pairs))):
         calls = ", ".join(sorted(set().union(*differing)))
-        notes[Reason(Why.DRIVER_CALLS_DIFFER, calls, amount=len(differing))] = None
+        warning = Note(
+            "driver_calls_differ",
+            f"warning: in {len(differing)} row(s) the sides make different driver calls ({calls}). "
+            "The stub takes no time over them, so a GPU may even show the opposite. Use --driver "
+            "intel",
+        )
+        notes[warning] = None
     return Outcome(tuple(comparisons), tuple(notes | judge.notes))
 
 
@@ -55,7 +71,7 @@ class _Judge:
     policy: Policy
     side_by_side: bool
     rows: int
-    notes: dict[Reason, None] = field(default_factory=dict)
+    notes: dict[Note, None] = field(default_factory=dict)
 
     def comparison(self, pair: Pair) -> Comparison:
         row = self._comparison(pair)
@@ -67,36 +83,43 @@ class _Judge:
         obstacles = self._obstacles(pair, metric)
         if head.id == ALL_SITES and not obstacles:
             sums = _unjudged(pair, metric)
-            return decide.without_figures(head.id, [Reason(Why.SUM_OF_SITES)], sums, False)
+            return decide.without_figures(head.id, Uncompared.EXEMPT, (_SUM_OF_SITES,), sums)
         has_family = bool(pair.base_run.system.gpu and pair.head_run.system.gpu)
         judges_floor = self.side_by_side and not head.metric.exact
         judges_floor |= has_family and metric == metrics.DRIVER
         if head.id.is_floor and (obstacles or not judges_floor):
-            why = Why.FLOOR_HAS_NO_RUNTIME if head.metric.exact else Why.FLOOR_IS_YARDSTICK
+            reason = _FLOOR_HAS_NO_RUNTIME if head.metric.exact else _FLOOR_IS_YARDSTICK
             finding = None if head.metric.exact else _unjudged(pair, metric)
-            return decide.without_figures(head.id, obstacles or [Reason(why)], finding, False)
+            return decide.without_figures(
+                head.id, Uncompared.EXEMPT, obstacles or (reason,), finding
+            )
         if not self.policy.rows.chooses(head.id):
-            obstacles = [Reason(Why.FLOOR_NOT_CHOSEN)]
+            finding = _unjudged(pair, metric)
+            return decide.without_figures(head.id, Uncompared.EXEMPT, (_FLOOR_NOT_CHOSEN,), finding)
         if obstacles:
-            return decide.without_figures(head.id, obstacles, _unjudged(pair, metric))
+            finding = _unjudged(pair, metric)
+            return decide.without_figures(head.id, Uncompared.OTHER_SETUP, obstacles, finding)
         if metric is None or metric not in pair.base.measurements:
             in_base = self.policy.metric_of(pair.base) is not None
             side = "base's side" if metric else "head's side" if in_base else "either side"
-            reason = Reason(
-                Why.NOT_MEASURED, self.policy.metric_name or head.metric.name, head=side
+            name = self.policy.metric_name or head.metric.name
+            reason = Note(
+                "not_measured", f"{name} was not measured on {side}", "that metric on both sides"
             )
-            return decide.without_figures(head.id, [reason], judged=bool(metric or in_base))
+            kind = Uncompared.NO_EVIDENCE if metric or in_base else Uncompared.EXEMPT
+            return decide.without_figures(head.id, kind, (reason,))
 
         guards = metrics.guards_of(metric, head.measurements)
         if not has_family:
             guards = [g for g in guards if not (g.needs_gpu_family or metric.needs_gpu_family)]
         if not self._holds(pair, metric):
             if not metric.fallback:
-                return decide.without_figures(head.id, pair.dependencies(metric))
+                reasons = tuple(found.reason for found in pair.dependencies(metric))
+                return decide.without_figures(head.id, Uncompared.OTHER_SETUP, reasons)
             metric = metrics.TABLE[metric.fallback]
         evidence = self._evidence(pair, metric)
         if evidence.method:
-            self.notes[Reason(evidence.method)] = None
+            self.notes[evidence.method] = None
         guards = [g if self._holds(pair, g) else metrics.TABLE.get(g.fallback, g) for g in guards]
         guards = [g for g in guards if g in pair.base.measurements and self._holds(pair, g)]
         guarding = [self._evidence(pair, guard) for guard in guards]
@@ -116,21 +139,22 @@ class _Judge:
             if own.verdict is Verdict.SLOWER:
                 return own
         worse = row.failed_guards[0] if row.failed_guards else row.finding
-        return decide.without_figures(row.id, [change], worse)
+        return decide.without_figures(row.id, Uncompared.OTHER_SETUP, (change,), worse)
 
-    def _obstacles(self, pair: Pair, metric: Metric | None) -> list[Reason]:
+    def _obstacles(self, pair: Pair, metric: Metric | None) -> tuple[Note, ...]:
         """Why a difference between the figures could not be laid on the code."""
         if self.side_by_side:
-            return [found.reason for found in pair.differences if found.fact.name == "pinning"]
+            return tuple(found.reason for found in pair.differences if found.fact.name == "pinning")
         any_machine = self.policy.same_machine or bool(metric and metric.exact)
         reasons = [d.reason for d in pair.differences if d.has(Effect.FORBIDS, any_machine)]
-        return reasons if self.policy.metric_name else [*_other_kind(pair), *reasons]
+        return tuple(reasons) if self.policy.metric_name else (*_other_kind(pair), *reasons)
 
     def _holds(self, pair: Pair, metric: Metric) -> bool:
         """Whether the sides agree in what the metric depends on. If not, the notes say so."""
         for difference in pair.dependencies(metric):
             left_out = metric.left_out or metric.describe()
-            self.notes[Reason(Why.METRIC_LEFT_OUT, difference.subject, left_out)] = None
+            text = f"{left_out} were not compared, since the {difference.fact.name} differs"
+            self.notes[Note("metric_left_out", text)] = None
             return False
         return True
 
@@ -139,31 +163,35 @@ class _Judge:
         return by_counts(pair, metric) if is_plain_count else self.estimator(pair, metric)
 
 
-def _other_kind(pair: Pair) -> Iterator[Reason]:
+def _other_kind(pair: Pair) -> Iterator[Note]:
     old, new = pair.base.metric, pair.head.metric
     if old.unit != new.unit and pair.head.id.is_case:
-        yield Reason(Why.DIFFERS, "metric", old.name, new.name)
+        yield differs("metric", old.name, new.name)
     elif old.unit != new.unit:
-        yield Reason(Why.DIFFERS, "unit", old.unit, new.unit)
+        yield differs("unit", old.unit, new.unit)
     elif old.higher_is_better != new.higher_is_better and old.direction_is_known:
         directions = ("higher" if metric.higher_is_better else "lower" for metric in (old, new))
-        yield Reason(Why.DIFFERS, "better direction", next(directions), next(directions))
+        yield differs("better direction", next(directions), next(directions))
 
 
-def _remarks(pair: Pair, side_by_side: bool) -> Iterator[Reason]:
+def _remarks(pair: Pair, side_by_side: bool) -> Iterator[Note]:
     """What a reader should know of the two sides, though it leaves them comparable."""
     systems = (pair.base_run.system, pair.head_run.system)
     if any(system.on_stub for system in systems):
-        yield Reason(Why.STUBBED)
+        yield ON_STUB
     if families := dict.fromkeys(system.gpu for system in systems if system.gpu):
-        yield Reason(Why.NO_HARDWARE, " and ".join(families))
+        yield posing_as(" and ".join(families))
     for found in pair.differences:
         is_live_choice = side_by_side and found.fact.of_run is not None
         if not found.fact.silent and (is_live_choice or found.fact.effect < Effect.FORBIDS):
-            yield replace(found.reason, why=Why.DIFFERS)
+            yield found.remark
     commit = pair.head_run.commit
     if commit and commit == pair.base_run.commit and not side_by_side:
-        yield Reason(Why.SAME_COMMIT, commit[:12])
+        yield Note(
+            "same_commit",
+            f"both sides record commit {commit[:12]}, so a difference comes from noise, the setup "
+            "or uncommitted changes",
+        )
 
 
 def _differing_driver_calls(pair: Pair) -> set[str]:

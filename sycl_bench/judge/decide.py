@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from sycl_bench.judge.evidence import Evidence
-from sycl_bench.judge.matching import Pair, Unpaired
+from sycl_bench.judge.matching import Pair, Uncompared, Unpaired
 from sycl_bench.judge.policy import Policy, RowRule
 from sycl_bench.judge.stats.sequential import Look, pairs_needed
 from sycl_bench.judge.verdicts import PASSING, Comparison, Finding, Verdict
-from sycl_bench.results import Reason, RowId, Why
+from sycl_bench.results import Note, RowId
 from sycl_bench.results.metrics import SMALLEST
 
 _ROUNDING = 1 + 1e-12
@@ -19,22 +19,13 @@ _SUSPICIOUS_SPREADS = 0.5
 """A live guard wants more pairs while it is past its threshold by this much of a pair's spread."""
 
 _WITHOUT_FIGURES = {
-    Why.FAILED_IN_HEAD: Verdict.FAILED,
-    Why.LOST_ROUTE: Verdict.FAILED,
-    Why.BEYOND_STUB: Verdict.INCONCLUSIVE,
-    Why.UNCONFIRMED: Verdict.INCONCLUSIVE,
-    Why.FAILED_IN_BOTH: Verdict.INCONCLUSIVE,
-    Why.OTHER_NAMESAKES: Verdict.INCONCLUSIVE,
-    Why.NOT_REACHED: Verdict.INCONCLUSIVE,
-    Why.ABSENT_BEFORE: Verdict.INCONCLUSIVE,
-    Why.NOT_MEASURED: Verdict.INCONCLUSIVE,
-    Why.NO_WORK: Verdict.INCONCLUSIVE,
-    Why.PARTIAL_PROFILE: Verdict.INCONCLUSIVE,
-    Why.DIFFERS: Verdict.NOT_COMPARABLE,
-    Why.OTHER_DRIVER: Verdict.NOT_COMPARABLE,
-    Why.OTHER_MACHINE: Verdict.NOT_COMPARABLE,
+    Uncompared.BROKEN_IN_HEAD: Verdict.FAILED,
+    Uncompared.ONLY_IN_BASE: Verdict.MISSING,
+    Uncompared.ONLY_IN_HEAD: Verdict.NEW,
+    Uncompared.NO_EVIDENCE: Verdict.INCONCLUSIVE,
+    Uncompared.OTHER_SETUP: Verdict.NOT_COMPARABLE,
+    Uncompared.EXEMPT: None,
 }
-"""A row with none of these reasons is `new` or `missing`, or is listed without a verdict."""
 
 
 @dataclass(frozen=True)
@@ -43,23 +34,14 @@ class Decision:
 
     verdict: Verdict
     finding: Finding
-    reason: Reason | None = None
+    reason: Note | None = None
     pairs_wanted: int = 0
 
 
 def without_figures(
-    row: RowId, reasons: Sequence[Reason], finding: Finding | None = None, judged: bool = True
+    row: RowId, kind: Uncompared, reasons: tuple[Note, ...], finding: Finding | None = None
 ) -> Comparison:
-    """A row whose figures were not compared. The last reason that gives a verdict wins."""
-    verdict = None
-    for reason in reasons if judged else ():
-        if reason.why is Why.ONLY_IN:
-            verdict = Verdict.NEW if reason.subject == "head" else Verdict.MISSING
-        elif reason.why is Why.FAILED_IN_BASE and finding:
-            verdict = Verdict.INCONCLUSIVE
-        else:
-            verdict = _WITHOUT_FIGURES.get(reason.why, verdict)
-    return Comparison(row, verdict, tuple(reasons), finding)
+    return Comparison(row, _WITHOUT_FIGURES[kind], reasons, finding)
 
 
 def of_unpaired(row: Unpaired) -> Comparison:
@@ -68,9 +50,7 @@ def of_unpaired(row: Unpaired) -> Comparison:
         finding = Finding(row.base.metric, base=row.base.value)
     elif row.head:
         finding = Finding(row.head.metric, head=row.head.value, raw_head=row.head.value)
-    # A floor on one side leaves its rows without a yardstick, but is no regression itself.
-    is_lone_floor = row.id.is_floor and row.reasons[0].why is Why.ONLY_IN
-    return without_figures(row.id, row.reasons, finding, judged=not is_lone_floor)
+    return without_figures(row.id, row.kind, row.reasons, finding)
 
 
 def of_pair(
@@ -87,7 +67,10 @@ def of_pair(
     reasons = [*pair.reasons, None if failed else main.reason, evidence.caveat]
     if unsettled and verdict in PASSING:
         verdict = Verdict.INCONCLUSIVE
-        reasons.append(Reason(Why.GUARD_UNSETTLED, unsettled[0].describe(pair.head.id.is_case)))
+        what = unsettled[0].describe(pair.head.id.is_case)
+        reasons.append(
+            Note("guard_unsettled", f"{what} is past the threshold, in too few pairs to be sure")
+        )
     row = Comparison(
         pair.head.id, verdict, tuple(dict.fromkeys(filter(None, reasons))), main.finding
     )
@@ -101,7 +84,9 @@ def of_pair(
     if rule is None or verdict not in (Verdict.SLOWER, Verdict.INCONCLUSIVE):
         return row
     if rule.has_expired(policy.today):
-        expiry = Reason(Why.ACCEPTANCE_EXPIRED, rule.reason, head=str(rule.until))
+        expiry = Note(
+            "acceptance_expired", f"its acceptance expired after {rule.until}: {rule.reason}"
+        )
         return replace(row, reasons=(*row.reasons, expiry))
     accepted_percent = max(rule.accept_percent or 0, main.finding.threshold_percent or 0)
     return _with_acceptance(row, rule, main, decide(evidence, accepted_percent, rows))
@@ -129,11 +114,22 @@ def decide(evidence: Evidence, percent: float, rows: int, guard: bool = False) -
         may_be_faster = verdict is Verdict.SAME and _cost(evidence, look) < 1 / limit
         has_moved = may_be_faster or verdict in (Verdict.SLOWER, Verdict.FASTER)
         if has_moved and not evidence.metric.direction_is_known:
-            reason = Reason(Why.DIRECTION_UNKNOWN, evidence.metric.name)
+            reason = Note(
+                "direction_unknown",
+                "it moved, and the file does not say whether higher or lower is better",
+                "--better higher or --better lower, or a [better] table in a config",
+            )
             return Decision(Verdict.INCONCLUSIVE, finding, reason)
         if may_be_faster and not guard:
             wanted = _pairs_wanted(evidence, percent)
-            passed = Decision(verdict, finding, Reason(Why.MAY_BE_FASTER), wanted)
+            passed = Decision(
+                verdict,
+                finding,
+                Note(
+                    "may_be_faster", "it is no slower, and more data might show that it is faster"
+                ),
+                wanted,
+            )
         elif verdict is not Verdict.INCONCLUSIVE:
             return Decision(verdict, finding)
     if passed:
@@ -143,7 +139,9 @@ def decide(evidence: Evidence, percent: float, rows: int, guard: bool = False) -
     wanted = _pairs_wanted(evidence, percent)
     if guard and not _is_suspicious(evidence, last, limit):
         wanted = 0
-    reason = evidence.doubt or Reason(Why.TOO_FEW_PAIRS, base=last.pairs, head=wanted)
+    reason = evidence.doubt or Note(
+        "too_few_pairs", f"it needs about {wanted} pairs of processes, and had {last.pairs}"
+    )
     return Decision(Verdict.INCONCLUSIVE, _finding(evidence, last, percent), reason, wanted)
 
 
@@ -226,20 +224,26 @@ def _with_acceptance(row: Comparison, rule: RowRule, main: Decision, wider: Deci
         finding = replace(wider.finding, threshold_percent=main.finding.threshold_percent)
         row = replace(row, finding=finding)
         worse.append(finding)
-    reason = Reason(Why.ACCEPTED, rule.reason, amount=percent)
-    if rule.until:
-        reason = replace(reason, why=Why.ACCEPTED_UNTIL, head=rule.until.isoformat())
+    limit = f"{percent:,.10g}%"
+    past_limit = f"worse than the {limit} that was accepted: {rule.reason}"
 
     if any(_growth_percent(found, main.finding) > percent + _ROUNDING_PERCENT for found in worse):
-        return replace(row, reasons=(*row.reasons, replace(reason, why=Why.PAST_ACCEPTED)))
+        return replace(row, reasons=(*row.reasons, Note("past_accepted", past_limit)))
     if main.verdict is Verdict.INCONCLUSIVE and wider.verdict not in PASSING:
         doubts = row.reasons if main.reason in row.reasons else (*row.reasons, main.reason)
         return replace(
             row,
             verdict=Verdict.INCONCLUSIVE,
-            reasons=(*filter(None, doubts), replace(reason, why=Why.MAY_BE_PAST_ACCEPTED)),
+            reasons=(
+                *filter(None, doubts),
+                Note("may_be_past_accepted", f"it may be {past_limit}"),
+            ),
             pairs_wanted=max(row.pairs_wanted, wider.pairs_wanted),
         )
+    if rule.until:
+        reason = Note("accepted_until", f"accepted up to {limit} until {rule.until}: {rule.reason}")
+    else:
+        reason = Note("accepted", f"accepted up to {limit}: {rule.reason}")
     return replace(
         row,
         verdict=Verdict.ACCEPTED,

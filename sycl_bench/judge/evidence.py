@@ -7,8 +7,26 @@ from dataclasses import dataclass
 from sycl_bench.judge.matching import Pair
 from sycl_bench.judge.stats.ratios import Estimate
 from sycl_bench.judge.stats.sequential import Look
-from sycl_bench.results import Metric, Reason, Why
+from sycl_bench.results import Metric, Note
 from sycl_bench.results.metrics import SMALLEST
+
+# The doubts and caveats that several estimators share.
+TOO_WIDE = Note(
+    "too_wide",
+    "the interval neither shows a slowdown past the threshold nor rules one out",
+    "more or calmer measurements, a wider --threshold, or the live gate",
+)
+ONE_PROCESS = Note(
+    "one_process",
+    "a side has one process, which gives no interval",
+    "runs with two or more processes on each side",
+)
+DISTURBED = Note(
+    "disturbed",
+    "the machine was slower throughout one run, which moves this ratio too",
+    "runs on a calmer machine, the live gate, or --metric instructions",
+)
+RECOVERED = Note("recovered", "slow in one attempt and normal in another")
 
 
 @dataclass(frozen=True)
@@ -29,7 +47,8 @@ class Evidence:
     """Both as measured."""
     looks: tuple[Look, ...]
     """At head / base, in order. Only data that keeps arriving has more than one."""
-    method: Why | None = None
+    method: Note | None = None
+    """How the figures were compared, which is said once for the whole comparison."""
     margin: float | None = None
     """For an estimate with no interval, the factor that it may be off by. None if unknown."""
     noise: Noise | None = None
@@ -41,11 +60,11 @@ class Evidence:
     """The default that this row's noise calls for, where it is not the metric's."""
     least_threshold_percent: float = 0
     """Holds whatever the user asks for."""
-    doubt: Reason | None = None
+    doubt: Note | None = None
     """What is lacking, should it not be enough for a verdict."""
-    caveat: Reason | None = None
+    caveat: Note | None = None
     """To be said with any verdict."""
-    details: tuple[Reason, ...] = ()
+    details: tuple[Note, ...] = ()
 
 
 Estimator = Callable[[Pair, Metric], Evidence]
@@ -61,6 +80,10 @@ def by_counts(pair: Pair, metric: Metric) -> Evidence:
     base, head = pair.values(metric)
     for count in (count for count in pair.base.measurements if count.never_zero):
         if count in pair.head.measurements and pair.values(count)[1] == 0 < pair.values(count)[0]:
-            doubt = Reason(Why.COUNTED_NOTHING, count.name)
+            doubt = Note(
+                "counted_nothing",
+                f"head counted no {count.name} instructions at all, so it was not measured",
+                "a head whose loop runs the runtime, under the names that are counted",
+            )
             return Evidence(metric, base, head, plain_look(base, head), doubt=doubt)
     return Evidence(metric, base, head, plain_look(base, head), margin=1)

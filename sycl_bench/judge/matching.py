@@ -4,25 +4,31 @@ import statistics
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import cached_property
 from itertools import product
 
 from sycl_bench.judge import setup
-from sycl_bench.judge.sides import is_cut_short, is_later, oldest_first
+from sycl_bench.judge.sides import WHOLE_RUN, is_cut_short, is_later, not_pooled, oldest_first
 from sycl_bench.results import (
     ROUTE_FLAGS,
     Failure,
     Metric,
-    Reason,
+    Note,
     Row,
     RowId,
     Run,
     Skip,
-    Why,
     aligner,
 )
 from sycl_bench.results.patterns import RowFilter
-from sycl_bench.results.run import NO_WORK_NOTE
+from sycl_bench.results.run import NO_WORK_NOTE, UNVERIFIED
+
+LOST_ROUTE = "lost_route"
+ONLY_IN = "only_in"
+POOLED = "pooled"
+ROW_NOTE = "row_note"
+_SOUND_BASE = "a base in which no row fails"
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +49,7 @@ class Pair:
 
     base_readings: tuple[Reading, ...]
     head_readings: tuple[Reading, ...]
-    reasons: tuple[Reason, ...] = ()
+    reasons: tuple[Note, ...] = ()
 
     @property
     def base(self) -> Row:
@@ -69,9 +75,9 @@ class Pair:
     def differences(self) -> tuple[setup.Difference, ...]:
         return tuple(setup.differences(self.base_run, self.head_run, (self.base, self.head)))
 
-    def dependencies(self, metric: Metric) -> list[Reason]:
+    def dependencies(self, metric: Metric) -> list[setup.Difference]:
         """How the sides differ in what `metric` depends on, such as the compiler."""
-        return [found.reason for found in self.differences if found.fact.name in metric.depends_on]
+        return [found for found in self.differences if found.fact.name in metric.depends_on]
 
     def holding(self, metric: Metric) -> tuple[list[Reading], list[Reading]]:
         """The readings of base, and those of head, that have `metric`."""
@@ -90,12 +96,26 @@ class Pair:
         return base, head
 
 
+class Uncompared(Enum):
+    """The kinds of row whose figures are not compared. `decide` gives each kind its verdict."""
+
+    BROKEN_IN_HEAD = auto()
+    ONLY_IN_BASE = auto()
+    ONLY_IN_HEAD = auto()
+    NO_EVIDENCE = auto()
+    """What happened says nothing for or against head's code."""
+    OTHER_SETUP = auto()
+    EXEMPT = auto()
+    """It is listed without being judged."""
+
+
 @dataclass(frozen=True)
 class Unpaired:
-    """A row whose figures cannot be compared. Its reasons alone give its verdict."""
+    """A row whose figures cannot be compared."""
 
     id: RowId
-    reasons: tuple[Reason, ...]
+    kind: Uncompared
+    reasons: tuple[Note, ...]
     base: Row | None = None
     head: Row | None = None
 
@@ -143,18 +163,25 @@ def match(base: Sequence[Run], head: Sequence[Run], flags: Collection[str] = ())
 
 def match_saved(
     base: Sequence[Run], head: Sequence[Run], same_machine: bool
-) -> tuple[Matching, tuple[Reason, ...]]:
+) -> tuple[Matching, tuple[Note, ...]]:
     """Each side of a pair keeps its newest reading and the earlier attempts at the same thing."""
-    notes: dict[Reason, None] = {}
+    notes: dict[Note, None] = {}
 
     def attempts(readings: tuple[Reading, ...], side: str, other: Run) -> tuple[Reading, ...]:
         """A run with more of the other side's context wins, since the rest may be other builds."""
         shared = [len(set(reading.run.context) & set(other.context)) for reading in readings]
         *older, newest = (r for r, n in zip(readings, shared, strict=True) if n == max(shared))
         kept = [reading for reading in older if _is_rerun(reading, newest, same_machine)]
-        for why, applies in ((Why.POOLED, kept), (Why.NOT_POOLED, len(kept) < len(readings) - 1)):
-            if applies and not newest.row.id.is_floor:  # Every shard has the floor.
-                notes[Reason(why, side)] = None
+        if not newest.row.id.is_floor:  # Every shard has the floor.
+            if kept:
+                pooled = Note(
+                    POOLED,
+                    f"some rows of {side} are in several files. These were pooled as attempts",
+                    subject=side,
+                )
+                notes[pooled] = None
+            if len(kept) < len(readings) - 1:
+                notes[not_pooled(side)] = None
         return (*kept, newest)
 
     matching = match(base, head)
@@ -207,56 +234,94 @@ class _Side:
         for key, state in latest.items():
             self.states[key.without(flags)].append(state)
 
-    def earlier_failure(self, row: Row) -> Iterator[Reason]:
+    def earlier_failure(self, row: Row) -> Iterator[Note]:
         if failure := self._recovered.get(row.id):
-            yield Reason(Why.FAILED_EARLIER, self.name, head=failure.message)
+            yield Note(
+                "failed_earlier", f"it failed in an earlier file of {self.name}: {failure.message}"
+            )
 
 
 def _paired(pair: Pair, flags: Collection[str]) -> Pair | Unpaired:
     base, head = pair.base, pair.head
     if base.namesakes != head.namesakes:
-        reason = Reason(Why.OTHER_NAMESAKES, base=base.namesakes, head=head.namesakes)
-        return Unpaired(head.id, (reason,))
+        reason = Note(
+            "other_namesakes",
+            f"this name stands for {base.namesakes} rows in base and {head.namesakes} in head, so "
+            "its partner is not known",
+            "a name of its own for each benchmark, or a new base",
+        )
+        return Unpaired(head.id, Uncompared.NO_EVIDENCE, (reason,))
     if head.note == NO_WORK_NOTE != base.note:  # It would pass as faster.
-        return Unpaired(head.id, (Reason(Why.NO_WORK),))
+        reason = Note("no_work", "head's loop does no work, since the compiler has removed it")
+        return Unpaired(head.id, Uncompared.NO_EVIDENCE, (reason,))
     reasons = []
     # Either route flag can move both halves of a route: a copy with a handler is scheduled too.
     same_call = all(base.params.get(flag) == head.params.get(flag) for flag in ROUTE_FLAGS)
     if base.route and head.route and base.route != head.route and same_call:
-        routes = str(base.route), str(head.route)
+        routes = f"observed ({base.route}) in base, ({head.route}) in head"
         if head.route.is_worse_than(base.route):
             lost = "direct path" if head.route.handler > base.route.handler else "scheduler bypass"
-            return Unpaired(head.id, (Reason(Why.LOST_ROUTE, lost, *routes),))
-        reasons.append(Reason(Why.GAINED_ROUTE, "", *routes))
+            reason = Note(LOST_ROUTE, f"lost its {lost}: {routes}")
+            return Unpaired(head.id, Uncompared.BROKEN_IN_HEAD, (reason,))
+        reasons.append(Note("gained_route", f"took a better route: {routes}"))
     if flags and base.id != head.id:
-        reasons.append(Reason(Why.AGAINST_ROW, base.name))
+        reasons.append(Note("against_row", f"against {base.name}"))
     if head.note == NO_WORK_NOTE or (head.note and not head.id.is_case):
-        reasons.append(Reason(Why.ROW_NOTE, head.note))
+        reasons.append(Note(ROW_NOTE, head.note))
     if head.unverified:
-        reasons.append(Reason(Why.UNVERIFIED))
+        reasons.append(UNVERIFIED)
     return replace(pair, reasons=(*reasons, *pair.reasons))
 
 
 def _failed(before: _State, after: _State) -> Unpaired:
     if isinstance(after, Failure):
-        why = Why.UNCONFIRMED if after.unconfirmed else Why.FAILED_IN_HEAD
-        why = Why.FAILED_IN_BOTH if isinstance(before, Failure) else why
-        why = Why.BEYOND_STUB if after.beyond_stub else why
-        return Unpaired(after.id, (Reason(why, after.status, head=after.message),))
+        return _failed_in_head(after, in_base_too=isinstance(before, Failure))
     assert isinstance(before, Failure)
     head = after[-1].row if isinstance(after, tuple) else None
-    reason = Reason(Why.FAILED_IN_BASE, before.status, base=before.message)
-    return Unpaired((head or before).id, (reason,), head=head)
+    reason = Note(
+        "failed_in_base", f"failed in base ({before.status}: {before.message})", _SOUND_BASE
+    )
+    kind = Uncompared.NO_EVIDENCE if head else Uncompared.EXEMPT
+    return Unpaired((head or before).id, kind, (reason,), head=head)
+
+
+def _failed_in_head(failure: Failure, in_base_too: bool) -> Unpaired:
+    cause = f"{failure.status}: {failure.message}"
+    if failure.beyond_stub:
+        reason = Note(
+            "beyond_stub",
+            f"head could not be measured: {failure.message}",
+            "a real device, or a stub that implements those calls",
+        )
+    elif in_base_too:
+        reason = Note(
+            "failed_in_both", f"failed in base too, so head is not the cause ({cause})", _SOUND_BASE
+        )
+    elif failure.unconfirmed:
+        reason = Note(
+            "unconfirmed",
+            f"failed in head beside base, but not on its own ({cause})",
+            "tests that always pass, and share no port, file or lock between processes",
+        )
+    else:
+        return Unpaired(failure.id, Uncompared.BROKEN_IN_HEAD, (Note("failed_in_head", cause),))
+    return Unpaired(failure.id, Uncompared.NO_EVIDENCE, (reason,))
 
 
 def _on_one_side(
     row: Row, side: _Side, other: _Side, other_state: _State, flags: Collection[str]
 ) -> Unpaired:
-    reasons = [Reason(Why.ONLY_IN, side.name), *side.earlier_failure(row)]
+    is_new = side.name == "head"
+    kind = Uncompared.ONLY_IN_HEAD if is_new else Uncompared.ONLY_IN_BASE
+    reasons = [Note(ONLY_IN, f"only in {side.name}"), *side.earlier_failure(row)]
     if isinstance(other_state, Skip):
-        reasons.append(Reason(Why.SKIPPED, other.name, head=other_state.message))
+        reasons.append(Note("skipped", f"skipped in {other.name}: {other_state.message}"))
     elif other.is_cut_short:
-        reasons.append(Reason(Why.NOT_REACHED, other.name))
+        kind = Uncompared.NO_EVIDENCE
+        reasons.append(Note("not_reached", f"{other.name} was interrupted", WHOLE_RUN))
     elif own_flags := [flag for flag in flags if row.params.get(flag) is not None]:
-        reasons = [Reason(Why.RULED_OUT, ", ".join(own_flags))]
-    return Unpaired(row.id, tuple(reasons), *((row, None) if side.name == "base" else (None, row)))
+        kind = Uncompared.EXEMPT
+        reasons = [Note("ruled_out", f"ruled out by head's setting of {', '.join(own_flags)}")]
+    if row.id.is_floor:  # Its rows are left without a yardstick, but it is no regression itself.
+        kind = Uncompared.EXEMPT
+    return Unpaired(row.id, kind, tuple(reasons), *((None, row) if is_new else (row, None)))

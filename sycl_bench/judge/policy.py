@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime
 
 from sycl_bench.errors import UsageError, unknown
 from sycl_bench.judge.evidence import Evidence
-from sycl_bench.results import Metric, Reason, Row, RowId, Run, Why
+from sycl_bench.results import Metric, Note, Row, RowId, Run
 from sycl_bench.results.patterns import RowFilter, matches, matches_any
 
 
@@ -90,15 +90,20 @@ class Policy:
         names = {entry.name for run in runs for entry in run.entries}
         return replace(self, unmeasured_names=self.unmeasured_names | names)
 
-    def pattern_notes(self, names: Collection[str]) -> Iterator[Reason]:
+    def pattern_notes(self, names: Collection[str]) -> Iterator[Note]:
         """On the patterns that match none of the rows' `names`, and on expired rules."""
         names = self.unmeasured_names.union(names)
         yield from self.rows.unmatched(names)
         for rule in self.rules:
             if not matches_any(rule.pattern, names):
-                yield Reason(Why.RULE_MATCHES_NOTHING, rule.pattern)
+                yield Note(
+                    "rule_matches_nothing", f"the [[rows]] pattern '{rule.pattern}' matches no row"
+                )
             if rule.has_expired(self.today):
-                yield Reason(Why.RULE_EXPIRED, rule.pattern, head=str(rule.until))
+                yield Note(
+                    "rule_expired",
+                    f"the [[rows]] table for '{rule.pattern}' expired after {rule.until}",
+                )
 
     def _rules_for(self, row: RowId) -> list[RowRule]:
         """The last one first, since it wins."""

@@ -7,12 +7,13 @@ from functools import partial
 from sycl_bench.judge import sides
 from sycl_bench.judge.compare import compare, rows_judged
 from sycl_bench.judge.estimators.separate_runs import by_recorded_figures, by_separate_runs
-from sycl_bench.judge.matching import Matching, Unpaired, match, match_saved
+from sycl_bench.judge.matching import Matching, Uncompared, Unpaired, match, match_saved
 from sycl_bench.judge.policy import Policy
+from sycl_bench.judge.setup import differs
 from sycl_bench.judge.sides import Job
 from sycl_bench.judge.tuning import MACHINE_DRIFT
 from sycl_bench.judge.verdicts import Outcome
-from sycl_bench.results import Reason, Run, Why
+from sycl_bench.results import Note, Run
 
 
 def compare_runs(base: Sequence[Run], head: Sequence[Run], policy: Policy) -> Outcome:
@@ -52,10 +53,14 @@ def joined(outcomes: Mapping[Job, Outcome]) -> Outcome:
     )
 
 
-def _lacking(side: str, others: Collection[Job], own: Collection[Job]) -> Iterator[Reason]:
+def _lacking(side: str, others: Collection[Job], own: Collection[Job]) -> Iterator[Note]:
     for job in others:
         if job not in own:
-            yield Reason(Why.ABSENT_JOB, side, head=job.label([*own, *others]))
+            yield Note(
+                "absent_job",
+                f"{side} has no results on {job.label([*own, *others])}",
+                "the same devices and interpreters on both sides",
+            )
 
 
 def _one_job(base: Sequence[Run], head: Sequence[Run], policy: Policy) -> Outcome:
@@ -70,11 +75,15 @@ def _one_job(base: Sequence[Run], head: Sequence[Run], policy: Policy) -> Outcom
     return replace(outcome, notes=tuple(dict.fromkeys(notes)), incomplete=incomplete)
 
 
-def _slow_floor(outcome: Outcome) -> Iterator[Reason]:
+def _slow_floor(outcome: Outcome) -> Iterator[Note]:
     floors = (row.finding for row in outcome.comparisons if row.id.is_floor)
     ratio = max((floor.ratio for floor in floors if floor and floor.ratio), default=1)
     if ratio > MACHINE_DRIFT:
-        yield Reason(Why.SLOW_FLOOR, amount=ratio)
+        yield Note(
+            "slow_floor",
+            f"the floor took {ratio:.1f} times as long, more than machines usually drift. Check "
+            "the driver with the live gate",
+        )
 
 
 def _tools(runs: Sequence[Run]) -> str:
@@ -82,8 +91,8 @@ def _tools(runs: Sequence[Run]) -> str:
 
 
 def _different_tools(base: Sequence[Run], head: Sequence[Run]) -> Outcome:
-    reasons = (Reason(Why.DIFFERS, "tool", _tools(base), _tools(head)),)
+    reasons = (differs("tool", _tools(base), _tools(head)),)
     ids = {row.name: row.id for run in (*base, *head) for row in run.rows}
     failed = match([], [replace(run, rows=()) for run in head]).unpaired
-    listed = (Unpaired(row_id, reasons) for row_id in ids.values())
+    listed = (Unpaired(row_id, Uncompared.OTHER_SETUP, reasons) for row_id in ids.values())
     return compare(Matching((), (*failed, *listed)), by_recorded_figures, Policy())

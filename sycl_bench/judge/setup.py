@@ -11,7 +11,9 @@ from enum import IntEnum, auto
 from typing import Any
 
 from sycl_bench.judge.tuning import ALLOWANCE_PERCENT
-from sycl_bench.results import OUR_TOOL, Metric, Reason, Row, Run, Scalar, Why, metrics
+from sycl_bench.results import OUR_TOOL, Metric, Note, Row, Run, Scalar, metrics, spell
+
+DIFFERS = "differs"
 
 
 class Effect(IntEnum):
@@ -139,6 +141,15 @@ FACTS = (
 )
 
 
+def differs(name: str, base: Scalar, head: Scalar) -> Note:
+    return Note(
+        DIFFERS,
+        f"the {name} differs: {spell(base)} in base, {spell(head)} in head",
+        "both sides measured alike: measure base again the way that head was",
+        subject=name,
+    )
+
+
 @dataclass(frozen=True)
 class Difference:
     fact: Fact
@@ -146,9 +157,18 @@ class Difference:
     head: Scalar
 
     @property
-    def reason(self) -> Reason:
-        why = Why.OTHER_MACHINE if self.fact.of_machine else Why.DIFFERS
-        return Reason(why, self.fact.name, self.base, self.head)
+    def reason(self) -> Note:
+        """For a row that this makes not comparable."""
+        note = differs(self.fact.name, self.base, self.head)
+        if not self.fact.of_machine:
+            return note
+        remedy = "both sides from one machine, or --same-machine if the two are alike"
+        return Note("other_machine", note.text, remedy)
+
+    @property
+    def remark(self) -> Note:
+        """For sides that are compared all the same."""
+        return replace(differs(self.fact.name, self.base, self.head), remedy="")
 
     def has(self, effect: Effect, any_machine: bool) -> bool:
         return self.fact.effect >= effect and not (any_machine and self.fact.of_machine)
@@ -176,11 +196,17 @@ def differ(
     return any(found.has(effect, any_machine) for found in differences(old, new, rows))
 
 
-def other_driver(old: Run, new: Run) -> Reason | None:
+def other_driver(old: Run, new: Run) -> Note | None:
     """Whether two runs with no hardware had different versions of Intel's driver."""
     before, after = map(_driver_if(posing=True), (old, new))
-    differs = before and after and before != after
-    return Reason(Why.OTHER_DRIVER, base=before, head=after) if differs else None
+    if not (before and after) or before == after:
+        return None
+    return Note(
+        "other_driver",
+        f"worse, but the driver changed from {before} to {after}, which may be the cause",
+        "one driver on both sides: measure head after `sycl-bench cache add intel-driver=VERSION` "
+        "with base's version, or measure base again. To judge the driver, use --metric driver",
+    )
 
 
 def includes_driver(metric: Metric) -> bool:

@@ -10,10 +10,12 @@ from typing import NamedTuple
 from sycl_bench.errors import UsageError, unknown
 from sycl_bench.judge import setup
 from sycl_bench.judge.setup import Effect
-from sycl_bench.results import Reason, RowId, Run, Why
+from sycl_bench.results import Note, RowId, Run
 from sycl_bench.results.run import named_apart
-from sycl_bench.text import printable
+from sycl_bench.text import plural, printable
 
+WHOLE_RUN = "a run that was not interrupted"
+"""The remedy for one that was."""
 _MOST_NAMED = 8
 _FOLDER = ""
 """Stands among the keys of a run's context for the folder of its executable."""
@@ -36,7 +38,7 @@ def is_later(run: Run, other: Run) -> bool:
     return run.date is not None and other.date is not None and run.date > other.date
 
 
-def base_branch(runs: Sequence[Run], chosen: str | None) -> tuple[str | None, tuple[Reason, ...]]:
+def base_branch(runs: Sequence[Run], chosen: str | None) -> tuple[str | None, tuple[Note, ...]]:
     """The `chosen` branch, or else the one with most runs, and a note that names it."""
     counts = Counter(run.branch for run in runs if run.branch)
     if chosen is not None and runs and chosen not in counts:
@@ -46,7 +48,14 @@ def base_branch(runs: Sequence[Run], chosen: str | None) -> tuple[str | None, tu
         return None, ()
     branch = chosen or max(counts, key=lambda name: (counts[name], name in ("main", "master")))
     others = counts.total() - counts[branch]
-    return branch, (Reason(Why.OTHER_BRANCHES if others else Why.BRANCH, branch, amount=others),)
+    if not others:
+        return branch, (Note("branch", f"the base branch is {branch}"),)
+    note = Note(
+        "other_branches",
+        f"the base branch is {branch}, which leaves out {others} {plural('run', others)} of other "
+        "branches. --branch chooses another",
+    )
+    return branch, (note,)
 
 
 def by_commit(runs: Iterable[Run]) -> list[list[Run]]:
@@ -189,7 +198,7 @@ def is_copy(run: Run, other: Run) -> bool:
     return replace(run, source=other.source) == other
 
 
-def without_superseded(head: Sequence[Run]) -> tuple[list[Run], tuple[Reason, ...]]:
+def without_superseded(head: Sequence[Run]) -> tuple[list[Run], tuple[Note, ...]]:
     """An older commit's file must not supply a row or a shard that the newer commit lacks, and a
     copy of a file is no second attempt."""
     head = [
@@ -205,7 +214,16 @@ def without_superseded(head: Sequence[Run]) -> tuple[list[Run], tuple[Reason, ..
         return bool((newer.shard and older.shard) or own_rows(newer) & own_rows(older))
 
     kept = [run for run in head if not any(supersedes(other, run) for other in head)]
-    return kept, (Reason(Why.NOT_POOLED, "head"),) if len(kept) < len(head) else ()
+    return kept, (not_pooled("head"),) if len(kept) < len(head) else ()
+
+
+def not_pooled(side: str) -> Note:
+    return Note(
+        "not_pooled",
+        f"older files of {side} were left out where they measured other code than the newest, or "
+        "in another way",
+        subject=side,
+    )
 
 
 def is_cut_short(runs: Sequence[Run]) -> bool:
@@ -219,15 +237,24 @@ def lack_shards(base: Sequence[Run], head: Sequence[Run]) -> bool:
     return not one_shard and any(map(_absent_shards, (base, head)))
 
 
-def gaps(runs: Sequence[Run], side: str) -> Iterator[Reason]:
+def gaps(runs: Sequence[Run], side: str) -> Iterator[Note]:
     """Each way in which `runs` fall short of one whole run."""
     if absent := _absent_shards(runs):
-        yield Reason(Why.ABSENT_SHARDS, side, head=_listed(absent))
+        yield Note(
+            "absent_shards",
+            f"missing from {side}: shard {_listed(absent)}",
+            "every shard of both runs",
+        )
     if len(totals := sorted({run.shard[1] for run in runs if run.shard})) > 1:
-        yield Reason(Why.MIXED_SPLITS, side, head=_listed(list(map(str, totals))))
+        splits = _listed(list(map(str, totals)))
+        yield Note("mixed_splits", f"the files of {side} mix splits into {splits} shards")
     timed = (run for run in runs if not run.metric.by_site)  # A profile gives its own reason.
     if cut := [run.source or "its run" for run in timed if run.interrupted]:
-        yield Reason(Why.INTERRUPTED, side, head=_listed(cut))
+        yield Note(
+            "interrupted",
+            f"in {side}, {_listed(cut)} was interrupted and holds only part of a run",
+            WHOLE_RUN,
+        )
 
 
 def _absent_shards(runs: Sequence[Run]) -> list[str]:

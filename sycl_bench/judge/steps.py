@@ -10,8 +10,9 @@ from sycl_bench.judge.decide import of_unpaired
 from sycl_bench.judge.evidence import Estimator
 from sycl_bench.judge.matching import Matching, Pair, Unpaired, match
 from sycl_bench.judge.policy import Policy
+from sycl_bench.judge.setup import DIFFERS
 from sycl_bench.judge.verdicts import UNDECIDED, Comparison, Verdict
-from sycl_bench.results import Failure, Metric, Reason, Row, RowId, Run, Skip, Why, metrics
+from sycl_bench.results import Failure, Metric, Note, Row, RowId, Run, Skip, metrics
 from sycl_bench.results.patterns import RowFilter
 
 _STEPPED = (Verdict.SLOWER, Verdict.FASTER, Verdict.FAILED)
@@ -66,7 +67,7 @@ class Sweep:
     runs: tuple[Run, ...]
     metric: Metric
     courses: tuple[Course, ...]
-    notes: tuple[Reason, ...] = ()
+    notes: tuple[Note, ...] = ()
 
     @property
     def comparisons(self) -> list[Comparison]:
@@ -114,7 +115,7 @@ def find_steps(runs: Sequence[Run], estimator: Estimator, policy: Policy) -> Swe
                 values[after] = earlier * found.ratio
         return Course(row, entries[row], values, tuple(moves), next(overall, None))
 
-    notes = (note for note in outcome.notes if (note.why, note.subject) != (Why.DIFFERS, "runtime"))
+    notes = (note for note in outcome.notes if (note.code, note.subject) != (DIFFERS, "runtime"))
     metric = metrics.TABLE.get(policy.metric_name or "", runs[0].metric)
     return Sweep(tuple(runs), metric, tuple(map(course, ids)), tuple(notes))
 

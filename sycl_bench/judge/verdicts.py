@@ -5,7 +5,8 @@ from enum import StrEnum
 from typing import TYPE_CHECKING
 
 from sycl_bench.errors import Exit
-from sycl_bench.results import Metric, Reason, Route, RowId, Why
+from sycl_bench.results import Metric, Note, Route, RowId
+from sycl_bench.results.patterns import ONLY_MATCHES_NOTHING
 
 if TYPE_CHECKING:
     from sycl_bench.judge.matching import Pair
@@ -26,6 +27,11 @@ class Verdict(StrEnum):
 FAILING = frozenset({Verdict.SLOWER, Verdict.MISSING, Verdict.FAILED})
 UNDECIDED = frozenset({Verdict.INCONCLUSIVE, Verdict.NOT_COMPARABLE})
 PASSING = frozenset({Verdict.SAME, Verdict.FASTER, Verdict.ACCEPTED})
+
+FIRST_RUN = Note(
+    "first_run", "the history holds no earlier run, so nothing is gated yet. Save this run there"
+)
+"""With this note, new rows are enough to pass."""
 
 
 @dataclass(frozen=True)
@@ -51,10 +57,10 @@ class Comparison:
     id: RowId
     verdict: Verdict | None
     """None for a row that is listed without being judged."""
-    reasons: tuple[Reason, ...] = ()
+    reasons: tuple[Note, ...] = ()
     finding: Finding | None = None
     failed_guards: tuple[Finding, ...] = ()
-    details: tuple[Reason, ...] = ()
+    details: tuple[Note, ...] = ()
     """What may explain a slower row."""
     pairs_wanted: int = 0
     """Where further pairs of processes could change the verdict: roughly how many in all."""
@@ -72,7 +78,7 @@ class Comparison:
 @dataclass(frozen=True)
 class Outcome:
     comparisons: tuple[Comparison, ...]
-    notes: tuple[Reason, ...] = ()
+    notes: tuple[Note, ...] = ()
     incomplete: bool = False
     """Whether part of a run is lacking, so that it cannot pass. The notes say which."""
     flag: str | None = None
@@ -84,9 +90,9 @@ class Outcome:
         verdicts = {comparison.verdict for comparison in self.comparisons}
         if verdicts & FAILING:
             return Exit.FAILED
-        whys = {note.why for note in self.notes}
-        passes = verdicts & PASSING or (Why.FIRST_RUN in whys and Verdict.NEW in verdicts)
-        if self.incomplete or verdicts & UNDECIDED or Why.ONLY_MATCHES_NOTHING in whys:
+        codes = {note.code for note in self.notes}
+        passes = verdicts & PASSING or (FIRST_RUN.code in codes and Verdict.NEW in verdicts)
+        if self.incomplete or verdicts & UNDECIDED or ONLY_MATCHES_NOTHING in codes:
             return Exit.UNDECIDED
         return Exit.FINE if passes else Exit.UNDECIDED
 

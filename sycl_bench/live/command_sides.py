@@ -10,7 +10,7 @@ from sycl_bench.live.command import Command
 from sycl_bench.live.loaded import LoadedCode
 from sycl_bench.live.page_cache import unshared_binaries
 from sycl_bench.live.trees.audit import Audit
-from sycl_bench.results import Reason, Why
+from sycl_bench.results import Note
 
 
 @dataclass
@@ -38,9 +38,9 @@ class CommandSides:
         if self.audit:
             self.audit.begin_runs()
 
-    def notes(self) -> Iterator[Reason]:
+    def notes(self) -> Iterator[Note]:
         if replace(self.base, side=self.head.side) == self.head:
-            yield Reason(Why.SAME_COMMAND)
+            yield Note("same_command", "both sides ran the same command with the same variables")
 
     def _check_code(self, measured_sides: Collection[str]) -> None:
         """After each pair. Raises UsageError if a side did not run what it was meant to."""

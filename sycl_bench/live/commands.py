@@ -16,12 +16,11 @@ from sycl_bench.results import (
     Failure,
     Measurement,
     Metric,
-    Reason,
+    Note,
     Row,
     RowId,
     Run,
     Status,
-    Why,
     metrics,
 )
 from sycl_bench.results.formats.reader import read_run
@@ -78,13 +77,21 @@ class CommandPairs(CommandSides):
         base, head = (command.marked(self._so_far(command.side)) for command in self._commands)
         return base, replace(head, seed=self.seed)
 
-    def notes(self) -> Iterator[Reason]:
+    def notes(self) -> Iterator[Note]:
         yield from super().notes()
         for side, runs in self._runs.items():
             if _repeat_exactly(runs):
-                yield Reason(Why.IDENTICAL_FIGURES, side)
+                yield Note(
+                    "identical_figures",
+                    f"warning: every run of the {side} command wrote identical figures. It may be "
+                    "copying an old result instead of measuring",
+                )
         for side, name in self._left_running.items():
-            yield Reason(Why.LEFT_RUNNING, side, head=name)
+            yield Note(
+                "left_running",
+                f"warning: the {side} command left a child running ({name}), which was killed. "
+                "Work that the command does not wait for is not measured",
+            )
 
     def _check(self, results: Collection[Run | _Breakdown]) -> None:
         if len(tools := {each.tool for each in results if isinstance(each, Run)}) > 1:

@@ -14,7 +14,8 @@ from sycl_bench.judge.stats.sequential import Schedule, rarest_seen
 from sycl_bench.judge.steps import Sweep, find_steps
 from sycl_bench.judge.verdicts import PASSING, Outcome, Verdict
 from sycl_bench.live.sampling import Sampling, pairs_by_row
-from sycl_bench.results import Metric, Reason, Run, Why
+from sycl_bench.results import Metric, Note, Run
+from sycl_bench.text import plural
 
 DEFAULT_BUDGET_SECONDS = 55.0
 SWEEP_BUDGET_SECONDS = 120.0
@@ -39,10 +40,10 @@ def live_gate(
     return replace(outcome, notes=notes)
 
 
-def _effort(sampling: Sampling, outcome: Outcome, head: Run) -> Iterator[Reason]:
+def _effort(sampling: Sampling, outcome: Outcome, head: Run) -> Iterator[Note]:
     """How many pairs were played, and what more of them might show."""
     if sampling.interrupted:
-        yield Reason(Why.GATE_INTERRUPTED)
+        yield Note("gate_interrupted", "the gate was interrupted, so it cannot pass")
     if head.metric.exact:
         return
     by_row = pairs_by_row([head])
@@ -50,15 +51,35 @@ def _effort(sampling: Sampling, outcome: Outcome, head: Run) -> Iterator[Reason]
     undecided = (each for each in outcome.comparisons if each.verdict is Verdict.INCONCLUSIVE)
     needed = max((each.pairs_wanted for each in undecided), default=0)
     if needed and sampling.stopped_on_failure:
-        yield Reason(Why.ALREADY_FAILED)
+        yield Note(
+            "already_failed",
+            "the gate had already failed, so it did not wait for the undecided rows. To settle "
+            "one, choose it with --only",
+        )
     elif needed and not sampling.interrupted:
         needed = max(needed, pairs + 1)
         seconds = sampling.seconds + (needed - pairs) * sampling.seconds_a_pair
-        yield Reason(Why.NEEDS_BUDGET, head=needed, amount=math.ceil(1.2 * seconds))
-    yield Reason(Why.BY_TURNS, head=head.seed, amount=pairs)
+        yield Note(
+            "needs_budget",
+            f"to decide it needs about {needed} pairs: try --budget {math.ceil(1.2 * seconds)}, "
+            "fewer rows or a wider --threshold",
+        )
+    yield Note(
+        "by_turns",
+        f"the sides took turns in up to {pairs} {plural('pair', pairs)} of processes, with seed "
+        f"{head.seed}. Rows are judged again as pairs are added, so each interval is wider than a "
+        "95% one",
+        standing=True,
+    )
     if outcome.exit_status is Exit.FINE:
         fewest = min(by_row[each.id] for each in outcome.comparisons if each.verdict in PASSING)
-        yield Reason(Why.MAY_MISS_RARE_FAULT, head=fewest, amount=100 * rarest_seen(fewest))
+        yield Note(
+            "may_miss_rare_fault",
+            f"each row had at least {fewest} pairs, so a fault in under "
+            f"{100 * rarest_seen(fewest):.0f}% of head's processes could have been missed. "
+            "--min-pairs looks for rarer ones",
+            standing=True,
+        )
 
 
 def sweep(sampling: Sampling, metric: Metric, policy: Policy) -> Sweep:

@@ -20,19 +20,18 @@ from sycl_bench.live.sampling import Step
 from sycl_bench.results import (
     Failure,
     Measurement,
-    Reason,
+    Note,
     Row,
     RowId,
     Run,
     Skip,
     Status,
-    Why,
     metrics,
 )
 from sycl_bench.results.run import named_apart
 from sycl_bench.runtime import cpus
 from sycl_bench.runtime.processes import orphans_killed
-from sycl_bench.text import clipped
+from sycl_bench.text import clipped, plural
 
 _TOOL = "pytest-benchmark"
 _MOST_PAIRS_AHEAD = 2
@@ -85,11 +84,17 @@ class PytestSides(CommandSides):
     def runs(self) -> list[Run]:
         return named_apart([each.marked(self._run(each.side)) for each in self._commands])
 
-    def notes(self) -> Iterator[Reason]:
+    def notes(self) -> Iterator[Note]:
         yield from super().notes()
         if self._pinned and len(_allowed_cpus()) > 1:
             names = ", ".join(sorted(self._ids[test].name for test in self._pinned))
-            yield Reason(Why.THREADS_PINNED, clipped(names, 200), amount=len(self._pinned))
+            yield Note(
+                "threads_pinned",
+                f"{len(self._pinned)} {plural('test', len(self._pinned))} ran on one CPU in some "
+                f"or all pairs, to be steadier: {clipped(names, 200)}. A slowdown that shows only "
+                "on several CPUs may be missed if it is small or they are busy; --no-pin uses them "
+                "all",
+            )
 
     def _paired_among(self, rows: Collection[RowId]) -> list[str]:
         return [

@@ -8,9 +8,10 @@ from itertools import count
 from typing import Protocol
 
 from sycl_bench.errors import Exit
+from sycl_bench.judge.estimators.sites import MAY_HAVE_GROWN
 from sycl_bench.judge.stats.sequential import FEWEST_PAIRS, Schedule
 from sycl_bench.judge.verdicts import Outcome, Verdict
-from sycl_bench.results import Reason, RowId, Run, Why, metrics
+from sycl_bench.results import Note, RowId, Run, metrics
 from sycl_bench.text import plural
 
 _PAIRS_TO_PASS, _SECONDS_TO_PASS = 30, 5
@@ -59,7 +60,7 @@ class Sides(Protocol):
     def runs(self) -> Sequence[Run]:
         """Each side so far."""
 
-    def notes(self) -> Iterable[Reason]:
+    def notes(self) -> Iterable[Note]:
         """What a reader should know of the sides."""
 
 
@@ -157,12 +158,12 @@ class Sampling:
         for pairs in count(1):
             outcome = judge(self.sides.runs(), self.final_schedule)
             judged = [row for row in outcome.comparisons if row.pair]
-            whys = {reason.why for row in judged for reason in row.reasons}
+            codes = {reason.code for row in judged for reason in row.reasons}
             has_grown = any(row.verdict is Verdict.SLOWER for row in judged)
             if not (
                 (judged and pairs < (self.limits.min_pairs or 0))
                 or (has_grown and pairs == 1)
-                or (Why.MAY_HAVE_GROWN in whys and not has_grown and self._affordable_pairs())
+                or (MAY_HAVE_GROWN.code in codes and not has_grown and self._affordable_pairs())
             ):
                 return
             self.tell(f"Profiling both sides again, for pair {pairs + 1}")

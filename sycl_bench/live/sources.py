@@ -8,7 +8,7 @@ from dataclasses import replace
 from random import Random
 
 from sycl_bench.live.sampling import Step
-from sycl_bench.results import Metric, Reason, RowId, Run, Why
+from sycl_bench.results import Metric, Note, RowId, Run
 from sycl_bench.runtime import cpus
 from sycl_bench.runtime.processes import orphans_killed
 from sycl_bench.suite.cases.case import PlannedRow
@@ -66,21 +66,34 @@ class WorkerSides:
         runs = (side.run(self._plan.metric) for side in self._recorders)
         return [replace(run, seed=self._plan.seed) for run in runs]
 
-    def notes(self) -> Iterator[Reason]:
+    def notes(self) -> Iterator[Note]:
         base, head = self._recorders[0], self._recorders[-1]
         old, new = base.testbed.system, head.testbed.system
-        yield Reason(Why.LIVE, new.device, old.runtime, new.runtime)
+        yield Note(
+            "live",
+            f"live on {new.device}: runtime {old.runtime} against {new.runtime}",
+            standing=True,
+        )
         for message in dict.fromkeys(skip.message for skip in base.skipped):
-            yield Reason(Why.SKIPPED, "base", head=message)
+            yield Note("skipped", f"skipped in base: {message}")
         yield from self._likeness(base.testbed, head.testbed)
         if base.testbed.shares_code or head.testbed.shares_code:
-            yield Reason(Why.SHARED_CODE)
+            yield Note(
+                "shared_code",
+                "warning: this system forbids a process to copy its code, so two copies of one "
+                "build may differ by several percent",
+            )
         longest = (
             max((process.long_operations for process in record.processes), default=0)
             for record in head.records.values()
         )
         if reached := [operations for operations in longest if operations]:
-            yield Reason(Why.LONG_RUNS, amount=min(reached))
+            yield Note(
+                "long_runs",
+                f"a stall rarer than once in {min(reached):,} operations, the shortest of the "
+                "rows' long runs, could have been missed",
+                standing=True,
+            )
 
     def _groups(self, rows: Collection[RowId] | None) -> list[Group]:
         """Each of these rows of head, or of all rows, with its partners."""
@@ -98,7 +111,7 @@ class WorkerSides:
         for first in range(0, len(self._recorders), at_once):
             count_instructions(*self._recorders[first : first + at_once])
 
-    def _likeness(self, base: Testbed, head: Testbed) -> Iterator[Reason]:
+    def _likeness(self, base: Testbed, head: Testbed) -> Iterator[Note]:
         old, new = ({each.sha256 for each in side.system.libraries} for side in (base, head))
         if (old, base.loop_build, base.system.adapter) != (
             new,
@@ -111,9 +124,17 @@ class WorkerSides:
         unused = ["compiler flags"] if base.system.cxxflags != head.system.cxxflags else []
         family = ["the GPU family"] if base.system.gpu != head.system.gpu else []
         if differences := [*self.differing_flags, *variables, *unused, *family]:
-            yield Reason(Why.SAME_LIBRARIES, ", ".join(differences))
+            yield Note(
+                "same_libraries",
+                "both sides ran identical libraries and loops. They differ only in "
+                f"{', '.join(differences)}",
+            )
         else:
-            yield Reason(Why.IDENTICAL_SIDES)
+            yield Note(
+                "identical_sides",
+                "the sides are identical: the same libraries, headers, compiler, flags and "
+                "variables",
+            )
 
 
 class WorkerTrials:

@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 from sycl_bench.errors import Exit
 from sycl_bench.judge.difference import breakdowns
 from sycl_bench.judge.verdicts import UNDECIDED, Comparison, Finding, Outcome, Verdict
-from sycl_bench.report import explanation, sentences, units
+from sycl_bench.report import explanation, units
 from sycl_bench.report.explanation import site_changes
 from sycl_bench.report.labels import ShortLabel, short_label
 from sycl_bench.report.table import joined
-from sycl_bench.results import Params, Why, metrics, spell
+from sycl_bench.results import Params, metrics, spell
+from sycl_bench.results.driver import NO_HARDWARE, ON_STUB
+from sycl_bench.results.patterns import ONLY_MATCHES_NOTHING
 
 _ORDER = (
     Verdict.SLOWER,
@@ -111,15 +113,19 @@ def word(verdict: Verdict | None) -> str:
 
 
 def describe(outcome: Outcome) -> Account:
-    stubbed = any(note.why in (Why.STUBBED, Why.NO_HARDWARE) for note in outcome.notes)
-    gpu = next((note.subject for note in outcome.notes if note.why is Why.NO_HARDWARE), None)
+    stubbed = any(note.code in (ON_STUB.code, NO_HARDWARE) for note in outcome.notes)
+    gpu = next((note.subject for note in outcome.notes if note.code == NO_HARDWARE), None)
     entries = tuple(_entry(each, stubbed, outcome.flag) for each in outcome.comparisons)
     costs = outcome.costs
     geomean = statistics.geometric_mean(costs) if costs else None
     mean = (
         f"Geometric mean of {len(costs):,} ratios: {units.ratio(geomean)}, where above 1 is worse."
     )
-    notes = (*_needs(outcome), *[mean] * (len(costs) > 1), *map(sentences.sentence, outcome.notes))
+    notes = (
+        *_needs(outcome),
+        *[mean] * (len(costs) > 1),
+        *(note.sentence for note in outcome.notes),
+    )
     if outcome.flag:
         off, on = _settings(outcome.flag)
         title = f"{on} against {off}"
@@ -152,12 +158,12 @@ def _needs(outcome: Outcome) -> Iterator[str]:
         return
     undecided = [each for each in outcome.comparisons if each.verdict in UNDECIDED]
     reasons = [reason for each in undecided for reason in each.reasons]
-    unmatched = [note for note in outcome.notes if note.why is Why.ONLY_MATCHES_NOTHING]
+    unmatched = [note for note in outcome.notes if note.code == ONLY_MATCHES_NOTHING]
     if outcome.incomplete or unmatched:
-        reasons += (note for note in outcome.notes if note.why is not Why.DIFFERS)
+        reasons += outcome.notes
     elif not undecided:
         yield "Nothing was compared: no chosen row besides the floor was measured on both sides."
-    for remedy in dict.fromkeys(filter(None, map(sentences.remedy, reasons))):
+    for remedy in dict.fromkeys(reason.remedy for reason in reasons if reason.remedy):
         yield f"To decide, it needs {remedy}."
 
 
@@ -168,13 +174,11 @@ def _settings(flag: str) -> tuple[str, str]:
 def _entry(comparison: Comparison, stubbed: bool, flag: str | None) -> Entry:
     finding = comparison.finding or Finding(metrics.TIME)
     guards = (_guard(guard, comparison.id.is_case) for guard in comparison.failed_guards)
-    remarks = [*map(sentences.phrase, comparison.reasons), *guards]
+    reasons = [reason.text for reason in comparison.reasons]
+    remarks = [*reasons, *guards]
     moved = comparison.verdict in _MOVED
     if finding.metric.by_site and comparison.pair:
-        remarks = [
-            *site_changes(comparison, comparison.pair),
-            *map(sentences.phrase, comparison.reasons),
-        ]
+        remarks = [*site_changes(comparison, comparison.pair), *reasons]
     elif (
         moved
         and (finding.metric.exact or (stubbed and comparison.id.is_case))
@@ -199,12 +203,12 @@ def _entry(comparison: Comparison, stubbed: bool, flag: str | None) -> Entry:
         finding.metric.unit,
         finding.raw_ratio,
         finding.metric.higher_is_better,
-        (*explained, *map(sentences.phrase, comparison.details)),
+        (*explained, *(detail.text for detail in comparison.details)),
         finding.confidence,
         finding.raw_head,
         finding.metric.name if comparison.finding else None,
         tuple(guard.metric.name for guard in comparison.failed_guards),
-        tuple(reason.why for reason in comparison.reasons),
+        tuple(reason.code for reason in comparison.reasons),
         explanation.records(by_function),
         short_label(comparison),
     )

@@ -6,6 +6,7 @@ from enum import StrEnum
 from functools import partial
 
 from sycl_bench.errors import Exit
+from sycl_bench.judge.estimators.floor_ratios import NO_FLOOR
 from sycl_bench.judge.verdicts import FAILING, UNDECIDED, Verdict
 from sycl_bench.report import labels, markdown, sentences, units
 from sycl_bench.report.account import Account, Entry, word
@@ -13,7 +14,6 @@ from sycl_bench.report.junit import as_junit
 from sycl_bench.report.layout import LONGEST, fits, painted, paragraph, text_table
 from sycl_bench.report.records import as_csv, as_json
 from sycl_bench.report.table import Cell, Table, TableRow, Tone, grouped, joined, ratio_cell
-from sycl_bench.results import Why
 from sycl_bench.text import clipped, counted
 
 TONES: Mapping[Verdict | None, Tone] = {
@@ -100,7 +100,7 @@ def _table_notes(entries: Sequence[Entry], by_name: bool) -> Iterator[str]:
     if not by_name and any(e.label.asked_route and not e.label.route for e in entries):
         yield "A route in parentheses was not observed: it is the one that the row's flags ask for."
     if any(
-        entry.label.is_floor or entry.raw_ratio is not None or Why.NO_FLOOR in entry.reason_codes
+        entry.label.is_floor or entry.raw_ratio is not None or NO_FLOOR.code in entry.reason_codes
         for entry in entries
     ):
         yield sentences.FLOOR

@@ -22,7 +22,7 @@ def as_json(history: History) -> str:
         "runs": history.runs,
         "empty_runs": history.empty_runs,
         "branch": history.branch,
-        "notes": [sentences.sentence(note) for note in history.notes],
+        "notes": [note.sentence for note in history.notes],
         "series": [_series_as_json(series) for series in history.series],
         "failures": [_failed_as_json(each) for each in history.failures],
     }
@@ -89,7 +89,7 @@ def as_text(history: History, coloured: bool = False) -> str:
     lines = [paragraph(_headline(history))]
     if jumped := sum(series.jump is not None for series in history.series):
         lines.append(f"The newest run jumped in {jumped} series, which is not yet confirmed.")
-    lines += (paragraph(sentences.sentence(note)) for note in history.notes)
+    lines += (paragraph(note.sentence) for note in history.notes)
     if history.failures:
         lines += ["", "Failed:"]
     for each in history.failures:

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 from sycl_bench.judge.history.series import Change
 from sycl_bench.judge.verdicts import Comparison
-from sycl_bench.report.sentences import UNVERIFIED
 from sycl_bench.report.table import Cell, joined
 from sycl_bench.results import Metric, Row, RowId, Scalar, spell
-from sycl_bench.results.run import Entry
+from sycl_bench.results.run import UNVERIFIED, Entry
 
 SHORT_HEADINGS = ("queue", "event", "observed route")
 
@@ -90,7 +89,7 @@ def route_note(row: Row) -> str:
 
 
 def note(row: Row) -> str:
-    return joined(row.note, UNVERIFIED if row.unverified else "")
+    return joined(row.note, UNVERIFIED.text if row.unverified else "")
 
 
 def figure(of: Metric) -> str:
@@ -100,4 +99,4 @@ def figure(of: Metric) -> str:
 
 
 def differences(change: Change) -> str:
-    return "; ".join(f"{each.subject} {each.base} -> {each.head}" for each in change.differences)
+    return "; ".join(f"{each.fact.name} {each.base} -> {each.head}" for each in change.differences)

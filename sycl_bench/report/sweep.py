@@ -179,7 +179,7 @@ def _row_notes(sweep: Sweep, names: Sequence[str]) -> Iterator[str]:
 
 
 def _notes(sweep: Sweep) -> Iterator[str]:
-    yield from map(sentences.sentence, sweep.notes)
+    yield from (note.sentence for note in sweep.notes)
     first = sweep.runs[0]
     if first.interrupted:
         yield "The sweep was interrupted, and shows what it had measured."

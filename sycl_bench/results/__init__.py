@@ -1,8 +1,7 @@
 """The records that every layer shares. It uses the standard library alone.
 
 A `Run` holds `Row`s. Each row has one `RowId`, and a `Measurement` for each `Metric` that is known
-of it. `measure` and `formats` make runs, `judge` explains its verdicts on them with `Reason`s, and
-`report` puts those into words.
+of it. A `Note` explains a verdict on a row, or tells of a whole comparison.
 """
 
 from sycl_bench.results.identity import (
@@ -18,7 +17,7 @@ from sycl_bench.results.identity import (
     spell,
 )
 from sycl_bench.results.metrics import Metric
-from sycl_bench.results.reasons import Reason, Why
+from sycl_bench.results.notes import Note
 from sycl_bench.results.run import (
     OUR_TOOL,
     Failure,
@@ -44,8 +43,8 @@ __all__ = [
     "Library",
     "Measurement",
     "Metric",
+    "Note",
     "Params",
-    "Reason",
     "Route",
     "Row",
     "RowId",
@@ -55,7 +54,6 @@ __all__ = [
     "Skip",
     "Status",
     "System",
-    "Why",
     "aligner",
     "spell",
 ]

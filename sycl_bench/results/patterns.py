@@ -1,12 +1,14 @@
 """Choosing rows by their names."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from sycl_bench.results.identity import RowId
-from sycl_bench.results.reasons import Reason, Why
+from sycl_bench.results.notes import Note
 from sycl_bench.results.run import Run
+
+ONLY_MATCHES_NOTHING = "only_matches_nothing"
 
 
 def matches(pattern: str, name: str) -> bool:
@@ -44,11 +46,15 @@ class RowFilter:
             failures=tuple(failure for failure in run.failures if self.chooses(failure.id)),
         )
 
-    def unmatched(self, names: Collection[str]) -> list[Reason]:
-        patterns = {Why.ONLY_MATCHES_NOTHING: self.only, Why.IGNORE_MATCHES_NOTHING: self.ignore}
-        return [
-            Reason(why, pattern)
-            for why, given in patterns.items()
-            for pattern in dict.fromkeys(given)
-            if not matches_any(pattern, names)
-        ]
+    def unmatched(self, names: Collection[str]) -> Iterator[Note]:
+        for pattern in dict.fromkeys(self.only):
+            if not matches_any(pattern, names):
+                yield Note(
+                    ONLY_MATCHES_NOTHING,
+                    f"--only '{pattern}' matches no row. A pattern covers the whole name, so it "
+                    "may need a * at either end",
+                    "a row for each --only",
+                )
+        for pattern in dict.fromkeys(self.ignore):
+            if not matches_any(pattern, names):
+                yield Note("ignore_matches_nothing", f"--ignore '{pattern}' matches no row")

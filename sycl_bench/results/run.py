@@ -10,6 +10,7 @@ from functools import cached_property
 from sycl_bench.results import metrics
 from sycl_bench.results.identity import FLOOR, FLOOR_UR, Params, RowId, namer
 from sycl_bench.results.metrics import Metric
+from sycl_bench.results.notes import Note
 
 Samples = tuple[tuple[float, ...], ...]
 """Indexed by process, then by round. Equal indices in one run were measured side by side."""
@@ -24,6 +25,7 @@ NO_WORK_NOTE = (
     "warning: the loop does no work. The compiler has removed it; have the operation return a "
     "result that depends on values it cannot know"
 )
+UNVERIFIED = Note("unverified", "unverified: the loop has no check of its result")
 MOST_SHARDS = 10_000
 DETACHED = "(detached head)"
 """The branch of a checkout that is on none, as pytest-benchmark spells it."""

@@ -9,7 +9,6 @@ import pytest
 from sycl_bench.errors import Exit
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.results import Why
 from tests.judge.history_runs import START, counted, foreign, noisy, on, run, timed
 from tests.saved_runs import other
 from tools.made_up import gate_in_memory
@@ -33,8 +32,8 @@ def status(past, *head, **policy):
     return gate_in_memory(past, head, Policy(**policy)).exit_status
 
 
-def whys(outcome):
-    return {reason.why for row in outcome.comparisons for reason in row.reasons}
+def codes(outcome):
+    return {reason.code for row in outcome.comparisons for reason in row.reasons}
 
 
 def test_a_move_fails_at_once_only_if_no_row_has_moved_so():
@@ -81,7 +80,7 @@ def test_a_lasting_step_is_reported_once(past, first_nights):
 def test_a_step_that_a_retry_reported_is_the_new_base_and_no_more():
     past = [*SPIKY, night(30, "bad", r0=1.5), night(31, "bad", r0=1.5)]
     outcome = gate_in_memory(past, [night(32, r0=1.5)], Policy())
-    assert outcome.exit_status is PASS and Why.ALREADY_SLOWER in whys(outcome)
+    assert outcome.exit_status is PASS and "already_slower" in codes(outcome)
     assert status(past, night(32, "worse", r0=2), night(33, "worse", r0=2)) is FAIL
     assert status(past, night(32)) is PASS
 
@@ -162,7 +161,7 @@ def test_noise_never_lets_a_row_pass_that_is_half_as_slow_again():
 def test_two_levels_that_alternate_never_pass(head):
     past = [foreign(day, value) for day, value in enumerate(noisy([1, 2] * 10))]
     outcome = gate_in_memory(past, [foreign(50, head)], Policy())
-    assert outcome.exit_status is AGAIN and Why.ALTERNATES in whys(outcome)
+    assert outcome.exit_status is AGAIN and "alternates" in codes(outcome)
 
 
 @pytest.mark.parametrize(

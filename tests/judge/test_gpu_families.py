@@ -11,7 +11,7 @@ from sycl_bench.judge.history.gate import compare_with_history
 from sycl_bench.judge.matching import match
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.results import Reason, Why, metrics
+from sycl_bench.results import metrics
 from sycl_bench.results.formats.reader import read_run
 from sycl_bench.results.formats.writer import write_run
 from tests.saved_runs import DATE, SYSTEM, counted, row, run, timed, told
@@ -74,7 +74,8 @@ def test_a_new_driver_is_named_and_its_cost_is_not_laid_on_head(gate, head, firs
     outcome = gate([old], [new], Policy(metric_name=first))
     (found,) = outcome.comparisons
     assert found.verdict == verdict
-    assert Reason(Why.DIFFERS, "driver version", PVC.driver, "newer") in outcome.notes
+    changed = f"the driver version differs: {PVC.driver} in base, newer in head"
+    assert ("differs", changed) in [(note.code, note.text) for note in outcome.notes]
     remedy = "cache add intel-driver=" in " ".join(told(outcome).notes)
     assert remedy == (verdict == "not-comparable")
 
@@ -94,7 +95,8 @@ def nightly(day, system, runtime):
 def test_slower_times_on_a_new_driver_are_undecided(gate):
     outcome = gate([nightly(0, PVC, 1)], [nightly(1, NEWER, 2)], Policy())
     assert outcome.exit_status == 3
-    assert outcome.comparisons[1].reasons == (Reason(Why.OTHER_DRIVER, "", PVC.driver, "newer"),)
+    (reason,) = outcome.comparisons[1].reasons
+    assert reason.code == "other_driver" and f"from {PVC.driver} to newer" in reason.text
 
 
 @pytest.mark.parametrize(("runtime", "status"), [(0.5, 0), (1, 1)])
@@ -106,7 +108,7 @@ def test_a_history_starts_anew_with_a_new_driver(runtime, status):
 
 def test_a_comparison_names_the_family_and_no_stub():
     outcome = compare(counted(850), counted(850))
-    assert [note.why for note in outcome.notes] == [Why.NO_HARDWARE]
+    assert [note.code for note in outcome.notes] == ["no_hardware"]
     assert "posing as pvc" in told(outcome).notes[0]
 
 
@@ -125,4 +127,5 @@ def test_saved_runs_on_the_stub_tell_of_different_driver_calls(tmp_path, head_ca
         write_run(run(row(fields={"driver_calls": calls}), system=STUB), tmp_path / "run.json")
         sides.append([read_run(tmp_path / "run.json")])
     notes = compare_runs(*sides, Policy()).notes
-    assert [note.subject for note in notes if note.why is Why.DRIVER_CALLS_DIFFER] == named
+    texts = (note.text for note in notes if note.code == "driver_calls_differ")
+    assert [text.split("calls (")[1].split(")")[0] for text in texts] == named

@@ -12,7 +12,6 @@ from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Verdict
 from sycl_bench.profiler.output.document import render_json
 from sycl_bench.report.account import describe
-from sycl_bench.results import Why
 from sycl_bench.results.formats.profile_json import parse
 from sycl_bench.results.profile import (
     Advised,
@@ -111,9 +110,9 @@ def test_counts_that_depend_on_timing_are_set_aside_by_name():
 
     outcome = compare_runs([solver(5, 43)], [solver(30, 92)], Policy())
     assert outcome.exit_status is Exit.FINE
-    assert {(n.base, n.head) for n in outcome.notes if n.why is Why.SET_ASIDE} == {
-        ("5", "30"),
-        ("43", "92"),
+    assert {n.text.rpartition(" (")[2] for n in outcome.notes if n.code == "set_aside"} == {
+        "5 in base, 30 in head)",
+        "43 in base, 92 in head)",
     }
 
 

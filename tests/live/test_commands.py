@@ -22,7 +22,6 @@ from sycl_bench.live.command import Command
 from sycl_bench.live.commands import CommandPairs
 from sycl_bench.live.gate import live_gate
 from sycl_bench.live.sampling import Limits, Sampling
-from sycl_bench.results import Why
 from sycl_bench.results.formats.reader import read_run
 from sycl_bench.results.formats.writer import write_run
 from tests.saved_runs import told, verdicts
@@ -115,8 +114,9 @@ def test_output_works_unquoted_in_a_script_whatever_the_temporary_folder(tmp_pat
 def test_identical_figures_and_a_child_left_running_get_a_warning():
     constant, varying = writing(("a", 100)), writing(("a", "100.$$"))
     varying = varying.replace("cat >", "sleep 60 & cat >")
-    notes = {(note.why, note.subject) for note in gate(constant, varying)[1].notes()}
-    assert notes == {(Why.IDENTICAL_FIGURES, "base"), (Why.LEFT_RUNNING, "head")}
+    identical, left = gate(constant, varying)[1].notes()
+    assert identical.code == "identical_figures" and "the base command" in identical.text
+    assert left.code == "left_running" and "the head command" in left.text
 
 
 def test_a_failing_head_fails_although_our_parent_ignores_sigchld():

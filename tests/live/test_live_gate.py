@@ -9,7 +9,7 @@ import pytest
 from sycl_bench.errors import Exit
 from sycl_bench.judge.policy import Policy
 from sycl_bench.live.gate import live_gate
-from sycl_bench.results import Route, Why, metrics
+from sycl_bench.results import Route, metrics
 from tests.saved_runs import told, verdicts
 from tools.bench.rule import ROWS, MadeUpPairs, gate, one_row, sampling, statuses
 
@@ -181,7 +181,8 @@ def test_a_pass_takes_30_pairs_if_they_are_cheap_and_says_what_it_could_miss(
     source = noisy(spread=0.001)
     source.seconds_a_pair = seconds_a_pair
     note = gate(source, Policy()).notes[-1]
-    assert (note.why, note.head, round(note.amount)) == (Why.MAY_MISS_RARE_FAULT, pairs, percent)
+    assert note.code == "may_miss_rare_fault" and note.standing
+    assert f"least {pairs} pairs" in note.text and f"under {percent}%" in note.text
 
 
 @pytest.mark.parametrize(("ratio", "status"), [(1, Exit.FINE), (2, Exit.FAILED)])
@@ -195,4 +196,4 @@ def test_a_stall_that_only_a_long_run_meets_fails_and_never_passes_for_want_of_t
     (row,) = told(gate(noisy(long_mean=3), Policy())).comparisons
     assert (row.verdict, row.failed_guards) == ("slower", ("long_mean",))
     (row,) = gate(noisy(spread=0.001, long_mean=3), Policy(), budget=8).comparisons
-    assert (row.verdict, row.reasons[0].why) == ("inconclusive", Why.GUARD_UNSETTLED)
+    assert (row.verdict, row.reasons[0].code) == ("inconclusive", "guard_unsettled")

@@ -22,8 +22,7 @@ from sycl_bench.live.pytest_turns.session import Turn
 from sycl_bench.live.pytest_turns.turns import _Timing
 from sycl_bench.live.sampling import Limits, Sampling, Step
 from sycl_bench.report.account import describe
-from sycl_bench.report.sentences import sentence
-from sycl_bench.results import Why, metrics
+from sycl_bench.results import metrics
 from sycl_bench.runtime import cpus
 from tests.support import COMMAND, execute
 
@@ -189,12 +188,12 @@ def test_a_suite_runs_unchanged_whatever_its_addopts(trees):
     """
     folder = trees(suite, "-p xdist.plugin -n2 -x --benchmark-skip --benchmark-autosave")
     found = rows(gate(folder, ("env", "PYTHONPATH=src", *PYTEST, "--benchmark-disable")))
-    assert {name: row.reasons[0].why for name, row in found.items()} == dict.fromkeys(
+    assert {name: row.reasons[0].code for name, row in found.items()} == dict.fromkeys(
         [
             *("test_result", "test_pedantic", "test_iterations", "test_path[./test_it.py]"),
             *("test_by_request", "test_by_fixture"),
         ],
-        Why.TOO_FEW_PAIRS,
+        "too_few_pairs",
     )
     assert found["test_iterations"].finding.base == found["test_iterations"].finding.head == 2
     base_calls, head_calls = logged(folder)
@@ -221,19 +220,19 @@ def test_what_goes_wrong_on_one_side_is_named_and_the_rest_go_on(trees):
     (folder / "base/test_broken.py").write_text(PLAIN)
     (folder / "head/test_broken.py").write_text("import absent\n" + PLAIN)
     found = rows(gate(folder))
-    assert {name: (row.verdict, row.reasons[0].why) for name, row in found.items()} == {
-        "test_fails_afterwards": ("failed", Why.FAILED_IN_HEAD),
-        "test_crashes_base": ("inconclusive", Why.FAILED_IN_BASE),
-        "test_skipped_in_head": ("missing", Why.ONLY_IN),
-        "test_raises_in_a_turn": ("failed", Why.FAILED_IN_HEAD),
-        "test_crashes_head": ("failed", Why.FAILED_IN_HEAD),
-        "test_last": ("inconclusive", Why.TOO_FEW_PAIRS),
-        "test_old": ("missing", Why.ONLY_IN),
-        "test_new": ("new", Why.ONLY_IN),
-        "test_plain": ("failed", Why.FAILED_IN_HEAD),
+    assert {name: (row.verdict, row.reasons[0].code) for name, row in found.items()} == {
+        "test_fails_afterwards": ("failed", "failed_in_head"),
+        "test_crashes_base": ("inconclusive", "failed_in_base"),
+        "test_skipped_in_head": ("missing", "only_in"),
+        "test_raises_in_a_turn": ("failed", "failed_in_head"),
+        "test_crashes_head": ("failed", "failed_in_head"),
+        "test_last": ("inconclusive", "too_few_pairs"),
+        "test_old": ("missing", "only_in"),
+        "test_new": ("new", "only_in"),
+        "test_plain": ("failed", "failed_in_head"),
     }
-    assert "wrong sum" in found["test_fails_afterwards"].reasons[0].head
-    assert "No module named 'absent'" in found["test_plain"].reasons[0].head
+    assert "wrong sum" in found["test_fails_afterwards"].reasons[0].text
+    assert "No module named 'absent'" in found["test_plain"].reasons[0].text
 
 
 def test_ids_pair_whatever_addresses_they_hold(trees):
@@ -266,7 +265,7 @@ def test_a_crash_is_shown_once_with_the_line_that_crashed(trees, capsys):
 def test_a_hang_is_named(trees):
     folder = trees("def test_hangs(benchmark): benchmark(time.sleep, 0 if HEAD else 99)\n" + PLAIN)
     found = rows(gate(folder, timeout_seconds=4))
-    assert found["test_hangs"].reasons[0].subject == "timeout"
+    assert found["test_hangs"].reasons[0].text.startswith("timeout: ")
     assert found["test_plain"].finding.ratio
     assert not running_in(folder)
 
@@ -288,7 +287,7 @@ def test_a_lock_that_base_holds_does_not_fail_head(trees):
     """)
     outcome = gate(folder)
     assert outcome.exit_status is Exit.UNDECIDED
-    assert rows(outcome)["test_second"].reasons[0].why is Why.UNCONFIRMED
+    assert rows(outcome)["test_second"].reasons[0].code == "unconfirmed"
 
 
 def test_the_waiting_side_is_stopped_and_the_timed_one_has_every_cpu(trees):
@@ -399,9 +398,9 @@ def test_pinning_ends_with_the_benchmark_call_also_for_threads_and_processes_tha
     """)
     outcome = gate(folder)
     assert rows(outcome)["test_pinned"].finding.ratio == pytest.approx(2)
-    (note,) = (note for note in outcome.notes if note.why is Why.THREADS_PINNED)
-    assert sentence(note).startswith("1 test ran on one CPU")
-    assert note.subject == "test_pinned"
+    (note,) = (note for note in outcome.notes if note.code == "threads_pinned")
+    assert note.sentence.startswith("1 test ran on one CPU")
+    assert ": test_pinned. " in note.text
 
 
 CONTENDING = """

@@ -13,7 +13,7 @@ from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.verdicts import Outcome
 from sycl_bench.live.gate import DEFAULT_BUDGET_SECONDS, live_gate
 from sycl_bench.live.sampling import Limits, Sampling, Step
-from sycl_bench.results import Measurement, Metric, Reason, Route, Row, RowId, Run, metrics
+from sycl_bench.results import Measurement, Metric, Note, Route, Row, RowId, Run, metrics
 
 ROWS = 14
 SPREAD = 0.015
@@ -54,7 +54,7 @@ class MadeUpPairs:
     def runs(self) -> tuple[Run, Run]:
         return self._run(lambda _ratio: 1e-6), self._run(lambda ratio: ratio * 1e-6)
 
-    def notes(self) -> Iterable[Reason]:
+    def notes(self) -> Iterable[Note]:
         return ()
 
     def _run(self, seconds: Callable[[float], float]) -> Run:

@@ -11,11 +11,32 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
 
 from sycl_bench.judge import tuning
-from sycl_bench.judge.evidence import Evidence, plain_look
+from sycl_bench.judge.evidence import (
+    DISTURBED,
+    ONE_PROCESS,
+    RECOVERED,
+    TOO_WIDE,
+    Evidence,
+    plain_look,
+)
 from sycl_bench.judge.matching import Pair, Reading
 from sycl_bench.judge.stats.ratios import Level, between, log_ratios, pooled, trimmed_level
 from sycl_bench.judge.stats.sequential import Look
-from sycl_bench.results import Metric, Reason, Row, Samples, Why, metrics
+from sycl_bench.results import Metric, Note, Row, Samples, metrics
+
+BY_FLOOR = Note(
+    "by_floor",
+    "each ratio is taken against the floor that was measured beside the row. Head's time is scaled "
+    "to the machine's speed in base, and raw is the change as measured. A slower enqueue in the "
+    "driver does not show here: only the live gate sees it",
+    standing=True,
+)
+NO_FLOOR = Note(
+    "no_floor",
+    "no floor with the same axes was measured beside it on both sides, and raw times drift by "
+    f"{tuning.MACHINE_DRIFT:g}x",
+    "the floor case with the row's axes on both sides, or the live gate",
+)
 
 
 def by_floor_ratios(pair: Pair, metric: Metric) -> Evidence:
@@ -35,8 +56,8 @@ def by_floor_ratios(pair: Pair, metric: Metric) -> Evidence:
             # One disturbed batch moves a mean by any factor.
             margin=None if metric.is_mean else tuning.MACHINE_DRIFT,
             threshold_percent=percent,
-            doubt=Reason(Why.NO_FLOOR),
-            caveat=Reason(Why.NO_FLOOR),
+            doubt=NO_FLOOR,
+            caveat=NO_FLOOR,
         )
     # An attempt that a later one clearly beat had a bad night, and is left out.
     usual_drift = drift(pair, metric) / math.sqrt(2)
@@ -49,17 +70,17 @@ def by_floor_ratios(pair: Pair, metric: Metric) -> Evidence:
     of_neighbour = math.log(tuning.NEIGHBOUR) / tuning.SIGMAS if disturbed else 0
     of_one_run = math.hypot(usual_drift, of_neighbour)
     estimate = between(pooled(new, of_one_run), pooled(old, of_one_run))
-    doubt = Why.DISTURBED if disturbed else Why.TOO_WIDE
+    doubt = DISTURBED if disturbed else TOO_WIDE
     return Evidence(
         metric,
         base,
         head,
         (Look(estimate),),
-        Why.BY_FLOOR,
+        BY_FLOOR,
         against_floor=True,
         threshold_percent=percent,
-        doubt=Reason(Why.ONE_PROCESS if estimate.standard_error is None else doubt),
-        caveat=None if all(kept) else Reason(Why.RECOVERED),
+        doubt=ONE_PROCESS if estimate.standard_error is None else doubt,
+        caveat=None if all(kept) else RECOVERED,
     )
 
 

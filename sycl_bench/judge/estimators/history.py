@@ -17,21 +17,50 @@ from itertools import pairwise
 
 from sycl_bench.judge import tuning
 from sycl_bench.judge.estimators.floor_ratios import drift, one_was_disturbed
-from sycl_bench.judge.estimators.separate_runs import allowance, by_separate_runs, deciding_attempt
-from sycl_bench.judge.evidence import Evidence, Noise
+from sycl_bench.judge.estimators.separate_runs import (
+    ANOTHER_ATTEMPT,
+    ATTEMPTS_DISAGREE,
+    allowance,
+    by_separate_runs,
+    deciding_attempt,
+)
+from sycl_bench.judge.evidence import DISTURBED, Evidence, Noise
 from sycl_bench.judge.history.series import Point
 from sycl_bench.judge.matching import Pair
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.sides import is_attempt
 from sycl_bench.judge.stats.ratios import ALPHA, Estimate, critical_value
 from sycl_bench.judge.stats.sequential import Look
-from sycl_bench.results import Metric, Reason, RowId, Why
+from sycl_bench.results import Metric, Note, RowId
 from sycl_bench.results.metrics import SECONDS, SMALLEST
 
 _GAP_PER_SIGMA = math.sqrt(2) * statistics.NormalDist().inv_cdf(0.75)
 """The median difference between two normal draws."""
 _WIDEST = math.log1p(tuning.WIDEST_PERCENT / 100)
 _LARGEST_LOG = 100
+
+_BY_HISTORY = Note(
+    "by_history",
+    "base is the median of each row's latest runs, and an interval is where one more run would "
+    "fall. A row fails if it stays slow, or is slower than any outlier in the history",
+    standing=True,
+)
+_RUN_AGAIN = Note(
+    "run_again", "one run cannot tell a move of this size from noise", ANOTHER_ATTEMPT
+)
+_NOISY_HISTORY = Note(
+    "noisy_history",
+    "its runs vary too much to show a slowdown past the threshold, or to rule one out",
+    "a longer or calmer history, or a wider --threshold",
+)
+_ALTERNATES = Note(
+    "alternates",
+    "its runs alternate between two levels, as if two setups shared one name",
+    "a history of one setup: keep the runs of each in a folder of their own",
+)
+_OLDER_THAN_HEAD = Note(
+    "older_than_head", "the history's last run was slow too, so the cause may be older than head"
+)
 
 
 class Past:
@@ -181,19 +210,22 @@ class ByHistory:
         of_head = max(point.error or 0, drift(pair, metric) / math.sqrt(2) if is_guard else 0)
         largest = max(past.bound if is_confirmed else limits.once, tuning.SIGMAS * of_head)
         is_first = len(costs) == 1 and move > tolerance
-        doubt = Reason(Why.RUN_AGAIN if is_first else Why.NOISY_HISTORY)
+        doubt = _RUN_AGAIN if is_first else _NOISY_HISTORY
         if past.was_disturbed(point):
-            largest, doubt = largest + math.log(tuning.NEIGHBOUR), Reason(Why.DISTURBED)
-        if remark and remark.why is Why.ATTEMPTS_DISAGREE:
+            largest, doubt = largest + math.log(tuning.NEIGHBOUR), DISTURBED
+        if remark == ATTEMPTS_DISAGREE:
             largest, doubt, remark = math.inf, remark, None
         has_two_levels = alternates(past.costs)
 
         first, last = (f"{past.points[end].date:%Y-%m-%d}" for end in (-runs, -1))
         if level - statistics.median_low(past.costs[-tuning.LEVEL_RUNS :]) > limits.lasting:
-            remark = Reason(Why.ALREADY_SLOWER, base=first)
-        details = [Reason(Why.AGAINST_RUNS, base=first, head=last)]
+            remark = Note(
+                "already_slower",
+                f"held against the slower level that began on {first}, before head",
+            )
+        details = [Note("against_runs", f"against the runs of {first} to {last}")]
         if past.costs[-1] - level > limits.lasting:
-            details.append(Reason(Why.OLDER_THAN_HEAD))
+            details.append(_OLDER_THAN_HEAD)
         sign = -1 if metric.higher_is_better else 1
         raw_level = statistics.median(earlier.raw for earlier in past.points[-runs:])
         error = math.hypot(max(past.sigma, of_head), past.sigma / math.sqrt(runs))
@@ -202,12 +234,12 @@ class ByHistory:
             raw_level if point.against_floor else math.exp(sign * level),
             point.raw,
             (Look(Estimate(sign * move, error, len(past.costs) - 1)),),
-            Why.BY_HISTORY,
+            _BY_HISTORY,
             noise=Noise(math.exp(min(largest, _LARGEST_LOG)), math.exp(usual)),
             cannot_pass=has_two_levels,
             against_floor=point.against_floor,
             threshold_percent=default_percent,
-            doubt=Reason(Why.ALTERNATES) if has_two_levels else doubt,
+            doubt=_ALTERNATES if has_two_levels else doubt,
             caveat=remark,
             details=tuple(details),
         )

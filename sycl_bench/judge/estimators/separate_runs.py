@@ -10,7 +10,7 @@ from dataclasses import replace
 from statistics import NormalDist
 
 from sycl_bench.judge.estimators.floor_ratios import by_floor_ratios
-from sycl_bench.judge.evidence import Evidence, Noise, plain_look
+from sycl_bench.judge.evidence import RECOVERED, TOO_WIDE, Evidence, Noise, plain_look
 from sycl_bench.judge.matching import Pair
 from sycl_bench.judge.stats.ratios import (
     ALPHA,
@@ -23,10 +23,32 @@ from sycl_bench.judge.stats.ratios import (
 )
 from sycl_bench.judge.stats.sequential import Look
 from sycl_bench.judge.tuning import ALLOWANCE_PERCENT, FEWEST_RUNS, TAIL_INDEX
-from sycl_bench.results import Measurement, Metric, Reason, Why, metrics
+from sycl_bench.results import Measurement, Metric, Note, metrics
 from sycl_bench.results.metrics import SMALLEST
 
 _STANDARD_ERRORS = NormalDist().inv_cdf(1 - ALPHA / 2)
+
+ANOTHER_ATTEMPT = "another attempt: run the commit again, and gate a folder that holds both results"
+"""The remedy for what one run of head leaves in doubt."""
+ATTEMPTS_DISAGREE = Note(
+    "attempts_disagree",
+    "normal in the attempt before, and clearly slower in the last one",
+    ANOTHER_ATTEMPT,
+)
+BY_RECORDED_FIGURES = Note(
+    "by_recorded_figures",
+    "these figures include the machine's drift. Without reruns to show its size, a small move is "
+    "not called slower or faster",
+    standing=True,
+)
+_THRESHOLD_ALONE = Note(
+    "threshold_alone", "no spread is recorded, so the verdict rests on the size of the move"
+)
+_ZERO = Note(
+    "zero",
+    "one side measured zero, which is no figure to compare with",
+    "a figure above zero on both sides",
+)
 
 
 def by_separate_runs(pair: Pair, metric: Metric, rows: int) -> Evidence:
@@ -50,7 +72,7 @@ def allowance(metric: Metric, rows: int = 1, runs: int = 2) -> float:
 
 def deciding_attempt(
     pair: Pair, costs: Sequence[float], tolerance: float, largest: float
-) -> tuple[int, Reason | None]:
+) -> tuple[int, Note | None]:
     """Which of head's last two attempts stands for it, from how much worse each is than base.
 
     A row that is within `tolerance` in either attempt passes. The exception is a last attempt that
@@ -62,8 +84,8 @@ def deciding_attempt(
     if not normal:
         return min(last_two, key=costs.__getitem__), None
     if costs[-1] > tolerance and (costs[-1] > largest or pair.head_run.dirty):
-        return last_two[-1], Reason(Why.ATTEMPTS_DISAGREE)
-    remark = Reason(Why.RECOVERED) if len(normal) < len(last_two) else None
+        return last_two[-1], ATTEMPTS_DISAGREE
+    remark = RECOVERED if len(normal) < len(last_two) else None
     return min(normal, key=lambda index: abs(costs[index])), remark
 
 
@@ -81,7 +103,7 @@ def by_recorded_figures(pair: Pair, metric: Metric, rows: int = 1) -> Evidence:
         tolerance = math.log1p(metric.threshold_percent / 100)
         index, remark = deciding_attempt(pair, costs, tolerance, allowance(metric, rows))
         new, head = [new[index]], new[index].value
-    if remark and remark.why is Why.ATTEMPTS_DISAGREE:
+    if remark == ATTEMPTS_DISAGREE:
         return Evidence(metric, base, head, plain_look(base, head), doubt=remark)
     if (base < SMALLEST) != (head < SMALLEST):
         return _with_zero(metric, base, head)
@@ -91,9 +113,9 @@ def by_recorded_figures(pair: Pair, metric: Metric, rows: int = 1) -> Evidence:
         base,
         head,
         (Look(estimate),),
-        Why.BY_RECORDED_FIGURES,
+        BY_RECORDED_FIGURES,
         margin=1,
-        doubt=Reason(Why.TOO_WIDE),
+        doubt=TOO_WIDE,
         caveat=remark,
     )
     if has_enough_reruns:
@@ -104,18 +126,32 @@ def by_recorded_figures(pair: Pair, metric: Metric, rows: int = 1) -> Evidence:
     # Every attempt is held against the same base, so only a rerun of head makes noise less likely.
     allowed = allowance(metric, rows, 1 + min(runs - len(old), 2))
     factor = math.exp(math.hypot(allowed, math.log1p(_STANDARD_ERRORS * spread)))
-    why = Why.UNKNOWN_NOISE if runs - len(old) == 1 else Why.STILL_UNKNOWN_NOISE
     return replace(
         evidence,
         noise=Noise(largest=factor),
-        doubt=Reason(why, amount=100 * (factor - 1)),
-        caveat=Reason(Why.THRESHOLD_ALONE) if runs == 2 and not shares else remark,
+        doubt=_unknown_noise(runs - len(old), 100 * (factor - 1)),
+        caveat=_THRESHOLD_ALONE if runs == 2 and not shares else remark,
+    )
+
+
+def _unknown_noise(head_runs: int, percent: float) -> Note:
+    if head_runs == 1:
+        return Note(
+            "unknown_noise",
+            f"one run of head does not show the noise between runs, which may reach {percent:.0f}% "
+            "here",
+            ANOTHER_ATTEMPT,
+        )
+    return Note(
+        "still_unknown_noise",
+        f"so few runs do not show the noise between them, which may reach {percent:.0f}% here",
+        "three runs of each side, a wider --threshold, or --history",
     )
 
 
 def _with_zero(metric: Metric, base: float, head: float) -> Evidence:
     """A count can be zero. A time, a rate or a hardware counter that is zero was not measured."""
-    evidence = Evidence(metric, base, head, plain_look(base, head), doubt=Reason(Why.ZERO))
+    evidence = Evidence(metric, base, head, plain_look(base, head), doubt=_ZERO)
     is_never_zero = metric.unit == metrics.SECONDS or metric.name == metrics.INSTRUCTIONS.name
     if is_never_zero or metric.higher_is_better:
         return evidence

@@ -7,29 +7,55 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from sycl_bench.judge.evidence import Estimator, Evidence, plain_look
-from sycl_bench.judge.matching import Matching, Pair, Reading, Unpaired
-from sycl_bench.results import Measurement, Metric, Reason, Row, RowId, Why, metrics
+from sycl_bench.judge.matching import (
+    ONLY_IN,
+    ROW_NOTE,
+    Matching,
+    Pair,
+    Reading,
+    Uncompared,
+    Unpaired,
+)
+from sycl_bench.results import Measurement, Metric, Note, Row, RowId, metrics
 from sycl_bench.results.identity import ALL_SITES
 
 RUNS_TO_TELL = 6
 """That six runs of the same code all count more than six others has a chance of 1 in 924."""
 
+MAY_HAVE_GROWN = Note(
+    "may_have_grown",
+    "every run of head counted more, in too few runs to be sure",
+    "six runs of each side: a larger --budget, or more profiles in each folder",
+)
+_BY_SITES = Note(
+    "by_sites",
+    "a ratio leaves out work that moved between sites. For a new site it is taken over the whole "
+    "program's submissions",
+    standing=True,
+)
+_COUNT_VARIES = Note("count_varies", "a count varies from run to run here")
+_WORK_MOVED = Note("work_moved", "work moved between this site and others")
 
-def with_every_site(matching: Matching) -> tuple[Matching, list[Reason]]:
+
+def with_every_site(matching: Matching) -> tuple[Matching, list[Note]]:
     """A site that a run lacks made no calls in it. Other runs than profiles stay as they are."""
     whole = next((pair for pair in matching.pairs if pair.head.id == ALL_SITES), None)
     if whole is None:
         broken = tuple(row for row in matching.unpaired if row.id == ALL_SITES)
-        is_failure = broken and broken[0].reasons[0].why is not Why.ONLY_IN
+        is_failure = broken and broken[0].reasons[0].code != ONLY_IN
         return (Matching((), broken) if is_failure else matching), []
     sides = {"base": whole.base_readings, "head": whole.head_readings}
     if partial := [
-        Reason(Why.PARTIAL_PROFILE, side, head=reading.row.note.removesuffix("."))
+        Note(
+            "partial_profile",
+            f"{side}'s profile is incomplete. {reading.row.note.removesuffix('.')}",
+            "a complete profile of each side",
+        )
         for side, readings in sides.items()
         for reading in readings
         if reading.run.interrupted
     ]:
-        return Matching((), (Unpaired(ALL_SITES, tuple(partial)),)), []
+        return Matching((), (Unpaired(ALL_SITES, Uncompared.NO_EVIDENCE, tuple(partial)),)), []
 
     base, head = (
         [(reading.run, {row.id: row for row in reading.run.rows}) for reading in readings]
@@ -45,11 +71,15 @@ def with_every_site(matching: Matching) -> tuple[Matching, list[Reason]]:
         pair = Pair(old, new)
         counts = (pair.values(m) for m in metrics.BY_SITE if m not in metrics.SET_ASIDE)
         if site.note and any(before != after for before, after in counts):
-            pair = Pair(old, new, (Reason(Why.ROW_NOTE, f"at {site.note}"),))
+            pair = Pair(old, new, (Note(ROW_NOTE, f"at {site.note}"),))
         pairs += [pair] * (site.id != ALL_SITES)
     timed = {metric.label: whole.values(metric) for metric in metrics.SET_ASIDE}
     notes = [
-        Reason(Why.SET_ASIDE, name, f"{before:,.0f}", f"{after:,.0f}")
+        Note(
+            "set_aside",
+            f"set aside, since they depend on timing: {name} ({before:,.0f} in base, {after:,.0f} "
+            "in head)",
+        )
         for name, (before, after) in timed.items()
         if before or after
     ]
@@ -118,13 +148,13 @@ def _evidence(sites: Sequence[Pair], metric: Metric) -> Iterator[tuple[RowId, Ev
         change, scale = min(max(changes[site], least), most), base or sizes[site] or whole or 1
         evidence = Evidence(metric, base, head, plain_look(scale, scale + change), margin=1)
         if change and (not base or change != head - base):
-            evidence = replace(evidence, method=Why.BY_SITES)
+            evidence = replace(evidence, method=_BY_SITES)
         if site in unsure:
-            evidence = replace(evidence, cannot_pass=True, doubt=Reason(Why.MAY_HAVE_GROWN))
+            evidence = replace(evidence, cannot_pass=True, doubt=MAY_HAVE_GROWN)
         if site in varying:
-            evidence = replace(evidence, caveat=Reason(Why.COUNT_VARIES))
+            evidence = replace(evidence, caveat=_COUNT_VARIES)
         elif change != head - base:
-            evidence = replace(evidence, caveat=Reason(Why.WORK_MOVED))
+            evidence = replace(evidence, caveat=_WORK_MOVED)
         yield site, evidence
 
 

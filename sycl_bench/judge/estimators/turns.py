@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from sycl_bench.judge.estimators.separate_runs import by_recorded_figures
-from sycl_bench.judge.evidence import Estimator, Evidence
+from sycl_bench.judge.evidence import ONE_PROCESS, TOO_WIDE, Estimator, Evidence
 from sycl_bench.judge.matching import Pair
 from sycl_bench.judge.stats.ratios import log_ratios, mean_of, trimmed_mean_of, without_outliers
 from sycl_bench.judge.stats.sequential import Look, Schedule
-from sycl_bench.results import Metric, Reason, Why
+from sycl_bench.results import Metric
 from sycl_bench.results.metrics import LONG_MEAN, MEANS, SECONDS, SMALLEST
 
 SCHEDULER_THRESHOLD_PERCENT = 5.0
@@ -20,7 +20,7 @@ def by_turns(pair: Pair, metric: Metric) -> Evidence:
     """For a number of processes that was fixed beforehand."""
     if not (logs := _logs(pair, metric)):
         return by_recorded_figures(pair, metric)
-    doubt = Reason(Why.TOO_WIDE if len(logs) > 1 else Why.ONE_PROCESS)
+    doubt = TOO_WIDE if len(logs) > 1 else ONE_PROCESS
     return Evidence(metric, *pair.values(metric), (Look(mean_of(logs)),), doubt=doubt)
 
 

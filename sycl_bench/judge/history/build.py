@@ -20,7 +20,7 @@ from sycl_bench.judge.history.series import (
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.stats.changes import find_shape
 from sycl_bench.judge.tuning import FEWEST_RUNS
-from sycl_bench.results import Metric, Reason, Row, RowId, Run, Why
+from sycl_bench.results import Metric, Note, Row, RowId, Run
 from sycl_bench.results.identity import namer
 
 
@@ -90,8 +90,8 @@ def _shaped(series: Series) -> Series:
 def _change(points: Sequence[Point], index: int, ratio: float) -> Change:
     before, after = points[index - 1], points[index]
     differences = setup.differences(before.run, after.run, (before.row, after.row))
-    reasons = (d.reason for d in differences if not d.fact.silent or d.fact.name == "route")
-    return Change(index, after.date, after.commit, before.commit, ratio, tuple(reasons))
+    shown = (d for d in differences if not d.fact.silent or d.fact.name == "route")
+    return Change(index, after.date, after.commit, before.commit, ratio, tuple(shown))
 
 
 def _failures(timeline: Timeline, policy: Policy) -> list[Failed]:
@@ -114,13 +114,21 @@ def _failures(timeline: Timeline, policy: Policy) -> list[Failed]:
     return sorted(failed.values(), key=lambda last: last.date, reverse=True)
 
 
-def _notes(series: Sequence[Series]) -> Iterator[Reason]:
+def _notes(series: Sequence[Series]) -> Iterator[Note]:
     lone = [found for found in series if len(found.points) < FEWEST_RUNS]
     hosts = {
         host for found in lone if (host := found.latest.system.host) and host in found.setting.label
     }
     if len(hosts) >= FEWEST_RUNS and 2 * len(lone) > len(series):
-        yield Reason(Why.HOSTS_KEEP_CHANGING, amount=len(hosts))
+        yield Note(
+            "hosts_keep_changing",
+            f"the host name keeps changing, and each of {len(hosts)} hosts starts series of its "
+            "own. If the machines are alike, add --same-machine",
+        )
     for found in series:
         if alternates([math.log(point.value) for point in found.points]):
-            yield Reason(Why.SERIES_ALTERNATES, found.name)
+            yield Note(
+                "series_alternates",
+                f"the runs of {found.name} alternate between two levels. If two builds or machines "
+                "share that name, keep their runs in separate folders",
+            )

@@ -6,14 +6,16 @@ from dataclasses import replace
 
 from sycl_bench.judge import setup, sides
 from sycl_bench.judge.compare import compare, rows_judged
+from sycl_bench.judge.estimators.floor_ratios import BY_FLOOR
 from sycl_bench.judge.estimators.history import ByHistory
+from sycl_bench.judge.estimators.separate_runs import ANOTHER_ATTEMPT
 from sycl_bench.judge.history.series import Point, Timeline
-from sycl_bench.judge.matching import Matching, match_saved
+from sycl_bench.judge.matching import Matching, Uncompared, match_saved
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import joined
 from sycl_bench.judge.tuning import FEWEST_RUNS, LEVEL_RUNS, NOISE_RUNS
-from sycl_bench.judge.verdicts import Outcome, Verdict
-from sycl_bench.results import OUR_TOOL, Metric, Reason, Row, RowId, Run, Why, metrics
+from sycl_bench.judge.verdicts import FIRST_RUN, Outcome, Verdict
+from sycl_bench.results import OUR_TOOL, Metric, Note, Row, RowId, Run, metrics
 
 
 def compare_with_history(
@@ -37,7 +39,7 @@ def compare_with_history(
         outcome = joined({job: gate.judge(runs) for job, runs in jobs.items()})
     else:
         outcome = _Gate(timeline, policy, read_again).judge(head)
-    first = () if any(run.rows for run in timeline.runs) else (Reason(Why.FIRST_RUN),)
+    first = () if any(run.rows for run in timeline.runs) else (FIRST_RUN,)
     return replace(outcome, notes=(*first, *timeline.notes, *outcome.notes), against_history=True)
 
 
@@ -144,7 +146,7 @@ class _Gate:
         return found
 
     def _points(
-        self, earlier: Sequence[Run], head: Sequence[Run], notes: list[Reason]
+        self, earlier: Sequence[Run], head: Sequence[Run], notes: list[Note]
     ) -> dict[RowId, list[Point]]:
         """Those of each row that head has, or that the last run had and head therefore should."""
         key = self._timeline.key
@@ -164,7 +166,7 @@ class _Gate:
             points[row_id] = self._before_accepted(row_id, found, notes)
         return points
 
-    def _before_accepted(self, row: RowId, points: list[Point], notes: list[Reason]) -> list[Point]:
+    def _before_accepted(self, row: RowId, points: list[Point], notes: list[Note]) -> list[Point]:
         """An accepted regression must not become the base for the next. That holds for an expired
         rule too, so that its rows fail again as they would against a saved base."""
         rule = self._policy.acceptance(row)
@@ -174,7 +176,13 @@ class _Gate:
         runs, all_runs = (len({id(point.run) for point in found}) for found in (before, points))
         if runs >= (1 if points[-1].metric.exact else min(FEWEST_RUNS, all_runs)):
             return before
-        notes.append(Reason(Why.NOTHING_BEFORE, row.name, head=str(rule.since)))
+        notes.append(
+            Note(
+                "nothing_before",
+                f"`since` has no effect on {row.name}, which has too few comparable runs before "
+                f"{rule.since}",
+            )
+        )
         return points
 
     def _base(
@@ -211,9 +219,15 @@ class _Gate:
         absent = [row for row in matching.unpaired if row.base and not row.id.is_case]
         if not (absent and is_first_attempt and (day := self._last_absence(earlier))):
             return matching
-        reason = Reason(Why.ABSENT_BEFORE, base=day)
+        reason = Note(
+            "absent_before",
+            f"rows were absent from the run of {day} too, and came back",
+            ANOTHER_ATTEMPT,
+        )
         unpaired = (
-            replace(row, reasons=(*row.reasons, reason)) if row.base and not row.id.is_case else row
+            replace(row, kind=Uncompared.NO_EVIDENCE, reasons=(*row.reasons, reason))
+            if row.base and not row.id.is_case
+            else row
             for row in matching.unpaired
         )
         return replace(matching, unpaired=tuple(unpaired))
@@ -233,13 +247,21 @@ class _Gate:
             later |= rows
         return None
 
-    def _notes(self, outcome: Outcome) -> Iterator[Reason]:
+    def _notes(self, outcome: Outcome) -> Iterator[Note]:
         findings = [row.finding for row in outcome.comparisons if row.finding and row.verdict]
         if any(finding.metric.exact and finding.base for finding in findings):
-            yield Reason(Why.BY_LATEST_COUNTS)
+            yield Note(
+                "by_latest_counts",
+                "exact counts repeat, so base is the latest run of each series",
+                standing=True,
+            )
         if any(finding.raw_ratio for finding in findings):
-            yield Reason(Why.BY_FLOOR)
+            yield BY_FLOOR
         for row in outcome.comparisons:
             rule = self._policy.acceptance(row.id)
             if row.verdict is Verdict.ACCEPTED and rule and rule.since is None:
-                yield Reason(Why.ACCEPTED_ANEW, rule.pattern)
+                yield Note(
+                    "accepted_anew",
+                    f"once this run is in the history, the [[rows]] table for '{rule.pattern}' "
+                    "accepts as much again. Give it `since`, or remove it then",
+                )

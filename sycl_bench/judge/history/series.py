@@ -10,7 +10,7 @@ from sycl_bench.judge.estimators.floor_ratios import calm_seconds, has_reference
 from sycl_bench.judge.matching import Reading
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.stats.ratios import mean_of
-from sycl_bench.results import Failure, Metric, Reason, Row, RowId, Run, System, aligner
+from sycl_bench.results import Failure, Metric, Note, Row, RowId, Run, System, aligner
 
 if TYPE_CHECKING:  # Every output has labels for these records, and few need numpy.
     from sycl_bench.judge.stats.changes import Stretch
@@ -87,7 +87,7 @@ class Change:
     commit_before: str | None
     ratio: float
     """The level after / the level before, with any drift on either side left out."""
-    differences: tuple[Reason, ...] = ()
+    differences: tuple[setup.Difference, ...] = ()
     """What else differs between the two runs: the runtime, the host, the route and so on."""
 
 
@@ -150,7 +150,7 @@ class History:
     failures: tuple[Failed, ...] = ()
     """Newest first."""
     branch: str | None = None
-    notes: tuple[Reason, ...] = ()
+    notes: tuple[Note, ...] = ()
 
 
 class Timeline:

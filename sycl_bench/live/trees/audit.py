@@ -14,7 +14,7 @@ from sycl_bench.live.trees.opened import OpenedFiles
 from sycl_bench.live.trees.packages import Installed
 from sycl_bench.live.trees.rebuild import HEADERS
 from sycl_bench.live.trees.tree import Tree
-from sycl_bench.results import Reason, Why
+from sycl_bench.results import Note
 from sycl_bench.runtime.file_facts import stamp
 from sycl_bench.text import counted
 
@@ -83,7 +83,7 @@ class Audit:
         if self._pairs >= _PAIRS_TO_BLAME:
             self._check_checkout_unread()
 
-    def conclude(self) -> Reason:
+    def conclude(self) -> Note:
         """The note on which of the changed files ran."""
         self._take_opens()
         self._check_checkout_unread()
@@ -97,8 +97,10 @@ class Audit:
         )
         changed = counted(len(self._changed), "changed file")
         if used:
-            return Reason(Why.RAN_CHANGES, changed, head=", and ".join(used))
-        return Reason(Why.RAN_NO_CHANGE, changed) if self._changed else Reason(Why.NO_CHANGE)
+            return Note("ran_changes", f"of {changed}, the sides ran {', and '.join(used)}")
+        if self._changed:
+            return Note("ran_no_change", f"of {changed}, the sides ran none")
+        return Note("no_change", "no file differs between the sides")
 
     def _take_opens(self) -> None:
         opened = self._opened.take()

@@ -72,7 +72,7 @@ def warnings(measured: Measured) -> Iterator[str]:
     if failures := sum(len(run.failures) for run in measured.runs):
         yield f"{counted(failures, 'row')} failed; see “Not measured”."
     yield from sentences.no_hardware(run.system for run in measured.runs)
-    yield from map(sentences.sentence, sides.gaps(measured.runs, "this run"))
+    yield from (gap.sentence for gap in sides.gaps(measured.runs, "this run"))
 
 
 def _context_tiles(measured: Measured, line: Line) -> Iterator[Tile]:

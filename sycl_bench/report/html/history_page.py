@@ -74,7 +74,7 @@ def history_page(history: History, skipped: Sequence[str] = ()) -> Page:
 
 def _other_causes(changes: _Changes, noun: str) -> Iterator[str]:
     if mixed := [change for _, change in changes if change.differences]:
-        subjects = dict.fromkeys(each.subject for change in mixed for each in change.differences)
+        subjects = dict.fromkeys(each.fact.name for change in mixed for each in change.differences)
         yield (
             f"The {' or the '.join(subjects)} changed too at {len(mixed):,} of "
             f"{counted(len(changes), noun)}, so there the commit may not be the cause."

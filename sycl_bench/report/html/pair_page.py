@@ -4,8 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from sycl_bench.judge.estimators.floor_ratios import BY_FLOOR
+from sycl_bench.judge.estimators.separate_runs import BY_RECORDED_FIGURES
+from sycl_bench.judge.matching import POOLED
 from sycl_bench.judge.verdicts import FAILING, Outcome, Verdict
-from sycl_bench.report import sentences, units
+from sycl_bench.report import units
 from sycl_bench.report.account import Account, Entry, describe, word
 from sycl_bench.report.comparison import TONES, verdict_table
 from sycl_bench.report.html import words
@@ -16,7 +19,7 @@ from sycl_bench.report.html.page import Chart, Page, Section, Tile, rows_chart
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.html.run_page import context, facts, run_sections
 from sycl_bench.report.table import Table, Tone
-from sycl_bench.results import Run, Why
+from sycl_bench.results import Run
 
 MOST_ROWS = 40
 MOST_FINDINGS = 5
@@ -30,7 +33,7 @@ _STYLES: Mapping[Verdict | None, Style] = {
         (Verdict.INCONCLUSIVE, Colour.ORANGE, Shape.DIAMOND),
     )
 }
-_METHODS = frozenset({Why.BY_FLOOR, Why.BY_RECORDED_FIGURES, Why.FLOOR_NOT_CHOSEN, Why.POOLED})
+_METHODS = frozenset({BY_FLOOR.code, BY_RECORDED_FIGURES.code, POOLED})
 """Notes on how the figures were made. Any other note is a caveat, for the first screen."""
 
 
@@ -41,7 +44,7 @@ def pair_page(base: Sequence[Run], head: Sequence[Run], outcome: Outcome) -> Pag
     measured = gather(head)
     rows = (line.row for line in (*gather(base).cases, *measured.cases))
     described = words.unique_titles(rows)
-    methods = [sentences.sentence(note) for note in outcome.notes if note.why in _METHODS]
+    methods = [note.sentence for note in outcome.notes if note.code in _METHODS]
     compared = {e.name: each for e, each in zip(account.entries, outcome.comparisons, strict=True)}
     differences = differential_graphs({entry.name: compared[entry.name] for entry in ranked})
     of_head = list(run_sections(measured))

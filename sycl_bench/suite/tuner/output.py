@@ -23,7 +23,7 @@ class TuningReport:
 
     @property
     def notes(self) -> list[str]:
-        notes = list(map(sentences.sentence, self.tuning.notes))
+        notes = [note.sentence for note in self.tuning.notes]
         return [*notes, *sentences.no_hardware([self.run.system])]
 
 

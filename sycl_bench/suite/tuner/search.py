@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from sycl_bench.judge.stats.ratios import Estimate, paired
-from sycl_bench.results import Reason, RowId, Samples, Why
+from sycl_bench.results import Note, RowId, Samples
 from sycl_bench.runtime.progress import Progress
 from sycl_bench.suite.tuner.racing import ranked, survivors, tied_with
 from sycl_bench.suite.workers.pool import OutOfTime
@@ -63,7 +63,7 @@ class Tuning:
     """The winner of the final, where the plain handler then beat it."""
     tied: tuple[RowId, ...] = ()
     plain: RowId | None = None
-    notes: tuple[Reason, ...] = ()
+    notes: tuple[Note, ...] = ()
     interrupted: bool = False
 
 
@@ -71,7 +71,7 @@ class Tuner:
     def __init__(self, trials: Trials, budget_seconds: float, progress: Progress) -> None:
         self._trials, self._progress = trials, progress
         self._began, self._budget_seconds = time.monotonic(), budget_seconds
-        self._notes: list[Reason] = []
+        self._notes: list[Note] = []
         self._interrupted = False
 
     def run(self, candidates: Sequence[RowId], plain_rows: Sequence[RowId]) -> Tuning:
@@ -145,9 +145,11 @@ class Tuner:
             yield
         except OutOfTime:
             if not self._interrupted:
-                self._notes.append(Reason(Why.BUDGET_CUT, stage))
+                self._notes.append(
+                    Note("budget_cut", f"the budget cut short {stage}. Raise --budget")
+                )
         except KeyboardInterrupt:
-            self._notes.append(Reason(Why.INTERRUPTED_DURING, stage))
+            self._notes.append(Note("interrupted_during", f"interrupted during {stage}"))
             self._interrupted, self._budget_seconds = True, 0
 
 
