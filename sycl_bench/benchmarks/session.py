@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from sycl_bench.cli.options import Driver, Request
+from sycl_bench.cli.options import DriverChoice, Request
 from sycl_bench.results import Run
 from sycl_bench.suite.cases.case import PlannedRow
 
@@ -21,7 +21,7 @@ def request_of(config: pytest.Config) -> Request:
         device=option("--sycl-device"),
         runtime=option("--sycl-runtime"),
         compiler=option("--sycl-compiler"),
-        driver=Driver(option("--sycl-driver")),
+        driver=DriverChoice(option("--sycl-driver")),
         gpu=option("--sycl-gpu"),
         driver_dir=option("--sycl-driver-dir"),
         only=option("--sycl-only"),

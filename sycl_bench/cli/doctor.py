@@ -11,6 +11,7 @@ import typer
 from sycl_bench.cli.options import Target
 from sycl_bench.cli.records import FromOptions, with_records
 from sycl_bench.errors import Exit, UsageError
+from sycl_bench.results.driver import REAL, STUB, Driver
 from sycl_bench.runtime.build.compilers import host_compiler
 from sycl_bench.runtime.find import check_platform, how_to_install
 from sycl_bench.runtime.install import NO_NUMBA_DPEX, NUMBA_DPEX, resolve_runtime
@@ -54,10 +55,10 @@ def examine(options: Options, tell: Callable[[str], None]) -> Iterator[Finding]:
     yield from basics
     if all(finding.fine for finding in basics):
         yield _check("device", partial(_launch_on, options, tell))
-        real = replace(options, device=LevelZero.stub_device, stubbed=False, gpu=None)
-        others = {"Level Zero GPU": real, "Level Zero stub": replace(real, stubbed=True)}
-        if not options.gpu:
-            others["Intel's driver"] = replace(real, stubbed=True, gpu=DEFAULT_FAMILY)
+        real = replace(options, device=LevelZero.stub_device, driver=REAL)
+        others = {"Level Zero GPU": real, "Level Zero stub": replace(real, driver=STUB)}
+        if not options.driver.gpu:
+            others["Intel's driver"] = replace(real, driver=Driver.posing_as(DEFAULT_FAMILY))
         for subject, other in others.items():
             yield _check(subject, partial(_launch_on, other, tell), required=False)
     yield _check("valgrind", find_valgrind, required=False)
@@ -70,10 +71,10 @@ def _launch_on(options: Options, tell: Callable[[str], None]) -> str:
     testbed = Testbed(options, (), tell)
     testbed.launch_one_kernel()
     device, adapter = testbed.device, testbed.system.adapter
-    outcome = "the stub took a launch" if options.stubbed else "ran a kernel"
-    if options.gpu:
+    outcome = "the stub took a launch" if options.driver.stubbed else "ran a kernel"
+    if options.driver.gpu:
         folder = find_driver(options.driver_folder).driver.parent
-        outcome = f"from {folder}, it took a launch as {options.gpu} with no hardware"
+        outcome = f"from {folder}, it took a launch as {options.driver.gpu} with no hardware"
     return (
         f"{device.backend}:{device.type}, {device.name}, driver {device.driver}, "
         f"adapter {adapter}; {outcome}"

@@ -24,6 +24,7 @@ from sycl_bench.errors import UsageError, unknown
 from sycl_bench.files import check_writable, make_folder
 from sycl_bench.judge.policy import Policy, RowRule
 from sycl_bench.results import FLAGS, metrics
+from sycl_bench.results.driver import REAL, STUB, Driver
 from sycl_bench.results.patterns import RowFilter
 from sycl_bench.results.run import MOST_SHARDS
 from sycl_bench.suite.backends.intel_driver import DEFAULT_FAMILY, FAMILIES, IntelDriver
@@ -44,7 +45,7 @@ _MEASURABLE = {m.name: m for m in (metrics.TIME, metrics.COMPLETION, metrics.INS
 _MEASURABLE[metrics.DRIVER.name] = metrics.INSTRUCTIONS  # One count gives both.
 
 
-class Driver(StrEnum):
+class DriverChoice(StrEnum):
     REAL = "real"
     STUB = "stub"
     INTEL = "intel"
@@ -104,21 +105,21 @@ class Target:
         option(Panel.TARGET, "FLAGS", "Further compiler flags for the loops, as one string."),
     ] = None
     driver: Annotated[
-        Driver,
+        DriverChoice,
         option(
             Panel.TARGET,
             "real|stub|intel",
             "stub shows the runtime's cost alone, and needs no GPU with --device level_zero:gpu. "
             "intel is Intel's real GPU driver with no hardware. Neither runs a kernel.",
         ),
-    ] = Driver.REAL
+    ] = DriverChoice.REAL
     gpu: GpuOption = None
     driver_dir: DriverDirOption = None
 
     def target_options(self) -> Options:
-        stubbed = self.driver is not Driver.REAL
-        options = Options(self.runtime, self.compiler, self.device, stubbed, cxxflags=self.cxxflags)
-        if self.driver is not Driver.INTEL:
+        driver = REAL if self.driver is DriverChoice.REAL else STUB
+        options = Options(self.runtime, self.compiler, self.device, driver, cxxflags=self.cxxflags)
+        if self.driver is not DriverChoice.INTEL:
             if self.gpu is not None or self.driver_dir:
                 raise UsageError("a GPU family or a driver folder needs --driver intel")
             return options
@@ -126,7 +127,8 @@ class Target:
         if gpu not in FAMILIES:
             raise UsageError(f"--gpu {self.gpu}: unknown family; choose from {', '.join(FAMILIES)}")
         device = self.device or IntelDriver.stub_device
-        return replace(options, device=device, gpu=gpu, driver_folder=self.driver_dir)
+        driver = Driver.posing_as(gpu)
+        return replace(options, device=device, driver=driver, driver_folder=self.driver_dir)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -347,7 +349,7 @@ class Request(Target):
                 raise UsageError(missing)
         settings = self.loaded_config
         timeout = self.timeout or settings.timeout
-        device = self.device or (None if self.driver is Driver.INTEL else settings.device)
+        device = self.device or (None if self.driver is DriverChoice.INTEL else settings.device)
         return replace(
             replace(self, device=device).target_options(),
             pin=self.may_pin,
@@ -387,7 +389,7 @@ class Request(Target):
         name = self.metric or metrics.TIME.name
         if name not in _MEASURABLE:
             raise UsageError(f"--metric {name}: {unknown('metric', name, _MEASURABLE)}")
-        if name == metrics.DRIVER.name and self.driver is not Driver.INTEL:
+        if name == metrics.DRIVER.name and self.driver is not DriverChoice.INTEL:
             raise UsageError(
                 "--metric driver needs --driver intel; no other driver's count repeats"
             )

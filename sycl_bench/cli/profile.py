@@ -10,7 +10,7 @@ import typer
 
 from sycl_bench.cli import signals
 from sycl_bench.cli.help import Panel, option
-from sycl_bench.cli.options import Driver, DriverDirOption, GpuOption, Target
+from sycl_bench.cli.options import DriverChoice, DriverDirOption, GpuOption, Target
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.files import check_writable, write_atomically
 from sycl_bench.profiler.output.document import render_json
@@ -62,14 +62,14 @@ def command(
         option(Panel.TARGET, "DIR|VERSION", "Run on this runtime.  [default: the program's own]"),
     ] = None,
     driver: Annotated[
-        Driver,
+        DriverChoice,
         option(
             Panel.TARGET,
             "real|stub|intel",
             "A Level Zero GPU with no hardware: a stub, or Intel's real driver. Neither runs "
             "kernels, so the program's results are wrong.",
         ),
-    ] = Driver.REAL,
+    ] = DriverChoice.REAL,
     gpu: GpuOption = None,
     driver_dir: DriverDirOption = None,
     measure_costs: Annotated[

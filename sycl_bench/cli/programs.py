@@ -101,7 +101,7 @@ def _command(
     code = LoadedCode(side.side, scratch, side.tree, lib)
     environment |= code.variables(environment)
     variables = {name: v for name, v in environment.items() if v != os.environ.get(name)}
-    return replace(command, variables=variables, stubbed=target.stubbed, gpu=target.gpu), code
+    return replace(command, variables=variables, driver=target.driver), code
 
 
 def _in_tree(command: Command, tree: Tree) -> Command:

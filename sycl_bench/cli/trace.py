@@ -13,7 +13,6 @@ from sycl_bench.errors import Exit
 from sycl_bench.files import check_writable, write_atomically
 from sycl_bench.report.layout import paragraph
 from sycl_bench.report.run_table import problems
-from sycl_bench.report.sentences import no_hardware
 from sycl_bench.runtime.processes import orphans_killed
 from sycl_bench.runtime.progress import Progress
 from sycl_bench.suite.backends.known import raw_api
@@ -57,8 +56,8 @@ def command(
             progress.tell(f"{each.id.name}: only submissions are shown; it has no profiled event")
     submissions = sum(len(each.spans) for each in traced)
     print(f"{output}: {submissions} submissions of {len(traced)} rows" if traced else "No trace.")
-    for warning in no_hardware([system]):
-        print(paragraph(warning))
+    for warning in system.driver.notes:
+        print(paragraph(warning.text))
     for line in problems(recorder.run()):
         print(line)
     raise typer.Exit(Exit.FAILED if recorder.failures else Exit.FINE if traced else Exit.USAGE)

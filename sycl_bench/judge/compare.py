@@ -11,7 +11,7 @@ from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.setup import Effect, differs, includes_driver, other_driver
 from sycl_bench.judge.verdicts import Comparison, Finding, Outcome, Verdict
 from sycl_bench.results import Metric, Note, metrics
-from sycl_bench.results.driver import ON_STUB, posing_as
+from sycl_bench.results.driver import no_hardware
 from sycl_bench.results.identity import ALL_SITES
 
 _SUM_OF_SITES = Note("sum_of_sites", "each site is judged, and not their sum")
@@ -84,7 +84,7 @@ class _Judge:
         if head.id == ALL_SITES and not obstacles:
             sums = _unjudged(pair, metric)
             return decide.without_figures(head.id, Uncompared.EXEMPT, (_SUM_OF_SITES,), sums)
-        has_family = bool(pair.base_run.system.gpu and pair.head_run.system.gpu)
+        has_family = bool(pair.base_run.system.driver.gpu and pair.head_run.system.driver.gpu)
         judges_floor = self.side_by_side and not head.metric.exact
         judges_floor |= has_family and metric == metrics.DRIVER
         if head.id.is_floor and (obstacles or not judges_floor):
@@ -176,11 +176,7 @@ def _other_kind(pair: Pair) -> Iterator[Note]:
 
 def _remarks(pair: Pair, side_by_side: bool) -> Iterator[Note]:
     """What a reader should know of the two sides, though it leaves them comparable."""
-    systems = (pair.base_run.system, pair.head_run.system)
-    if any(system.on_stub for system in systems):
-        yield ON_STUB
-    if families := dict.fromkeys(system.gpu for system in systems if system.gpu):
-        yield posing_as(" and ".join(families))
+    yield from no_hardware([pair.base_run.system.driver, pair.head_run.system.driver])
     for found in pair.differences:
         is_live_choice = side_by_side and found.fact.of_run is not None
         if not found.fact.silent and (is_live_choice or found.fact.effect < Effect.FORBIDS):

@@ -76,12 +76,8 @@ def _same_clock(old: str, new: str) -> bool:
     return math.isclose(before, after, rel_tol=ALLOWANCE_PERCENT / 100)
 
 
-def _family(run: Run) -> str:
-    return f"{run.system.gpu} with no hardware" if run.system.gpu else ""
-
-
 def _driver_if(posing: bool) -> Callable[[Run], str]:
-    return lambda run: run.system.driver if bool(run.system.gpu) == posing else ""
+    return lambda run: run.system.driver_version if bool(run.system.driver.gpu) == posing else ""
 
 
 def _system(field: str) -> Callable[[Run], Any]:
@@ -112,22 +108,28 @@ FACTS = (
         of_machine=True,
         label=_system("interpreter"),
     ),
-    Fact("GPU family", Effect.SPLITS_SERIES, _system("gpu"), ours=True, label=_family),
+    Fact(
+        "GPU family",
+        Effect.SPLITS_SERIES,
+        _system("driver.gpu"),
+        ours=True,
+        label=_system("driver.label"),
+    ),
     # With no hardware the driver may be the code under test: see `other_driver`.
     Fact("driver version", Effect.FORBIDS, _driver_if(posing=False), ours=True),
     Fact("driver version", Effect.OTHER_CODE, _driver_if(posing=True), ours=True),
     Fact(
         "driver stubbing",
         Effect.SPLITS_SERIES,
-        lambda run: "only of the hardware" if run.system.gpu else run.system.stubbed,
+        lambda run: "only of the hardware" if run.system.driver.gpu else run.system.driver.stubbed,
         ours=True,
-        label=lambda run: "stub driver" if run.system.on_stub else "",
+        label=lambda _: "",  # The label of the GPU family names a stub too.
     ),
     Fact("kind of command list", Effect.OTHER_CODE, _system("command_lists")),
     Fact("profile's scope", Effect.SPLITS_SERIES, lambda run: run.scope),
     Fact("pinning", Effect.FORBIDS, of_row=lambda row: row.pinned),
     Fact("runtime", Effect.OTHER_CODE, _system("runtime")),
-    Fact("driver", Effect.OTHER_CODE, _system("driver"), ours=False),
+    Fact("driver", Effect.OTHER_CODE, _system("driver_version"), ours=False),
     Fact("build type", Effect.OTHER_CODE, _system("build_type")),
     Fact("benchmark's source", Effect.OTHER_CODE, of_row=lambda row: row.source_version),
     Fact("compiler", Effect.OTHER_CODE, _compiler, alike=_same_compiler),

@@ -14,6 +14,7 @@ from pathlib import Path
 from sycl_bench.errors import UsageError, cause_of
 from sycl_bench.live.standard_input import standard_input
 from sycl_bench.results import Run
+from sycl_bench.results.driver import REAL, Driver
 from sycl_bench.runtime.processes import ProcessGroup, orphans_killed
 
 OUTPUT = "{output}"
@@ -33,8 +34,7 @@ class Command:
     """Added to our environment."""
     folder: Path | None = None
     """Where it runs, if not where we do."""
-    stubbed: bool = False
-    gpu: str | None = None
+    driver: Driver = REAL
     """What its variables put in the place of hardware."""
 
     @classmethod
@@ -60,7 +60,7 @@ class Command:
 
     def marked(self, run: Run) -> Run:
         """What it measured, saying so if no hardware ran."""
-        system = replace(run.system, stubbed=True, gpu=self.gpu) if self.stubbed else run.system
+        system = replace(run.system, driver=self.driver) if self.driver.stubbed else run.system
         return replace(run, system=system)
 
     def cannot_start(self, error: OSError) -> UsageError:

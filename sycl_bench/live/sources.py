@@ -122,7 +122,7 @@ class WorkerSides:
         before, after = base.starter.environment, head.starter.environment
         variables = [name for name in {**before, **after} if before.get(name) != after.get(name)]
         unused = ["compiler flags"] if base.system.cxxflags != head.system.cxxflags else []
-        family = ["the GPU family"] if base.system.gpu != head.system.gpu else []
+        family = ["the GPU family"] if base.system.driver.gpu != head.system.driver.gpu else []
         if differences := [*self.differing_flags, *variables, *unused, *family]:
             yield Note(
                 "same_libraries",

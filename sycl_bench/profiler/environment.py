@@ -44,7 +44,7 @@ class Watching:
 
 def _with_stub_device(options: Options) -> Options:
     """With no device named, the stub is one that needs none: the other serves only kernels."""
-    if not options.stubbed or options.device or os.environ.get(SELECTOR):
+    if not options.driver.stubbed or options.device or os.environ.get(SELECTOR):
         return options
     backend = next(each for each in BACKENDS.values() if each.stub_needs_no_device)
     return replace(options, device=backend.stub_device)
@@ -76,14 +76,16 @@ def on_target(
     # A folder on the search path wins over a program's own RUNPATH, so the bundled runtime's is
     # added only for a program that finds no libsycl by itself.
     needs_runtime = options.runtime or (linked and not linked.is_absolute())
-    runtime = _runtime_for(program, options, linked) if needs_runtime or options.stubbed else None
+    runtime = (
+        _runtime_for(program, options, linked) if needs_runtime or options.driver.stubbed else None
+    )
     search = joined(
         _link_driver(scratch / "lib", environment),
         runtime.lib if runtime and needs_runtime else None,
         environment.get("LD_LIBRARY_PATH"),
     )
     environment |= {"LD_LIBRARY_PATH": search, **driver_variables(environment, embedded_driver())}
-    if runtime and options.stubbed:
+    if runtime and options.driver.stubbed:
         backend = _stubbed_backend(environment[SELECTOR], options)
         stub = backend.stub(runtime)
         built = Builder(runtime, host_compiler()).build_all([stub], tell)
@@ -119,7 +121,7 @@ def _selector(device: str) -> str:
 
 
 def _stubbed_backend(selector: str, options: Options) -> Backend:
-    backend = stand_in(selector, options.gpu, options.driver_folder)
+    backend = stand_in(selector, options.driver.gpu, options.driver_folder)
     if not selector.lower().startswith(backend.name):
         choices = " or ".join(each.stub_device for each in BACKENDS.values())
         raise UsageError(f"--driver stub cannot stand in for {selector}; give --device {choices}")

@@ -35,7 +35,7 @@ def watch(
     with _watching(program, options, progress) as (watching, folder):
         (folder / SKIP_LINK).symlink_to(str(part.skip))
         ended = run_program(replace(program, environment=watching.environment))
-        ended = replace(ended, part=part, stubbed=options.stubbed, gpu=options.gpu)
+        ended = replace(ended, part=part, driver=options.driver)
         return _read(ended, watching, folder)
 
 

@@ -13,7 +13,7 @@ from sycl_bench.report.explanation import site_changes
 from sycl_bench.report.labels import ShortLabel, short_label
 from sycl_bench.report.table import joined
 from sycl_bench.results import Params, metrics, spell
-from sycl_bench.results.driver import NO_HARDWARE, ON_STUB
+from sycl_bench.results.driver import REAL, Driver, warned_of
 from sycl_bench.results.patterns import ONLY_MATCHES_NOTHING
 
 _ORDER = (
@@ -83,14 +83,12 @@ class Account:
     notes: tuple[str, ...] = ()
     base_label: str = "base"
     head_label: str = "head"
-    stubbed: bool = False
+    driver: Driver = REAL
     status: Exit | None = None
     """What a gate exits with. None where the sides are a flag off and on."""
     flag: str | None = None
     geomean: float | None = None
     """Of the judged rows' ratios, each turned so that above 1 is worse."""
-    gpu: str | None = None
-    """The family that Intel's driver posed as, or both sides' where they differ."""
 
     @property
     def tally(self) -> str:
@@ -113,9 +111,8 @@ def word(verdict: Verdict | None) -> str:
 
 
 def describe(outcome: Outcome) -> Account:
-    stubbed = any(note.code in (ON_STUB.code, NO_HARDWARE) for note in outcome.notes)
-    gpu = next((note.subject for note in outcome.notes if note.code == NO_HARDWARE), None)
-    entries = tuple(_entry(each, stubbed, outcome.flag) for each in outcome.comparisons)
+    driver = warned_of(outcome.notes)
+    entries = tuple(_entry(each, driver.stubbed, outcome.flag) for each in outcome.comparisons)
     costs = outcome.costs
     geomean = statistics.geometric_mean(costs) if costs else None
     mean = (
@@ -129,20 +126,11 @@ def describe(outcome: Outcome) -> Account:
     if outcome.flag:
         off, on = _settings(outcome.flag)
         title = f"{on} against {off}"
-        return Account(title, entries, notes, off, on, stubbed, None, outcome.flag, geomean, gpu)
+        return Account(title, entries, notes, off, on, driver, None, outcome.flag, geomean)
     base_label = "history" if outcome.against_history else "base"
     status = outcome.exit_status
     return Account(
-        _CONCLUSIONS[status],
-        entries,
-        notes,
-        base_label,
-        "head",
-        stubbed,
-        status,
-        None,
-        geomean,
-        gpu,
+        _CONCLUSIONS[status], entries, notes, base_label, "head", driver, status, None, geomean
     )
 
 

@@ -8,7 +8,7 @@ from functools import partial
 from sycl_bench.errors import Exit
 from sycl_bench.judge.estimators.floor_ratios import NO_FLOOR
 from sycl_bench.judge.verdicts import FAILING, UNDECIDED, Verdict
-from sycl_bench.report import labels, markdown, sentences, units
+from sycl_bench.report import labels, markdown, units
 from sycl_bench.report.account import Account, Entry, word
 from sycl_bench.report.junit import as_junit
 from sycl_bench.report.layout import LONGEST, fits, painted, paragraph, text_table
@@ -96,14 +96,14 @@ def _amount(value: float | None, unit: str) -> Cell:
 
 def _table_notes(entries: Sequence[Entry], by_name: bool) -> Iterator[str]:
     if any(entry.is_rescaled for entry in entries):
-        yield sentences.RESCALED
+        yield labels.RESCALED_LEGEND
     if not by_name and any(e.label.asked_route and not e.label.route for e in entries):
         yield "A route in parentheses was not observed: it is the one that the row's flags ask for."
     if any(
         entry.label.is_floor or entry.raw_ratio is not None or NO_FLOOR.code in entry.reason_codes
         for entry in entries
     ):
-        yield sentences.FLOOR
+        yield labels.FLOOR_LEGEND
 
 
 def _tables(account: Account, entries: Sequence[Entry]) -> list[Table]:
@@ -167,8 +167,7 @@ def _as_json(account: Account) -> str:
         "summary": f"{account.conclusion}: {account.tally}",
         "base": account.base_label,
         "head": account.head_label,
-        "stubbed": account.stubbed,
-        "gpu": account.gpu,
+        **account.driver.record,
         "geomean": account.geomean,
         "notes": account.notes,
         "comparisons": [each.record for each in account.entries],
@@ -178,11 +177,11 @@ def _as_json(account: Account) -> str:
 
 def _as_csv(account: Account) -> str:
     figures = ("base", "head", "unit", "raw_ratio", "threshold_percent", "higher_is_better")
-    further = ("confidence", "raw_head", "metric", "stubbed", "gpu")
+    further = ("confidence", "raw_head", "metric", *account.driver.record)
     columns = ("name", "verdict", "ratio", "ci_low", "ci_high", *figures, "reason", "details")
     records = []
     for each in account.entries:
         low, high = each.ci or (None, None)
         flat = {"ci_low": low, "ci_high": high, "details": "; ".join(each.details)}
-        records.append(each.record | flat | {"stubbed": account.stubbed, "gpu": account.gpu})
+        records.append(each.record | flat | account.driver.record)
     return as_csv((*columns, *further), records)

@@ -8,13 +8,14 @@ from typing import Any
 
 from sycl_bench.judge.history.series import Change, Failed, History, Series, Setting
 from sycl_bench.judge.stats.changes import FEWEST_RUNS
-from sycl_bench.report import labels, sentences, units
+from sycl_bench.report import labels, units
 from sycl_bench.report.layout import painted, paragraph
 from sycl_bench.report.table import Tone
 from sycl_bench.results import RowId, Run
+from sycl_bench.results.driver import no_hardware
 from sycl_bench.text import counted
 
-FLOOR_NOTE = f"{sentences.FLOOR} 'x floor' is a row's time divided by the floor's."
+FLOOR_NOTE = f"{labels.FLOOR_LEGEND} 'x floor' is a row's time divided by the floor's."
 
 
 def as_json(history: History) -> str:
@@ -37,8 +38,7 @@ def _row_as_json(row: RowId, setting: Setting, run: Run, pinned: bool | None) ->
         "device": run.system.device,
         "backend": run.system.backend,
         "adapter": run.system.adapter or run.system.backend,
-        "stubbed": setting.stubbed,
-        "gpu": setting.gpu or None,
+        **setting.driver.record,
         "pinned": pinned,
         "interpreter": run.system.interpreter,
     }
@@ -101,8 +101,8 @@ def as_text(history: History, coloured: bool = False) -> str:
         lines += _setting(members, coloured)
     if uses_floor(history):
         lines += ["", paragraph(FLOOR_NOTE)]
-    for warning in sentences.no_hardware(series.setting for series in history.series):
-        lines += ["", paragraph(warning)]
+    for warning in no_hardware(series.setting.driver for series in history.series):
+        lines += ["", paragraph(warning.text)]
     return "\n".join(lines)
 
 

@@ -9,6 +9,10 @@ from sycl_bench.results import Metric, Row, RowId, Scalar, spell
 from sycl_bench.results.run import UNVERIFIED, Entry
 
 SHORT_HEADINGS = ("queue", "event", "observed route")
+FLOOR_LEGEND = "The floor is the same launch made straight through the driver's API, without SYCL."
+RESCALED_LEGEND = (
+    "A figure marked * is rescaled to remove the machine's drift: it is base times the ratio."
+)
 
 
 @dataclass(frozen=True)

@@ -89,13 +89,12 @@ def _of_run(run: Run) -> Record:
         "backend": system.backend or None,
         "adapter": system.adapter or None,
         "runtime": system.runtime or None,
-        "driver": system.driver or None,
+        "driver": system.driver_version or None,
         "compiler": system.compiler or None,
-        "stubbed": system.stubbed,
         "host": system.host or None,
         "interpreter": system.interpreter or None,
         "cxxflags": system.cxxflags or None,
-        "gpu": system.gpu,
+        **system.driver.record,
     }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from sycl_bench.judge.summary import Line, summarise
-from sycl_bench.report import labels, sentences, units
+from sycl_bench.report import labels, units
 from sycl_bench.report.layout import paragraph, text_table
 from sycl_bench.report.table import Cell, Table, TableRow, grouped, ratio_cell, seconds_cell
 from sycl_bench.results import Metric, Row, Run, System, metrics
@@ -82,16 +82,16 @@ def render_run(run: Run, ladder: bool = False) -> str:
             text_table(_table(lines, exact=False)),
             "\n".join(_conclusion(lines, run.system)),
         ]
-    blocks += map(paragraph, sentences.no_hardware([run.system]))
+    blocks += (paragraph(note.text) for note in run.system.driver.notes)
     blocks.append("\n".join(problems(run)))
     return "\n\n".join(block for block in blocks if block)
 
 
 def _heading(run: Run) -> str:
     system = run.system
-    driver = f"STUB driver {system.driver}" if system.on_stub else f"driver {system.driver}"
+    driver = f"{'STUB driver' if system.driver.is_stub else 'driver'} {system.driver_version}"
     path = system.adapter + (f", {system.command_lists} lists" if system.command_lists else "")
-    device = f"{system.gpu} with NO HARDWARE" if system.gpu else system.device
+    device = f"{system.driver.gpu} with NO HARDWARE" if system.driver.gpu else system.device
     parts = [f"{device} ({path})", f"runtime {system.runtime}", driver]
     if system.cxxflags:
         parts.append(f"built with {system.cxxflags}")
@@ -118,9 +118,9 @@ def _table(lines: Sequence[Line], exact: bool) -> Table:
 def table_notes(lines: Sequence[Line], exact: bool) -> list[str]:
     notes = [_COUNTS_NOTE if exact else _TIMES_NOTE]
     if not exact and any(line.floor for line in lines):
-        notes.append(f"{sentences.FLOOR} 'vs floor' is the time that a row takes beyond it.")
+        notes.append(f"{labels.FLOOR_LEGEND} 'vs floor' is the time that a row takes beyond it.")
     elif any(line.row.id.is_floor for line in lines):
-        notes.append(sentences.FLOOR)
+        notes.append(labels.FLOOR_LEGEND)
     return notes
 
 
@@ -186,7 +186,7 @@ def _conclusion(lines: Sequence[Line], system: System) -> Iterator[str]:
 def _layers(ur_seconds: float, sycl_seconds: float, system: System) -> str:
     """A Level Zero adapter asks more of the driver than the floor does, such as for events."""
     adapter, sycl = units.seconds(ur_seconds), units.seconds(sycl_seconds)
-    if system.on_stub or system.backend == "opencl":
+    if system.driver.is_stub or system.backend == "opencl":
         return (
             f"Above the driver, the Unified Runtime adds {adapter} to that launch and SYCL {sycl}."
         )
@@ -213,7 +213,9 @@ def _ladder(lines: Sequence[Line]) -> Table:
 
     ordered = sorted(lines, key=lambda line: (labels.queue_order(line.row), line.submit_seconds))
     has_floor = any(line.row.id.is_floor for line in lines)
-    notes = [f"{sentences.FLOOR} The last column is a multiple of its time."] if has_floor else []
+    notes = (
+        [f"{labels.FLOOR_LEGEND} The last column is a multiple of its time."] if has_floor else []
+    )
     return Table(["case", "observed route", "submit", "floor"], list(map(row_of, ordered)), notes)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from sycl_bench.judge.steps import Course, Move, Sweep
 from sycl_bench.judge.verdicts import Comparison, Outcome, Verdict
-from sycl_bench.report import labels, sentences, units
+from sycl_bench.report import labels, units
 from sycl_bench.report.account import Entry, describe
 from sycl_bench.report.layout import fits, paragraph, text_table
 from sycl_bench.report.records import as_csv, as_json
@@ -45,8 +45,7 @@ def sweep_json(sweep: Sweep, names: Sequence[str]) -> str:
             "releases": [run.system.runtime for run in sweep.runs],
             "metric": sweep.metric.name,
             "unit": sweep.metric.unit,
-            "stubbed": first.system.stubbed,
-            "gpu": first.system.gpu,
+            **first.system.driver.record,
             "notes": list(_notes(sweep)),
             "series": [series(course) for course in sweep.courses],
         }
@@ -55,7 +54,7 @@ def sweep_json(sweep: Sweep, names: Sequence[str]) -> str:
 
 def sweep_csv(sweep: Sweep, names: Sequence[str]) -> str:
     """A line for each row and runtime, with the verdict on the move that led to it."""
-    columns = ("name", "runtime", "value", "unit", "verdict", "ratio", "stubbed", "gpu")
+    columns = ("name", "runtime", "value", "unit", "verdict", "ratio")
     records = []
     for course in sweep.courses:
         moves = {move.after: move for move in course.moves}
@@ -63,9 +62,8 @@ def sweep_csv(sweep: Sweep, names: Sequence[str]) -> str:
             move = moves.get(place)
             judged = (move.comparison.verdict, _ratio(course, move)) if move else (None, None)
             cells = (course.id.name, names[place], value, run.metric.unit, *judged)
-            setup = (run.system.stubbed, run.system.gpu)
-            records.append(dict(zip(columns, (*cells, *setup), strict=True)))
-    return as_csv(columns, records)
+            records.append(dict(zip(columns, cells, strict=True)) | run.system.driver.record)
+    return as_csv((*columns, *sweep.runs[0].system.driver.record), records)
 
 
 def sweep_text(sweep: Sweep, names: Sequence[str]) -> str:
@@ -79,7 +77,7 @@ def sweep_text(sweep: Sweep, names: Sequence[str]) -> str:
     if not sweep.metric.exact:
         legend.append("Times after the first are rescaled by their ratios, to remove drift.")
     if any(course.id.is_floor for course in sweep.courses):
-        legend.append(sentences.FLOOR)
+        legend.append(labels.FLOOR_LEGEND)
     blocks = [
         [paragraph(_summary(sweep, names))],
         *([text_table(table)] for table in _tables(sweep.courses, headings)),

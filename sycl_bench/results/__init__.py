@@ -4,6 +4,7 @@ A `Run` holds `Row`s. Each row has one `RowId`, and a `Measurement` for each `Me
 of it. A `Note` explains a verdict on a row, or tells of a whole comparison.
 """
 
+from sycl_bench.results.driver import Driver
 from sycl_bench.results.identity import (
     FLAGS,
     FLOOR,
@@ -39,6 +40,7 @@ __all__ = [
     "OUR_TOOL",
     "PLAIN_HANDLER",
     "ROUTE_FLAGS",
+    "Driver",
     "Failure",
     "Library",
     "Measurement",

@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
+from sycl_bench.results.driver import REAL, Driver
 from sycl_bench.results.run import Route
 
 
@@ -286,9 +287,7 @@ class Profile(Work):
     device: Device | None = None
     """The one that took most submissions."""
     has_direct_kernels: bool = True
-    stubbed: bool = False
-    gpu: str | None = None
-    """The family that Intel's real driver posed as, where that is what stood in for a GPU."""
+    driver: Driver = REAL
     active_seconds: float = 0
     """From the first submission to the end of the last submission or wait."""
     processes: int = 0

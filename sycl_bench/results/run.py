@@ -2,12 +2,13 @@
 
 import statistics
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
 
 from sycl_bench.results import metrics
+from sycl_bench.results.driver import REAL, Driver
 from sycl_bench.results.identity import FLOOR, FLOOR_UR, Params, RowId, namer
 from sycl_bench.results.metrics import Metric
 from sycl_bench.results.notes import Note
@@ -156,12 +157,11 @@ class System:
     """What a run ran on. An empty string is not known."""
 
     runtime: str = ""
-    driver: str = ""
-    """The driver's version."""
+    driver_version: str = ""
     device: str = ""
     backend: str = ""
     compiler: str = ""
-    stubbed: bool = False
+    driver: Driver = REAL
     adapter: str = ""
     """The Unified Runtime's adapter that served the device."""
     libc: str = ""
@@ -183,17 +183,22 @@ class System:
     """Tells apart compilers that have the same first line in their version."""
     cxxflags: str = ""
     """The user's compiler flags. Here an empty string is none."""
-    gpu: str | None = None
-    """The family that Intel's real driver posed as. No hardware ran, so `stubbed` is true too."""
     command_lists: str = ""
     """On Level Zero, `immediate` or `batched`."""
     cpus: tuple[int, ...] = ()
     """Those on which pinned rows were timed."""
 
     @property
-    def on_stub(self) -> bool:
-        """Whether the driver's own work was left out, besides the hardware's."""
-        return self.stubbed and not self.gpu
+    def record(self) -> dict[str, object]:
+        """As result files and traces store it, with their keys in their order."""
+        stubbed, gpu = self.driver.record.items()
+        stored: list[tuple[str, object]] = []
+        for name, value in asdict(self).items():
+            key = "driver" if name == "driver_version" else name
+            stored.append(stubbed if name == "driver" else (key, value))
+            if name == "cxxflags":
+                stored.append(gpu)
+        return dict(stored)
 
 
 @dataclass(frozen=True)

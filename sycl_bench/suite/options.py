@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from sycl_bench.results.driver import REAL, Driver
+
 DEFAULT_TIMEOUT_SECONDS = 60.0
 
 
@@ -12,8 +14,7 @@ class Options:
     runtime: str | None = None
     compiler: str | None = None
     device: str | None = None
-    stubbed: bool = False
-    """Whether no hardware runs: there is a stub, or with `gpu` Intel's driver in that mode."""
+    driver: Driver = REAL
     pin: bool = True
     timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS
     quick_timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS
@@ -25,6 +26,4 @@ class Options:
     cxxflags: str | None = None
     callgrind_folder: Path | None = None
     """Where callgrind's own files are kept, if anywhere."""
-    gpu: str | None = None
-    """The family that Intel's driver poses as."""
     driver_folder: Path | None = None

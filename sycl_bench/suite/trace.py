@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from sycl_bench.results import Route, RowId, System
@@ -23,7 +23,7 @@ class Traced:
 def render_trace(rows: Sequence[Traced], system: System) -> str:
     """Each row is a process of its own, and starts at time 0 so that rows line up."""
     events = [event for pid, row in enumerate(rows, 1) for event in _row_events(pid, row)]
-    return json.dumps({"traceEvents": events, "displayTimeUnit": "ns", "otherData": asdict(system)})
+    return json.dumps({"traceEvents": events, "displayTimeUnit": "ns", "otherData": system.record})
 
 
 def _row_events(pid: int, row: Traced) -> Iterator[Event]:

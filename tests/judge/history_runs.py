@@ -12,7 +12,7 @@ from tests.saved_runs import counts, other
 from tools.made_up import sampled
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
-SYSTEM = System(runtime="2026.0.0", driver="1.0", device="cpu", backend="opencl")
+SYSTEM = System(runtime="2026.0.0", driver_version="1.0", device="cpu", backend="opencl")
 DIRECT = Route(handler=False, scheduler=False)
 
 

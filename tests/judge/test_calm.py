@@ -8,6 +8,7 @@ import pytest
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.results import metrics
+from sycl_bench.results.driver import STUB
 from tests.saved_runs import DATE, SYSTEM, sampled, timed, told, verdicts
 from tools.made_up import gate_in_memory
 
@@ -28,7 +29,7 @@ def on_a_stub(seed, machine=1.0, runtime=1.0, **system):
         metrics.REFERENCE: sampled(floor.samples()),
     }
     floor = replace(floor, measurements=times)
-    return replace(measured, rows=(floor, *rows), system=replace(SYSTEM, stubbed=True, **system))
+    return replace(measured, rows=(floor, *rows), system=replace(SYSTEM, driver=STUB, **system))
 
 
 def beside_a_neighbour(measured, processes=PROCESSES, rounds=ROUNDS, reference=1.55):

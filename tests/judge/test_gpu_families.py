@@ -11,14 +11,14 @@ from sycl_bench.judge.history.gate import compare_with_history
 from sycl_bench.judge.matching import match
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.results import metrics
+from sycl_bench.results import Driver, metrics
 from sycl_bench.results.formats.reader import read_run
 from sycl_bench.results.formats.writer import write_run
 from tests.saved_runs import DATE, SYSTEM, counted, row, run, timed, told
 
-STUB = replace(SYSTEM, stubbed=True)
-PVC = replace(STUB, gpu="pvc")
-NEWER = replace(PVC, driver="newer")
+STUB = replace(SYSTEM, driver=Driver(stubbed=True))
+PVC = replace(STUB, driver=Driver.posing_as("pvc"))
+NEWER = replace(PVC, driver_version="newer")
 
 
 def against_history(past, head, policy):
@@ -49,7 +49,7 @@ def test_the_floor_is_judged_by_the_drivers_count():
     assert compare(*floors, first="driver").exit_status == 1
 
 
-@pytest.mark.parametrize("other", [replace(PVC, gpu="mtl"), STUB, SYSTEM])
+@pytest.mark.parametrize("other", [replace(PVC, driver=Driver.posing_as("mtl")), STUB, SYSTEM])
 def test_a_family_compares_only_with_itself(other):
     for old, new in ((PVC, other), (other, PVC)):
         outcome = compare(counted(850), counted(1000), old, new)
@@ -74,7 +74,7 @@ def test_a_new_driver_is_named_and_its_cost_is_not_laid_on_head(gate, head, firs
     outcome = gate([old], [new], Policy(metric_name=first))
     (found,) = outcome.comparisons
     assert found.verdict == verdict
-    changed = f"the driver version differs: {PVC.driver} in base, newer in head"
+    changed = f"the driver version differs: {PVC.driver_version} in base, newer in head"
     assert ("differs", changed) in [(note.code, note.text) for note in outcome.notes]
     remedy = "cache add intel-driver=" in " ".join(told(outcome).notes)
     assert remedy == (verdict == "not-comparable")
@@ -96,7 +96,7 @@ def test_slower_times_on_a_new_driver_are_undecided(gate):
     outcome = gate([nightly(0, PVC, 1)], [nightly(1, NEWER, 2)], Policy())
     assert outcome.exit_status == 3
     (reason,) = outcome.comparisons[1].reasons
-    assert reason.code == "other_driver" and f"from {PVC.driver} to newer" in reason.text
+    assert reason.code == "other_driver" and f"from {PVC.driver_version} to newer" in reason.text
 
 
 @pytest.mark.parametrize(("runtime", "status"), [(0.5, 0), (1, 1)])

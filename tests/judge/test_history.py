@@ -7,6 +7,7 @@ import pytest
 from sycl_bench.judge.stats.ratios import paired
 from sycl_bench.report.labels import differences
 from sycl_bench.results import metrics
+from sycl_bench.results.driver import STUB
 from tests import saved_runs
 from tests.judge.history_runs import (
     START,
@@ -54,7 +55,7 @@ def test_devices_metrics_stubs_pinning_and_units_stay_apart():
     runs = [
         timed(0, 1.2),
         on(timed(1, 1.2), device="gpu"),
-        on(timed(2, 1.2), stubbed=True),
+        on(timed(2, 1.2), driver=STUB),
         on(timed(3, 1.2), backend="level_zero"),
         counted(4, 1000),
         run(5, [row("floor", 1, pinned=False), row("kernel", 1, pinned=False)]),
@@ -85,7 +86,7 @@ def test_an_instruction_series_follows_the_runtimes_count():
 
 def test_a_change_says_when_the_driver_changed_with_it():
     runs = timings([1.2] * 10 + [1.5] * 10)
-    runs[10:] = [on(each, driver="2.0") for each in runs[10:]]
+    runs[10:] = [on(each, driver_version="2.0") for each in runs[10:]]
     assert differences(kernel(build_history(runs)).changes[0]) == "driver version 1.0 -> 2.0"
 
 

@@ -7,6 +7,7 @@ import pytest
 from sycl_bench.errors import Exit
 from sycl_bench.judge.policy import Policy
 from sycl_bench.results import Failure, Route, Skip, Status
+from sycl_bench.results.driver import STUB
 from tests.judge.history_runs import counted, foreign, noisy, on, row, run, timed, timings
 from tests.saved_runs import told
 from tools.made_up import gate_in_memory
@@ -140,8 +141,8 @@ def test_every_shard_of_the_last_run_is_expected():
     "head",
     [
         on(timed(99, 1.2), device="gpu"),
-        on(timed(99, 1.2), driver="2.0"),
-        on(timed(99, 1.2), stubbed=True),
+        on(timed(99, 1.2), driver_version="2.0"),
+        on(timed(99, 1.2), driver=STUB),
         run(99, [replace(FLOOR, pinned=False), replace(KERNEL, pinned=False)]),
         counted(99, 1000),
     ],
@@ -208,8 +209,8 @@ def test_lower_throughput_is_slower():
 
 
 def test_another_tools_rows_are_judged_across_drivers_and_not_across_hosts():
-    runs = [on(foreign(day, 1), device="a", driver="1") for day in range(10)]
-    outcome = gate(runs, on(foreign(99, 2), device="a", driver="2"))
+    runs = [on(foreign(day, 1), device="a", driver_version="1") for day in range(10)]
+    outcome = gate(runs, on(foreign(99, 2), device="a", driver_version="2"))
     assert of(outcome, "bench").verdict == "slower"
     assert "The driver differs: 1 in base, 2 in head." in outcome.notes
     assert of(gate(runs, on(foreign(99, 2), device="b")), "bench").verdict == "not-comparable"

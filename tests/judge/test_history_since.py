@@ -52,7 +52,7 @@ def test_a_day_before_the_history_is_reported(make):
 
 def test_a_new_driver_does_not_hold_the_gate_up_until_the_rule_is_removed():
     def make(day, value):
-        return on(timed(day, value), driver="2.0" if day > 22 else "1.0")
+        return on(timed(day, value), driver_version="2.0" if day > 22 else "1.0")
 
     outcome = gate(make, 1200)
     assert judged(outcome) == ["same"] and "`since` has no effect" in str(outcome.notes)

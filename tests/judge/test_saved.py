@@ -12,6 +12,7 @@ from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.stats.ratios import between, pooled, trimmed_level
 from sycl_bench.judge.tuning import NOISY_THRESHOLD_PERCENT
 from sycl_bench.results import Run, Skip, System, metrics
+from sycl_bench.results.driver import STUB
 from tests.saved_runs import DATE, SYSTEM, counted, other, row, run, sampled, timed, told, verdicts
 
 
@@ -89,9 +90,9 @@ def test_comparing_nothing_is_undecided():
     ("head", "fact"),
     [
         (run(row(), system=replace(SYSTEM, backend="level_zero")), "backend"),
-        (run(row(), system=replace(SYSTEM, driver="2025.1")), "driver version"),
+        (run(row(), system=replace(SYSTEM, driver_version="2025.1")), "driver version"),
         (run(row(), system=replace(SYSTEM, device="A GPU")), "device"),
-        (run(row(), system=replace(SYSTEM, stubbed=True)), "stubbing"),
+        (run(row(), system=replace(SYSTEM, driver=STUB)), "stubbing"),
         (run(counted(1000), metric=metrics.INSTRUCTIONS), "metric"),
         (run(row(fields={"pinned": False})), "pinning"),
         (run(row(), tool="pytest-benchmark"), "pytest-benchmark"),

@@ -12,6 +12,7 @@ from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Verdict
 from sycl_bench.profiler.output.document import render_json
 from sycl_bench.report.account import describe
+from sycl_bench.results import Driver
 from sycl_bench.results.formats.profile_json import parse
 from sycl_bench.results.profile import (
     Advised,
@@ -157,7 +158,7 @@ def test_a_program_that_submitted_nothing_is_not_said_to_be_interrupted():
 
 
 def test_profiles_of_two_gpu_families_do_not_compare():
-    base, head = (run(launch(1), stubbed=True, gpu=gpu) for gpu in ("pvc", "mtl"))
+    base, head = (run(launch(1), driver=Driver.posing_as(gpu)) for gpu in ("pvc", "mtl"))
     assert judged(base, head)[0] is Exit.UNDECIDED
 
 

@@ -15,7 +15,7 @@ from sycl_bench.errors import Exit
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Verdict
-from sycl_bench.report import sentences
+from sycl_bench.report import labels
 from sycl_bench.report.account import Account, Entry, describe
 from sycl_bench.report.comparison import Format, render
 from sycl_bench.report.labels import ShortLabel
@@ -105,7 +105,7 @@ def test_only_a_rescaled_figure_is_marked():
     rescaled = Entry("a", {}, Verdict.SLOWER, base=2e-6, head=2.2e-6, raw_head=3e-6)
     account = Account("", (rescaled, replace(rescaled, head=3e-6)))
     text = render(account, Format.TEXT)
-    assert "2.20 us*" in text and "3.00 us*" not in text and sentences.RESCALED in text
+    assert "2.20 us*" in text and "3.00 us*" not in text and labels.RESCALED_LEGEND in text
     assert render(account, Format.JUNIT).count("rescaled from 3.00 us") == 3
 
 

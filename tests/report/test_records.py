@@ -8,6 +8,7 @@ import pytest
 import sycl_bench
 from sycl_bench.report.records import KEYS, records
 from sycl_bench.results import Failure, Skip, Status
+from sycl_bench.results.driver import STUB
 from tests.saved_runs import SYSTEM, row, run, timed
 from tests.support import ROOT, execute
 
@@ -35,7 +36,7 @@ def test_one_process_gives_a_ratio_with_no_interval():
 def test_skipped_and_failed_rows_have_their_status_and_no_value():
     skip = Skip(row("graph").id, "no graphs here")
     failure = Failure(row("soak").id, "it grew", Status.LEAK)
-    stubbed = replace(SYSTEM, stubbed=True)
+    stubbed = replace(SYSTEM, driver=STUB)
     found = records([run(row(), skipped=(skip,), failures=(failure,), system=stubbed)])
     assert [(each["case"], each["status"], each["message"], each["value"]) for each in found] == [
         ("kernel", "measured", None, 2e-6),

@@ -73,7 +73,7 @@ def _setting(measured: Measured) -> str:
         system.device,
         system.adapter or system.backend,
         f"runtime {system.runtime}",
-        "stub driver" if system.stubbed else "",
+        "stub driver" if system.driver.stubbed else "",
     )
     setting = ", ".join(filter(None, parts))
     return setting if measured.counted else f"{setting}. Medians with 95% intervals."

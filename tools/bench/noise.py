@@ -112,7 +112,9 @@ def _trials(
 
 
 def _same_code(old: Run, new: Run) -> bool:
-    old_facts, new_facts = ((run.commit, run.system.driver, run.system.host) for run in (old, new))
+    old_facts, new_facts = (
+        (run.commit, run.system.driver_version, run.system.host) for run in (old, new)
+    )
     return bool(old.commit and old.rows and new.rows) and old_facts == new_facts
 
 

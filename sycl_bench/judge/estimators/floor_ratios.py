@@ -86,7 +86,7 @@ def by_floor_ratios(pair: Pair, metric: Metric) -> Evidence:
 
 def drift(pair: Pair, metric: Metric) -> float:
     """What two runs add to log(head / base) beyond their processes, as a standard deviation."""
-    is_noisy = pair.head_run.system.stubbed if metric.is_mean else _is_noisy(pair)
+    is_noisy = pair.head_run.system.driver.stubbed if metric.is_mean else _is_noisy(pair)
     percent = tuning.NOISY_THRESHOLD_PERCENT if is_noisy else metric.threshold_percent
     return math.log1p(
         (tuning.MEAN_DRIFT if metric.is_mean else tuning.MEDIAN_DRIFT) * percent / 100
@@ -94,7 +94,7 @@ def drift(pair: Pair, metric: Metric) -> float:
 
 
 def _is_noisy(pair: Pair) -> bool:
-    return pair.is_scheduled or pair.head_run.system.stubbed
+    return pair.is_scheduled or pair.head_run.system.driver.stubbed
 
 
 def _levels(readings: Sequence[Reading], metric: Metric, by_reference: bool) -> list[Level]:

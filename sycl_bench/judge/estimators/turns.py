@@ -58,7 +58,7 @@ def by_arriving_commands(schedule: Schedule) -> Estimator:
 
 
 def _with_default_threshold(pair: Pair, evidence: Evidence) -> Evidence:
-    if pair.head.id.is_floor and pair.head_run.system.on_stub:
+    if pair.head.id.is_floor and pair.head_run.system.driver.is_stub:
         return replace(evidence, least_threshold_percent=STUB_FLOOR_PERCENT)
     if pair.is_scheduled:
         return replace(evidence, threshold_percent=SCHEDULER_THRESHOLD_PERCENT)

@@ -10,7 +10,7 @@ from sycl_bench.judge.estimators.floor_ratios import calm_seconds, has_reference
 from sycl_bench.judge.matching import Reading
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.stats.ratios import mean_of
-from sycl_bench.results import Failure, Metric, Note, Row, RowId, Run, System, aligner
+from sycl_bench.results import Driver, Failure, Metric, Note, Row, RowId, Run, System, aligner
 
 if TYPE_CHECKING:  # Every output has labels for these records, and few need numpy.
     from sycl_bench.judge.stats.changes import Stretch
@@ -74,8 +74,7 @@ class Setting:
     tool: str
     label: str
     """Such as `cpu, opencl, pinned`, from the facts that split a series."""
-    stubbed: bool
-    gpu: str = ""
+    driver: Driver
 
 
 @dataclass(frozen=True)
@@ -185,7 +184,7 @@ class Timeline:
         labels = setup.labels(setup.Effect.SPLITS_SERIES, run, any_machine)
         pinning = "" if pinned is None else "pinned" if pinned else "unpinned"
         label = ", ".join(filter(None, (*labels, self.builds.variant(run), pinning)))
-        return Setting(run.tool, label, run.system.stubbed, run.system.gpu or "")
+        return Setting(run.tool, label, run.system.driver)
 
     def _add(self, run: Run, followed: Callable[[Row], Iterable[Metric]]) -> Run:
         bare = replace(run, rows=tuple(map(self._bare, run.rows)))

@@ -5,7 +5,6 @@ from pathlib import PurePath
 
 from sycl_bench.profiler.advice import LEAST_SHARE
 from sycl_bench.report import units
-from sycl_bench.report.sentences import no_hardware
 from sycl_bench.results.function_names import short_name
 from sycl_bench.results.profile import (
     Activity,
@@ -153,7 +152,7 @@ def answer(profile: Profile) -> list[str]:
         processes = f" in {counted(profile.processes, 'process')}" if profile.processes > 1 else ""
         lines.append(f"Times are summed over {profile.threads:,} threads{processes}.")
     if seconds[Activity.COMPILE] > 0.1 * profile.whole_seconds:
-        cache = "" if profile.stubbed else " SYCL_CACHE_PERSISTENT=1 keeps compiled kernels."
+        cache = "" if profile.driver.stubbed else " SYCL_CACHE_PERSISTENT=1 keeps compiled kernels."
         lines.append(f"To leave compiling out, give --skip or --region.{cache}")
     return lines
 
@@ -203,9 +202,9 @@ def notes(profile: Profile) -> list[str]:
             f"The scheduler also took {counted(profile.stray_commands, 'command')} outside any "
             "submission, as it does when a graph is finalised."
         )
-    if profile.gpu:
-        found += no_hardware([profile])
-    elif profile.stubbed:
+    if profile.driver.gpu:
+        found += (note.text for note in profile.driver.notes)
+    elif profile.driver.stubbed:
         found.append("STUB driver: no kernel ran, and the times are the runtime's alone.")
     return found
 

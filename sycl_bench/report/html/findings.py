@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from sycl_bench.judge import sides
 from sycl_bench.judge.summary import Line
-from sycl_bench.report import labels, sentences
+from sycl_bench.report import labels
 from sycl_bench.report.html import words
 from sycl_bench.report.html.measured import PYTHON_CASES, Measured
 from sycl_bench.report.html.page import Tile
 from sycl_bench.report.run_table import Saving
 from sycl_bench.report.table import Tone, grouped, joined
+from sycl_bench.results.driver import no_hardware
 from sycl_bench.text import counted
 
 
@@ -71,7 +72,7 @@ def tiles(measured: Measured) -> Iterator[Tile]:
 def warnings(measured: Measured) -> Iterator[str]:
     if failures := sum(len(run.failures) for run in measured.runs):
         yield f"{counted(failures, 'row')} failed; see “Not measured”."
-    yield from sentences.no_hardware(run.system for run in measured.runs)
+    yield from (note.text for note in no_hardware(run.system.driver for run in measured.runs))
     yield from (gap.sentence for gap in sides.gaps(measured.runs, "this run"))
 
 

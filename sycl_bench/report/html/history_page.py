@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from sycl_bench.judge.history.series import Change, History, Series
 from sycl_bench.judge.stats.changes import FEWEST_RUNS
-from sycl_bench.report import labels, sentences
+from sycl_bench.report import labels
 from sycl_bench.report.history import (
     FLOOR_NOTE,
     commits_text,
@@ -19,6 +19,7 @@ from sycl_bench.report.history import (
 from sycl_bench.report.html import timelines, words
 from sycl_bench.report.html.page import Facts, Page, Section, Tile
 from sycl_bench.report.table import Cell, Table, TableRow, Tone, count_cell
+from sycl_bench.results.driver import no_hardware
 from sycl_bench.text import counted
 
 CHARTS_AT_FIRST = 24
@@ -86,7 +87,8 @@ def _warnings(history: History, skipped: Sequence[str]) -> Iterator[str]:
         yield f"{counted(failing, 'row')} failed and gave no figure after that; see “Failed”."
     if skipped:
         yield f"{counted(len(skipped), 'file')} skipped; see “Setup”."
-    yield from sentences.no_hardware(series.setting for series in history.series)
+    drivers = (series.setting.driver for series in history.series)
+    yield from (note.text for note in no_hardware(drivers))
 
 
 def _movement(series: Series) -> float:

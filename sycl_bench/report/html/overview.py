@@ -10,7 +10,7 @@ import numpy as np
 
 from sycl_bench.judge.stats.ratios import mean_of
 from sycl_bench.judge.summary import Line
-from sycl_bench.report import labels, sentences
+from sycl_bench.report import labels
 from sycl_bench.report.html import words
 from sycl_bench.report.html.charts import CHANGE, MULTIPLE, Mark, Panel, Style, drawable
 from sycl_bench.report.html.measured import PYTHON_CASES, Measured, by_order
@@ -188,7 +188,7 @@ def ladder(measured: Measured) -> Iterator[Chart]:
 
     panels = _panels(lines, mark, "multiple of the floor", MULTIPLE, log=True, reference=1)
     names, rows = (mark(line).row for line in lines), (line.row for line in lines)
-    caption = f"{sentences.FLOOR} Lines are 95% intervals, and times are medians."
+    caption = f"{labels.FLOOR_LEGEND} Lines are 95% intervals, and times are medians."
     yield rows_chart("From the driver up to Python", names, panels, caption, rows)
 
 

@@ -53,10 +53,11 @@ def measurement(row: Row, metric: Metric) -> Measurement:
 
 def system_facts(system: System) -> list[tuple[str, str]]:
     fields = ("device", "host", "backend", "adapter", "interpreter", "compiler")
+    version = system.driver_version
     return [
         ("Runtime", system.runtime),
-        ("Driver", f"{system.driver} (stubbed)" if system.on_stub else system.driver),
-        ("GPU family", f"{system.gpu}, with no hardware" if system.gpu else ""),
+        ("Driver", f"{version} (stubbed)" if system.driver.is_stub else version),
+        ("GPU family", f"{system.driver.gpu}, with no hardware" if system.driver.gpu else ""),
         ("Command lists", system.command_lists),
         *((field.capitalize(), getattr(system, field)) for field in fields),
         ("Compiler flags", system.cxxflags),

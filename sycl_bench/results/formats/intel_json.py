@@ -77,7 +77,7 @@ def _system(document: _Document) -> System:
     return System(
         # The run's name stands for its hardware, and outlasts the renaming of a host.
         device=document.name or document.hostname,
-        driver=document.compute_runtime,
+        driver_version=document.compute_runtime,
         host=document.hostname,
         machine=facts(recorded),
     )

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     Field,
     FiniteFloat,
     StrictBool,
@@ -20,6 +21,7 @@ from pydantic import (
 from sycl_bench.results import (
     FLAGS,
     OUR_TOOL,
+    Driver,
     Failure,
     Measurement,
     Metric,
@@ -121,6 +123,15 @@ class _Info(BaseModel):
     interrupted: bool = False
     skipped: tuple[_Skip, ...] = ()
     failures: tuple[_Failure, ...] = ()
+    driver: str = ""
+    """The driver's version."""
+    stubbed: bool = False
+    gpu: str | None = None
+
+
+def _without_driver(info: object) -> object:
+    """A file's `driver` is not `System.driver`, so `_Info` reads the driver's keys."""
+    return {k: v for k, v in info.items() if k != "driver"} if isinstance(info, dict) else info
 
 
 class _Benchmark(pytest_json.Benchmark):
@@ -133,7 +144,7 @@ class _Benchmark(pytest_json.Benchmark):
 class _Document(pytest_json.Document):
     benchmarks: Sequence[_Benchmark]
     sycl_bench: _Info
-    system: System = Field(alias="sycl_bench")
+    system: Annotated[System, BeforeValidator(_without_driver)] = Field(alias="sycl_bench")
 
 
 def parse(content: dict[str, Any]) -> Run:
@@ -143,11 +154,12 @@ def parse(content: dict[str, Any]) -> Run:
     if info.shard and info.shard[0] > info.shard[1]:
         raise FormatError(f"sycl_bench.shard: there is no shard {info.shard[0]}/{info.shard[1]}")
     metric = metrics.COMPLETION if info.completion_first else metrics.TABLE[info.metric]
+    driver = Driver(info.stubbed, info.gpu or "")
     run = Run(
         _rows(document.benchmarks, metric),
         tool=info.tool,
         metric=metric,
-        system=document.system,
+        system=replace(document.system, driver=driver, driver_version=info.driver),
         command=info.command,
         seed=info.seed,
         shard=info.shard,

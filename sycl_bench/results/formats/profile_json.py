@@ -7,7 +7,18 @@ from pathlib import PurePosixPath
 
 from pydantic import BaseModel
 
-from sycl_bench.results import Failure, Measurement, Metric, Route, Row, RowId, Run, Status, System
+from sycl_bench.results import (
+    Driver,
+    Failure,
+    Measurement,
+    Metric,
+    Route,
+    Row,
+    RowId,
+    Run,
+    Status,
+    System,
+)
 from sycl_bench.results import metrics as m
 from sycl_bench.results.formats.fields import Count, Lenient, moment, tidy
 from sycl_bench.results.identity import ALL_SITES
@@ -136,7 +147,7 @@ def parse(content: object) -> Run:
         () if status else tuple(rows),
         _FIRST_TOOL if document.allocations is None else TOOL,
         metric=m.SUBMISSIONS,
-        system=System(stubbed=document.stub, gpu=document.gpu),
+        system=System(driver=Driver(document.stub, document.gpu or "")),
         date=moment(document.date),
         commit=document.commit,
         commit_time=moment(document.commit_time),

@@ -51,7 +51,7 @@ def run_info(run: Run) -> dict[str, Any]:
         {
             "format": FORMAT,
             "tool": run.tool,
-            **asdict(run.system),
+            **run.system.record,
             "metric": "instructions" if run.metric.exact else "time",
             "completion_first": run.metric == metrics.COMPLETION,
             "seed": run.seed,

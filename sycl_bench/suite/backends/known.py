@@ -18,7 +18,7 @@ def backend_to_stub(device_filter: str) -> Backend:
     return BACKENDS.get(name) or next(iter(BACKENDS.values()))
 
 
-def stand_in(device_filter: str, gpu: str | None, driver_folder: Path | None) -> Backend:
+def stand_in(device_filter: str, gpu: str, driver_folder: Path | None) -> Backend:
     """What runs in place of the hardware: Intel's driver if it is to pose as `gpu`, or a stub."""
     backend = backend_to_stub(device_filter)
     if gpu and backend.name != IntelDriver.name:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sycl_bench.report import sentences, units
+from sycl_bench.report import units
 from sycl_bench.report.layout import paragraph
 from sycl_bench.report.run_table import problems
 from sycl_bench.results import RowId, Run
@@ -23,8 +23,7 @@ class TuningReport:
 
     @property
     def notes(self) -> list[str]:
-        notes = [note.sentence for note in self.tuning.notes]
-        return [*notes, *sentences.no_hardware([self.run.system])]
+        return [note.sentence for note in (*self.tuning.notes, *self.run.system.driver.notes)]
 
 
 def as_json(report: TuningReport) -> str:
@@ -40,8 +39,7 @@ def as_json(report: TuningReport) -> str:
         "tied": list(map(_row, tuning.tied)),
         "failures": list(map(unmeasured, report.run.failures)),
         "skipped": list(map(unmeasured, report.run.skipped)),
-        "stubbed": report.run.system.stubbed,
-        "gpu": report.run.system.gpu,
+        **report.run.system.driver.record,
         "notes": report.notes,
     }
     return json.dumps(document, indent=2)

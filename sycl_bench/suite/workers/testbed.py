@@ -81,8 +81,10 @@ class Testbed:
         self._builder = Builder(self.runtime, compiler, building, cxxflags)
         wanted = device_filter(options.device, environment)
         stubbed = None
-        if options.stubbed:
-            stubbed = stand_in(wanted or environment[SELECTOR], options.gpu, options.driver_folder)
+        if options.driver.stubbed:
+            stubbed = stand_in(
+                wanted or environment[SELECTOR], options.driver.gpu, options.driver_folder
+            )
         self.starter = Starter(
             self.runtime,
             is_foreign,
@@ -122,7 +124,7 @@ class Testbed:
 
     @property
     def _has_real_gpu(self) -> bool:
-        return self.device.type != "cpu" and not self.options.stubbed
+        return self.device.type != "cpu" and not self.options.driver.stubbed
 
     def library(self, module: Module) -> Path:
         if module not in self._built:
@@ -161,7 +163,7 @@ class Testbed:
 
     def preparation(self, row: PlannedRow, warm_up_count: int) -> Prepare:
         libraries = [str(self.library(module)) for module in self._modules(row)]
-        options = {**row.params, **row.job.options, "stubbed": self.options.stubbed}
+        options = {**row.params, **row.job.options, "stubbed": self.options.driver.stubbed}
         return Prepare(row.name, row.job.provider, options, libraries, warm_up_count)
 
     @contextmanager
@@ -225,14 +227,13 @@ class Testbed:
             device.name,
             device.backend,
             self._builder.compiler.version,
-            self.options.stubbed,
+            self.options.driver,
             backend.adapter(device) if backend else device.backend,
             " ".join(platform.libc_ver()).strip(),
             libraries,
             processor="" if device.type == "cpu" else _processor(),
             compiler_fingerprint=self._builder.compiler.fingerprint,
             cxxflags=str(self._builder.cxxflags),
-            gpu=self.options.gpu,
             command_lists=details.command_lists,
         )
         return device, details, system

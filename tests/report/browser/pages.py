@@ -136,7 +136,7 @@ def pair():
     def side(slowdown, driver):
         times = (other(name, 1e-5 * (1 + slowdown * len(name))) for name in LONG_NAMES)
         mixed = (other("copy", 3, "GB/s"), other("fill", 900, "GB/s"), other("slow", 20.0))
-        return run(*times, *mixed, tool="other", system=replace(SYSTEM, driver=driver))
+        return run(*times, *mixed, tool="other", system=replace(SYSTEM, driver_version=driver))
 
     return compared(side(0, "25.4"), side(0.1, "25.8"))
 
@@ -147,7 +147,7 @@ def history():
     for day in range(20):
         seconds = 119e-6 if day == 19 else (30e-6 if day >= 9 else 20e-6) * (1 + day % 3 / 500)
         steady = {f"steady {n}": 1e-6 for n in range(CHARTS_AT_FIRST + 2)}
-        system = replace(SYSTEM, driver="25.8" if day >= 9 else "25.4")
+        system = replace(SYSTEM, driver_version="25.8" if day >= 9 else "25.4")
         date = APRIL + timedelta(day)
         runs.append(foreign({SPIKY: seconds} | steady, date=date, commit=f"c{day}", system=system))
     return history_page(build_history(runs))

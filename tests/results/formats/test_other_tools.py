@@ -315,7 +315,11 @@ def test_a_failed_intel_row_needs_no_value(read):
 def test_intels_placeholders_are_not_known_and_a_rows_hash_is_its_source(read):
     results = [{"label": "a", "value": 1, "git_hash": "aaa", "stddev": "n/a", "unit": None}]
     run = read({"results": results, "hostname": "Unknown", "compute_runtime": "unknown", "date": 5})
-    assert (run.system.host, run.system.driver, run.rows[0].source_version) == ("", "", "aaa")
+    assert (run.system.host, run.system.driver_version, run.rows[0].source_version) == (
+        "",
+        "",
+        "aaa",
+    )
 
 
 def test_a_byte_that_was_no_text_in_a_param_refuses_no_file(read):

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from sycl_bench.errors import UsageError
+from sycl_bench.results import Driver
 from sycl_bench.runtime.find import default_runtime
 from sycl_bench.runtime.intel_driver import DRIVER, HOW_TO_FETCH, INTEL_DRIVER
 from sycl_bench.suite.backends.intel_driver import FAMILIES, Family, IntelDriver
@@ -79,14 +80,16 @@ def test_the_parameter_validation_rejects_a_planted_bad_call(tmp_path):
 @pytest.mark.parametrize("gpu", FAMILIES)
 def test_the_driver_poses_as_each_family(gpu):
     Bed(
-        Options(device=IntelDriver.stub_device, stubbed=True, gpu=gpu), (), print
+        Options(device=IntelDriver.stub_device, driver=Driver.posing_as(gpu)), (), print
     ).launch_one_kernel()
 
 
 def test_a_driver_that_poses_as_another_gpu_is_refused(monkeypatch, tmp_path):
     (tmp_path / DRIVER).symlink_to(FETCHED)
     monkeypatch.setitem(FAMILIES, "bmg", Family(("11.0",)))
-    options = Options(device="level_zero:gpu", stubbed=True, gpu="bmg", driver_folder=tmp_path)
+    options = Options(
+        device="level_zero:gpu", driver=Driver.posing_as("bmg"), driver_folder=tmp_path
+    )
     with pytest.raises(UsageError, match=r"cannot pose as bmg.*IP version 20\.\d.*cache add"):
         Bed(options, (), print)
 
@@ -129,7 +132,9 @@ def test_two_driver_folders_are_gated_against_each_other(tmp_path):
 
 def test_a_timed_worker_has_its_own_copy_of_the_drivers_code():
     row = expand([Selection(CATALOGUE["kernel"])]).rows[0]
-    testbed = Bed(Options(device=IntelDriver.stub_device, stubbed=True, gpu="bmg"), [row], print)
+    testbed = Bed(
+        Options(device=IntelDriver.stub_device, driver=Driver.posing_as("bmg")), [row], print
+    )
     worker, _ = testbed.starter.start(Profile())
     try:
         worker.ask(testbed.preparation(row, 1), 60)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from sycl_bench.results import Driver
 from sycl_bench.runtime import cpus
 from sycl_bench.runtime.find import default_runtime
 from sycl_bench.suite.backends.level_zero import LevelZero
@@ -161,7 +162,7 @@ def test_a_gate_says_when_the_sides_make_different_driver_calls(device):
 
 def test_a_thread_that_starts_later_does_not_inherit_the_submitting_threads_pin():
     row = expand([Selection(CATALOGUE["host-task"])]).rows[0]
-    testbed = Bed(Options(device="level_zero:gpu", stubbed=True), [row], print)
+    testbed = Bed(Options(device="level_zero:gpu", driver=Driver(stubbed=True)), [row], print)
     worker, _ = testbed.starter.start(Profile(pinning=Pinning.THREAD, cpu=testbed.cpus[0]))
     try:
         worker.ask(testbed.preparation(row, 1), 60)  # this starts the threads for host tasks

@@ -6,6 +6,7 @@ from random import Random
 import pytest
 
 from sycl_bench.results import PLAIN_HANDLER
+from sycl_bench.results.driver import STUB
 from sycl_bench.runtime import cpus
 from sycl_bench.runtime.progress import Progress
 from sycl_bench.suite.cases.catalogue import CATALOGUE
@@ -36,7 +37,7 @@ def turns(monkeypatch):
 
 def test_every_pair_has_fresh_workers_on_the_parents_cpu_and_none_is_left(turns):
     (row,) = expand([Selection(CATALOGUE["kernel"], PLAIN_HANDLER)]).rows
-    options = Options(device="level_zero:gpu", stubbed=True)
+    options = Options(device="level_zero:gpu", driver=STUB)
     sides = [Recorder(options, [row], Progress(quiet=True)) for _ in range(2)]
     allowed = os.sched_getaffinity(0)
     play_all([Play([[Player(side, row) for side in sides]], rounds=2)] * 8, Random(0))

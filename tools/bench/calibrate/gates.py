@@ -11,6 +11,7 @@ from typing import Any
 
 from sycl_bench.judge.stats.ratios import paired
 from sycl_bench.results import Row
+from sycl_bench.results.driver import STUB
 from sycl_bench.runtime.progress import Progress
 from sycl_bench.suite.cases.catalogue import CATALOGUE, DEFAULT_CASES
 from sycl_bench.suite.cases.selection import Selection, expand
@@ -23,7 +24,7 @@ from tools.command import HANDLER, Finished, rows, sycl_bench
 
 Plant = Callable[[int], dict[str, str]]
 BUSY = "beside two busy loops"
-ON_LEVEL_ZERO_STUB = Options(device="level_zero:gpu", stubbed=True)
+ON_LEVEL_ZERO_STUB = Options(device="level_zero:gpu", driver=STUB)
 
 
 def row_of(finished: Finished, name: str) -> Any:

@@ -16,12 +16,13 @@ from sycl_bench.profiler.environment import prepare
 from sycl_bench.profiler.log import LOG_VARIABLE, Entry, parse_logs, snapshot
 from sycl_bench.profiler.program import Program
 from sycl_bench.report import units
+from sycl_bench.results.driver import STUB
 from sycl_bench.runtime.find import default_runtime
 from sycl_bench.suite.modules import COUNT_SPIRV
 from sycl_bench.suite.options import Options
 from tools.bench.stability.harness import BARE_LOOP, build_program
 
-_TARGETS = {"OpenCL CPU": Options(device="opencl:cpu"), "Level Zero stub": Options(stubbed=True)}
+_TARGETS = {"OpenCL CPU": Options(device="opencl:cpu"), "Level Zero stub": Options(driver=STUB)}
 _NATIVE_PAIRS, _DPNP_PAIRS, _ROUNDS = 30, 24, 40
 _LAUNCHES_IN_A_TURN, _MANY_LAUNCHES = 100, 10_000_000
 _DPNP_LOOP = """
@@ -102,7 +103,7 @@ def _time(
 
 def _memory(command: Sequence[str]) -> None:
     with (
-        _environment(command, Options(stubbed=True)) as environment,
+        _environment(command, Options(driver=STUB)) as environment,
         _pair(command, environment) as (plain, watched),
     ):
         for name, program in (("plain", plain), ("watched", watched)):
