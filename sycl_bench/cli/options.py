@@ -349,9 +349,12 @@ class Request(Target):
                 raise UsageError(missing)
         settings = self.loaded_config
         timeout = self.timeout or settings.timeout
-        device = self.device or (None if self.driver is DriverChoice.INTEL else settings.device)
+        if self.driver is DriverChoice.INTEL:
+            target = replace(self, gpu=settings.gpu if self.gpu is None else self.gpu)
+        else:
+            target = replace(self, device=self.device or settings.device)
         return replace(
-            replace(self, device=device).target_options(),
+            target.target_options(),
             pin=self.may_pin,
             timeout_seconds=timeout or DEFAULT_TIMEOUT_SECONDS,
             quick_timeout_seconds=timeout or quick_timeout_seconds,

@@ -105,6 +105,8 @@ def _winner_config(best: RowId, chosen: Options, config: Config, folder: Path) -
         "params": dict(best.axes),
     }
     document: dict[str, object] = {"device": chosen.device} if chosen.device else {}
+    if chosen.driver.gpu:
+        document["gpu"] = chosen.driver.gpu
     document |= {"pin": chosen.pin, "cases": [entry]}
     if kernel := config.kernels.get(best.family):
         table = kernel.model_dump(exclude_defaults=True) | {"spirv": moved(kernel.spirv)}

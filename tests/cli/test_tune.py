@@ -2,6 +2,9 @@ import json
 
 import pytest
 
+from sycl_bench.cli.options import DriverChoice, Request
+from sycl_bench.cli.tune import _winner_config
+from sycl_bench.results.driver import REAL, Driver
 from tests.support import ROOT, cli, rows, run
 from tools import plants
 
@@ -22,6 +25,24 @@ def test_the_winner_is_confirmed_and_runs_as_a_config(tmp_path, workers):
     assert found["ci"][0] <= found["ratio"] <= found["ci"][1] < 1
     assert all(each["params"]["no_handler"] for each in found["tied"])
     assert list(rows(run(tmp_path, "--config", winner))) == [found["best"]["name"]]
+
+
+def test_the_winner_keeps_the_gpu_family_that_it_won_on(tmp_path):
+    winner = tmp_path / "winner.toml"
+    tuned = Request(case=["kernel"], driver=DriverChoice.INTEL, gpu="pvc")
+    best = tuned.whole.rows[-1].id
+    winner.write_text(_winner_config(best, tuned.options(), tuned.loaded_config, tmp_path))
+    again = Request(config=winner, driver=DriverChoice.INTEL)
+    assert again.options().driver == Driver.posing_as("pvc")
+    overridden = Request(config=winner, driver=DriverChoice.INTEL, gpu="mtl")
+    assert overridden.options().driver == Driver.posing_as("mtl")
+    assert Request(config=winner).options().driver == REAL
+
+
+def test_a_config_with_an_unknown_gpu_family_is_refused(tmp_path):
+    config = tmp_path / "winner.toml"
+    config.write_text('gpu = "voodoo"')
+    assert "gpu: unknown GPU family" in cli("list", "--config", config, status=2).stderr
 
 
 @pytest.mark.parametrize(

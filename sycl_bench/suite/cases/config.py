@@ -12,6 +12,7 @@ from pydantic import Field, ValidationError
 
 from sycl_bench.errors import UsageError, unknown
 from sycl_bench.results import Scalar
+from sycl_bench.suite.backends.intel_driver import FAMILIES
 from sycl_bench.suite.cases.case import Case
 from sycl_bench.suite.cases.catalogue import CATALOGUE, find_case
 from sycl_bench.suite.cases.flags import check_flags
@@ -47,6 +48,7 @@ class TopTable(Table):
     """The top of a config file."""
 
     device: str | None = None
+    gpu: str | None = None
     pin: bool = True
     processes: int | None = Field(default=None, ge=1, le=1000)
     rounds: int | None = Field(default=None, ge=1, le=10000)
@@ -96,6 +98,8 @@ def _located(path: Path) -> Path:
 def _interpret(settings: TopTable, folder: Path) -> Config:
     if settings == TopTable():
         raise UsageError("it sets nothing; list [[cases]] or [[rows]], or leave out --config")
+    if settings.gpu is not None and settings.gpu not in FAMILIES:
+        raise UsageError(f"gpu: {unknown('GPU family', settings.gpu, FAMILIES)}")
     if taken := settings.kernels.keys() & CATALOGUE.keys():
         raise UsageError(f"kernels.{min(taken)}: a built-in case has that name; choose another")
     for name in settings.loops:

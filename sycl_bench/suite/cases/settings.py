@@ -27,6 +27,8 @@ class Config:
     """The keys at the top of the file, then what its tables resolve to."""
 
     device: str | None = None
+    gpu: str | None = None
+    """The default of `--gpu`, which only `--driver intel` uses."""
     pin: bool = True
     processes: int | None = None
     rounds: int | None = None
