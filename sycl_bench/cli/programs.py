@@ -98,7 +98,7 @@ def _command(
     else:  # Its libraries stay its own, and it only gains the CPU device.
         environment |= driver_variables(environment, embedded_driver())
     lib = resolve_runtime(side.runtime).lib if side.runtime else None
-    code = LoadedCode(side.side, scratch, side.tree, lib)
+    code = LoadedCode(side.side, command.words[0], scratch, side.tree, lib)
     environment |= code.variables(environment)
     variables = {name: v for name, v in environment.items() if v != os.environ.get(name)}
     return replace(command, variables=variables, driver=target.driver), code
@@ -111,8 +111,8 @@ def _in_tree(command: Command, tree: Tree) -> Command:
             return tree.own(word)
         if not (shared := tree.locate(word)):
             Progress().tell(
-                f"{tree.side}'s tree has no {word}, which is new or ignored by git. Both sides "
-                "can share a file by its absolute path"
+                f"{tree.side}'s tree has no {word}, which is new or ignored by git. Build a "
+                "program with --prepare, or share data by its absolute path"
             )
         return shared if shared and "/" in word else word
 

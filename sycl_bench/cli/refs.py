@@ -72,9 +72,9 @@ def _in_trees(
 
     with (
         made(tree(base, old), tree(head, new), Progress().tell) as trees,
-        closing(Audit(*trees)) as audit,
+        closing(Audit(trees)) as audit,
     ):
-        return gate(_in_tree(base, trees[0]), _in_tree(head, trees[1]), audit, notes)
+        return gate(_in_tree(base, trees.base), _in_tree(head, trees.head), audit, notes)
 
 
 def _python(request: Request) -> str:

@@ -1,5 +1,6 @@
 """A user's two commands as the sides of a live gate."""
 
+import re
 import shlex
 import statistics
 import tempfile
@@ -136,6 +137,8 @@ class CommandPairs(CommandSides):
         self.tell(f"The {command.side} command {cause}. {ending}")
         for line in lines:
             self.tell(f"  {line.expandtabs()}")
+        if command.folder and re.search("ModuleNotFoundError|ImportError", done.output):
+            self.tell("The trees lack what git ignores; --install or --prepare builds it.")
         if full := full_disk_in(done.output):
             raise UsageError(f"the {command.side} command could not finish: {full}")
         last = f"; its last line: {lines[-1].strip()[:200]}" if lines else ""

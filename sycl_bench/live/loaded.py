@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sycl_bench.errors import UsageError
-from sycl_bench.live.trees.audit import Module
 from sycl_bench.live.trees.hook import sitecustomize as hook
+from sycl_bench.live.trees.origins import ImportedModule, is_elf
 from sycl_bench.live.trees.packages import PYTHON
 from sycl_bench.live.trees.tree import Tree
 from sycl_bench.runtime.environment import joined
@@ -21,6 +21,7 @@ _LOADED = re.compile(r"\t(calling init|initialize program): (.+)")
 @dataclass
 class LoadedCode:
     side: str
+    program: str
     logs: Path
     tree: Tree | None = None
     runtime_lib: Path | None = None
@@ -44,7 +45,7 @@ class LoadedCode:
             hook.LOG_VARIABLE: str(self.logs / "imports"),
         }
 
-    def take_new(self, has_run: bool) -> tuple[set[Path], set[Module]]:
+    def take_new(self, has_run: bool) -> tuple[set[Path], set[ImportedModule]]:
         """The binaries and modules that no earlier run loaded. Reads and drops the logs so far.
 
         Raises UsageError if they show the wrong runtime, or a Python that hid its imports.
@@ -52,6 +53,8 @@ class LoadedCode:
         loaded = [found for text in self._take("loader.*") for found in _LOADED.findall(text)]
         programs = {name for event, name in loaded if event == "initialize program"}
         names = {name for _, name in loaded if "/" in name}
+        if self.tree and "/" in self.program and is_elf(self.tree.folder / self.program):
+            names.add(self.program)  # The log lacks a program that is statically linked.
         names |= {shutil.which(name, path=self._search_path) or name for name in programs - names}
         folder = self.tree.folder if self.tree else Path.cwd()
         binaries = {folder / name for name in names} - self.files
@@ -68,7 +71,9 @@ class LoadedCode:
                 "import another side's code. Leave those out: a relative PYTHONPATH can be set "
                 "for the whole gate, or extended as PYTHONPATH=src:$PYTHONPATH"
             )
-        return binaries, {Module(name, path, how == hook.IMPORTED) for how, name, path in fields}
+        return binaries, {
+            ImportedModule(name, path, how == hook.IMPORTED) for how, name, path in fields
+        }
 
     def _check_runtime(self, lib: Path, must_load: bool) -> None:
         names = ("libsycl.so", "libsycl-preview")

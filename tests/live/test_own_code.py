@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.repositories import BENCH, QUICK, REPORT, ratio
-from tests.support import execute
+from tests.support import comparisons, execute
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs glibc's loader")
 
@@ -201,3 +201,64 @@ def test_a_change_to_an_extension_needs_a_build_and_install_makes_it(make):
     assert project.state() == before
     project.write({"solver/core.c": "int cost(void) { return 300; }"})
     assert ratio(project.gate(*QUICK, "--install", *BENCH, status=1)) == 3
+
+
+def test_an_extensions_source_beside_its_package_needs_a_build_and_a_fixture_does_not(make):
+    setup = "setup(ext_modules=[Extension('solver._core', ['csrc/core.c'])])"
+    files = {"setup.py": setup, "csrc/core.c": "", "solver/tests/sample.c": ""}
+    project = make({**files, "solver/__init__.py": "COST = 1", **importing("solver")})
+    environment_in(project)
+    project.write({"solver/tests/sample.c": "edited"})
+    project.gate(*QUICK, *BENCH)
+    project.write({"csrc/core.c": "edited"})
+    assert "csrc/core.c changed" in project.gate(*BENCH, status=2).stderr
+
+
+def test_a_changed_test_folder_may_have_the_name_of_another_project(make):
+    project = make({"tests/six/__init__.py": "", **importing("six")})
+    install(environment_in(project), {"six/__init__.py": "COST = 1"}, "six")
+    project.write({"tests/six/test_new.py": ""})
+    project.gate(*QUICK, *BENCH)
+
+
+def test_install_builds_each_changed_project_whose_extension_then_serves_any_import(make):
+    by_path = (
+        "import importlib.util as u, sys; s = u.spec_from_file_location('solver', "
+        "'lib/solver/__init__.py'); sys.modules['solver'] = u.module_from_spec(s); "
+        "print(u.find_spec('solver.core').origin.count('.sycl-bench-install'))"
+    )
+    files = {f"lib/{name}": text for name, text in WITH_FALLBACK.items()}
+    backend = BACKEND.replace("solver-1", "main-1").replace("Name: solver", "Name: main")
+    root = {name.replace("solver/", "main/"): text for name, text in WITH_FALLBACK.items()}
+    root["backend.py"] = backend.replace("solver/", "main/")
+    project = make({**files, **root, "bench.sh": REPORT % f'$PYTHON -c "{by_path}"'})
+    environment_in(project)
+    project.write({"lib/README": "changed"})
+    assert comparisons(project.gate(*QUICK, "--install", *BENCH))["work"]["head"] == 1
+
+
+STATIC = "gcc -w -static -o main main.c"
+
+
+@pytest.fixture
+def compiled(make):
+    source = 'int printf(); int main() { printf("%d", COST); }'
+    project = make({".gitignore": "main", "main.c": source.replace("COST", "100")})
+    project.write({"main.c": source.replace("COST", "200")})
+    return project
+
+
+def test_a_static_program_from_the_checkout_is_refused(compiled):
+    execute(STATIC.split(), cwd=compiled.root)
+    program = compiled.root / "main"
+    assert "not its own main" in compiled.gate("--", program, status=2).stderr
+    wrapper = compiled.root.parent / "wrapper.sh"
+    wrapper.write_text(REPORT % f"'{program}'")
+    done = compiled.gate(*QUICK, f"--prepare={STATIC}", "--", "sh", wrapper, "{output}", status=2)
+    assert f"every run read {program}" in done.stderr
+
+
+def test_a_program_that_both_builds_write_to_one_place_is_refused(compiled, tmp_path):
+    prepare = f"--prepare=gcc -w -o {tmp_path}/shared main.c"
+    refused = compiled.gate(prepare, "--", tmp_path / "shared", status=2).stderr
+    assert "which head's --prepare wrote" in refused

@@ -105,7 +105,7 @@ def test_random_edits_harm_nothing_and_reach_heads_tree(make, tmp_path, monkeypa
     monkeypatch.setenv("SYCL_BENCH_CACHE", project.variables["SYCL_BENCH_CACHE"])
     repository, targets = (
         Repository(project.root),
-        [outside, outside / "c", project.root / "a", ".."],
+        [outside, outside / "c", project.root / "a", "."],
     )
     prepare = f"rm -rf c; ln -s '{outside}' c" if seed % 2 else None
     build, commit, committed = Build(prepare, None, 60), "HEAD", sources_in(project.root)
@@ -118,7 +118,9 @@ def test_random_edits_harm_nothing_and_reach_heads_tree(make, tmp_path, monkeypa
         before = everything_in(project.root, times=True), everything_in(outside, times=True)
         base = Tree("base", repository, repository.find(commit), build)
         with made(base, Tree("head", repository, None, build), print) as trees:
-            for tree, wanted in zip(trees, (committed, sources_in(project.root)), strict=True):
+            for tree, wanted in zip(
+                (trees.base, trees.head), (committed, sources_in(project.root)), strict=True
+            ):
                 found = sources_in(tree.root)
                 if prepare:
                     assert found.pop("c")[0] == str(outside)
@@ -168,14 +170,19 @@ def test_a_committed_generated_file_is_remade_whenever_make_in_the_checkout_woul
     assert ratio(project.gate(*words)) == 1
 
 
-MAKEFILE = "built: part.in\n\techo $$(($(FACTOR) * $$(cat part.in part.h))) > built; pwd >> %s\n"
+MAKEFILE = "built: part.c\n\techo $$(($(FACTOR) * $$(cat part.c part.h))) > built; pwd >> %s\n"
 
 
 @pytest.fixture
 def built(make, tmp_path):
     """A project whose Makefile does not know all that its product depends on, and its builds."""
     log = tmp_path / "builds"
-    files = {"Makefile": "FACTOR ?= 1\n" + MAKEFILE % log, "part.in": "100", "part.h": "+ 0"}
+    files = {
+        "Makefile": "include flags\nFACTOR ?= $(USUAL)\n" + MAKEFILE % log,
+        "flags": "USUAL = 1",
+        "part.c": "100",
+        "part.h": "+ 0",
+    }
     project = make({**files, "bench.sh": REPORT % "cat built"})
     project.gate(*QUICK, "--prepare=make", *BENCH)
     return project, lambda: len(log.read_text().splitlines()) - 2
@@ -190,26 +197,45 @@ def test_what_the_build_does_not_need_costs_no_rebuild(built):
 
 def test_a_build_survives_a_compile_error_and_a_ci_cache(built, tmp_path):
     project, builds = built
-    project.write({"part.in": "("})
+    project.write({"part.c": "("})
     project.gate("--prepare=make", *BENCH, status=2)
-    project.write({"part.in": "300"})
-    os.utime(project.root / "part.in", (1e9, 1e9))  # as if it was moved into place
+    project.write({"part.c": "300"})
+    os.utime(project.root / "part.c", (1e9, 1e9))  # as if it was moved into place
     assert ratio(project.gate(*QUICK, "--prepare=make", *BENCH, status=1)) == 3
     execute(["sh", "-c", "tar --posix -cf c.tar c && rm -r c && tar -xf c.tar"], cwd=tmp_path)
     assert ratio(project.gate(*QUICK, "--prepare=make", *BENCH, status=1)) == 3
     assert builds() == 1
 
 
-@pytest.mark.parametrize("change", ["variable", "header", "Makefile"])
+@pytest.mark.parametrize("change", ["variable", "part.h", "flags", "Makefile"])
 def test_a_change_that_make_would_miss_is_built_afresh(built, change):
     project, builds = built
-    makefile = (project.root / "Makefile").read_text().replace("?= 1", "?= 2")
-    project.write(
-        {"header": {"part.h": "+ 100"}, "Makefile": {"Makefile": makefile}}.get(change, {})
-    )
+    makefile = (project.root / "Makefile").read_text().replace("$(USUAL)", "2")
+    edits = {"part.h": "+ 100", "flags": "USUAL = 2", "Makefile": makefile}
+    project.write({name: text for name, text in edits.items() if name == change})
     option = ["--head-env=FACTOR=2"] * (change == "variable")
     assert ratio(project.gate(*QUICK, "--prepare=make", *option, *BENCH, status=1)) == 2
     assert builds() == 1
+
+
+@pytest.mark.parametrize(("flags", "is_clean"), [("-MMD", False), ("", True)])
+def test_an_included_file_is_built_upon_only_if_the_build_tracks_it(make, flags, is_clean):
+    main = '#include "cost.any"\nint printf(); int main() { printf("%d", COST); }'
+    rules = f"-include *.d\nmain: main.c\n\tgcc -w {flags} -o main main.c\n"
+    files = {"main.c": main, "cost.any": "#define COST 100", "Makefile": rules, "other.d": ""}
+    project = make({**files, "bench.sh": REPORT % "./main"})
+    project.gate(*QUICK, "--prepare=make main", *BENCH)
+    project.write({"cost.any": "#define COST 200"})
+    done = project.gate(*QUICK, "--prepare=make main", *BENCH, status=1)
+    assert ratio(done) == 2 and ("afresh" in done.stderr) == is_clean
+
+
+def test_a_relative_link_out_of_the_checkout_leads_to_the_same_place(make, tmp_path):
+    project = make({"bench.sh": REPORT % "cat data"})
+    (tmp_path / "shared").write_text("7")
+    (project.root / "data").symlink_to("../shared")
+    project.commit({})
+    assert comparisons(project.gate(*QUICK, *BENCH))["work"]["base"] == 7
 
 
 def test_one_commit_with_two_settings_gets_two_builds(built):
@@ -237,7 +263,8 @@ def test_a_sparse_partial_clone_stays_sparse_and_fetches_only_its_cone(make, tmp
     project.root = tmp_path / "clone"
     project.git("sparse-checkout", "set", "a")
     before = project.state()
-    assert ratio(project.gate(*QUICK, *BENCH, base="main~", status=1)) == 2
+    is_clean = "--prepare=git diff --quiet HEAD"
+    assert ratio(project.gate(*QUICK, is_clean, *BENCH, base="main~", status=1)) == 2
     assert project.state() == before
     (export,) = tmp_path.glob("c/trees/*/.commit")
     execute(["git", "cat-file", "-e", large], cwd=export, status=1)
@@ -250,13 +277,14 @@ def test_an_lfs_file_is_a_pointer_on_both_sides_or_on_neither(make, tmp_path, pu
     project.git("lfs", "install", "--local")
     project.git("lfs", "track", "*.bin")
     project.commit({"a.bin": "a" * 10000, "b.bin": "b" * 20000})
-    project.git("clone", project.root.as_uri(), tmp_path / "clone")
+    project.commit({"a.bin": "c" * 10000})
+    project.git("clone", project.root, tmp_path / "clone")
     project.root = tmp_path / "clone"
     project.git("lfs", "install", "--local", *["--skip-smudge"] * bool(pulled))
     if pulled:
         project.git("lfs", "pull", f"--include={pulled}")
     size, before = sum(p.stat().st_size for p in project.root.glob("*.bin")), project.state()
-    row = comparisons(project.gate(*QUICK, *BENCH))["work"]
+    row = comparisons(project.gate(*QUICK, *BENCH, base="main~"))["work"]
     assert row["base"] == row["head"] == size
     assert project.state() == before
 

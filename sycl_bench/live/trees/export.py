@@ -39,6 +39,7 @@ def export(repository: Repository, commit: str, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     repository.lend_history(commit, folder)
     _write_files(repository, commit, folder)
+    _fetch_lfs_files(repository, folder)
     _copy_times(repository, folder)
     for entry in Repository(folder).files("--stage"):
         facts, _, path = entry.partition("\t")
@@ -47,33 +48,37 @@ def export(repository: Repository, commit: str, folder: Path) -> None:
 
 
 def _write_files(repository: Repository, commit: str, folder: Path) -> None:
-    """An LFS file is a pointer if the checkout has it as one, and otherwise has its content."""
     own = folder / ".git"
-    settings = {
-        "core.hooksPath": str(own / "unused-hooks"),  # git-lfs installs its hooks there.
-        "gc.auto": "0",
-        "maintenance.auto": "false",
-        "lfs.storage": str(own / "lfs"),
-    }
-    variables = {
-        "GIT_INDEX_FILE": str(own / "index"),
-        "GIT_OBJECT_DIRECTORY": str(own / "objects"),
-        "GIT_ALTERNATE_OBJECT_DIRECTORIES": str(repository.storage / "objects"),
-        "GIT_LFS_SKIP_SMUDGE": "0",
-    }
+    settings = {"gc.auto": "0", "maintenance.auto": "false", **_LFS_OFF}
+    git(
+        repository.root,
+        *(*NO_HOOKS, *_as_options(settings), "--work-tree", str(folder)),
+        *("read-tree", "--no-recurse-submodules", "--reset", "-u", commit),
+        GIT_INDEX_FILE=str(own / "index"),
+        GIT_OBJECT_DIRECTORY=str(own / "objects"),
+    )
 
-    def run(lfs: Mapping[str, str], *words: str, given: str = "") -> None:
-        options = [word for each in {**settings, **lfs}.items() for word in ("-c", "=".join(each))]
-        git(repository.root, *options, "--work-tree", folder, *words, given=given, **variables)
 
-    run(_LFS_OFF, "read-tree", "--no-recurse-submodules", "--reset", "-u", commit)
+def _fetch_lfs_files(repository: Repository, folder: Path) -> None:
+    """A file stays a pointer if the checkout has it as one."""
     pointers = _lfs_pointers(repository)
     has_any_pointer = any(pointers.values())
     lfs_files = (name for name in Repository(folder).files(_LFS_FILES) if (folder / name).exists())
-    if wanted := [name for name in lfs_files if not pointers.get(name, has_any_pointer)]:
-        for name in wanted:
-            (folder / name).unlink()
-        run(_lfs_on(repository), "checkout-index", "-z", "--stdin", given="\0".join(wanted))
+    if not (wanted := [name for name in lfs_files if not pointers.get(name, has_any_pointer)]):
+        return
+    for name in wanted:
+        (folder / name).unlink()
+    settings = {
+        "include.path": str(repository.storage / "config"),
+        "core.hooksPath": str(folder / ".git/unused-hooks"),  # git-lfs installs its hooks there.
+        **_lfs_on(repository),
+    }
+    words = (*_as_options(settings), "checkout-index", "-z", "--stdin")
+    git(folder, *words, given="\0".join(wanted), GIT_LFS_SKIP_SMUDGE="0")
+
+
+def _as_options(settings: Mapping[str, str]) -> list[str]:
+    return [word for setting in settings.items() for word in ("-c", "=".join(setting))]
 
 
 def _lfs_pointers(repository: Repository) -> dict[str, bool]:

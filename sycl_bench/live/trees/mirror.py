@@ -25,7 +25,9 @@ _CLOCK_TICK_NS = 10**8
 """A file that changes twice within one tick of its file system's clock keeps its times."""
 _FILES_PER_PROGRESS_LINE = 10_000
 _FOLDER = "folder"
-_ASSUME_UNCHANGED = ("update-index", "--assume-unchanged", "-z", "--stdin")
+
+Relink = Callable[[str, str], str]
+"""From a symbolic link's name and target to the target of its copy."""
 
 
 class Copy(NamedTuple):
@@ -76,13 +78,10 @@ class Mirror:
         self.products, self.recipe = {}, {}
         self._invalidate()
 
-    def update(
-        self, tell: Callable[[str], None], relink: Callable[[str], str], build: bool
-    ) -> None:
+    def update(self, tell: Callable[[str], None], relink: Relink, build: bool) -> None:
         """Remove all but sources and products, and copy the sources that differ.
 
-        Before a `build`, sources that the last one changed are restored too. `relink` gives the
-        target for each symbolic link.
+        Before a `build`, sources that the last one changed are restored too.
         """
         files = self._sources.files
         folders = _parents(files) | self._sources.repositories.keys()
@@ -113,7 +112,7 @@ class Mirror:
             self._copy(name, stale[name], relink)
         for at, repository in self._sources.repositories.items():
             if self.products.get(at, _FOLDER) == _FOLDER:
-                _lend_history(repository, self._root / at)
+                _lend_history(repository, self._root / at, self._sources.sparse[at])
 
     def note_products(self) -> None:
         """Take whatever now differs from the sources as made by the build."""
@@ -138,6 +137,17 @@ class Mirror:
         self._found = _scan(self._root)
         self._remove(name for name in self._found.keys() - known if not is_kept(name))
 
+    def executable_products(self) -> list[str]:
+        files = ((name, self._found.get(name)) for name in self.products)
+        return [n for n, s in files if s and stat.S_ISREG(s.st_mode) and s.st_mode & stat.S_IXUSR]
+
+    def remove_product(self, folder: str) -> None:
+        self._invalidate()
+        names = [name for name in self.products if f"{name}/".startswith(f"{folder}/")]
+        self._remove(names)
+        for name in names:
+            del self.products[name]
+
     def hide_from_git(self, names: Collection[str]) -> None:
         """Keep `git describe --dirty`, which many programs run, from opening these files."""
         for at in self._sources.repositories if names else ():
@@ -145,8 +155,7 @@ class Mirror:
             index = folder / ".git/index"
             if index.exists() and index.resolve() == index:  # A build may have linked it elsewhere.
                 inside = {os.path.relpath(name, at or ".") for name in names}
-                given = "\0".join(inside.intersection(Repository(folder).files()))
-                git(folder, *NO_HOOKS, *_ASSUME_UNCHANGED, given=given)
+                _mark_in_index(folder, "--assume-unchanged", inside)
 
     def save(self) -> None:
         if not self._is_recorded:
@@ -219,12 +228,12 @@ class Mirror:
             else:
                 _remove_whole(Path(path))
 
-    def _copy(self, name: str, time_ns: int, relink: Callable[[str], str]) -> None:
+    def _copy(self, name: str, time_ns: int, relink: Relink) -> None:
         source, path = f"{self._sources.root}/{name}", f"{self._root}/{name}"
         status = self._sources.files[name]
         source_stamp = _settled_stamp(status)
         if stat.S_ISLNK(status.st_mode):
-            os.symlink(relink(os.readlink(source)), path)
+            os.symlink(relink(name, os.readlink(source)), path)
             digest = _digest(source, status)
         else:
             with open(path, "xb") as copy:
@@ -254,7 +263,7 @@ def _scan(root: Path) -> dict[str, os.stat_result]:
     return found
 
 
-def _lend_history(repository: Repository, folder: Path) -> None:
+def _lend_history(repository: Repository, folder: Path, left_out: Collection[str]) -> None:
     """Anew, since git would write through a link that a command left in `.git`. Only the
     submodules that a build has cloned stay."""
     own = folder / ".git"
@@ -265,6 +274,12 @@ def _lend_history(repository: Repository, folder: Path) -> None:
     if commit := repository.find("HEAD"):
         repository.lend_history(commit, folder)
         git(folder, *NO_HOOKS, "read-tree", "--no-recurse-submodules", commit)
+        _mark_in_index(folder, "--skip-worktree", left_out)
+
+
+def _mark_in_index(folder: Path, mark: str, names: Collection[str]) -> None:
+    if names and (known := set(names).intersection(Repository(folder).files())):
+        git(folder, *NO_HOOKS, "update-index", mark, "-z", "--stdin", given="\0".join(known))
 
 
 def _remove_whole(path: Path) -> None:

@@ -19,6 +19,8 @@ from sycl_bench.errors import UsageError
 PYTHON = re.compile(r"(python|pypy)[\d.]*t?")
 _PACKAGING_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
 _IS_PACKAGE = re.compile(r"^\[(project|build-system|tool\.poetry)\]|setup\(", re.MULTILINE)
+_HAS_EXTENSIONS = re.compile(r"Extension|ext.modules|(?i:cython)|scikit.build|mesonpy|maturin")
+_AUXILIARY = re.compile(r"(^|/)(tests?|testing|examples?|docs?|benchmarks?)/")
 _NAME = re.compile(r"""^\s*(?:\S*setup\()?name\s*=\s*["']?([\w.-]+)""", re.MULTILINE)
 
 
@@ -28,9 +30,15 @@ class Project:
     """From the tree's root, which is ""."""
     name: str | None
     """Normalised. None if only running its setup.py would tell."""
+    has_extensions: bool
 
     def holds(self, name: str) -> bool:
         return not self.folder or f"{name}/".startswith(f"{self.folder}/")
+
+
+def is_auxiliary(name: str) -> bool:
+    """Whether a file belongs to tests, examples or docs, and so to no package that is built."""
+    return bool(_AUXILIARY.search(name))
 
 
 def projects(root: Path, names: Collection[str]) -> list[Project]:
@@ -40,7 +48,7 @@ def projects(root: Path, names: Collection[str]) -> list[Project]:
         if file in _PACKAGING_FILES and (root / name).is_file():
             texts[folder] = f"{texts.get(folder, '')}\n{(root / name).read_text(errors='replace')}"
     return [
-        Project(folder, _declared_name(text))
+        Project(folder, _declared_name(text), bool(_HAS_EXTENSIONS.search(text)))
         for folder, text in texts.items()
         if _IS_PACKAGE.search(text)
     ]

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +12,10 @@ from pathlib import Path
 from sycl_bench.live.trees.mirror import Changes
 from sycl_bench.live.trees.sources import Sources
 
-HEADERS = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl", ".def", ".pxd", ".pxi")
+_UNITS = (".c", ".cc", ".cpp", ".cxx", ".cu", ".pyx", ".rs", ".f", ".f90", ".F90")
+"""Every build compiles one of these again once it has changed."""
+COMPILED = (*_UNITS, ".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl", ".ipp", ".tpp", ".pxd")
+_NEVER_INCLUDED = (".py", ".sh", ".md", ".rst")
 TOOLCHAIN_VARIABLE = re.compile(
     r"CC|CXX|CPP|FC|LD|AR|(?!MAKE|MFLAGS)[A-Z]*FLAGS|LDLIBS|(CMAKE|SKBUILD)_\w+|CPATH|LIBRARY_PATH"
     r"|PKG_CONFIG_PATH|VIRTUAL_ENV|CONDA_PREFIX"
@@ -23,8 +26,10 @@ _BUILD_FILES = (
     *("meson.build", "build.rs", "setup.py", "setup.cfg", "pyproject.toml"),
 )
 _SCRIPTS = (".sh", ".bash", ".py", ".pl")
-_DEPENDENCY_FILES = (".d", ".Po", ".Plo", ".ninja_deps", "compiler_depend.make")
-"""Where builds keep which headers each object file was compiled from."""
+_DEPENDENCY_FILES = (".d", ".Po", ".Plo", ".ninja_deps", ".ninja", "Makefile.cmake")
+"""Where builds list the inputs of each product."""
+_FEW_NAMES = 20
+"""Searching a file for each of this many is quicker than splitting it into words."""
 _SESSION_VARIABLES = {"PATH", "PWD", "OLDPWD", "SHLVL", "TERM", "MAKEFLAGS", "MAKELEVEL", "_"}
 """These differ from one shell to the next, and say nothing of the build."""
 
@@ -46,14 +51,17 @@ class Recipe:
         outside = [text for name, text in sorted(self._scripts.items()) if os.path.isabs(name)]
         return short_digest(([(name, self.variables[name]) for name in named], outside))
 
-    def reason_to_clean(self, changes: Changes, products: Collection[str]) -> str | None:
+    def reason_to_clean(self, changes: Changes, products: Iterable[Path]) -> str | None:
         if changes.removed:
             return f"{min(changes.removed)} was removed"
         if scripts := self._scripts.keys() & changes.edited:
             return f"{min(scripts)} changed"
-        headers = [name for name in changes.edited if name.endswith(HEADERS)]
-        if headers and not any(name.endswith(_DEPENDENCY_FILES) for name in products):
-            return f"{min(headers)} changed, and the build keeps no list of included headers"
+        # An included file, such as a header or a list of flags, counts only if the build tracks it.
+        edited = {name for name in changes.edited if not name.endswith(_UNITS + _NEVER_INCLUDED)}
+        edited -= _named_in(edited, (path for path in products if _lists_inputs(path)))
+        includers = (*self._scripts, *(n for n in self.sources.files if n.endswith(COMPILED)))
+        if inputs := _named_in(edited, (self.sources.root / name for name in includers)):
+            return f"{min(inputs)} changed, which no dependency file of the build lists"
         return None
 
     @cached_property
@@ -79,6 +87,22 @@ class Recipe:
         with suppress(OSError):  # a dangling link
             return (self.sources.root / name).read_text(errors="replace")
         return ""
+
+
+def _lists_inputs(product: Path) -> bool:
+    return product.name.endswith(_DEPENDENCY_FILES)
+
+
+def _named_in(names: Collection[str], files: Iterable[Path]) -> set[str]:
+    """Those of `names` whose last part stands as a word in one of `files`."""
+    wanted = {os.fsencode(os.path.basename(name)) for name in names}
+    found: set[bytes] = set()
+    for path in files if names else ():
+        with suppress(OSError):
+            text = path.read_bytes()
+            if len(wanted) > _FEW_NAMES or any(word in text for word in wanted):
+                found.update(wanted.intersection(re.findall(rb"[\w.+-]+", text)))
+    return {name for name in names if os.fsencode(os.path.basename(name)) in found}
 
 
 def _is_outside_script(word: str) -> bool:

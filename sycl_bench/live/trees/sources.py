@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -12,6 +12,8 @@ from sycl_bench.live.trees.hook.sitecustomize import is_environment
 from sycl_bench.runtime.cache import root as cache_root
 from sycl_bench.runtime.git import Repository
 
+_SKIP_WORKTREE = "S"
+
 
 @dataclass(frozen=True)
 class Sources:
@@ -20,6 +22,8 @@ class Sources:
     """The regular files and symbolic links, by their path from the root."""
     repositories: dict[str, Repository] = field(default_factory=dict)
     """The root's, at "", and those of its submodules."""
+    sparse: dict[str, list[str]] = field(default_factory=dict)
+    """For each of those, the files that a sparse checkout leaves out."""
 
     @classmethod
     def of(cls, repository: Repository) -> Self:
@@ -31,7 +35,9 @@ class Sources:
     def _add(self, repository: Repository, at: str) -> None:
         self.repositories[at] = repository
         prefix, root = at and f"{at}/", str(repository.root)
-        for name in _names(repository):
+        tagged = repository.files("--cached", "-t")
+        self.sparse[at] = [entry[2:] for entry in tagged if entry.startswith(_SKIP_WORKTREE)]
+        for name in _names(repository, (entry[2:] for entry in tagged)):
             try:
                 status = os.lstat(f"{root}/{name}")
             except (FileNotFoundError, NotADirectoryError):
@@ -42,7 +48,7 @@ class Sources:
                 self._add(Repository(repository.root / name), prefix + name)
 
 
-def _names(repository: Repository) -> Iterator[str]:
+def _names(repository: Repository, tracked: Iterable[str]) -> Iterator[str]:
     our_cache = os.path.realpath(cache_root())
 
     def is_generated(folder: str) -> bool:
@@ -51,7 +57,7 @@ def _names(repository: Repository) -> Iterator[str]:
     # git still lists the files of a folder that has been replaced by a link.
     is_behind_link = _inherited(repository.root, os.path.islink)
     is_in_generated_folder = _inherited(repository.root, is_generated)
-    for name in repository.files("--cached"):
+    for name in tracked:
         if not is_behind_link(name.rpartition("/")[0]):
             yield name
     for name in repository.files("--others", "--exclude-standard"):

@@ -6,7 +6,8 @@ Both sides are made one way: as a mirror of a checkout, which is the user's or a
 import os
 import re
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -82,13 +83,12 @@ class Tree:
         """Its files. Only within `made`."""
         return Mirror(self.root, self._entry.folder / ".files.json", self._sources)
 
-    @cached_property
-    def projects(self) -> list[packages.Project]:
-        return packages.projects(self._sources.root, self._sources.files)
-
-    @cached_property
-    def main_projects(self) -> list[packages.Project]:
-        return packages.main_projects(self.projects, self._current_folder)
+    def own_projects(self, changed: Collection[str]) -> list[packages.Project]:
+        """The Python projects that are being gated: the main ones, and others that have changed."""
+        found = packages.projects(self._sources.root, self._sources.files)
+        main = packages.main_projects(found, self._current_folder)
+        others = (each for each in found if not packages.is_auxiliary(f"{each.folder}/"))
+        return [*main, *(p for p in others if p not in main and any(map(p.holds, changed)))]
 
     def own(self, text: str) -> str:
         """`text`, with each absolute path into the checkout moved to this tree if that has it."""
@@ -180,28 +180,29 @@ class Tree:
         """The working tree is prepared by every gate, and a commit only if its build is stale."""
         mirror, build = self.mirror, self.build
         recipe = self._check_last_build(tell)
-        is_stale = mirror.changes.edited or mirror.changes.removed or mirror.recipe != recipe
+        is_stale = bool(mirror.changes.edited or mirror.changes.removed)
+        is_stale |= not recipe.items() <= mirror.recipe.items()
         must_build = bool(is_stale or (build.prepare and not self.commit))
         if must_build:
-            mirror.products = {
-                name: state
-                for name, state in mirror.products.items()
-                if name.partition("/")[0] != INSTALL_FOLDER
-            }
+            mirror.remove_product(INSTALL_FOLDER)
         mirror.update(
-            lambda done: tell(f"Preparing {self.side}: {done} copied"),
-            lambda target: self.folders.own(target) if os.path.isabs(target) else target,
-            must_build,
+            lambda done: tell(f"Preparing {self.side}: {done} copied"), self._relink, must_build
         )
         if not self.folder.resolve().is_relative_to(self.root):
             raise UsageError(f"in {self.side}'s tree, {self._current_folder} is a link out of it")
         self.folder.mkdir(parents=True, exist_ok=True)
         if must_build and build.prepare:
             self._prepare(build.prepare, recipe, tell)
-        if must_build and build.install_for:
-            self._install(build.install_for, tell)
-        mirror.recipe = recipe
+        if must_build:
+            mirror.recipe = recipe
         mirror.save()
+
+    def _relink(self, name: str, target: str) -> str:
+        """A link into the checkout leads into this tree, and one out of it to the same place."""
+        place = os.path.normpath(os.path.join(os.path.dirname(name), target))
+        if os.path.isabs(place) or place.split("/")[0] == "..":
+            return self.folders.own(os.path.normpath(self.repository.root / place))
+        return target
 
     def _check_last_build(self, tell: Tell) -> dict[str, str]:
         """Forget it if it cannot be built upon. Returns the recipe of the build that is wanted."""
@@ -209,11 +210,14 @@ class Tree:
         if not (line or self.build.install_for):
             return {}
         recipe = Recipe(line or "", self._sources, {**os.environ, **self.variables})
-        reason = line and recipe.reason_to_clean(mirror.changes, mirror.products)
+        reason = None
         if mirror.changes.damaged:
             reason = f"{min(mirror.changes.damaged)} was changed after the build"
         elif mirror.recipe.get("needs") != recipe.digest:
             reason = "a script or a variable that the build names has changed"
+        elif line:
+            products = (self.root / name for name in mirror.products)
+            reason = recipe.reason_to_clean(mirror.changes, products)
         if reason and mirror.products:
             tell(f"Preparing {self.side} afresh, since {reason}")
             mirror.forget_build()
@@ -232,18 +236,23 @@ class Tree:
             raise
         self.mirror.note_products()
 
-    def _install(self, python: str, tell: Tell) -> None:
+    def _install(self, python: str, changed: Collection[str], tell: Tell) -> None:
         """What pip leaves beside the sources is removed, so that each of its builds is clean."""
-        if not self.main_projects:
+        folders = [self.root / project.folder for project in self.own_projects(changed)]
+        if not folders:
             raise UsageError(f"--install: {self.side}'s tree has no pyproject.toml or setup.py")
-        folders = [self.root / project.folder for project in self.main_projects]
+        if self.mirror.recipe.get("installed") == short_digest(folders):
+            return
         tell(f"Preparing {self.side}: pip builds its package for {python}")
+        self.mirror.remove_product(INSTALL_FOLDER)
         self.mirror.note_products()
         words = packages.pip_install(python, folders, self.root / INSTALL_FOLDER)
         downloads = cache.Entry(cache.Kind.ENVIRONMENTS, "pip-downloads").ensure(lambda _: None)
         self._run("--install", words, PIP_CACHE_DIR=str(downloads))
         self.mirror.keep_only(lambda name: name.partition("/")[0] == INSTALL_FOLDER)
         self.mirror.note_products()
+        self.mirror.recipe["installed"] = short_digest(folders)
+        self.mirror.save()
 
     def _run(self, option: str, words: Sequence[str], **variables: str) -> None:
         environment = {k: v for k, v in os.environ.items() if k not in local_variables()}
@@ -266,8 +275,18 @@ class Tree:
             raise BuildError(self.side, message, was_killed=status < 0)
 
 
+@dataclass(frozen=True)
+class Trees:
+    base: Tree
+    head: Tree
+    changed: Sequence[str]
+    """The files that differ between them."""
+    head_build_ns: range
+    """When head was built, by the clock of files' times."""
+
+
 @contextmanager
-def made(base: Tree, head: Tree, tell: Tell) -> Iterator[tuple[Tree, Tree]]:
+def made(base: Tree, head: Tree, tell: Tell) -> Iterator[Trees]:
     """Both trees, up to date, built, and ours alone until the block ends."""
     if head.root == base.root:
         head = replace(head, is_twin=True)
@@ -277,5 +296,14 @@ def made(base: Tree, head: Tree, tell: Tell) -> Iterator[tuple[Tree, Tree]]:
             tree._entry.folder.touch()
         base._forget_old_commits()
         base._update(tell)
+        head._entry.folder.touch()
+        began_ns = head._entry.folder.stat().st_mtime_ns
         head._update(tell)
-        yield base, head
+        head_build_ns = range(began_ns, time.time_ns() if head.build.prepare else 0)
+        old, new = ({n: c.digest for n, c in tree.mirror.copies.items()} for tree in (base, head))
+        changed = sorted({name for name, _ in old.items() ^ new.items()})
+        for tree in (base, head):
+            if python := tree.build.install_for:
+                tree._install(python, changed, tell)
+            tree.mirror.hide_from_git(changed)
+        yield Trees(base, head, changed, head_build_ns)

@@ -77,20 +77,18 @@ class _OwnTreeFinder:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        spec = self._installed_spec(name, path) or self._own_spec(name, path, target)
+        spec = self._installed_spec(name) or self._own_spec(name, path, target)
         if spec and spec.origin and spec.has_location:
             _log(IMPORTED, [(name, spec.origin)])
         return spec
 
-    def _installed_spec(self, name: str, path: Sequence[str] | None) -> ModuleSpec | None:
-        """What `--install` built comes before the current folder and any editable install."""
-        places = [self.installed] if path is None else path
-        if not any(_is_within(place, self.installed) for place in places):
-            return None
-        spec = PathFinder.find_spec(name, places)
+    def _installed_spec(self, name: str) -> ModuleSpec | None:
+        """What `--install` built comes before the tree's sources and any editable install."""
+        parent = os.path.join(self.installed, *name.split(".")[:-1])
+        spec = PathFinder.find_spec(name, [parent]) if os.path.isdir(parent) else None
         if spec is None or spec.origin is None:  # A namespace package has other parts too.
             return None
-        if path is None and spec.submodule_search_locations:
+        if "." not in name and spec.submodule_search_locations:
             # Tests that lie in the package may not have been installed.
             source = PathFinder.find_spec(name, [p for p in sys.path if p != self.installed])
             parts = (source and source.submodule_search_locations) or ()
