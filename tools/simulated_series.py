@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sycl_bench.judge.stats.changes import Floats, Shape, find_shape
+from sycl_bench.judge.stats.changes import Floats, Segmentation, find_shape
 
 RUNS = 150
 NOISE = 0.015
@@ -44,7 +44,7 @@ def wandering(rng: np.random.Generator) -> Floats:
     return logs
 
 
-def shapes(make: Maker, count: int, seed: int = 0) -> list[Shape]:
+def shapes(make: Maker, count: int, seed: int = 0) -> list[Segmentation]:
     rng = np.random.default_rng(seed)
     return [find_shape(np.exp(make(rng)).tolist()) for _ in range(count)]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from sycl_bench.judge.evidence import Evidence
 from sycl_bench.judge.matching import Pair, Uncompared, Unpaired
 from sycl_bench.judge.policy import Policy, RowRule
-from sycl_bench.judge.stats.sequential import Look, pairs_needed
+from sycl_bench.judge.stats.sequential import InterimTest, pairs_needed
 from sycl_bench.judge.verdicts import PASSING, Comparison, Finding, Verdict
 from sycl_bench.results import Note, RowId
 from sycl_bench.results.metrics import SMALLEST
@@ -93,7 +93,7 @@ def of_pair(
 
 
 def decide(evidence: Evidence, percent: float, rows: int, guard: bool = False) -> Decision:
-    """The verdict of the first look that is clear, for one of `rows` rows judged together.
+    """The verdict of the first test that is clear, for one of `rows` rows judged together.
 
     With the alarm interval corrected for the number of rows (Bonferroni), a row is slower if its
     ratio is past the threshold and the interval is above 1. A `guard` is slower only if the whole
@@ -105,13 +105,13 @@ def decide(evidence: Evidence, percent: float, rows: int, guard: bool = False) -
     percent = min(max(percent, least), most)
     limit = max(1 + percent / 100, 1 + evidence.metric.noise / max(evidence.base, SMALLEST))
     limit *= _ROUNDING
-    looks = tuple(_keeping_slow_outliers(evidence, look, limit, rows) for look in evidence.looks)
-    evidence = replace(evidence, looks=looks)
+    tests = tuple(_keeping_slow_outliers(evidence, test, limit, rows) for test in evidence.tests)
+    evidence = replace(evidence, tests=tests)
     passed: Decision | None = None
-    for look in (look for look in evidence.looks if look.binding):
-        verdict = _verdict(evidence, look, limit, rows, guard)
-        finding = _finding(evidence, look, percent)
-        may_be_faster = verdict is Verdict.SAME and _cost(evidence, look) < 1 / limit
+    for test in (test for test in evidence.tests if test.binding):
+        verdict = _verdict(evidence, test, limit, rows, guard)
+        finding = _finding(evidence, test, percent)
+        may_be_faster = verdict is Verdict.SAME and _cost(evidence, test) < 1 / limit
         has_moved = may_be_faster or verdict in (Verdict.SLOWER, Verdict.FASTER)
         if has_moved and not evidence.metric.direction_is_known:
             reason = Note(
@@ -135,7 +135,7 @@ def decide(evidence: Evidence, percent: float, rows: int, guard: bool = False) -
     if passed:
         return passed
 
-    last = evidence.looks[-1]
+    last = evidence.tests[-1]
     wanted = _pairs_wanted(evidence, percent)
     if guard and not _is_suspicious(evidence, last, limit):
         wanted = 0
@@ -145,22 +145,26 @@ def decide(evidence: Evidence, percent: float, rows: int, guard: bool = False) -
     return Decision(Verdict.INCONCLUSIVE, _finding(evidence, last, percent), reason, wanted)
 
 
-def _keeping_slow_outliers(evidence: Evidence, look: Look, limit: float, rows: int) -> Look:
+def _keeping_slow_outliers(
+    evidence: Evidence, test: InterimTest, limit: float, rows: int
+) -> InterimTest:
     """Outliers that take the mean past the threshold may be a head that is slow in some processes.
     They count, unless the row is slower without them."""
-    whole = replace(look, estimate=look.with_outliers or look.estimate)
+    whole = replace(test, estimate=test.with_outliers or test.estimate)
     if _cost(evidence, whole) <= limit:
-        return look
-    return look if _verdict(evidence, look, limit, rows, False) is Verdict.SLOWER else whole
+        return test
+    return test if _verdict(evidence, test, limit, rows, False) is Verdict.SLOWER else whole
 
 
-def _verdict(evidence: Evidence, look: Look, limit: float, rows: int, guard: bool) -> Verdict:
-    plain = _cost_bounds(evidence, look, look.alpha)
-    strict = _cost_bounds(evidence, look, look.alarm_alpha)
-    corrected = _cost_bounds(evidence, look, look.alarm_alpha / rows)
+def _verdict(
+    evidence: Evidence, test: InterimTest, limit: float, rows: int, guard: bool
+) -> Verdict:
+    plain = _cost_bounds(evidence, test, test.alpha)
+    strict = _cost_bounds(evidence, test, test.alarm_alpha)
+    corrected = _cost_bounds(evidence, test, test.alarm_alpha / rows)
     if plain is None or strict is None or corrected is None:
         return Verdict.INCONCLUSIVE
-    cost = _cost(evidence, look)
+    cost = _cost(evidence, test)
     least, most, passes = corrected[0], strict[1], plain[1] <= limit
     if noise := evidence.noise:
         least, most = cost / noise.largest, cost * noise.largest
@@ -174,42 +178,42 @@ def _verdict(evidence: Evidence, look: Look, limit: float, rows: int, guard: boo
     return Verdict.SAME if passes else Verdict.INCONCLUSIVE
 
 
-def _cost(evidence: Evidence, look: Look) -> float:
-    return evidence.metric.cost(look.estimate.ratio)
+def _cost(evidence: Evidence, test: InterimTest) -> float:
+    return evidence.metric.cost(test.estimate.ratio)
 
 
-def _cost_bounds(evidence: Evidence, look: Look, alpha: float) -> tuple[float, float] | None:
-    interval = look.estimate.interval(alpha)
-    factor = interval[1] / look.estimate.ratio if interval else evidence.margin
+def _cost_bounds(evidence: Evidence, test: InterimTest, alpha: float) -> tuple[float, float] | None:
+    interval = test.estimate.interval(alpha)
+    factor = interval[1] / test.estimate.ratio if interval else evidence.margin
     if factor is None:
         return None
-    cost = _cost(evidence, look)
+    cost = _cost(evidence, test)
     return cost / factor, cost * factor
 
 
 def _pairs_wanted(evidence: Evidence, percent: float) -> int:
-    last = evidence.looks[-1]
+    last = evidence.tests[-1]
     return pairs_needed(last, percent, evidence.metric.higher_is_better) if last.pairs else 0
 
 
-def _is_suspicious(evidence: Evidence, look: Look, limit: float) -> bool:
+def _is_suspicious(evidence: Evidence, test: InterimTest, limit: float) -> bool:
     """A stall that hits only some processes needs more pairs than the median does."""
-    spread = (look.estimate.standard_error or 0) * math.sqrt(look.pairs)
-    return math.log(_cost(evidence, look) / limit) > _SUSPICIOUS_SPREADS * spread
+    spread = (test.estimate.standard_error or 0) * math.sqrt(test.pairs)
+    return math.log(_cost(evidence, test) / limit) > _SUSPICIOUS_SPREADS * spread
 
 
-def _finding(evidence: Evidence, look: Look, percent: float) -> Finding:
+def _finding(evidence: Evidence, test: InterimTest, percent: float) -> Finding:
     base, raw_head = evidence.base, evidence.head
     if min(base, raw_head) < SMALLEST or evidence.metric.by_site:
         ratio = None if base < SMALLEST <= raw_head else 0.0 if base >= SMALLEST else 1.0
-        ratio = round(look.estimate.ratio, 12) if evidence.metric.by_site else ratio
+        ratio = round(test.estimate.ratio, 12) if evidence.metric.by_site else ratio
         return Finding(evidence.metric, base, raw_head, raw_head, ratio, threshold_percent=percent)
-    ratio, interval = look.estimate.ratio, look.estimate.interval(look.alpha)
+    ratio, interval = test.estimate.ratio, test.estimate.interval(test.alpha)
     head = base * ratio
     if math.isclose(head, raw_head):
         head, ratio = raw_head, raw_head / base
     raw_ratio = raw_head / base if evidence.against_floor else None
-    confidence = 1 - look.alpha if interval else None
+    confidence = 1 - test.alpha if interval else None
     return Finding(
         evidence.metric, base, head, raw_head, ratio, raw_ratio, interval, confidence, percent
     )

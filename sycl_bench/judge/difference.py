@@ -18,7 +18,7 @@ _NOTHING = Measurement(0)
 
 
 @dataclass(frozen=True)
-class Part:
+class FunctionCount:
     """What one function counts on each side: its own instructions, or its calls into libc."""
 
     name: str
@@ -44,7 +44,7 @@ class Breakdown:
     metric: Metric
     base: float
     head: float
-    parts: tuple[Part, ...]
+    parts: tuple[FunctionCount, ...]
     """Every function that moved, from the one that grew most to the one that shrank most."""
 
     @property
@@ -70,7 +70,7 @@ def breakdowns(comparison: Comparison) -> tuple[Breakdown, ...]:
     beside = (*(count for count in metrics.COUNTS if count.discrete), libc)
     is_code = metric in (metrics.INSTRUCTIONS, metrics.RUNTIME)
     moved = [each for each in beside if is_code and _has_moved(pair, each)]
-    difference = Difference(pair)
+    difference = CountDifference(pair)
     ordered = sorted((metric, *moved), key=lambda each: each not in failed)
     return tuple(filter(None, map(difference.breakdown, ordered)))
 
@@ -83,7 +83,7 @@ def _has_moved(pair: Pair, metric: Metric) -> bool:
 
 
 @dataclass(frozen=True)
-class Difference:
+class CountDifference:
     pair: Pair
 
     @cached_property
@@ -119,10 +119,10 @@ class Difference:
         parts.sort(key=lambda part: -part.change)
         return Breakdown(metric, *self.pair.values(metric), tuple(parts))
 
-    def _part(self, name: str, base: float, head: float, metric: Metric) -> Part:
+    def _part(self, name: str, base: float, head: float, metric: Metric) -> FunctionCount:
         sign = 1 if head > base else -1
         callees = self._libc_changes.get(name, {}) if metric == metrics.RUNTIME_LIBC else {}
-        return Part(
+        return FunctionCount(
             name,
             base,
             head,

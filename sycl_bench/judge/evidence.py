@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sycl_bench.judge.matching import Pair
 from sycl_bench.judge.stats.ratios import Estimate
-from sycl_bench.judge.stats.sequential import Look
+from sycl_bench.judge.stats.sequential import InterimTest
 from sycl_bench.results import Metric, Note
 from sycl_bench.results.metrics import SMALLEST
 
@@ -45,7 +45,7 @@ class Evidence:
     base: float
     head: float
     """Both as measured."""
-    looks: tuple[Look, ...]
+    tests: tuple[InterimTest, ...]
     """At head / base, in order. Only data that keeps arriving has more than one."""
     method: Note | None = None
     """How the figures were compared, which is said once for the whole comparison."""
@@ -70,9 +70,9 @@ class Evidence:
 Estimator = Callable[[Pair, Metric], Evidence]
 
 
-def plain_look(base: float, head: float) -> tuple[Look]:
+def plain_test(base: float, head: float) -> tuple[InterimTest]:
     """The quotient of two figures, with no interval."""
-    return (Look(Estimate(math.log(max(head, SMALLEST) / max(base, SMALLEST)))),)
+    return (InterimTest(Estimate(math.log(max(head, SMALLEST) / max(base, SMALLEST)))),)
 
 
 def by_counts(pair: Pair, metric: Metric) -> Evidence:
@@ -85,5 +85,5 @@ def by_counts(pair: Pair, metric: Metric) -> Evidence:
                 f"head counted no {count.name} instructions at all, so it was not measured",
                 "a head whose loop runs the runtime, under the names that are counted",
             )
-            return Evidence(metric, base, head, plain_look(base, head), doubt=doubt)
-    return Evidence(metric, base, head, plain_look(base, head), margin=1)
+            return Evidence(metric, base, head, plain_test(base, head), doubt=doubt)
+    return Evidence(metric, base, head, plain_test(base, head), margin=1)

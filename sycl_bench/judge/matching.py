@@ -243,11 +243,11 @@ class _Side:
 
 def _paired(pair: Pair, flags: Collection[str]) -> Pair | Unpaired:
     base, head = pair.base, pair.head
-    if base.namesakes != head.namesakes:
+    if base.name_count != head.name_count:
         reason = Note(
             "other_namesakes",
-            f"this name stands for {base.namesakes} rows in base and {head.namesakes} in head, so "
-            "its partner is not known",
+            f"this name stands for {base.name_count} rows in base and {head.name_count} in head, "
+            "so its partner is not known",
             "a name of its own for each benchmark, or a new base",
         )
         return Unpaired(head.id, Uncompared.NO_EVIDENCE, (reason,))

@@ -10,7 +10,7 @@ from sycl_bench.judge.estimators.separate_runs import by_recorded_figures, by_se
 from sycl_bench.judge.matching import Matching, Uncompared, Unpaired, match, match_saved
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.setup import differs
-from sycl_bench.judge.sides import Job
+from sycl_bench.judge.sides import MatrixJob
 from sycl_bench.judge.tuning import MACHINE_DRIFT
 from sycl_bench.judge.verdicts import Outcome
 from sycl_bench.results import Note, Run
@@ -40,7 +40,7 @@ def compare_runs(base: Sequence[Run], head: Sequence[Run], policy: Policy) -> Ou
     return replace(outcome, notes=(*alone, *outcome.notes), incomplete=incomplete)
 
 
-def joined(outcomes: Mapping[Job, Outcome]) -> Outcome:
+def joined(outcomes: Mapping[MatrixJob, Outcome]) -> Outcome:
     """The jobs of a matrix, each of which was judged by itself."""
     return Outcome(
         tuple(
@@ -53,7 +53,9 @@ def joined(outcomes: Mapping[Job, Outcome]) -> Outcome:
     )
 
 
-def _lacking(side: str, others: Collection[Job], own: Collection[Job]) -> Iterator[Note]:
+def _lacking(
+    side: str, others: Collection[MatrixJob], own: Collection[MatrixJob]
+) -> Iterator[Note]:
     for job in others:
         if job not in own:
             yield Note(

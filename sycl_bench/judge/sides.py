@@ -63,13 +63,13 @@ def by_commit(runs: Iterable[Run]) -> list[list[Run]]:
     return [list(group) for _, group in groupby(runs, lambda run: run.commit or id(run))]
 
 
-class Job(NamedTuple):
+class MatrixJob(NamedTuple):
     """One cell of a CI matrix. Its shards and attempts differ in none of this."""
 
     tool: str
     labels: tuple[str, ...]
 
-    def label(self, among: Collection["Job"]) -> str:
+    def label(self, among: Collection["MatrixJob"]) -> str:
         """What tells it from the others."""
         parts = (part for part in self.labels if any(part not in job.labels for job in among))
         return ", ".join(dict.fromkeys(filter(None, parts))) or "an unnamed machine"
@@ -112,11 +112,11 @@ class Builds:
                 parts.append(f"{key} {max(fitting, key=len)}".strip())
         return ", ".join(parts)
 
-    def by_job(self, runs: Sequence[Run], same_machine: bool) -> dict[Job, list[Run]]:
+    def by_job(self, runs: Sequence[Run], same_machine: bool) -> dict[MatrixJob, list[Run]]:
         jobs = defaultdict(list)
         for run in runs:
             labels = setup.labels(Effect.SPLITS_JOBS, run, same_machine or run.metric.exact)
-            jobs[Job(run.tool, (*labels, self.variant(run), run.metric.name))].append(run)
+            jobs[MatrixJob(run.tool, (*labels, self.variant(run), run.metric.name))].append(run)
         return dict(jobs)
 
 
@@ -182,7 +182,7 @@ def own_rows(run: Run) -> set[RowId]:
     return {entry.id for entry in run.entries if not entry.id.is_floor}
 
 
-def is_matrix(jobs: Mapping[Job, Sequence[Run]]) -> bool:
+def is_matrix(jobs: Mapping[MatrixJob, Sequence[Run]]) -> bool:
     """Whether any row is in two jobs. Shards that ran on different hosts share no row."""
     rows = [set().union(*map(own_rows, runs)) for runs in jobs.values()]
     return sum(map(len, rows)) > len(set().union(*rows))

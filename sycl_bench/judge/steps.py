@@ -33,7 +33,7 @@ class Move:
 
 
 @dataclass(frozen=True)
-class Course:
+class SweptRow:
     """One row through all the runs."""
 
     id: RowId
@@ -66,12 +66,12 @@ class Course:
 class Sweep:
     runs: tuple[Run, ...]
     metric: Metric
-    courses: tuple[Course, ...]
+    rows: tuple[SweptRow, ...]
     notes: tuple[Note, ...] = ()
 
     @property
     def comparisons(self) -> list[Comparison]:
-        moves = (move for course in self.courses for move in (*course.moves, course.overall))
+        moves = (move for row in self.rows for move in (*row.moves, row.overall))
         return [move.comparison for move in moves if move]
 
 
@@ -104,7 +104,7 @@ def find_steps(runs: Sequence[Run], estimator: Estimator, policy: Policy) -> Swe
     def value(row: Row) -> float:
         return row.measurements[policy.metric_of(row) or row.metric].value
 
-    def course(row: RowId) -> Course:
+    def swept(row: RowId) -> SweptRow:
         moves = (Move(*span, judged[row, *span]) for span in pairwise(places[row]))
         overall = (Move(*span, judged[row, *span]) for span in _ends(places[row]))
         values = [value(entry) if isinstance(entry, Row) else None for entry in entries[row]]
@@ -113,11 +113,11 @@ def find_steps(runs: Sequence[Run], estimator: Estimator, policy: Policy) -> Swe
             found, earlier = judged[row, before, after].finding, values[before]
             if found and found.ratio and earlier and not found.metric.exact:
                 values[after] = earlier * found.ratio
-        return Course(row, entries[row], values, tuple(moves), next(overall, None))
+        return SweptRow(row, entries[row], values, tuple(moves), next(overall, None))
 
     notes = (note for note in outcome.notes if (note.code, note.subject) != (DIFFERS, "runtime"))
     metric = metrics.TABLE.get(policy.metric_name or "", runs[0].metric)
-    return Sweep(tuple(runs), metric, tuple(map(course, ids)), tuple(notes))
+    return Sweep(tuple(runs), metric, tuple(map(swept, ids)), tuple(notes))
 
 
 def _ends(places: Sequence[int]) -> list[tuple[int, int]]:

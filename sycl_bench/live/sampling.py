@@ -186,7 +186,7 @@ class Sampling:
         """Up to the next look at any of `rows`, with every core busy, as far as the budget goes."""
         schedule, at_once = Schedule(self._first_look), self.sides.pairs_at_once
         so_far = {self._pairs[row] for row in rows}
-        wanted = min(schedule.next_look(pairs) - pairs for pairs in so_far)
+        wanted = min(schedule.next_test(pairs) - pairs for pairs in so_far)
         owed = (self.limits.min_pairs or 0) - min(so_far)
         # Early pairs narrow an interval most. They also overstate the next, which finds caches
         # filled and may have fewer rows.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 
-from sycl_bench.judge.difference import Breakdown, Part
+from sycl_bench.judge.difference import Breakdown, FunctionCount
 from sycl_bench.judge.matching import Pair
 from sycl_bench.judge.verdicts import Comparison
 from sycl_bench.report import units
@@ -102,7 +102,7 @@ def _amount(amount: float, metric: Metric) -> str:
     return f"{number} in libc" if metric in _IN_LIBC else number
 
 
-def _subject(part: Part, metric: Metric, alone: str) -> str:
+def _subject(part: FunctionCount, metric: Metric, alone: str) -> str:
     is_call = metric in _CALLED
     remarks = (
         "header" if part.in_headers else "",

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sycl_bench.judge.history.series import Change, Failed, History, Series, Setting
+from sycl_bench.judge.history.series import Change, FailedRow, History, Series, Setting
 from sycl_bench.judge.stats.changes import FEWEST_RUNS
 from sycl_bench.report import labels, units
 from sycl_bench.report.layout import painted, paragraph
@@ -44,7 +44,7 @@ def _row_as_json(row: RowId, setting: Setting, run: Run, pinned: bool | None) ->
     }
 
 
-def _failed_as_json(failed: Failed) -> dict[str, Any]:
+def _failed_as_json(failed: FailedRow) -> dict[str, Any]:
     return _row_as_json(failed.failure.id, failed.setting, failed.run, None) | {
         "runs": failed.count,
         "last_date": failed.date.isoformat(),
@@ -175,7 +175,7 @@ def _state(series: Series) -> str:
     return f"{figure_text(series, newest.value)} on {newest.date:%Y-%m-%d}, {runs}"
 
 
-def failure_text(failed: Failed) -> str:
+def failure_text(failed: FailedRow) -> str:
     since = "measured again since" if failed.measured_since else "not measured since"
     when = f"in {counted(failed.count, 'run')}, last on {failed.date:%Y-%m-%d}, and {since}"
     return f"{when}: {failed.failure.message}" if failed.failure.message else when

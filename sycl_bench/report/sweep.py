@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from sycl_bench.judge.steps import Course, Move, Sweep
+from sycl_bench.judge.steps import Move, Sweep, SweptRow
 from sycl_bench.judge.verdicts import Comparison, Outcome, Verdict
 from sycl_bench.report import labels, units
 from sycl_bench.report.account import Entry, describe
@@ -20,13 +20,13 @@ _MARKS = {Verdict.SLOWER: "+", Verdict.FAILED: "+", Verdict.FASTER: "-"}
 def sweep_json(sweep: Sweep, names: Sequence[str]) -> str:
     """`names` are the runtimes as the user wrote them."""
 
-    def move(course: Course, each: Move) -> dict[str, object]:
+    def move(course: SweptRow, each: Move) -> dict[str, object]:
         entry = _entry(each)
         kept = ("verdict", "ci", "reason", "details", "breakdown")
         place = {"at": names[each.after], "from": names[each.before], "ratio": _ratio(course, each)}
         return place | {key: entry.record[key] for key in kept}
 
-    def series(course: Course) -> dict[str, object]:
+    def series(course: SweptRow) -> dict[str, object]:
         return {
             "name": course.id.name,
             "params": dict(course.id.params),
@@ -47,7 +47,7 @@ def sweep_json(sweep: Sweep, names: Sequence[str]) -> str:
             "unit": sweep.metric.unit,
             **first.system.driver.record,
             "notes": list(_notes(sweep)),
-            "series": [series(course) for course in sweep.courses],
+            "series": [series(course) for course in sweep.rows],
         }
     )
 
@@ -56,7 +56,7 @@ def sweep_csv(sweep: Sweep, names: Sequence[str]) -> str:
     """A line for each row and runtime, with the verdict on the move that led to it."""
     columns = ("name", "runtime", "value", "unit", "verdict", "ratio")
     records = []
-    for course in sweep.courses:
+    for course in sweep.rows:
         moves = {move.after: move for move in course.moves}
         for place, (run, value) in enumerate(zip(sweep.runs, course.values, strict=True)):
             move = moves.get(place)
@@ -76,11 +76,11 @@ def sweep_text(sweep: Sweep, names: Sequence[str]) -> str:
     legend = [f"{what}, per submission. + is a step up, - a step down, and ? is undecided."]
     if not sweep.metric.exact:
         legend.append("Times after the first are rescaled by their ratios, to remove drift.")
-    if any(course.id.is_floor for course in sweep.courses):
+    if any(course.id.is_floor for course in sweep.rows):
         legend.append(labels.FLOOR_LEGEND)
     blocks = [
         [paragraph(_summary(sweep, names))],
-        *([text_table(table)] for table in _tables(sweep.courses, headings)),
+        *([text_table(table)] for table in _tables(sweep.rows, headings)),
         [*map(paragraph, legend), *key],
         *_stepped(sweep, names),
         [paragraph(note) for note in (*_row_notes(sweep, names), *_notes(sweep))],
@@ -89,24 +89,24 @@ def sweep_text(sweep: Sweep, names: Sequence[str]) -> str:
 
 
 def _summary(sweep: Sweep, names: Sequence[str]) -> str:
-    places = grouped((step for each in sweep.courses for step in each.steps), lambda s: s.after)
+    places = grouped((step for each in sweep.rows for step in each.steps), lambda s: s.after)
     clauses = [
         f"{counted(len(steps), 'row')} stepped at {names[place]}"
         for place, steps in sorted(places.items())
     ]
     if not clauses:
-        compared = any(m.comparison.verdict for each in sweep.courses for m in each.moves)
+        compared = any(m.comparison.verdict for each in sweep.rows for m in each.moves)
         clauses = ["No step was found" if compared else "Nothing was compared"]
     others = {
-        "crept": sum(each.creep is not None for each in sweep.courses),
-        "stayed undecided": sum(bool(each.undecided) for each in sweep.courses),
+        "crept": sum(each.creep is not None for each in sweep.rows),
+        "stayed undecided": sum(bool(each.undecided) for each in sweep.rows),
         "failed": len({each.id for run in sweep.runs for each in run.failures}),
     }
     clauses += [f"{counted(rows, 'row')} {verb}" for verb, rows in others.items() if rows]
     return "; ".join(clauses)
 
 
-def _tables(courses: Sequence[Course], headings: Sequence[str]) -> Iterator[Table]:
+def _tables(courses: Sequence[SweptRow], headings: Sequence[str]) -> Iterator[Table]:
     """As many as it takes for every runtime to have its column."""
     whole = Table([*labels.SHORT_HEADINGS, *headings], [_row(course) for course in courses])
     runtimes = range(len(labels.SHORT_HEADINGS), len(whole.columns))
@@ -124,7 +124,7 @@ def _tables(courses: Sequence[Course], headings: Sequence[str]) -> Iterator[Tabl
         yield only(shown)
 
 
-def _row(course: Course) -> TableRow:
+def _row(course: SweptRow) -> TableRow:
     rows = [each for each in course.entries if isinstance(each, Row)]
     route, raw_api = (rows[-1].route, rows[-1].raw_api) if rows else (None, "")
     cells = labels.short_label(Comparison(course.id, None, route=route, raw_api=raw_api)).cells
@@ -142,19 +142,19 @@ def _row(course: Course) -> TableRow:
 
 
 def _stepped(sweep: Sweep, names: Sequence[str]) -> Iterator[list[str]]:
-    steps = [(course, step) for course in sweep.courses for step in course.steps]
+    steps = [(course, step) for course in sweep.rows for step in course.steps]
     for place in sorted({step.after for _, step in steps}):
         here = [(course, step) for course, step in steps if step.after == place]
         here.sort(key=lambda each: -(_ratio(*each) or 1))
         lines = (line for course, step in here for line in _move_lines(course, step))
         yield [paragraph(f"At {names[place]}"), *lines]
-    for course in sweep.courses:
+    for course in sweep.rows:
         if creep := course.creep:
             title = f"From {names[creep.before]} to {names[creep.after]}, with no one step"
             yield [paragraph(title), *_move_lines(course, creep)]
 
 
-def _move_lines(course: Course, move: Move) -> Iterator[str]:
+def _move_lines(course: SweptRow, move: Move) -> Iterator[str]:
     entry = _entry(move)
     ratio = units.ratio(_ratio(course, move), entry.ci)
     yield paragraph(course.id.name, "  ")
@@ -166,12 +166,12 @@ def _move_lines(course: Course, move: Move) -> Iterator[str]:
 
 
 def _row_notes(sweep: Sweep, names: Sequence[str]) -> Iterator[str]:
-    gaps = ((place, why, course) for course in sweep.courses for place, why in _gaps(course))
+    gaps = ((place, why, course) for course in sweep.rows for place, why in _gaps(course))
     for (place, why), alike in grouped(gaps, lambda gap: gap[:2]).items():
         (_, _, course), *others = alike
         rows = counted(len(alike), "row") if others else course.id.name
         yield f"On {names[place]}, {rows}: {why}"
-    steps = (step for course in sweep.courses for step in course.steps)
+    steps = (step for course in sweep.rows for step in course.steps)
     if any(len(_entry(step).details) > _LEADING_FUNCTIONS for step in steps):
         yield "--format json has every function of each step, and so does a gate across it."
 
@@ -181,11 +181,11 @@ def _notes(sweep: Sweep) -> Iterator[str]:
     first = sweep.runs[0]
     if first.interrupted:
         yield "The sweep was interrupted, and shows what it had measured."
-    elif not first.metric.exact and any(course.undecided for course in sweep.courses):
+    elif not first.metric.exact and any(course.undecided for course in sweep.rows):
         yield "To decide more, raise --budget or --processes, or choose fewer rows."
 
 
-def _gaps(course: Course) -> Iterator[tuple[int, str]]:
+def _gaps(course: SweptRow) -> Iterator[tuple[int, str]]:
     for place, entry in enumerate(course.entries):
         if isinstance(entry, Failure):
             yield place, f"{entry.status}: {entry.message}"
@@ -197,7 +197,7 @@ def _entry(move: Move) -> Entry:
     return describe(Outcome((move.comparison,))).entries[0]
 
 
-def _ratio(course: Course, move: Move) -> float | None:
+def _ratio(course: SweptRow, move: Move) -> float | None:
     """The judge gives none for a row that lost its route, so that is the plain quotient."""
     if finding := move.comparison.finding:
         return finding.ratio

@@ -107,7 +107,7 @@ class Row(Entry):
     """The version of the benchmark's own source, where its tool records that for each row."""
     unverified: bool = False
     """Set for a user's loop that has no check of its result."""
-    namesakes: int = 1
+    name_count: int = 1
     """How many rows of its file have its name, itself included. They pair by their order."""
     driver_calls: Mapping[str, float] = field(default_factory=dict)
     """By name and per submission, the calls that a stub driver took. Empty where not known."""

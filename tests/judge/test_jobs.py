@@ -71,5 +71,5 @@ def test_an_older_commits_file_does_not_supply_a_row_that_head_lost(has_history)
 
 def test_namesakes_do_not_pair_by_order_once_one_of_them_is_gone():
     base = job(0, "old", a=1)
-    base = replace(base, rows=(replace(base.rows[0], namesakes=2),))
+    base = replace(base, rows=(replace(base.rows[0], name_count=2),))
     assert verdicts(compare_runs([base], [job(1, "old", a=5)], Policy())) == ["inconclusive"]

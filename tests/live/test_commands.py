@@ -17,7 +17,7 @@ from sycl_bench.errors import Exit, UsageError
 from sycl_bench.judge.estimators.turns import by_arriving_commands
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.stats.ratios import Estimate
-from sycl_bench.judge.stats.sequential import Look, pairs_needed
+from sycl_bench.judge.stats.sequential import InterimTest, pairs_needed
 from sycl_bench.live.command import Command
 from sycl_bench.live.commands import CommandPairs
 from sycl_bench.live.gate import live_gate
@@ -86,7 +86,9 @@ def test_a_head_that_is_slow_in_some_of_its_runs_fails_whichever_way_is_better(t
 
 def test_a_falling_rate_needs_as_many_more_pairs_as_a_rising_time():
     def wanted(log_ratio, higher_is_better):
-        return pairs_needed(Look(Estimate(log_ratio, 0.02, 9), pairs=10), 3, higher_is_better)
+        return pairs_needed(
+            InterimTest(Estimate(log_ratio, 0.02, 9), pairs=10), 3, higher_is_better
+        )
 
     assert wanted(-0.025, True) == wanted(0.025, False) > wanted(-0.025, False)
 

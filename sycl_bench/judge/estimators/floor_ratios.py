@@ -17,11 +17,11 @@ from sycl_bench.judge.evidence import (
     RECOVERED,
     TOO_WIDE,
     Evidence,
-    plain_look,
+    plain_test,
 )
 from sycl_bench.judge.matching import Pair, Reading
 from sycl_bench.judge.stats.ratios import Level, between, log_ratios, pooled, trimmed_level
-from sycl_bench.judge.stats.sequential import Look
+from sycl_bench.judge.stats.sequential import InterimTest
 from sycl_bench.results import Metric, Note, Row, Samples, metrics
 
 BY_FLOOR = Note(
@@ -52,7 +52,7 @@ def by_floor_ratios(pair: Pair, metric: Metric) -> Evidence:
             metric,
             base,
             head,
-            plain_look(base, head),
+            plain_test(base, head),
             # One disturbed batch moves a mean by any factor.
             margin=None if metric.is_mean else tuning.MACHINE_DRIFT,
             threshold_percent=percent,
@@ -75,7 +75,7 @@ def by_floor_ratios(pair: Pair, metric: Metric) -> Evidence:
         metric,
         base,
         head,
-        (Look(estimate),),
+        (InterimTest(estimate),),
         BY_FLOOR,
         against_floor=True,
         threshold_percent=percent,

@@ -30,7 +30,7 @@ from sycl_bench.judge.matching import Pair
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.sides import is_attempt
 from sycl_bench.judge.stats.ratios import ALPHA, Estimate, critical_value
-from sycl_bench.judge.stats.sequential import Look
+from sycl_bench.judge.stats.sequential import InterimTest
 from sycl_bench.results import Metric, Note, RowId
 from sycl_bench.results.metrics import SECONDS, SMALLEST
 
@@ -233,7 +233,7 @@ class ByHistory:
             metric,
             raw_level if point.against_floor else math.exp(sign * level),
             point.raw,
-            (Look(Estimate(sign * move, error, len(past.costs) - 1)),),
+            (InterimTest(Estimate(sign * move, error, len(past.costs) - 1)),),
             _BY_HISTORY,
             noise=Noise(math.exp(min(largest, _LARGEST_LOG)), math.exp(usual)),
             cannot_pass=has_two_levels,

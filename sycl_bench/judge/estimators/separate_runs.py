@@ -10,7 +10,7 @@ from dataclasses import replace
 from statistics import NormalDist
 
 from sycl_bench.judge.estimators.floor_ratios import by_floor_ratios
-from sycl_bench.judge.evidence import RECOVERED, TOO_WIDE, Evidence, Noise, plain_look
+from sycl_bench.judge.evidence import RECOVERED, TOO_WIDE, Evidence, Noise, plain_test
 from sycl_bench.judge.matching import Pair
 from sycl_bench.judge.stats.ratios import (
     ALPHA,
@@ -21,7 +21,7 @@ from sycl_bench.judge.stats.ratios import (
     median_level,
     pooled,
 )
-from sycl_bench.judge.stats.sequential import Look
+from sycl_bench.judge.stats.sequential import InterimTest
 from sycl_bench.judge.tuning import ALLOWANCE_PERCENT, FEWEST_RUNS, TAIL_INDEX
 from sycl_bench.results import Measurement, Metric, Note, metrics
 from sycl_bench.results.metrics import SMALLEST
@@ -98,13 +98,13 @@ def by_recorded_figures(pair: Pair, metric: Metric, rows: int = 1) -> Evidence:
     runs, remark = len(old) + len(new), None
     has_enough_reruns = runs >= 2 * FEWEST_RUNS
     if len(new) == 2 or not has_enough_reruns:
-        ratios = (plain_look(base, attempt.value)[0].estimate.ratio for attempt in new)
+        ratios = (plain_test(base, attempt.value)[0].estimate.ratio for attempt in new)
         costs = [math.log(metric.cost(ratio)) for ratio in ratios]
         tolerance = math.log1p(metric.threshold_percent / 100)
         index, remark = deciding_attempt(pair, costs, tolerance, allowance(metric, rows))
         new, head = [new[index]], new[index].value
     if remark == ATTEMPTS_DISAGREE:
-        return Evidence(metric, base, head, plain_look(base, head), doubt=remark)
+        return Evidence(metric, base, head, plain_test(base, head), doubt=remark)
     if (base < SMALLEST) != (head < SMALLEST):
         return _with_zero(metric, base, head)
     estimate = _estimate(old, new)
@@ -112,7 +112,7 @@ def by_recorded_figures(pair: Pair, metric: Metric, rows: int = 1) -> Evidence:
         metric,
         base,
         head,
-        (Look(estimate),),
+        (InterimTest(estimate),),
         BY_RECORDED_FIGURES,
         margin=1,
         doubt=TOO_WIDE,
@@ -151,7 +151,7 @@ def _unknown_noise(head_runs: int, percent: float) -> Note:
 
 def _with_zero(metric: Metric, base: float, head: float) -> Evidence:
     """A count can be zero. A time, a rate or a hardware counter that is zero was not measured."""
-    evidence = Evidence(metric, base, head, plain_look(base, head), doubt=_ZERO)
+    evidence = Evidence(metric, base, head, plain_test(base, head), doubt=_ZERO)
     is_never_zero = metric.unit == metrics.SECONDS or metric.name == metrics.INSTRUCTIONS.name
     if is_never_zero or metric.higher_is_better:
         return evidence

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from sycl_bench.judge.evidence import Estimator, Evidence, plain_look
+from sycl_bench.judge.evidence import Estimator, Evidence, plain_test
 from sycl_bench.judge.matching import (
     ONLY_IN,
     ROW_NOTE,
@@ -146,7 +146,7 @@ def _evidence(sites: Sequence[Pair], metric: Metric) -> Iterator[tuple[RowId, Ev
     whole = sum(sizes.values())
     for site, (base, head) in values.items():
         change, scale = min(max(changes[site], least), most), base or sizes[site] or whole or 1
-        evidence = Evidence(metric, base, head, plain_look(scale, scale + change), margin=1)
+        evidence = Evidence(metric, base, head, plain_test(scale, scale + change), margin=1)
         if change and (not base or change != head - base):
             evidence = replace(evidence, method=_BY_SITES)
         if site in unsure:

@@ -6,7 +6,7 @@ from sycl_bench.judge.estimators.separate_runs import by_recorded_figures
 from sycl_bench.judge.evidence import ONE_PROCESS, TOO_WIDE, Estimator, Evidence
 from sycl_bench.judge.matching import Pair
 from sycl_bench.judge.stats.ratios import log_ratios, mean_of, trimmed_mean_of, without_outliers
-from sycl_bench.judge.stats.sequential import Look, Schedule
+from sycl_bench.judge.stats.sequential import InterimTest, Schedule
 from sycl_bench.results import Metric
 from sycl_bench.results.metrics import LONG_MEAN, MEANS, SECONDS, SMALLEST
 
@@ -21,7 +21,7 @@ def by_turns(pair: Pair, metric: Metric) -> Evidence:
     if not (logs := _logs(pair, metric)):
         return by_recorded_figures(pair, metric)
     doubt = TOO_WIDE if len(logs) > 1 else ONE_PROCESS
-    return Evidence(metric, *pair.values(metric), (Look(mean_of(logs)),), doubt=doubt)
+    return Evidence(metric, *pair.values(metric), (InterimTest(mean_of(logs)),), doubt=doubt)
 
 
 def by_fixed_turns(pair: Pair, metric: Metric) -> Evidence:
@@ -38,8 +38,8 @@ def by_arriving_turns(schedule: Schedule) -> Estimator:
         robust = None if metric in MEANS else trimmed_mean_of
         # Long runs are few, so they are not held to the pairs that the other figures need.
         own = Schedule(final=schedule.final) if metric == LONG_MEAN else schedule
-        looks = own.looks(_logs(pair, metric), robust)
-        return _with_default_threshold(pair, Evidence(metric, *pair.values(metric), looks))
+        tests = own.tests(_logs(pair, metric), robust)
+        return _with_default_threshold(pair, Evidence(metric, *pair.values(metric), tests))
 
     return estimate
 
@@ -51,8 +51,8 @@ def by_arriving_commands(schedule: Schedule) -> Estimator:
         base, head = pair.values(metric)
         if metric.unit == SECONDS and (base < SMALLEST) != (head < SMALLEST):
             return by_recorded_figures(pair, metric)  # which finds no figure to compare with
-        looks = schedule.looks(_logs(pair, metric), lambda logs: mean_of(without_outliers(logs)))
-        return _with_default_threshold(pair, Evidence(metric, base, head, looks))
+        tests = schedule.tests(_logs(pair, metric), lambda logs: mean_of(without_outliers(logs)))
+        return _with_default_threshold(pair, Evidence(metric, base, head, tests))
 
     return estimate
 

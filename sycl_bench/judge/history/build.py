@@ -10,7 +10,7 @@ from sycl_bench.judge import setup
 from sycl_bench.judge.estimators.history import alternates
 from sycl_bench.judge.history.series import (
     Change,
-    Failed,
+    FailedRow,
     History,
     Point,
     Series,
@@ -94,9 +94,9 @@ def _change(points: Sequence[Point], index: int, ratio: float) -> Change:
     return Change(index, after.date, after.commit, before.commit, ratio, tuple(shown))
 
 
-def _failures(timeline: Timeline, policy: Policy) -> list[Failed]:
+def _failures(timeline: Timeline, policy: Policy) -> list[FailedRow]:
     """The last failure of each row, newest first."""
-    failed: dict[tuple[RowId, Setting], Failed] = {}
+    failed: dict[tuple[RowId, Setting], FailedRow] = {}
     for run in timeline.on_branch:
         if not (run.date and (failed or run.failures)):
             continue
@@ -110,7 +110,7 @@ def _failures(timeline: Timeline, policy: Policy) -> list[Failed]:
             key = timeline.key(failure.id, run), setting
             count = failed[key].count + 1 if key in failed else 1
             failure = replace(failure, id=timeline.builds.row_id(failure.id, run))
-            failed[key] = Failed(failure, setting, run, run.date, count)
+            failed[key] = FailedRow(failure, setting, run, run.date, count)
     return sorted(failed.values(), key=lambda last: last.date, reverse=True)
 
 

@@ -126,7 +126,7 @@ class Series:
 
 
 @dataclass(frozen=True)
-class Failed:
+class FailedRow:
     """A row that failed in one or more runs. The first four fields are of the last of them."""
 
     failure: Failure
@@ -146,7 +146,7 @@ class History:
     empty_runs: int = 0
     first_date: datetime | None = None
     last_date: datetime | None = None
-    failures: tuple[Failed, ...] = ()
+    failures: tuple[FailedRow, ...] = ()
     """Newest first."""
     branch: str | None = None
     notes: tuple[Note, ...] = ()

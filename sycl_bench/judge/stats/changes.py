@@ -22,7 +22,7 @@ SHORTEST_SLOPE = 10
 
 
 @dataclass(frozen=True)
-class Line:
+class FittedLine:
     start: int
     stop: int
     first: float
@@ -38,7 +38,7 @@ class Line:
         return np.linspace(self.first, self.last, self.size)
 
 
-class Lines:
+class LineFitter:
     """A line slopes only where that lowers its squared error by more than `slope_penalty`."""
 
     def __init__(self, values: Floats, slope_penalty: float) -> None:
@@ -47,11 +47,13 @@ class Lines:
         terms = np.stack([values, values**2, values * np.arange(len(values))])
         self._y, self._yy, self._xy = np.pad(np.cumsum(terms, axis=1), ((0, 0), (1, 0)))
 
-    def fit(self, start: int, stop: int) -> Line:
+    def fit(self, start: int, stop: int) -> FittedLine:
         mean, slope, _ = (float(part) for part in self._solve(start, stop))
         size = stop - start
         half = slope * (size - 1) / 2
-        return Line(start, stop, mean - half, mean + half, math.sqrt((4 if slope else 1) / size))
+        return FittedLine(
+            start, stop, mean - half, mean + half, math.sqrt((4 if slope else 1) / size)
+        )
 
     def cost(self, start: Indices, stop: Indices) -> Floats:
         return self._solve(start, stop)[2]
@@ -111,7 +113,7 @@ WINDOW = 600
 
 
 @dataclass(frozen=True)
-class Step:
+class ChangePoint:
     index: int
     ratio: float
 
@@ -128,27 +130,29 @@ class Stretch:
 
 
 @dataclass(frozen=True)
-class Shape:
+class Segmentation:
     stretches: tuple[Stretch, ...]
-    steps: tuple[Step, ...] = ()
+    steps: tuple[ChangePoint, ...] = ()
     drift: float | None = None
-    jump: Step | None = None
+    jump: ChangePoint | None = None
     """Where the last values left the level, if they are too few to be a step."""
 
 
-def find_shape(values: Sequence[float], smallest_percent: float = 1.0) -> Shape:
+def find_shape(values: Sequence[float], smallest_percent: float = 1.0) -> Segmentation:
     """Steps and drift under `smallest_percent` are not reported, however clear they are."""
     logs = np.log(np.asarray(values, dtype=float))
     smallest = math.log1p(smallest_percent / 100)
     if len(logs) < FEWEST_RUNS:
         level = math.exp(np.median(logs))
-        return Shape((Stretch(0, len(logs), level, level),), jump=_early_jump(logs, smallest))
+        return Segmentation(
+            (Stretch(0, len(logs), level, level),), jump=_early_jump(logs, smallest)
+        )
     centre = float(np.median(logs))
     sigma = max(noise(logs), smallest / 10)
     scaled = without_outliers(logs - centre, sigma) / sigma
     lines, wander = _fit(scaled)
     steps = [
-        Step(after.start, math.exp((after.first - before.last) * sigma))
+        ChangePoint(after.start, math.exp((after.first - before.last) * sigma))
         for before, after in pairwise(lines)
         if abs(after.first - before.last) * sigma >= smallest
         and _is_step(scaled, before, after, wander)
@@ -160,19 +164,19 @@ def find_shape(values: Sequence[float], smallest_percent: float = 1.0) -> Shape:
     )
     drifts = abs(moved) >= max(smallest, sigma * math.sqrt(wander))
     jump = _jump(logs, centre + lines[-1].last * sigma, max(JUMP_SIGMAS * sigma, smallest))
-    return Shape(tuple(stretches), tuple(steps), math.exp(moved) if drifts else None, jump)
+    return Segmentation(tuple(stretches), tuple(steps), math.exp(moved) if drifts else None, jump)
 
 
-def _jump(logs: Floats, level: float, least: float) -> Step | None:
+def _jump(logs: Floats, level: float, least: float) -> ChangePoint | None:
     """The last one or two values, if they lie more than `least` to one side of `level`."""
     before, last = logs[-2:] - level
     if abs(last) <= least:
         return None
     both = abs(before) > least and before * last > 0
-    return Step(len(logs) - (2 if both else 1), math.exp(last))
+    return ChangePoint(len(logs) - (2 if both else 1), math.exp(last))
 
 
-def _early_jump(logs: Floats, smallest: float) -> Step | None:
+def _early_jump(logs: Floats, smallest: float) -> ChangePoint | None:
     """In a series that is too short to fit, against its first values."""
     if len(logs) <= SHORTEST_STRETCH:
         return None
@@ -199,13 +203,13 @@ def without_outliers(logs: Floats, sigma: float) -> Floats:
     return np.where(np.abs(logs - usual) > OUTLIER_SIGMAS * sigma, usual, logs)
 
 
-def _fit(scaled: Floats) -> tuple[list[Line], float]:
+def _fit(scaled: Floats) -> tuple[list[FittedLine], float]:
     """The lines, and the factor by which wandering noise raised the bar for each of them."""
     penalty = 3 * math.log(max(len(scaled), 150))
     proposals = _proposals(scaled, penalty / 2)
     wander = 1.0
     for _ in range(REFITS):
-        fitter = Lines(scaled, slope_penalty=penalty * wander * 2 / 3)
+        fitter = LineFitter(scaled, slope_penalty=penalty * wander * 2 / 3)
         lines = [
             fitter.fit(*ends) for ends in pairwise(fitter.best_cuts(proposals, penalty * wander))
         ]
@@ -215,7 +219,7 @@ def _fit(scaled: Floats) -> tuple[list[Line], float]:
     return lines, wander
 
 
-def _wander(scaled: Floats, lines: Sequence[Line]) -> float:
+def _wander(scaled: Floats, lines: Sequence[FittedLine]) -> float:
     """The long-run variance of what the lines leave, taken as a first-order autoregression.
 
     A machine is often slow for several runs on end, and such runs are not independent evidence.
@@ -241,7 +245,7 @@ def _proposals(scaled: Floats, penalty: float) -> list[int]:
     return sorted(found)
 
 
-def _is_step(scaled: Floats, before: Line, after: Line, wander: float) -> bool:
+def _is_step(scaled: Floats, before: FittedLine, after: FittedLine, wander: float) -> bool:
     """The lines are clearly apart, and no unbroken line with a bend fits as well as they do."""
     error = math.hypot(before.end_error, after.end_error)
     if abs(after.first - before.last) < STEP_SIGMAS * error:
@@ -250,7 +254,7 @@ def _is_step(scaled: Floats, before: Line, after: Line, wander: float) -> bool:
         return True
     start, stop = max(before.start, after.start - NEARBY), min(after.stop, after.start + NEARBY)
     nearby, cut = scaled[start:stop], after.start - start
-    fitter = Lines(nearby, slope_penalty=SLOPE_PRICE)
+    fitter = LineFitter(nearby, slope_penalty=SLOPE_PRICE)
     broken = float(fitter.cost(0, cut) + fitter.cost(cut, len(nearby)))
     level = before.first == before.last and after.first == after.last
     return bent_line_error(nearby) - broken > (0 if level else BEND_MARGIN * wander)

@@ -1,4 +1,4 @@
-"""Looking at pairs of processes as they arrive, within one error rate for all looks together."""
+"""Looking at pairs of processes as they arrive, within one error rate for all tests together."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -10,14 +10,14 @@ from sycl_bench.judge.stats.ratios import ALPHA, Estimate, mean_of
 FEWEST_PAIRS = 5
 _GROWTH = 1.2
 _PASSING_ALPHA = 0.01
-"""Successive looks share most of their pairs. So over the 20 looks at up to 200 pairs, a row that
+"""Successive tests share most of their pairs. So over the 20 tests at up to 200 pairs, a row that
 lies exactly at its threshold still passes less than one time in twenty."""
 _ALARM_ALPHA = 0.0005
 """A gate that runs after every build meets the same code far more often than a regression."""
 
 
 @dataclass(frozen=True)
-class Look:
+class InterimTest:
     """An estimate, with the error rates that may be spent on it."""
 
     estimate: Estimate
@@ -27,38 +27,38 @@ class Look:
     """For showing that it has changed."""
     pairs: int = 0
     binding: bool = True
-    """False between the planned looks, where the estimate may be shown and decides nothing."""
+    """False between the planned tests, where the estimate may be shown and decides nothing."""
     with_outliers: Estimate | None = None
     """The plain mean, where `estimate` may have set some pairs aside."""
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """The numbers of pairs at which to look: 5, 6, 8, 10, 12, 15, 18..., from `first` on."""
+    """The numbers of pairs at which to test: 5, 6, 8, 10, 12, 15, 18..., from `first` on."""
 
     first: int = FEWEST_PAIRS
     final: bool = False
-    """Whether no more pairs will come. That look need not be planned. It is the last chance to
+    """Whether no more pairs will come. That test need not be planned. It is the last chance to
     show a change, and so may spend as much on that as on passing."""
 
-    def next_look(self, pairs: int) -> int:
+    def next_test(self, pairs: int) -> int:
         return next(planned for planned in self._planned() if planned > pairs)
 
-    def looks(
+    def tests(
         self, logs: Sequence[float], robust: Callable[[Sequence[float]], Estimate] | None = None
-    ) -> tuple[Look, ...]:
-        """`logs` holds a log ratio for each pair. The last look takes them all."""
+    ) -> tuple[InterimTest, ...]:
+        """`logs` holds a log ratio for each pair. The last test takes them all."""
 
-        def look(pairs: int, alarm_alpha: float, binding: bool) -> Look:
+        def test(pairs: int, alarm_alpha: float, binding: bool) -> InterimTest:
             mean = mean_of(logs[:pairs])
             estimate = robust(logs[:pairs]) if robust else mean
-            return Look(estimate, _PASSING_ALPHA, alarm_alpha, pairs, binding, mean)
+            return InterimTest(estimate, _PASSING_ALPHA, alarm_alpha, pairs, binding, mean)
 
         pairs = len(logs)
         earlier = takewhile(lambda planned: planned < pairs, self._planned())
-        binding = self.next_look(pairs - 1) == pairs or (self.final and pairs >= FEWEST_PAIRS)
-        last = look(pairs, _PASSING_ALPHA if self.final else _ALARM_ALPHA, binding)
-        return (*(look(planned, _ALARM_ALPHA, True) for planned in earlier), last)
+        binding = self.next_test(pairs - 1) == pairs or (self.final and pairs >= FEWEST_PAIRS)
+        last = test(pairs, _PASSING_ALPHA if self.final else _ALARM_ALPHA, binding)
+        return (*(test(planned, _ALARM_ALPHA, True) for planned in earlier), last)
 
     def _planned(self) -> Iterator[int]:
         yield self.first
@@ -69,15 +69,15 @@ class Schedule:
                 yield pairs
 
 
-def pairs_needed(look: Look, threshold_percent: float, higher_is_better: bool) -> int:
+def pairs_needed(test: InterimTest, threshold_percent: float, higher_is_better: bool) -> int:
     """Roughly how many pairs would settle a row, if its estimate and its spread held."""
-    log_cost = -look.estimate.log_ratio if higher_is_better else look.estimate.log_ratio
+    log_cost = -test.estimate.log_ratio if higher_is_better else test.estimate.log_ratio
     room = math.log1p(threshold_percent / 100) - log_cost
     distance = room if room > 0 else log_cost
-    if look.estimate.standard_error is None or look.pairs < FEWEST_PAIRS or distance == 0:
-        return 2 * max(FEWEST_PAIRS, look.pairs)
-    reach = look.estimate.reach(look.alpha if room > 0 else look.alarm_alpha)
-    return math.ceil(look.pairs * max((reach / distance) ** 2, _GROWTH))
+    if test.estimate.standard_error is None or test.pairs < FEWEST_PAIRS or distance == 0:
+        return 2 * max(FEWEST_PAIRS, test.pairs)
+    reach = test.estimate.reach(test.alpha if room > 0 else test.alarm_alpha)
+    return math.ceil(test.pairs * max((reach / distance) ** 2, _GROWTH))
 
 
 def rarest_seen(pairs: int) -> float:

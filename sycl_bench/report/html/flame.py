@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from sycl_bench.judge.difference import Breakdown, Difference, breakdowns
+from sycl_bench.judge.difference import Breakdown, CountDifference, breakdowns
 from sycl_bench.judge.verdicts import Comparison
 from sycl_bench.report.html import words
 from sycl_bench.report.html.charts import Plot, Style
@@ -63,7 +63,7 @@ def differential_graphs(comparisons: Mapping[str, Comparison]) -> Section:
     charts = []
     for name, pair in list(pairs.items())[:MOST_CHARTS]:
         title = f"{name if has_jobs else titles[pair.head.name]}: {comparisons[name].verdict}"
-        charts.append(_differential(title, name, Difference(pair), moved[name]))
+        charts.append(_differential(title, name, CountDifference(pair), moved[name]))
     return Section("Where it changed", introduction, charts, charts_at_first=1)
 
 
@@ -106,7 +106,7 @@ def _flame(title: str, row: Row) -> Chart:
 
 
 def _differential(
-    title: str, name: str, difference: Difference, moved: Sequence[Breakdown]
+    title: str, name: str, difference: CountDifference, moved: Sequence[Breakdown]
 ) -> Chart:
     rows = difference.pair.base, difference.pair.head
     plots, caption = [], "A side holds no call graph, so nothing is drawn."

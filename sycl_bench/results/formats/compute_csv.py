@@ -18,7 +18,7 @@ from sycl_bench.results import (
     metrics,
 )
 from sycl_bench.results.formats import compute_lines
-from sycl_bench.results.formats.compute_lines import LABEL, LABELLED_UNIT, NAME, SKIPS, Line
+from sycl_bench.results.formats.compute_lines import LABEL, LABELLED_UNIT, NAME, SKIPS, OutputLine
 from sycl_bench.results.formats.fields import FormatError, base_unit, foreign_run
 from sycl_bench.results.metrics import LARGEST
 
@@ -60,7 +60,7 @@ def parse(text: str) -> Run:
     return replace(foreign_run(TOOL, entries), system=System(device=compute_lines.device(text)))
 
 
-def _without_announcements(lines: Sequence[Line]) -> list[Line]:
+def _without_announcements(lines: Sequence[OutputLine]) -> list[OutputLine]:
     """Those that a result answers. It may follow at once, or in a table after the last test."""
     waiting: defaultdict[str, list[int]] = defaultdict(list)
     answered = set()
@@ -72,11 +72,11 @@ def _without_announcements(lines: Sequence[Line]) -> list[Line]:
     return [line for line in lines if line.number not in answered]
 
 
-def _status(line: Line) -> str:
+def _status(line: OutputLine) -> str:
     return "it started, and printed no result" if line.is_announcement else line.status
 
 
-def _unmeasured(row_id: RowId, line: Line) -> Skip | Failure:
+def _unmeasured(row_id: RowId, line: OutputLine) -> Skip | Failure:
     if line.status.partition(" ")[0] in SKIPS:
         return Skip(row_id, line.status)
     return Failure(row_id, _status(line), Status.WRONG_RESULT if line.status else Status.CRASHED)
@@ -99,7 +99,7 @@ def _certain_mark(cells: Iterable[str]) -> str | None:
     return max(".,", key=votes.count) if votes else None
 
 
-def _notation(lines: Sequence[Line]) -> _Notation:
+def _notation(lines: Sequence[OutputLine]) -> _Notation:
     """The spread comes last, since a spreadsheet may leave a percentage as it found it."""
     cells = [cell for line in lines for column in _FIGURES if (cell := line.cells.get(column))]
     if mark := _certain_mark(cells):
@@ -122,7 +122,7 @@ def _notation(lines: Sequence[Line]) -> _Notation:
     )
 
 
-def _row(line: Line, notation: _Notation) -> Row:
+def _row(line: OutputLine, notation: _Notation) -> Row:
     labelled = LABELLED_UNIT.fullmatch(line.cells.get(LABEL, ""))
     if labelled is None:
         remedy = "is the file truncated?"
@@ -149,7 +149,9 @@ def _row(line: Line, notation: _Notation) -> Row:
     )
 
 
-def _measurements(line: Line, mark: str, metric: Metric, scale: float) -> dict[Metric, Measurement]:
+def _measurements(
+    line: OutputLine, mark: str, metric: Metric, scale: float
+) -> dict[Metric, Measurement]:
     median = _median(line, mark)
     figures = {
         column: value
@@ -170,7 +172,7 @@ def _measurements(line: Line, mark: str, metric: Metric, scale: float) -> dict[M
     return measurements
 
 
-def _median(line: Line, mark: str) -> float:
+def _median(line: OutputLine, mark: str) -> float:
     cell = line.cells["median"]
     where = f"line {line.number}: median {cell[:40]!r}"
     value = _number(cell, mark)
@@ -181,11 +183,11 @@ def _median(line: Line, mark: str) -> float:
     return value
 
 
-def _spread_digits(line: Line) -> str:
+def _spread_digits(line: OutputLine) -> str:
     return line.cells.get("stddev", "").removesuffix("%").strip()
 
 
-def _relative_spread(line: Line) -> float | None:
+def _relative_spread(line: OutputLine) -> float | None:
     """The tool prints `inf` or `-nan%` where it has none. A spread never runs into thousands."""
     value = _number(_spread_digits(line).replace(",", "."), ".")
     if value is None or not 0 <= value <= LARGEST:

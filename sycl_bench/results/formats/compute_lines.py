@@ -52,7 +52,7 @@ _ALIGNED_TAIL = re.compile(r"(?<!\S)((?:\S+ +){5})(\[[CG]PU\]) +(.*)$| {2}([A-Z]
 
 
 @dataclass(frozen=True)
-class Line:
+class OutputLine:
     number: int
     cells: Mapping[str, str]
     """By lower-case column name. LABEL is there if the line or its header gives a unit."""
@@ -93,7 +93,7 @@ def device(text: str) -> str:
     return ", ".join(sorted(set(names)))
 
 
-def lines(text: str) -> Iterator[Line]:
+def lines(text: str) -> Iterator[OutputLine]:
     """Those that are about a test."""
     header = _first_header(text) or _Header(",")
     previous = ""
@@ -109,7 +109,9 @@ def lines(text: str) -> Iterator[Line]:
         is_whole = raw.endswith(("\n", "\r"))
         is_cut_short = len(cells) < len(header.columns) or not is_whole
         is_alone = sum(map(bool, cells)) == 1 and _NAME_ALONE.fullmatch(named.get(NAME, ""))
-        line = Line(number, named, header.delimiter, is_whole and bool(is_alone), is_cut_short)
+        line = OutputLine(
+            number, named, header.delimiter, is_whole and bool(is_alone), is_cut_short
+        )
         if _is_about_a_test(line):
             yield line
         elif any(cells) and not is_whole and _may_be_cut(cells):
@@ -120,7 +122,7 @@ def _may_be_cut(cells: list[str]) -> bool:
     return len(cells) == 1 or cells[1][:1].isdigit()
 
 
-def _is_about_a_test(line: Line) -> bool:
+def _is_about_a_test(line: OutputLine) -> bool:
     has_figures = LABEL in line.cells and bool(line.cells.get("median"))
     is_known = line.status.partition(" ")[0] in SKIPS | _FAILURES
     is_repeated = line.cells.get("mean") == line.cells.get("median") == line.status != ""

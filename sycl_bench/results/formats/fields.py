@@ -129,7 +129,7 @@ def foreign_run(tool: str, entries: Iterable[Row | Skip | Failure]) -> Run:
     Skips and failures count, so that they do not move the rows behind them to another partner.
     """
     entries = list(entries)
-    namesakes = Counter(entry.id for entry in entries)
+    name_counts = Counter(entry.id for entry in entries)
     seen: Counter[Hashable] = Counter()
     distinct = []
     for entry in entries:
@@ -139,10 +139,10 @@ def foreign_run(tool: str, entries: Iterable[Row | Skip | Failure]) -> Run:
             row_id = _numbered(entry.id, seen[entry.id.key])
         seen[row_id.key] += 1
         renamed = replace(entry, id=row_id)
-        if isinstance(renamed, Row) and namesakes[entry.id] > 1:
+        if isinstance(renamed, Row) and name_counts[entry.id] > 1:
             notes = (renamed.note, "the name repeats in its file, so it is paired by order")
             note = "; ".join(filter(None, notes))
-            renamed = replace(renamed, note=note, namesakes=namesakes[entry.id])
+            renamed = replace(renamed, note=note, name_count=name_counts[entry.id])
         distinct.append(renamed)
     return Run(
         tuple(each for each in distinct if isinstance(each, Row)),

@@ -44,7 +44,7 @@ def extra_info(row: Row) -> dict[str, Any]:
         }
         for metric in dict.fromkeys([row.metric, *row.measurements])
     ]
-    return {KEY: figures, "note": row.note, "namesakes": row.namesakes}
+    return {KEY: figures, "note": row.note, "namesakes": row.name_count}
 
 
 def row_of(row_id: RowId, extra: Extra) -> Row:
@@ -65,4 +65,4 @@ def row_of(row_id: RowId, extra: Extra) -> Row:
         for each in extra.by_process
     }
     metric = next(iter(measurements))
-    return Row(row_id, metric, measurements, note=extra.note, namesakes=extra.namesakes)
+    return Row(row_id, metric, measurements, note=extra.note, name_count=extra.namesakes)

@@ -202,7 +202,7 @@ def _system(context: _Context) -> System:
 
 
 def _benchmarks(entries: Sequence[_Entry]) -> list[_Benchmark]:
-    """The indices order namesakes but are no identity: a filter or a new benchmark moves them."""
+    """The indices only order duplicate names, since a filter or a new benchmark moves them."""
     names = {entry.name for entry in entries}
     found: list[_Benchmark] = []
     current: dict[tuple[str, tuple[int, int]], _Benchmark] = {}
