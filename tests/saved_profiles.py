@@ -3,24 +3,16 @@
 from collections import Counter
 from dataclasses import replace
 
+from sycl_bench.profiler.causes import Cause, CommandKind
+from sycl_bench.profiler.log import Place
+from sycl_bench.profiler.profile import Activity, HostCall, Origin, Profile, Site, Tally
 from sycl_bench.results import Route
-from sycl_bench.results.profile import (
-    Activity,
-    Cause,
-    HostCall,
-    Kind,
-    Origin,
-    Place,
-    Profile,
-    Site,
-    Tally,
-)
 
 DIRECT, HANDLER, SCHEDULED = Route(False, False), Route(True, False), Route(True, True)
 DPNP = "/env/site-packages/dpnp/tensor/_impl.cpython-311-x86_64-linux-gnu.so"
 
 
-def site(route, cause, count, each, kind=Kind.KERNEL, line=1, python=None, in_order=False):
+def site(route, cause, count, each, kind=CommandKind.KERNEL, line=1, python=None, in_order=False):
     """`each` is in microseconds. With `python`, a line's number, the site is inside dpnp."""
     origin = Origin(Place("/bin/solver", "step", "/src/solver.cpp", line))
     if python:
@@ -37,7 +29,7 @@ def site(route, cause, count, each, kind=Kind.KERNEL, line=1, python=None, in_or
 
 
 def host_tasks(count, each, **where):
-    return site(SCHEDULED, Cause.HOST_TASK, count, each, Kind.HOST_TASK, **where)
+    return site(SCHEDULED, Cause.HOST_TASK, count, each, CommandKind.HOST_TASK, **where)
 
 
 def waits(origin, count, seconds):

@@ -67,7 +67,7 @@ def clear(
 ) -> None:
     """Remove everything, or the kinds and entries named as in the list. What is in use stays."""
     entries = cache.entries()
-    valid = [*cache.Kind, *(entry.name for entry in entries)]
+    valid = [*cache.CacheKind, *(entry.name for entry in entries)]
     for name in names or ():
         if name not in valid:
             raise UsageError(f"{name}: {unknown('cache entry', name, valid)}")

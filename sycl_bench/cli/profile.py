@@ -13,12 +13,13 @@ from sycl_bench.cli.help import Panel, option
 from sycl_bench.cli.options import DriverChoice, DriverDirOption, GpuOption, Target
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.files import check_writable, write_atomically
+from sycl_bench.profiler.advice import Advised
 from sycl_bench.profiler.output.document import render_json
 from sycl_bench.profiler.output.tables import render_text
+from sycl_bench.profiler.profile import RunPart
 from sycl_bench.profiler.program import Program
 from sycl_bench.profiler.watch import watch, with_advice
 from sycl_bench.results import Run
-from sycl_bench.results.profile import Advised, Part
 from sycl_bench.runtime.progress import Progress
 from sycl_bench.runtime.provenance import with_provenance
 from sycl_bench.text import printable
@@ -93,7 +94,7 @@ def command(
     target = Target(device=device, runtime=runtime, driver=driver, gpu=gpu, driver_dir=driver_dir)
     options, progress = target.target_options(), _Messages()
     started = Program(program, ignored_signals=signals.IGNORED_AT_START)
-    profile = watch(started, options, progress, Part(region, skip))
+    profile = watch(started, options, progress, RunPart(region, skip))
     # Whoever stopped the program does not want to wait for more.
     may_measure = measure_costs and not profile.signal and profile.status != Exit.INTERRUPTED
     advised = with_advice(profile, options, may_measure, progress)

@@ -18,11 +18,11 @@ from sycl_bench.live.sampling import Limits, Sampling, Sides
 from sycl_bench.live.submissions import SubmissionPairs
 from sycl_bench.live.trees.audit import Audit
 from sycl_bench.live.trees.tree import Tree
+from sycl_bench.profiler.advice import Advised
 from sycl_bench.profiler.environment import on_target
 from sycl_bench.profiler.output.document import render_json
 from sycl_bench.profiler.program import Program
 from sycl_bench.results import Run, metrics
-from sycl_bench.results.profile import Advised
 from sycl_bench.runtime.environment import driver_variables
 from sycl_bench.runtime.find import embedded_driver
 from sycl_bench.runtime.install import resolve_runtime

@@ -7,7 +7,7 @@ from typing import Any
 
 from sycl_bench.launcher.program import KernelProgram
 from sycl_bench.launcher.spirv_module import SpirvError
-from sycl_bench.runtime.cache import Entry, Kind
+from sycl_bench.runtime.cache import CacheEntry, CacheKind
 from sycl_bench.runtime.processes import ending, run
 
 _TIMEOUT_SECONDS = 300
@@ -46,4 +46,4 @@ def try_on_driver(program: KernelProgram, device: Any) -> None:
             raise SpirvError(f"{refusal} (its process {ending(done.status)}): {said}")
 
     facts = repr((program.entry, device.name, device.driver_version)).encode()
-    Entry(Kind.BUILDS, f"trial-{hashlib.sha256(facts).hexdigest()[:20]}").ensure(attempt)
+    CacheEntry(CacheKind.BUILDS, f"trial-{hashlib.sha256(facts).hexdigest()[:20]}").ensure(attempt)

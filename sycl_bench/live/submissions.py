@@ -10,11 +10,11 @@ from pathlib import Path
 from sycl_bench.live.command import KEPT_BYTES, Command, Finished
 from sycl_bench.live.commands import CommandPairs
 from sycl_bench.live.standard_input import standard_input
+from sycl_bench.profiler.profile import Profile
 from sycl_bench.profiler.program import Program
 from sycl_bench.profiler.watch import watch
 from sycl_bench.results import Measurement, Row, Run, metrics
 from sycl_bench.results.identity import ALL_SITES
-from sycl_bench.results.profile import Profile
 from sycl_bench.runtime.processes import orphans_killed
 from sycl_bench.runtime.progress import Progress
 from sycl_bench.suite.options import Options

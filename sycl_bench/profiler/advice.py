@@ -6,31 +6,19 @@ same place, that route's time is used; otherwise it is the difference between ou
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from sycl_bench.profiler.causes import Cause, CommandKind, Explained
+from sycl_bench.profiler.log import Place
+from sycl_bench.profiler.profile import Activity, Profile, Site, Tally, Work, total
 from sycl_bench.results import Route
-from sycl_bench.results.profile import (
-    Activity,
-    Advice,
-    Cause,
-    Change,
-    Costs,
-    Kind,
-    Place,
-    Profile,
-    Site,
-    Tally,
-    Work,
-    total,
-)
 
 LEAST_SHARE = 0.01
 """Of the run. Less is not worth a change, nor measuring for."""
 _DIRECT = Route(handler=False, scheduler=False)
 _HANDLER = Route(handler=True, scheduler=False)
 _SCHEDULED = Route(handler=True, scheduler=True)
-_UPGRADES = (Change.NEWER_RUNTIME, Change.NEWER_PACKAGE)
 _DPNP = re.compile(r"/(dpnp|dpctl)/")
 _TUNED_ROUTINES = re.compile(r"/libmkl_sycl_(?!vm)")
 _MOST_LINES = 3
@@ -39,6 +27,107 @@ _MOST_LAUNCHES_FOR_A_WAIT = 5
 """A line waits "in every iteration" if no kernel is launched more often than this for each wait."""
 _WAKE_SECONDS = 20e-6
 """About what a wait costs beyond the device's work."""
+
+
+class CodeChange(Explained):
+    """What a program could do otherwise. examples/advice.cpp and cg.py follow each."""
+
+    FUSE_OPERATIONS = (
+        "fuse_operations",
+        "Fuse the array operations at {places} into one kernel for each line, and launch it with "
+        "sycl_bench.Kernel. They make {submissions}, with host tasks that a launch of your own "
+        "does not need.",
+    )
+    DROP_HOST_TASKS = (
+        "drop_host_tasks",
+        "Do the work of the host tasks at {places} after a wait, or in fewer tasks. They are "
+        "{submissions}, and a host task always takes the scheduler.",
+    )
+    OUT_OF_ORDER_QUEUE = (
+        "out_of_order_queue",
+        "Use an out-of-order queue at {places}, or give the host tasks a queue of their own. On an "
+        "in-order queue, {submissions} took the scheduler behind a pending host task.",
+    )
+    NO_HOST_TASK_AHEAD = (
+        "no_host_task_ahead",
+        "At {places}, depend on no host task that may still be pending. That sent {submissions} "
+        "through the scheduler.",
+    )
+    USE_USM = (
+        "use_usm",
+        "Use USM pointers in place of buffers at {places}. An accessor sent {submissions} through "
+        "the scheduler.",
+    )
+    CALL_THE_QUEUE = (
+        "call_the_queue",
+        "Call queue.memcpy or queue.ext_oneapi_submit_barrier at {places}. In a command group, "
+        "copies and barriers take the scheduler, as {submissions} did.",
+    )
+    REPLACE_FILL = (
+        "replace_fill",
+        "Replace the fill at {places} with queue.memset if all its bytes are equal, or else with a "
+        "kernel. A fill has no fast path, which slowed {submissions}.",
+    )
+    REDUCE_IN_KERNEL = (
+        "reduce_in_kernel",
+        "Replace the sycl::reduction at {places} with reduce_over_group and an atomic_ref on USM. "
+        "Its own buffers or commands sent {submissions} through the scheduler.",
+    )
+    LAUNCH_DIRECTLY = (
+        "launch_directly",
+        "Launch with queue.parallel_for or nd_launch(queue, ...) at {places}. That spares "
+        "{submissions} a handler.",
+    )
+    USE_LAUNCHER = (
+        "use_launcher",
+        "Launch with sycl_bench.Kernel at {places}. dpctl built a handler for {submissions}.",
+    )
+    NEWER_RUNTIME = (
+        "newer_runtime",
+        "Rebuild with runtime 2026.0 or later, which has a direct path for kernels. This one built "
+        "a handler for {submissions} at {places}. A launch inside queue.submit must also move out "
+        "of it.",
+    )
+    NEWER_PACKAGE = (
+        "newer_package",
+        "Install a release of the package used at {places} that is built for runtime 2026.0 or "
+        "later. Its runtime has no direct path for kernels, and built a handler for {submissions}.",
+    )
+    WAIT_LESS = (
+        "wait_less",
+        "Wait less often at {places}: the host stopped there {times}, in every iteration. Unless "
+        "the wait times a kernel, keep results on the device and read them every few iterations, "
+        "or after the loop.",
+    )
+
+
+_UPGRADES = (CodeChange.NEWER_RUNTIME, CodeChange.NEWER_PACKAGE)
+
+
+@dataclass(frozen=True)
+class Advice:
+    change: CodeChange
+    places: tuple[Place, ...]
+    """The lines to change, the slowest first."""
+    count: int
+    seconds: float
+    """What those calls take now."""
+    saving_seconds: float | None
+    """An estimate. None for waits, and if it needs a cost that was not measured."""
+
+
+Costs = Mapping[tuple[CommandKind, Route], float]
+"""The seconds that our own cases take for one submission."""
+
+
+@dataclass(frozen=True)
+class Advised:
+    profile: Profile
+    advice: tuple[Advice, ...] = ()
+    """The most valuable first."""
+    costs_device: str = ""
+    """Where our own cases were timed, if any estimate needed that."""
+    costs_error: str = ""
 
 
 @dataclass(frozen=True)
@@ -51,7 +140,7 @@ class _Slow:
     """The route that they would take. None if they would be gone."""
 
 
-def kinds_to_time(profile: Profile) -> set[Kind]:
+def kinds_to_time(profile: Profile) -> set[CommandKind]:
     """Those of our own cases without which an estimate would be missing."""
     kinds = set()
     for slow in _slow_by_change(profile).values():
@@ -91,7 +180,7 @@ def _blocks(tally: Tally) -> bool:
 
 
 def _waits_often(line: Work, profile: Profile) -> bool:
-    kernels = [site for site in profile.sites if site.kind is Kind.KERNEL] or profile.sites
+    kernels = [site for site in profile.sites if site.kind is CommandKind.KERNEL] or profile.sites
     most = max((site.tally.count for site in kernels), default=0)
     count = max(line.counts.waits, total(s for s in line.sites if _blocks(s.tally)).count)
     return count >= max(_FEWEST_REPEATS, most / _MOST_LAUNCHES_FOR_A_WAIT)
@@ -111,23 +200,25 @@ def _waiting(profile: Profile) -> Iterator[Advice]:
     if lines and _matters(overlap + count * _WAKE_SECONDS, profile):
         places = sorted(lines, key=lambda place: -lines[place].wait_seconds)
         seconds = sum(line.wait_seconds for line in lines.values())
-        yield Advice(Change.WAIT_LESS, tuple(places), count, seconds, None)
+        yield Advice(CodeChange.WAIT_LESS, tuple(places), count, seconds, None)
 
 
 def _fusing(profile: Profile) -> Iterator[Advice]:
     """The slowest Python lines on which dpnp submits host tasks, each as one launch."""
-    bypassed = total(s for s in profile.sites if s.kind is Kind.KERNEL and not s.route.scheduler)
+    bypassed = total(
+        s for s in profile.sites if s.kind is CommandKind.KERNEL and not s.route.scheduler
+    )
 
     def is_fusable(line: Work) -> bool:
         libraries = [site.origin.place.library for site in line.sites]
         return (
-            any(s.kind is Kind.HOST_TASK and _is_dpnps(s) for s in line.sites)
+            any(s.kind is CommandKind.HOST_TASK and _is_dpnps(s) for s in line.sites)
             and not any(map(_TUNED_ROUTINES.search, libraries))
             and not _waits_often(line, profile)
         )
 
     def saving_seconds(line: Work) -> float:
-        calls: Counter[tuple[Place, Kind]] = Counter()
+        calls: Counter[tuple[Place, CommandKind]] = Counter()
         for site in line.sites:
             calls[site.origin.place, site.kind] += site.tally.later_count
         passes = min((count for count in calls.values() if count), default=0)
@@ -139,14 +230,14 @@ def _fusing(profile: Profile) -> Iterator[Advice]:
     if chosen := [place for place in best if savings[place] > savings[best[0]] / 10]:
         tally = sum((lines[place].tally for place in chosen), Tally())
         saving = sum(savings[place] for place in chosen)
-        yield Advice(Change.FUSE_OPERATIONS, tuple(chosen), tally.count, tally.seconds, saving)
+        yield Advice(CodeChange.FUSE_OPERATIONS, tuple(chosen), tally.count, tally.seconds, saving)
 
 
 def _is_dpnps(site: Site) -> bool:
     return bool(site.origin.python and _DPNP.search(site.origin.place.library))
 
 
-def _slow_by_change(profile: Profile) -> dict[Change, list[_Slow]]:
+def _slow_by_change(profile: Profile) -> dict[CodeChange, list[_Slow]]:
     found = defaultdict(list)
     for site in profile.sites:
         for cause, tally in site.by_cause.items():
@@ -158,47 +249,50 @@ def _slow_by_change(profile: Profile) -> dict[Change, list[_Slow]]:
 
 def _remedy(
     site: Site, cause: Cause | None, profile: Profile
-) -> tuple[Change, Route | None] | None:
-    origin, is_kernel = site.origin, site.kind is Kind.KERNEL
+) -> tuple[CodeChange, Route | None] | None:
+    origin, is_kernel = site.origin, site.kind is CommandKind.KERNEL
     is_launch = is_kernel and cause is Cause.COMMAND_GROUP
     if is_launch and not profile.has_direct_kernels:
-        return Change.NEWER_PACKAGE if origin.place.installed else Change.NEWER_RUNTIME, _DIRECT
+        return (
+            CodeChange.NEWER_PACKAGE if origin.place.installed else CodeChange.NEWER_RUNTIME,
+            _DIRECT,
+        )
     if not origin.editable:
         return None
     bypass = Route(site.route.handler and is_kernel, scheduler=False)
     # A C++ library and dpnp take the program's queue. PyTorch makes its own.
     chooses_queue = origin.editable is not origin.python or _is_dpnps(site)
     if cause is Cause.PENDING_HOST_TASK and site.in_order and chooses_queue:
-        return Change.OUT_OF_ORDER_QUEUE, bypass
+        return CodeChange.OUT_OF_ORDER_QUEUE, bypass
     if cause is Cause.KERNEL_OBJECT and origin.python and "/libDPCTL" in origin.place.library:
-        return (Change.USE_LAUNCHER, _DIRECT) if profile.has_direct_kernels else None
+        return (CodeChange.USE_LAUNCHER, _DIRECT) if profile.has_direct_kernels else None
     if origin.place.installed:
         return None
     match cause:
         case Cause.PENDING_HOST_TASK:
-            return Change.NO_HOST_TASK_AHEAD, bypass
+            return CodeChange.NO_HOST_TASK_AHEAD, bypass
         case Cause.ACCESSOR:
-            return Change.USE_USM, bypass
+            return CodeChange.USE_USM, bypass
         case Cause.REDUCTION if site.route.scheduler:
-            return Change.REDUCE_IN_KERNEL, bypass
+            return CodeChange.REDUCE_IN_KERNEL, bypass
         case Cause.HOST_TASK:
-            return Change.DROP_HOST_TASKS, None
+            return CodeChange.DROP_HOST_TASKS, None
         case Cause.FILL:
-            return Change.REPLACE_FILL, _DIRECT
-        case Cause.NO_FAST_PATH if site.kind is Kind.COPY or (
-            site.kind is Kind.BARRIER and profile.has_direct_kernels
+            return CodeChange.REPLACE_FILL, _DIRECT
+        case Cause.NO_FAST_PATH if site.kind is CommandKind.COPY or (
+            site.kind is CommandKind.BARRIER and profile.has_direct_kernels
         ):
-            return Change.CALL_THE_QUEUE, _DIRECT
-    return (Change.LAUNCH_DIRECTLY, _DIRECT) if is_launch else None
+            return CodeChange.CALL_THE_QUEUE, _DIRECT
+    return (CodeChange.LAUNCH_DIRECTLY, _DIRECT) if is_launch else None
 
 
-def _stand_in(slow: _Slow) -> tuple[Kind, Route, Route]:
+def _stand_in(slow: _Slow) -> tuple[CommandKind, Route, Route]:
     """Our own case that is most like it, with its slower and its faster route."""
     if not slow.site.route.scheduler:
-        return Kind.KERNEL, _HANDLER, _DIRECT
-    if slow.site.kind is Kind.KERNEL:
-        return Kind.KERNEL, _SCHEDULED, _HANDLER
-    return Kind.COPY, _SCHEDULED, _DIRECT
+        return CommandKind.KERNEL, _HANDLER, _DIRECT
+    if slow.site.kind is CommandKind.KERNEL:
+        return CommandKind.KERNEL, _SCHEDULED, _HANDLER
+    return CommandKind.COPY, _SCHEDULED, _DIRECT
 
 
 def _needs_newer_runtime(slow: _Slow, profile: Profile) -> bool:

@@ -9,7 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 from sycl_bench.errors import UsageError, cause_of
-from sycl_bench.results.profile import Place
+from sycl_bench.profiler.log import Place
 from sycl_bench.runtime.build.compilers import UNTRANSLATED
 
 

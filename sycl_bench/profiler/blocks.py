@@ -13,12 +13,12 @@ from typing import Any
 
 from sycl_bench.profiler import coverage
 from sycl_bench.profiler.coverage import WATCHER_FILE
-from sycl_bench.profiler.log import LOG_VARIABLE, SKIP_LINK, Record, parse_logs, snapshot
+from sycl_bench.profiler.log import LOG_VARIABLE, SKIP_LINK, LogRecord, parse_logs, snapshot
 from sycl_bench.profiler.output import tables, words
 from sycl_bench.profiler.output.document import site_entry
+from sycl_bench.profiler.profile import Counts, Gap, Problem, Work
 from sycl_bench.profiler.sites import counts_of, programs_records, work_of
 from sycl_bench.report.layout import text_table
-from sycl_bench.results.profile import Counts, Gap, Problem, Work
 from sycl_bench.runtime.mapped import mapped_libraries
 
 
@@ -91,7 +91,7 @@ class BlockProfile:
         """For a notebook."""
         return f"<pre>{escape(repr(self))}</pre>"
 
-    def _records(self) -> list[Record]:
+    def _records(self) -> list[LogRecord]:
         watcher = self._watcher
         logs = parse_logs(self._after or watcher.snapshot(), self._before)
         if problems := coverage.problems(logs, watcher.folder, watcher.path):

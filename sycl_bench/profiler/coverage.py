@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from sycl_bench.profiler import binutils
 from sycl_bench.profiler.log import LOG_VARIABLE, Log, read_notes
-from sycl_bench.results.profile import Gap, Problem
+from sycl_bench.profiler.profile import Gap, Problem
 
 WATCHER_FILE = "libsycl_bench_profile.so"
 _SUBMITS = re.compile(

@@ -9,8 +9,6 @@ from enum import IntEnum, IntFlag, auto
 from pathlib import Path
 from typing import NamedTuple
 
-from sycl_bench.results.profile import Device, Place
-
 LOG_VARIABLE = "SYCL_BENCH_PROFILE"
 SKIP_LINK = "skip"
 _HEADER = struct.Struct("=5Q")
@@ -19,7 +17,7 @@ _BUCKET_SECONDS = [(8.5 + bucket % 8) * 2 ** (bucket // 8 + 1) / 1e9 for bucket 
 _BACKENDS = {"1": "opencl", "2": "level_zero", "3": "cuda", "6": "hip", "7": "native_cpu"}
 
 
-class Entry(IntEnum):
+class EntryPoint(IntEnum):
     COMMAND_GROUP = 0
     KERNEL = auto()
     GRAPH = auto()
@@ -46,7 +44,7 @@ class Entry(IntEnum):
     RUNTIME = auto()
 
 
-class Seen(IntFlag):
+class CallFlag(IntFlag):
     HANDLER = auto()
     SCHEDULER = auto()
     ACCESSOR = auto()
@@ -60,19 +58,41 @@ class Seen(IntFlag):
     SKIPPED = auto()
 
 
+@dataclass(frozen=True)
+class Place:
+    """A line of native code or of Python. What is not known is empty, or 0."""
+
+    library: str = ""
+    function: str = ""
+    file: str = ""
+    line: int = 0
+    address: int = 0
+    """In the library. Set only where there is no line to tell two calls apart."""
+    source: str = ""
+    """The line's text, without its indentation."""
+    installed: bool = False
+    """Whether it belongs to an installed package, which the program's author does not edit."""
+
+
+class LoggedDevice(NamedTuple):
+    filter: str
+    """Such as level_zero:gpu."""
+    name: str
+
+
 class Frame(NamedTuple):
     file: str
     return_address: int
 
 
 @dataclass(frozen=True)
-class Record:
+class LogRecord:
     """One thread's calls from one stack that had one outcome."""
 
-    entry: Entry
+    entry: EntryPoint
     command_type: int
     """As libsycl 9 numbers sycl::detail::CGType, or -1."""
-    seen: Seen
+    seen: CallFlag
     count: int
     seconds: float
     durations: Counter[float]
@@ -84,7 +104,7 @@ class Record:
     """Mangled, or empty."""
     regions: tuple[str, ...]
     """The outermost first."""
-    device: Device | None
+    device: LoggedDevice | None
     location: Place
     """What SYCL's headers passed to the runtime."""
     python: Place | None
@@ -93,7 +113,7 @@ class Record:
 
     @property
     def submits(self) -> bool:
-        return self.entry < Entry.QUEUE_WAIT
+        return self.entry < EntryPoint.QUEUE_WAIT
 
 
 @dataclass(frozen=True)
@@ -103,7 +123,7 @@ class Log:
     lost_calls: int = 0
     stray_commands: int = 0
     runtimes: tuple[str, ...] = ()
-    records: tuple[Record, ...] = ()
+    records: tuple[LogRecord, ...] = ()
 
 
 def read_notes(folder: Path, subject: str) -> set[str]:
@@ -128,7 +148,7 @@ def _parse(data: bytes, before: bytes) -> Log:
     runtimes, records = [], []
     for fields, text in _entries(data):
         old = next(earlier, (0,) * len(fields))
-        if fields[8] == Entry.RUNTIME:
+        if fields[8] == EntryPoint.RUNTIME:
             runtimes.append(os.fsdecode(text[:-1]))
         elif fields[0] > old[0]:
             records.append(_record(fields, old, os.fsdecode(text).split("\0")[:-1], process))
@@ -148,18 +168,20 @@ def _entries(data: bytes) -> Iterator[tuple[tuple[int, ...], bytes]]:
         offset += (fields[6] + 7) // 8 * 8
 
 
-def _record(now: tuple[int, ...], old: tuple[int, ...], texts: list[str], process: int) -> Record:
+def _record(
+    now: tuple[int, ...], old: tuple[int, ...], texts: list[str], process: int
+) -> LogRecord:
     count, nanoseconds, commands = (now[index] - old[index] for index in range(3))
     began, ended, thread, _, seen, entry, command_type = now[3:10]
     buckets = zip(_BUCKET_SECONDS, now[10:], old[10:], strict=True)
     kernel, regions, backend, device_type, device_name, file, function, line = texts[:8]
     python_file, python_function = (text.encode().decode("unicode_escape") for text in texts[8:10])
-    device = Device(f"{_BACKENDS.get(backend)}:{device_type}", device_name)
+    device = LoggedDevice(f"{_BACKENDS.get(backend)}:{device_type}", device_name)
     stack = zip(texts[11::2], texts[12::2], strict=True)
-    return Record(
-        Entry(entry),
+    return LogRecord(
+        EntryPoint(entry),
         command_type,
-        Seen(seen),
+        CallFlag(seen),
         count,
         nanoseconds / 1e9,
         Counter(
@@ -178,7 +200,7 @@ def _record(now: tuple[int, ...], old: tuple[int, ...], texts: list[str], proces
     )
 
 
-def _without_host_pipes(record: Record) -> Record:
+def _without_host_pipes(record: LogRecord) -> LogRecord:
     """libsycl 8 numbers host pipes 21, and every later type of command one higher."""
     number = record.command_type
     return replace(record, command_type=-1 if number == 21 else number - (number > 21))

@@ -10,8 +10,8 @@ from itertools import chain
 from pathlib import Path
 
 from sycl_bench.profiler import binutils
-from sycl_bench.profiler.log import Frame, Record
-from sycl_bench.results.profile import Origin, Place
+from sycl_bench.profiler.log import Frame, LogRecord, Place
+from sycl_bench.profiler.profile import Origin
 
 _WRAPPER = re.compile(r"sycl::detail::(?:__pf_kernel_wrapper|reduction::\w+Krn|(RoundedRange)\w+)<")
 _REDUCTION = re.compile(r"sycl::detail::(NDRangeReduction|reduction|reduCGFunc)")
@@ -76,7 +76,7 @@ _INSTALLED = re.compile(
 )
 
 
-def origins(records: Sequence[Record]) -> list[tuple[Origin, str | None]]:
+def origins(records: Sequence[LogRecord]) -> list[tuple[Origin, str | None]]:
     """Each record's origin and kernel."""
     stacks = _Stacks(records)
     symbols = [original(record.kernel) for record in records]
@@ -90,7 +90,7 @@ def origins(records: Sequence[Record]) -> list[tuple[Origin, str | None]]:
         for depth in range(len(stack) if kernel else 0):
             launched[_path(stack, depth)].add(kernel)
 
-    def caller(record: Record, stack: Sequence[Place]) -> Place | None:
+    def caller(record: LogRecord, stack: Sequence[Place]) -> Place | None:
         depths = range(len(stack) if record.kernel else 0)
         if depth := next((d for d in depths if len(launched[_path(stack, d)]) == 1), 0):
             return stack[depth]
@@ -124,13 +124,13 @@ def origins(records: Sequence[Record]) -> list[tuple[Origin, str | None]]:
 class _Stacks:
     """A library's addresses are looked up together, and only if one of them is needed."""
 
-    def __init__(self, records: Iterable[Record]) -> None:
+    def __init__(self, records: Iterable[LogRecord]) -> None:
         self._addresses = defaultdict(set)
         self._places: dict[str, dict[int, list[Place]]] = {}
         for frame in (frame for record in records for frame in record.frames):
             self._addresses[frame.file].add(frame.return_address)
 
-    def lines(self, record: Record) -> list[Place]:
+    def lines(self, record: LogRecord) -> list[Place]:
         """The innermost line outside SYCL's headers, then those of the program's own beyond it."""
         innermost = record.frames[0]
         fallback = Place(innermost.file, address=innermost.return_address)

@@ -15,7 +15,7 @@ from typing import IO
 
 from sycl_bench.errors import UsageError, cause_of
 from sycl_bench.profiler.coverage import Census
-from sycl_bench.results.profile import Gap, Problem, Profile
+from sycl_bench.profiler.profile import Gap, Problem, Profile
 
 _PASSED_ON = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGALRM")
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh")

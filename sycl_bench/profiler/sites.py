@@ -1,76 +1,44 @@
-"""From the logs of a program's processes to its call sites, and to the budget of its time.
+"""From the logs of a program's processes to its call sites, and to the budget of its time."""
 
-The numbers of the command types are those of sycl::detail::CGType, which is private to the runtime.
-"""
-
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from sycl_bench.profiler.log import Entry, Log, Record, Seen
+from sycl_bench.profiler.causes import Cause, CommandKind, find_cause, kind_of
+from sycl_bench.profiler.log import CallFlag, EntryPoint, Log, LoggedDevice, LogRecord, Place
 from sycl_bench.profiler.origins import origins
-from sycl_bench.results import Route
-from sycl_bench.results.profile import (
+from sycl_bench.profiler.profile import (
     Activity,
-    Cause,
     Counts,
-    Device,
     Gap,
     HostCall,
-    Kind,
     Origin,
-    Part,
-    Place,
     Problem,
     Profile,
     Region,
+    RunPart,
     Site,
     Tally,
     Work,
 )
+from sycl_bench.results import Route
 
-_KIND_OF_ENTRY = {
-    Entry.KERNEL: Kind.KERNEL,
-    Entry.GRAPH: Kind.GRAPH,
-    Entry.COPY: Kind.COPY,
-    Entry.FILL: Kind.FILL,
-    Entry.ADVICE: Kind.ADVICE,
-    Entry.BARRIER: Kind.BARRIER,
-    Entry.ASYNC_ALLOCATION: Kind.ALLOCATION,
-}
-_TYPES = {
-    Kind.EMPTY: (0,),
-    Kind.KERNEL: (1,),
-    Kind.COPY: (2, 3, 4, 8, 10, 16, 19, 20, 22),
-    Kind.BARRIER: (5, 6),
-    Kind.FILL: (7, 11, 17, 18),
-    Kind.PREFETCH: (12,),
-    Kind.HOST_TASK: (14, 29),
-    Kind.ADVICE: (15,),
-    Kind.GRAPH: (21,),
-    Kind.NATIVE: (26,),
-    Kind.ALLOCATION: (27, 28),
-}
 _HOST_CALLS = {
-    Entry.QUEUE_WAIT: (Activity.WAIT, "queue"),
-    Entry.EVENT_WAIT: (Activity.WAIT, "event"),
-    Entry.DEVICE_WAIT: (Activity.WAIT, "device"),
-    Entry.HOST_ACCESSOR: (Activity.WAIT, "host accessor"),
-    Entry.BUFFER_WAIT: (Activity.WAIT, "buffer destructor"),
-    Entry.BUFFER_RELEASE: (Activity.ALLOCATE, "free"),
-    Entry.ALLOCATE: (Activity.ALLOCATE, "allocation"),
-    Entry.FREE: (Activity.ALLOCATE, "free"),
-    Entry.BUILD: (Activity.COMPILE, "kernel bundle"),
-    Entry.FIND_DEVICES: (Activity.SET_UP, "devices"),
-    Entry.MAKE_CONTEXT: (Activity.SET_UP, "context"),
-    Entry.MAKE_QUEUE: (Activity.SET_UP, "queue"),
-    Entry.QUEUE_RELEASE: (Activity.SET_UP, "queue destructor"),
-    Entry.MAKE_GRAPH: (Activity.SET_UP, "graph"),
+    EntryPoint.QUEUE_WAIT: (Activity.WAIT, "queue"),
+    EntryPoint.EVENT_WAIT: (Activity.WAIT, "event"),
+    EntryPoint.DEVICE_WAIT: (Activity.WAIT, "device"),
+    EntryPoint.HOST_ACCESSOR: (Activity.WAIT, "host accessor"),
+    EntryPoint.BUFFER_WAIT: (Activity.WAIT, "buffer destructor"),
+    EntryPoint.BUFFER_RELEASE: (Activity.ALLOCATE, "free"),
+    EntryPoint.ALLOCATE: (Activity.ALLOCATE, "allocation"),
+    EntryPoint.FREE: (Activity.ALLOCATE, "free"),
+    EntryPoint.BUILD: (Activity.COMPILE, "kernel bundle"),
+    EntryPoint.FIND_DEVICES: (Activity.SET_UP, "devices"),
+    EntryPoint.MAKE_CONTEXT: (Activity.SET_UP, "context"),
+    EntryPoint.MAKE_QUEUE: (Activity.SET_UP, "queue"),
+    EntryPoint.QUEUE_RELEASE: (Activity.SET_UP, "queue destructor"),
+    EntryPoint.MAKE_GRAPH: (Activity.SET_UP, "graph"),
 }
-# Mangled names of the kernels that SYCL's headers supply.
-_FILL_OR_COPY = re.compile(r"\d__(?:usm)?(?:(fill|memset)|memcpy|copy)(?:2d|Acc2\w\w\w|Ptr2Acc)?I")
-_REDUCTION = re.compile(r"4sycl3_V16detail\d+(reduction|NDRangeReduction|reduCGFunc)")
 
 _SLOWEST_COPY_IN_LAUNCHES, _SLOWEST_COPY_SECONDS = 3, 10e-6
 """No call shows that a copy blocked, so time beyond the larger of these counts as waiting. In our
@@ -85,13 +53,13 @@ def summed(ended: Profile, logs: Sequence[Log]) -> Profile:
         return replace(ended, problems=(Problem(Gap.NO_SUCH_REGION, (part.region, *names)),))
     records = _within(part, every)
     work, submitted = work_of(records), [record for record in records if record.submits]
-    waits = [r for r in records if Entry.QUEUE_WAIT <= r.entry <= Entry.BUFFER_WAIT]
+    waits = [r for r in records if EntryPoint.QUEUE_WAIT <= r.entry <= EntryPoint.BUFFER_WAIT]
     began = min((record.began_seconds for record in submitted), default=0)
     last = max(record.ended_seconds for record in submitted + waits) if submitted else 0
-    devices: Counter[Device | None] = Counter()
+    devices: Counter[LoggedDevice | None] = Counter()
     for record in submitted:
         devices[record.device] += record.count
-    stray_commands = sum(log.stray_commands for log in logs) if part == Part() else 0
+    stray_commands = sum(log.stray_commands for log in logs) if part == RunPart() else 0
     threads = {record.thread for record in submitted}
     return replace(
         ended,
@@ -103,60 +71,60 @@ def summed(ended: Profile, logs: Sequence[Log]) -> Profile:
         active_seconds=last - began,
         processes=len({process for process, _ in threads}),
         # Records take a thread that starts after another has ended for the same one.
-        threads=sum(log.threads for log in logs) if part == Part() else len(threads),
+        threads=sum(log.threads for log in logs) if part == RunPart() else len(threads),
         scheduled_commands=sum(record.commands for record in records) + stray_commands,
         stray_commands=stray_commands,
     )
 
 
-def programs_records(logs: Iterable[Log]) -> list[Record]:
+def programs_records(logs: Iterable[Log]) -> list[LogRecord]:
     """Without what the runtime waits for and frees by itself, which varies from run to run."""
     return [
         record
         for log in logs
         for record in log.records
-        if not Entry.QUEUE_WAIT <= record.entry <= Entry.FREE
+        if not EntryPoint.QUEUE_WAIT <= record.entry <= EntryPoint.FREE
         or not any("/libsycl.so" in frame.file for frame in record.frames)
     ]
 
 
-def work_of(records: Sequence[Record]) -> Work:
-    calls = [record for record in records if record.entry is not Entry.REGION]
+def work_of(records: Sequence[LogRecord]) -> Work:
+    calls = [record for record in records if record.entry is not EntryPoint.REGION]
     return _grouped(calls, origins(calls))
 
 
-def counts_of(records: Sequence[Record]) -> Counts:
+def counts_of(records: Sequence[LogRecord]) -> Counts:
     """Quick, since it looks up no names."""
-    calls = [record for record in records if record.entry is not Entry.REGION]
+    calls = [record for record in records if record.entry is not EntryPoint.REGION]
     return _grouped(calls, [(Origin(Place()), None)] * len(calls)).counts
 
 
-def _within(part: Part, records: Iterable[Record]) -> list[Record]:
-    kept = (record for record in records if Seen.SKIPPED not in record.seen)
+def _within(part: RunPart, records: Iterable[LogRecord]) -> list[LogRecord]:
+    kept = (record for record in records if CallFlag.SKIPPED not in record.seen)
     return [record for record in kept if part.region is None or part.region in record.regions]
 
 
-def _entries(name: str, records: Iterable[Record]) -> list[Record]:
+def _entries(name: str, records: Iterable[LogRecord]) -> list[LogRecord]:
     """Of a region, except those inside another of its name."""
-    ends = (record for record in records if record.entry is Entry.REGION)
+    ends = (record for record in records if record.entry is EntryPoint.REGION)
     return [end for end in ends if end.regions[-1:] == (name,) and name not in end.regions[:-1]]
 
 
-def _regions(records: Sequence[Record]) -> Iterator[Region]:
+def _regions(records: Sequence[LogRecord]) -> Iterator[Region]:
     for name in dict.fromkeys(name for record in records for name in record.regions):
         entries = _entries(name, records)
         count, seconds = sum(end.count for end in entries), sum(end.seconds for end in entries)
-        yield Region(name, count, seconds, counts_of(_within(Part(name), records)))
+        yield Region(name, count, seconds, counts_of(_within(RunPart(name), records)))
 
 
-def _whole_seconds(ended: Profile, records: Sequence[Record]) -> float:
+def _whole_seconds(ended: Profile, records: Sequence[LogRecord]) -> float:
     """The time of the run or its part, plus the time that each further thread used SYCL."""
 
-    def span(some: Sequence[Record]) -> float:
+    def span(some: Sequence[LogRecord]) -> float:
         first = min((record.began_seconds for record in some), default=0)
         return max((record.ended_seconds for record in some), default=0) - first
 
-    calls = [record for record in records if record.entry is not Entry.REGION]
+    calls = [record for record in records if record.entry is not EntryPoint.REGION]
     threads = {record.thread for record in records if record.submits}
     spans = sorted(span([call for call in calls if call.thread == each]) for each in threads)
     if ended.part.region is not None:
@@ -165,13 +133,13 @@ def _whole_seconds(ended: Profile, records: Sequence[Record]) -> float:
     return sum(spans[:-1]) + (span(calls) if ended.part.skip else ended.seconds)
 
 
-def _budget(records: Sequence[Record], whole_seconds: float) -> dict[Activity, float]:
+def _budget(records: Sequence[LogRecord], whole_seconds: float) -> dict[Activity, float]:
     seconds = dict.fromkeys(Activity, 0.0)
     slowest_copy = _slowest_copy_seconds(records)
     for record in records:
         if record.entry in _HOST_CALLS:
             seconds[_host_call(record)[0]] += record.seconds
-        elif Seen.COMPILED in record.seen:
+        elif CallFlag.COMPILED in record.seen:
             seconds[Activity.COMPILE] += record.seconds
         elif record.submits:
             blocked = _blocked_seconds(record, slowest_copy)
@@ -181,22 +149,24 @@ def _budget(records: Sequence[Record], whole_seconds: float) -> dict[Activity, f
     return seconds
 
 
-def _host_call(record: Record) -> tuple[Activity, str]:
-    if record.entry is Entry.MAKE_GRAPH and Seen.COMPILED in record.seen:
+def _host_call(record: LogRecord) -> tuple[Activity, str]:
+    if record.entry is EntryPoint.MAKE_GRAPH and CallFlag.COMPILED in record.seen:
         return Activity.COMPILE, "graph"
     return _HOST_CALLS[record.entry]
 
 
-def _slowest_copy_seconds(records: Iterable[Record]) -> float:
-    launches = sum((_tally(r) for r in records if r.submits and _kind(r) is Kind.KERNEL), Tally())
+def _slowest_copy_seconds(records: Iterable[LogRecord]) -> float:
+    launches = sum(
+        (_tally(r) for r in records if r.submits and kind_of(r) is CommandKind.KERNEL), Tally()
+    )
     typical = launches.quantile_seconds(0.5) or 0
     return max(_SLOWEST_COPY_SECONDS, _SLOWEST_COPY_IN_LAUNCHES * typical)
 
 
-def _blocked_seconds(record: Record, slowest_copy: float) -> float:
+def _blocked_seconds(record: LogRecord, slowest_copy: float) -> float:
     if (
         not record.submits
-        or _kind(record) is not Kind.COPY
+        or kind_of(record) is not CommandKind.COPY
         or max(record.durations, default=0) <= slowest_copy
     ):
         return 0
@@ -204,14 +174,14 @@ def _blocked_seconds(record: Record, slowest_copy: float) -> float:
     return max(0, record.seconds - submitting)
 
 
-def _tally(record: Record, blocked: float = 0) -> Tally:
-    if Seen.FIRST in record.seen:
+def _tally(record: LogRecord, blocked: float = 0) -> Tally:
+    if CallFlag.FIRST in record.seen:
         return Tally(record.count, first_count=record.count, first_seconds=record.seconds)
     return Tally(record.count, record.seconds - blocked, 0, 0, blocked, record.durations)
 
 
-def _grouped(records: Sequence[Record], named: Sequence[tuple[Origin, str | None]]) -> Work:
-    sites: dict[tuple[Origin, Kind, Route, str | None], dict[Cause | None, Tally]] = {}
+def _grouped(records: Sequence[LogRecord], named: Sequence[tuple[Origin, str | None]]) -> Work:
+    sites: dict[tuple[Origin, CommandKind, Route, str | None], dict[Cause | None, Tally]] = {}
     calls: dict[tuple[Origin, Activity, str], Tally] = defaultdict(Tally)
     in_order_lead: Counter[object] = Counter()
     slowest_copy = _slowest_copy_seconds(records)
@@ -220,11 +190,11 @@ def _grouped(records: Sequence[Record], named: Sequence[tuple[Origin, str | None
         if not record.submits:
             calls[origin, *_host_call(record)] += tally
             continue
-        kind = _kind(record)
-        route = Route(Seen.HANDLER in record.seen, Seen.SCHEDULER in record.seen)
-        key = origin, kind, route, kernel if kind is Kind.KERNEL else None
-        sites.setdefault(key, defaultdict(Tally))[_cause(record, kind)] += tally
-        in_order_lead[key] += record.count if Seen.IN_ORDER in record.seen else -record.count
+        kind = kind_of(record)
+        route = Route(CallFlag.HANDLER in record.seen, CallFlag.SCHEDULER in record.seen)
+        key = origin, kind, route, kernel if kind is CommandKind.KERNEL else None
+        sites.setdefault(key, defaultdict(Tally))[find_cause(record, kind)] += tally
+        in_order_lead[key] += record.count if CallFlag.IN_ORDER in record.seen else -record.count
     submitted = (
         Site(*key[:3], dict(by_cause), in_order_lead[key] > 0, key[3])
         for key, by_cause in sites.items()
@@ -234,36 +204,3 @@ def _grouped(records: Sequence[Record], named: Sequence[tuple[Origin, str | None
         tuple(sorted(submitted, key=lambda s: (-s.tally.seconds, -s.tally.first_seconds))),
         tuple(sorted(others, key=lambda call: -call.tally.seconds)),
     )
-
-
-def _kind(record: Record) -> Kind:
-    if supplied := _FILL_OR_COPY.search(record.kernel):
-        return Kind.FILL if supplied[1] else Kind.COPY
-    types = (kind for kind, numbers in _TYPES.items() if record.command_type in numbers)
-    return _KIND_OF_ENTRY.get(record.entry) or next(types, Kind.OTHER)
-
-
-def _cause(record: Record, kind: Kind) -> Cause | None:
-    """The one that would remain if the others were taken away."""
-    seen, is_group = record.seen, record.entry is Entry.COMMAND_GROUP
-    scheduled, pending = Seen.SCHEDULER in seen, Seen.PENDING_HOST_TASK in seen
-    if not scheduled and Seen.HANDLER not in seen:
-        return None
-    is_reduction = bool(_REDUCTION.search(record.kernel))
-    # Where these calls have no path of their own, they make a command group.
-    is_rerouted = Seen.HANDLER in seen and kind in (Kind.BARRIER, Kind.ALLOCATION)
-    is_command = is_group and kind not in (Kind.KERNEL, Kind.GRAPH)
-    causes = {
-        Cause.HOST_TASK: kind is Kind.HOST_TASK,
-        Cause.STREAM: Seen.STREAM in seen,
-        Cause.REDUCTION: is_reduction and (Seen.ACCESSOR in seen or not (scheduled and pending)),
-        Cause.ACCESSOR: scheduled and Seen.ACCESSOR in seen,
-        Cause.FILL: is_group and kind is Kind.FILL,
-        Cause.NO_FAST_PATH: is_command or is_rerouted or not (scheduled or is_group),
-        Cause.PENDING_HOST_TASK: scheduled and pending,
-        Cause.UNKNOWN: scheduled,
-        Cause.LOCAL_ACCESSOR: Seen.LOCAL_ACCESSOR in seen,
-        Cause.KERNEL_OBJECT: Seen.KERNEL_OBJECT in seen or "14kernel_handler" in record.kernel,
-        Cause.COMMAND_GROUP: True,
-    }
-    return next(cause for cause, applies in causes.items() if applies)

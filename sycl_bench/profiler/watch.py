@@ -10,28 +10,29 @@ from pathlib import Path
 
 from sycl_bench.errors import UsageError
 from sycl_bench.profiler import coverage
-from sycl_bench.profiler.advice import advise, kinds_to_time
+from sycl_bench.profiler.advice import Advised, advise, kinds_to_time
 from sycl_bench.profiler.binutils import check_tools
+from sycl_bench.profiler.causes import CommandKind
 from sycl_bench.profiler.environment import Watching, prepare
 from sycl_bench.profiler.log import SKIP_LINK, parse_logs, snapshot
+from sycl_bench.profiler.profile import Gap, Problem, Profile, RunPart
 from sycl_bench.profiler.program import Program, run_program
 from sycl_bench.profiler.sites import summed
 from sycl_bench.results import Run
-from sycl_bench.results.profile import Advised, Gap, Kind, Part, Problem, Profile
 from sycl_bench.runtime.find import check_platform
 from sycl_bench.runtime.progress import Progress
 from sycl_bench.suite.options import Options
 
-_CASES = {Kind.KERNEL: "kernel", Kind.COPY: "memcpy"}
+_CASES = {CommandKind.KERNEL: "kernel", CommandKind.COPY: "memcpy"}
 _PROCESSES = 2
 _GRACE_SECONDS = 1.0
 """For helpers that end when the program does, such as multiprocessing's resource tracker."""
 
 
 def watch(
-    program: Program, options: Options, progress: Progress, part: Part | None = None
+    program: Program, options: Options, progress: Progress, part: RunPart | None = None
 ) -> Profile:
-    part = part or Part()
+    part = part or RunPart()
     with _watching(program, options, progress) as (watching, folder):
         (folder / SKIP_LINK).symlink_to(str(part.skip))
         ended = run_program(replace(program, environment=watching.environment))
@@ -105,7 +106,7 @@ def _with_runtime_of(profile: Profile, options: Options) -> Options:
     return replace(options, runtime=str(prefix) if has_headers else None)
 
 
-def _time_on_device_of(profile: Profile, kinds: Collection[Kind], options: Options) -> Run:
+def _time_on_device_of(profile: Profile, kinds: Collection[CommandKind], options: Options) -> Run:
     """Among several devices of one type, the program's is known by its name."""
     if profile.device is None:
         raise UsageError("the program's device is not known")
@@ -117,7 +118,7 @@ def _time_on_device_of(profile: Profile, kinds: Collection[Kind], options: Optio
         device = f"{profile.device.filter}:{next(index)}"
 
 
-def _time_routes(kinds: Collection[Kind], options: Options) -> Run:
+def _time_routes(kinds: Collection[CommandKind], options: Options) -> Run:
     # Most profiles need none of this, and it is slow to import.
     from sycl_bench.suite.cases.catalogue import CATALOGUE
     from sycl_bench.suite.cases.selection import Selection, expand

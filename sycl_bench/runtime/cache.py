@@ -28,7 +28,7 @@ _COMPLETE = ".complete"
 _POLL_SECONDS = 0.1
 
 
-class Kind(StrEnum):
+class CacheKind(StrEnum):
     BUILDS = "builds"
     RUNTIMES = "runtimes"
     ENVIRONMENTS = "environments"
@@ -37,8 +37,8 @@ class Kind(StrEnum):
 
 
 @dataclass(frozen=True)
-class Entry:
-    kind: Kind
+class CacheEntry:
+    kind: CacheKind
     name: str
 
     @property
@@ -58,7 +58,7 @@ class Entry:
                 return False
             self.hold()
             recorded = (self.folder / _COMPLETE).read_bytes()
-            if not recorded and self.kind is not Kind.BUILDS:
+            if not recorded and self.kind is not CacheKind.BUILDS:
                 return True  # installed by a release that kept no inventory
             return recorded == self._inventory()
         except OSError:
@@ -103,7 +103,7 @@ class Entry:
 
     def _inventory(self) -> bytes:
         """A build is small enough to hash. For an install, only its libraries' sizes are kept."""
-        if self.kind is Kind.BUILDS:
+        if self.kind is CacheKind.BUILDS:
             files = [path for path in self.folder.glob("[!.]*") if path.is_file()]
             lines = [
                 f"{path.name} {hashlib.sha256(path.read_bytes()).hexdigest()}" for path in files
@@ -158,11 +158,11 @@ def check_no_mounts(folder: Path) -> None:
                 raise UsageError(f"{os.fsdecode(point)} is a mount inside the cache; unmount it")
 
 
-def entries() -> list[Entry]:
+def entries() -> list[CacheEntry]:
     """The entries that we made. A folder without our lock file beside it is somebody else's."""
     return [
-        Entry(kind, lock.stem)
-        for kind in Kind
+        CacheEntry(kind, lock.stem)
+        for kind in CacheKind
         for lock in sorted((root() / kind).glob("*.lock"))
         if lock.with_suffix("").is_dir()
     ]
@@ -171,9 +171,9 @@ def entries() -> list[Entry]:
 def hold_entry_at(folder: Path) -> None:
     """Hold the entry that a user has named by its folder, if it is one."""
     folder = folder.resolve()
-    for kind in Kind:
+    for kind in CacheKind:
         if folder.parent == (root() / kind).resolve():
-            Entry(kind, folder.name).hold()
+            CacheEntry(kind, folder.name).hold()
 
 
 if sys.platform != "win32":  # the commands that only read results import this module too

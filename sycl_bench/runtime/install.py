@@ -9,7 +9,7 @@ from pathlib import Path
 from uv import find_uv_bin
 
 from sycl_bench.errors import UsageError
-from sycl_bench.runtime.cache import Entry, Kind, hold_entry_at
+from sycl_bench.runtime.cache import CacheEntry, CacheKind, hold_entry_at
 from sycl_bench.runtime.environment import joined, runtime_environment
 from sycl_bench.runtime.find import (
     SUPPORTED,
@@ -22,7 +22,7 @@ from sycl_bench.runtime.find import (
 )
 from sycl_bench.runtime.processes import STANDARD_ERROR, run
 
-NUMBA_DPEX = Entry(Kind.ENVIRONMENTS, "numba-dpex")
+NUMBA_DPEX = CacheEntry(CacheKind.ENVIRONMENTS, "numba-dpex")
 NO_NUMBA_DPEX = (
     "numba-dpex needs its own environment; build it with: sycl-bench cache add numba-dpex"
 )
@@ -69,7 +69,7 @@ def _find_or_install(choice: str | None) -> Runtime:
         arguments = ("pip", "install", "--python", sys.executable, "--prefix", prefix, requirement)
         _uv(f"runtime {choice} ({SUPPORTED} are supported)", *arguments)
 
-    return runtime_at(Entry(Kind.RUNTIMES, choice).ensure(install))
+    return runtime_at(CacheEntry(CacheKind.RUNTIMES, choice).ensure(install))
 
 
 def install_numba_dpex() -> Path:

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sycl_bench.errors import UsageError, cause_of
-from sycl_bench.runtime.cache import VARIABLE, Entry, Kind, hold_entry_at, unusable
+from sycl_bench.runtime.cache import VARIABLE, CacheEntry, CacheKind, hold_entry_at, unusable
 from sycl_bench.runtime.find import check_platform, check_root, check_searchable
 from sycl_bench.runtime.processes import run
 
-INTEL_DRIVER = Entry(Kind.DRIVERS, "intel-driver")
+INTEL_DRIVER = CacheEntry(CacheKind.DRIVERS, "intel-driver")
 HOW_TO_FETCH = f"run `sycl-bench cache add {INTEL_DRIVER.name}`"
 DEBIAN_KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 DRIVER = "libze_intel_gpu.so.1"

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-Options = Mapping[str, Any]
+RowOptions = Mapping[str, Any]
 OBSERVER = ctypes.CFUNCTYPE(None, ctypes.c_int)
 STUB_REFUSAL = "the stub driver does not support"
 """Precedes the call's name in a fault, and in the message that the stub prints as it aborts."""
@@ -130,7 +130,7 @@ class Describe(Request[Details]):
 class Prepare(Request[None]):
     row: str
     provider: str | None
-    options: Options
+    options: RowOptions
     libraries: list[str]
     warm_up_count: int
 
@@ -224,7 +224,7 @@ def as_words(request: object) -> bytes:
     return os.fsencode("\0".join(words) + "\0")
 
 
-def option_words(options: Options) -> Iterator[str]:
+def option_words(options: RowOptions) -> Iterator[str]:
     """Names and values in turn, as a loop's `Options` takes them."""
     for name, value in options.items():
         if value is not None:

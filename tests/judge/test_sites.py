@@ -10,21 +10,14 @@ from sycl_bench.errors import Exit
 from sycl_bench.judge.policy import Policy, RowRule
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Verdict
+from sycl_bench.profiler.advice import Advised
+from sycl_bench.profiler.causes import Cause, CommandKind
+from sycl_bench.profiler.log import Place
 from sycl_bench.profiler.output.document import render_json
+from sycl_bench.profiler.profile import Gap, Origin, Problem, Site, Tally
 from sycl_bench.report.account import describe
 from sycl_bench.results import Driver
 from sycl_bench.results.formats.profile_json import parse
-from sycl_bench.results.profile import (
-    Advised,
-    Cause,
-    Gap,
-    Kind,
-    Origin,
-    Place,
-    Problem,
-    Site,
-    Tally,
-)
 from tests.saved_profiles import DIRECT, DPNP, HANDLER, SCHEDULED, profile_of, waits
 from tests.support import ROOT, cli, comparisons
 
@@ -33,10 +26,10 @@ MKL = "/env/lib/libmkl_sycl_blas.so.6"
 
 def launch(count, function="step", line=10, route=DIRECT, cause=None, kernel="Scale"):
     place = Place("/bin/solver", function, "/src/solver.cpp", line, source="launch(q);")
-    return Site(Origin(place), Kind.KERNEL, route, {cause: Tally(count)}, kernel=kernel)
+    return Site(Origin(place), CommandKind.KERNEL, route, {cause: Tally(count)}, kernel=kernel)
 
 
-def in_python(source, count, kind=Kind.HOST_TASK, library=DPNP):
+def in_python(source, count, kind=CommandKind.HOST_TASK, library=DPNP):
     origin = Origin(Place(library, "add"), Place("", "step", "/src/heat.py", 7, source=source))
     return Site(origin, kind, SCHEDULED, {Cause.HOST_TASK: Tally(count)})
 

@@ -4,18 +4,20 @@ from functools import partial
 
 import pytest
 
-from sycl_bench.profiler.advice import advise, kinds_to_time
-from sycl_bench.results.profile import Cause, Change, Kind, Origin, Place, Tally
+from sycl_bench.profiler.advice import CodeChange, advise, kinds_to_time
+from sycl_bench.profiler.causes import Cause, CommandKind
+from sycl_bench.profiler.log import Place
+from sycl_bench.profiler.profile import Origin, Tally
 from tests import saved_profiles
 from tests.saved_profiles import DIRECT, HANDLER, SCHEDULED, host_tasks, site, waits
 
 profile_of = partial(saved_profiles.profile_of, seconds=0.04)
 COSTS = {
-    (Kind.KERNEL, DIRECT): 2e-6,
-    (Kind.KERNEL, HANDLER): 2.5e-6,
-    (Kind.KERNEL, SCHEDULED): 5e-6,
-    (Kind.COPY, DIRECT): 1e-6,
-    (Kind.COPY, SCHEDULED): 3e-6,
+    (CommandKind.KERNEL, DIRECT): 2e-6,
+    (CommandKind.KERNEL, HANDLER): 2.5e-6,
+    (CommandKind.KERNEL, SCHEDULED): 5e-6,
+    (CommandKind.COPY, DIRECT): 1e-6,
+    (CommandKind.COPY, SCHEDULED): 3e-6,
 }
 
 
@@ -31,12 +33,16 @@ def test_changes_come_in_the_order_of_their_savings():
     profile = profile_of(
         site(HANDLER, Cause.COMMAND_GROUP, 1000, 3, line=1),
         site(SCHEDULED, Cause.ACCESSOR, 1000, 8, line=2),
-        site(SCHEDULED, Cause.NO_FAST_PATH, 1000, 4, Kind.COPY, line=3),
+        site(SCHEDULED, Cause.NO_FAST_PATH, 1000, 4, CommandKind.COPY, line=3),
         host_tasks(1000, 6, line=4),
     )
-    expected = [(Change.DROP_HOST_TASKS, 6), (Change.USE_USM, 4), (Change.CALL_THE_QUEUE, 8 / 3)]
-    assert savings(profile) == [*expected, (Change.LAUNCH_DIRECTLY, 0.5)]
-    assert kinds_to_time(profile) == {Kind.KERNEL, Kind.COPY}
+    expected = [
+        (CodeChange.DROP_HOST_TASKS, 6),
+        (CodeChange.USE_USM, 4),
+        (CodeChange.CALL_THE_QUEUE, 8 / 3),
+    ]
+    assert savings(profile) == [*expected, (CodeChange.LAUNCH_DIRECTLY, 0.5)]
+    assert kinds_to_time(profile) == {CommandKind.KERNEL, CommandKind.COPY}
 
 
 def test_the_faster_route_from_the_same_place_is_the_yardstick():
@@ -44,17 +50,19 @@ def test_the_faster_route_from_the_same_place_is_the_yardstick():
         site(SCHEDULED, Cause.PENDING_HOST_TASK, 1000, 30, python=7, in_order=True),
         site(HANDLER, Cause.COMMAND_GROUP, 50, 10, python=8),
     )
-    assert savings(profile) == [(Change.OUT_OF_ORDER_QUEUE, 20)]
+    assert savings(profile) == [(CodeChange.OUT_OF_ORDER_QUEUE, 20)]
     assert kinds_to_time(profile) == set()
 
 
 def test_a_saving_never_exceeds_what_the_site_took():
-    assert savings(profile_of(site(SCHEDULED, Cause.ACCESSOR, 1000, 1))) == [(Change.USE_USM, 0.5)]
+    assert savings(profile_of(site(SCHEDULED, Cause.ACCESSOR, 1000, 1))) == [
+        (CodeChange.USE_USM, 0.5)
+    ]
 
 
 def test_a_change_with_no_measured_cost_has_no_estimate():
     profile = profile_of(site(SCHEDULED, Cause.ACCESSOR, 1000, 8))
-    assert savings(profile, {}) == [(Change.USE_USM, None)]
+    assert savings(profile, {}) == [(CodeChange.USE_USM, None)]
 
 
 def test_fusing_a_line_leaves_one_launch_for_each_pass():
@@ -62,7 +70,7 @@ def test_fusing_a_line_leaves_one_launch_for_each_pass():
         host_tasks(2000, 10, python=7, line=2),
         site(HANDLER, Cause.COMMAND_GROUP, 1000, 4, python=7),
     )
-    assert savings(profile) == [(Change.FUSE_OPERATIONS, 20)]
+    assert savings(profile) == [(CodeChange.FUSE_OPERATIONS, 20)]
 
 
 def test_nothing_is_advised_for_unknown_causes_the_fastest_route_or_a_trifle():
@@ -76,7 +84,7 @@ def test_nothing_is_advised_for_unknown_causes_the_fastest_route_or_a_trifle():
 
 def test_a_change_worth_under_a_hundredth_of_the_run_is_left_out():
     slow = site(SCHEDULED, Cause.ACCESSOR, 1000, 8)
-    assert savings(profile_of(slow, seconds=0.39)) == [(Change.USE_USM, 4)]
+    assert savings(profile_of(slow, seconds=0.39)) == [(CodeChange.USE_USM, 4)]
     assert savings(profile_of(slow, seconds=0.41)) == []
 
 
@@ -96,24 +104,26 @@ def test_an_installed_package_is_not_for_the_user_to_edit(cause):
 
 def test_a_runtime_with_no_direct_path_is_the_advice():
     profile = profile_of(site(HANDLER, Cause.COMMAND_GROUP, 1000, 3), has_direct_kernels=False)
-    assert savings(profile) == [(Change.NEWER_RUNTIME, None)] and kinds_to_time(profile) == set()
+    assert (
+        savings(profile) == [(CodeChange.NEWER_RUNTIME, None)] and kinds_to_time(profile) == set()
+    )
 
 
 def test_a_kernel_that_dpctl_submits_can_go_through_the_launcher():
     dpctl = Place("/env/site-packages/dpctl/libDPCTLSyclInterface.so", installed=True)
     launches = site(HANDLER, Cause.KERNEL_OBJECT, 1000, 3, python=7)
     launches = replace(launches, origin=replace(launches.origin, place=dpctl))
-    assert savings(profile_of(launches)) == [(Change.USE_LAUNCHER, 0.5)]
+    assert savings(profile_of(launches)) == [(CodeChange.USE_LAUNCHER, 0.5)]
 
 
 def test_a_package_on_a_runtime_with_no_direct_path_is_to_be_upgraded_and_not_rebuilt():
     profile = profile_of(
         site(HANDLER, Cause.COMMAND_GROUP, 1000, 3, python=7), has_direct_kernels=False
     )
-    assert savings(profile) == [(Change.NEWER_PACKAGE, None)]
+    assert savings(profile) == [(CodeChange.NEWER_PACKAGE, None)]
 
 
-@pytest.mark.parametrize(("count", "advised"), [(1000, [(Change.WAIT_LESS, None)]), (20, [])])
+@pytest.mark.parametrize(("count", "advised"), [(1000, [(CodeChange.WAIT_LESS, None)]), (20, [])])
 def test_only_a_line_that_waits_in_every_iteration_is_reported(count, advised):
     launches = site(DIRECT, None, 1000, 2)
     assert savings(profile_of(launches, calls=(waits(launches.origin, count, 0.02),))) == advised
@@ -121,9 +131,9 @@ def test_only_a_line_that_waits_in_every_iteration_is_reported(count, advised):
 
 @pytest.mark.parametrize(
     ("durations", "advised"),
-    [({30e-6: 1000}, [(Change.WAIT_LESS, None)]), ({1e-5: 999, 0.02: 1}, [])],
+    [({30e-6: 1000}, [(CodeChange.WAIT_LESS, None)]), ({1e-5: 999, 0.02: 1}, [])],
 )
 def test_copies_that_block_are_waits_and_one_slow_copy_is_not(durations, advised):
     tally = Tally(1000, 0.01, blocked_seconds=0.02, durations=Counter(durations))
-    copies = replace(site(DIRECT, None, 1, 1, Kind.COPY), by_cause={None: tally})
+    copies = replace(site(DIRECT, None, 1, 1, CommandKind.COPY), by_cause={None: tally})
     assert savings(profile_of(copies)) == advised

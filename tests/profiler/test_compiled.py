@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from sycl_bench.profiler.advice import advise
+from sycl_bench.profiler.advice import CodeChange, advise
+from sycl_bench.profiler.causes import CommandKind
+from sycl_bench.profiler.profile import Activity, RunPart
 from sycl_bench.profiler.program import Program
 from sycl_bench.profiler.watch import watch
-from sycl_bench.results.profile import Activity, Change, Kind, Part
 from sycl_bench.runtime.build.module import PUBLIC_HEADERS
 from sycl_bench.runtime.find import default_runtime
 from sycl_bench.runtime.progress import Progress
@@ -72,7 +73,9 @@ def example(tmp_path_factory):
     def profiled(change, region):
         with (folder / "output").open("wb") as output:
             program = Program(["./a.out", change], variables, folder, output)
-            found = watch(program, Options(runtime=str(runtime.prefix)), Progress(), Part(region))
+            found = watch(
+                program, Options(runtime=str(runtime.prefix)), Progress(), RunPart(region)
+            )
         # On a busy machine, waiting would make any change worth less than 1%.
         return replace(found, host_seconds={Activity.SUBMIT: found.tally.seconds})
 
@@ -85,7 +88,7 @@ def slow_submissions(profile):
 
 @pytest.mark.parametrize(
     "change",
-    sorted(change for change in Change if f"void {change}(" in EXAMPLE.read_text()),
+    sorted(change for change in CodeChange if f"void {change}(" in EXAMPLE.read_text()),
 )
 def test_following_the_advice_changes_the_route(example, change):
     before, after = example(change, "before"), example(change, "after")
@@ -93,8 +96,8 @@ def test_following_the_advice_changes_the_route(example, change):
     assert {place.function.partition("(")[0] for place in advice.places} == {change}
     assert change not in (item.change for item in advise(after, {}))
     # Two of the changes are about what follows a host task, and keep the task.
-    kept = 300 if change in (Change.OUT_OF_ORDER_QUEUE, Change.NO_HOST_TASK_AHEAD) else 0
+    kept = 300 if change in (CodeChange.OUT_OF_ORDER_QUEUE, CodeChange.NO_HOST_TASK_AHEAD) else 0
     assert slow_submissions(after) == after.counts.host_tasks == kept and after.counts.waits == 2
     assert slow_submissions(before) > kept or before.counts.waits == 302
-    if change is Change.REPLACE_FILL:
-        assert [site.kind for site in before.sites] == [Kind.FILL]
+    if change is CodeChange.REPLACE_FILL:
+        assert [site.kind for site in before.sites] == [CommandKind.FILL]

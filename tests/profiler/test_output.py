@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import pytest
 
-from sycl_bench.profiler.advice import advise
+from sycl_bench.profiler.advice import Advised, advise
+from sycl_bench.profiler.causes import Cause
+from sycl_bench.profiler.log import Place
 from sycl_bench.profiler.output.document import render_json
 from sycl_bench.profiler.output.page import profile_page
 from sycl_bench.profiler.output.tables import render_text
+from sycl_bench.profiler.profile import Gap, Origin, Problem, Tally
 from sycl_bench.report.html.page import render
-from sycl_bench.results.profile import Advised, Cause, Gap, Origin, Place, Problem, Tally
 from tests.saved_profiles import DIRECT, SCHEDULED, host_tasks, profile_of, site, waits
 from tests.support import ROOT
 

@@ -9,14 +9,14 @@ from contextlib import contextmanager
 import pytest
 
 from sycl_bench.errors import UsageError
-from sycl_bench.runtime.cache import Entry, Kind
+from sycl_bench.runtime.cache import CacheEntry, CacheKind
 from sycl_bench.runtime.install import NUMBA_DPEX
 from tests.support import COMMAND, cli
 
-BUILD = Entry(Kind.BUILDS, "one")
-RUNTIME = Entry(Kind.RUNTIMES, "2026.0.0")
+BUILD = CacheEntry(CacheKind.BUILDS, "one")
+RUNTIME = CacheEntry(CacheKind.RUNTIMES, "2026.0.0")
 IMPORTS = """
-from sycl_bench.runtime.cache import Entry, Kind
+from sycl_bench.runtime.cache import CacheEntry, CacheKind
 from sycl_bench.runtime.install import NUMBA_DPEX, resolve_runtime
 """
 
@@ -87,18 +87,21 @@ def test_a_runtime_with_a_truncated_library_is_installed_again():
     ("entry", "use"),
     [
         (NUMBA_DPEX, "assert NUMBA_DPEX.complete"),
-        (BUILD, "Entry(Kind.BUILDS, 'one').ensure(lambda folder: None)"),
-        (BUILD, "Entry(Kind.BUILDS, 'one').ensure(lambda _: print(flush=True) or input())"),
+        (BUILD, "CacheEntry(CacheKind.BUILDS, 'one').ensure(lambda folder: None)"),
+        (
+            BUILD,
+            "CacheEntry(CacheKind.BUILDS, 'one').ensure(lambda _: print(flush=True) or input())",
+        ),
         pytest.param(
             RUNTIME,
-            "resolve_runtime(str(Entry(Kind.RUNTIMES, '2026.0.0').folder))",
+            "resolve_runtime(str(CacheEntry(CacheKind.RUNTIMES, '2026.0.0').folder))",
             marks=pytest.mark.device,
         ),
     ],
     ids=["asked if complete", "filled", "being filled", "named by its folder"],
 )
 def test_clear_keeps_an_entry_until_its_user_ends(entry, use):
-    unused = Entry(Kind.BUILDS, "unused")
+    unused = CacheEntry(CacheKind.BUILDS, "unused")
     plant_without_inventory(unused)
     plant_without_inventory(entry)
     with another_process(use):
@@ -110,7 +113,7 @@ def test_clear_keeps_an_entry_until_its_user_ends(entry, use):
 
 def test_an_entry_that_another_process_holds_can_be_used_and_mended():
     library = BUILD.ensure(fill_build) / "module.so"
-    with another_process("assert Entry(Kind.BUILDS, 'one').complete"):
+    with another_process("assert CacheEntry(CacheKind.BUILDS, 'one').complete"):
         library.write_text("who")
         BUILD.ensure(fill_build)
     assert library.read_text() == "whole"

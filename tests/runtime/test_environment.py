@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from sycl_bench.errors import UsageError
-from sycl_bench.runtime.cache import Entry, Kind
+from sycl_bench.runtime.cache import CacheEntry, CacheKind
 from sycl_bench.runtime.environment import device_filter, runtime_environment
 from sycl_bench.runtime.find import embedded_driver
 from tests.support import BRIEF, ONE_PAIR, cli
@@ -51,7 +51,7 @@ def test_the_cpu_is_the_default_unless_a_selector_is_set():
 
 def test_an_interrupted_fill_leaves_nothing_half_made(tmp_path, monkeypatch):
     monkeypatch.setenv("SYCL_BENCH_CACHE", str(tmp_path))
-    entry = Entry(Kind.BUILDS, "one")
+    entry = CacheEntry(CacheKind.BUILDS, "one")
 
     def interrupted(folder):
         (folder / "half").touch()
@@ -68,4 +68,4 @@ def test_an_unusable_cache_names_its_variable(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("SYCL_BENCH_CACHE", str(tmp_path / "file"))
     with pytest.raises(UsageError, match="set SYCL_BENCH_CACHE"):
-        Entry(Kind.BUILDS, "one").ensure(print)
+        CacheEntry(CacheKind.BUILDS, "one").ensure(print)

@@ -130,7 +130,7 @@ class Tree:
         return Sources.of(Repository(self._export) if self.commit else self.repository)
 
     @cached_property
-    def _entry(self) -> cache.Entry:
+    def _entry(self) -> cache.CacheEntry:
         variables = {**os.environ, **self.variables}
         toolchain = sorted(
             each for each in variables.items() if TOOLCHAIN_VARIABLE.fullmatch(each[0])
@@ -141,7 +141,9 @@ class Tree:
             any(steps) and (steps, Path.cwd(), toolchain),
         )
         label = (self.commit or _WORKING)[: len(_WORKING)]
-        return cache.Entry(cache.Kind.TREES, f"{self._family}-{label}-{short_digest(facts)}")
+        return cache.CacheEntry(
+            cache.CacheKind.TREES, f"{self._family}-{label}-{short_digest(facts)}"
+        )
 
     @property
     def _family(self) -> str:
@@ -247,7 +249,9 @@ class Tree:
         self.mirror.remove_product(INSTALL_FOLDER)
         self.mirror.note_products()
         words = packages.pip_install(python, folders, self.root / INSTALL_FOLDER)
-        downloads = cache.Entry(cache.Kind.ENVIRONMENTS, "pip-downloads").ensure(lambda _: None)
+        downloads = cache.CacheEntry(cache.CacheKind.ENVIRONMENTS, "pip-downloads").ensure(
+            lambda _: None
+        )
         self._run("--install", words, PIP_CACHE_DIR=str(downloads))
         self.mirror.keep_only(lambda name: name.partition("/")[0] == INSTALL_FOLDER)
         self.mirror.note_products()

@@ -3,9 +3,11 @@
 import json
 from dataclasses import asdict
 
+from sycl_bench.profiler.advice import Advised
+from sycl_bench.profiler.log import Place
 from sycl_bench.profiler.output import words
+from sycl_bench.profiler.profile import Activity, HostCall, Origin, Site, Tally
 from sycl_bench.results import Run
-from sycl_bench.results.profile import Activity, Advised, HostCall, Origin, Place, Site, Tally
 
 
 def render_json(advised: Advised, made: Run | None = None) -> str:

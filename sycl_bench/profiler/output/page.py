@@ -2,7 +2,10 @@
 
 import shlex
 
+from sycl_bench.profiler.advice import Advised
+from sycl_bench.profiler.causes import Cause
 from sycl_bench.profiler.output import tables, words
+from sycl_bench.profiler.profile import Profile
 from sycl_bench.report import units
 from sycl_bench.report.html.charts import Mark, Panel, Rows, Style
 from sycl_bench.report.html.page import Chart, Facts, Page, Section, Tile
@@ -10,7 +13,6 @@ from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.html.words import ROUTE_COLOURS
 from sycl_bench.report.layout import LONGEST
 from sycl_bench.results.metrics import SECONDS
-from sycl_bench.results.profile import Advised, Profile
 from sycl_bench.text import counted
 
 _CHARTED_LINES = 15
@@ -40,7 +42,7 @@ def profile_page(advised: Advised) -> Page:
             "Call sites",
             "Counts include each site's first launch, and times leave it out.",
             table=tables.sites(profile.sites, LONGEST),
-            notes=[f"{c.capitalize()}: {text}." for c, text in words.CAUSES.items() if c in causes],
+            notes=[f"{c.capitalize()}: {c.text}." for c in Cause if c in causes],
         ),
         Section("Other calls", table=tables.other_calls(profile)),
     ]

@@ -4,19 +4,11 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
+from sycl_bench.profiler.advice import Advised
 from sycl_bench.profiler.output import words
+from sycl_bench.profiler.profile import Activity, Counts, HostCall, Profile, Site, Tally, Work
 from sycl_bench.report.layout import paragraph, text_table
 from sycl_bench.report.table import Cell, Table, TableRow, count_cell, seconds_cell
-from sycl_bench.results.profile import (
-    Activity,
-    Advised,
-    Counts,
-    HostCall,
-    Profile,
-    Site,
-    Tally,
-    Work,
-)
 from sycl_bench.text import clipped
 
 _TIMES = ("time", "median", "99%")

@@ -3,21 +3,11 @@
 from collections.abc import Sequence
 from pathlib import PurePath
 
-from sycl_bench.profiler.advice import LEAST_SHARE
+from sycl_bench.profiler.advice import LEAST_SHARE, Advice, Advised, CodeChange
+from sycl_bench.profiler.log import Place
+from sycl_bench.profiler.profile import Activity, Gap, Origin, Problem, Profile
 from sycl_bench.report import units
 from sycl_bench.results.function_names import short_name
-from sycl_bench.results.profile import (
-    Activity,
-    Advice,
-    Advised,
-    Cause,
-    Change,
-    Gap,
-    Origin,
-    Place,
-    Problem,
-    Profile,
-)
 from sycl_bench.runtime.find import SUPPORTED
 from sycl_bench.text import counted
 
@@ -31,75 +21,6 @@ ACTIVITIES = {
     Activity.COMPILE: "compiling",
     Activity.SET_UP: "setting up",
     Activity.OTHER: "the rest",
-}
-_CHANGES = {
-    Change.FUSE_OPERATIONS: (
-        "Fuse the array operations at {places} into one kernel for each line, and launch it with "
-        "sycl_bench.Kernel. They make {submissions}, with host tasks that a launch of your own "
-        "does not need."
-    ),
-    Change.DROP_HOST_TASKS: (
-        "Do the work of the host tasks at {places} after a wait, or in fewer tasks. They are "
-        "{submissions}, and a host task always takes the scheduler."
-    ),
-    Change.OUT_OF_ORDER_QUEUE: (
-        "Use an out-of-order queue at {places}, or give the host tasks a queue of their own. On an "
-        "in-order queue, {submissions} took the scheduler behind a pending host task."
-    ),
-    Change.NO_HOST_TASK_AHEAD: (
-        "At {places}, depend on no host task that may still be pending. That sent {submissions} "
-        "through the scheduler."
-    ),
-    Change.USE_USM: (
-        "Use USM pointers in place of buffers at {places}. An accessor sent {submissions} through "
-        "the scheduler."
-    ),
-    Change.CALL_THE_QUEUE: (
-        "Call queue.memcpy or queue.ext_oneapi_submit_barrier at {places}. In a command group, "
-        "copies and barriers take the scheduler, as {submissions} did."
-    ),
-    Change.REPLACE_FILL: (
-        "Replace the fill at {places} with queue.memset if all its bytes are equal, or else with a "
-        "kernel. A fill has no fast path, which slowed {submissions}."
-    ),
-    Change.REDUCE_IN_KERNEL: (
-        "Replace the sycl::reduction at {places} with reduce_over_group and an atomic_ref on USM. "
-        "Its own buffers or commands sent {submissions} through the scheduler."
-    ),
-    Change.LAUNCH_DIRECTLY: (
-        "Launch with queue.parallel_for or nd_launch(queue, ...) at {places}. That spares "
-        "{submissions} a handler."
-    ),
-    Change.USE_LAUNCHER: (
-        "Launch with sycl_bench.Kernel at {places}. dpctl built a handler for {submissions}."
-    ),
-    Change.NEWER_RUNTIME: (
-        "Rebuild with runtime 2026.0 or later, which has a direct path for kernels. This one built "
-        "a handler for {submissions} at {places}. A launch inside queue.submit must also move out "
-        "of it."
-    ),
-    Change.NEWER_PACKAGE: (
-        "Install a release of the package used at {places} that is built for runtime 2026.0 or "
-        "later. Its runtime has no direct path for kernels, and built a handler for {submissions}."
-    ),
-    Change.WAIT_LESS: (
-        "Wait less often at {places}: the host stopped there {times}, in every iteration. "
-        "Unless the wait times a kernel, keep results on the device and read them every few "
-        "iterations, or after the loop."
-    ),
-}
-CAUSES = {
-    Cause.HOST_TASK: "a host task always takes a handler and the scheduler",
-    Cause.ACCESSOR: "only the scheduler tracks a buffer",
-    Cause.PENDING_HOST_TASK: "the driver cannot wait for a host task, so the scheduler does",
-    Cause.REDUCTION: "sycl::reduction needs a handler, and often buffers of its own",
-    Cause.LOCAL_ACCESSOR: "a local accessor can only be made with a handler",
-    Cause.STREAM: "a sycl::stream has buffers of its own, and a host task that prints",
-    Cause.KERNEL_OBJECT: "a sycl::kernel, a kernel bundle and a kernel_handler need a handler",
-    Cause.FILL: "a fill always builds a handler, and on most backends takes the scheduler",
-    Cause.NO_FAST_PATH: "the runtime has none for this command, submitted in this way",
-    Cause.COMMAND_GROUP: "the call that was made builds a handler",
-    Cause.UNKNOWN: "it took the scheduler with no accessor and no pending host task in sight",
 }
 _GAPS = {
     Gap.UNKNOWN_ENTRY_POINTS: "The program uses ways to submit in {first} that sycl-bench does not "
@@ -210,8 +131,8 @@ def notes(profile: Profile) -> list[str]:
 
 
 def advice(item: Advice) -> str:
-    text = _CHANGES[item.change]
-    if item.change is Change.WAIT_LESS and not all(place.library for place in item.places):
+    text = item.change.text
+    if item.change is CodeChange.WAIT_LESS and not all(place.library for place in item.places):
         text += " In dpnp, a Python scalar as an operand waits too: make it an array once."
     return text.format(
         places=_listed(list(dict.fromkeys(map(brief, item.places)))),
@@ -223,7 +144,7 @@ def advice(item: Advice) -> str:
 def saving(item: Advice, profile: Profile) -> str:
     seconds = item.seconds if item.saving_seconds is None else item.saving_seconds
     worth = f"{units.seconds(seconds)}, or {share(seconds, profile.whole_seconds)}"
-    if item.change is Change.WAIT_LESS:
+    if item.change is CodeChange.WAIT_LESS:
         return f"Time waited: {worth}."
     return (
         f"Saving: less than {worth}."

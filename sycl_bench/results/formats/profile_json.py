@@ -22,16 +22,13 @@ from sycl_bench.results import (
 from sycl_bench.results import metrics as m
 from sycl_bench.results.formats.fields import Count, Lenient, moment, tidy
 from sycl_bench.results.identity import ALL_SITES
-from sycl_bench.results.profile import Cause, Kind
 
 TOOL = "sycl-bench profile"
 _FIRST_TOOL = "sycl-bench profile, document 1"
 """It saw fewer kinds of wait, so its counts compare only with their like."""
-_KINDS: dict[str, Metric] = {
-    Kind.KERNEL: m.KERNELS,
-    Kind.COPY: m.COPIES,
-    Kind.HOST_TASK: m.HOST_TASKS,
-}
+_HOST_TASK = "host task"
+_KINDS: dict[str, Metric] = {"kernel": m.KERNELS, "copy": m.COPIES, _HOST_TASK: m.HOST_TASKS}
+_TIMING_CAUSES = ("pending host task", "unknown")
 _ONE_MKL = re.compile(r"/lib(mkl_|onemath)[^/]*$")
 
 
@@ -162,16 +159,16 @@ def parse(content: object) -> Run:
 def _counts(document: _Document) -> Iterator[tuple[_Call, Metric, int]]:
     """What depends on timing is counted apart: a route depends on whether a host task is still
     pending, and oneMKL adds a host task or a wait only where its inputs are not yet ready."""
-    has_host_tasks = any(site.kind == Kind.HOST_TASK for site in document.sites)
-    by_timing = (Cause.PENDING_HOST_TASK, Cause.UNKNOWN) if has_host_tasks else ()
+    has_host_tasks = any(site.kind == _HOST_TASK for site in document.sites)
+    by_timing = _TIMING_CAUSES if has_host_tasks else ()
     for site in document.sites:
-        if site.kind == Kind.HOST_TASK and site.is_in_one_mkl:
+        if site.kind == _HOST_TASK and site.is_in_one_mkl:
             yield site, m.IN_ONE_MKL, site.count
             continue
         yield site, m.SUBMISSIONS, site.count
         if site.kind in _KINDS:
             yield site, _KINDS[site.kind], site.count
-        if site.kind != Kind.HOST_TASK:
+        if site.kind != _HOST_TASK:
             behind = sum(site.causes.get(cause, 0) for cause in by_timing)
             yield site, m.HANDLED, site.count * site.route.handler
             yield site, m.SCHEDULED, (site.count - behind) * site.route.scheduler

@@ -20,7 +20,7 @@ from sycl_bench.runtime.build import compilers
 from sycl_bench.runtime.build.compilers import UNTRANSLATED, Compiler, CxxFlags, host_compiler
 from sycl_bench.runtime.build.includes import LINK_LISTING_FLAG, LISTING_FLAGS, Includes
 from sycl_bench.runtime.build.module import PACKAGE, PUBLIC_HEADERS, Module
-from sycl_bench.runtime.cache import Entry, Kind, unusable
+from sycl_bench.runtime.cache import CacheEntry, CacheKind, unusable
 from sycl_bench.runtime.file_facts import folder_digest
 from sycl_bench.runtime.find import SUPPORTED, Runtime, check_loadable, check_root, embedded_driver
 from sycl_bench.runtime.processes import ProcessGroup
@@ -128,7 +128,7 @@ class Builder:
         roots = {"package": PACKAGE, "runtime": self.runtime.include}
         return Includes(roots, in_key=self.runtime.include / "sycl")
 
-    def _entry(self, recipe: _Recipe) -> Entry:
+    def _entry(self, recipe: _Recipe) -> CacheEntry:
         """What a source includes is known only once it is built. So a build whose files have
         changed is kept for whoever uses it, and the next build's key is a hash of the changes.
         """
@@ -199,9 +199,11 @@ class Builder:
         )
 
 
-def _entry_for(recipe: _Recipe, inputs: object) -> Entry:
+def _entry_for(recipe: _Recipe, inputs: object) -> CacheEntry:
     key = hashlib.sha256(repr(inputs).encode()).hexdigest()[:20]
-    return Entry(Kind.BUILDS, f"{'loop' if recipe.is_users else recipe.sources[0].stem}-{key}")
+    return CacheEntry(
+        CacheKind.BUILDS, f"{'loop' if recipe.is_users else recipe.sources[0].stem}-{key}"
+    )
 
 
 def _line_tables(compiler: Compiler) -> list[str]:

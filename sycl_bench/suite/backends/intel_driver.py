@@ -16,7 +16,7 @@ from sycl_bench.errors import UsageError
 from sycl_bench.runtime.build.builder import Builder
 from sycl_bench.runtime.build.compilers import host_compiler
 from sycl_bench.runtime.build.module import Module, shim
-from sycl_bench.runtime.cache import Entry, Kind
+from sycl_bench.runtime.cache import CacheEntry, CacheKind
 from sycl_bench.runtime.environment import joined
 from sycl_bench.runtime.find import Runtime
 from sycl_bench.runtime.intel_driver import HOW_TO_FETCH, LOADER, DriverFiles, find_driver
@@ -154,7 +154,9 @@ def _checked_links(
 
     status = files.driver.stat()
     key = repr((interposer, files, status.st_size, status.st_mtime_ns)).encode()
-    return Entry(Kind.BUILDS, f"{gpu}-{hashlib.sha256(key).hexdigest()[:20]}").ensure(fill)
+    return CacheEntry(CacheKind.BUILDS, f"{gpu}-{hashlib.sha256(key).hexdigest()[:20]}").ensure(
+        fill
+    )
 
 
 def _check_family(interposer: Path, driver: Path, gpu: str, environment: Mapping[str, str]) -> None:

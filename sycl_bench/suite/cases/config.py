@@ -16,7 +16,7 @@ from sycl_bench.suite.backends.intel_driver import FAMILIES
 from sycl_bench.suite.cases.case import Case
 from sycl_bench.suite.cases.catalogue import CATALOGUE, find_case
 from sycl_bench.suite.cases.flags import check_flags
-from sycl_bench.suite.cases.schema import Table, describe
+from sycl_bench.suite.cases.schema import ConfigTable, describe
 from sycl_bench.suite.cases.selection import Selection
 from sycl_bench.suite.cases.settings import Config, View
 from sycl_bench.suite.cases.shipped import shipped_configs
@@ -28,14 +28,14 @@ _MOST_BYTES = 2**20
 Percent = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
-class CaseTable(Table):
+class CaseTable(ConfigTable):
     case: str
     flags: dict[str, Any] = Field(default_factory=dict)
     params: dict[str, Any] = Field(default_factory=dict)
     threshold: Percent | None = None
 
 
-class RowsTable(Table):
+class RowsTable(ConfigTable):
     match: str = Field(min_length=1)
     threshold: Percent | None = None
     accept: Percent | None = None
@@ -44,7 +44,7 @@ class RowsTable(Table):
     since: date | None = None
 
 
-class TopTable(Table):
+class TopTable(ConfigTable):
     """The top of a config file."""
 
     device: str | None = None

@@ -35,7 +35,7 @@ class Action(StrEnum):
 
 
 @dataclass(frozen=True)
-class Step:
+class ScheduleStep:
     """Works on `elements` at `device_offset`, which belong at `host_offset` of the whole data."""
 
     action: Action
@@ -47,20 +47,20 @@ class Step:
     """Indices of earlier steps. They alone must order it, as they do on an out-of-order queue."""
 
 
-def serial(chunks: int, elements: int, _clusters: int) -> list[Step]:
+def serial(chunks: int, elements: int, _clusters: int) -> list[ScheduleStep]:
     """One buffer, and one step after another."""
-    steps: list[Step] = []
+    steps: list[ScheduleStep] = []
     for chunk in range(chunks):
         for action in Action:
             after = (len(steps) - 1,) if steps else ()
-            steps.append(Step(action, _queue(action), chunk * elements, 0, elements, after))
+            steps.append(ScheduleStep(action, _queue(action), chunk * elements, 0, elements, after))
     return steps
 
 
-def ping_pong(chunks: int, elements: int, clusters: int) -> list[Step]:
+def ping_pong(chunks: int, elements: int, clusters: int) -> list[ScheduleStep]:
     """Two buffers: while a cluster of one chunk is computed, the other buffer's is exchanged."""
     size = elements // clusters
-    steps: list[Step] = []
+    steps: list[ScheduleStep] = []
     last_user: dict[int, int] = {}
 
     def add(action: Action, chunk: int, cluster: int) -> None:
@@ -69,7 +69,7 @@ def ping_pong(chunks: int, elements: int, clusters: int) -> list[Step]:
             after = (last_user[region],) if region in last_user else ()
             last_user[region] = len(steps)
             host_offset = chunk * elements + cluster * size
-            steps.append(Step(action, _queue(action), host_offset, region, size, after))
+            steps.append(ScheduleStep(action, _queue(action), host_offset, region, size, after))
 
     for chunk in range(-1, chunks + 1):
         for cluster in range(clusters):
@@ -83,7 +83,7 @@ def _queue(action: Action) -> int:
     return COMPUTE_QUEUE if action is Action.COMPUTE else COPY_QUEUE
 
 
-SCHEDULES: dict[str, Callable[[int, int, int], list[Step]]] = {
+SCHEDULES: dict[str, Callable[[int, int, int], list[ScheduleStep]]] = {
     "serial": serial,
     "ping-pong": ping_pong,
 }

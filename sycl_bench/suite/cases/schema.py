@@ -7,11 +7,11 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from sycl_bench.errors import unknown
 
 
-class Table(BaseModel):
+class ConfigTable(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
 
-def describe(error: ValidationError, top: type[Table]) -> str:
+def describe(error: ValidationError, top: type[ConfigTable]) -> str:
     """The first problem. A misspelt key comes before the missing key that it causes."""
     problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
     path = problem["loc"]
@@ -27,6 +27,6 @@ def describe(error: ValidationError, top: type[Table]) -> str:
     return f"{where}: {unknown('key', str(path[-1]), table.model_fields)}"
 
 
-def _table_in(annotation: Any) -> type[Table] | None:
+def _table_in(annotation: Any) -> type[ConfigTable] | None:
     tables = (each for each in get_args(annotation) if isinstance(each, type))
-    return next((each for each in tables if issubclass(each, Table)), None)
+    return next((each for each in tables if issubclass(each, ConfigTable)), None)

@@ -28,7 +28,7 @@ from sycl_bench.suite.cases.case import (
     Rule,
     WorkerKind,
 )
-from sycl_bench.suite.cases.schema import Table
+from sycl_bench.suite.cases.schema import ConfigTable
 from sycl_bench.suite.modules import USER_KERNEL
 
 _MOST_ARRAY_BYTES = 2**27
@@ -38,7 +38,7 @@ _AUTO = "auto"
 _NO_DIRECT_LOCAL = Rule("only a handler can pass local memory", {"no_handler": True})
 
 
-class ArgumentTable(Table):
+class ArgumentTable(ConfigTable):
     type: str
     value: int | float = 0
     """Of a scalar, or of each element of an array as a batch begins."""
@@ -48,7 +48,7 @@ class ArgumentTable(Table):
     local: bool = False
 
 
-class KernelTable(Table):
+class KernelTable(ConfigTable):
     spirv: str
     entry: str | None = None
     global_size: list[int]

@@ -14,14 +14,14 @@ from sycl_bench.results import FLAGS, Scalar
 from sycl_bench.runtime.build.module import Module
 from sycl_bench.suite.cases.case import BATCH, Axis, Case, Expected, Job, Rule
 from sycl_bench.suite.cases.flags import check_flags
-from sycl_bench.suite.cases.schema import Table
+from sycl_bench.suite.cases.schema import ConfigTable
 
 _WORD = r"[\w.+-]+"
 _RESERVED = ("case", "stubbed", "profiling", *FLAGS)
 _KINDS = {int: "a whole number", float: "a number", str: "a word of letters, digits and _.+-"}
 
 
-class LoopTable(Table):
+class LoopTable(ConfigTable):
     source: str
     params: dict[str, Any] = Field(default_factory=dict)
     flags: list[str] | None = None

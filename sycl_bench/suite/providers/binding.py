@@ -13,8 +13,8 @@ from sycl_bench.suite.protocol import (
     Device,
     Fault,
     Open,
-    Options,
     Prepared,
+    RowOptions,
     Span,
     Watch,
     option_words,
@@ -64,7 +64,7 @@ class Core:
         self._call("open", request.device.encode(), os.fsencode(request.kernels), stub_launches)
         self._call("device", _DEVICE(self._keep_device))
 
-    def prepare(self, library: str, options: Options) -> Prepared:
+    def prepare(self, library: str, options: RowOptions) -> Prepared:
         words = [os.fsencode(word) for word in option_words(options)]
         loop = c_void_p()
         make = ctypes.CDLL(library).sycl_bench_loop

@@ -10,14 +10,20 @@ import numpy as np
 from sycl_bench.launcher import dpctl_api
 from sycl_bench.launcher.arguments import Local
 from sycl_bench.suite.modules import COUNT_ENTRY, COUNT_SPIRV
-from sycl_bench.suite.protocol import Batch, Options, Prepared, Watch
-from sycl_bench.suite.providers.python import Call, LaunchCounter, Session, expect_count, time_calls
+from sycl_bench.suite.protocol import Batch, Prepared, RowOptions, Watch
+from sycl_bench.suite.providers.python import (
+    Call,
+    DpctlSession,
+    LaunchCounter,
+    expect_count,
+    time_calls,
+)
 
 _COPIED_BYTES = 64
 load_kernel = cache(dpctl_api.load_kernel)
 
 
-def prepare(session: Session, options: Options, _libraries: list[str]) -> Prepared:
+def prepare(session: DpctlSession, options: RowOptions, _libraries: list[str]) -> Prepared:
     queue, method = session.queue(options), options["call"]
     if method == "memcpy_async":
         return _copies(session, queue, options["batch"])
@@ -45,7 +51,7 @@ def _as_dpctl(value: Any) -> Any:
     return value
 
 
-def _copies(session: Session, queue: Any, batch_size: int) -> Prepared:
+def _copies(session: DpctlSession, queue: Any, batch_size: int) -> Prepared:
     source, *targets = (session.device_memory(_COPIED_BYTES) for _ in range(batch_size + 1))
     source.memset(1)
     calls = [partial(queue.memcpy_async, target, source, _COPIED_BYTES) for target in targets]

@@ -8,8 +8,8 @@ import dpnp
 import numba_dpex as dpex
 from numba_dpex import kernel_api
 
-from sycl_bench.suite.protocol import Batch, Options, Prepared, Watch
-from sycl_bench.suite.providers.python import Session, expect_count, time_calls
+from sycl_bench.suite.protocol import Batch, Prepared, RowOptions, Watch
+from sycl_bench.suite.providers.python import DpctlSession, expect_count, time_calls
 
 ADD_ELEMENTS = 64
 
@@ -37,7 +37,7 @@ _KERNELS = {"count": dpex.kernel(_count), "add": dpex.kernel(_add)}
 _LOOPS = {"call_kernel": dpex.dpjit(_loop), "call_kernel_async": dpex.dpjit(_async_loop)}
 
 
-def prepare(session: Session, options: Options, _libraries: list[str]) -> Prepared:
+def prepare(session: DpctlSession, options: RowOptions, _libraries: list[str]) -> Prepared:
     queue, adding = session.queue(options), options["kernel"] == "add"
     size = ADD_ELEMENTS if adding else 1
     arrays = tuple(dpnp.ones(size, dtype="int32", sycl_queue=queue) for _ in range(1 + 2 * adding))

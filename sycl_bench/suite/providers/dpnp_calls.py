@@ -6,11 +6,11 @@ import dpnp
 import numpy as np
 from dpctl.utils import SequentialOrderManager
 
-from sycl_bench.suite.protocol import Batch, Options, Prepared, Watch
-from sycl_bench.suite.providers.python import Session, expect_count, time_calls
+from sycl_bench.suite.protocol import Batch, Prepared, RowOptions, Watch
+from sycl_bench.suite.providers.python import DpctlSession, expect_count, time_calls
 
 
-def prepare(session: Session, options: Options, _libraries: list[str]) -> Prepared:
+def prepare(session: DpctlSession, options: RowOptions, _libraries: list[str]) -> Prepared:
     queue, chained = session.queue(options), options["operation"] == "chain"
     one = dpnp.ones(1, dtype="int32", sycl_queue=queue)
     sums = dpnp.zeros(options["batch"] + 1, dtype="int32", sycl_queue=queue)

@@ -4,11 +4,11 @@ from functools import partial
 
 from sycl_bench.launcher.kernel import Kernel
 from sycl_bench.suite.modules import COUNT_ENTRY, COUNT_SPIRV
-from sycl_bench.suite.protocol import Options, Prepared
-from sycl_bench.suite.providers.python import Call, LaunchCounter, Session
+from sycl_bench.suite.protocol import Prepared, RowOptions
+from sycl_bench.suite.providers.python import Call, DpctlSession, LaunchCounter
 
 
-def prepare(session: Session, options: Options, _libraries: list[str]) -> Prepared:
+def prepare(session: DpctlSession, options: RowOptions, _libraries: list[str]) -> Prepared:
     queue, kernel = session.queue(options), Kernel.from_spirv(COUNT_SPIRV, COUNT_ENTRY)
     if options["call"] == "prepare":
         counter = LaunchCounter(session, options)

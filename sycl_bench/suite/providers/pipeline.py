@@ -7,13 +7,13 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from sycl_bench.suite.protocol import Batch, Fault, Options, Prepared, Watch
+from sycl_bench.suite.protocol import Batch, Fault, Prepared, RowOptions, Watch
 from sycl_bench.suite.providers.binding import Core
 
 Words = NDArray[np.uint32]
 
 
-def prepare(session: Core, options: Options, libraries: list[str]) -> Prepared:
+def prepare(session: Core, options: RowOptions, libraries: list[str]) -> Prepared:
     source, target = _host_arrays(session, options["host_elements"])
     expected = _expected_output(session, options["host_elements"], options["duration"])
     addresses = {"input": source.ctypes.data, "output": target.ctypes.data}

@@ -11,13 +11,13 @@ import dpctl.memory
 import dpctl.utils
 import numpy as np
 
-from sycl_bench.suite.protocol import Batch, Device, Fault, Open, Options, Span, Watch
+from sycl_bench.suite.protocol import Batch, Device, Fault, Open, RowOptions, Span, Watch
 from sycl_bench.suite.providers.binding import Core
 
 Call = Callable[[], Any]
 
 
-class Session:
+class DpctlSession:
     def __init__(self, request: Open) -> None:
         self._device = device = dpctl.SyclDevice(request.device or None)
         self._request = request
@@ -27,7 +27,7 @@ class Session:
             *kinds, device.name.strip(), device.driver_version, device.sycl_platform.name
         )
 
-    def queue(self, options: Options) -> Any:
+    def queue(self, options: RowOptions) -> Any:
         """Rows share queues, since numba-dpex recompiles for each. Every batch drains them."""
         wanted = {"in_order": options.get("in_order"), "enable_profiling": options.get("profiling")}
         properties = tuple(name for name, on in wanted.items() if on)
@@ -43,7 +43,7 @@ class Session:
         else:
             self.queue({"in_order": True})._submit_keep_args_alive((), []).wait()
 
-    def device_memory(self, size_bytes: int, row: Options | None = None) -> Any:
+    def device_memory(self, size_bytes: int, row: RowOptions | None = None) -> Any:
         """Allocated on the queue of `row`, or else on an in-order one."""
         return dpctl.memory.MemoryUSMDevice(size_bytes, queue=self.queue(row or {"in_order": True}))
 
@@ -51,7 +51,7 @@ class Session:
 class LaunchCounter:
     """The arguments of the counting kernel, which adds one to a device counter."""
 
-    def __init__(self, session: Session, row: Options | None = None) -> None:
+    def __init__(self, session: DpctlSession, row: RowOptions | None = None) -> None:
         self._memory = session.device_memory(8, row)
         self.arguments = [self._memory, np.uint32(1)]
 

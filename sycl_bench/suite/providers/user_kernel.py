@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from sycl_bench.launcher.arguments import Local, as_bytes, check_range
 from sycl_bench.launcher.program import KernelProgram
 from sycl_bench.results import PLAIN_HANDLER
-from sycl_bench.suite.protocol import Batch, Fault, Options, Prepared, Watch
+from sycl_bench.suite.protocol import Batch, Fault, Prepared, RowOptions, Watch
 from sycl_bench.suite.providers.binding import Core
 
 _by_kernel: dict[str, tuple[list[Any], dict[Hashable, list[NDArray[Any]]]]] = {}
@@ -39,7 +39,7 @@ class _NativeMemory:
         return data
 
 
-def prepare(session: Any, options: Options, libraries: list[str]) -> Prepared:
+def prepare(session: Any, options: RowOptions, libraries: list[str]) -> Prepared:
     if options["case"] not in _by_kernel:
         _by_kernel[options["case"]] = [_argument(session, value) for value in options["values"]], {}
     arguments, known_references = _by_kernel[options["case"]]
@@ -74,11 +74,11 @@ def prepare(session: Any, options: Options, libraries: list[str]) -> Prepared:
     return run
 
 
-def _filled(value: Options, element: float) -> NDArray[Any]:
+def _filled(value: RowOptions, element: float) -> NDArray[Any]:
     return np.full(value["shape"], element, value["type"]).ravel()
 
 
-def _argument(session: Any, value: Options) -> Any:
+def _argument(session: Any, value: RowOptions) -> Any:
     if value["shape"] is None:
         return np.dtype(value["type"]).type(value["value"])
     if value["local"]:
@@ -90,7 +90,7 @@ def _argument(session: Any, value: Options) -> Any:
 
 
 def _from_cpp(
-    session: Any, options: Options, libraries: list[str], values: Sequence[Any]
+    session: Any, options: RowOptions, libraries: list[str], values: Sequence[Any]
 ) -> Prepared:
     program = _program(options)
     addressed = (np.uint64(v.address) if isinstance(v, _NativeMemory) else v for v in values)
@@ -105,7 +105,9 @@ def _from_cpp(
     return loop
 
 
-def _from_python(session: Any, options: Options, _: list[str], values: Sequence[Any]) -> Prepared:
+def _from_python(
+    session: Any, options: RowOptions, _: list[str], values: Sequence[Any]
+) -> Prepared:
     # Imported late: a native worker must never load dpctl, which brings its own libsycl.
     from sycl_bench.launcher.kernel import Kernel
     from sycl_bench.suite.providers.dpctl_calls import as_dpctl, load_kernel
@@ -127,5 +129,5 @@ def _from_python(session: Any, options: Options, _: list[str], values: Sequence[
     return lambda count, watch: time_calls([launch] * count, queue.wait, watch)
 
 
-def _program(options: Options) -> KernelProgram:
+def _program(options: RowOptions) -> KernelProgram:
     return KernelProgram.read(Path(options["spirv"]).read_bytes(), options["entry"])

@@ -13,7 +13,7 @@ from pathlib import Path
 from sycl_bench.results import Status
 from sycl_bench.runtime import cpus
 from sycl_bench.runtime.build.module import Module
-from sycl_bench.runtime.cache import Entry, Kind
+from sycl_bench.runtime.cache import CacheEntry, CacheKind
 from sycl_bench.runtime.environment import driver_libraries, joined, runtime_environment
 from sycl_bench.runtime.find import Runtime, describe_runtime
 from sycl_bench.runtime.install import NUMBA_DPEX, numba_dpex_python
@@ -38,8 +38,8 @@ _RUNTIME_FILES = ("libsycl.so", "libsycl-preview.so")
 _PYTHON_WORKER = ("-P", str(BOOT), "sycl_bench.suite.providers.worker")
 _SESSIONS = {
     WorkerKind.NATIVE: "sycl_bench.suite.providers.binding:Core",
-    WorkerKind.PYTHON: "sycl_bench.suite.providers.python:Session",
-    WorkerKind.NUMBA_DPEX: "sycl_bench.suite.providers.python:Session",
+    WorkerKind.PYTHON: "sycl_bench.suite.providers.python:DpctlSession",
+    WorkerKind.NUMBA_DPEX: "sycl_bench.suite.providers.python:DpctlSession",
 }
 _NO_KERNEL_CACHES = {
     "SYCL_CACHE_PERSISTENT": "0",
@@ -168,7 +168,10 @@ class Starter:
 
 def _kernels_for_valgrind() -> str:
     """Kept between commands, since compiling is half of a count and cannot change its result."""
-    return str(Entry(Kind.BUILDS, "kernels-for-valgrind").ensure(lambda _folder: None) / "kernels")
+    return str(
+        CacheEntry(CacheKind.BUILDS, "kernels-for-valgrind").ensure(lambda _folder: None)
+        / "kernels"
+    )
 
 
 def kernel_cache_for(owner: object) -> str:

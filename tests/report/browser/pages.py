@@ -10,6 +10,7 @@ import pytest
 
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
+from sycl_bench.profiler.advice import Advised
 from sycl_bench.profiler.output.page import profile_page
 from sycl_bench.report.html.history_page import CHARTS_AT_FIRST, history_page
 from sycl_bench.report.html.pair_page import pair_page
@@ -17,7 +18,6 @@ from sycl_bench.report.html.run_page import run_page
 from sycl_bench.results import metrics
 from sycl_bench.results.formats.folder import read_folder
 from sycl_bench.results.formats.reader import read_run
-from sycl_bench.results.profile import Advised
 from tests.judge.history_runs import build_history
 from tests.report.html_runs import HOSTILE, costing, everything, foreign, stepping
 from tests.saved_profiles import DIRECT, profile_of, site, waits

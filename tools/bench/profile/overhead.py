@@ -13,7 +13,7 @@ from random import Random
 
 from sycl_bench.judge.stats.ratios import paired
 from sycl_bench.profiler.environment import prepare
-from sycl_bench.profiler.log import LOG_VARIABLE, Entry, parse_logs, snapshot
+from sycl_bench.profiler.log import LOG_VARIABLE, EntryPoint, parse_logs, snapshot
 from sycl_bench.profiler.program import Program
 from sycl_bench.report import units
 from sycl_bench.results.driver import STUB
@@ -115,7 +115,7 @@ def _memory(command: Sequence[str]) -> None:
             print(f"{name}, peak MB after each tenth of the launches: {' '.join(peaks)}")
         folder = Path(environment[LOG_VARIABLE])
         records = [record for log in parse_logs(snapshot(folder)) for record in log.records]
-        counted = sum(record.count for record in records if record.entry is Entry.KERNEL)
+        counted = sum(record.count for record in records if record.entry is EntryPoint.KERNEL)
         log_bytes = sum(path.stat().st_size for path in folder.glob("log-*"))
         print(f"{counted:,} launches counted, in a log of {log_bytes / 1e3:.0f} kB")
 

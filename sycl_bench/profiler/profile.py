@@ -8,39 +8,10 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
+from sycl_bench.profiler.causes import Cause, CommandKind
+from sycl_bench.profiler.log import LoggedDevice, Place
 from sycl_bench.results.driver import REAL, Driver
 from sycl_bench.results.run import Route
-
-
-class Kind(StrEnum):
-    KERNEL = "kernel"
-    HOST_TASK = "host task"
-    COPY = "copy"
-    FILL = "fill"
-    BARRIER = "barrier"
-    PREFETCH = "prefetch"
-    ADVICE = "memory advice"
-    GRAPH = "graph"
-    ALLOCATION = "allocation"
-    NATIVE = "native command"
-    EMPTY = "empty group"
-    OTHER = "other"
-
-
-class Cause(StrEnum):
-    """Why a submission took a handler or the scheduler."""
-
-    HOST_TASK = "host task"
-    ACCESSOR = "accessor"
-    PENDING_HOST_TASK = "pending host task"
-    REDUCTION = "reduction"
-    LOCAL_ACCESSOR = "local accessor"
-    STREAM = "stream"
-    KERNEL_OBJECT = "kernel object"
-    FILL = "fill"
-    NO_FAST_PATH = "no fast path"
-    COMMAND_GROUP = "command group"
-    UNKNOWN = "unknown"
 
 
 class Activity(StrEnum):
@@ -52,22 +23,6 @@ class Activity(StrEnum):
     COMPILE = auto()
     SET_UP = auto()
     OTHER = auto()
-
-
-@dataclass(frozen=True)
-class Place:
-    """A line of native code or of Python. What is not known is empty, or 0."""
-
-    library: str = ""
-    function: str = ""
-    file: str = ""
-    line: int = 0
-    address: int = 0
-    """In the library. Set only where there is no line to tell two calls apart."""
-    source: str = ""
-    """The line's text, without its indentation."""
-    installed: bool = False
-    """Whether it belongs to an installed package, which the program's author does not edit."""
 
 
 @dataclass(frozen=True)
@@ -122,7 +77,7 @@ class Site:
     """The submissions of one kind and kernel that took one route from one call site."""
 
     origin: Origin
-    kind: Kind
+    kind: CommandKind
     route: Route
     by_cause: Mapping[Cause | None, Tally]
     in_order: bool = False
@@ -181,16 +136,16 @@ class Work:
 
     @cached_property
     def counts(self) -> Counts:
-        def count(kind: Kind, only_scheduled: bool = False) -> int:
+        def count(kind: CommandKind, only_scheduled: bool = False) -> int:
             sites = (site for site in self.sites if site.route.scheduler or not only_scheduled)
             return sum(site.tally.count for site in sites if site.kind is kind)
 
         return Counts(
             submissions=self.tally.count,
-            kernels=count(Kind.KERNEL),
-            scheduled_kernels=count(Kind.KERNEL, only_scheduled=True),
-            copies=count(Kind.COPY),
-            host_tasks=count(Kind.HOST_TASK),
+            kernels=count(CommandKind.KERNEL),
+            scheduled_kernels=count(CommandKind.KERNEL, only_scheduled=True),
+            copies=count(CommandKind.COPY),
+            host_tasks=count(CommandKind.HOST_TASK),
             waits=total(self.waits).count,
             allocations=total(call for call in self.calls if call.on == "allocation").count,
         )
@@ -246,7 +201,7 @@ class Problem:
 
 
 @dataclass(frozen=True)
-class Part:
+class RunPart:
     """What to keep of a program's run."""
 
     region: str | None = None
@@ -261,12 +216,6 @@ class Region(NamedTuple):
     counts: Counts
 
 
-class Device(NamedTuple):
-    filter: str
-    """Such as level_zero:gpu."""
-    name: str
-
-
 @dataclass(frozen=True, kw_only=True)
 class Profile(Work):
     command: tuple[str, ...]
@@ -274,7 +223,7 @@ class Profile(Work):
     """As a shell gives it: 128 and the signal's number, if one ended the program."""
     signal: str | None
     seconds: float
-    part: Part = field(default_factory=Part)
+    part: RunPart = field(default_factory=RunPart)
     host_seconds: Mapping[Activity, float] = field(default_factory=dict)
     """Of the part, summed over threads."""
     regions: tuple[Region, ...] = ()
@@ -284,7 +233,7 @@ class Profile(Work):
     """Processes that the counts may lack."""
     runtimes: tuple[str, ...] = ()
     """The path of each libsycl that was loaded."""
-    device: Device | None = None
+    device: LoggedDevice | None = None
     """The one that took most submissions."""
     has_direct_kernels: bool = True
     driver: Driver = REAL
@@ -306,47 +255,3 @@ class Profile(Work):
     def whole_seconds(self) -> float:
         """What shares are taken of: the run's time, unless there are threads or a part was kept."""
         return sum(self.host_seconds.values()) or self.seconds
-
-
-class Change(StrEnum):
-    """What a program could do otherwise. examples/advice.cpp and cg.py follow each."""
-
-    FUSE_OPERATIONS = auto()
-    DROP_HOST_TASKS = auto()
-    OUT_OF_ORDER_QUEUE = auto()
-    NO_HOST_TASK_AHEAD = auto()
-    USE_USM = auto()
-    CALL_THE_QUEUE = auto()
-    REPLACE_FILL = auto()
-    REDUCE_IN_KERNEL = auto()
-    LAUNCH_DIRECTLY = auto()
-    USE_LAUNCHER = auto()
-    NEWER_RUNTIME = auto()
-    NEWER_PACKAGE = auto()
-    WAIT_LESS = auto()
-
-
-@dataclass(frozen=True)
-class Advice:
-    change: Change
-    places: tuple[Place, ...]
-    """The lines to change, the slowest first."""
-    count: int
-    seconds: float
-    """What those calls take now."""
-    saving_seconds: float | None
-    """An estimate. None for waits, and if it needs a cost that was not measured."""
-
-
-Costs = Mapping[tuple[Kind, Route], float]
-"""The seconds that our own cases take for one submission."""
-
-
-@dataclass(frozen=True)
-class Advised:
-    profile: Profile
-    advice: tuple[Advice, ...] = ()
-    """The most valuable first."""
-    costs_device: str = ""
-    """Where our own cases were timed, if any estimate needed that."""
-    costs_error: str = ""
