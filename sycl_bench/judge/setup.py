@@ -1,6 +1,7 @@
 """The facts that runs record of their setup, and what it means when two runs differ in one.
 
-`FACTS` is the only such list. A fact that one side does not record is never a difference.
+The judge, the HTML pages and the JSON and CSV records all read `FACTS`, so a new field of `System`
+needs one entry there. A fact that one side does not record is never a difference.
 """
 
 import math
@@ -17,7 +18,7 @@ DIFFERS = "differs"
 
 
 class Effect(IntEnum):
-    """Each includes those before it."""
+    """What follows when two runs differ in a fact. Each effect includes those before it."""
 
     NOTE = auto()
     OTHER_CODE = auto()
@@ -42,10 +43,25 @@ class Fact:
     of_machine: bool = False
     """`--same-machine` waives it, and exact counts do not depend on it."""
     label: Callable[[Run], str] | None = None
-    """What stands for it in the name of a job or a series, if not its value."""
+    """Its text in the name of a job or a series, if that is not its value."""
     alike: Callable[[Any, Any], bool] = operator.eq
     silent: bool = False
-    """Whether to leave it out of the notes."""
+    """Whether to leave a difference in it out of the notes."""
+    heading: str = ""
+    """If set, HTML pages list it under this heading."""
+    column: str = ""
+    """If set, a run's JSON and CSV records have it under this key."""
+    shown: Callable[[Run], str] | None = None
+    """What pages and records give, if that is not the value that is compared."""
+
+    def reported(self, field: str, heading: str = "") -> "Fact":
+        """This fact, with `field` of `System` given unchanged on pages and in records."""
+        heading = heading or field.capitalize()
+        return replace(self, heading=heading, column=field, shown=_system(field))
+
+    def text(self, run: Run) -> str:
+        read = self.shown or self.of_run
+        return spell(value) if read and (value := read(run)) else ""
 
 
 def _compiler(run: Run) -> str:
@@ -71,7 +87,7 @@ def _clock(run: Run) -> str:
 
 
 def _same_clock(old: str, new: str) -> bool:
-    """Two readings of one clock differ a little."""
+    """Two readings of one clock frequency differ a little."""
     before, after = (float(reading.split()[0]) for reading in (old, new))
     return math.isclose(before, after, rel_tol=ALLOWANCE_PERCENT / 100)
 
@@ -80,26 +96,32 @@ def _driver_if(posing: bool) -> Callable[[Run], str]:
     return lambda run: run.system.driver_version if bool(run.system.driver.gpu) == posing else ""
 
 
+def _driver_shown(run: Run) -> str:
+    return run.system.driver_version + (" (stubbed)" if run.system.driver.is_stub else "")
+
+
 def _system(field: str) -> Callable[[Run], Any]:
     return operator.attrgetter(f"system.{field}")
 
 
 FACTS = (
     Fact("tool", Effect.SPLITS_SERIES, lambda run: run.tool, label=lambda _: ""),
-    Fact("device", Effect.SPLITS_SERIES, _system("device"), ours=True, of_machine=True),
+    Fact("device", Effect.SPLITS_SERIES, _system("device"), ours=True, of_machine=True).reported(
+        "device"
+    ),
     Fact("machine", Effect.SPLITS_SERIES, _system("device"), ours=False, of_machine=True),
     Fact("processor", Effect.FORBIDS, _system("processor"), ours=True, of_machine=True),
-    Fact("host", Effect.SPLITS_JOBS, _host, ours=False, of_machine=True),
+    Fact("host", Effect.SPLITS_JOBS, _host, ours=False, of_machine=True).reported("host"),
     Fact("clock", Effect.FORBIDS, _clock, ours=False, of_machine=True, alike=_same_clock),
     Fact("", Effect.FORBIDS, _system("machine"), ours=False, of_machine=True),
-    Fact("backend", Effect.FORBIDS, _system("backend"), ours=True),
+    Fact("backend", Effect.FORBIDS, _system("backend"), ours=True).reported("backend"),
     Fact(
         "adapter",
         Effect.SPLITS_SERIES,
         _system("adapter"),
         ours=True,
         label=lambda run: run.system.adapter or run.system.backend,
-    ),
+    ).reported("adapter"),
     Fact(
         "interpreter",
         Effect.SPLITS_SERIES,
@@ -107,16 +129,25 @@ FACTS = (
         ours=False,
         of_machine=True,
         label=_system("interpreter"),
-    ),
+    ).reported("interpreter"),
     Fact(
         "GPU family",
         Effect.SPLITS_SERIES,
         _system("driver.gpu"),
         ours=True,
         label=_system("driver.label"),
+        heading="GPU family",
+        shown=lambda run: run.system.driver.gpu and f"{run.system.driver.gpu}, with no hardware",
     ),
     # With no hardware the driver may be the code under test: see `other_driver`.
-    Fact("driver version", Effect.FORBIDS, _driver_if(posing=False), ours=True),
+    Fact(
+        "driver version",
+        Effect.FORBIDS,
+        _driver_if(posing=False),
+        ours=True,
+        heading="Driver",
+        shown=_driver_shown,
+    ),
     Fact("driver version", Effect.OTHER_CODE, _driver_if(posing=True), ours=True),
     Fact(
         "driver stubbing",
@@ -125,15 +156,19 @@ FACTS = (
         ours=True,
         label=lambda _: "",  # The label of the GPU family names a stub too.
     ),
-    Fact("kind of command list", Effect.OTHER_CODE, _system("command_lists")),
+    Fact(
+        "kind of command list", Effect.OTHER_CODE, _system("command_lists"), heading="Command lists"
+    ),
     Fact("profile's scope", Effect.SPLITS_SERIES, lambda run: run.scope),
     Fact("pinning", Effect.FORBIDS, of_row=lambda row: row.pinned),
-    Fact("runtime", Effect.OTHER_CODE, _system("runtime")),
-    Fact("driver", Effect.OTHER_CODE, _system("driver_version"), ours=False),
+    Fact("runtime", Effect.OTHER_CODE, _system("runtime")).reported("runtime"),
+    Fact("driver", Effect.OTHER_CODE, _system("driver_version"), ours=False, column="driver"),
     Fact("build type", Effect.OTHER_CODE, _system("build_type")),
     Fact("benchmark's source", Effect.OTHER_CODE, of_row=lambda row: row.source_version),
-    Fact("compiler", Effect.OTHER_CODE, _compiler, alike=_same_compiler),
-    Fact("choice of compiler flags", Effect.OTHER_CODE, lambda run: run.system.cxxflags or "none"),
+    Fact("compiler", Effect.OTHER_CODE, _compiler, alike=_same_compiler).reported("compiler"),
+    Fact(
+        "choice of compiler flags", Effect.OTHER_CODE, lambda run: run.system.cxxflags or "none"
+    ).reported("cxxflags", "Compiler flags"),
     Fact("commit", Effect.OTHER_CODE, lambda run: run.commit, silent=True),
     Fact("working tree", Effect.OTHER_CODE, lambda run: run.dirty, silent=True),
     Fact("libraries", Effect.OTHER_CODE, _libraries, silent=True),
@@ -212,12 +247,12 @@ def other_driver(old: Run, new: Run) -> Note | None:
 
 
 def includes_driver(metric: Metric) -> bool:
-    """Every time does. The other counts are of what the runtime itself executes and calls."""
+    """All times include the driver's work. Most counts cover only the runtime's own code."""
     return not metric.exact or metric in (metrics.DRIVER, metrics.LIBC)
 
 
 def labels(effect: Effect, run: Run, any_machine: bool) -> tuple[str, ...]:
-    """What the runs of one job, or of one series, have in common.
+    """The values that the runs of one job, or of one series, have in common.
 
     A fact with a `label` of its own keeps runs apart on any machine.
     """

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from sycl_bench.errors import UsageError
+from sycl_bench.judge.setup import FACTS
 from sycl_bench.judge.summary import Against, Line, summarise
 from sycl_bench.report import labels
 from sycl_bench.results import Metric, RowId, Run, Scalar, metrics
@@ -22,7 +23,8 @@ _FORMULA_STARTS = tuple("=+-@")
 _COMPARED = ("ratio", "ratio_low", "ratio_high", "difference_seconds")
 _TIMES = {metric: metric.record_key for metric in metrics.TIMES if metric.record_key}
 _COUNTS = {metric: metric.record_key for metric in (metrics.INSTRUCTIONS, *metrics.COUNTS)}
-KEYS = (
+_FACTS = {fact.column: fact for fact in FACTS if fact.column}
+_RELEASED_KEYS = (
     *("name", "case", "status", "message"),
     *("metric", "value", "unit", "higher_is_better", "stddev", "repetitions"),
     *("route", "pinned", "processes"),
@@ -34,6 +36,7 @@ KEYS = (
     *("device", "backend", "adapter", "runtime", "driver", "compiler", "stubbed"),
     *("host", "interpreter", "cxxflags", "gpu"),
 )
+KEYS = tuple(dict.fromkeys((*_RELEASED_KEYS, *_FACTS)))
 """What every record has. Params and a row's other figures follow, under their own names."""
 
 
@@ -52,7 +55,10 @@ def load(path: str | os.PathLike[str]) -> list[Record]:
 
 def records(runs: Iterable[Run]) -> list[Record]:
     """Every row, measured or not. All have the same keys, with None for what a row lacks."""
-    found = [_of_run(run) | record for run in runs for record in _of_rows(run)]
+    found = []
+    for run in runs:
+        shared = _of_run(run)
+        found += [shared | record for record in _of_rows(run)]
     blank: Record = dict.fromkeys([*KEYS, *(key for record in found for key in record)])
     return [blank | record for record in found]
 
@@ -78,23 +84,14 @@ def _inert(cell: object) -> object:
 
 
 def _of_run(run: Run) -> Record:
-    system = run.system
     return {
         "file": run.source or None,
         "tool": run.tool,
         "date": run.date.isoformat() if run.date else None,
         "commit": run.commit,
         "interrupted": run.interrupted,
-        "device": system.device or None,
-        "backend": system.backend or None,
-        "adapter": system.adapter or None,
-        "runtime": system.runtime or None,
-        "driver": system.driver_version or None,
-        "compiler": system.compiler or None,
-        "host": system.host or None,
-        "interpreter": system.interpreter or None,
-        "cxxflags": system.cxxflags or None,
-        **system.driver.record,
+        **{column: fact.text(run) or None for column, fact in _FACTS.items()},
+        **run.system.driver.record,
     }
 
 

@@ -154,7 +154,10 @@ class Library:
 
 @dataclass(frozen=True)
 class System:
-    """What a run ran on. An empty string is not known."""
+    """The hardware and software of a run. An empty string means "not known".
+
+    `judge.setup.FACTS` says how each field is compared and reported.
+    """
 
     runtime: str = ""
     driver_version: str = ""
@@ -168,7 +171,7 @@ class System:
     libraries: tuple[Library, ...] = ()
     """The runtime's libraries that the workers had mapped, and those that the user added."""
     processor: str = ""
-    """The host's, where the device is another. It is what runs a submission."""
+    """The host's CPU, which runs the submissions. Set where the device is not that CPU."""
     host: str = ""
     """The host's name."""
     interpreter: str = ""
@@ -176,17 +179,17 @@ class System:
     machine: tuple[tuple[str, str], ...] = ()
     """What else another tool records of the machine, as (fact, value): its cores, its kernel."""
     clock_mhz: float = 0
-    """The processor's clock, where it is fixed. Two readings of one clock differ a little."""
+    """The processor's clock frequency, where it is fixed."""
     build_type: str = ""
     """Such as `release` or `debug`."""
     compiler_fingerprint: str = ""
     """Tells apart compilers that have the same first line in their version."""
     cxxflags: str = ""
-    """The user's compiler flags. Here an empty string is none."""
+    """The user's compiler flags. Here an empty string means that there were none."""
     command_lists: str = ""
     """On Level Zero, `immediate` or `batched`."""
     cpus: tuple[int, ...] = ()
-    """Those on which pinned rows were timed."""
+    """The CPUs on which pinned rows were timed."""
 
     @property
     def record(self) -> dict[str, object]:

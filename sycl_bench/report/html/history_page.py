@@ -179,8 +179,8 @@ def _series(ranked: Sequence[Series], notes: Sequence[str]) -> Table:
 
 
 def _facts(ranked: Sequence[Series]) -> Iterator[Facts]:
-    systems = dict.fromkeys(point.system for series in ranked for point in series.points)
-    found = [fact for system in systems for fact in words.system_facts(system)]
+    runs = {point.system: point.run for series in ranked for point in series.points}
+    found = [fact for run in runs.values() for fact in words.setup_facts(run)]
     found += (("Written by", series.setting.tool) for series in ranked)
     if ranked:
         yield Facts.of("Across these runs", found, _MOST_VALUES)

@@ -62,7 +62,7 @@ def facts(title: str, runs: Sequence[Run]) -> Facts:
 def _facts(run: Run) -> list[tuple[str, str]]:
     processes = max((len(row.samples()) for row in run.rows if row.route), default=0)
     return [
-        *words.system_facts(run.system),
+        *words.setup_facts(run),
         ("Command", run.command),
         ("Written by", run.tool),
         ("Processes", str(processes or "")),

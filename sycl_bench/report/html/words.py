@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 
+from sycl_bench.judge.setup import FACTS
 from sycl_bench.report import labels, units
 from sycl_bench.report.html.charts import Shape, Style
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.table import grouped
-from sycl_bench.results import Measurement, Metric, Route, Row, System, spell
+from sycl_bench.results import Measurement, Metric, Route, Row, Run, spell
 from sycl_bench.results.run import Entry
 
 ROUTE_COLOURS = {
@@ -17,6 +18,10 @@ ROUTE_COLOURS = {
     Route(handler=False, scheduler=True): Colour.GREEN,
 }
 _SHAPES = {Colour.ORANGE: Shape.SQUARE, Colour.PURPLE: Shape.DIAMOND, Colour.GREEN: Shape.UP}
+_FIRST_FACTS = (
+    *("Runtime", "Driver", "GPU family", "Command lists"),
+    *("Device", "Host", "Backend", "Adapter", "Interpreter"),
+)
 
 
 def amount(value: float | None, unit: str = "s") -> str:
@@ -51,17 +56,10 @@ def measurement(row: Row, metric: Metric) -> Measurement:
     return row.measurements.get(metric, Measurement(0))
 
 
-def system_facts(system: System) -> list[tuple[str, str]]:
-    fields = ("device", "host", "backend", "adapter", "interpreter", "compiler")
-    version = system.driver_version
-    return [
-        ("Runtime", system.runtime),
-        ("Driver", f"{version} (stubbed)" if system.driver.is_stub else version),
-        ("GPU family", f"{system.driver.gpu}, with no hardware" if system.driver.gpu else ""),
-        ("Command lists", system.command_lists),
-        *((field.capitalize(), getattr(system, field)) for field in fields),
-        ("Compiler flags", system.cxxflags),
-    ]
+def setup_facts(run: Run) -> list[tuple[str, str]]:
+    """Each heading and its value: those of `_FIRST_FACTS`, then any others that have a heading."""
+    values = {fact.heading: fact.text(run) for fact in FACTS if fact.heading}
+    return list((dict.fromkeys(_FIRST_FACTS, "") | values).items())
 
 
 def variant(row: Row) -> str:
