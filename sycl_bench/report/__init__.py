@@ -1,6 +1,6 @@
-"""All tables and pages: terminal text, Markdown, JSON, CSV, HTML and traces.
+"""The outputs of runs, comparisons, histories and sweeps: text, Markdown, JSON, CSV, JUnit, HTML.
 
-The layers below give records and `Note`s. `labels` has the names of rows and settings that every
-output shares. A table is described as a `table.Table`, which `layout`, `markdown` and `html`
-render.
+The packages below give records and `Note`s. `labels` and `units` word the names and numbers that
+every output shares. A table is described once, as a `table.Table`, which `layout` (for a terminal),
+`markdown` and `html` render.
 """

@@ -1,4 +1,4 @@
-"""A history as text and as JSON."""
+"""A history as text and as JSON, and the phrases that its HTML page shares with the text."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from sycl_bench.results import RowId, Run
 from sycl_bench.results.driver import no_hardware
 from sycl_bench.text import counted
 
-FLOOR_NOTE = f"{labels.FLOOR_LEGEND} 'x floor' is a row's time divided by the floor's."
+_FLOOR_NOTE = f"{labels.FLOOR_LEGEND} 'x floor' is a row's time divided by the floor's."
 
 
 def as_json(history: History) -> str:
@@ -63,7 +63,7 @@ def _series_as_json(series: Series) -> dict[str, Any]:
         "first_date": min(dates).isoformat(),
         "last_date": max(dates).isoformat(),
         "level": series.stretches[-1].last,
-        "latest": series.points[-1].value,
+        "latest": series.latest.value,
         "drift": series.drift,
         "changes": [_change_as_json(change) for change in series.changes],
         "unconfirmed": _change_as_json(series.jump) if series.jump else None,
@@ -99,15 +99,22 @@ def as_text(history: History, coloured: bool = False) -> str:
         if setting or len(settings) > 1:
             lines += ["", paragraph(f"On {setting or 'an unnamed device'}:")]
         lines += _setting(members, coloured)
-    if uses_floor(history):
-        lines += ["", paragraph(FLOOR_NOTE)]
-    for warning in no_hardware(series.setting.driver for series in history.series):
-        lines += ["", paragraph(warning.text)]
+    for note in (*floor_notes(history), *driver_warnings(history)):
+        lines += ["", paragraph(note)]
     return "\n".join(lines)
 
 
-def uses_floor(history: History) -> bool:
-    return any(series.against_floor or series.id.is_floor for series in history.series)
+def floor_notes(history: History) -> list[str]:
+    uses_floor = any(series.against_floor or series.id.is_floor for series in history.series)
+    return [_FLOOR_NOTE] if uses_floor else []
+
+
+def driver_warnings(history: History) -> list[str]:
+    return [note.text for note in no_hardware(series.setting.driver for series in history.series)]
+
+
+def is_too_short(series: Series) -> bool:
+    return len(series.points) < FEWEST_RUNS
 
 
 def _headline(history: History) -> str:
@@ -118,7 +125,7 @@ def _headline(history: History) -> str:
         read += f", {history.first_date:%Y-%m-%d} to {history.last_date:%Y-%m-%d}"
     if not history.series:
         return f"{read}: no figures to follow."
-    if all(len(series.points) < FEWEST_RUNS for series in history.series):
+    if all(map(is_too_short, history.series)):
         return f"{read}: too few to find a change."
     changes = counted(sum(len(series.changes) for series in history.series), "change")
     changed = sum(bool(series.changes) for series in history.series)
@@ -132,7 +139,7 @@ def _setting(members: Sequence[Series], coloured: bool) -> Iterator[str]:
         if series.changes or series.drift or series.jump:
             yield ""
             yield from _moved(series, coloured)
-        elif len(series.points) < FEWEST_RUNS:
+        elif is_too_short(series):
             short.append(series)
         else:
             steady.append(series)
@@ -171,8 +178,11 @@ def _change(series: Series, change: Change, coloured: bool) -> Iterator[str]:
 
 
 def _state(series: Series) -> str:
-    newest, runs = series.points[-1], counted(len(series.points), "run")
-    return f"{figure_text(series, newest.value)} on {newest.date:%Y-%m-%d}, {runs}"
+    return f"{newest_text(series)}, {counted(len(series.points), 'run')}"
+
+
+def newest_text(series: Series) -> str:
+    return f"{figure_text(series, series.latest.value)} on {series.latest.date:%Y-%m-%d}"
 
 
 def failure_text(failed: FailedRow) -> str:

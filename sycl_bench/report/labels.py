@@ -26,9 +26,9 @@ class ShortLabel:
     route: str = ""
     """Empty unless it was observed."""
     asked_route: str = ""
-    """What the flags name."""
+    """The route that the row's flags ask for."""
     took_another_route: bool = False
-    """If so, two rows may show the same observed route."""
+    """Whether the observed route is not the one asked for. Two rows may then show the same."""
     is_floor: bool = False
     is_site: bool = False
     """Whether it is a profile's call site."""
@@ -82,7 +82,7 @@ def route(row: Row) -> str:
 
 
 def fell_back(row: Row) -> bool:
-    """Whether a call on the queue was seen to build a handler all the same."""
+    """Whether a call on the queue was observed to build a handler anyway."""
     return bool(row.params.get("no_handler") and row.route and row.route.handler)
 
 

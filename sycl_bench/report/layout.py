@@ -10,7 +10,7 @@ from sycl_bench.text import clipped, printable
 
 WIDTH = 100
 LONGEST = 2000
-"""Characters of a cell or a footnote. A name is never cut."""
+"""The most characters that a cell or a footnote shows. A name is never cut."""
 _ANSI_COLOURS = {
     Tone.BAD: "1;31",
     Tone.GOOD: "32",

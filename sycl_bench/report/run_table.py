@@ -1,7 +1,7 @@
-"""One run as the text that `run` prints."""
+"""One run as the text that `run` prints, and the cells and savings that its HTML page shares."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from sycl_bench.judge.summary import Line, summarise
@@ -14,6 +14,8 @@ from sycl_bench.text import counted
 
 @dataclass(frozen=True)
 class Saving:
+    """What a call on the queue saves against the same work in a handler."""
+
     line: Line
     amount: float
     """In seconds or instructions. It is negative if the direct call costs more."""
@@ -33,6 +35,7 @@ class Saving:
 
     @property
     def is_clear(self) -> bool:
+        """Whether a count differs at all, or a time's interval excludes a ratio of 1."""
         if self.line.row.metric.exact:
             return abs(self.amount) >= 1
         return self.interval is not None and not self.interval[0] <= 1 <= self.interval[1]
@@ -57,6 +60,17 @@ class Saving:
             low, high = sorted(abs(1 - end) for end in ends)
             share += f"; 95% interval {low:.1%} to {high:.1%}"
         return f"{'saves' if self.ratio < 1 else 'costs an extra'} {self.size} ({share})"
+
+
+def savings_by_order(lines: Iterable[Line]) -> dict[str, list[Saving]]:
+    """For each queue order that has any, in-order first."""
+    found = {order: list(filter(None, map(Saving.of, own))) for order, own in by_order(lines)}
+    return {order: savings for order, savings in found.items() if savings}
+
+
+def by_order(lines: Iterable[Line]) -> list[tuple[str, list[Line]]]:
+    """Each queue order and its lines, in-order first."""
+    return sorted(grouped(lines, lambda line: labels.queue_order(line.row)).items())
 
 
 TIME_HEADINGS = ("submit", "complete", "vs floor", "saves", "direct / handler")
@@ -106,7 +120,7 @@ def _table(lines: Sequence[Line], exact: bool) -> Table:
         TableRow(
             [*_call(line.row), *(count_cells(line) if exact else time_cells(line))],
             _section(line.row),
-            subtitle=", ".join(map(figure_text, line.row.figures.items())),
+            subtitle=figures_text(line.row),
             remark=_note(line),
         )
         for line in lines
@@ -160,19 +174,21 @@ def count_cells(line: Line) -> list[Cell]:
     return [cell(m) if m in line.row.measurements else Cell() for m in COUNT_HEADINGS]
 
 
-def figure_text(figure: tuple[Metric, float]) -> str:
-    metric, value = figure
-    shown = {metrics.SECONDS: units.seconds(value), "%": f"{value:.0f}%"}
-    amount = shown.get(metric.unit, f"{value:.2f} {metric.unit}")
-    return f"{labels.figure(metric)} {amount}".strip()
+def figures_text(row: Row) -> str:
+    """What its case measures besides the table's columns."""
+
+    def text(metric: Metric, value: float) -> str:
+        shown = {metrics.SECONDS: units.seconds(value), "%": f"{value:.0f}%"}
+        amount = shown.get(metric.unit, f"{value:.2f} {metric.unit}")
+        return f"{labels.figure(metric)} {amount}".strip()
+
+    return ", ".join(text(metric, value) for metric, value in row.figures.items())
 
 
 def _conclusion(lines: Sequence[Line], system: System) -> Iterator[str]:
     """What the first direct row of each queue order saves."""
     direct = (line for line in lines if line.row.route and not labels.fell_back(line.row))
-    savings = filter(None, map(Saving.of, direct))
-    orders = grouped(savings, lambda saving: labels.queue_order(saving.line.row))
-    for order, (saving, *_) in sorted(orders.items()):
+    for order, (saving, *_) in savings_by_order(direct).items():
         line = saving.line
         event = labels.either(line.row.params["events"], " with an event", " with no event")
         call = labels.variant(line.row.id) + event
@@ -180,10 +196,10 @@ def _conclusion(lines: Sequence[Line], system: System) -> Iterator[str]:
         if line.floor and line.unified_runtime:
             sycl_seconds = line.unified_runtime.difference_seconds
             ur_seconds = line.floor.difference_seconds - sycl_seconds
-            yield paragraph(_layers(ur_seconds, sycl_seconds, system), "  ")
+            yield paragraph(_cost_by_layer(ur_seconds, sycl_seconds, system), "  ")
 
 
-def _layers(ur_seconds: float, sycl_seconds: float, system: System) -> str:
+def _cost_by_layer(ur_seconds: float, sycl_seconds: float, system: System) -> str:
     """A Level Zero adapter asks more of the driver than the floor does, such as for events."""
     adapter, sycl = units.seconds(ur_seconds), units.seconds(sycl_seconds)
     if system.driver.is_stub or system.backend == "opencl":

@@ -30,7 +30,7 @@ class Cell:
     """What the cell sorts by. A column that has any number is aligned right."""
     tone: Tone = Tone.PLAIN
     aside: str = ""
-    """Such as an interval. It follows the text, and a page sets it small on a line below."""
+    """Such as an interval. Text puts it after the figure, and a page on a line below."""
     mark: str = ""
     """A sign after the figure, such as `*`, which one of the table's notes explains."""
     unit: str = ""

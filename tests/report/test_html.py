@@ -14,11 +14,10 @@ from sycl_bench.cli.main import main
 from sycl_bench.errors import UsageError
 from sycl_bench.report.html import curves, embedding, history_page, overview
 from sycl_bench.report.html.charts import drawable
-from sycl_bench.report.html.findings import headline
 from sycl_bench.report.html.measured import gather
 from sycl_bench.report.html.page import MOST_ROWS, render
 from sycl_bench.report.html.palette import Colour
-from sycl_bench.report.html.run_page import run_page
+from sycl_bench.report.html.run_page import headline, run_page
 from sycl_bench.report.html.words import caveats
 from sycl_bench.results import Route
 from sycl_bench.results.formats.writer import write_run

@@ -48,7 +48,7 @@ class Style:
 
     @property
     def marker(self) -> Json:
-        """As Plotly takes it. A circle is smaller, to leave a square's corners showing."""
+        """In Plotly's format. A circle is smaller, to leave a square's corners showing."""
         return {
             "symbol": self.shape,
             "size": 8 if self.shape is Shape.CIRCLE else 10,
@@ -69,7 +69,10 @@ class Plot:
     title: str = ""
     height_pixels: int = 260
     buttons: Mapping[str, str] = field(default_factory=dict)
-    """By label: "" to reset, a flame graph's frame, or a timeline's "in", "out" or range of y."""
+    """Each label and its action.
+
+    An action is "" to reset, the id of a flame graph's frame, "in", "out", or a y range as JSON.
+    """
     columns: Sequence[str] = ()
     """Names for the lines of the first trace's tooltips, to list them in a table too.
 
@@ -91,14 +94,14 @@ class Mark:
     details: Sequence[str] = ()
     """Further lines of its tooltip."""
     shift: float = 0
-    """Down from the row's middle, in rows."""
+    """Its vertical offset below the row's middle, as a fraction of the row's height."""
 
 
 @dataclass(frozen=True)
 class Panel:
     title: str
     axis: str
-    """Panels with the same one share its range."""
+    """The axis's title. Panels with the same title and unit share one range."""
     unit: str
     marks: Sequence[Mark]
     bars: bool = False
@@ -109,7 +112,7 @@ class Panel:
     histograms: Mapping[str, Sequence[float]] = field(default_factory=dict)
     """Samples by row, drawn above its marks. They need a logarithmic axis."""
     totals: Mapping[str, str] = field(default_factory=dict)
-    """For stacked bars, the text beside each row. A mark's own text is then its tooltip's alone."""
+    """For stacked bars, the text beside each row. A mark's text is then only in its tooltip."""
 
 
 @dataclass(frozen=True)
@@ -136,16 +139,16 @@ def drawable(value: float) -> bool:
 
 
 @dataclass(frozen=True)
-class Axis:
+class PlotAxis:
     title: str
     log: bool = False
     suffix: str = ""
     step: float = 1
-    """What one unit of the axis is worth."""
+    """The size of one unit of the axis, such as 1e-6 for microseconds."""
     zero: float = 0
 
     @classmethod
-    def of(cls, title: str, unit: str, values: Iterable[float], log: bool = False) -> "Axis":
+    def of(cls, title: str, unit: str, values: Iterable[float], log: bool = False) -> "PlotAxis":
         """Without a title, the axis is named for its unit."""
         title = title or {metrics.SECONDS: "time", "%": "percent", "B": "bytes", "": "value"}.get(
             unit, unit

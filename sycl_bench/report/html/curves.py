@@ -7,7 +7,7 @@ from itertools import chain, product, zip_longest
 from sycl_bench.judge.summary import Line
 from sycl_bench.report import labels
 from sycl_bench.report.html import words
-from sycl_bench.report.html.charts import Axis, Json, Plot, Style, drawable
+from sycl_bench.report.html.charts import Json, Plot, PlotAxis, Style, drawable
 from sycl_bench.report.html.measured import Measured
 from sycl_bench.report.html.page import Chart
 from sycl_bench.report.table import grouped
@@ -24,12 +24,14 @@ _AXIS_LABELS = {
 
 
 @dataclass(frozen=True)
-class Sweep:
+class AxisSweep:
+    """Rows of one case that differ only in `axis` and in their flags."""
+
     axis: str
     lines: Sequence[Line]
 
 
-def find_sweeps(measured: Measured) -> list[Sweep]:
+def find_sweeps(measured: Measured) -> list[AxisSweep]:
     """Ordered round-robin over cases and axes, so that the first few charts are varied."""
     found = []
     lines = (line for line in measured.lines if not line.row.id.is_floor)
@@ -39,7 +41,7 @@ def find_sweeps(measured: Measured) -> list[Sweep]:
     return [sweep for sweep in chain(*zip_longest(*found)) if sweep]
 
 
-def curve_chart(sweep: Sweep, measured: Measured) -> Chart:
+def curve_chart(sweep: AxisSweep, measured: Measured) -> Chart:
     lines = [*_floors(sweep, measured), *sweep.lines]
     orders = sorted(grouped(lines, lambda line: _queue(line.row)).items())
     plots = []
@@ -65,7 +67,7 @@ def _number(row: Row, axis: str) -> float | None:
     return value if drawable(abs(value) or 1) else None
 
 
-def _sweeps_over(axis: str, lines: Sequence[Line]) -> Iterator[Sweep]:
+def _sweeps_over(axis: str, lines: Sequence[Line]) -> Iterator[AxisSweep]:
     numeric = (line for line in lines if _number(line.row, axis) is not None)
     for members in grouped(
         numeric, lambda line: (_others(line.row, axis, *FLAGS), line.row.metric.unit)
@@ -73,21 +75,21 @@ def _sweeps_over(axis: str, lines: Sequence[Line]) -> Iterator[Sweep]:
         curves = grouped(members, lambda line: _others(line.row, axis)).values()
         varied = [curve for curve in curves if len({line.row.params[axis] for line in curve}) > 1]
         if varied:
-            yield Sweep(axis, list(chain(*varied)))
+            yield AxisSweep(axis, list(chain(*varied)))
 
 
 def _others(row: Row, *left_out: str) -> Hashable:
     return frozenset(item for item in row.params.items() if item[0] not in left_out)
 
 
-def _title(sweep: Sweep) -> str:
+def _title(sweep: AxisSweep) -> str:
     row = sweep.lines[0].row
     fixed = (f"{k}={spell(v)}" for k, v in row.id.changed_axes.items() if k != sweep.axis)
     title = f"{row.id.family} over {sweep.axis}"
     return f"{title} ({settings})" if (settings := ", ".join(fixed)) else title
 
 
-def _floors(sweep: Sweep, measured: Measured) -> list[Line]:
+def _floors(sweep: AxisSweep, measured: Measured) -> list[Line]:
     """The floors that were measured at the same values of the axis."""
     floors = {
         line.floor.other.name: Line(line.floor.other, None, None)
@@ -98,7 +100,7 @@ def _floors(sweep: Sweep, measured: Measured) -> list[Line]:
     return list(floors.values()) if len(values) > 1 and not measured.counted else []
 
 
-def _metrics(sweep: Sweep) -> dict[str, Metric | None]:
+def _metrics(sweep: AxisSweep) -> dict[str, Metric | None]:
     """By the title of its plots. None is each row's main metric."""
     if sweep.lines[0].row.metric.exact or not any(line.completion_seconds for line in sweep.lines):
         return {"": None}
@@ -113,7 +115,7 @@ def _style(row: Row) -> Style:
     return replace(words.style(row), name=words.call_and_event(row))
 
 
-def _x_axis(sweep: Sweep) -> Json:
+def _x_axis(sweep: AxisSweep) -> Json:
     """A wide range gets a logarithmic axis, or evenly spaced categories if it includes zero."""
     values = sorted({_number(line.row, sweep.axis) or 0 for line in sweep.lines})
     positive = [value for value in values if value > 0]
@@ -126,11 +128,11 @@ def _x_axis(sweep: Sweep) -> Json:
     return {"title": title, "type": kind, "tickvals": ticks, "tickformat": ",.7~g"}
 
 
-def _y_axis(metric: Metric | None, lines: Sequence[Line]) -> tuple[Axis, Json]:
+def _y_axis(metric: Metric | None, lines: Sequence[Line]) -> tuple[PlotAxis, Json]:
     values = list(filter(drawable, (_value(line, metric) for line in lines))) or [1]
     unit = (metric or lines[0].row.metric).unit
     low, high = min(values), max(values)
-    axis = Axis.of("time per submission" if metric else "", unit, values, log=high > 10 * low)
+    axis = PlotAxis.of("time per submission" if metric else "", unit, values, log=high > 10 * low)
     return axis, axis.layout(low / 1.3, high * 1.3) if axis.log else axis.layout(0, high * 1.1)
 
 
@@ -138,7 +140,7 @@ def _value(line: Line, metric: Metric | None) -> float:
     return words.measurement(line.row, metric or line.row.metric).value
 
 
-def _trace(curve: Sequence[Line], name: str, metric: Metric | None, axis: Axis) -> Json:
+def _trace(curve: Sequence[Line], name: str, metric: Metric | None, axis: PlotAxis) -> Json:
     pairs = ((_number(line.row, name) or 0, _value(line, metric)) for line in curve)
     points = sorted((x, y) for x, y in pairs if drawable(y))
     style, unit = _style(curve[0].row), (metric or curve[0].row.metric).unit

@@ -1,4 +1,4 @@
-"""What the page carries for its script: the plots and plotly.js, both compressed."""
+"""The data embedded in a page for its script: the plots and plotly.js, both compressed."""
 
 import base64
 import gzip
@@ -70,8 +70,8 @@ def figure(plot: Plot) -> Json:
     return {"traces": _as_text(plot.traces), "layout": _as_text(plot.layout)}
 
 
-def permit(script: str) -> str:
-    """What lets this one script run under the page's Content-Security-Policy."""
+def csp_hash(script: str) -> str:
+    """The source expression that allows this script in the page's Content-Security-Policy."""
     return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"
 
 

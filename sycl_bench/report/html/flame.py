@@ -16,7 +16,7 @@ from sycl_bench.results import Measurement, Row, metrics
 
 MOST_CHARTS = 48
 _MOST_NAMED = (5, 2)
-"""Of the functions that moved with the total and against it, how many get a button."""
+"""How many functions get a button: of those that moved with the total, and against it."""
 _FRAME_PIXELS = 24
 _ROOT = "one submission"
 _RUNTIME = Style(Colour.GREEN, "runtime")
@@ -24,7 +24,7 @@ _HEADERS = Style(Colour.ORANGE, "headers and the loop")
 _LIBC = Style(Colour.SKY, "libc")
 _GREW, _SHRANK = Style(Colour.RED, "grew"), Style(Colour.BLUE, "shrank")
 _SAME = Style(Colour.GREY, "the same, or only moved to another caller")
-_READING = (
+_HOW_TO_READ = (
     "Callers stand below their callees. Click a frame to zoom in, and the lowest to zoom out. A "
     "function with several callers is divided among them by the instructions under each call."
 )
@@ -32,6 +32,8 @@ _READING = (
 
 @dataclass(frozen=True)
 class _Look:
+    """How one frame is drawn."""
+
     style: Style
     opacity: float
     figures: Sequence[str]
@@ -43,7 +45,7 @@ class _Look:
 def flame_graphs(rows: Sequence[Row]) -> Section:
     drawn = [row for row in rows if _has_calls(row) and not row.id.is_floor]
     names = words.unique_titles(drawn)
-    introduction = f"A frame is as wide as its instructions and its callees'. {_READING}"
+    introduction = f"A frame is as wide as its instructions and its callees'. {_HOW_TO_READ}"
     introduction += words.left_out(MOST_CHARTS, len(drawn), "charts")
     charts = [_flame(names[row.name], row) for row in drawn[:MOST_CHARTS]]
     return Section("Flame graphs", introduction, charts, charts_at_first=1)
@@ -58,7 +60,7 @@ def differential_graphs(comparisons: Mapping[str, Comparison]) -> Section:
     introduction = (
         "The worst row comes first. Frames are as wide as in head, plus what a function lost. "
         "Colours and numbers give the change in a function's own instructions, summed over all its "
-        f"callers. {_READING}"
+        f"callers. {_HOW_TO_READ}"
     ) + words.left_out(MOST_CHARTS, len(moved), "charts")
     charts = []
     for name, pair in list(pairs.items())[:MOST_CHARTS]:
@@ -111,7 +113,7 @@ def _differential(
     rows = difference.pair.base, difference.pair.head
     plots, caption = [], "A side holds no call graph, so nothing is drawn."
     if all(map(_has_calls, rows)):
-        # The cost of malloc moves with the heap, and would outshine a small change in the code.
+        # The cost of malloc moves with the heap, and would hide a small change in the code.
         with_libc = any("libc" in each.metric.depends_on for each in moved)
         code, libc = (
             [difference.aligned(row, metric) for row in rows]

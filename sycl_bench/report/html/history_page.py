@@ -7,19 +7,19 @@ from sycl_bench.judge.history.series import Change, History, Series
 from sycl_bench.judge.stats.changes import FEWEST_RUNS
 from sycl_bench.report import labels
 from sycl_bench.report.history import (
-    FLOOR_NOTE,
     commits_text,
     direction,
+    driver_warnings,
     failure_text,
     figure_text,
+    floor_notes,
+    is_too_short,
     is_worse,
     tone,
-    uses_floor,
 )
 from sycl_bench.report.html import timelines, words
 from sycl_bench.report.html.page import Facts, Page, Section, Tile
 from sycl_bench.report.table import Cell, Table, TableRow, Tone, count_cell
-from sycl_bench.results.driver import no_hardware
 from sycl_bench.text import counted
 
 CHARTS_AT_FIRST = 24
@@ -65,9 +65,7 @@ def history_page(history: History, skipped: Sequence[str] = ()) -> Page:
             Section("Failed", table=_failures(history)),
             Section("Not yet confirmed", table=_changes(jumps)),
             Section("Changes", table=_changes(changes)),
-            Section(
-                "All series", table=_series(ranked, [FLOOR_NOTE] if uses_floor(history) else [])
-            ),
+            Section("All series", table=_series(ranked, floor_notes(history))),
             Section("Setup", facts=list(_facts(ranked)), notes=[f"Skipped {s}" for s in skipped]),
         ],
     )
@@ -87,11 +85,11 @@ def _warnings(history: History, skipped: Sequence[str]) -> Iterator[str]:
         yield f"{counted(failing, 'row')} failed and gave no figure after that; see “Failed”."
     if skipped:
         yield f"{counted(len(skipped), 'file')} skipped; see “Setup”."
-    drivers = (series.setting.driver for series in history.series)
-    yield from (note.text for note in no_hardware(drivers))
+    yield from driver_warnings(history)
 
 
 def _movement(series: Series) -> float:
+    """The largest of its changes, its jump and its drift, as an absolute log ratio."""
     changes = filter(None, (*series.changes, series.jump))
     ratios = [change.ratio for change in changes] + [series.drift or 1]
     return max(abs(math.log(ratio)) for ratio in ratios)
@@ -101,7 +99,7 @@ def _headline(history: History, changes: int) -> str:
     runs = counted(history.runs, "run")
     if not history.series:
         return f"No figures to follow in {runs}"
-    if all(len(series.points) < FEWEST_RUNS for series in history.series):
+    if all(map(is_too_short, history.series)):
         return f"Too few runs to find a change: it takes {FEWEST_RUNS}"
     if not changes and (jumped := sum(series.jump is not None for series in history.series)):
         return f"No confirmed change, but the newest run jumped in {jumped:,} series"
@@ -165,12 +163,12 @@ def _series(ranked: Sequence[Series], notes: Sequence[str]) -> Table:
     rows = [
         _row(
             series,
-            amount(series, series.points[-1].value),
+            amount(series, series.latest.value),
             amount(series, series.stretches[-1].last),
             count_cell(len(series.points)),
             count_cell(len(series.changes)),
             drift(series, series.drift) if series.drift else Cell(),
-            Cell(f"{series.points[-1].date:%Y-%m-%d}"),
+            Cell(f"{series.latest.date:%Y-%m-%d}"),
         )
         for series in ranked
     ]

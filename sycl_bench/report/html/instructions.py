@@ -16,7 +16,7 @@ from sycl_bench.text import counted
 
 MOST_ROWS = 30
 MOST_FUNCTIONS = 8
-"""Of each route."""
+"""How many functions of each route get a bar of their own."""
 MOST_SCOPES = 10
 MOST_CHARTS = 16
 _UNNAMED = "(not recorded by function)"
@@ -122,7 +122,7 @@ def _bars(ranked: Sequence[str], routes: Sequence[Mapping[str, float]]) -> dict[
 
 
 def _scope(function: str) -> str:
-    """Its class or namespace. The standard library is one, and a nested class is not its own."""
+    """Its class or namespace. All of `std` is one scope, and a nested class joins its parent."""
     qualified = re.split("[<(]", function)[0].strip().rpartition(" ")[2]
     scopes = qualified.split("::")[:-1]
     return "std" if scopes[:1] == ["std"] else "::".join(scopes[:2])

@@ -1,17 +1,16 @@
 """One run, whole or in shards, as the lines that a report draws from."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from sycl_bench.judge.sides import oldest_first
 from sycl_bench.judge.summary import Line, summarise
-from sycl_bench.report import labels
 from sycl_bench.report.html import words
 from sycl_bench.report.table import grouped
 from sycl_bench.results import Row, RowId, Run, metrics
 
-HEADLINE_CASE = "kernel"
-PYTHON_CASES = frozenset({"launcher", "dpctl", "dpnp", "numba-dpex"})
+_HEADLINE_CASE = "kernel"
+_PYTHON_CASES = frozenset({"launcher", "dpctl", "dpnp", "numba-dpex"})
 
 
 @dataclass(frozen=True)
@@ -21,13 +20,19 @@ class Measured:
     others: Sequence[Line]
     """Another tool's rows, and users' own benchmarks. They have no floor or handler row."""
     headline: Sequence[Line]
-    """The plainest variant that was measured, under each setting of the flags."""
+    """The measured variant that is closest to the defaults, under each setting of the flags."""
     counted: bool
     """Whether instructions are the figure, in place of times."""
 
     @property
     def lines(self) -> list[Line]:
         return [*self.cases, *self.others]
+
+    @property
+    def python_lines(self) -> list[Line]:
+        """The timed rows of Python cases that have a floor."""
+        python = (line for line in self.cases if line.row.id.family in _PYTHON_CASES)
+        return [] if self.counted else [line for line in python if line.floor]
 
     @property
     def unit(self) -> str:
@@ -47,20 +52,19 @@ def gather(runs: Sequence[Run]) -> Measured:
     return Measured(runs, lines, others, _headline(lines), counted)
 
 
-def by_order(lines: Iterable[Line]) -> list[tuple[str, list[Line]]]:
-    """Each queue order and its lines, in-order first."""
-    return sorted(grouped(lines, lambda line: labels.queue_order(line.row)).items())
+def floor_multiple(line: Line) -> float:
+    return line.floor.estimate.ratio if line.floor else 1
 
 
 def _as_shown(row: Row) -> Row:
-    """The charts of a timing are of the time to submit, whichever time is judged first."""
+    """Charts show the time to submit, even for a row whose main metric is another time."""
     return row if row.metric.exact else replace(row, metric=metrics.TIME)
 
 
 def _headline(lines: Sequence[Line]) -> list[Line]:
     def rank(group: Sequence[Line]) -> tuple[bool, bool, int]:
         row, paired = group[0].row, any(line.handler for line in group)
-        return not paired, row.id.family != HEADLINE_CASE, len(row.id.changed_axes)
+        return not paired, row.id.family != _HEADLINE_CASE, len(row.id.changed_axes)
 
     routed = (line for line in lines if line.row.route)
     return min(grouped(routed, lambda line: words.variant(line.row)).values(), key=rank, default=[])

@@ -13,10 +13,10 @@ from sycl_bench.judge.summary import Line
 from sycl_bench.report import labels
 from sycl_bench.report.html import words
 from sycl_bench.report.html.charts import CHANGE, MULTIPLE, Mark, Panel, Style, drawable
-from sycl_bench.report.html.measured import PYTHON_CASES, Measured, by_order
+from sycl_bench.report.html.measured import Measured, floor_multiple
 from sycl_bench.report.html.page import Chart, rows_chart
 from sycl_bench.report.html.palette import Colour
-from sycl_bench.report.run_table import Saving
+from sycl_bench.report.run_table import Saving, by_order
 from sycl_bench.report.table import grouped
 from sycl_bench.results import Row, metrics
 
@@ -166,15 +166,15 @@ def other_benchmarks(measured: Measured) -> Iterator[Chart]:
 
 
 def ladder(measured: Measured) -> Iterator[Chart]:
-    python = [line for line in measured.cases if line.row.id.family in PYTHON_CASES and line.floor]
-    if not python or measured.counted:
+    """The floor, the C++ rows and the Python rows, each as a multiple of the floor."""
+    if not (python := measured.python_lines):
         return
     native = [e for e in measured.headline if e.floor and e.row.route and not e.row.route.scheduler]
     floors = {labels.queue_order(e.row): Line(e.floor.other, None, None) for e in python if e.floor}
-    lines = sorted([*floors.values(), *native, *python], key=_multiple)
+    lines = sorted([*floors.values(), *native, *python], key=floor_multiple)
 
     def mark(line: Line) -> Mark:
-        row, multiple = line.row, _multiple(line)
+        row, multiple = line.row, floor_multiple(line)
         how = "" if row.params.get("no_handler") is None else words.call(row)
         return Mark(
             words.dotted(words.variant(row), how, words.event(row)),
@@ -214,10 +214,6 @@ def further_figures(measured: Measured) -> Iterator[Chart]:
 
 def _without_case(row: Row) -> str:
     return words.describe(row).removeprefix(row.id.family).lstrip(" ·")
-
-
-def _multiple(line: Line) -> float:
-    return line.floor.estimate.ratio if line.floor else 1
 
 
 def _variant_mark(row: Row, value: float, text: str) -> Mark:

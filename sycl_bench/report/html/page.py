@@ -34,16 +34,16 @@ class Chart:
     narrow: bool = False
     """Half the page's width."""
     legend: Sequence[Style] = ()
-    """For plots. Rows have their own."""
+    """For plots only: `Rows` derives its legend from its marks."""
     notes: Sequence[str] = ()
     hidden_notes: Sequence[str] = ()
-    """Its functions or older steps. One is shown when the section's filter finds it."""
+    """Such as its functions or older changes. Each shows only when the filter matches it."""
     labels: Sequence[str] = ()
     """Further names for the filter to match, besides the title."""
     anchor: str = ""
-    """For a link that outlasts a new report. By default it is made from the chart's place."""
+    """For a link that stays valid in later reports. The default is the chart's position."""
     table: Table | None = None
-    """Folded away below it."""
+    """Shown below it, collapsed at first."""
 
 
 @dataclass(frozen=True)
@@ -148,7 +148,7 @@ def render(page: Page) -> str:
         flags=FLAGS,
         style=Markup(palette.style_sheet() + embedding.asset("page.css")),
         scripts={name: Markup(script) for name, script in scripts.items()},
-        permits=Markup(" ".join(map(embedding.permit, permitted))),
+        permits=Markup(" ".join(map(embedding.csp_hash, permitted))),
         packed_library=Markup(embedding.packed_library() if has_charts else ""),
         packed_plots=lambda: Markup(embedding.packed_plots(plots)),
     )

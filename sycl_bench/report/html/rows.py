@@ -7,7 +7,7 @@ the number of a row, and the page's script lines the two up.
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from sycl_bench.report.html.charts import Axis, Json, Mark, Panel, Plot, Rows, drawable
+from sycl_bench.report.html.charts import Json, Mark, Panel, Plot, PlotAxis, Rows, drawable
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.table import grouped
 
@@ -55,7 +55,7 @@ def _summary(marks: Sequence[Mark]) -> Mark:
 
 def _plot(panel: Panel, alike: Sequence[Panel], places: Mapping[str, int]) -> Plot:
     low, high = _range(alike)
-    axis = Axis.of(panel.axis, panel.unit, (m.value for p in alike for m in p.marks), panel.log)
+    axis = PlotAxis.of(panel.axis, panel.unit, (m.value for p in alike for m in p.marks), panel.log)
     styles = grouped(panel.marks, lambda mark: mark.style).values()
     traces = [
         *_histograms(panel, axis, places, low, high),
@@ -101,7 +101,7 @@ def _extent(panel: Panel) -> Iterator[float]:
 def _trace(
     marks: Sequence[Mark],
     bars: bool,
-    axis: Axis,
+    axis: PlotAxis,
     places: Mapping[str, int],
     limits: tuple[float, float],
 ) -> Json:
@@ -131,7 +131,7 @@ def _trace(
 
 
 def _histograms(
-    panel: Panel, axis: Axis, places: Mapping[str, int], low: float, high: float
+    panel: Panel, axis: PlotAxis, places: Mapping[str, int], low: float, high: float
 ) -> Iterator[Json]:
     if not panel.histograms:
         return

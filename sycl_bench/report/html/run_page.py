@@ -1,16 +1,20 @@
-"""The report of one run."""
+"""The page of one run: its headline, findings and key figures, then its charts and tables."""
 
 from collections.abc import Iterator, Sequence
 
+from sycl_bench.judge import sides
 from sycl_bench.judge.summary import Line
 from sycl_bench.report import labels, run_table, units
-from sycl_bench.report.html import curves, findings, instructions, overview, words
+from sycl_bench.report.html import curves, instructions, overview, words
+from sycl_bench.report.html.charts import MULTIPLE
 from sycl_bench.report.html.flame import flame_graphs
-from sycl_bench.report.html.measured import Measured, gather
-from sycl_bench.report.html.page import Facts, Page, Section
-from sycl_bench.report.run_table import Saving
+from sycl_bench.report.html.measured import Measured, floor_multiple, gather
+from sycl_bench.report.html.page import Facts, Page, Section, Tile
+from sycl_bench.report.run_table import Saving, savings_by_order
 from sycl_bench.report.table import Cell, Table, TableRow, Tone, joined, ratio_cell
 from sycl_bench.results import Failure, Row, Run, Skip
+from sycl_bench.results.driver import no_hardware
+from sycl_bench.text import counted
 
 
 def run_page(runs: Sequence[Run], skipped: Sequence[str] = ()) -> Page:
@@ -18,17 +22,100 @@ def run_page(runs: Sequence[Run], skipped: Sequence[str] = ()) -> Page:
     measured = gather(runs)
     return Page(
         context=context(runs[0]),
-        headline=findings.headline(measured),
-        findings=list(findings.findings(measured)),
-        warnings=[*findings.warnings(measured), *(f"Skipped {each}" for each in skipped)],
-        tiles=list(findings.tiles(measured)),
+        headline=headline(measured),
+        findings=list(_findings(measured)),
+        warnings=[*_warnings(measured), *(f"Skipped {each}" for each in skipped)],
+        tiles=list(_tiles(measured)),
         sections=[*run_sections(measured), Section("Setup", facts=[facts("This run", runs)])],
     )
 
 
+def headline(measured: Measured) -> str:
+    if not measured.lines:
+        return "Nothing was measured"
+    if not (found := _savings(measured)):
+        return f"{counted(len(measured.lines), 'benchmark')} from {measured.runs[0].tool}"
+    if not (direct := [each for each in found if not labels.fell_back(each.line.row)]):
+        return "No direct path here: the call on the queue builds a handler"
+    if not (clear := [each for each in direct if each.is_clear]):
+        if not measured.counted and all(each.interval is None for each in direct):
+            return "Too few processes to say what the direct path saves"
+        return "This run shows no clear difference between direct and handler"
+    # An order whose result is unclear is no evidence that the orders differ.
+    where = (
+        f" on an {labels.queue_order(clear[0].line.row)} queue" if len(clear) < len(found) else ""
+    )
+    if all(each.ratio < 1 for each in clear):
+        shares = dict.fromkeys(f"{share:.0%}" for share in sorted(1 - e.ratio for e in clear))
+        of = "the runtime's instructions" if measured.counted else "a submission's time"
+        return f"The direct path saves {' to '.join(shares)} of {of}{where}"
+    if all(each.ratio > 1 for each in clear):
+        return f"The direct path costs more than a handler{where or ' here'}"
+    return "What the direct path saves here depends on the queue's order"
+
+
+def _findings(measured: Measured) -> Iterator[str]:
+    for each in _savings(measured):
+        row, verdict = each.line.row, each.phrase(with_interval=True)
+        subject = "direct submission"
+        if labels.fell_back(row):
+            subject = "the queue call, which builds a handler,"
+        what = ", ".join(filter(None, (words.variant(row), words.event(row))))
+        yield f"On an {labels.queue_order(row)} queue, {subject} {verdict}: {what}."
+    if slowest := max(measured.python_lines, key=floor_multiple, default=None):
+        multiple, row = floor_multiple(slowest), slowest.row
+        name = joined(words.variant(row), *words.remarks(row))
+        yield f"From Python, a call costs up to {multiple:.1f} times the floor: {name}."
+
+
+def _tiles(measured: Measured) -> Iterator[Tile]:
+    found = _savings(measured)
+    for each in found:
+        label = f"Direct against handler, {labels.queue_order(each.line.row)}"
+        figure = ("-" if each.ratio < 1 else "+") + each.size
+        paired = "" if measured.counted else ", from paired batches"
+        if each.is_clear:
+            detail = f"{words.change(each.ratio)} per submission{paired}"
+            yield Tile(label, figure, detail, Tone.GOOD if each.ratio < 1 else Tone.BAD)
+        else:
+            yield Tile(label, figure, "within the noise", Tone.UNSURE)
+    if found:
+        yield from _context_tiles(measured, found[0].line)
+
+
+def _warnings(measured: Measured) -> Iterator[str]:
+    if failures := sum(len(run.failures) for run in measured.runs):
+        yield f"{counted(failures, 'row')} failed; see “Not measured”."
+    yield from (note.text for note in no_hardware(run.system.driver for run in measured.runs))
+    yield from (gap.sentence for gap in sides.gaps(measured.runs, "this run"))
+
+
+def _context_tiles(measured: Measured, line: Line) -> Iterator[Tile]:
+    """What to weigh a saving against: the floor, and the same launch through the scheduler."""
+    row, order = line.row, labels.queue_order(line.row)
+    if line.floor and not measured.counted:
+        share = f"{1 / line.floor.estimate.ratio:.0%} of a direct submission"
+        yield Tile(f"The driver's floor, {order}", words.amount(line.floor.other.value), share)
+    if not row.value or not row.route or row.route.scheduler:
+        return
+    for other in (each.row for each in measured.headline):
+        alike = (labels.queue_order(other), words.event(other)) == (order, words.event(row))
+        if alike and other.route and other.route.scheduler:
+            multiple = f"{other.value / row.value:.1f}{MULTIPLE}"
+            detail = f"{words.amount(other.value, measured.unit)}, against {row.route}"
+            yield Tile(f"Through the scheduler, {order}", multiple, detail)
+            return
+
+
+def _savings(measured: Measured) -> list[Saving]:
+    """One for each queue order, without an event if that was measured."""
+    orders = savings_by_order(measured.headline).values()
+    return [min(savings, key=lambda each: words.event(each.line.row)) for savings in orders]
+
+
 def run_sections(measured: Measured) -> Iterator[Section]:
-    headline = [overview.headline_chart(measured)] if measured.headline else []
-    yield Section("Handler or direct", charts=[*headline, *overview.savings(measured)])
+    by_route = [overview.headline_chart(measured)] if measured.headline else []
+    yield Section("Handler or direct", charts=[*by_route, *overview.savings(measured)])
     yield Section("Instructions", charts=list(instructions.by_library(measured)))
     yield instructions.by_function(measured)
     yield flame_graphs(instructions.counted_rows(measured))
@@ -92,7 +179,7 @@ def _rows(measured: Measured) -> Table:
 
 def _row(row: Row, *cells: Cell) -> TableRow:
     remark = joined(
-        ", ".join(map(run_table.figure_text, row.figures.items())),
+        run_table.figures_text(row),
         *words.remarks(row),
         "higher is better" if row.metric.higher_is_better else "",
     )

@@ -7,16 +7,23 @@ import numpy as np
 
 from sycl_bench.judge.history.series import Change, Series
 from sycl_bench.report import labels
-from sycl_bench.report.history import commits_text, direction, figure_text, is_worse, short_commit
+from sycl_bench.report.history import (
+    commits_text,
+    direction,
+    figure_text,
+    is_worse,
+    newest_text,
+    short_commit,
+)
 from sycl_bench.report.html import words
-from sycl_bench.report.html.charts import MULTIPLE, Axis, Json, Plot, drawable
+from sycl_bench.report.html.charts import MULTIPLE, Json, Plot, PlotAxis, drawable
 from sycl_bench.report.html.page import Chart, anchor
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.html.rows import vline
 from sycl_bench.text import counted
 
 _LOG_RATIO = 3
-"""Runs that span more get a logarithmic axis, on which an outlier flattens the others less."""
+"""A wider range gets a logarithmic axis, on which an outlier flattens the other runs less."""
 _OUTLIER_RATIO = 1.25
 _MOST_NOTES = 4
 
@@ -46,17 +53,13 @@ def sentence(series: Series, change: Change) -> str:
 
 
 def jump_sentence(series: Series, jump: Change) -> str:
-    newest = series.points[-1]
-    return (
-        f"{figure_text(series, newest.value)} on {newest.date:%Y-%m-%d}, "
-        f"{size(series, jump.ratio)} than its level and not yet confirmed.{_besides(jump)}"
-    )
+    against_level = f"{size(series, jump.ratio)} than its level and not yet confirmed"
+    return f"{newest_text(series)}, {against_level}.{_besides(jump)}"
 
 
 def timeline(series: Series) -> Chart:
-    newest = series.points[-1]
     caption = words.dotted(
-        f"Newest: {figure_text(series, newest.value)} on {newest.date:%Y-%m-%d}",
+        f"Newest: {newest_text(series)}",
         counted(len(series.points), "run"),
         f"drift {size(series, series.drift)}" if series.drift else "",
         "higher is better" if series.metric.higher_is_better else "",
@@ -116,10 +119,10 @@ def _utc(date: datetime) -> str:
     return f"{date.astimezone(UTC):%Y-%m-%d %H:%M:%S}"
 
 
-def _axis(series: Series, values: list[float], log: bool) -> Axis:
+def _axis(series: Series, values: list[float], log: bool) -> PlotAxis:
     if series.against_floor:
-        return Axis.of(series.unit.replace("x ", "multiple of the "), MULTIPLE, values, log)
-    return Axis.of("", series.unit, values, log)
+        return PlotAxis.of(series.unit.replace("x ", "multiple of the "), MULTIPLE, values, log)
+    return PlotAxis.of("", series.unit, values, log)
 
 
 def _padded(low: float, high: float) -> tuple[float, float]:
@@ -127,7 +130,7 @@ def _padded(low: float, high: float) -> tuple[float, float]:
     return low / margin, high * margin
 
 
-def _runs(series: Series, dates: list[str], axis: Axis) -> Json:
+def _runs(series: Series, dates: list[str], axis: PlotAxis) -> Json:
     notes = {
         change.index: f"{size(series, change.ratio)} from here on.{_besides(change)}"
         for change in series.changes
@@ -151,7 +154,7 @@ def _runs(series: Series, dates: list[str], axis: Axis) -> Json:
     }
 
 
-def _levels(series: Series, dates: list[str], axis: Axis) -> Json:
+def _levels(series: Series, dates: list[str], axis: PlotAxis) -> Json:
     """One line, with a gap after each stretch."""
     x: list[str | None] = []
     y: list[float | None] = []

@@ -1,11 +1,11 @@
-"""How rows, routes and figures are named and coloured throughout a report."""
+"""How rows, routes and figures are named and coloured on every HTML page."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
 
 from sycl_bench.judge.setup import FACTS
 from sycl_bench.report import labels, units
-from sycl_bench.report.html.charts import Shape, Style
+from sycl_bench.report.html.charts import MULTIPLE, Shape, Style
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.table import grouped
 from sycl_bench.results import Measurement, Metric, Route, Row, Run, spell
@@ -34,7 +34,7 @@ def amount(value: float | None, unit: str = "s") -> str:
     if unit in ("", "B") and abs(value) < 10 and round(value, 2):
         return f"{value:.2f} {unit}".strip()
     if unit.startswith("x "):
-        return f"{value:.3f}\N{MULTIPLICATION SIGN}{unit[1:]}"
+        return f"{value:.3f}{MULTIPLE}{unit[1:]}"
     return units.amount(value, unit)
 
 
