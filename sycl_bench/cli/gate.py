@@ -33,8 +33,9 @@ from sycl_bench.judge.estimators.turns import by_arriving_commands, by_arriving_
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Outcome
+from sycl_bench.live.budget import Limits
 from sycl_bench.live.gate import DEFAULT_BUDGET_SECONDS, live_gate
-from sycl_bench.live.sampling import Limits, Sampling
+from sycl_bench.live.loop import Loop
 from sycl_bench.report.comparison import Format
 from sycl_bench.results import Note
 from sycl_bench.results.metrics import SUBMISSIONS
@@ -187,26 +188,26 @@ def _live(
                 )
             policy = replace(policy, unmeasured_names=frozenset(r.name for r in head.whole.rows))
             workers = worker_sides([base, head], head.plan(), _QUICK_TIMEOUT_SECONDS)
-            sampling, estimator = Sampling(workers, limits, tell), by_arriving_turns
+            loop, estimator = Loop(workers, limits, tell), by_arriving_turns
         else:
             # It brings in the readers of result files, which a gate on cases does without.
             from sycl_bench.cli.programs import Method, command_sampling, save_profile
 
             method = Method.chosen(head, live.pytest, policy.metric_name)
-            sampling = command_sampling(base, head, method, limits, audit, stack)
+            loop = command_sampling(base, head, method, limits, audit, stack)
             estimator = by_arriving_turns if live.pytest else by_arriving_commands
-        outcome = live_gate(sampling, policy, estimator)
+        outcome = live_gate(loop, policy, estimator)
         ignore_signals()
     if audit:
         outcome = replace(outcome, notes=(audit.conclude(), *outcome.notes))
     if live.output:
-        run = with_provenance(sampling.sides.runs()[-1], head.tree.commit if head.tree else None)
+        run = with_provenance(loop.subject.runs()[-1], head.tree.commit if head.tree else None)
         if run.metric.by_site:
-            save_profile(sampling.sides, run, live.output)
+            save_profile(loop.subject, run, live.output)
         else:
-            run = replace(run, shard=head.shard_numbers, interrupted=sampling.interrupted)
+            run = replace(run, shard=head.shard_numbers, interrupted=loop.interrupted)
             save(run, live.output)
-    return outcome, sampling.interrupted
+    return outcome, loop.interrupted
 
 
 def _refuse_all_but(allowed: set[str], context: typer.Context, complaint: str) -> None:

@@ -10,17 +10,17 @@ from pathlib import Path
 from sycl_bench.cli.options import Request
 from sycl_bench.errors import UsageError
 from sycl_bench.files import write_atomically
+from sycl_bench.live.budget import Limits
 from sycl_bench.live.command import OUTPUT, Command
-from sycl_bench.live.commands import CommandPairs
+from sycl_bench.live.instruments import Instrument, ResultFile, SubmissionCounter, WallClock
 from sycl_bench.live.loaded import LoadedCode
-from sycl_bench.live.pytest_sides import PytestSides
-from sycl_bench.live.sampling import Limits, Sampling, Sides
-from sycl_bench.live.submissions import SubmissionPairs
+from sycl_bench.live.loop import Loop
+from sycl_bench.live.subjects import Subject
+from sycl_bench.live.subjects.commands import Commands
+from sycl_bench.live.subjects.pytest_suites import PytestSuites
 from sycl_bench.live.trees.audit import Audit
 from sycl_bench.live.trees.tree import Tree
-from sycl_bench.profiler.advice import Advised
 from sycl_bench.profiler.environment import on_target
-from sycl_bench.profiler.output.document import render_json
 from sycl_bench.profiler.program import Program
 from sycl_bench.results import Run, metrics
 from sycl_bench.runtime.environment import driver_variables
@@ -52,7 +52,7 @@ def command_sampling(
     limits: Limits,
     audit: Audit | None,
     stack: ExitStack,
-) -> Sampling:
+) -> Loop:
     """What the commands need on disk lasts as long as `stack`."""
     scratch = tempfile.TemporaryDirectory(prefix="sycl-bench-", ignore_cleanup_errors=True)
     folder = Path(stack.enter_context(scratch))
@@ -67,19 +67,17 @@ def command_sampling(
     tell = Progress().tell
     shared = (old, new, timeout, head.plan().seed, tell, (old_code, new_code), audit)
     if method is Method.PYTEST_TURNS:
-        suites = stack.enter_context(PytestSides(*shared, may_pin=head.may_pin))
-        return Sampling(suites, limits, tell, suites.clock)
+        suites = stack.enter_context(PytestSuites(*shared, may_pin=head.may_pin))
+        return Loop(suites, limits, tell, suites.clock)
+    instrument: Instrument = ResultFile() if new.writes_results else WallClock()
     if method is Method.SUBMISSIONS:
-        profiles = SubmissionPairs(
-            *shared, options=options, as_json=lambda found: render_json(Advised(found))
-        )
-        return Sampling(profiles, limits, tell)
-    return Sampling(CommandPairs(*shared), limits, tell)
+        instrument = SubmissionCounter(options)
+    return Loop(Commands(*shared, instrument=instrument), limits, tell)
 
 
-def save_profile(sides: Sides, made: Run, path: Path) -> None:
-    assert isinstance(sides, SubmissionPairs)
-    write_atomically(path, render_json(Advised(sides.profiles["head"]), made))
+def save_profile(subject: Subject, made: Run, path: Path) -> None:
+    assert isinstance(subject, Commands) and isinstance(subject.instrument, SubmissionCounter)
+    write_atomically(path, subject.instrument.document("head", made))
 
 
 def _command(

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 
 from sycl_bench.cli.options import Request
 from sycl_bench.errors import UsageError
-from sycl_bench.live.sources import WorkerSides
+from sycl_bench.live.subjects.cases import Cases
 from sycl_bench.results import FLAGS, RowId
 from sycl_bench.runtime.progress import Progress
 from sycl_bench.suite.cases.case import PlannedRow
 from sycl_bench.suite.counting.callgrind import find_valgrind
 from sycl_bench.suite.options import DEFAULT_TIMEOUT_SECONDS
 from sycl_bench.suite.run import Plan
-from sycl_bench.suite.workers.recorder import Recorder
+from sycl_bench.suite.workers.side import WorkerSide
 
 
 def worker_sides(
     sides: Sequence[Request], plan: Plan, quick_timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS
-) -> WorkerSides:
+) -> Cases:
     """The last side is head, whose rows the others follow."""
     *earlier, head = sides
     differing = [flag for flag in FLAGS if len({side.own_flags.get(flag) for side in sides}) > 1]
@@ -26,8 +26,8 @@ def worker_sides(
         find_valgrind()
     rows = [*(_partners(side, head, differing) for side in earlier), head.expansion().rows]
     options = [side.options(quick_timeout_seconds) for side in sides]
-    recorders = [Recorder(*each, Progress()) for each in zip(options, rows, strict=True)]
-    return WorkerSides(recorders, plan, differing)
+    recorders = [WorkerSide(*each, Progress()) for each in zip(options, rows, strict=True)]
+    return Cases(recorders, plan, differing)
 
 
 def _partners(base: Request, head: Request, differing: Sequence[str]) -> Sequence[PlannedRow]:

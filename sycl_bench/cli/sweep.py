@@ -20,8 +20,9 @@ from sycl_bench.errors import Exit, UsageError
 from sycl_bench.files import check_writable, make_folder, write_atomically
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.steps import Sweep
+from sycl_bench.live.budget import Limits
 from sycl_bench.live.gate import SWEEP_BUDGET_SECONDS, sweep
-from sycl_bench.live.sampling import Limits, Sampling
+from sycl_bench.live.loop import Loop
 from sycl_bench.report.sweep import sweep_csv, sweep_json, sweep_text
 from sycl_bench.runtime.install import resolve_runtime
 from sycl_bench.runtime.progress import Progress
@@ -75,7 +76,7 @@ def command(
     ]
 
     limits = Limits(budget, plan.processes, plan.processes, stops_on_failure=False)
-    found = sweep(Sampling(worker_sides(sides, plan), limits, Progress().tell), plan.metric, policy)
+    found = sweep(Loop(worker_sides(sides, plan), limits, Progress().tell), plan.metric, policy)
     ignore_signals()
     try:
         if output:

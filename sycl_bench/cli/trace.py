@@ -20,7 +20,7 @@ from sycl_bench.suite.cases.selection import Selection, expand
 from sycl_bench.suite.trace import Traced, render_trace
 from sycl_bench.suite.workers.passes import observe_routes
 from sycl_bench.suite.workers.pool import Pool
-from sycl_bench.suite.workers.recorder import Recorder
+from sycl_bench.suite.workers.side import WorkerSide
 
 _NO_USE = ("shard", "metric", "seed", "processes", "rounds", "keep_callgrind")
 
@@ -40,14 +40,14 @@ def command(
     rows = request.chosen(rows)
     check_writable(output)
     progress = Progress()
-    recorder = Recorder(request.options(), rows, progress)
-    system = recorder.testbed.system
-    observe_routes(recorder)
-    with orphans_killed(), Pool(recorder.testbed) as pool:
+    side = WorkerSide(request.options(), rows, progress)
+    system = side.testbed.system
+    observe_routes(side)
+    with orphans_killed(), Pool(side.testbed) as pool:
         traced = [
             Traced(record.row.id, record.route, raw_api(record.row.id, system.backend), spans)
-            for record in progress.track("Tracing", list(recorder.records.values()))
-            if (spans := recorder.attempt(record.row, pool.trace))
+            for record in progress.track("Tracing", list(side.records.values()))
+            if (spans := side.attempt(record.row, pool.trace))
         ]
     if traced:
         write_atomically(output, render_trace(traced, system))
@@ -58,9 +58,9 @@ def command(
     print(f"{output}: {submissions} submissions of {len(traced)} rows" if traced else "No trace.")
     for warning in system.driver.notes:
         print(paragraph(warning.text))
-    for line in problems(recorder.run()):
+    for line in problems(side.run()):
         print(line)
-    raise typer.Exit(Exit.FAILED if recorder.failures else Exit.FINE if traced else Exit.USAGE)
+    raise typer.Exit(Exit.FAILED if side.recorder.failures else Exit.FINE if traced else Exit.USAGE)
 
 
 def _with_events(selection: Selection) -> Selection:

@@ -14,7 +14,6 @@ from sycl_bench.cli.options import Request, seconds_option
 from sycl_bench.cli.records import FromOptions, with_records
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.files import check_writable, write_atomically
-from sycl_bench.live.sources import WorkerTrials
 from sycl_bench.results import FLAGS, RowId, metrics, spell
 from sycl_bench.runtime.progress import Progress
 from sycl_bench.suite.cases.settings import Config
@@ -22,7 +21,8 @@ from sycl_bench.suite.options import Options
 from sycl_bench.suite.tuner.output import TuningReport, as_json, as_text
 from sycl_bench.suite.tuner.search import Tuner
 from sycl_bench.suite.tuner.space import search_space
-from sycl_bench.suite.workers.recorder import Recorder
+from sycl_bench.suite.tuner.trials import WorkerTrials
+from sycl_bench.suite.workers.side import WorkerSide
 
 _MOST_FRESH_WORKERS = 100
 _NO_USE = ("shard", "metric", "processes", "rounds", "keep_callgrind")
@@ -77,12 +77,12 @@ def command(
         check_writable(output)
     chosen = replace(request.options(max(budget / 20, 3)), process_each=workers is Workers.FRESH)
     progress = Progress()
-    recorder = Recorder(chosen, [*space.plain, *space.candidates], progress)
+    side = WorkerSide(chosen, [*space.plain, *space.candidates], progress)
     metric = metrics.COMPLETION if objective is Objective.COMPLETION else metrics.TIME
-    tuner = Tuner(WorkerTrials(recorder, metric, request.plan().seed), budget, progress)
+    tuner = Tuner(WorkerTrials(side, metric, request.plan().seed), budget, progress)
     tuning = tuner.run([row.id for row in space.candidates], [row.id for row in space.plain])
     whole_job = space.candidates[0].case.count_axis is None
-    report = TuningReport(tuning, recorder.run(), objective, whole_job)
+    report = TuningReport(tuning, side.run(), objective, whole_job)
     if tuning.best and output and not tuning.interrupted:
         config_text = _winner_config(tuning.best.row, chosen, request.loaded_config, output.parent)
         write_atomically(output, config_text)
@@ -90,7 +90,7 @@ def command(
     if tuning.interrupted:
         raise typer.Exit(Exit.INTERRUPTED)
     if tuning.best is None:
-        all_failed = recorder.failures and not tuning.beaten
+        all_failed = side.recorder.failures and not tuning.beaten
         raise typer.Exit(Exit.FAILED if all_failed else Exit.UNDECIDED)
 
 

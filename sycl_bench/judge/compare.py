@@ -27,15 +27,17 @@ _FLOOR_NOT_CHOSEN = Note(
 def compare(
     matching: Matching, estimator: Estimator, policy: Policy, side_by_side: bool = False
 ) -> Outcome:
-    """Sides that were measured `side_by_side` may differ in anything, and floors are judged too."""
+    """`estimator` is for figures with noise; exact counts and call sites have their own.
+
+    Sides that were measured `side_by_side` may differ in anything, and floors are judged too.
+    """
     matching, set_aside = with_every_site(matching)
     names = {pair.head.name for pair in matching.pairs} | {row.id.name for row in matching.unpaired}
     notes = dict.fromkeys([*policy.pattern_notes(names), *set_aside])
     matching = matching.narrowed(policy.rows)
     policy.check_metric(metric for pair in matching.pairs for metric in pair.head.measurements)
-    if any(pair.head.metric.by_site for pair in matching.pairs):
-        estimator = by_sites(matching.pairs)
-    judge = _Judge(estimator, policy, side_by_side, rows_judged(matching, policy, side_by_side))
+    rows = rows_judged(matching, policy, side_by_side)
+    judge = _Judge(estimator, by_sites(matching.pairs), policy, side_by_side, rows)
     comparisons = [
         *map(judge.comparison, matching.pairs),
         *map(decide.of_unpaired, matching.unpaired),
@@ -67,7 +69,8 @@ def rows_judged(matching: Matching, policy: Policy, side_by_side: bool = False) 
 
 @dataclass
 class _Judge:
-    estimator: Estimator
+    by_noisy_figures: Estimator
+    by_sites: Estimator
     policy: Policy
     side_by_side: bool
     rows: int
@@ -159,8 +162,9 @@ class _Judge:
         return True
 
     def _evidence(self, pair: Pair, metric: Metric) -> Evidence:
-        is_plain_count = metric.exact and not metric.by_site
-        return by_counts(pair, metric) if is_plain_count else self.estimator(pair, metric)
+        if metric.by_site:
+            return self.by_sites(pair, metric)
+        return by_counts(pair, metric) if metric.exact else self.by_noisy_figures(pair, metric)
 
 
 def _other_kind(pair: Pair) -> Iterator[Note]:

@@ -22,7 +22,7 @@ from sycl_bench.results import (
     aligner,
 )
 from sycl_bench.results.patterns import RowFilter
-from sycl_bench.results.run import NO_WORK_NOTE, UNVERIFIED
+from sycl_bench.results.run import UNVERIFIED
 
 LOST_ROUTE = "lost_route"
 ONLY_IN = "only_in"
@@ -251,7 +251,7 @@ def _paired(pair: Pair, flags: Collection[str]) -> Pair | Unpaired:
             "a name of its own for each benchmark, or a new base",
         )
         return Unpaired(head.id, Uncompared.NO_EVIDENCE, (reason,))
-    if head.note == NO_WORK_NOTE != base.note:  # It would pass as faster.
+    if head.does_no_work and not base.does_no_work:  # It would pass as faster.
         reason = Note("no_work", "head's loop does no work, since the compiler has removed it")
         return Unpaired(head.id, Uncompared.NO_EVIDENCE, (reason,))
     reasons = []
@@ -266,7 +266,7 @@ def _paired(pair: Pair, flags: Collection[str]) -> Pair | Unpaired:
         reasons.append(Note("gained_route", f"took a better route: {routes}"))
     if flags and base.id != head.id:
         reasons.append(Note("against_row", f"against {base.name}"))
-    if head.note == NO_WORK_NOTE or (head.note and not head.id.is_case):
+    if head.does_no_work or (head.note and not head.id.is_case):
         reasons.append(Note(ROW_NOTE, head.note))
     if head.unverified:
         reasons.append(UNVERIFIED)

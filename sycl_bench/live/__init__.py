@@ -1,5 +1,5 @@
-"""The loops that put `measure` and `judge` together: a run, the live gate and the tuner.
+"""Measuring base and head now, side by side, until the judge has decided.
 
-The gate and the tuner each take their samples from an interface, so that their rules are tested
-with made-up samples. `sources` has the implementations that use real workers.
+A subject starts each side's processes, an instrument turns what they do into samples, and a
+`Recorder` makes a `Run` of those. `loop` asks for more as long as a rule in `stopping` wants them.
 """

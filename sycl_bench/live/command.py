@@ -3,11 +3,7 @@
 import os
 import re
 import shlex
-import signal
-import subprocess
-import threading
-import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -15,10 +11,9 @@ from sycl_bench.errors import UsageError, cause_of
 from sycl_bench.live.standard_input import standard_input
 from sycl_bench.results import Run
 from sycl_bench.results.driver import REAL, Driver
-from sycl_bench.runtime.processes import ProcessGroup, orphans_killed
+from sycl_bench.runtime.processes import Finished, run_with_tail
 
 OUTPUT = "{output}"
-KEPT_BYTES = 4096
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
 _OPERATOR = re.compile(r"&&?|\|\||;|\$\(|`|\n(?!\s*-)|(?<!\S)\d?(\||>>?|<)|(\||>>?|<)(?=\{output})")
 _OPTION = re.compile(r"\s-(\S*=|\S+\s+(?!-))\S*")
@@ -79,63 +74,25 @@ class Command:
         return any(OUTPUT in word for word in self.words)
 
 
-@dataclass(frozen=True)
-class Finished:
-    status: int | None
-    """Negative for a signal, and None if it ran out of time."""
-    seconds: float
-    output: str
-    """The end of both its streams."""
-    left_running: Sequence[str] = ()
-    """The names of the processes that outlived it."""
-
-
 def run_command(command: Command, timeout_seconds: float) -> Finished:
     """A run that had to wait for its input is repeated, since that wait is not its own time."""
+
+    def run_once() -> Finished:
+        with standard_input().replayed() as stdin:
+            try:
+                return run_with_tail(
+                    command.words,
+                    command.environment,
+                    folder=command.folder,
+                    stdin=stdin,
+                    timeout_seconds=timeout_seconds,
+                )
+            except OSError as error:
+                raise command.cannot_start(error) from error
+
     waits = standard_input().waits
-    finished = _run_once(command, timeout_seconds)
-    return finished if standard_input().waits == waits else _run_once(command, timeout_seconds)
-
-
-def _run_once(command: Command, timeout_seconds: float) -> Finished:
-    tail, expired, environment = bytearray(), threading.Event(), command.environment
-
-    def keep_tail(descriptor: int) -> None:
-        with os.fdopen(descriptor, "rb", buffering=0) as stream:
-            while chunk := stream.read(2**16):
-                tail[:] = (tail + chunk)[-KEPT_BYTES:]
-
-    def expire(process: subprocess.Popen[bytes]) -> None:
-        expired.set()
-        process.kill()
-
-    readable, writable = os.pipe()
-    reader = threading.Thread(target=keep_tail, args=(readable,), daemon=True)
-    reader.start()
-    with (
-        os.fdopen(writable, "wb"),
-        ProcessGroup() as group,
-        orphans_killed() as orphans,
-        standard_input().replayed() as stdin,
-    ):
-        began = time.perf_counter()
-        try:
-            process = group.start(command.words, environment, writable, command.folder, stdin)
-        except OSError as error:
-            raise command.cannot_start(error) from error
-        # A wait with a timeout polls, and would blur the wall time.
-        alarm = threading.Timer(timeout_seconds, expire, (process,))
-        try:
-            alarm.start()
-            status = process.wait()
-            seconds = time.perf_counter() - began
-        finally:
-            alarm.cancel()
-            process.kill()
-            process.wait()
-    reader.join(timeout=1)
-    output = tail.decode(errors="replace")
-    return Finished(None if expired.is_set() else status, seconds, output, orphans)
+    finished = run_once()
+    return finished if standard_input().waits == waits else run_once()
 
 
 def _shell_operator(text: str) -> str | None:
@@ -144,9 +101,3 @@ def _shell_operator(text: str) -> str | None:
     if found := _OPERATOR.search(bare) or _PIPE_OR_REDIRECTION.search(_OPTION.sub(" ", bare)):
         return "a line break" if found[0] == "\n" else found[0]
     return None
-
-
-def ending(status: int) -> str:
-    if status >= 0:
-        return f"ended with status {status}"
-    return f"was killed by signal {-status} ({signal.strsignal(-status)})"

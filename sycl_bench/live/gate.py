@@ -13,7 +13,8 @@ from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.stats.sequential import Schedule, rarest_seen
 from sycl_bench.judge.steps import Sweep, find_steps
 from sycl_bench.judge.verdicts import PASSING, Outcome, Verdict
-from sycl_bench.live.sampling import Sampling, pairs_by_row
+from sycl_bench.live.loop import Loop
+from sycl_bench.live.stopping import pairs_by_row
 from sycl_bench.results import Metric, Note, Run
 from sycl_bench.text import plural
 
@@ -22,27 +23,27 @@ SWEEP_BUDGET_SECONDS = 120.0
 
 
 def live_gate(
-    sampling: Sampling,
+    loop: Loop,
     policy: Policy,
     estimator: Callable[[Schedule], Estimator] = by_arriving_turns,
 ) -> Outcome:
     def judge(runs: Sequence[Run], schedule: Schedule) -> Outcome:
         base, head = runs
-        matching = match([base], [head], sampling.sides.differing_flags)
+        matching = match([base], [head], loop.subject.differing_flags)
         return compare(matching, estimator(schedule), policy, side_by_side=True)
 
-    sampling.run(judge)
-    runs = sampling.sides.runs()
-    if sampling.interrupted and not any(run.rows for run in runs):
+    loop.run(judge)
+    runs = loop.subject.runs()
+    if loop.interrupted and not any(run.rows for run in runs):
         raise KeyboardInterrupt
-    outcome = replace(judge(runs, sampling.final_schedule), incomplete=sampling.interrupted)
-    notes = (*sampling.sides.notes(), *outcome.notes, *_effort(sampling, outcome, runs[-1]))
+    outcome = replace(judge(runs, loop.rule.final_schedule), incomplete=loop.interrupted)
+    notes = (*loop.subject.notes(), *outcome.notes, *_effort(loop, outcome, runs[-1]))
     return replace(outcome, notes=notes)
 
 
-def _effort(sampling: Sampling, outcome: Outcome, head: Run) -> Iterator[Note]:
+def _effort(loop: Loop, outcome: Outcome, head: Run) -> Iterator[Note]:
     """How many pairs were played, and what more of them might show."""
-    if sampling.interrupted:
+    if loop.interrupted:
         yield Note("gate_interrupted", "the gate was interrupted, so it cannot pass")
     if head.metric.exact:
         return
@@ -50,15 +51,15 @@ def _effort(sampling: Sampling, outcome: Outcome, head: Run) -> Iterator[Note]:
     pairs = max(by_row.values(), default=1)
     undecided = (each for each in outcome.comparisons if each.verdict is Verdict.INCONCLUSIVE)
     needed = max((each.pairs_wanted for each in undecided), default=0)
-    if needed and sampling.stopped_on_failure:
+    if needed and loop.rule.stopped_on_failure:
         yield Note(
             "already_failed",
             "the gate had already failed, so it did not wait for the undecided rows. To settle "
             "one, choose it with --only",
         )
-    elif needed and not sampling.interrupted:
+    elif needed and not loop.interrupted:
         needed = max(needed, pairs + 1)
-        seconds = sampling.seconds + (needed - pairs) * sampling.seconds_a_pair
+        seconds = loop.budget.seconds_spent + (needed - pairs) * loop.budget.seconds_a_pair
         yield Note(
             "needs_budget",
             f"to decide it needs about {needed} pairs: try --budget {math.ceil(1.2 * seconds)}, "
@@ -82,22 +83,22 @@ def _effort(sampling: Sampling, outcome: Outcome, head: Run) -> Iterator[Note]:
         )
 
 
-def sweep(sampling: Sampling, metric: Metric, policy: Policy) -> Sweep:
+def sweep(loop: Loop, metric: Metric, policy: Policy) -> Sweep:
     def steps(runs: Sequence[Run], schedule: Schedule) -> Sweep:
-        estimator = by_fixed_turns if sampling.limits.max_pairs else by_arriving_turns(schedule)
+        estimator = by_fixed_turns if loop.limits.max_pairs else by_arriving_turns(schedule)
         return find_steps(runs, estimator, policy)
 
     def judge(runs: Sequence[Run], schedule: Schedule) -> Outcome:
         return Outcome(tuple(steps(runs, schedule).comparisons))
 
-    sampling.run(judge)
+    loop.run(judge)
     # A row that was timed but not yet counted has nothing to say of instructions.
     runs = [
         replace(
             run,
             rows=tuple(row for row in run.rows if row.metric == metric),
-            interrupted=sampling.interrupted,
+            interrupted=loop.interrupted,
         )
-        for run in sampling.sides.runs()
+        for run in loop.subject.runs()
     ]
-    return steps(runs, sampling.final_schedule)
+    return steps(runs, loop.rule.final_schedule)

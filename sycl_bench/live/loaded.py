@@ -13,6 +13,7 @@ from sycl_bench.live.trees.origins import ImportedModule, is_elf
 from sycl_bench.live.trees.packages import PYTHON
 from sycl_bench.live.trees.tree import Tree
 from sycl_bench.runtime.environment import joined
+from sycl_bench.runtime.mapped import other_runtimes, runtimes_among
 
 _LOADED = re.compile(r"\t(calling init|initialize program): (.+)")
 """In the output of glibc's LD_DEBUG: a library, and a program as it was called."""
@@ -76,10 +77,8 @@ class LoadedCode:
         }
 
     def _check_runtime(self, lib: Path, must_load: bool) -> None:
-        names = ("libsycl.so", "libsycl-preview")
-        runtimes = [path.resolve() for path in sorted(self.files) if path.name.startswith(names)]
-        chosen = {path.resolve() for path in lib.glob("libsycl*.so*")}
-        if other := next((path for path in runtimes if path not in chosen), None):
+        runtimes = runtimes_among(sorted(self.files))
+        if other := next(iter(other_runtimes(runtimes, lib)), None):
             raise UsageError(
                 f"{self.side} loaded {other}, and not the runtime in {lib}. The program names its "
                 "own by an RPATH, or is linked to another major version"

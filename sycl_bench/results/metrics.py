@@ -223,11 +223,6 @@ SET_ASIDE = (IN_ONE_MKL, BEHIND_HOST_TASK)
 KINDS, ROUTES = (KERNELS, COPIES, HOST_TASKS), (HANDLED, SCHEDULED)
 BY_SITE = (SUBMISSIONS, *KINDS, WAITS, USM_ALLOCATIONS, *ROUTES, *SET_ASIDE)
 
-UNVERIFIED = Metric("unverified", "")
-"""No figure, but how a user's loop reports that it has no check."""
-NO_WORK = Metric("no_work", "")
-"""Likewise, 1 if the compiler has removed the loop."""
-
 
 def guards_of(metric: Metric, among: Iterable[Metric]) -> list[Metric]:
     """Those of `among` that are judged beside `metric`, the most telling first."""

@@ -117,6 +117,11 @@ class Row(Entry):
         return self.measurements[self.metric].value
 
     @property
+    def does_no_work(self) -> bool:
+        """Whether the compiler has removed a user's loop. Files store this as the row's note."""
+        return self.note == NO_WORK_NOTE
+
+    @property
     def figures(self) -> Mapping[Metric, float]:
         """What its case or its tool measures besides the metrics of the table."""
         main = self.measurements.get(self.metric)  # It may be there under its tool's name too.

@@ -12,9 +12,15 @@ from sycl_bench.runtime.progress import Progress
 from sycl_bench.suite.cases.case import PlannedRow
 from sycl_bench.suite.counting.callgrind import find_valgrind
 from sycl_bench.suite.options import Options
-from sycl_bench.suite.workers.generations import DEFAULT_ROUNDS, Play, Player, cores_for, play_all
+from sycl_bench.suite.workers.generations import (
+    DEFAULT_ROUNDS,
+    GenerationPlan,
+    SideRow,
+    cores_for,
+    play_all,
+)
 from sycl_bench.suite.workers.passes import count_instructions, observe_routes
-from sycl_bench.suite.workers.recorder import Recorder
+from sycl_bench.suite.workers.side import WorkerSide
 
 _FEWEST_PROCESSES, _SOME_PROCESSES, _MOST_PROCESSES = 6, 30, 100
 _SECONDS, _MOST_SECONDS = 11, 25
@@ -73,36 +79,36 @@ def measure(options: Options, rows: Sequence[PlannedRow], plan: Plan, progress: 
     """Ctrl-C ends it early, with what was measured."""
     if plan.metric.exact:
         find_valgrind()
-    recorder = Recorder(options, rows, progress)
+    side = WorkerSide(options, rows, progress)
     interrupted = False
     try:
-        _time(recorder, plan, progress)
+        _time(side, plan, progress)
         if plan.metric.exact:
-            count_instructions(recorder)
+            count_instructions(side)
     except KeyboardInterrupt:
         interrupted = True
-    run = replace(recorder.run(plan.metric), seed=plan.seed, interrupted=interrupted)
+    run = replace(side.run(plan.metric), seed=plan.seed, interrupted=interrupted)
     finished = tuple(row for row in run.rows if row.metric == plan.metric)
     if run.rows and not finished:  # interrupted before the first count
         return replace(run, metric=metrics.TIME)
     return replace(run, rows=finished)
 
 
-def _time(recorder: Recorder, plan: Plan, progress: Progress) -> None:
+def _time(side: WorkerSide, plan: Plan, progress: Progress) -> None:
     began = time.monotonic()
-    observe_routes(recorder)
+    observe_routes(side)
     random, most = Random(plan.seed), plan.most_processes
-    at_once = len(cores_for(_play(recorder, plan, 0).players))
+    at_once = len(cores_for(_play(side, plan, 0).players))
     for first in progress.track("Timing in fresh processes", range(0, most, at_once)):
-        if plan.is_enough(first, time.monotonic() - began, recorder.run):
+        if plan.is_enough(first, time.monotonic() - began, side.run):
             break
         indices = range(first, min(first + at_once, most))
-        play_all([_play(recorder, plan, index) for index in indices], random)
+        play_all([_play(side, plan, index) for index in indices], random)
 
 
-def _play(recorder: Recorder, plan: Plan, index: int) -> Play:
+def _play(side: WorkerSide, plan: Plan, index: int) -> GenerationPlan:
     groups = defaultdict(list)
-    for row in (record.row for record in recorder.records.values()):
+    for row in (record.row for record in side.records.values()):
         if index < (row.case.effort.most_processes or plan.most_processes):
-            groups[row.id.without(ROUTE_FLAGS)].append(Player(recorder, row))
-    return Play(list(groups.values()), plan.rounds_in_a_process, with_traces=True)
+            groups[row.id.without(ROUTE_FLAGS)].append(SideRow(side, row))
+    return GenerationPlan(list(groups.values()), plan.rounds_in_a_process, with_traces=True)

@@ -18,10 +18,12 @@ from sycl_bench.judge.estimators.turns import by_arriving_commands
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.stats.ratios import Estimate
 from sycl_bench.judge.stats.sequential import InterimTest, pairs_needed
+from sycl_bench.live.budget import Limits
 from sycl_bench.live.command import Command
-from sycl_bench.live.commands import CommandPairs
 from sycl_bench.live.gate import live_gate
-from sycl_bench.live.sampling import Limits, Sampling
+from sycl_bench.live.instruments import ResultFile, WallClock
+from sycl_bench.live.loop import Loop
+from sycl_bench.live.subjects.commands import Commands
 from sycl_bench.results.formats.reader import read_run
 from sycl_bench.results.formats.writer import write_run
 from tests.saved_runs import told, verdicts
@@ -45,8 +47,9 @@ def writing(*rows):
 def gate(base, head, policy=None, timeout_seconds=20, min_pairs=5):
     said = []
     commands = Command.parse("base", base, {}), Command.parse("head", head, {})
-    source = CommandPairs(*commands, timeout_seconds, 1, said.append)
-    sampling = Sampling(source, Limits(20, min_pairs), said.append)
+    instrument = ResultFile() if "{output}" in head else WallClock()
+    source = Commands(*commands, timeout_seconds, 1, said.append, instrument=instrument)
+    sampling = Loop(source, Limits(20, min_pairs), said.append)
     return (
         told(live_gate(sampling, policy or Policy(), by_arriving_commands)),
         source,

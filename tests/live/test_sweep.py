@@ -9,8 +9,9 @@ from random import Random
 import pytest
 
 from sycl_bench.judge.policy import Policy, RowRule
+from sycl_bench.live.budget import Limits
 from sycl_bench.live.gate import sweep
-from sycl_bench.live.sampling import Limits, Sampling
+from sycl_bench.live.loop import Loop
 from sycl_bench.report.layout import WIDTH
 from sycl_bench.report.sweep import sweep_csv, sweep_json, sweep_text
 from sycl_bench.results import Failure, Route, Skip, Status, metrics
@@ -69,13 +70,13 @@ class Timed(MadeUpSides):
 
 
 def counted(*runs, policy=None):
-    sampling = Sampling(Counted(runs), Limits(1), len)
+    sampling = Loop(Counted(runs), Limits(1), len)
     return sweep(sampling, metrics.INSTRUCTIONS, policy or Policy())
 
 
 def timed(sides, budget=60, processes=None):
     limits = Limits(budget, processes, processes, stops_on_failure=False)
-    return sweep(Sampling(sides, limits, len, lambda: sides.seconds), metrics.TIME, Policy())
+    return sweep(Loop(sides, limits, len, lambda: sides.seconds), metrics.TIME, Policy())
 
 
 def costing(*instructions):

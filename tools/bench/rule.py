@@ -11,8 +11,10 @@ import typer
 from sycl_bench.errors import Exit
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.verdicts import Outcome
+from sycl_bench.live.budget import Limits
 from sycl_bench.live.gate import DEFAULT_BUDGET_SECONDS, live_gate
-from sycl_bench.live.sampling import Limits, Sampling, Step
+from sycl_bench.live.loop import Loop
+from sycl_bench.live.subjects import Step
 from sycl_bench.results import Measurement, Metric, Note, Route, Row, RowId, Run, metrics
 
 ROWS = 14
@@ -73,8 +75,8 @@ class MadeUpPairs:
         return Run(tuple(rows))
 
 
-def sampling(source: MadeUpPairs, budget: float, min_pairs: int | None = None) -> Sampling:
-    return Sampling(source, Limits(budget, min_pairs), lambda _line: None, lambda: source.seconds)
+def sampling(source: MadeUpPairs, budget: float, min_pairs: int | None = None) -> Loop:
+    return Loop(source, Limits(budget, min_pairs), lambda _line: None, lambda: source.seconds)
 
 
 def gate(source: MadeUpPairs, policy: Policy, budget: float = DEFAULT_BUDGET_SECONDS) -> Outcome:

@@ -1,4 +1,4 @@
-"""The chances that a pair's two processes share, so that they cancel in its ratio.
+"""The hash seed and address layout, equal within a pair so that they cancel in its ratio.
 
 Where the kernel puts the interpreter can change a Python loop's speed by 17% for the life of a
 process, and the hash seed changes that of sets and dicts. Both sides of a pair get the same

@@ -17,18 +17,17 @@ from pathlib import Path
 from select import select
 from typing import Any
 
-from sycl_bench.errors import UsageError, full_disk_in
-from sycl_bench.live.command import Command, ending
+from sycl_bench.errors import UsageError
+from sycl_bench.live.command import Command
 from sycl_bench.live.pytest_turns.layout import Layout
 from sycl_bench.live.standard_input import standard_input
 from sycl_bench.results import Scalar, Status
 from sycl_bench.runtime import cpus
-from sycl_bench.runtime.processes import ProcessGroup
+from sycl_bench.runtime.processes import ProcessGroup, describe_output, ending, tail_of
 
 _MODULE, _VARIABLE = "sycl_bench_turns", "SYCL_BENCH_TURNS"
 _POLL_SECONDS = 0.05
 _MOST_PINNED_SECONDS = 0.25
-_SHOWN_LINES = 20
 
 
 @dataclass(frozen=True)
@@ -175,15 +174,7 @@ class Session:
         )
 
     def last_words(self) -> str:
-        self._log.seek(max(self._log.seek(0, os.SEEK_END) - 2**14, 0))
-        output = self._log.read().decode(errors="replace")
-        if full := full_disk_in(output):
-            raise UsageError(f"the {self.side} command could not finish: {full}")
-        lines = [line for line in output.splitlines() if line.strip()]
-        # After a crash, Python lists the innermost frame first, and pytest's own frames last.
-        crashes = (at for at, line in enumerate(lines) if "Fatal Python error" in line)
-        lines = lines[next(crashes, -_SHOWN_LINES) :][:_SHOWN_LINES]
-        return "\n  ".join(["Its output ended:", *lines]) if lines else "It printed nothing."
+        return describe_output(tail_of(self._log), f"the {self.side} command")
 
     def _send(self, order: object) -> None:
         if self._connection:

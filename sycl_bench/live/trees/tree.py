@@ -16,7 +16,6 @@ from pathlib import Path
 from filelock import FileLock
 
 from sycl_bench.errors import UsageError
-from sycl_bench.live.command import ending
 from sycl_bench.live.trees import packages
 from sycl_bench.live.trees.export import checkout_style, export
 from sycl_bench.live.trees.hook.sitecustomize import INSTALL_FOLDER, Folders
@@ -26,7 +25,7 @@ from sycl_bench.live.trees.sources import Sources
 from sycl_bench.runtime import cache
 from sycl_bench.runtime.environment import joined
 from sycl_bench.runtime.git import Repository, local_variables
-from sycl_bench.runtime.processes import STANDARD_ERROR, run
+from sycl_bench.runtime.processes import STANDARD_ERROR, ending, run
 
 _WORKING = "working"
 """Seven characters, as a short commit has, so that both sides' paths have one length."""

@@ -9,7 +9,7 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from random import Random
@@ -21,7 +21,7 @@ from sycl_bench.runtime.processes import orphans_killed
 from sycl_bench.suite.cases.case import PlannedRow
 from sycl_bench.suite.workers.pool import Pool, Sample, sample_of
 from sycl_bench.suite.workers.process import waits_cancelled
-from sycl_bench.suite.workers.recorder import Process, Recorder
+from sycl_bench.suite.workers.side import ProcessSamples, WorkerSide
 from sycl_bench.suite.workers.starter import Pinning, Role
 
 DEFAULT_ROUNDS = 10
@@ -29,21 +29,21 @@ _LONG_OPERATIONS = 100_000
 _LONG_TURN_SECONDS, _MOST_LONG_BATCHES = 0.002, 200
 
 
-class Player(NamedTuple):
-    recorder: Recorder
+class SideRow(NamedTuple):
+    side: WorkerSide
     row: PlannedRow
 
 
-Group = Sequence[Player]
+Group = Sequence[SideRow]
 """Rows whose turns follow each other at once: the routes of one work, or a base and its head."""
 
 
 def play_round(
     groups: Sequence[Group],
-    pools: Mapping[Recorder, Pool],
+    pools: Mapping[WorkerSide, Pool],
     random: Random,
     batches: int | None = None,
-) -> list[tuple[Player, Sample]]:
+) -> list[tuple[SideRow, Sample]]:
     """One turn each. An interrupted round yields nothing, so that kept samples stay paired.
 
     Replies are read afterwards, so that little comes between the turns that are compared.
@@ -53,13 +53,13 @@ def play_round(
     return [
         (player, sample)
         for player, reply in zip(order, replies, strict=True)
-        if reply and (sample := player.recorder.attempt(player.row, partial(sample_of, reply)))
+        if reply and (sample := player.side.attempt(player.row, partial(sample_of, reply)))
     ]
 
 
 def play_long(
-    group: Group, pools: Mapping[Recorder, Pool], seconds_a_side: float, random: Random
-) -> Iterator[tuple[Player, Sample]]:
+    group: Group, pools: Mapping[WorkerSide, Pool], seconds_a_side: float, random: Random
+) -> Iterator[tuple[SideRow, Sample]]:
     """Longer turns with every batch timed, until each side has done 100,000 operations."""
     deadline = time.monotonic() + seconds_a_side * len(group)
     operations, batches = 0, 1
@@ -101,13 +101,13 @@ _MOST_WORKERS_A_SIDE = 4
 """With more, several generations at once would take much memory."""
 
 
-class Generation:
+class WorkerSet:
     """A pool for each side. Each worker prepares its rows in the order of `players`."""
 
-    def __init__(self, players: Iterable[Player], role: Role, side_cpus: Sequence[int]) -> None:
+    def __init__(self, players: Iterable[SideRow], role: Role, side_cpus: Sequence[int]) -> None:
         """The sides are dealt to `side_cpus` in turn."""
-        self.pools: dict[Recorder, Pool] = {}
-        self._rows: dict[str, dict[Recorder, list[PlannedRow]]] = defaultdict(dict)
+        self.pools: dict[WorkerSide, Pool] = {}
+        self._rows: dict[str, dict[WorkerSide, list[PlannedRow]]] = defaultdict(dict)
         for side, row in players:
             if side not in self.pools:
                 cpu = side_cpus[len(self.pools) % len(side_cpus)]
@@ -132,11 +132,11 @@ class Generation:
                 self.pools[side].prepare_ahead(rows)
             for side, rows in sides.items():
                 for row in rows:
-                    side.attempt(row, self.pools[side].prepare)
+                    side.finish(row, self.pools[side].prepare)
 
 
 @dataclass(frozen=True)
-class Play:
+class GenerationPlan:
     """What one generation measures. It adds one process to each of its rows."""
 
     groups: Sequence[Group]
@@ -147,22 +147,22 @@ class Play:
     with_traces: bool = False
 
     @property
-    def players(self) -> list[Player]:
+    def players(self) -> list[SideRow]:
         return [player for group in self.groups for player in group]
 
 
-def cores_for(players: Sequence[Player]) -> list[int]:
+def cores_for(players: Sequence[SideRow]) -> list[int]:
     """A CPU for each generation that may play at the same time.
 
     An unpinned row wants every CPU, and a real GPU is one for all.
     """
     is_alone = all(side.testbed.pinning(row) is Pinning.PROCESS for side, row in players)
     is_small = len({row.worker_name for _, row in players}) <= _MOST_WORKERS_A_SIDE
-    usable = players[0].recorder.testbed.cpus if players else cpus.for_measuring()
+    usable = players[0].side.testbed.cpus if players else cpus.for_measuring()
     return usable[: None if is_alone and is_small else 1]
 
 
-def play_all(plays: Sequence[Play], random: Random) -> None:
+def play_all(plays: Sequence[GenerationPlan], random: Random) -> None:
     """Ctrl-C keeps the generations that were complete."""
     waiting = deque((play, Random(random.random())) for play in plays)
     recording = threading.Lock()
@@ -178,8 +178,7 @@ def play_all(plays: Sequence[Play], random: Random) -> None:
             processes = _play(play, cpu, own_random)
             with recording:  # The sides' processes pair by their order.
                 for (side, row), process in processes.items():
-                    with suppress(KeyError):  # The row has failed meanwhile.
-                        side.records[row.id].processes.append(process)
+                    side.add(row, process)
 
     cores = cores_for([player for play in plays for player in play.players])[: len(plays)]
     with orphans_killed(), ThreadPoolExecutor(len(cores)) as threads:
@@ -193,14 +192,14 @@ def play_all(plays: Sequence[Play], random: Random) -> None:
             raise
 
 
-def _play(play: Play, cpu: int, random: Random) -> dict[Player, Process]:
+def _play(play: GenerationPlan, cpu: int, random: Random) -> dict[SideRow, ProcessSamples]:
     # The order of preparation decides where a row's objects lie in memory. All sides follow one
     # shuffled order, so that it favours none, and a side chosen by chance starts first.
     players = random.sample(play.players, len(play.players))
     ranks = {player.row.id: random.random() for player in players}
     players.sort(key=lambda player: ranks[player.row.id])
-    processes: dict[Player, Process] = defaultdict(Process)
-    with Generation(players, Role.PLAIN, [cpu]) as generation:
+    processes: dict[SideRow, ProcessSamples] = defaultdict(ProcessSamples)
+    with WorkerSet(players, Role.PLAIN, [cpu]) as generation:
         generation.prepare()
         pools = generation.pools
         for pool in pools.values():
@@ -216,5 +215,5 @@ def _play(play: Play, cpu: int, random: Random) -> dict[Player, Process]:
                 processes[player].add_long(sample)
         for side, row in players if play.with_traces else ():
             if row.case.from_trace and (spans := side.attempt(row, pools[side].trace)):
-                processes[Player(side, row)].traced_figures = row.case.from_trace(spans)
+                processes[SideRow(side, row)].traced_figures = row.case.from_trace(spans)
     return processes

@@ -1,4 +1,4 @@
-"""The passes that have no clock, and so may serve several sides at once."""
+"""Untimed passes: routes and instruction counts. They may serve several sides at once."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -11,9 +11,9 @@ from sycl_bench.runtime import cpus
 from sycl_bench.runtime.processes import orphans_killed
 from sycl_bench.suite.cases.case import PlannedRow
 from sycl_bench.suite.protocol import Fault
-from sycl_bench.suite.workers.generations import Generation, Player
+from sycl_bench.suite.workers.generations import SideRow, WorkerSet
 from sycl_bench.suite.workers.pool import Pool
-from sycl_bench.suite.workers.recorder import Recorder
+from sycl_bench.suite.workers.side import WorkerSide
 from sycl_bench.suite.workers.starter import Role
 
 _MOST_RECOUNTS = 6
@@ -23,33 +23,33 @@ _AGREEMENT = {metrics.INSTRUCTIONS: 0.0002, metrics.RUNTIME_LIBC: 0.03, metrics.
 Counts = Mapping[Metric, Measurement]
 
 
-def observe_routes(*sides: Recorder) -> None:
+def observe_routes(*sides: WorkerSide) -> None:
     routed = [
-        Player(side, record.row)
+        SideRow(side, record.row)
         for side in sides
         for record in side.records.values()
         if not record.row.case.is_raw
     ]
-    with orphans_killed(), Generation(routed, Role.PROBE, cpus.allowed()[::-1]) as generation:
+    with orphans_killed(), WorkerSet(routed, Role.PROBE, cpus.allowed()[::-1]) as generation:
         generation.prepare()
         for side, row in sides[0].progress.track("Observing routes", routed):
             if route := side.attempt(row, partial(_route, side, generation.pools[side])):
                 side.records[row.id].route = route
     for side in sides:
-        if side.failures and side.testbed.is_untried:  # Then the rows may not be at fault.
+        if side.recorder.failures and side.testbed.is_untried:  # Then the rows may not be at fault.
             side.testbed.launch_one_kernel()
 
 
-def count_instructions(*sides: Recorder) -> None:
-    players = [Player(side, record.row) for side in sides for record in side.records.values()]
+def count_instructions(*sides: WorkerSide) -> None:
+    players = [SideRow(side, record.row) for side in sides for record in side.records.values()]
     progress = sides[0].progress
-    with orphans_killed(), Generation(players, Role.COUNT, cpus.allowed()[::-1]) as generation:
+    with orphans_killed(), WorkerSet(players, Role.COUNT, cpus.allowed()[::-1]) as generation:
         # All kernels are compiled before callgrind starts to instrument, which is far slower.
         progress.tell("Starting valgrind")
         generation.prepare()
         due = players
         for attempt in range(1 + _MOST_RECOUNTS):
-            by_side = ([each for each in due if each.recorder is side] for side in sides)
+            by_side = ([each for each in due if each.side is side] for side in sides)
             steps = [list(filter(None, step)) for step in zip_longest(*by_side)]
             due = []
             for step in steps if attempt else progress.track("Counting", steps):
@@ -65,7 +65,7 @@ def least_counts(*counts: Counts) -> dict[Metric, Measurement]:
     return with_total(least)
 
 
-def _route(side: Recorder, pool: Pool, row: PlannedRow) -> Route:
+def _route(side: WorkerSide, pool: Pool, row: PlannedRow) -> Route:
     route, side.records[row.id].driver_calls = pool.probe(row)
     expected = side.testbed.expected_route(row)
     if expected and route.is_worse_than(expected):
@@ -73,7 +73,7 @@ def _route(side: Recorder, pool: Pool, row: PlannedRow) -> Route:
     return route
 
 
-def _count_together(players: Sequence[Player], pools: Mapping[Recorder, Pool]) -> list[Player]:
+def _count_together(players: Sequence[SideRow], pools: Mapping[WorkerSide, Pool]) -> list[SideRow]:
     """Count one row of each side, and give those that need another count.
 
     The scheduler hashes addresses and allocates much, so its counts depend on the heap. Such a row

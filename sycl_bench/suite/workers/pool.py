@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from enum import Flag, auto
 from functools import lru_cache
 from operator import truediv
 from typing import Any, NamedTuple, Self, cast
@@ -17,7 +18,7 @@ from sycl_bench.suite.counting.callgrind import kept_path, take_counts
 from sycl_bench.suite.modules import CALLGRIND, COPY_CODE, PROBE
 from sycl_bench.suite.protocol import Fault, Reply, Span
 from sycl_bench.suite.workers.process import WorkerProcess
-from sycl_bench.suite.workers.starter import START_SECONDS, Profile, Role
+from sycl_bench.suite.workers.starter import START_SECONDS, Role, WorkerSettings
 from sycl_bench.suite.workers.testbed import Testbed
 
 # The runtime draws its whole graph for each scheduler submission, so the probe stays short.
@@ -30,18 +31,32 @@ class OutOfTime(Exception):
     """The testbed's deadline has passed, which is no fault of a row."""
 
 
+class LoopFlag(Flag):
+    """What a user's loop says of itself. A worker sends each among the figures, as 0 or 1."""
+
+    NONE = 0
+    UNVERIFIED = auto()
+    """It has no check of its result."""
+    NO_WORK = auto()
+    """The compiler has removed it."""
+
+
+_LOOP_FLAGS = {"unverified": LoopFlag.UNVERIFIED, "no_work": LoopFlag.NO_WORK}
+
+
 class Sample(NamedTuple):
     """One turn of one row."""
 
     values: Mapping[Metric, float]
     submissions: int
     """In all of the turn's timed batches."""
+    flags: LoopFlag = LoopFlag.NONE
 
 
 class _Place(NamedTuple):
     """Rows with equal places share a worker."""
 
-    profile: Profile
+    profile: WorkerSettings
     name: str
 
 
@@ -147,7 +162,7 @@ class Pool:
     def _place(self, row: PlannedRow) -> _Place:
         job, fresh = row.job, row.case.effort.fresh
         pinning, in_python = self._testbed.pinning(row), job.provider is not None
-        profile = Profile(job.worker, pinning, self._role, fresh, in_python, self._cpu)
+        profile = WorkerSettings(job.worker, pinning, self._role, fresh, in_python, self._cpu)
         alone = fresh or self._testbed.options.process_each
         return _Place(profile, row.name if alone else row.worker_name)
 
@@ -239,10 +254,14 @@ def sample_of(reply: bytes, row: PlannedRow) -> Sample:
         metrics.MEAN: sum(submit) / len(submit),
         metrics.MEAN_COMPLETION: sum(complete) / len(complete),
     }
+    flags = LoopFlag.NONE
     for name, value in timed.figures.items():
-        values[metrics.figure(name)] = value
+        if name not in _LOOP_FLAGS:
+            values[metrics.figure(name)] = value
+        elif value:
+            flags |= _LOOP_FLAGS[name]
     limit = row.case.leak_limit_bytes
     if limit is not None and (growth := timed.figures["growth_bytes"]) > limit:
         message = f"growth_bytes is {growth:.1f} a submission; the limit is {limit:g}"
         raise Fault(Status.LEAK, message)
-    return Sample(values, sum(timed.submissions))
+    return Sample(values, sum(timed.submissions), flags)

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 from sycl_bench.results import Status
@@ -17,6 +17,7 @@ from sycl_bench.runtime.cache import CacheEntry, CacheKind
 from sycl_bench.runtime.environment import driver_libraries, joined, runtime_environment
 from sycl_bench.runtime.find import Runtime, describe_runtime
 from sycl_bench.runtime.install import NUMBA_DPEX, numba_dpex_python
+from sycl_bench.runtime.mapped import other_runtimes, runtimes_among
 from sycl_bench.suite.backends.backend import Backend
 from sycl_bench.suite.cases.case import WorkerKind
 from sycl_bench.suite.counting.callgrind import valgrind_command
@@ -34,7 +35,6 @@ from sycl_bench.suite.protocol import (
 from sycl_bench.suite.workers.process import BOOT, WorkerProcess
 
 START_SECONDS = 120
-_RUNTIME_FILES = ("libsycl.so", "libsycl-preview.so")
 _PYTHON_WORKER = ("-P", str(BOOT), "sycl_bench.suite.providers.worker")
 _SESSIONS = {
     WorkerKind.NATIVE: "sycl_bench.suite.providers.binding:Core",
@@ -62,7 +62,7 @@ class Pinning(Enum):
 
 
 @dataclass(frozen=True)
-class Profile:
+class WorkerSettings:
     """What sets one worker apart from another on the same testbed."""
 
     kind: WorkerKind = WorkerKind.NATIVE
@@ -92,7 +92,7 @@ class Starter:
             return describe_runtime(NUMBA_DPEX.folder)
         return self.runtime
 
-    def start(self, profile: Profile) -> tuple[WorkerProcess, Device]:
+    def start(self, profile: WorkerSettings) -> tuple[WorkerProcess, Device]:
         """Raises Fault, as its two halves do."""
         worker = self.spawn(profile)
         try:
@@ -101,7 +101,7 @@ class Starter:
             worker.stop(gently=False)
             raise
 
-    def spawn(self, profile: Profile) -> WorkerProcess:
+    def spawn(self, profile: WorkerSettings) -> WorkerProcess:
         """A worker that has begun to open its device."""
         program, environment = self.program(profile)
         if self.stubbed and self._stub:
@@ -129,13 +129,13 @@ class Starter:
         worker.post(Inspect([], []))
         return worker
 
-    def await_device(self, worker: WorkerProcess, profile: Profile) -> Device:
+    def await_device(self, worker: WorkerProcess, profile: WorkerSettings) -> Device:
         device: Device = decode(worker.receive(START_SECONDS))
         loaded: Loaded = decode(worker.receive(START_SECONDS))
         _check_runtime(loaded.mapped, self.runtime_of(profile.kind))
         return device
 
-    def program(self, profile: Profile) -> tuple[list[str], dict[str, str]]:
+    def program(self, profile: WorkerSettings) -> tuple[list[str], dict[str, str]]:
         if profile.kind is WorkerKind.NUMBA_DPEX:
             python, environment = numba_dpex_python(self.environment)
             return [*python, *_PYTHON_WORKER], environment
@@ -148,7 +148,9 @@ class Starter:
     def _stub(self) -> Path | None:
         return self.library(self.stubbed.stub(self.runtime)) if self.stubbed else None
 
-    def _tool_variables(self, profile: Profile, environment: Mapping[str, str]) -> dict[str, str]:
+    def _tool_variables(
+        self, profile: WorkerSettings, environment: Mapping[str, str]
+    ) -> dict[str, str]:
         # numpy's idle threads would spin.
         variables = {"OPENBLAS_NUM_THREADS": environment.get("OPENBLAS_NUM_THREADS", "1")}
         if profile.role is Role.PROBE:
@@ -181,15 +183,10 @@ def kernel_cache_for(owner: object) -> str:
     return folder
 
 
-@cache
-def _own_libraries(runtime: Runtime) -> set[str]:
-    return {str(path.resolve()) for name in _RUNTIME_FILES for path in runtime.lib.glob(f"{name}*")}
-
-
 def _check_runtime(mapped: list[str], runtime: Runtime) -> None:
     """A preloaded libsycl silently wins, and a gate would then compare a runtime with itself."""
-    loaded = [path for path in mapped if path.rpartition("/")[2].startswith(_RUNTIME_FILES)]
-    if not loaded or not _own_libraries(runtime).issuperset(loaded):
+    loaded = runtimes_among(mapped)
+    if not loaded or other_runtimes(loaded, runtime.lib):
         raise Fault(
             Status.CRASHED,
             f"the worker loaded {', '.join(loaded) or 'no libsycl'} in place of the one in "

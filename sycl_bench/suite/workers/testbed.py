@@ -39,8 +39,8 @@ from sycl_bench.suite.workers.process import WorkerProcess
 from sycl_bench.suite.workers.starter import (
     START_SECONDS,
     Pinning,
-    Profile,
     Starter,
+    WorkerSettings,
     kernel_cache_for,
 )
 
@@ -167,7 +167,7 @@ class Testbed:
         return Prepare(row.name, row.job.provider, options, libraries, warm_up_count)
 
     @contextmanager
-    def starting(self, profile: Profile) -> Iterator[Starter]:
+    def starting(self, profile: WorkerSettings) -> Iterator[Starter]:
         """A worker that does not start is no fault of a row, so this raises UsageError."""
         try:
             yield self.starter
@@ -199,7 +199,7 @@ class Testbed:
 
     def _start_and_launch(self, starter: Starter) -> WorkerProcess:
         request = self.preparation(_PLAIN_LAUNCH, 1)
-        worker = starter.start(Profile())[0]
+        worker = starter.start(WorkerSettings())[0]
         try:
             worker.ask(request, min(self.options.timeout_seconds, START_SECONDS))
         except BaseException:
@@ -208,12 +208,12 @@ class Testbed:
         return worker
 
     def _examine(self) -> tuple[Device, Details, System]:
-        with self.starting(Profile()) as starter:
-            worker, device = starter.start(Profile())
+        with self.starting(WorkerSettings()) as starter:
+            worker, device = starter.start(WorkerSettings())
         try:
             backend = BACKENDS.get(device.backend)
             _check_device(device, self.starter)
-            with self.starting(Profile()):
+            with self.starting(WorkerSettings()):
                 details = worker.ask(Describe(), START_SECONDS)
             if in_effect.names_folders(self.options.variables):
                 worker = self._with_libraries_for_a_launch(worker)

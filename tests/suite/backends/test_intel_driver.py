@@ -19,7 +19,7 @@ from sycl_bench.suite.cases.selection import Selection, expand
 from sycl_bench.suite.modules import COPY_CODE
 from sycl_bench.suite.options import Options
 from sycl_bench.suite.protocol import CopyCode
-from sycl_bench.suite.workers.starter import Profile
+from sycl_bench.suite.workers.starter import WorkerSettings
 from sycl_bench.suite.workers.testbed import Testbed as Bed
 from tests.support import (
     DIRECT,
@@ -135,7 +135,7 @@ def test_a_timed_worker_has_its_own_copy_of_the_drivers_code():
     testbed = Bed(
         Options(device=IntelDriver.stub_device, driver=Driver.posing_as("bmg")), [row], print
     )
-    worker, _ = testbed.starter.start(Profile())
+    worker, _ = testbed.starter.start(WorkerSettings())
     try:
         worker.ask(testbed.preparation(row, 1), 60)
         assert worker.ask(CopyCode(str(testbed.library(COPY_CODE))), 60)

@@ -17,7 +17,7 @@ from sycl_bench.suite.backends.level_zero import LevelZero
 from sycl_bench.suite.cases.catalogue import CATALOGUE
 from sycl_bench.suite.cases.selection import Selection, expand
 from sycl_bench.suite.options import Options
-from sycl_bench.suite.workers.starter import Pinning, Profile
+from sycl_bench.suite.workers.starter import Pinning, WorkerSettings
 from sycl_bench.suite.workers.testbed import Testbed as Bed
 from tests.support import (
     DIRECT,
@@ -163,7 +163,7 @@ def test_a_gate_says_when_the_sides_make_different_driver_calls(device):
 def test_a_thread_that_starts_later_does_not_inherit_the_submitting_threads_pin():
     row = expand([Selection(CATALOGUE["host-task"])]).rows[0]
     testbed = Bed(Options(device="level_zero:gpu", driver=Driver(stubbed=True)), [row], print)
-    worker, _ = testbed.starter.start(Profile(pinning=Pinning.THREAD, cpu=testbed.cpus[0]))
+    worker, _ = testbed.starter.start(WorkerSettings(pinning=Pinning.THREAD, cpu=testbed.cpus[0]))
     try:
         worker.ask(testbed.preparation(row, 1), 60)  # this starts the threads for host tasks
         main, *later = sorted(

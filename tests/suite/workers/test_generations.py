@@ -5,17 +5,18 @@ from random import Random
 
 import pytest
 
-from sycl_bench.results import PLAIN_HANDLER
+from sycl_bench.results import PLAIN_HANDLER, Status
 from sycl_bench.results.driver import STUB
 from sycl_bench.runtime import cpus
 from sycl_bench.runtime.progress import Progress
 from sycl_bench.suite.cases.catalogue import CATALOGUE
 from sycl_bench.suite.cases.selection import Selection, expand
 from sycl_bench.suite.options import Options
-from sycl_bench.suite.protocol import Turn
-from sycl_bench.suite.workers.generations import Play, Player, play_all
+from sycl_bench.suite.protocol import Fault, Turn
+from sycl_bench.suite.workers.generations import GenerationPlan, SideRow, play_all
+from sycl_bench.suite.workers.pool import Pool
 from sycl_bench.suite.workers.process import WorkerProcess
-from sycl_bench.suite.workers.recorder import Recorder
+from sycl_bench.suite.workers.side import WorkerSide
 
 pytestmark = pytest.mark.device
 
@@ -38,9 +39,9 @@ def turns(monkeypatch):
 def test_every_pair_has_fresh_workers_on_the_parents_cpu_and_none_is_left(turns):
     (row,) = expand([Selection(CATALOGUE["kernel"], PLAIN_HANDLER)]).rows
     options = Options(device="level_zero:gpu", driver=STUB)
-    sides = [Recorder(options, [row], Progress(quiet=True)) for _ in range(2)]
+    sides = [WorkerSide(options, [row], Progress(quiet=True)) for _ in range(2)]
     allowed = os.sched_getaffinity(0)
-    play_all([Play([[Player(side, row) for side in sides]], rounds=2)] * 8, Random(0))
+    play_all([GenerationPlan([[SideRow(side, row) for side in sides]], rounds=2)] * 8, Random(0))
 
     assert len(turns) == 32 and len({process for process, _, _ in turns}) == 16
     assert all(len(workers) == 1 and workers == parents for _, workers, parents in turns)
@@ -63,6 +64,26 @@ def test_a_timed_worker_runs_its_own_copy_of_the_runtimes_code(monkeypatch, case
 
     monkeypatch.setattr(WorkerProcess, "exchange", watched)
     row = expand([Selection(CATALOGUE[case])]).rows[0]
-    side = Recorder(Options(), [row], Progress(quiet=True))
-    play_all([Play([[Player(side, row)]], rounds=1)], Random(0))
+    side = WorkerSide(Options(), [row], Progress(quiet=True))
+    play_all([GenerationPlan([[SideRow(side, row)]], rounds=1)], Random(0))
     assert copied_kilobytes[0] > 500 and not side.testbed.shares_code
+
+
+def test_a_row_that_fails_on_another_core_while_it_is_prepared_spares_the_others(monkeypatch):
+    flags = {name: value for name, value in PLAIN_HANDLER.items() if name != "in_order"}
+    first, second = expand([Selection(CATALOGUE["kernel"], flags)]).rows
+    side = WorkerSide(
+        Options(device="level_zero:gpu", driver=STUB), [first, second], Progress(quiet=True)
+    )
+    prepare_ahead = Pool.prepare_ahead
+
+    def crash(_row):
+        raise Fault(Status.CRASHED, "planted")
+
+    def then_one_fails(pool, rows):
+        prepare_ahead(pool, rows)
+        side.attempt(rows[0], crash)
+
+    monkeypatch.setattr(Pool, "prepare_ahead", then_one_fails)
+    play_all([GenerationPlan([[SideRow(side, first)], [SideRow(side, second)]], 1)], Random(0))
+    assert len(side.run().rows) == len(side.run().failures) == 1

@@ -4,13 +4,13 @@ from random import Random
 from sycl_bench.results import ROUTE_FLAGS
 from sycl_bench.suite.cases.selection import expand, select
 from sycl_bench.suite.cases.settings import Config
-from sycl_bench.suite.workers.generations import Player, turn_order
+from sycl_bench.suite.workers.generations import SideRow, turn_order
 
 
 def order(seed):
     groups = defaultdict(list)
     for case in expand(select(Config(), (), {}, ())).rows:
-        groups[case.id.without(ROUTE_FLAGS)].append(Player(None, case))
+        groups[case.id.without(ROUTE_FLAGS)].append(SideRow(None, case))
     return [case for _, case in turn_order(list(groups.values()), Random(seed))]
 
 

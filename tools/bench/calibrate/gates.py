@@ -16,8 +16,8 @@ from sycl_bench.runtime.progress import Progress
 from sycl_bench.suite.cases.catalogue import CATALOGUE, DEFAULT_CASES
 from sycl_bench.suite.cases.selection import Selection, expand
 from sycl_bench.suite.options import Options
-from sycl_bench.suite.workers.generations import DEFAULT_ROUNDS, Play, Player, play_all
-from sycl_bench.suite.workers.recorder import Recorder
+from sycl_bench.suite.workers.generations import DEFAULT_ROUNDS, GenerationPlan, SideRow, play_all
+from sycl_bench.suite.workers.side import WorkerSide
 from tools import plants
 from tools.bench.calibrate.copies import next_sides
 from tools.command import HANDLER, Finished, rows, sycl_bench
@@ -65,9 +65,9 @@ def size_of(planted: Sequence[Any]) -> str:
 def in_turns(base: Options, head: Options, name: str, pairs: int) -> list[Row]:
     """Row `name` of both sides, amid all default rows as in a gate: alone it would differ."""
     planned = expand([Selection(CATALOGUE[case]) for case in DEFAULT_CASES]).rows
-    sides = [Recorder(options, planned, Progress(quiet=True)) for options in (base, head)]
-    groups = [[Player(side, row) for side in sides] for row in planned]
-    play_all([Play(groups, DEFAULT_ROUNDS)] * pairs, Random(pairs))
+    sides = [WorkerSide(options, planned, Progress(quiet=True)) for options in (base, head)]
+    groups = [[SideRow(side, row) for side in sides] for row in planned]
+    play_all([GenerationPlan(groups, DEFAULT_ROUNDS)] * pairs, Random(pairs))
     return [rows(side.run())[name] for side in sides]
 
 

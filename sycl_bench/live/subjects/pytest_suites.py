@@ -1,9 +1,9 @@
-"""Two pytest-benchmark suites as the sides of a live gate."""
+"""Two pytest-benchmark suites as the subject of a live gate. A row is a `benchmark` call."""
 
 import os
 import statistics
 import time
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -11,15 +11,14 @@ from typing import Self
 
 from sycl_bench.errors import UsageError
 from sycl_bench.live.command import Command
-from sycl_bench.live.command_sides import CommandSides
 from sycl_bench.live.page_cache import read_afresh
 from sycl_bench.live.pytest_turns.layout import Layout
 from sycl_bench.live.pytest_turns.session import Ending, Session, Suite, plugin_folder
 from sycl_bench.live.pytest_turns.turns import Played, play
-from sycl_bench.live.sampling import Step
+from sycl_bench.live.subjects import Step
+from sycl_bench.live.subjects.programs import Programs
 from sycl_bench.results import (
     Failure,
-    Measurement,
     Note,
     Row,
     RowId,
@@ -28,6 +27,7 @@ from sycl_bench.results import (
     Status,
     metrics,
 )
+from sycl_bench.results.recorder import Recorder, of_one_process
 from sycl_bench.results.run import named_apart
 from sycl_bench.runtime import cpus
 from sycl_bench.runtime.processes import orphans_killed
@@ -36,12 +36,9 @@ from sycl_bench.text import clipped, plural
 _TOOL = "pytest-benchmark"
 _MOST_PAIRS_AHEAD = 2
 
-_Record = list[tuple[float, ...]] | Skip | Failure
-"""What a side has shown of a test: the rounds of each process, or why it has none."""
-
 
 @dataclass
-class PytestSides(CommandSides):
+class PytestSuites(Programs):
     """Each pair is a fresh pytest process of each side. They run the same tests in head's order."""
 
     may_pin: bool = True
@@ -52,13 +49,11 @@ class PytestSides(CommandSides):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._ids: dict[str, RowId] = {}
-        self._records: dict[str, dict[str, _Record]] = {each.side: {} for each in self._commands}
-        self._long_means: dict[tuple[str, str], list[float]] = defaultdict(list)
-        self._unpinned: dict[tuple[str, str], list[tuple[float, ...]]] = defaultdict(list)
+        self._recorders = {each.side: Recorder() for each in self._commands}
         self._ahead: deque[list[Session]] = deque()
         self._hung_seconds = 0.0
         self._told: set[str] = set()
-        self._pinned: set[str] = set()
+        self._pinned: set[RowId] = set()
         self._shares_addresses = True
 
     def __enter__(self) -> Self:
@@ -87,7 +82,7 @@ class PytestSides(CommandSides):
     def notes(self) -> Iterator[Note]:
         yield from super().notes()
         if self._pinned and len(_allowed_cpus()) > 1:
-            names = ", ".join(sorted(self._ids[test].name for test in self._pinned))
+            names = ", ".join(sorted(row.name for row in self._pinned))
             yield Note(
                 "threads_pinned",
                 f"{len(self._pinned)} {plural('test', len(self._pinned))} ran on one CPU in some "
@@ -101,7 +96,7 @@ class PytestSides(CommandSides):
             test
             for test, row in self._ids.items()
             if row in rows
-            if all(isinstance(side.get(test), list) for side in self._records.values())
+            if all(row in side.processes for side in self._recorders.values())
         ]
 
     def _add_pair(self, tests: list[str] | None, step: Step) -> list[str]:
@@ -119,12 +114,10 @@ class PytestSides(CommandSides):
             for test, played in self._play(suites, tests, step):
                 reached.append(test)
                 for side, result in played.items():
-                    self._record(side, test, result)
-                    if result.seconds and self._ids[test] in step.long_rows:
-                        self._long_means[side, test].append(statistics.fmean(result.seconds))
+                    self._record(side, test, result, is_long=self._ids[test] in step.long_rows)
                 if self._failed_sides(test) == ["head"]:
                     suspects.append(test)
-        self._check_code([side for side in self._records if self._run(side).rows])
+        self._check_code([side for side, of in self._recorders.items() if of.processes])
         if suspects:
             self._confirm(suspects, reached[: reached.index(suspects[-1]) + 1], step)
         return tests[len(reached) :]
@@ -157,7 +150,7 @@ class PytestSides(CommandSides):
                 f"{next(iter(head.tests))}. Tests pair by file and name. If only the folders "
                 "differ, give each a --rootdir"
             )
-        # Two interpreters that stayed at their addresses would each keep their luck, as a bias.
+        # Without ASLR, two interpreters keep a fixed bias.
         self._shares_addresses = base.interpreter == head.interpreter
         tests = {**head.tests, **base.tests, **head.tests}
         for test, params in tests.items():
@@ -215,60 +208,48 @@ class PytestSides(CommandSides):
                 for line in f"{headline} {session.last_words()}".splitlines():
                     self.tell(line.expandtabs())
 
-    def _record(self, side: str, test: str, played: Played) -> None:
-        records, row, ending = self._records[side], self._ids[test], played.ending
-        earlier = records.get(test)
+    def _record(self, side: str, test: str, played: Played, is_long: bool) -> None:
+        recorder, row, ending = self._recorders[side], self._ids[test], played.ending
         if played.seconds:
-            records[test] = [*(earlier if isinstance(earlier, list) else ()), played.seconds]
-            self._unpinned[side, test].append(played.unpinned_seconds or played.seconds)
+            mean = of_one_process([statistics.fmean(played.seconds)])
+            measurements = {metrics.TIME: of_one_process(played.seconds), metrics.MEAN: mean}
+            if is_long:
+                measurements[metrics.LONG_MEAN] = mean
+            measurements[metrics.UNPINNED] = of_one_process(
+                played.unpinned_seconds or played.seconds
+            )
+            recorder.add(Row(row, metrics.TIME, measurements))
             if played.unpinned_seconds:
-                self._pinned.add(test)
-        elif ending.failure or earlier:
+                self._pinned.add(row)
+        elif ending.failure or row in recorder.processes:
             message = ending.failure or "only some of its processes measured it"
-            records[test] = Failure(row, message, ending.status, unconfirmed=side == "head")
+            recorder.fail(Failure(row, message, ending.status, unconfirmed=side == "head"))
         elif ending.skip:
-            records[test] = Skip(row, ending.skip)
+            recorder.skip(Skip(row, ending.skip))
 
     def _failed_sides(self, test: str) -> list[str]:
-        return [side for side, of in self._records.items() if isinstance(of.get(test), Failure)]
+        return [side for side, of in self._recorders.items() if self._ids[test] in of.failures]
 
     def _confirm(self, suspects: Collection[str], tests: Sequence[str], step: Step) -> None:
         """Two processes may want one port, file or lock. Head is at fault if it fails alone too."""
         while self._ahead:
             for session in self._ahead.pop():
                 session.kill()
-        records = self._records["head"]
+        recorder = self._recorders["head"]
         with _ending(self._start(self._commands[1:])) as (session,):
             for test, played in self._play({session: self._collect(session)}, tests, step):
-                failure = records[test] if test in suspects else None
-                if isinstance(failure, Failure) and played["head"].ending.failure:
-                    records[test] = replace(failure, unconfirmed=False)
+                if test in suspects and played["head"].ending.failure:
+                    recorder.fail(replace(recorder.failures[self._ids[test]], unconfirmed=False))
 
     def _run(self, side: str) -> Run:
-        records = self._records[side]
-        rows = (
-            self._row(side, test, record)
-            for test, record in records.items()
-            if isinstance(record, list)
-        )
-        return Run(
-            tuple(rows),
-            _TOOL,
-            seed=self.seed,
-            skipped=tuple(each for each in records.values() if isinstance(each, Skip)),
-            failures=tuple(each for each in records.values() if isinstance(each, Failure)),
-        )
+        def shown(row: Row) -> Row:
+            """A test that was never pinned needs no guard on its unpinned batches."""
+            unneeded = None if row.id in self._pinned else metrics.UNPINNED
+            kept = {metric: each for metric, each in row.measurements.items() if metric != unneeded}
+            return replace(row, measurements=kept)
 
-    def _row(self, side: str, test: str, processes: Sequence[tuple[float, ...]]) -> Row:
-        measurements = {
-            metrics.TIME: _by_median(processes),
-            metrics.MEAN: Measurement.of_means([statistics.fmean(rounds) for rounds in processes]),
-        }
-        if long_means := self._long_means[side, test]:
-            measurements[metrics.LONG_MEAN] = Measurement.of_means(long_means)
-        if test in self._pinned:
-            measurements[metrics.UNPINNED] = _by_median(self._unpinned[side, test])
-        return Row(self._ids[test], metrics.TIME, measurements)
+        run = self._recorders[side].run(Run((), _TOOL, seed=self.seed))
+        return replace(run, rows=tuple(map(shown, run.rows)))
 
 
 @contextmanager
@@ -292,8 +273,3 @@ def _is_within(test: str, module: str) -> bool:
 def _why_absent(test: str, session: Session, suite: Suite) -> Ending:
     errors = (f"cannot collect: {why}" for at, why in suite.errors.items() if _is_within(test, at))
     return session.breakdown or Ending(next(errors, None))
-
-
-def _by_median(processes: Sequence[tuple[float, ...]]) -> Measurement:
-    median = statistics.median(seconds for rounds in processes for seconds in rounds)
-    return Measurement(median, tuple(processes))

@@ -15,12 +15,14 @@ import pytest
 
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.judge.policy import Policy
+from sycl_bench.live.budget import Limits
 from sycl_bench.live.command import Command
 from sycl_bench.live.gate import live_gate
-from sycl_bench.live.pytest_sides import PytestSides
+from sycl_bench.live.loop import Loop
 from sycl_bench.live.pytest_turns.session import Turn
 from sycl_bench.live.pytest_turns.turns import _Timing
-from sycl_bench.live.sampling import Limits, Sampling, Step
+from sycl_bench.live.subjects import Step
+from sycl_bench.live.subjects.pytest_suites import PytestSuites
 from sycl_bench.report.account import describe
 from sycl_bench.results import metrics
 from sycl_bench.runtime import cpus
@@ -64,12 +66,12 @@ def trees(tmp_path):
 
 def pytest_sides(folder, words=PYTEST, timeout_seconds=30):
     commands = (Command(side, words, ALONE, folder / side) for side in ("base", "head"))
-    return PytestSides(*commands, timeout_seconds, 1, print)
+    return PytestSuites(*commands, timeout_seconds, 1, print)
 
 
 def gate(folder, words=PYTEST, pairs=1, timeout_seconds=30):
     with pytest_sides(folder, words, timeout_seconds) as sides:
-        return live_gate(Sampling(sides, Limits(60, max_pairs=pairs), print, sides.clock), Policy())
+        return live_gate(Loop(sides, Limits(60, max_pairs=pairs), print, sides.clock), Policy())
 
 
 def rows(outcome):
@@ -265,7 +267,7 @@ def test_a_crash_is_shown_once_with_the_line_that_crashed(trees, capsys):
 def test_a_hang_is_named(trees):
     folder = trees("def test_hangs(benchmark): benchmark(time.sleep, 0 if HEAD else 99)\n" + PLAIN)
     found = rows(gate(folder, timeout_seconds=4))
-    assert found["test_hangs"].reasons[0].text.startswith("timeout: ")
+    assert "(timeout: " in found["test_hangs"].reasons[0].text
     assert found["test_plain"].finding.ratio
     assert not running_in(folder)
 

@@ -1,4 +1,4 @@
-"""What the gates on a user's two commands share, whether they time, count or take turns."""
+"""What the subjects that run a user's own two programs share."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from sycl_bench.results import Note
 
 
 @dataclass
-class CommandSides:
+class Programs:
     base: Command
     head: Command
     timeout_seconds: float

@@ -1,0 +1,146 @@
+"""The stopping rules of a live gate: what to measure after the first pair, and when to stop."""
+
+import math
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
+from itertools import count
+
+from sycl_bench.errors import Exit
+from sycl_bench.judge.estimators.sites import MAY_HAVE_GROWN
+from sycl_bench.judge.stats.sequential import FEWEST_PAIRS, Schedule
+from sycl_bench.judge.verdicts import Outcome, Verdict
+from sycl_bench.live.budget import Budget
+from sycl_bench.live.subjects import Step, Subject
+from sycl_bench.results import RowId, Run, metrics
+from sycl_bench.text import plural
+
+Judge = Callable[[Sequence[Run], Schedule], Outcome]
+
+
+class StoppingRule:
+    """This one is for instruction counts, which repeat, and so need no second pair."""
+
+    def __init__(self, subject: Subject, budget: Budget, tell: Callable[[str], None]) -> None:
+        self._subject, self._budget, self._tell = subject, budget, tell
+        self._least_pairs = budget.limits.min_pairs or 0
+        self._first_test = max(self._least_pairs, FEWEST_PAIRS)
+        self.stopped_on_failure = False
+
+    @property
+    def final_schedule(self) -> Schedule:
+        return Schedule(self._first_test, final=True)
+
+    def steps(self, judge: Judge) -> Iterator[Step]:
+        """The loop measures each step before it asks for the next."""
+        return iter(())
+
+
+class RepeatGrownCounts(StoppingRule):
+    """For profiles. Counts that did not grow need no second run, which shows those that vary."""
+
+    def steps(self, judge: Judge) -> Iterator[Step]:
+        for pairs in count(1):
+            outcome = judge(self._subject.runs(), self.final_schedule)
+            judged = [row for row in outcome.comparisons if row.pair]
+            is_unsure = any(MAY_HAVE_GROWN in row.reasons for row in judged)
+            has_grown = any(row.verdict is Verdict.SLOWER for row in judged)
+            if not (
+                (judged and pairs < self._least_pairs)
+                or (has_grown and pairs == 1)
+                or (is_unsure and not has_grown and self._budget.affordable_pairs())
+            ):
+                return
+            self._tell(f"Profiling both sides again, for pair {pairs + 1}")
+            yield Step(None, 1)
+
+
+class SequentialTest(StoppingRule):
+    """For times. Each row gets pairs until its verdict is clear."""
+
+    _PAIRS_TO_PASS, _SECONDS_TO_PASS = 30, 5
+    """A fault in one process of ten shows in 30 pairs 96 times in 100. Where 30 would take longer
+    than these seconds, which are a choice, fewer are measured."""
+    _PAIRS_AFTER_FAILURE = 15
+    """A gate that has failed goes on to this many pairs, or for half as long again as it took. That
+    names the other rows that are clearly slower, without waiting for those near the threshold."""
+    _LONG_SECONDS_A_ROW, _LONG_SECONDS = 0.2, 2.0
+    """On each side, a row's long run may take the first, or its share of the second if that is
+    more. The first holds 100,000 launches on the CPU device."""
+
+    def __init__(self, subject: Subject, budget: Budget, tell: Callable[[str], None]) -> None:
+        super().__init__(subject, budget, tell)
+        self._most_pairs: float = budget.limits.max_pairs or math.inf
+        self._pairs: dict[RowId, int] = {}
+        self._seconds_for_all_rows = math.inf
+
+    def steps(self, judge: Judge) -> Iterator[Step]:
+        if rows := (yield from self._until_decided(judge)):
+            yield from self._look_for_rare_faults(rows, judge)
+
+    def _until_decided(self, judge: Judge) -> Generator[Step, None, list[RowId]]:
+        """Returns the timed rows, if all were decided within the limits and none has failed."""
+        earlier: dict[RowId, int] | None = None
+        while True:
+            if max(self._pairs.values(), default=0) < FEWEST_PAIRS:  # No row has left yet.
+                # The least, so that a busy moment does not end the search for rare faults.
+                latest = self._budget.seconds_a_pair
+                self._seconds_for_all_rows = min(self._seconds_for_all_rows, latest)
+            runs = self._subject.runs()
+            outcome = judge(runs, Schedule(self._first_test))
+            self._pairs = pairs_by_row(runs)
+            rows = [row for row in outcome.comparisons if row.id in self._pairs]
+            undecided = {row.id for row in rows if row.pairs_wanted}
+            undecided |= {row for row, pairs in self._pairs.items() if pairs < self._least_pairs}
+            pairs = max(self._pairs.values(), default=1)
+            noun = plural("row", len(undecided))
+            self._tell(f"Pair {pairs} of processes: {len(undecided)} {noun} undecided")
+
+            failed = self._budget.limits.stops_on_failure and outcome.exit_status is Exit.FAILED
+            if failed:
+                grace = max(1.5 * pairs, self._PAIRS_AFTER_FAILURE, self._least_pairs)
+                self._most_pairs = min(self._most_pairs, grace)
+            if pairs >= self._most_pairs or self._pairs == earlier:  # as when a command broke
+                self.stopped_on_failure = failed
+                return []
+            if not undecided:
+                return [] if failed else list(dict.fromkeys(row.id for row in rows if row.finding))
+            earlier = self._pairs
+            stalling = {row.id for row in rows if metrics.LONG_MEAN in row.unsettled_guards}
+            if not (added := self._pairs_to_add(undecided, at_most=self._most_pairs - pairs)):
+                return []
+            yield self._long_step(undecided, stalling) if stalling else Step(undecided, added)
+
+    def _look_for_rare_faults(self, rows: Sequence[RowId], judge: Judge) -> Iterator[Step]:
+        """A few short processes agree although head is slow in some processes, or stalls now and
+        then. So before a pass stands, every row gets a long run and more pairs."""
+        budget = self._budget
+        budget.seconds_a_pair = self._seconds_for_all_rows
+        if budget.affordable_pairs() < 1:
+            return
+        if self._subject.has_long_runs:
+            yield self._long_step(rows, rows)
+        if budget.limits.min_pairs is None:
+            cheap = min(self._SECONDS_TO_PASS / budget.seconds_a_pair, budget.affordable_pairs())
+            self._first_test = max(self._first_test, int(min(cheap, self._PAIRS_TO_PASS)))
+        yield from self._until_decided(judge)
+
+    def _pairs_to_add(self, rows: Collection[RowId], at_most: float) -> int:
+        """Up to the next test of any of `rows`, with every core busy, as far as the budget goes."""
+        schedule, at_once = Schedule(self._first_test), self._subject.pairs_at_once
+        so_far, budget = {self._pairs[row] for row in rows}, self._budget
+        wanted = min(schedule.next_test(pairs) - pairs for pairs in so_far)
+        owed = self._least_pairs - min(so_far)
+        # Early pairs narrow an interval most. They also overstate the next, which finds caches
+        # filled and may have fewer rows.
+        if max(so_far) < 2 * FEWEST_PAIRS and budget.seconds_left > budget.seconds_a_pair / 2:
+            owed = max(owed, 1)
+        affordable = max(budget.affordable_pairs(), owed)
+        return math.ceil(min(math.ceil(wanted / at_once) * at_once, affordable, at_most))
+
+    def _long_step(self, rows: Collection[RowId], long_rows: Collection[RowId]) -> Step:
+        seconds = max(self._LONG_SECONDS_A_ROW, self._LONG_SECONDS / len(long_rows))
+        affordable = self._budget.seconds_left / (2 * len(long_rows))
+        return Step(rows, self._subject.pairs_at_once, long_rows, min(seconds, affordable))
+
+
+def pairs_by_row(runs: Iterable[Run]) -> dict[RowId, int]:
+    return {row.id: len(row.samples(row.metric)) for run in runs for row in run.rows}

@@ -1,0 +1,50 @@
+"""What a live gate can measure: our own cases, a command, or a pytest suite.
+
+A subject starts each side's processes, and marks where each row begins and ends.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from sycl_bench.results import Note, RowId, Run
+
+
+@dataclass(frozen=True)
+class Step:
+    """The processes to add next. A *pair* is one process of each side, also among more sides."""
+
+    rows: Collection[RowId] | None
+    """As head names them. None is all."""
+    pairs: int
+    long_rows: Collection[RowId] = ()
+    """Those of them that also get a long run, which shows a rare stall."""
+    long_seconds: float = 0
+    """The most that one such run may take."""
+
+
+class Subject(Protocol):
+    """Two or more sides that can be measured in turns. The last is head."""
+
+    @property
+    def differing_flags(self) -> Collection[str]:
+        """The flags that the sides set differently, which rows do not pair on."""
+
+    @property
+    def pairs_at_once(self) -> int:
+        """How many pairs take no longer than one."""
+
+    @property
+    def has_long_runs(self) -> bool:
+        """Whether a process can be asked for more operations than usual."""
+
+    def prepare(self) -> None:
+        """Do what is done only once, and so says nothing of how long a pair takes."""
+
+    def measure(self, step: Step) -> None: ...
+
+    def runs(self) -> Sequence[Run]:
+        """Each side so far."""
+
+    def notes(self) -> Iterable[Note]:
+        """What a reader should know of the sides."""

@@ -1,0 +1,170 @@
+"""A user's two commands as the subject of a live gate. A row lasts as long as a whole run."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from sycl_bench.errors import UsageError
+from sycl_bench.live.command import OUTPUT, Command
+from sycl_bench.live.instruments import Instrument
+from sycl_bench.live.page_cache import read_afresh
+from sycl_bench.live.subjects import Step
+from sycl_bench.live.subjects.programs import Programs
+from sycl_bench.results import Failure, Measurement, Note, Row, Run, Status, metrics
+from sycl_bench.results.recorder import Recorder
+from sycl_bench.runtime.processes import Finished, describe_output, ending, last_lines
+
+
+@dataclass(frozen=True)
+class _Breakdown:
+    """A run of a command that gave no figures."""
+
+    status: Status
+    message: str
+
+
+@dataclass(kw_only=True)
+class Commands(Programs):
+    """A command cannot be asked for some of its rows, so each pair measures them all."""
+
+    instrument: Instrument
+
+    has_long_runs = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.base.writes_results != self.head.writes_results:
+            raise UsageError(f"{OUTPUT} must stand in both commands or in neither")
+        self._runs: dict[str, list[Run]] = {each.side: [] for each in self._commands}
+        self._breakdowns: dict[str, _Breakdown] = {}
+        self._left_running: dict[str, str] = {}
+        self._longest_seconds = 0.0
+
+    def measure(self, step: Step) -> None:
+        for _ in range(step.pairs):
+            if not self._breakdowns:
+                self._add_pair()
+
+    def _add_pair(self) -> None:
+        if self.instrument.is_timed:
+            read_afresh(self._unshared_binaries)
+        results = {each.side: self._run(each) for each in self._random.sample(self._commands, 2)}
+        for side, result in results.items():
+            if isinstance(result, Run):
+                self._runs[side].append(result)
+            else:
+                self._breakdowns[side] = result
+        self._check(results.values())
+        self._check_code(
+            [side for side, run in results.items() if isinstance(run, Run) and run.rows]
+        )
+
+    def runs(self) -> tuple[Run, Run]:
+        base, head = (command.marked(self._so_far(command.side)) for command in self._commands)
+        return base, replace(head, seed=self.seed)
+
+    def notes(self) -> Iterator[Note]:
+        yield from super().notes()
+        for side, runs in self._runs.items():
+            if _repeat_exactly(runs):
+                yield Note(
+                    "identical_figures",
+                    f"warning: every run of the {side} command wrote identical figures. It may be "
+                    "copying an old result instead of measuring",
+                )
+        for side, name in self._left_running.items():
+            yield Note(
+                "left_running",
+                f"warning: the {side} command left a child running ({name}), which was killed. "
+                "Work that the command does not wait for is not measured",
+            )
+
+    def _check(self, results: Collection[Run | _Breakdown]) -> None:
+        if len(tools := {each.tool for each in results if isinstance(each, Run)}) > 1:
+            raise UsageError(f"the commands' results are from {' and '.join(sorted(tools))}")
+        timed_out = any(each.status is Status.TIMEOUT for each in self._breakdowns.values())
+        if timed_out and self._longest_seconds > self.timeout_seconds / 2:
+            raise UsageError(
+                f"a command that finished took {self._longest_seconds:.3g} s, so one that passed "
+                f"{self.timeout_seconds:g} s need not have hung; raise --timeout"
+            )
+
+    def _run(self, command: Command) -> Run | _Breakdown:
+        seen = self.instrument.observe(command, self.timeout_seconds)
+        done = seen.finished
+        if done.status is None:
+            cause = f"did not end within {self.timeout_seconds:g} s"
+            return self._breakdown(command, done, Status.TIMEOUT, cause)
+        if done.status:
+            return self._breakdown(command, done, Status.CRASHED, ending(done.status))
+        self._longest_seconds = max(self._longest_seconds, done.seconds)
+        if done.left_running:
+            self._left_running[command.side] = done.left_running[0]
+        if isinstance(seen.results, str):
+            cause = f"wrote no result: {seen.results}"
+            return self._breakdown(command, done, Status.WRONG_RESULT, cause)
+        return seen.results
+
+    def _breakdown(
+        self, command: Command, done: Finished, status: Status, cause: str
+    ) -> _Breakdown:
+        output = describe_output(done.output, f"the {command.side} command")
+        for line in f"The {command.side} command {cause}. {output}".splitlines():
+            self.tell(line)
+        if command.folder and re.search("ModuleNotFoundError|ImportError", done.output):
+            self.tell("The trees lack what git ignores; --install or --prepare builds it.")
+        last = "".join(
+            f"; its last line: {line.strip()[:200]}" for line in last_lines(done.output, 1)
+        )
+        return _Breakdown(status, f"the command {cause}{last}")
+
+    def _so_far(self, side: str) -> Run:
+        if not (broken := self._breakdowns.get(side)):
+            return _recorded(self._runs[side])
+        known = [each.id for runs in self._runs.values() for run in runs for each in run.entries]
+        ids = dict.fromkeys(known or [self.instrument.whole_row])
+        return Run((), failures=tuple(Failure(each, broken.message, broken.status) for each in ids))
+
+
+def _recorded(runs: Sequence[Run]) -> Run:
+    """One run, in which each of `runs` is a process with one sample."""
+    if not runs:
+        return Run(())
+    if runs[-1].metric.by_site and (partial := [run for run in runs if run.interrupted]):
+        return partial[0]  # It allows no verdict.
+    recorder, by_run = Recorder(), [{row.id: row for row in run.rows} for run in runs]
+    for failure in (failure for run in runs for failure in run.failures):
+        recorder.fail(failure)
+    for row in {row.id: row for run in runs for row in run.rows}.values():
+        found = [rows[row.id] for rows in by_run if row.id in rows]
+        if row.metric.by_site:  # A site that a run lacks made no calls in it.
+            idle = replace(row, measurements=dict.fromkeys(row.measurements, Measurement(0)))
+            found = [rows.get(row.id, idle) for rows in by_run]
+        if len(found) < len(runs) and row.id not in recorder.failures:
+            message = f"only {len(found)} of the command's {len(runs)} runs measured it"
+            recorder.fail(Failure(row.id, message, Status.WRONG_RESULT))
+        for each in _as_processes(found):
+            recorder.add(each)
+    for skip in runs[-1].skipped:
+        recorder.skip(skip)
+    return recorder.run(replace(runs[-1], source=""))
+
+
+def _as_processes(rows: Sequence[Row]) -> Iterator[Row]:
+    """With only the metrics that all have, so that the sides' samples pair by their order."""
+    shared = [m for m in rows[-1].measurements if all(m in row.measurements for row in rows)]
+    for row in rows:
+        measurements = {}
+        for metric in shared:
+            whole = row.measurements[metric]
+            sample = whole.value if metric.by_site else max(whole.value, metrics.SMALLEST)
+            measurements[metric] = replace(
+                whole, samples=((sample,),), stddev=None, repetitions=None
+            )
+        yield replace(row, measurements=measurements)
+
+
+def _repeat_exactly(runs: Sequence[Run]) -> bool:
+    """Times never do, so the command may be copying an old result."""
+    times = [[row.value for row in run.rows if row.metric.unit == metrics.SECONDS] for run in runs]
+    return len(times) > 1 and all(each and each == times[0] for each in times)
