@@ -5,18 +5,9 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    Field,
-    FiniteFloat,
-    StrictBool,
-    StrictInt,
-    ValidationError,
-    create_model,
-)
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from sycl_bench.results import (
     FLAGS,
@@ -26,103 +17,34 @@ from sycl_bench.results import (
     Measurement,
     Metric,
     Params,
-    Route,
     Row,
     RowId,
     Run,
     Samples,
     Skip,
-    Status,
     System,
     metrics,
 )
-from sycl_bench.results.formats import gathered_json, pytest_json
-from sycl_bench.results.formats.fields import Amount, Count, Duration, FormatError, Lenient
-from sycl_bench.results.run import MOST_SHARDS, by_caller, with_total
+from sycl_bench.results.formats import own_schema as schema
+from sycl_bench.results.formats import pytest_json
+from sycl_bench.results.formats.fields import FormatError
+from sycl_bench.results.run import by_caller, with_total
 
-NEWEST_FORMAT = 1
-_FIRST_RAW_API = "OpenCL"
-"""What a floor called, in the files that do not say."""
-
-_Params = dict[
-    str, StrictBool | StrictInt | Annotated[FiniteFloat, Field(strict=True)] | str | None
-]
-_Samples = tuple[tuple[Duration, ...], ...]
-_ShardNumber = Annotated[int, Field(ge=1, le=MOST_SHARDS)]
+_DEFAULT_RAW_API = "OpenCL"
+"""The API that a floor called, for older files that do not record it."""
 
 
-_ByFunction = dict[str, Amount]
-_COUNT_FIELDS: dict[str, Any] = {
-    key: field
-    for metric in metrics.COUNTS
-    for key, field in (
-        (metric.name, (Amount | None, None)),
-        (metric.parts_key, (_ByFunction, {})),
-        (metric.calls_key, (dict[str, _ByFunction], {})),
-    )
-    if key
-}
-if TYPE_CHECKING:
-    _Counts = BaseModel
-else:
-    _Counts = create_model("_Counts", **_COUNT_FIELDS)
+class _CaseRow(BaseModel):
+    params: schema.StoredParams
+    extra_info: schema.CaseInfo
 
 
-class _Extra(BaseModel):
-    route: Route | None = None
-    expected_route: Route | None = None
-    submissions: Lenient[Count] = 0
-    pinned: bool | None = None
-    samples: _Samples = ()
-    completion: Amount | None = None
-    completion_samples: _Samples = ()
-    reference_samples: _Samples = ()
-    means: tuple[Duration, ...] = ()
-    completion_means: tuple[Duration, ...] = ()
-    instructions: Amount | None = None
-    counts: _Counts = _Counts()
-    figures: dict[str, FiniteFloat] = Field(default_factory=dict)
-    runtime: str | None = None
-    note: Lenient[str] = ""
-    raw_api: str = ""
-    unverified: bool = False
-    driver_calls: dict[str, Amount] = Field(default_factory=dict)
+class _CommandRow(BaseModel):
+    params: schema.StoredParams = Field(default_factory=dict)
+    extra_info: schema.CommandInfo
 
 
-class _Row(BaseModel):
-    params: _Params
-    extra_info: _Extra
-
-
-class _GatheredRow(BaseModel):
-    params: _Params = Field(default_factory=dict)
-    extra_info: gathered_json.Extra
-
-
-class _Skip(BaseModel):
-    name: str = ""
-    fullname: str = ""
-    params: _Params
-    message: str
-
-
-class _Failure(_Skip):
-    status: Status
-    beyond_stub: bool = False
-
-
-class _Info(BaseModel):
-    format: Annotated[int, Field(ge=1, le=NEWEST_FORMAT)]
-    tool: str = OUR_TOOL
-    """Another, where a gate on commands saved its rows."""
-    metric: Literal["time", "instructions"] = "time"
-    completion_first: bool = False
-    seed: Lenient[int | None] = None
-    command: Lenient[str] = ""
-    shard: tuple[_ShardNumber, _ShardNumber] | None = None
-    interrupted: bool = False
-    skipped: tuple[_Skip, ...] = ()
-    failures: tuple[_Failure, ...] = ()
+class _Info(schema.RunInfo):
     driver: str = ""
     """The driver's version."""
     stubbed: bool = False
@@ -135,7 +57,7 @@ def _without_driver(info: object) -> object:
 
 
 class _Benchmark(pytest_json.Benchmark):
-    """Here a verdict does need these two."""
+    """In our own files a verdict depends on these two, so a bad value refuses the file."""
 
     params: dict[str, Any] | None = None
     extra_info: dict[str, Any] | None = None
@@ -155,20 +77,13 @@ def parse(content: dict[str, Any]) -> Run:
         raise FormatError(f"sycl_bench.shard: there is no shard {info.shard[0]}/{info.shard[1]}")
     metric = metrics.COMPLETION if info.completion_first else metrics.TABLE[info.metric]
     driver = Driver(info.stubbed, info.gpu or "")
-    run = Run(
-        _rows(document.benchmarks, metric),
-        tool=info.tool,
+    run = info.restored(
+        Run,
+        rows=_rows(document.benchmarks, metric),
         metric=metric,
         system=replace(document.system, driver=driver, driver_version=info.driver),
-        command=info.command,
-        seed=info.seed,
-        shard=info.shard,
-        interrupted=info.interrupted,
-        skipped=tuple(Skip(_unmeasured_id(s, info.tool), s.message) for s in info.skipped),
-        failures=tuple(
-            Failure(_unmeasured_id(f, info.tool), f.message, f.status, f.beyond_stub)
-            for f in info.failures
-        ),
+        skipped=tuple(s.restored(Skip, id=_unmeasured_id(s, info.tool)) for s in info.skipped),
+        failures=tuple(f.restored(Failure, id=_unmeasured_id(f, info.tool)) for f in info.failures),
     )
     _check_each_row_once(run)
     return document.dated(run)
@@ -177,9 +92,9 @@ def parse(content: dict[str, Any]) -> Run:
 def _check_format(info: object) -> None:
     """Comes before all else, since a newer file may differ in any way."""
     number = info.get("format") if isinstance(info, dict) else None
-    if isinstance(number, int) and number > NEWEST_FORMAT:
+    if isinstance(number, int) and number > schema.FORMAT:
         raise FormatError(
-            f"result format {number} is newer than the version {NEWEST_FORMAT} that this "
+            f"result format {number} is newer than the version {schema.FORMAT} that this "
             "sycl-bench reads; upgrade sycl-bench"
         )
 
@@ -201,14 +116,14 @@ def _check_each_row_once(run: Run) -> None:
 
 
 def _id(name: str, params: Params) -> RowId:
-    """A name is the file's record of which axes had left their default: it shows only those."""
+    """A name shows only the axes that were not at their default, so the others were."""
     if "case" not in params:
         return RowId.of_benchmark(name, params)
     shown = {each.partition("=")[0] for each in name.partition("[")[2].split(",")}
     return RowId.of_case(params, params.keys() - shown - {"case", *FLAGS}, name)
 
 
-def _unmeasured_id(entry: _Skip, tool: str) -> RowId:
+def _unmeasured_id(entry: schema.StoredSkip, tool: str) -> RowId:
     if tool == OUR_TOOL:
         return _id(entry.name, entry.params)
     return RowId.of_benchmark(entry.name, entry.params, full_name=entry.fullname)
@@ -219,10 +134,10 @@ def _rows(benchmarks: Sequence[_Benchmark], metric: Metric) -> tuple[Row, ...]:
     for index, benchmark in enumerate(benchmarks):
         extra = benchmark.extra_info or {}
         try:
-            if gathered_json.KEY in extra:
-                rows.append(_gathered_row(benchmark))
+            if "by_process" in extra:
+                rows.append(_command_row(benchmark))
             elif "case" in (benchmark.params or {}) and "route" in extra:
-                rows.append(_row(benchmark, metric))
+                rows.append(_case_row(benchmark, metric))
             else:
                 others.append(benchmark)
         except ValidationError as error:
@@ -230,15 +145,28 @@ def _rows(benchmarks: Sequence[_Benchmark], metric: Metric) -> tuple[Row, ...]:
     return (*rows, *pytest_json.rows_of(others))
 
 
-def _gathered_row(benchmark: _Benchmark) -> Row:
-    fields = _GatheredRow.model_validate(benchmark.model_dump(exclude_none=True))
+def _command_row(benchmark: _Benchmark) -> Row:
+    fields = _CommandRow.model_validate(benchmark.model_dump(exclude_none=True))
     name, full_name = benchmark.name, benchmark.fullname or ""
     row_id = RowId.of_benchmark(name, fields.params, name.partition("[")[0], full_name)
-    return gathered_json.row_of(row_id, fields.extra_info)
+    extra = fields.extra_info
+    measurements = {
+        figure.restored(Metric): Measurement(
+            figure.value,
+            tuple((sample,) for sample in figure.samples),
+            statistics.stdev(figure.samples) if len(figure.samples) > 1 else None,
+            len(figure.samples),
+        )
+        for figure in extra.by_process
+    }
+    metric = next(iter(measurements))
+    return Row(row_id, metric, measurements, note=extra.note, name_count=extra.namesakes)
 
 
-def _row(benchmark: pytest_json.Benchmark, metric: Metric) -> Row:
-    fields = _Row.model_validate({"params": benchmark.params, "extra_info": benchmark.extra_info})
+def _case_row(benchmark: pytest_json.Benchmark, metric: Metric) -> Row:
+    fields = _CaseRow.model_validate(
+        {"params": benchmark.params, "extra_info": benchmark.extra_info}
+    )
     extra = fields.extra_info
     try:
         measurements = _times(benchmark.stats, extra) | _counts(extra)
@@ -247,23 +175,16 @@ def _row(benchmark: pytest_json.Benchmark, metric: Metric) -> Row:
     for name, value in extra.figures.items():
         measurements.setdefault(metrics.figure(name), Measurement(value))
     row_id = _id(benchmark.name, fields.params)
-    return Row(
-        row_id,
-        metric if metric in measurements else metrics.TIME,
-        measurements,
-        extra.route,
-        extra.expected_route,
-        extra.submissions,
-        extra.pinned,
-        extra.runtime,
-        extra.note,
-        extra.raw_api or (_FIRST_RAW_API if row_id.is_floor else ""),
-        unverified=extra.unverified,
-        driver_calls=extra.driver_calls,
+    return extra.restored(
+        Row,
+        id=row_id,
+        metric=metric if metric in measurements else metrics.TIME,
+        measurements=measurements,
+        raw_api=extra.raw_api or (_DEFAULT_RAW_API if row_id.is_floor else ""),
     )
 
 
-def _times(stats: pytest_json.Stats, extra: _Extra) -> dict[Metric, Measurement]:
+def _times(stats: pytest_json.Stats, extra: schema.CaseInfo) -> dict[Metric, Measurement]:
     if 0 < (held := sum(map(len, extra.samples))) < (stats.rounds or 0):
         raise FormatError(f"stats.rounds is {stats.rounds}, and it holds only {held} samples")
     times = {metrics.TIME: _median("stats.median", stats.median, extra.samples)}
@@ -285,7 +206,7 @@ def _median(key: str, stated: float | None, samples: Samples) -> Measurement:
     return Measurement(found if stated is None else stated, samples)
 
 
-def _counts(extra: _Extra) -> dict[Metric, Measurement]:
+def _counts(extra: schema.CaseInfo) -> dict[Metric, Measurement]:
     stated = extra.counts
     counts = {
         metric: Measurement(value)

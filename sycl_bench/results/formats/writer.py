@@ -1,9 +1,8 @@
-"""A run as pytest-benchmark JSON, with our own fields inside."""
+"""A run as pytest-benchmark JSON, with the keys of `own_schema` inside."""
 
 import json
 import platform
 from collections.abc import Mapping
-from dataclasses import asdict
 from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
@@ -13,9 +12,7 @@ from pytest_benchmark.stats import Stats
 
 from sycl_bench.files import write_atomically
 from sycl_bench.results import Failure, Measurement, Metric, Row, Run, Skip, metrics
-from sycl_bench.results.formats import gathered_json
-
-FORMAT = 1
+from sycl_bench.results.formats import own_schema as schema
 
 
 def write_run(run: Run, path: Path) -> None:
@@ -47,61 +44,52 @@ def _commit_info(run: Run) -> dict[str, Any]:
 
 def run_info(run: Run) -> dict[str, Any]:
     """The `sycl_bench` key of a file."""
-    return _unicode(
-        {
-            "format": FORMAT,
-            "tool": run.tool,
-            **run.system.record,
-            "metric": "instructions" if run.metric.exact else "time",
-            "completion_first": run.metric == metrics.COMPLETION,
-            "seed": run.seed,
-            "command": run.command,
-            "shard": run.shard,
-            "interrupted": run.interrupted,
-            "skipped": [unmeasured(skip) for skip in run.skipped],
-            "failures": [unmeasured(failure) for failure in run.failures],
-        }
+    info = schema.RunInfo.stored(
+        run,
+        format=schema.FORMAT,
+        metric="instructions" if run.metric.exact else "time",
+        completion_first=run.metric == metrics.COMPLETION,
+        skipped=list(map(unmeasured, run.skipped)),
+        failures=list(map(unmeasured, run.failures)),
     )
+    first = {key: info[key] for key in ("format", "tool")}
+    return _unicode(first | run.system.record | info)
 
 
 def unmeasured(entry: Skip | Failure) -> dict[str, Any]:
-    fields = {
-        name: value for name, value in vars(entry).items() if name not in ("id", "unconfirmed")
-    }
-    if entry.id.full_name:
-        fields["fullname"] = entry.id.full_name
-    return {"name": entry.name, "params": dict(entry.params), **fields}
+    section = schema.StoredFailure if isinstance(entry, Failure) else schema.StoredSkip
+    return section.stored(entry, name=entry.name, fullname=entry.id.full_name, params=entry.params)
 
 
 def extra_info(row: Row) -> dict[str, Any]:
-    """The `extra_info` key of a benchmark."""
-    measured = row.measurements
-    info: dict[str, Any] = {
-        "route": asdict(row.route) if row.route else None,
-        "submissions": row.submissions,
-        "pinned": row.pinned,
-        "samples": row.samples(),
-    }
-    if metrics.COMPLETION in measured:
-        info["completion"] = measured[metrics.COMPLETION].value
-    if metrics.RUNTIME in measured:
-        info["instructions"] = measured[metrics.RUNTIME].value
-        info["counts"] = {m.name: measured[m].value for m in metrics.COUNTS if m in measured}
-        info["counts"] |= _by_function(measured)
-    optional = {
-        "completion_samples": row.samples(metrics.COMPLETION),
-        "reference_samples": row.samples(metrics.REFERENCE),
-        "means": list(chain(*row.samples(metrics.MEAN))),
-        "completion_means": list(chain(*row.samples(metrics.MEAN_COMPLETION))),
-        "figures": {metric.name: value for metric, value in row.figures.items()},
-        "expected_route": asdict(row.expected_route) if row.expected_route else None,
-        "runtime": row.runtime,
-        "note": row.note,
-        "raw_api": row.raw_api,
-        "unverified": row.unverified,
-        "driver_calls": dict(row.driver_calls),
-    }
-    return info | {key: value for key, value in optional.items() if value}
+    """The `extra_info` key of a row of one of our cases."""
+    values = {metric: measured.value for metric, measured in row.measurements.items()}
+    counts = {}
+    if metrics.RUNTIME in values:
+        counts = {metric.name: values[metric] for metric in metrics.COUNTS if metric in values}
+        counts |= _by_function(row.measurements)
+    return schema.CaseInfo.stored(
+        row,
+        samples=row.samples(),
+        completion=values.get(metrics.COMPLETION),
+        instructions=values.get(metrics.RUNTIME),
+        counts=counts,
+        completion_samples=row.samples(metrics.COMPLETION),
+        reference_samples=row.samples(metrics.REFERENCE),
+        means=list(chain(*row.samples(metrics.MEAN))),
+        completion_means=list(chain(*row.samples(metrics.MEAN_COMPLETION))),
+        figures={metric.name: value for metric, value in row.figures.items()},
+    )
+
+
+def _command_info(row: Row) -> dict[str, Any]:
+    figures = [
+        schema.StoredFigure.stored(
+            metric, value=row.measurements[metric].value, samples=list(chain(*row.samples(metric)))
+        )
+        for metric in dict.fromkeys([row.metric, *row.measurements])
+    ]
+    return schema.CommandInfo.stored(row, by_process=figures, namesakes=row.name_count)
 
 
 def _by_function(measured: Mapping[Metric, Measurement]) -> dict[str, Any]:
@@ -126,14 +114,14 @@ def _benchmark(row: Row) -> dict[str, Any]:
         "fullname": row.id.full_name or row.name,
         "params": dict(row.params),
         "param": row.name.partition("[")[2].removesuffix("]"),
-        "extra_info": extra_info(row) if is_case else gathered_json.extra_info(row),
+        "extra_info": extra_info(row) if is_case else _command_info(row),
         "options": {"timer": "steady_clock"},
         "stats": stats.as_dict() | {"iterations": 1, "data": stats.data},
     }
 
 
 def _unicode(content: dict[str, Any]) -> dict[str, Any]:
-    """A command line or a path may hold bytes that are no text, which JSON readers refuse."""
+    """A command line or a path may hold invalid UTF-8, which JSON readers refuse."""
     cleaned: dict[str, Any] = json.loads(
         json.dumps(content, ensure_ascii=False).encode(errors="replace")
     )
