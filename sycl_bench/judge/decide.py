@@ -16,7 +16,8 @@ _ROUNDING = 1 + 1e-12
 """Keeps a change of exactly the threshold from passing it in floating point."""
 _ROUNDING_PERCENT = 1e-9
 _SUSPICIOUS_SPREADS = 0.5
-"""A live guard wants more pairs while it is past its threshold by this much of a pair's spread."""
+"""A live guard wants more pairs while it is past its threshold by this many standard deviations
+of one pair. Chosen, not fitted. With 0, `tools rule` takes more pairs near the threshold."""
 
 _WITHOUT_FIGURES = {
     Uncompared.BROKEN_IN_HEAD: Verdict.FAILED,

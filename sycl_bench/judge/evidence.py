@@ -34,7 +34,7 @@ class Noise:
     """The factors by which a row may move between runs of the same code."""
 
     largest: float
-    """Only a move past this is laid on the code. It already allows for the number of rows."""
+    """Only a move past this is attributed to the code. It already allows for the number of rows."""
     usual: float = math.inf
     """A threshold of at least this has room for the noise, so a ratio within it passes."""
 
@@ -46,7 +46,7 @@ class Evidence:
     head: float
     """Both as measured."""
     tests: tuple[InterimTest, ...]
-    """At head / base, in order. Only data that keeps arriving has more than one."""
+    """Of the ratio head / base, in order. Only data that keeps arriving has more than one."""
     method: Note | None = None
     """How the figures were compared, which is said once for the whole comparison."""
     margin: float | None = None
@@ -61,9 +61,9 @@ class Evidence:
     least_threshold_percent: float = 0
     """Holds whatever the user asks for."""
     doubt: Note | None = None
-    """What is lacking, should it not be enough for a verdict."""
+    """The reason to give if this evidence leaves the row inconclusive."""
     caveat: Note | None = None
-    """To be said with any verdict."""
+    """Shown with the row, whatever its verdict."""
     details: tuple[Note, ...] = ()
 
 

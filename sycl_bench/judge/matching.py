@@ -1,4 +1,4 @@
-"""Which row of head answers which row of base, and why some rows have no partner."""
+"""Pairs head's rows with base's, and says why some rows have no partner."""
 
 import statistics
 from collections import defaultdict

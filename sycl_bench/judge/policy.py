@@ -85,8 +85,8 @@ class Policy:
         accepting = (rule for rule in self._rules_for(row) if rule.accept_percent is not None)
         return min(accepting, key=lambda rule: rule.has_expired(self.today), default=None)
 
-    def knowing(self, runs: Sequence[Run]) -> "Policy":
-        """For one job of a matrix: a pattern that matches a row of any of `runs` has matched."""
+    def with_names_of(self, runs: Sequence[Run]) -> "Policy":
+        """For one job of a matrix, whose patterns may match the rows of other jobs in `runs`."""
         names = {entry.name for run in runs for entry in run.entries}
         return replace(self, unmeasured_names=self.unmeasured_names | names)
 

@@ -13,7 +13,7 @@ from sycl_bench.results.run import Call
 _MOST_CANDIDATES = 200
 _SIMILAR_SPELLING = 0.75
 _SIMILAR_COST = 0.8
-_TELLING_INSTRUCTIONS = 10
+_FEWEST_INSTRUCTIONS = 10
 """Smaller functions have the same cost and the same caller by chance."""
 
 
@@ -32,7 +32,7 @@ class Functions:
         return found
 
     def absent_from(self, other: "Functions") -> list[str]:
-        """The dearest first."""
+        """The most expensive first."""
         names = sorted(self.costs.keys() - other.costs.keys(), key=lambda n: (-self.costs[n], n))
         return [name for name in names if not is_standard(name)][:_MOST_CANDIDATES]
 
@@ -49,7 +49,7 @@ def successors(base: Functions, head: Functions) -> dict[str, str]:
     def in_the_same_place(old: str, name: str) -> float:
         callers = {found.get(caller, caller) for caller in base.callers.get(old, ())}
         least, most = sorted((base.costs[old], head.costs[name]))
-        if least < _TELLING_INSTRUCTIONS or least < _SIMILAR_COST * most:
+        if least < _FEWEST_INSTRUCTIONS or least < _SIMILAR_COST * most:
             return 0
         return least / most if callers and callers == head.callers.get(name) else 0
 

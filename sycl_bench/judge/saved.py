@@ -6,12 +6,12 @@ from functools import partial
 
 from sycl_bench.judge import sides
 from sycl_bench.judge.compare import compare, rows_judged
+from sycl_bench.judge.estimators.floor_ratios import MACHINE_DRIFT
 from sycl_bench.judge.estimators.separate_runs import by_recorded_figures, by_separate_runs
 from sycl_bench.judge.matching import Matching, Uncompared, Unpaired, match, match_saved
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.setup import differs
 from sycl_bench.judge.sides import MatrixJob
-from sycl_bench.judge.tuning import MACHINE_DRIFT
 from sycl_bench.judge.verdicts import Outcome
 from sycl_bench.results import Note, Run
 
@@ -26,7 +26,7 @@ def compare_runs(base: Sequence[Run], head: Sequence[Run], policy: Policy) -> Ou
     both = [job for job in new if job in old]
     head_is_matrix, base_is_matrix = sides.is_matrix(new), bool(both) and sides.is_matrix(old)
     if both and head_is_matrix:
-        each_job = policy.knowing(every)
+        each_job = policy.with_names_of(every)
         outcome = joined({job: _one_job(old.get(job, []), new[job], each_job) for job in new})
     elif base_is_matrix:
         outcome = _one_job([run for job in both for run in old[job]], head, policy)

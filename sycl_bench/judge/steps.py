@@ -1,4 +1,4 @@
-"""Runs that were measured side by side, in order: where each row stepped from one to the next."""
+"""A sweep: runs that were measured side by side, and where each row changes between them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -55,7 +55,7 @@ class SweptRow:
 
     @property
     def creep(self) -> Move | None:
-        """Set where the row ends elsewhere than it began, and no step went that way."""
+        """Set where the row changed from the first run to the last, with no step that way."""
         if self.overall is None or not self.overall.is_step:
             return None
         verdicts = {step.comparison.verdict for step in self.steps}

@@ -9,7 +9,7 @@ from sycl_bench.results import FLOOR_UR, Row, Run, metrics
 
 @dataclass(frozen=True)
 class Against:
-    """A row's time to submit, against that of another which took turns with it."""
+    """A row's time to submit, against that of another row that was interleaved with it."""
 
     other: Row
     estimate: Estimate

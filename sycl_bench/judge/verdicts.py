@@ -65,11 +65,11 @@ class Comparison:
     pairs_wanted: int = 0
     """Where further pairs of processes could change the verdict: roughly how many in all."""
     unsettled_guards: tuple[Metric, ...] = ()
-    """Those that want more pairs, since they look worse."""
+    """Guards that appear to be worse, and need more pairs to be sure."""
     route: Route | None = None
     """As observed in head, for a pair."""
     raw_api: str = ""
-    """What a floor calls in place of SYCL."""
+    """The API that a floor calls in place of SYCL."""
     pair: "Pair | None" = field(default=None, compare=False, repr=False)
     job: str = ""
     """Where head has the row on several devices or interpreters: which of them this is."""

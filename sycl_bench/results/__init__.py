@@ -1,4 +1,4 @@
-"""The records that every layer shares. It uses the standard library alone.
+"""The records that all packages share. Only `formats` needs more than the standard library.
 
 A `Run` holds `Row`s. Each row has one `RowId`, and a `Measurement` for each `Metric` that is known
 of it. A `Note` explains a verdict on a row, or tells of a whole comparison.

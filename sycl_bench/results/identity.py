@@ -1,4 +1,4 @@
-"""Which row is which. Pairing, history, shards and reports all go by `RowId`."""
+"""The identity of a row. Pairing, history, shards and reports all go by `RowId`."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
@@ -75,7 +75,7 @@ class RowId:
         )
 
     def without(self, names: Collection[str]) -> "RowId":
-        """What the rows have in common that differ in these params alone."""
+        """The identity that rows share if they differ only in the params `names`."""
         if not (names and self.is_case):
             return self
         kept = {name: value for name, value in self.params.items() if name not in names}

@@ -102,7 +102,7 @@ class Row(Entry):
     """Set where the row ran on another runtime than the rest of its run."""
     note: str = ""
     raw_api: str = ""
-    """What a floor calls in place of SYCL."""
+    """The API that a floor calls in place of SYCL."""
     source_version: str = ""
     """The version of the benchmark's own source, where its tool records that for each row."""
     unverified: bool = False

@@ -1,4 +1,4 @@
-"""One run cannot tell a regression from a bad night, and a second attempt can."""
+"""One run cannot tell a regression from an outlier, and a second attempt can."""
 
 from dataclasses import replace
 from datetime import timedelta

@@ -7,10 +7,10 @@ import pytest
 from scipy.stats import ttest_ind
 
 from sycl_bench.errors import UsageError
+from sycl_bench.judge.estimators.floor_ratios import NOISY_THRESHOLD_PERCENT
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.stats.ratios import between, pooled, trimmed_level
-from sycl_bench.judge.tuning import NOISY_THRESHOLD_PERCENT
 from sycl_bench.results import Run, Skip, System, metrics
 from sycl_bench.results.driver import STUB
 from tests.saved_runs import DATE, SYSTEM, counted, other, row, run, sampled, timed, told, verdicts

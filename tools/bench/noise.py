@@ -19,9 +19,9 @@ import numpy as np
 import typer
 
 from sycl_bench.errors import Exit
+from sycl_bench.judge.estimators.history import LEVEL_RUNS, NOISE_RUNS
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.judge.tuning import LEVEL_RUNS, NOISE_RUNS
 from sycl_bench.judge.verdicts import PASSING, Outcome, Verdict
 from sycl_bench.results import Measurement, Row, RowId, Run
 from sycl_bench.results.formats.fields import foreign_row

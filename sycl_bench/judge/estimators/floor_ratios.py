@@ -10,7 +10,6 @@ import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
 
-from sycl_bench.judge import tuning
 from sycl_bench.judge.evidence import (
     DISTURBED,
     ONE_PROCESS,
@@ -22,7 +21,25 @@ from sycl_bench.judge.evidence import (
 from sycl_bench.judge.matching import Pair, Reading
 from sycl_bench.judge.stats.ratios import Level, between, log_ratios, pooled, trimmed_level
 from sycl_bench.judge.stats.sequential import InterimTest
+from sycl_bench.judge.tuning import FEWEST_RUNS, SIGMAS
 from sycl_bench.results import Metric, Note, Row, Samples, metrics
+
+# Chosen from runs of the same code on an idle and on a busy machine.
+MACHINE_DRIFT = 2.0
+"""The factor by which a shared machine's raw times move between runs."""
+NOISY_THRESHOLD_PERCENT = 10.0
+"""The default threshold of a scheduler row, and of any row on a stub driver."""
+MEDIAN_DRIFT = 0.15
+MEAN_DRIFT = 5.0
+"""The standard deviation that two runs add to the ratio of a median, and of a mean, beyond what
+their processes show. Each is a multiple of the row's default threshold."""
+NEIGHBOUR = 1.5
+"""The most by which another process on the core raises the runtime's ratio to the reference."""
+CALM = 1.12
+"""Reference work within this factor of the fastest had the core to itself. At 1.14, the runtime
+already showed the whole effect of another process."""
+CALM_SHARE = 0.25
+"""The share of a process's rounds that must be calm. A shorter lull may miss a row's turn."""
 
 BY_FLOOR = Note(
     "by_floor",
@@ -34,7 +51,7 @@ BY_FLOOR = Note(
 NO_FLOOR = Note(
     "no_floor",
     "no floor with the same axes was measured beside it on both sides, and raw times drift by "
-    f"{tuning.MACHINE_DRIFT:g}x",
+    f"{MACHINE_DRIFT:g}x",
     "the floor case with the row's axes on both sides, or the live gate",
 )
 
@@ -44,7 +61,7 @@ def by_floor_ratios(pair: Pair, metric: Metric) -> Evidence:
     newest = [side[-1].floor for side in (pair.base_readings, pair.head_readings)]
     by_reference = all(map(has_reference, newest))
     old, new = (_levels(side, metric, by_reference) for side in pair.holding(metric))
-    percent = tuning.NOISY_THRESHOLD_PERCENT if _is_noisy(pair) else None
+    percent = NOISY_THRESHOLD_PERCENT if _is_noisy(pair) else None
     if not (old and new and _agree(*newest)) or (
         by_reference and pair.dependencies(metrics.REFERENCE)
     ):
@@ -54,12 +71,12 @@ def by_floor_ratios(pair: Pair, metric: Metric) -> Evidence:
             head,
             plain_test(base, head),
             # One disturbed batch moves a mean by any factor.
-            margin=None if metric.is_mean else tuning.MACHINE_DRIFT,
+            margin=None if metric.is_mean else MACHINE_DRIFT,
             threshold_percent=percent,
             doubt=NO_FLOOR,
             caveat=NO_FLOOR,
         )
-    # An attempt that a later one clearly beat had a bad night, and is left out.
+    # Drop an attempt that is significantly slower than the last.
     usual_drift = drift(pair, metric) / math.sqrt(2)
     last = pooled(new[-1:], usual_drift)
     gaps = (between(pooled([level], usual_drift), last) for level in new)
@@ -67,7 +84,7 @@ def by_floor_ratios(pair: Pair, metric: Metric) -> Evidence:
     new = list(compress(new, kept))
     readings = (*pair.base_readings, *compress(pair.head_readings[::-1], kept[::-1]))
     disturbed = by_reference and one_was_disturbed(calm_seconds(r.floor) for r in readings)
-    of_neighbour = math.log(tuning.NEIGHBOUR) / tuning.SIGMAS if disturbed else 0
+    of_neighbour = math.log(NEIGHBOUR) / SIGMAS if disturbed else 0
     of_one_run = math.hypot(usual_drift, of_neighbour)
     estimate = between(pooled(new, of_one_run), pooled(old, of_one_run))
     doubt = DISTURBED if disturbed else TOO_WIDE
@@ -87,10 +104,8 @@ def by_floor_ratios(pair: Pair, metric: Metric) -> Evidence:
 def drift(pair: Pair, metric: Metric) -> float:
     """What two runs add to log(head / base) beyond their processes, as a standard deviation."""
     is_noisy = pair.head_run.system.driver.stubbed if metric.is_mean else _is_noisy(pair)
-    percent = tuning.NOISY_THRESHOLD_PERCENT if is_noisy else metric.threshold_percent
-    return math.log1p(
-        (tuning.MEAN_DRIFT if metric.is_mean else tuning.MEDIAN_DRIFT) * percent / 100
-    )
+    percent = NOISY_THRESHOLD_PERCENT if is_noisy else metric.threshold_percent
+    return math.log1p((MEAN_DRIFT if metric.is_mean else MEDIAN_DRIFT) * percent / 100)
 
 
 def _is_noisy(pair: Pair) -> bool:
@@ -143,15 +158,15 @@ def _calm_rounds(floor: Row) -> dict[int, list[int]]:
     """By process. Where too few processes were calm, the calmest stand in."""
     reference = floor.samples(metrics.REFERENCE)
     calmest = {
-        process: sorted(rounds)[math.ceil(tuning.CALM_SHARE * len(rounds)) - 1]
+        process: sorted(rounds)[math.ceil(CALM_SHARE * len(rounds)) - 1]
         for process, rounds in enumerate(reference)
         if rounds
     }
-    limit = tuning.CALM * min(calmest.values(), default=0)
+    limit = CALM * min(calmest.values(), default=0)
     return {
         process: [i for i, s in enumerate(reference[process]) if s <= max(limit, calmest[process])]
         for rank, process in enumerate(sorted(calmest, key=calmest.__getitem__))
-        if rank < tuning.FEWEST_RUNS or calmest[process] <= limit
+        if rank < FEWEST_RUNS or calmest[process] <= limit
     }
 
 
@@ -168,6 +183,6 @@ def calm_seconds(floor: Row | None) -> float | None:
 
 
 def one_was_disturbed(runs_seconds: Iterable[float | None]) -> bool:
-    """Whether a run had a neighbour throughout, which shows only beside other runs."""
+    """Whether a run shared its core throughout, which shows only against other runs."""
     known = [seconds for seconds in runs_seconds if seconds]
-    return bool(known) and max(known) > tuning.CALM * min(known)
+    return bool(known) and max(known) > CALM * min(known)

@@ -1,7 +1,7 @@
 """Head against the earlier runs of its row, and against the noise of the whole suite.
 
-One run cannot tell a regression from a bad night. So a row is slower at once only if it moved
-further than any row of the history has moved and come back. A smaller move must be seen again: in
+One run cannot tell a regression from an outlier. So a row is slower at once only if it moved
+further than the largest outlier of any row in the history. A smaller move must be seen again: in
 a second attempt, or else in three runs in a row, since a machine's trouble may last for two.
 
 All figures here are costs: logarithms, turned so that higher is worse.
@@ -15,8 +15,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
-from sycl_bench.judge import tuning
-from sycl_bench.judge.estimators.floor_ratios import drift, one_was_disturbed
+from sycl_bench.judge.estimators.floor_ratios import NEIGHBOUR, drift, one_was_disturbed
 from sycl_bench.judge.estimators.separate_runs import (
     ANOTHER_ATTEMPT,
     ATTEMPTS_DISAGREE,
@@ -31,13 +30,27 @@ from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.sides import is_attempt
 from sycl_bench.judge.stats.ratios import ALPHA, Estimate, critical_value
 from sycl_bench.judge.stats.sequential import InterimTest
+from sycl_bench.judge.tuning import ALLOWANCE_PERCENT, FEWEST_RUNS, SIGMAS
 from sycl_bench.results import Metric, Note, RowId
 from sycl_bench.results.metrics import SECONDS, SMALLEST
 
+# "Kokkos" is the first half of that project's history in docs/calibration.md.
+NOISE_RUNS = 60
+"""The noise is taken from this many runs: enough for a 95th percentile with three runs past it."""
+LEVEL_RUNS = 15
+"""The baseline is the median of this many runs. On Kokkos, 10 gave more false alarms."""
+MARGIN = 1.5
+"""How far a new outlier may pass those seen so far. On Kokkos, 1 nearly doubled the false alarms,
+and 2 gained little."""
+WIDEST_PERCENT = 40.0
+"""Noise never widens a default threshold past this. On Kokkos, 35 left more gates undecided after
+a second attempt, and 45 gained nothing."""
+
 _GAP_PER_SIGMA = math.sqrt(2) * statistics.NormalDist().inv_cdf(0.75)
 """The median difference between two normal draws."""
-_WIDEST = math.log1p(tuning.WIDEST_PERCENT / 100)
+_WIDEST = math.log1p(WIDEST_PERCENT / 100)
 _LARGEST_LOG = 100
+"""Keeps `math.exp` finite."""
 
 _BY_HISTORY = Note(
     "by_history",
@@ -63,11 +76,11 @@ _OLDER_THAN_HEAD = Note(
 )
 
 
-class Past:
+class RecentRuns:
     """The recent runs of one metric of one row, oldest first, and the noise that they show."""
 
     def __init__(self, points: Sequence[Point]) -> None:
-        points = [point for point in points if point.value >= SMALLEST][-tuning.NOISE_RUNS :]
+        points = [point for point in points if point.value >= SMALLEST][-NOISE_RUNS:]
         references = [point.reference_seconds for point in points if point.reference_seconds]
         self._usual_reference = statistics.median_low(references) if references else None
         self.points = [point for point in points if not self.was_disturbed(point)]
@@ -85,7 +98,7 @@ class Past:
     @cached_property
     def residuals(self) -> list[float]:
         """From a running median, which follows a step and ignores a move that comes back."""
-        reach = tuning.FEWEST_RUNS
+        reach = FEWEST_RUNS
         padded = [self.costs[0]] * reach + self.costs + [self.costs[-1]] * reach
         windows = (padded[start : start + 2 * reach + 1] for start in range(len(self.costs)))
         return [window[reach] - sorted(window)[reach] for window in windows]
@@ -96,17 +109,15 @@ class Past:
         sizes = sorted(map(abs, self.residuals))
         percentile = sizes[int((1 - ALPHA) * (len(sizes) - 1))]
         seen = max(self.costs) - min(self.costs)
-        return max(
-            min(tuning.SIGMAS * self.sigma, tuning.MARGIN * seen), tuning.MARGIN * percentile
-        )
+        return max(min(SIGMAS * self.sigma, MARGIN * seen), MARGIN * percentile)
 
     @cached_property
     def bound(self) -> float:
         """How far it may move. A few runs may understate that, which Student's t allows for."""
-        chance = 2 * statistics.NormalDist().cdf(-tuning.SIGMAS)
+        chance = 2 * statistics.NormalDist().cdf(-SIGMAS)
         cautious = critical_value(len(self.costs) - 1, chance) * self.sigma
         cautious = min(cautious, allowance(self.points[-1].metric))
-        return max(self.usual, tuning.SIGMAS * self.sigma, cautious)
+        return max(self.usual, SIGMAS * self.sigma, cautious)
 
 
 @dataclass(frozen=True)
@@ -114,22 +125,22 @@ class _Suite:
     """What the rows show together."""
 
     largest: float
-    """No row has moved this far and come back."""
+    """A bound on the outliers of all rows."""
     usual: float
     """Outliers up to this size are too common in this suite to hold a gate up."""
 
     @classmethod
-    def of(cls, pasts: Sequence[Past], metric: Metric) -> "_Suite":
+    def of(cls, pasts: Sequence[RecentRuns], metric: Metric) -> "_Suite":
         least = math.log1p(metric.threshold_percent / 100)
         by_run: dict[int, float] = defaultdict(float)
         for past in pasts:
             for age, residual in enumerate(reversed(past.residuals)):
                 by_run[age] = max(by_run[age], residual * (residual > max(past.bound, least)))
         outliers = list(by_run.values()) or [0]
-        worst = tuning.MARGIN * max(outliers)
+        worst = MARGIN * max(outliers)
         # Where most runs have an outlier in some row, two attempts will often share one.
-        common = tuning.MARGIN * statistics.median_low(outliers)
-        largest = tuning.MARGIN * max((max(past.residuals) for past in pasts), default=0)
+        common = MARGIN * statistics.median_low(outliers)
+        largest = MARGIN * max((max(past.residuals) for past in pasts), default=0)
         return cls(largest, max(min(worst, allowance(metric)), common))
 
 
@@ -144,8 +155,8 @@ class _Limits:
         """Whether the last of `moves` fails. `is_retry` if the one before is of the same commit."""
         if is_retry:
             return min(moves[-2:]) > self.lasting
-        recent = moves[-tuning.FEWEST_RUNS :]
-        is_lasting = len(recent) == tuning.FEWEST_RUNS and min(recent) > self.lasting
+        recent = moves[-FEWEST_RUNS:]
+        is_lasting = len(recent) == FEWEST_RUNS and min(recent) > self.lasting
         return is_lasting or moves[-1] > self.once
 
 
@@ -155,8 +166,8 @@ class ByHistory:
     def __init__(
         self, points: Mapping[tuple[RowId, Metric], Sequence[Point]], policy: Policy, rows: int
     ) -> None:
-        pasts = {key: Past(found) for key, found in points.items()}
-        self._pasts = {key: p for key, p in pasts.items() if len(p.costs) >= tuning.FEWEST_RUNS}
+        pasts = {key: RecentRuns(found) for key, found in points.items()}
+        self._pasts = {key: p for key, p in pasts.items() if len(p.costs) >= FEWEST_RUNS}
         self._policy, self._rows = policy, rows
         self._suites: dict[Metric, _Suite] = {}
 
@@ -185,13 +196,15 @@ class ByHistory:
             self._suites[metric] = _Suite.of(pasts, metric)
         return self._suites[metric]
 
-    def _limits(self, past: Past, metric: Metric, tolerance: float, runs: int) -> _Limits:
-        """With `runs` earlier runs. A few have not shown their outliers, so the allowance holds."""
+    def _limits(self, past: RecentRuns, metric: Metric, tolerance: float, runs: int) -> _Limits:
+        """With `runs` earlier runs. Too few may lack an outlier, so the allowance applies too."""
         lasting = max(past.bound, tolerance)
-        unseen = allowance(metric, self._rows) if runs < tuning.LEVEL_RUNS else 0
+        unseen = allowance(metric, self._rows) if runs < LEVEL_RUNS else 0
         return _Limits(max(lasting, self._suite(metric).largest, unseen), lasting)
 
-    def _evidence(self, pair: Pair, metric: Metric, past: Past, attempts: list[Point]) -> Evidence:
+    def _evidence(
+        self, pair: Pair, metric: Metric, past: RecentRuns, attempts: list[Point]
+    ) -> Evidence:
         usual = min(max(past.usual, self._suite(metric).usual), _WIDEST)
         default_percent = max(_percent(usual), metric.threshold_percent)
         percent = self._policy.row_threshold_percent(pair.head.id)
@@ -208,17 +221,17 @@ class ByHistory:
         is_guard = metric != self._policy.metric_of(pair.head)
         is_confirmed = is_guard or limits.are_passed(moves, is_retry=len(costs) > 1)
         of_head = max(point.error or 0, drift(pair, metric) / math.sqrt(2) if is_guard else 0)
-        largest = max(past.bound if is_confirmed else limits.once, tuning.SIGMAS * of_head)
+        largest = max(past.bound if is_confirmed else limits.once, SIGMAS * of_head)
         is_first = len(costs) == 1 and move > tolerance
         doubt = _RUN_AGAIN if is_first else _NOISY_HISTORY
         if past.was_disturbed(point):
-            largest, doubt = largest + math.log(tuning.NEIGHBOUR), DISTURBED
+            largest, doubt = largest + math.log(NEIGHBOUR), DISTURBED
         if remark == ATTEMPTS_DISAGREE:
             largest, doubt, remark = math.inf, remark, None
         has_two_levels = alternates(past.costs)
 
         first, last = (f"{past.points[end].date:%Y-%m-%d}" for end in (-runs, -1))
-        if level - statistics.median_low(past.costs[-tuning.LEVEL_RUNS :]) > limits.lasting:
+        if level - statistics.median_low(past.costs[-LEVEL_RUNS:]) > limits.lasting:
             remark = Note(
                 "already_slower",
                 f"held against the slower level that began on {first}, before head",
@@ -244,7 +257,7 @@ class ByHistory:
             details=tuple(details),
         )
 
-    def _baseline(self, past: Past, head: float, limits: _Limits) -> int:
+    def _baseline(self, past: RecentRuns, head: float, limits: _Limits) -> int:
         """How many of the last runs give the level.
 
         A recent slowdown starts a new baseline only if a gate on it would have failed. Until then
@@ -252,7 +265,7 @@ class ByHistory:
         starts one once it is seen twice.
         """
         count = len(past.costs)
-        runs = min(count, tuning.LEVEL_RUNS)
+        runs = min(count, LEVEL_RUNS)
         while True:
             level = statistics.median_low(past.costs[-runs:])
             is_slower = past.costs[-1] > level
@@ -261,7 +274,7 @@ class ByHistory:
             since = next(back for back, move in enumerate(reversed(moves)) if move <= least / 2)
             if not is_slower:
                 is_step = any(min(both) > least for both in pairwise(moves[count - since :]))
-            elif since < tuning.FEWEST_RUNS and head - level <= least:
+            elif since < FEWEST_RUNS and head - level <= least:
                 is_step = False  # Head is back at the old level.
             else:
                 places = range(count - since, count)
@@ -270,7 +283,7 @@ class ByHistory:
                 return runs
             runs = since
 
-    def _would_fail(self, past: Past, moves: Sequence[float], limits: _Limits) -> bool:
+    def _would_fail(self, past: RecentRuns, moves: Sequence[float], limits: _Limits) -> bool:
         earlier, later = (point.run for point in past.points[len(moves) - 2 : len(moves)])
         return limits.are_passed(moves, is_attempt(earlier, later, self._policy.same_machine))
 
@@ -281,15 +294,15 @@ def alternates(costs: Sequence[float]) -> bool:
     That is two setups under one name, such as two builds. Noise that has two levels switches at
     every second run at most.
     """
-    costs = costs[-tuning.NOISE_RUNS :]
-    if len(costs) < 2 * tuning.FEWEST_RUNS:
+    costs = costs[-NOISE_RUNS:]
+    if len(costs) < 2 * FEWEST_RUNS:
         return False
     ordered = sorted(costs)
     places = range(len(costs) // 3, len(costs) - len(costs) // 3 + 1)
     cut = max(places, key=lambda place: ordered[place] - ordered[place - 1])
     levels = ordered[:cut], ordered[cut:]
     spread = max(statistics.median(abs(c - part[len(part) // 2]) for c in part) for part in levels)
-    least_gap = max(2 * tuning.SIGMAS * spread, math.log1p(tuning.ALLOWANCE_PERCENT / 100))
+    least_gap = max(2 * SIGMAS * spread, math.log1p(ALLOWANCE_PERCENT / 100))
     switches = sum((a < ordered[cut]) != (b < ordered[cut]) for a, b in pairwise(costs))
     return ordered[cut] - ordered[cut - 1] > least_gap and 3 * switches >= 2 * len(costs)
 

@@ -22,9 +22,14 @@ from sycl_bench.judge.stats.ratios import (
     pooled,
 )
 from sycl_bench.judge.stats.sequential import InterimTest
-from sycl_bench.judge.tuning import ALLOWANCE_PERCENT, FEWEST_RUNS, TAIL_INDEX
+from sycl_bench.judge.tuning import ALLOWANCE_PERCENT, FEWEST_RUNS
 from sycl_bench.results import Measurement, Metric, Note, metrics
 from sycl_bench.results.metrics import SMALLEST
+
+TAIL_INDEX = 4
+"""A move twice as large is taken to be 2**TAIL_INDEX times as rare. This gives the worst of 200
+rows 43%, above the 12 to 35% that pairs of runs of one commit show in the first half of Intel's
+history in docs/calibration.md."""
 
 _STANDARD_ERRORS = NormalDist().inv_cdf(1 - ALPHA / 2)
 

@@ -20,7 +20,7 @@ from sycl_bench.results import Measurement, Metric, Note, Row, RowId, metrics
 from sycl_bench.results.identity import ALL_SITES
 
 RUNS_TO_TELL = 6
-"""That six runs of the same code all count more than six others has a chance of 1 in 924."""
+"""Six runs of the same code all count more than six others with a probability of 1 in 924."""
 
 MAY_HAVE_GROWN = Note(
     "may_have_grown",
@@ -108,7 +108,7 @@ def by_sites(pairs: Sequence[Pair]) -> Estimator:
         return dict(_evidence(sites, metric))
 
     def estimate(pair: Pair, metric: Metric) -> Evidence:
-        """What is in doubt or set aside among a site's guards is said of the site."""
+        """A site takes on the doubts and caveats of its guards."""
         evidence = judged(metric)[pair.head.id]
         for guard in metrics.guards_of(metric, metrics.BY_SITE):
             other = judged(guard)[pair.head.id]

@@ -11,9 +11,9 @@ from sycl_bench.results import Metric
 from sycl_bench.results.metrics import LONG_MEAN, MEANS, SECONDS, SMALLEST
 
 SCHEDULER_THRESHOLD_PERCENT = 5.0
-"""The cost of a scheduler row differs more from process to process."""
+"""The cost of a scheduler row differs more from process to process. Chosen, not fitted."""
 STUB_FLOOR_PERCENT = 10.0
-"""A stub's floor times no code of the runtime's, and this much of it is 2 or 3 ns."""
+"""A stub's floor runs no code of the runtime, and 10% of it is 2 or 3 ns. Chosen, not fitted."""
 
 
 def by_turns(pair: Pair, metric: Metric) -> Evidence:
@@ -33,7 +33,7 @@ def by_arriving_turns(schedule: Schedule) -> Estimator:
     """For pairs of processes that are added until the verdict is clear."""
 
     def estimate(pair: Pair, metric: Metric) -> Evidence:
-        # A few processes are far off, for their layout or a busy moment, and are trimmed. A mean
+        # A few processes are outliers, from their layout or a busy moment, and are trimmed. A mean
         # is there to show rare stalls, so it keeps them.
         robust = None if metric in MEANS else trimmed_mean_of
         # Long runs are few, so they are not held to the pairs that the other figures need.

@@ -7,13 +7,13 @@ from dataclasses import replace
 from sycl_bench.judge import setup, sides
 from sycl_bench.judge.compare import compare, rows_judged
 from sycl_bench.judge.estimators.floor_ratios import BY_FLOOR
-from sycl_bench.judge.estimators.history import ByHistory
+from sycl_bench.judge.estimators.history import LEVEL_RUNS, NOISE_RUNS, ByHistory
 from sycl_bench.judge.estimators.separate_runs import ANOTHER_ATTEMPT
 from sycl_bench.judge.history.series import Point, Timeline
 from sycl_bench.judge.matching import Matching, Uncompared, match_saved
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import joined
-from sycl_bench.judge.tuning import FEWEST_RUNS, LEVEL_RUNS, NOISE_RUNS
+from sycl_bench.judge.tuning import FEWEST_RUNS
 from sycl_bench.judge.verdicts import FIRST_RUN, Outcome, Verdict
 from sycl_bench.results import OUR_TOOL, Metric, Note, Row, RowId, Run, metrics
 
@@ -35,7 +35,7 @@ def compare_with_history(
     timeline = Timeline(_without_head(past, head), followed, policy, head)
     jobs = timeline.builds.by_job(head, policy.same_machine)
     if sides.is_matrix(jobs):
-        gate = _Gate(timeline, policy.knowing(timeline.builds.named(head)), read_again)
+        gate = _Gate(timeline, policy.with_names_of(timeline.builds.named(head)), read_again)
         outcome = joined({job: gate.judge(runs) for job, runs in jobs.items()})
     else:
         outcome = _Gate(timeline, policy, read_again).judge(head)
@@ -44,7 +44,7 @@ def compare_with_history(
 
 
 def _without_head(past: Iterable[Run], head: Sequence[Run]) -> Iterator[Run]:
-    """Head must not vouch for itself, nor an interrupted run say which rows are expected."""
+    """Head must not be its own baseline, nor an interrupted run define the expected rows."""
     undated = [run for run in head if run.date is None]
     alike: list[list[Run]] = [[] for _ in undated]
     for run in past:
@@ -193,12 +193,12 @@ class _Gate:
         wanted = defaultdict(set)
         for found in points.values():
             wanted[id(found[-1].run)].add(found[-1].row.id)
-        spoken_of = points.keys() | {key(entry.id, run) for run in head for entry in run.entries}
+        covered = points.keys() | {key(entry.id, run) for run in head for entry in run.entries}
         last_round = set(map(id, self._last_round(earlier)))
         base = []
         for run in earlier:
             failures = run.failures if id(run) in last_round else ()
-            failures = tuple(failed for failed in failures if key(failed.id, run) not in spoken_of)
+            failures = tuple(failed for failed in failures if key(failed.id, run) not in covered)
             if ids := wanted[id(run)]:
                 whole = self._whole(run)
                 rows = tuple(row for row in whole.rows if row.id in ids or row.id.is_floor)
@@ -263,5 +263,6 @@ class _Gate:
                 yield Note(
                     "accepted_anew",
                     f"once this run is in the history, the [[rows]] table for '{rule.pattern}' "
-                    "accepts as much again. Give it `since`, or remove it then",
+                    "will allow a second regression of this size. Give it `since`, or remove it "
+                    "then",
                 )

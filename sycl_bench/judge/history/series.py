@@ -37,7 +37,7 @@ class Point(Reading):
 
     @classmethod
     def of(cls, reading: Reading, metric: Metric, kept: Reading | None = None) -> "Point":
-        """The figure of `reading`. The point holds on to `kept` in its place, if that is given."""
+        """The figure of `reading`. To save memory, the point can refer to `kept` in its place."""
         row, floor, kept = reading.row, reading.floor, kept or reading
         raw, by_reference = row.measurements[metric].value, has_reference(floor)
         if not (logs := logs_to_floor(row, floor, metric, by_reference)):

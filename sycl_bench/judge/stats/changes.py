@@ -17,8 +17,30 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64] | int
 
+# These were chosen, and no fit is recorded. `tools history` gives their error rates on simulated
+# series. They steer what `history` lists, and no verdict of a gate.
+SHORTEST_STRETCH = 3
+"""Fewer runs at a new level than this are outliers."""
+FEWEST_RUNS = 2 * SHORTEST_STRETCH
 SHORTEST_SLOPE = 10
 """A move that takes fewer runs than this is not slow, so it is fitted as steps."""
+OUTLIER_SIGMAS = 3.0
+"""The Hampel filter's limit, in standard deviations."""
+STEP_SIGMAS = 4.0
+"""How many standard errors apart the lines must be at a step."""
+JUMP_SIGMAS = 5.0
+"""How many standard deviations off the level the last run must be to be pointed out."""
+NEARBY = 60
+"""The runs on each side of a cut on which a step is tested against a bend."""
+BEND_MARGIN = 6.0
+"""Beside a slope, a step must fit those runs better than a bend by this squared error."""
+SLOPE_PENALTY = 2.0
+"""In that test, a line slopes only where this much squared error is saved."""
+REFITS = 5
+"""The most fits, each with the last one's residual variance. Without this limit, one series of
+Intel's history in docs/calibration.md loses two steps of 17% to the noise estimate."""
+WINDOW = 600
+"""PELT is quadratic on a level series, so a long one is searched in overlapping windows."""
 
 
 @dataclass(frozen=True)
@@ -87,29 +109,12 @@ def bent_line_error(values: Floats) -> float:
     """The squared error of the best unbroken line with at most one bend, away from its ends."""
     x = np.arange(len(values), dtype=float)
     straight = np.linalg.qr(np.stack([np.ones_like(x), x], axis=1))[0]
-    left = values - straight @ (straight.T @ values)
+    residuals = values - straight @ (straight.T @ values)
     arm = SHORTEST_SLOPE * 3 // 2
     bends = np.maximum(x - x[arm:-arm, np.newaxis], 0)
     bends -= bends @ straight @ straight.T
-    gains = (bends @ left) ** 2 / np.sum(bends**2, axis=1)
-    return float(left @ left - gains.max(initial=0))
-
-
-SHORTEST_STRETCH = 3
-"""Fewer runs at a new level than this are outliers."""
-FEWEST_RUNS = 2 * SHORTEST_STRETCH
-OUTLIER_SIGMAS = 3.0
-STEP_SIGMAS = 4.0
-"""How many standard errors apart the lines must be at a step."""
-JUMP_SIGMAS = 5.0
-"""How many standard deviations off the level the last run must be to be pointed out."""
-BEND_MARGIN = 6.0
-"""Beside a slope, a step must fit the NEARBY runs better than a bend by this squared error."""
-SLOPE_PRICE = 2.0
-NEARBY = 60
-REFITS = 5
-WINDOW = 600
-"""PELT is quadratic on a level series, so a long one is searched in overlapping windows."""
+    gains = (bends @ residuals) ** 2 / np.sum(bends**2, axis=1)
+    return float(residuals @ residuals - gains.max(initial=0))
 
 
 @dataclass(frozen=True)
@@ -150,19 +155,19 @@ def find_shape(values: Sequence[float], smallest_percent: float = 1.0) -> Segmen
     centre = float(np.median(logs))
     sigma = max(noise(logs), smallest / 10)
     scaled = without_outliers(logs - centre, sigma) / sigma
-    lines, wander = _fit(scaled)
+    lines, inflation = _fit(scaled)
     steps = [
         ChangePoint(after.start, math.exp((after.first - before.last) * sigma))
         for before, after in pairwise(lines)
         if abs(after.first - before.last) * sigma >= smallest
-        and _is_step(scaled, before, after, wander)
+        and _is_step(scaled, before, after, inflation)
     ]
     moved = (lines[-1].last - lines[0].first) * sigma - sum(math.log(s.ratio) for s in steps)
     stretches = (
         Stretch(x.start, x.stop, *(math.exp(centre + y * sigma) for y in (x.first, x.last)))
         for x in lines
     )
-    drifts = abs(moved) >= max(smallest, sigma * math.sqrt(wander))
+    drifts = abs(moved) >= max(smallest, sigma * math.sqrt(inflation))
     jump = _jump(logs, centre + lines[-1].last * sigma, max(JUMP_SIGMAS * sigma, smallest))
     return Segmentation(tuple(stretches), tuple(steps), math.exp(moved) if drifts else None, jump)
 
@@ -204,35 +209,36 @@ def without_outliers(logs: Floats, sigma: float) -> Floats:
 
 
 def _fit(scaled: Floats) -> tuple[list[FittedLine], float]:
-    """The lines, and the factor by which wandering noise raised the bar for each of them."""
+    """The lines, and the factor by which correlated noise inflated their penalties."""
     penalty = 3 * math.log(max(len(scaled), 150))
     proposals = _proposals(scaled, penalty / 2)
-    wander = 1.0
+    inflation = 1.0
     for _ in range(REFITS):
-        fitter = LineFitter(scaled, slope_penalty=penalty * wander * 2 / 3)
+        fitter = LineFitter(scaled, slope_penalty=penalty * inflation * 2 / 3)
         lines = [
-            fitter.fit(*ends) for ends in pairwise(fitter.best_cuts(proposals, penalty * wander))
+            fitter.fit(*ends) for ends in pairwise(fitter.best_cuts(proposals, penalty * inflation))
         ]
-        if (found := _wander(scaled, lines)) <= wander * 1.05:
+        if (found := _long_run_variance(scaled, lines)) <= inflation * 1.05:
             break
-        wander = found
-    return lines, wander
+        inflation = found
+    return lines, inflation
 
 
-def _wander(scaled: Floats, lines: Sequence[FittedLine]) -> float:
-    """The long-run variance of what the lines leave, taken as a first-order autoregression.
+def _long_run_variance(scaled: Floats, lines: Sequence[FittedLine]) -> float:
+    """The long-run variance of the residuals, taken as a first-order autoregression.
 
     A machine is often slow for several runs on end, and such runs are not independent evidence.
     """
-    left = scaled - np.concatenate([line.values() for line in lines])
-    if len(left) < 2 * SHORTEST_SLOPE or not left.any():
+    residuals = scaled - np.concatenate([line.values() for line in lines])
+    if len(residuals) < 2 * SHORTEST_SLOPE or not residuals.any():
         return 1.0
     # Every fitted line hides some correlation; one standard error of it is put down to chance.
-    correction = (2 * len(lines) - math.sqrt(len(left))) / len(left)
-    correlation = min(max(float(left[1:] @ left[:-1] / (left @ left)) + correction, 0), 0.8)
+    correction = (2 * len(lines) - math.sqrt(len(residuals))) / len(residuals)
+    lag_one = float(residuals[1:] @ residuals[:-1] / (residuals @ residuals))
+    correlation = min(max(lag_one + correction, 0), 0.8)
     if correlation == 0:
         return 1.0
-    return float(np.mean(left**2)) * (1 + correlation) / (1 - correlation)
+    return float(np.mean(residuals**2)) * (1 + correlation) / (1 - correlation)
 
 
 def _proposals(scaled: Floats, penalty: float) -> list[int]:
@@ -245,7 +251,7 @@ def _proposals(scaled: Floats, penalty: float) -> list[int]:
     return sorted(found)
 
 
-def _is_step(scaled: Floats, before: FittedLine, after: FittedLine, wander: float) -> bool:
+def _is_step(scaled: Floats, before: FittedLine, after: FittedLine, inflation: float) -> bool:
     """The lines are clearly apart, and no unbroken line with a bend fits as well as they do."""
     error = math.hypot(before.end_error, after.end_error)
     if abs(after.first - before.last) < STEP_SIGMAS * error:
@@ -254,7 +260,7 @@ def _is_step(scaled: Floats, before: FittedLine, after: FittedLine, wander: floa
         return True
     start, stop = max(before.start, after.start - NEARBY), min(after.stop, after.start + NEARBY)
     nearby, cut = scaled[start:stop], after.start - start
-    fitter = LineFitter(nearby, slope_penalty=SLOPE_PRICE)
+    fitter = LineFitter(nearby, slope_penalty=SLOPE_PENALTY)
     broken = float(fitter.cost(0, cut) + fitter.cost(cut, len(nearby)))
     level = before.first == before.last and after.first == after.last
-    return bent_line_error(nearby) - broken > (0 if level else BEND_MARGIN * wander)
+    return bent_line_error(nearby) - broken > (0 if level else BEND_MARGIN * inflation)

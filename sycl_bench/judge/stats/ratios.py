@@ -16,7 +16,9 @@ from statistics import NormalDist
 from sycl_bench.results import Samples
 
 _AS_NORMAL = 1e6
+"""Past this many degrees of freedom, t is taken as normal."""
 _PRECISION, _LAST_STEP = 1e-10, 1e-6
+"""Where the continued fraction and Newton's method have converged."""
 
 
 @lru_cache(maxsize=4096)
@@ -55,9 +57,7 @@ def _beta_fraction(a: float, b: float, x: float) -> float:
 
 
 ALPHA = 0.05
-_FEWEST_FOR_OUTLIERS = 14
-"""With fewer, the disturbed pairs may be the majority and pass for the usual ones."""
-_DEVIATIONS = 5
+"""The conventional error rate of an interval."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def mean_of(logs: Sequence[float]) -> Estimate:
 
 
 def trimmed_mean_of(logs: Sequence[float], one_in: int = 10) -> Estimate:
-    """The same without one in so many at each end, with Tukey and McLaughlin's error."""
+    """The mean without 1 / `one_in` of them at each end, with Tukey and McLaughlin's error."""
     if not (cut := len(logs) // one_in):
         return mean_of(logs)
     kept = sorted(logs)[cut:-cut]
@@ -114,12 +114,18 @@ def trimmed_mean_of(logs: Sequence[float], one_in: int = 10) -> Estimate:
     return Estimate(statistics.fmean(kept), error, len(kept) - 1)
 
 
+# For the gate on commands. Both were chosen, not fitted.
+_FEWEST_FOR_OUTLIERS = 14
+"""With fewer pairs, the disturbed ones may be the majority and pass for the usual ones."""
+_OUTLIER_DEVIATIONS = 5
+
+
 def without_outliers(logs: Sequence[float]) -> Sequence[float]:
     """The log ratios within five median absolute deviations of their median."""
     if len(logs) < _FEWEST_FOR_OUTLIERS:
         return logs
     middle = statistics.median(logs)
-    reach = _DEVIATIONS * statistics.median(abs(each - middle) for each in logs)
+    reach = _OUTLIER_DEVIATIONS * statistics.median(abs(each - middle) for each in logs)
     return [each for each in logs if abs(each - middle) <= reach] if reach else logs
 
 
@@ -213,6 +219,8 @@ def between(head: Level, base: Level) -> Estimate:
         return Estimate(log_ratio)
     errors = (*head.errors, *base.errors)
     total = sum(error.variance for error in errors)
-    doubt = sum(error.variance**2 / error.freedom for error in errors)
+    denominator = sum(error.variance**2 / error.freedom for error in errors)
     most = sum(error.freedom for error in errors if error.freedom < math.inf)
-    return Estimate(log_ratio, math.sqrt(total), min(total**2 / doubt, most) if doubt else most)
+    return Estimate(
+        log_ratio, math.sqrt(total), min(total**2 / denominator, most) if denominator else most
+    )

@@ -1,4 +1,4 @@
-"""Looking at pairs of processes as they arrive, within one error rate for all tests together."""
+"""A group sequential test: pairs of processes are tested as they arrive, within one error rate."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -8,17 +8,21 @@ from itertools import takewhile
 from sycl_bench.judge.stats.ratios import ALPHA, Estimate, mean_of
 
 FEWEST_PAIRS = 5
+"""The pairs at the first test. Chosen, not fitted."""
+# The next three were set together, when the live gate was calibrated at a threshold of 1%.
 _GROWTH = 1.2
+"""The factor by which the number of pairs grows from one test to the next."""
 _PASSING_ALPHA = 0.01
 """Successive tests share most of their pairs. So over the 20 tests at up to 200 pairs, a row that
 lies exactly at its threshold still passes less than one time in twenty."""
 _ALARM_ALPHA = 0.0005
-"""A gate that runs after every build meets the same code far more often than a regression."""
+"""Far smaller, since a gate that runs after every build meets unchanged code far more often than a
+regression."""
 
 
 @dataclass(frozen=True)
 class InterimTest:
-    """An estimate, with the error rates that may be spent on it."""
+    """An estimate, with the error rates that may be spent on it. A fixed sample has one test."""
 
     estimate: Estimate
     alpha: float = ALPHA

@@ -61,7 +61,7 @@ def parse(text: str) -> Run:
 
 
 def _without_announcements(lines: Sequence[OutputLine]) -> list[OutputLine]:
-    """Those that a result answers. It may follow at once, or in a table after the last test."""
+    """Drops each announcement whose result follows, at once or in a table after the last test."""
     waiting: defaultdict[str, list[int]] = defaultdict(list)
     answered = set()
     for line in lines:

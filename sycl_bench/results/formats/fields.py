@@ -90,7 +90,7 @@ def moment(text: str | None) -> datetime | None:
 
 
 def known(text: str) -> str:
-    """Tools write a word where they could not find something out."""
+    """Empty where a tool wrote a placeholder such as `unknown`."""
     return "" if text.strip().lower() in ("unknown", "unversioned") else text.strip()
 
 
@@ -104,7 +104,7 @@ def facts(recorded: Mapping[str, object]) -> tuple[tuple[str, str], ...]:
 
 
 def amounts(fields: Mapping[str, object]) -> dict[str, float]:
-    """Those of `fields` that are figures which have a ratio."""
+    """Those of `fields` that are finite numbers and not negative."""
     return {
         name: float(value)
         for name, value in fields.items()

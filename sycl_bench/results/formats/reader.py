@@ -98,7 +98,7 @@ def _in_order(names: Iterable[str]) -> list[str]:
 def files_under(folder: Path, warn: Callable[[str], None], hidden: str = "") -> Iterator[Path]:
     """Each file once, so that a link such as `latest.json` does not count a run twice.
 
-    Hidden files and folders are passed over, but for a folder named `hidden`.
+    Hidden files and folders are skipped, except for a folder named `hidden`.
     """
     seen: set[str] = set()
     walk = os.walk(folder, onerror=lambda error: warn(f"{error.filename}: {error.strerror}"))
@@ -124,7 +124,7 @@ def _text(path: Path) -> str:
 
 
 def _check_legible(run: Run) -> None:
-    """Bytes that are no text do no harm in a banner. In a name they would part a row's sides."""
+    """Invalid bytes do no harm in a banner, but in a name they would keep a row from pairing."""
     if run.tool == OUR_TOOL:
         return
     for text in (*(each.name for each in run.entries), *(row.metric.unit for row in run.rows)):
@@ -147,7 +147,7 @@ def _parse(text: str) -> Run:
 
 
 def _json(text: str) -> object:
-    """Python writes a byte that was no text as half a surrogate pair, which the parser refuses."""
+    """Python writes an undecodable byte as a lone surrogate, which the parser refuses."""
     if "\\ud" in text:
         text = _ESCAPE.sub(lambda found: found[1] or "\N{REPLACEMENT CHARACTER}", text)
     return from_json(text)
