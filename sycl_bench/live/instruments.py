@@ -11,8 +11,9 @@ from typing import ClassVar, Protocol
 from sycl_bench.errors import UsageError
 from sycl_bench.live.command import OUTPUT, Command, run_command
 from sycl_bench.live.standard_input import standard_input
+from sycl_bench.profiler.advice import Advised
 from sycl_bench.profiler.output.document import render_json
-from sycl_bench.profiler.profile import Advised, Profile
+from sycl_bench.profiler.profile import Profile
 from sycl_bench.profiler.program import Program
 from sycl_bench.profiler.watch import watch
 from sycl_bench.results import Measurement, Row, RowId, Run, metrics

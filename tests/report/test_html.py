@@ -217,7 +217,7 @@ def test_any_names_and_values_give_a_row_each_and_well_formed_charts(values, uni
 def test_a_report_needs_no_sycl_package(tmp_path):
     write_run(run(row()), tmp_path / "a.json")
     program = (
-        "import sys; sys.modules.update(dict.fromkeys(['dpctl', 'dpnp', 'sycl_bench.suite']));"
+        "import sys; sys.modules.update(dict.fromkeys(['dpctl', 'dpnp', 'sycl_bench.launcher']));"
         "from sycl_bench.cli.main import main; main()"
     )
     command = [sys.executable, "-c", program, "report", "a.json", "-o", "x.html"]
