@@ -8,9 +8,9 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from sycl_bench.profiler import binutils
 from sycl_bench.profiler.log import LOG_VARIABLE, Log, read_notes
 from sycl_bench.profiler.profile import Gap, Problem
+from sycl_bench.runtime import binutils
 
 WATCHER_FILE = "libsycl_bench_profile.so"
 _SUBMITS = re.compile(
@@ -95,38 +95,38 @@ def survivors(folder: Path) -> list[str]:
     return [
         _name(process.name)
         for process in Path("/proc").glob("[0-9]*")
-        if mark in _about(process.name, "environ")
-        or (process.name in logged and os.fsencode(folder.name) in _about(process.name, "maps"))
+        if mark in proc_file(process.name, "environ")
+        or (process.name in logged and os.fsencode(folder.name) in proc_file(process.name, "maps"))
     ]
 
 
-class Census:
+class UnwatchedSearch:
     """Looks among a running program's descendants for any that has libsycl and not the watcher."""
 
     def __init__(self) -> None:
-        self.unwatched: set[str] = set()
+        self.names: set[str] = set()
         self._watched: set[tuple[str, bytes]] = set()
 
-    def take(self, process: str) -> None:
-        identity = process, _about(process, "auxv")  # which changes with each exec
+    def scan(self, process: str) -> None:
+        identity = process, proc_file(process, "auxv")  # which changes with each exec
         if identity not in self._watched:
-            mapped = _about(process, "maps")
+            mapped = proc_file(process, "maps")
             if WATCHER_FILE.encode() in mapped:
                 self._watched.add(identity)
             # An exec or an exit cuts the list short, between libsycl and the watcher above it.
             elif re.search(rb"/libsycl(-preview)?\.so", mapped) and b"[stack]" in mapped:
-                self.unwatched.add(_name(process))
+                self.names.add(_name(process))
         with suppress(OSError):
             for thread in Path(f"/proc/{process}/task").iterdir():
-                for child in _about(process, f"task/{thread.name}/children").split():
-                    self.take(child.decode())
+                for child in proc_file(process, f"task/{thread.name}/children").split():
+                    self.scan(child.decode())
 
 
 def _name(process: str) -> str:
-    return os.fsdecode(_about(process, "comm").strip()) or f"process {process}"
+    return os.fsdecode(proc_file(process, "comm").strip()) or f"process {process}"
 
 
-def _about(process: str, file: str) -> bytes:
+def proc_file(process: int | str, file: str) -> bytes:
     """Empty for a process that has ended, or is another user's."""
     try:
         return Path(f"/proc/{process}/{file}").read_bytes()

@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,9 +14,16 @@ from sycl_bench.profiler.program import Program
 from sycl_bench.runtime.build.builder import Builder
 from sycl_bench.runtime.build.compilers import UNTRANSLATED, host_compiler
 from sycl_bench.runtime.build.module import shim
-from sycl_bench.runtime.environment import SELECTOR, driver_libraries, driver_variables, joined
+from sycl_bench.runtime.environment import (
+    SELECTOR,
+    driver_libraries,
+    driver_variables,
+    joined,
+    preloading,
+)
 from sycl_bench.runtime.find import Runtime, check_searchable, describe_runtime, embedded_driver
 from sycl_bench.runtime.install import resolve_runtime
+from sycl_bench.runtime.processes import run
 from sycl_bench.suite.backends.backend import Backend
 from sycl_bench.suite.backends.known import BACKENDS, stand_in
 from sycl_bench.suite.options import Options
@@ -57,7 +63,9 @@ def prepare(
     runtime = resolve_runtime(options.runtime)
     environment = on_target(program, options, scratch, tell) | {LOG_VARIABLE: str(scratch)}
     watcher = Builder(runtime, host_compiler()).build_all([WATCHER], tell)[WATCHER]
-    environment |= _preloading(watcher, environment)
+    # AddressSanitizer refuses to start unless it is the first library.
+    asan = joined("verify_asan_link_order=0", environment.get("ASAN_OPTIONS"))
+    environment |= {"ASAN_OPTIONS": asan, **preloading(watcher, environment)}
     return Watching(environment, watcher, runtime.lib if options.runtime else None)
 
 
@@ -131,14 +139,10 @@ def _stubbed_backend(selector: str, options: Options) -> Backend:
 def _linked_runtime(program: Program) -> Path | None:
     """The libsycl that the loader finds for a program, or only its name if it finds none."""
     with suppress(OSError, UsageError):  # Starting it will say why it cannot run.
-        listed = subprocess.run(
-            ["ldd", "--", program.executable()],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            env={**program.environment, **UNTRANSLATED},
-            cwd=program.folder,
-        ).stdout
-        if found := re.search(r"(libsycl\S*\.so\S*) => (?:(.*) \(0x|not)", os.fsdecode(listed)):
+        environment = {**program.environment, **UNTRANSLATED}
+        done = run(["ldd", "--", program.executable()], environment, folder=program.folder)
+        listed = os.fsdecode(done.output_bytes)
+        if found := re.search(r"(libsycl\S*\.so\S*) => (?:(.*) \(0x|not)", listed):
             return Path(program.folder or "", found[2]).resolve() if found[2] else Path(found[1])
     return None
 
@@ -151,12 +155,3 @@ def _link_driver(folder: Path, environment: Mapping[str, str]) -> Path:
         if not library.name.startswith("libtbb"):
             (folder / library.name).symlink_to(library)
     return folder
-
-
-def _preloading(watcher: Path, environment: Mapping[str, str]) -> dict[str, str]:
-    # AddressSanitizer refuses to start unless it is the first library.
-    asan = joined("verify_asan_link_order=0", environment.get("ASAN_OPTIONS"))
-    by_name = " " in str(watcher)  # LD_PRELOAD splits a path at spaces
-    search = joined(environment["LD_LIBRARY_PATH"], watcher.parent if by_name else None)
-    preload = joined(watcher.name if by_name else watcher, environment.get("LD_PRELOAD"))
-    return {"ASAN_OPTIONS": asan, "LD_LIBRARY_PATH": search, "LD_PRELOAD": preload}

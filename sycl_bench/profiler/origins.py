@@ -2,6 +2,7 @@
 
 import linecache
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -9,9 +10,9 @@ from functools import cache
 from itertools import chain
 from pathlib import Path
 
-from sycl_bench.profiler import binutils
 from sycl_bench.profiler.log import Frame, LogRecord, Place
 from sycl_bench.profiler.profile import Origin
+from sycl_bench.runtime import binutils
 
 _WRAPPER = re.compile(r"sycl::detail::(?:__pf_kernel_wrapper|reduction::\w+Krn|(RoundedRange)\w+)<")
 _REDUCTION = re.compile(r"sycl::detail::(NDRangeReduction|reduction|reduCGFunc)")
@@ -154,10 +155,26 @@ class _Stacks:
             if not file or _PLUMBING_FILE.search(file):
                 continue
             if file not in self._places:
-                self._places[file] = binutils.places(file, sorted(self._addresses[file]))
+                self._places[file] = _places_at(file, sorted(self._addresses[file]))
             for place in self._places[file][address]:
                 if not (_PLUMBING_FUNCTION.match(place.function) or _is_header(place)):
                     yield place
+
+
+def _places_at(file: str, return_addresses: Sequence[int]) -> dict[int, list[Place]]:
+    """For each address, the functions inlined there, and then the one that holds it."""
+    # A return address lies just past its call.
+    calls = binutils.frames_at(file, (address - 1 for address in return_addresses))
+    found = {call + 1: [Place(file, *each) for each in frames] for call, frames in calls.items()}
+    # With no debug information addr2line names the nearest symbol, even one that ends before.
+    if unplaced := [address for address in found if not any(p.line for p in found[address])]:
+        symbols = sorted(binutils.functions(file) or binutils.functions(file, "--dynamic"))
+        for address in unplaced:
+            index = bisect_right(symbols, address - 1, key=lambda symbol: symbol.address)
+            holder = symbols[index - 1] if index else binutils.Symbol(0, 0, "")
+            name = holder.name if address <= holder.address + holder.size else ""
+            found[address] = [Place(file, name, address=address)]
+    return found
 
 
 def _path(stack: Sequence[Place], depth: int) -> tuple[tuple[str, int], ...]:

@@ -8,13 +8,13 @@ import subprocess
 import threading
 import time
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
 from sycl_bench.errors import UsageError, cause_of
-from sycl_bench.profiler.coverage import Census
+from sycl_bench.profiler.coverage import UnwatchedSearch, proc_file
 from sycl_bench.profiler.profile import Gap, Problem, Profile
 
 _PASSED_ON = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGALRM")
@@ -62,7 +62,7 @@ class Program:
 
 def run_program(program: Program) -> Profile:
     """How it ended."""
-    census, ignored = Census(), _ignored_signals(program)
+    search, ignored = UnwatchedSearch(), _ignored_signals(program)
     with ExitStack() as stack:
         relay = None if program.output else stack.enter_context(closing(_Relay()))
         began = time.monotonic()
@@ -78,7 +78,7 @@ def run_program(program: Program) -> Profile:
         waiter.start()
         while waiter.is_alive():
             waiter.join(_WAKE_SECONDS)
-            census.take(str(child.pid))
+            search.scan(str(child.pid))
             if time.monotonic() - began > program.timeout_seconds:
                 child.kill()
             if relay:
@@ -87,7 +87,7 @@ def run_program(program: Program) -> Profile:
     if status < 0:
         names = (each.name for each in signal.Signals if each == -status)
         status, name = 128 - status, next(names, f"signal {-status}")
-    unwatched = Problem(Gap.UNWATCHED, tuple(sorted(census.unwatched)))
+    unwatched = Problem(Gap.UNWATCHED, tuple(sorted(search.names)))
     return Profile(
         command=tuple(program.command),
         status=status,
@@ -171,10 +171,8 @@ class _Relay:
 
 
 def _status(process: int) -> dict[str, str]:
-    with suppress(OSError):
-        lines = Path(f"/proc/{process}/status").read_text(errors="replace").splitlines()
-        return {name: value.strip() for name, _, value in (line.partition(":") for line in lines)}
-    return {}
+    lines = proc_file(process, "status").decode(errors="replace").splitlines()
+    return {name: value.strip() for name, _, value in (line.partition(":") for line in lines)}
 
 
 def _signals(mask: str) -> set[int]:

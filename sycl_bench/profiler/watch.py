@@ -11,7 +11,6 @@ from pathlib import Path
 from sycl_bench.errors import UsageError
 from sycl_bench.profiler import coverage
 from sycl_bench.profiler.advice import Advised, advise, kinds_to_time
-from sycl_bench.profiler.binutils import check_tools
 from sycl_bench.profiler.causes import CommandKind
 from sycl_bench.profiler.environment import Watching, prepare
 from sycl_bench.profiler.log import SKIP_LINK, parse_logs, snapshot
@@ -19,7 +18,9 @@ from sycl_bench.profiler.profile import Gap, Problem, Profile, RunPart
 from sycl_bench.profiler.program import Program, run_program
 from sycl_bench.profiler.sites import summed
 from sycl_bench.results import Run
+from sycl_bench.runtime.binutils import check_tools
 from sycl_bench.runtime.find import check_platform
+from sycl_bench.runtime.mapped import other_runtimes
 from sycl_bench.runtime.progress import Progress
 from sycl_bench.suite.options import Options
 
@@ -70,8 +71,8 @@ def _read(ended: Profile, watching: Watching, folder: Path) -> Profile:
     )
     problems = coverage.problems(logs, folder, watching.watcher)
     if watching.chosen_lib:
-        chosen = {str(path.resolve()) for path in watching.chosen_lib.glob("libsycl*.so*")}
-        problems += (Problem(Gap.OTHER_RUNTIME, (path,)) for path in runtimes if path not in chosen)
+        others = other_runtimes(runtimes, watching.chosen_lib)
+        problems += (Problem(Gap.OTHER_RUNTIME, (path,)) for path in others)
     ended = replace(ended, runtimes=runtimes, omissions=omissions, problems=tuple(problems))
     if problems:
         return ended

@@ -49,6 +49,14 @@ def runtime_environment(
     return {**base, **driver_variables(base, driver), "LD_LIBRARY_PATH": search}
 
 
+def preloading(library: Path, environment: Mapping[str, str]) -> dict[str, str]:
+    """What to set in `environment` to load `library` ahead of all others."""
+    by_name = " " in str(library)  # LD_PRELOAD splits a path at spaces
+    search = joined(environment.get("LD_LIBRARY_PATH"), library.parent if by_name else None)
+    preload = joined(library.name if by_name else library, environment.get("LD_PRELOAD"))
+    return {"LD_LIBRARY_PATH": search, "LD_PRELOAD": preload}
+
+
 def driver_libraries(environment: Mapping[str, str]) -> list[str]:
     """What to load first, so that another runtime's copies cannot bring in another driver.
 

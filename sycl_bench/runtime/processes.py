@@ -42,6 +42,8 @@ class Finished:
     """Its captured standard error."""
     left_running: Sequence[str] = ()
     """From `run_with_tail`, the names of the processes that outlived it."""
+    output_bytes: bytes = b""
+    """Its captured standard output as it was, for file names that are not valid text."""
 
 
 class ProcessGroup:
@@ -122,8 +124,9 @@ class ProcessGroup:
                 self._kill(process)
                 process.wait()
                 raise
-        stdout, stderr = (_decoded(stream or b"") for stream in streams)
-        return Finished(None if expired.is_set() else process.returncode, seconds, stdout, stderr)
+        status = None if expired.is_set() else process.returncode
+        stdout, stderr = (stream or b"" for stream in streams)
+        return Finished(status, seconds, _decoded(stdout), _decoded(stderr), output_bytes=stdout)
 
     @contextmanager
     def _deadline(
@@ -274,7 +277,7 @@ def _children() -> dict[int, str]:
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
     except ChildProcessError:  # The usual answer, which spares reading all of /proc.
         return {}
-    found = {}  # Importing psutil for this would add tens of milliseconds to a gate.
+    found = {}
     for stat in Path("/proc").glob("[0-9]*/stat"):
         with suppress(OSError, ValueError):
             named, _, fields = stat.read_text(errors="replace").rpartition(")")

@@ -1,8 +1,8 @@
 from types import SimpleNamespace
 
-from sycl_bench.profiler import binutils
 from sycl_bench.profiler.log import Frame, Place
 from sycl_bench.profiler.origins import origins
+from sycl_bench.runtime import binutils
 
 
 def test_launches_that_the_compiler_merged_into_one_call_keep_their_lines(monkeypatch):

@@ -20,7 +20,7 @@ from sycl_bench.runtime.cache import CacheEntry, CacheKind
 from sycl_bench.runtime.environment import joined
 from sycl_bench.runtime.find import Runtime
 from sycl_bench.runtime.intel_driver import HOW_TO_FETCH, LOADER, DriverFiles, find_driver
-from sycl_bench.runtime.processes import ProcessGroup
+from sycl_bench.runtime.processes import run
 from sycl_bench.suite.backends.backend import Feature
 from sycl_bench.suite.backends.level_zero import LevelZero, as_loader
 from sycl_bench.suite.modules import INTERPOSER_FILE
@@ -161,8 +161,7 @@ def _checked_links(
 
 def _check_family(interposer: Path, driver: Path, gpu: str, environment: Mapping[str, str]) -> None:
     """An old driver ignores the mode, or silently poses as another GPU than the one it was told."""
-    with ProcessGroup() as group:
-        done = group.run([sys.executable, "-I", "-S", "-c", _CHECK, interposer], environment)
+    done = run([sys.executable, "-I", "-S", "-c", _CHECK, interposer], environment)
     found = done.output.strip().rpartition("\n")[2] if done.status == 0 else "no device"
     if found not in FAMILIES[gpu].ip_versions:
         found = f"a GPU of IP version {found}" if found[:1].isdigit() else found

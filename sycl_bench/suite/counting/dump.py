@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -12,8 +13,8 @@ from sycl_bench.errors import UsageError
 from sycl_bench.results import Measurement, Metric, metrics
 from sycl_bench.results.function_names import short_name
 from sycl_bench.results.run import OUTSIDE, Call, by_caller, with_total
+from sycl_bench.runtime import binutils
 from sycl_bench.runtime.build.module import MODULE_FILE
-from sycl_bench.suite.counting.inlined import inlined_at
 from sycl_bench.suite.modules import INTERPOSER_FILE
 
 Key = TypeVar("Key")
@@ -43,6 +44,11 @@ _CALL = re.compile(
 _COST = re.compile(r"\n0x\w+ \d+ (\d+)")
 _PLACED_COST = re.compile(r"\n(0x\w+) \d+ (\d+)")
 _ADDRESS = re.compile(r"\n(0x\w+) ")
+_STANDARD_HEADERS = "/c++/"
+_HARNESS = "sycl_bench::"
+_LOOKUP_SECONDS = 60
+_known_inlined: dict[str, dict[str, tuple[str, ...]]] = defaultdict(dict)
+"""By library and address. A library's path holds the hash of all that it was built from."""
 
 
 class _Function(NamedTuple):
@@ -119,7 +125,7 @@ class _Tally:
                 calls += self._read_foreign(library, text)
                 continue
             if _owner(library) is metrics.HEADERS:
-                self._inlined[library] = inlined_at(library, set(_ADDRESS.findall(text)))
+                self._inlined[library] = _inlined_at(library, set(_ADDRESS.findall(text)))
             for block in text.split("\nfn=")[1:]:
                 function = _Function(library, block.partition("\n")[0])
                 calls += (_call(function, *found) for found in _CALL.findall(block))
@@ -169,6 +175,32 @@ class _Tally:
             if outer != inner:
                 self.graph[outer, inner] += instructions
         return stack[-1]
+
+
+def _inlined_at(library: str, addresses: Collection[str]) -> Mapping[str, tuple[str, ...]]:
+    """The functions inlined at each address, outermost first, except std's and our own.
+
+    Callgrind knows only the function that holds the machine code. The direct path is inlined from
+    the runtime's headers, so without this all of it would count as the loop itself.
+    """
+    known = _known_inlined[library]
+    if new := {int(address, 16): address for address in addresses if address not in known}:
+        known |= dict.fromkeys(new.values(), ())
+        with suppress(UsageError):  # Without binutils, the counts only lack these names.
+            known |= {new[number]: stack for number, stack in _look_up(library, new).items()}
+    return known
+
+
+def _look_up(library: str, addresses: Collection[int]) -> dict[int, tuple[str, ...]]:
+    stacks = {
+        address: [each.function for each in frames[-2::-1] if _STANDARD_HEADERS not in each.file]
+        for address, frames in binutils.frames_at(library, addresses, _LOOKUP_SECONDS).items()
+    }
+    symbols = {symbol for stack in stacks.values() for symbol in stack}
+    demangled = binutils.demangled(symbols, parameters=True, timeout_seconds=_LOOKUP_SECONDS)
+    names = {symbol: short_name(name) for symbol, name in demangled.items()}
+    kept = {symbol for symbol, name in names.items() if not name.startswith((_HARNESS, "_Z", "?"))}
+    return {at: tuple(names[s] for s in stack if s in kept) for at, stack in stacks.items()}
 
 
 def _by_library(dump: str) -> dict[str, str]:
