@@ -28,7 +28,6 @@ from sycl_bench.results.formats.reader import read_run
 from sycl_bench.results.formats.writer import write_run
 from tests.saved_runs import told, verdicts
 from tests.support import COMMAND, ROOT, cli, comparisons, execute
-from tools.bench.commands import google_command
 from tools.bench.rule import MadeUpPairs, sampling
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -267,7 +266,9 @@ def test_with_no_output_the_wall_time_is_judged_and_saved(tmp_path):
     not Path("/usr/include/benchmark/benchmark.h").exists(), reason="needs libbenchmark-dev"
 )
 def test_a_real_google_benchmark_program_is_caught_at_ten_times_its_work(tmp_path):
-    command = shlex.join(google_command(tmp_path))
+    source, program = Path(__file__).with_name("google.cpp"), str(tmp_path / "google")
+    subprocess.run(["g++", "-O2", source, "-lbenchmark", "-pthread", "-o", program], check=True)
+    command = shlex.join([program, "--benchmark_min_time=0.01", "--benchmark_out={output}"])
     sides = ("--base-command", command, "--head-command", command, "--head-env=PERCENT=1000")
     found = comparisons(cli("gate", *sides, "--format=json", status=1))
     assert [row["verdict"] for row in found.values()] == ["slower", "slower"]

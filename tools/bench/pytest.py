@@ -15,22 +15,25 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
+from random import Random
 from typing import Annotated
 
 import typer
 
 from sycl_bench.errors import Exit, UsageError, unknown
-from tools.bench.commands import PROGRAMS, changing_load
-from tools.command import ROOT
+from tools.command import ROOT, busy_loops
 
 _ASV = "asv==0.6.6"
 _SUITES = {"python": "python.py", "dpnp": "arrays.py"}
+_PHASE_SECONDS = (0.5, 5)
 _THRESHOLD_PERCENT = 5
 """Half the planted slowdown, for the other tools. The gate keeps its default of 3%."""
 _PYTEST = (sys.executable, "-m", "pytest", "benchmarks/test_work.py")
@@ -97,7 +100,7 @@ def _run(folder: Path, *words: str | Path, allowed: Sequence[int] = (0,)) -> tup
 
 
 def _source(suite: str) -> str:
-    return (PROGRAMS / "branch" / _SUITES[suite]).read_text()
+    return (ROOT / "tools/programs/branch" / _SUITES[suite]).read_text()
 
 
 def _names(suite: str) -> list[str]:
@@ -201,6 +204,25 @@ def _print_table(trials: Sequence[Trial]) -> None:
 
 def _median(trials: Sequence[Trial]) -> str:
     return f"{statistics.median(trial.seconds for trial in trials):.0f} s" if trials else ""
+
+
+@contextmanager
+def changing_load() -> Iterator[None]:
+    """Two busy loops that run for a random 0.5 to 5 s, and then rest for as random a time."""
+    over, random = threading.Event(), Random()
+
+    def alternate() -> None:
+        while not over.wait(random.uniform(*_PHASE_SECONDS)):
+            with busy_loops():
+                over.wait(random.uniform(*_PHASE_SECONDS))
+
+    thread = threading.Thread(target=alternate)
+    thread.start()
+    try:
+        yield
+    finally:
+        over.set()
+        thread.join()
 
 
 def main(
