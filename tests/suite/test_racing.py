@@ -1,6 +1,6 @@
 from random import Random
 
-from sycl_bench.suite.tuner.racing import ranked, survivors
+from sycl_bench.suite.tuner.search import ranked, survivors
 
 
 def test_a_race_drops_clear_losers_and_keeps_ties_through_drift():

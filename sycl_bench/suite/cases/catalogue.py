@@ -3,32 +3,32 @@
 from collections.abc import Mapping
 
 from sycl_bench.errors import UsageError, unknown
-from sycl_bench.suite.cases import commands, front_ends, launches, pipeline
+from sycl_bench.suite.cases import cpp_loops, front_ends, pipeline
 from sycl_bench.suite.cases.case import Case
 
 CATALOGUE = {
     case.name: case
     for case in (
-        launches.FLOOR_CASE,
-        launches.FLOOR_UR_CASE,
-        launches.KERNEL,
-        launches.KERNEL_OBJECT,
-        commands.MEMCPY,
-        commands.MEMSET,
-        commands.FILL,
-        commands.BARRIER,
-        launches.LOCAL_MEMORY,
-        launches.IDLE_WAIT,
-        launches.USM,
-        launches.QUERY,
-        launches.CHAIN,
-        launches.FAN_IN,
-        launches.BLOCKED,
-        commands.HOST_TASK,
-        launches.GRAPH,
-        launches.THREADS,
-        launches.COLD,
-        launches.SOAK,
+        cpp_loops.FLOOR_CASE,
+        cpp_loops.FLOOR_UR_CASE,
+        cpp_loops.KERNEL,
+        cpp_loops.KERNEL_OBJECT,
+        cpp_loops.MEMCPY,
+        cpp_loops.MEMSET,
+        cpp_loops.FILL,
+        cpp_loops.BARRIER,
+        cpp_loops.LOCAL_MEMORY,
+        cpp_loops.IDLE_WAIT,
+        cpp_loops.USM,
+        cpp_loops.QUERY,
+        cpp_loops.CHAIN,
+        cpp_loops.FAN_IN,
+        cpp_loops.BLOCKED,
+        cpp_loops.HOST_TASK,
+        cpp_loops.GRAPH,
+        cpp_loops.THREADS,
+        cpp_loops.COLD,
+        cpp_loops.SOAK,
         pipeline.PIPELINE,
         front_ends.LAUNCHER,
         front_ends.DPCTL,
@@ -36,7 +36,7 @@ CATALOGUE = {
         front_ends.NUMBA_DPEX,
     )
 }
-DEFAULT_CASES = (launches.FLOOR_CASE.name, launches.KERNEL.name)
+DEFAULT_CASES = (cpp_loops.FLOOR_CASE.name, cpp_loops.KERNEL.name)
 
 
 def find_case(name: str, catalogue: Mapping[str, Case], where: str) -> Case:

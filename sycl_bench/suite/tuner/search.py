@@ -1,25 +1,38 @@
 """Finding the cheapest candidate: a race, a final, and a confirmation, each on its own data."""
 
+import math
 import statistics
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeVar
 
-from sycl_bench.judge.stats.ratios import Estimate, paired
+from sycl_bench.judge.stats.ratios import ALPHA, Estimate, mean_of, paired, trimmed_level
 from sycl_bench.results import Note, RowId, Samples
 from sycl_bench.runtime.progress import Progress
-from sycl_bench.suite.tuner.racing import ranked, survivors, tied_with
 from sycl_bench.suite.workers.pool import OutOfTime
 
+# None of these was fitted to data. `make bench-tune` checks them together, against an exhaustive
+# run, and docs/calibration.md has the result.
 _FIRST_CUT_ROUND = 5
+"""Simply chosen. No candidate is dropped on fewer rounds."""
 _RACE_ROUNDS = 20
+"""Simply chosen. Candidates that are still level then are ranked as they stand."""
+_RACE_MARGIN = 1.05
+"""A judgement, raised from 1.02: one process can favour one of two equal candidates by this much,
+however many rounds it runs."""
 _FINALISTS = 6
-_FINAL_PROCESSES = 6
-_CONFIRMING_PROCESSES = 5
+"""Simply chosen. The race's other survivors are reported as tied."""
+_FINAL_PROCESSES, _CONFIRMING_PROCESSES = 6, 5
+"""Simply chosen. Each process gives one independent ratio."""
+_ROUTES_END_SHARE, _RACE_END_SHARE, _FINAL_END_SHARE = 0.4, 0.7, 0.85
+"""Simply chosen. The share of the budget by which each stage ends, to leave time for the next."""
 
+Name = TypeVar("Name", bound=Hashable)
+Costs = Mapping[Name, Sequence[float]]
+"""By candidate. Equal indices were measured side by side."""
 Round = Callable[[Sequence[RowId]], Mapping[RowId, float]]
 
 
@@ -35,7 +48,7 @@ class Trials(Protocol):
         """Whether it took the expected route, and has not failed since."""
 
     def warm_rounds(self) -> AbstractContextManager[Round]:
-        """Plays rounds in one set of workers. Each gives the cost of the rows that did not fail."""
+        """Runs rounds in one set of workers. Each gives the cost of the rows that did not fail."""
 
     def fresh_process(self, rows: Sequence[RowId]) -> Mapping[RowId, Sequence[float]]:
         """Each row's costs, round by round, in workers that have done nothing else."""
@@ -77,11 +90,11 @@ class Tuner:
     def run(self, candidates: Sequence[RowId], plain_rows: Sequence[RowId]) -> Tuning:
         """`plain_rows` are the handler rows to compare the winner with, the plainest first."""
         is_fit = self._trials.is_fit
-        with self._until(0.4, "the observation of routes"):
+        with self._until(_ROUTES_END_SHARE, "the observation of routes"):
             self._trials.observe_routes()
         order, tied = self._final(self._race(list(filter(is_fit, candidates))))
         best = beaten = plain = None
-        for row in order:  # the next one steps up if a winner fails in its confirmation
+        for row in order:  # if a winner fails in its confirmation, the runner-up is tried
             plain = next(filter(is_fit, plain_rows), None)
             rows = list(dict.fromkeys([row, plain or row]))
             samples = self._fresh_samples(rows, _CONFIRMING_PROCESSES, 1, "the confirmation")
@@ -105,7 +118,7 @@ class Tuner:
     def _race(self, racing: list[RowId]) -> list[RowId]:
         """Interleaved rounds in one warm pool. A candidate that is clearly slower is dropped."""
         costs: dict[RowId, list[float]] = defaultdict(list)
-        with self._until(0.7, "the race"), self._trials.warm_rounds() as play:
+        with self._until(_RACE_END_SHARE, "the race"), self._trials.warm_rounds() as play:
             for number in self._progress.track("Racing", range(1, _RACE_ROUNDS + 1)):
                 for row, cost in play(racing).items():
                     costs[row].append(cost)
@@ -120,7 +133,7 @@ class Tuner:
         if len(contenders) <= 1:
             return contenders, []
         finalists, rest = contenders[:_FINALISTS], contenders[_FINALISTS:]
-        samples = self._fresh_samples(finalists, _FINAL_PROCESSES, 0.85, "the final")
+        samples = self._fresh_samples(finalists, _FINAL_PROCESSES, _FINAL_END_SHARE, "the final")
         if not samples:
             return contenders, contenders
         costs = _by_process(samples)
@@ -151,6 +164,54 @@ class Tuner:
         except KeyboardInterrupt:
             self._notes.append(Note("interrupted_during", f"interrupted during {stage}"))
             self._interrupted, self._budget_seconds = True, 0
+
+
+def ranked(costs: Costs[Name]) -> list[Name]:
+    """Cheapest first, by each cost relative to the others of its round."""
+    typical = [statistics.median(each) for each in zip(*costs.values(), strict=False)]
+    return sorted(costs, key=lambda name: _trimmed(_logs(costs[name], typical)).log_ratio)
+
+
+def survivors(costs: Costs[Name]) -> list[Name]:
+    """From the rounds of one process: the leader, then those that are not clearly behind it."""
+    order = ranked(costs)
+    alpha = ALPHA / max(len(order) - 1, 1)
+    return [
+        name
+        for name in order
+        if not _exceeds(_trimmed(_logs(costs[name], costs[order[0]])), _RACE_MARGIN, alpha)
+    ]
+
+
+def tied_with(winner: Name, costs: Costs[Name]) -> list[Name]:
+    """From one cost for each process. With 95% confidence, all equal candidates are tied.
+
+    The winner was picked on these very costs, so the error rate is shared by every pair.
+    """
+    alpha = ALPHA / max(math.comb(len(costs), 2), 1)
+    return [
+        name
+        for name in ranked(costs)
+        if name != winner and not _exceeds(mean_of(_logs(costs[name], costs[winner])), 1, alpha)
+    ]
+
+
+def _logs(costs: Sequence[float], others: Sequence[float]) -> list[float]:
+    return [math.log(cost / other) for cost, other in zip(costs, others, strict=False)]
+
+
+def _trimmed(logs: Sequence[float]) -> Estimate:
+    """A trimmed mean, so that an outlier round decides nothing."""
+    level = trimmed_level(logs)
+    if not level.errors:
+        return Estimate(level.log_value)
+    (error,) = level.errors
+    return Estimate(level.log_value, math.sqrt(error.variance), error.freedom)
+
+
+def _exceeds(estimate: Estimate, limit: float, alpha: float) -> bool:
+    interval = estimate.interval(alpha)
+    return interval is not None and interval[0] > limit
 
 
 def _by_process(samples: Mapping[RowId, Samples]) -> dict[RowId, list[float]]:
