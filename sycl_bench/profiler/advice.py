@@ -15,7 +15,7 @@ from sycl_bench.profiler.profile import Activity, Profile, Site, Tally, Work, to
 from sycl_bench.results import Route
 
 LEAST_SHARE = 0.01
-"""Of the run. Less is not worth a change, nor measuring for."""
+"""Of the run's time. A smaller saving is not advised, and our own cases are not timed for it."""
 _DIRECT = Route(handler=False, scheduler=False)
 _HANDLER = Route(handler=True, scheduler=False)
 _SCHEDULED = Route(handler=True, scheduler=True)
@@ -141,13 +141,13 @@ class _Slow:
 
 
 def kinds_to_time(profile: Profile) -> set[CommandKind]:
-    """Those of our own cases without which an estimate would be missing."""
+    """The kinds for which our own cases must be timed, or an estimate would be missing."""
     kinds = set()
     for slow in _slow_by_change(profile).values():
         unpriced = [each for each in slow if _saving(each, profile, {}) is None]
         unpriced = [each for each in unpriced if not _needs_newer_runtime(each, profile)]
         if _matters(sum(each.tally.seconds for each in unpriced), profile):
-            kinds |= {_stand_in(each)[0] for each in unpriced}
+            kinds |= {_closest_case(each)[0] for each in unpriced}
     return kinds
 
 
@@ -204,7 +204,7 @@ def _waiting(profile: Profile) -> Iterator[Advice]:
 
 
 def _fusing(profile: Profile) -> Iterator[Advice]:
-    """The slowest Python lines on which dpnp submits host tasks, each as one launch."""
+    """Advice to replace each of the slowest lines where dpnp submits host tasks by one launch."""
     bypassed = total(
         s for s in profile.sites if s.kind is CommandKind.KERNEL and not s.route.scheduler
     )
@@ -286,8 +286,8 @@ def _remedy(
     return (CodeChange.LAUNCH_DIRECTLY, _DIRECT) if is_launch else None
 
 
-def _stand_in(slow: _Slow) -> tuple[CommandKind, Route, Route]:
-    """Our own case that is most like it, with its slower and its faster route."""
+def _closest_case(slow: _Slow) -> tuple[CommandKind, Route, Route]:
+    """Our own case that is most like these submissions, with its slower and its faster route."""
     if not slow.site.route.scheduler:
         return CommandKind.KERNEL, _HANDLER, _DIRECT
     if slow.site.kind is CommandKind.KERNEL:
@@ -296,7 +296,7 @@ def _stand_in(slow: _Slow) -> tuple[CommandKind, Route, Route]:
 
 
 def _needs_newer_runtime(slow: _Slow, profile: Profile) -> bool:
-    """Then far more changes than the route, so our own cases cannot price it."""
+    """An upgrade changes far more than the route, so our own cases cannot estimate it."""
     return not (profile.has_direct_kernels or slow.site.route.scheduler)
 
 
@@ -308,7 +308,7 @@ def _saving(slow: _Slow, profile: Profile, costs: Costs) -> float | None:
     alike = total(s for s in profile.sites if (s.origin.place, s.kind, s.route) == wanted)
     if alike.seconds_each and alike.later_count >= _FEWEST_REPEATS:
         return max(0, tally.seconds - tally.later_count * alike.seconds_each)
-    kind, slower, faster = _stand_in(slow)
+    kind, slower, faster = _closest_case(slow)
     if _needs_newer_runtime(slow, profile) or not {(kind, slower), (kind, faster)} <= costs.keys():
         return None
     difference = max(0, costs[kind, slower] - costs[kind, faster])

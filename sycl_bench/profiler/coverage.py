@@ -18,7 +18,7 @@ _SUBMITS = re.compile(
     r"|^_ZNK?4sycl3_V15queue\w*13code_location|12experimental\w*NS0_5queue\w*13code_location"
 )
 _ALLOCATES_NOW = re.compile(r"\d(malloc|aligned_alloc|free)")
-_WITNESSED = ("_ZN4sycl3_V17handler8finalizeEv", "_ZNK4sycl3_V17handler7getTypeEv")
+_HANDLER_SYMBOLS = ("_ZN4sycl3_V17handler8finalizeEv", "_ZNK4sycl3_V17handler7getTypeEv")
 _ADD_COMMAND_GROUP = "_ZN4sycl3_V16detail9Scheduler5addCGE"
 _RANK_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "WORLD_SIZE")
 _OUT_OF_REACH = re.compile(
@@ -27,18 +27,19 @@ _OUT_OF_REACH = re.compile(
 """Commands that run another on some other host, or without the environment that they are given."""
 
 
-class _Runtime(NamedTuple):
+class _RuntimeCoverage(NamedTuple):
     gap: Gap | None
     unknown_entries: frozenset[str] = frozenset()
     has_direct_kernels: bool = True
 
 
 def problems(logs: Sequence[Log], folder: Path, watcher: Path) -> list[Problem]:
-    """Reasons to give no count at all."""
+    """Reasons why the counts would be wrong, so that none may be given."""
     found = [Problem(Gap.SEVERAL_RUNTIMES, log.runtimes) for log in logs if log.runtimes[1:]]
     for path in dict.fromkeys(path for log in logs for path in log.runtimes):
-        gap, unknown, _ = _examined(path, watcher)
-        # A command that reached the scheduler from no known call may have come through any.
+        gap, unknown, _ = _runtime_coverage(path, watcher)
+        # Unknown entry points matter only if a library imports them, unless a command reached
+        # the scheduler from no known call.
         if unknown and not gap and not any(log.stray_commands for log in logs):
             callers = (file for file in read_notes(folder, "loaded") if file != path)
             unknown &= frozenset().union(*map(binutils.imports, callers))
@@ -53,33 +54,33 @@ def problems(logs: Sequence[Log], folder: Path, watcher: Path) -> list[Problem]:
 
 
 def has_direct_kernels(runtime: str, watcher: Path) -> bool:
-    return _examined(runtime, watcher).has_direct_kernels
+    return _runtime_coverage(runtime, watcher).has_direct_kernels
 
 
 @cache
-def _examined(runtime: str, watcher: Path) -> _Runtime:
+def _runtime_coverage(runtime: str, watcher: Path) -> _RuntimeCoverage:
     exported = {symbol.name for symbol in binutils.functions(runtime, "--dynamic")}
     if not exported:
-        return _Runtime(Gap.UNREADABLE_RUNTIME)
+        return _RuntimeCoverage(Gap.UNREADABLE_RUNTIME)
     watched = {symbol.name for symbol in binutils.functions(str(watcher), "--dynamic")}
     entries = {name for name in exported if _SUBMITS.search(name)}
     unknown = frozenset(
         name for name in entries - watched if "async_" in name or not _ALLOCATES_NOW.search(name)
     )
-    if not (entries and exported.issuperset(_WITNESSED)):
-        return _Runtime(Gap.NO_ENTRY_POINTS, unknown)
+    if not (entries and exported.issuperset(_HANDLER_SYMBOLS)):
+        return _RuntimeCoverage(Gap.NO_ENTRY_POINTS, unknown)
     if not any(each.name.startswith(_ADD_COMMAND_GROUP) for each in binutils.functions(runtime)):
-        return _Runtime(Gap.STRIPPED)
-    return _Runtime(None, unknown, any("submit_kernel_direct" in name for name in entries))
+        return _RuntimeCoverage(Gap.STRIPPED)
+    return _RuntimeCoverage(None, unknown, any("submit_kernel_direct" in name for name in entries))
 
 
-def elsewhere(
+def unreached(
     program: str, logs: Sequence[Log], folder: Path, environment: Mapping[str, str]
 ) -> Iterator[Problem]:
     """Signs that part of the program ran where the watcher does not reach."""
-    # A profile that was itself started as one rank is whole for that rank.
-    told = read_notes(folder, "ranks") - {environment.get(name) for name in _RANK_VARIABLES}
-    ranks = max((int(number) for number in told if number.isdecimal()), default=0)
+    # A profiler that was itself started as one MPI rank need see only that rank.
+    sizes = read_notes(folder, "ranks") - {environment.get(name) for name in _RANK_VARIABLES}
+    ranks = max((int(number) for number in sizes if number.isdecimal()), default=0)
     started = {Path(program).name, *read_notes(folder, "started")}
     if ranks > len(logs):
         yield Problem(Gap.MISSING_RANKS, (str(len(logs)), str(ranks)))

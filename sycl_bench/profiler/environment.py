@@ -49,7 +49,7 @@ class Watching:
 
 
 def _with_stub_device(options: Options) -> Options:
-    """With no device named, the stub is one that needs none: the other serves only kernels."""
+    """With no device named, take Level Zero's stub, since OpenCL's serves only kernels."""
     if not options.driver.stubbed or options.device or os.environ.get(SELECTOR):
         return options
     backend = next(each for each in BACKENDS.values() if each.stub_needs_no_device)

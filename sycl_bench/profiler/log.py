@@ -1,4 +1,4 @@
-"""Reading what the watched processes leave in their folder. It mirrors native/profile."""
+"""Reading the logs of watched processes. The layout and the enums mirror native/profile.hpp."""
 
 import os
 import struct
@@ -18,6 +18,8 @@ _BACKENDS = {"1": "opencl", "2": "level_zero", "3": "cuda", "6": "hip", "7": "na
 
 
 class EntryPoint(IntEnum):
+    """`Entry` in C++: which kind of runtime function was called."""
+
     COMMAND_GROUP = 0
     KERNEL = auto()
     GRAPH = auto()
@@ -45,6 +47,8 @@ class EntryPoint(IntEnum):
 
 
 class CallFlag(IntFlag):
+    """`Seen` in C++: what the watcher saw during a call."""
+
     HANDLER = auto()
     SCHEDULER = auto()
     ACCESSOR = auto()
@@ -141,10 +145,10 @@ def parse_logs(now: Mapping[Path, bytes], before: Mapping[Path, bytes] | None = 
 
 
 def _parse(data: bytes, before: bytes) -> Log:
-    if len(data) < _HEADER.size:  # There was no room for it.
+    if len(data) < _HEADER.size:  # The disk had no room for the header.
         return Log(lost_calls=1)
     _, process, threads, lost_calls, stray_commands = _HEADER.unpack_from(data)
-    earlier = (fields for fields, _ in _entries(before))  # Records never move.
+    earlier = (fields for fields, _ in _entries(before))  # A record keeps its offset.
     runtimes, records = [], []
     for fields, text in _entries(data):
         old = next(earlier, (0,) * len(fields))

@@ -21,13 +21,13 @@ _RENAMED = re.compile(r"k(_ZTS\w+)_[0-9a-f]{24}_\d+|k_(\w+)_[0-9a-f]{24}_\d+")
 
 
 def original(symbol: str) -> str:
-    """Without what launcher/spirv.py adds to make a module's names unique."""
+    """A kernel's symbol without what launcher/spirv.py adds to make a module's names unique."""
     renamed = _RENAMED.fullmatch(symbol)
     return renamed[1] or renamed[2] if renamed else symbol
 
 
 def unwrapped(demangled: str) -> str:
-    """Without what the runtime wraps around a kernel to round its range or to reduce."""
+    """A kernel's name without the runtime's wrappers for range rounding and reductions."""
     name = re.sub(r"^typeinfo name for |(?<=sycl::)_V1::|\(anonymous namespace\)::", "", demangled)
     while wrapper := _WRAPPER.match(name):
         arguments = _split(name[wrapper.end() : -1], ",")
@@ -53,7 +53,7 @@ def readable(name: str) -> str:
 
 
 def _split(text: str, separator: str) -> list[str]:
-    """At the separators outside all brackets."""
+    """Split at the separators outside all brackets."""
     parts, depth = [""], 0
     for token in re.split(f"([<>(){{}}]|{separator})", text):
         depth += (token in ("<", "(", "{")) - (token in (">", ")", "}"))
@@ -64,8 +64,8 @@ def _split(text: str, separator: str) -> list[str]:
     return parts
 
 
-_PLUMBING_FUNCTION = re.compile(r"_ZZ?NK?(4sycl|St)|_ZSt")
-_PLUMBING_FILE = re.compile(r"/include/(sycl|c\+\+)/|/libsycl(-preview)?\.so")
+_SYCL_OR_STD_FUNCTION = re.compile(r"_ZZ?NK?(4sycl|St)|_ZSt")
+_SYCL_OR_STD_FILE = re.compile(r"/include/(sycl|c\+\+)/|/libsycl(-preview)?\.so")
 _SYCL_CALLS = re.compile(
     r"submit(_impl|_with(out)?_event\w*|_\w+_direct\w*|_profiling_tag)?|ext_oneapi_\w+|nd_launch"
     r"|launch(_grouped|_task)?|parallel_for|single_task|host_task|execute_graph|wait(_and_throw)?"
@@ -152,12 +152,12 @@ class _Stacks:
 
     def _outside_headers(self, frames: Iterable[Frame]) -> Iterator[Place]:
         for file, address in frames:
-            if not file or _PLUMBING_FILE.search(file):
+            if not file or _SYCL_OR_STD_FILE.search(file):
                 continue
             if file not in self._places:
                 self._places[file] = _places_at(file, sorted(self._addresses[file]))
             for place in self._places[file][address]:
-                if not (_PLUMBING_FUNCTION.match(place.function) or _is_header(place)):
+                if not (_SYCL_OR_STD_FUNCTION.match(place.function) or _is_header(place)):
                     yield place
 
 
@@ -187,7 +187,7 @@ def _is_shared(file: str) -> bool:
 
 
 def _is_header(place: Place) -> bool:
-    return bool(_PLUMBING_FILE.search(place.file))
+    return bool(_SYCL_OR_STD_FILE.search(place.file))
 
 
 def _marked(place: Place) -> Place:

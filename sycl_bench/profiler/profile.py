@@ -43,7 +43,7 @@ class Origin:
 @dataclass(frozen=True)
 class Tally:
     count: int = 0
-    """With the first launches."""
+    """Including the first launches, which may compile a kernel."""
     seconds: float = 0
     """Without the first launches, and without `blocked_seconds`."""
     first_count: int = 0
@@ -177,7 +177,7 @@ def total(parts: Iterable[Site | HostCall]) -> Tally:
 
 
 class Gap(StrEnum):
-    """Why a count cannot be given, or is not whole."""
+    """Why a count cannot be given, or may be incomplete."""
 
     UNKNOWN_ENTRY_POINTS = auto()
     NO_ENTRY_POINTS = auto()
@@ -241,7 +241,7 @@ class Profile(Work):
     """From the first submission to the end of the last submission or wait."""
     processes: int = 0
     threads: int = 0
-    """Those that submitted."""
+    """The processes and threads that submitted."""
     scheduled_commands: int = 0
     """All that the scheduler took. One submission may give it several."""
     stray_commands: int = 0
@@ -253,5 +253,5 @@ class Profile(Work):
 
     @property
     def whole_seconds(self) -> float:
-        """What shares are taken of: the run's time, unless there are threads or a part was kept."""
+        """The denominator of every share: the kept part's time, summed over threads."""
         return sum(self.host_seconds.values()) or self.seconds

@@ -21,7 +21,7 @@ _PASSED_ON = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "S
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
 _WAKE_SECONDS = 0.05
 _DELIVERY_SECONDS = 0.01
-"""For a signal to reach the rest of a process group."""
+"""The time for a signal to reach the rest of a process group."""
 
 
 def given_environment() -> dict[str, str]:
@@ -61,7 +61,7 @@ class Program:
 
 
 def run_program(program: Program) -> Profile:
-    """How it ended."""
+    """A profile that holds only how the program ended, and how long it ran."""
     search, ignored = UnwatchedSearch(), _ignored_signals(program)
     with ExitStack() as stack:
         relay = None if program.output else stack.enter_context(closing(_Relay()))

@@ -46,7 +46,7 @@ own cases, submitting a copy through the scheduler takes less than three launche
 
 
 def summed(ended: Profile, logs: Sequence[Log]) -> Profile:
-    """`ended`, which says only how the program ended, with what its logs hold."""
+    """Add what the logs hold to `ended`, which says only how the program ended."""
     every, part = programs_records(logs), ended.part
     names = sorted({name for record in every for name in record.regions})
     if part.region is not None and part.region not in names:
@@ -70,7 +70,7 @@ def summed(ended: Profile, logs: Sequence[Log]) -> Profile:
         device=max(devices, key=devices.__getitem__, default=None),
         active_seconds=last - began,
         processes=len({process for process, _ in threads}),
-        # Records take a thread that starts after another has ended for the same one.
+        # Records cannot tell a new thread from an ended one whose place it took.
         threads=sum(log.threads for log in logs) if part == RunPart() else len(threads),
         scheduled_commands=sum(record.commands for record in records) + stray_commands,
         stray_commands=stray_commands,
@@ -78,7 +78,7 @@ def summed(ended: Profile, logs: Sequence[Log]) -> Profile:
 
 
 def programs_records(logs: Iterable[Log]) -> list[LogRecord]:
-    """Without what the runtime waits for and frees by itself, which varies from run to run."""
+    """Without the runtime's internal waits and frees, which vary from run to run."""
     return [
         record
         for log in logs
@@ -105,7 +105,7 @@ def _within(part: RunPart, records: Iterable[LogRecord]) -> list[LogRecord]:
 
 
 def _entries(name: str, records: Iterable[LogRecord]) -> list[LogRecord]:
-    """Of a region, except those inside another of its name."""
+    """The records of entering a region, except where it is nested in one of the same name."""
     ends = (record for record in records if record.entry is EntryPoint.REGION)
     return [end for end in ends if end.regions[-1:] == (name,) and name not in end.regions[:-1]]
 
@@ -183,7 +183,7 @@ def _tally(record: LogRecord, blocked: float = 0) -> Tally:
 def _grouped(records: Sequence[LogRecord], named: Sequence[tuple[Origin, str | None]]) -> Work:
     sites: dict[tuple[Origin, CommandKind, Route, str | None], dict[Cause | None, Tally]] = {}
     calls: dict[tuple[Origin, Activity, str], Tally] = defaultdict(Tally)
-    in_order_lead: Counter[object] = Counter()
+    in_order_majority: Counter[object] = Counter()
     slowest_copy = _slowest_copy_seconds(records)
     for record, (origin, kernel) in zip(records, named, strict=True):
         tally = _tally(record, _blocked_seconds(record, slowest_copy))
@@ -194,9 +194,11 @@ def _grouped(records: Sequence[LogRecord], named: Sequence[tuple[Origin, str | N
         route = Route(CallFlag.HANDLER in record.seen, CallFlag.SCHEDULER in record.seen)
         key = origin, kind, route, kernel if kind is CommandKind.KERNEL else None
         sites.setdefault(key, defaultdict(Tally))[find_cause(record, kind)] += tally
-        in_order_lead[key] += record.count if CallFlag.IN_ORDER in record.seen else -record.count
+        in_order_majority[key] += (
+            record.count if CallFlag.IN_ORDER in record.seen else -record.count
+        )
     submitted = (
-        Site(*key[:3], dict(by_cause), in_order_lead[key] > 0, key[3])
+        Site(*key[:3], dict(by_cause), in_order_majority[key] > 0, key[3])
         for key, by_cause in sites.items()
     )
     others = (HostCall(*key, tally) for key, tally in calls.items())

@@ -67,7 +67,7 @@ def _read(ended: Profile, watching: Watching, folder: Path) -> Profile:
     omissions = (
         *ended.omissions,
         *([Problem(Gap.OUTLIVED, tuple(running))] if running else []),
-        *coverage.elsewhere(ended.command[0], logs, folder, watching.environment),
+        *coverage.unreached(ended.command[0], logs, folder, watching.environment),
     )
     problems = coverage.problems(logs, folder, watching.watcher)
     if watching.chosen_lib:
@@ -83,7 +83,7 @@ def _read(ended: Profile, watching: Watching, folder: Path) -> Profile:
 def with_advice(
     profile: Profile, options: Options, may_measure: bool, progress: Progress
 ) -> Advised:
-    """Trouble with timing our own cases, or Ctrl-C, costs only the estimates that need them."""
+    """If timing our own cases fails or is interrupted, only the estimates from them are lost."""
     plain = Advised(profile, advise(profile, {}))
     kinds = kinds_to_time(profile)
     if not (kinds and may_measure):
@@ -101,7 +101,7 @@ def with_advice(
 
 
 def _with_runtime_of(profile: Profile, options: Options) -> Options:
-    """The program's own, if that has headers. Else the bundled one."""
+    """With the program's own runtime if that has headers, or else the bundled one."""
     prefix = Path(profile.runtimes[0]).parent.parent
     has_headers = (prefix / "include/sycl/sycl.hpp").exists()
     return replace(options, runtime=str(prefix) if has_headers else None)

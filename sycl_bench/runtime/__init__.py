@@ -1,1 +1,1 @@
-"""What the products share: runtimes, drivers, the cache, C++ builds, child processes and git."""
+"""What the products share: runtimes, drivers, the cache, builds, processes, binutils and git."""

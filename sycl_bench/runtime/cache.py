@@ -1,8 +1,8 @@
 """The folder that keeps built loops, installed runtimes, drivers and environments between runs.
 
 Each entry has one byte of a lock file. A process that uses the entry holds a shared lock on that
-byte until it ends. That costs a process one file descriptor, however many entries it uses. A user
-waits only for a removal, and a removal waits for nobody, so these locks cannot deadlock.
+byte until it ends. That costs a process one file descriptor, however many entries it uses. Such a
+process waits only for a removal, and a removal never waits, so these locks cannot deadlock.
 """
 
 import hashlib

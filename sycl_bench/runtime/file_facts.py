@@ -21,7 +21,8 @@ T = TypeVar("T")
 _LEAST_BYTES = 200_000
 """For fewer bytes, reading the files is faster than the look-up in the cache."""
 _SETTLED_NANOSECONDS = 2 * 10**9
-"""A file that changes twice within one tick of its file system's clock keeps its time."""
+"""A file that changes twice within one tick of its file system's clock keeps its timestamp,
+so nothing is cached about a file that changed more recently than this."""
 
 
 def sha256(path: Path) -> str:

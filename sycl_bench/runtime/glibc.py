@@ -18,7 +18,7 @@ from elftools.elf.elffile import ELFFile
 from sycl_bench.errors import UsageError
 
 OLDEST_SUPPORTED = (2, 34)
-"""The same on every machine, so that the result has one hash on all that need no substitute."""
+"""Fixed, so that the patched library has one hash on all machines that need no substitute."""
 _SUBSTITUTES = {"arc4random": "random"}
 """For glibc before 2.36. Each must be a suffix of the name, whose string it shares. `random` is
 predictable, but `std::random_device` prefers the processor's RDSEED and RDRAND to either."""

@@ -18,7 +18,7 @@ class Options:
     pin: bool = True
     timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS
     quick_timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS
-    """For rows with nothing slow to import or to run, so that a hang spares a search's budget."""
+    """For rows with nothing slow to import or run, so that a hang wastes little of a budget."""
     variables: Mapping[str, str] = field(default_factory=dict)
     """For one side of a gate, over the process's own environment."""
     process_each: bool = False

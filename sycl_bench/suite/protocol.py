@@ -1,6 +1,6 @@
 """What a worker process and its parent say to each other, and what a provider gives its worker.
 
-It uses the standard library alone.
+It uses the standard library alone. The names of requests and replies are part of the wire format.
 """
 
 import ctypes
@@ -204,7 +204,7 @@ class Failed:
 _RECORDS = (Timed, Device, Details, Span, Loaded, Seen, Failed, *Request.__subclasses__())
 _TYPES = {f"${record.__name__}": record for record in _RECORDS}
 FAILED = b'{"$Failed"'
-"""How such a reply begins."""
+"""The prefix of an encoded `Failed`."""
 
 
 def as_json(message: object) -> bytes:

@@ -1,1 +1,1 @@
-"""A profile as text, as JSON and inside a Python program. HTML shares its `words` and `tables`."""
+"""A profile as text (`tables`), JSON (`document`) and HTML (`page`), which share `words`."""

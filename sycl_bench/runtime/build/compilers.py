@@ -160,7 +160,7 @@ _MOST_LINES = 25
 _ENTRY_POINT = b"sycl_bench_loop"
 _NO_CASE = re.compile(r"undefined (reference|hidden symbol).*sycl_bench_set_up")
 _OWN_KERNEL = re.compile(rb"6detail18getKernelParamDescI(?!\d+__|\w*10count_with)")
-"""The headers make this function for each kernel: the ready one, their own, and then the user's."""
+"""The headers instantiate this for each kernel. It skips their own and our counting kernel."""
 
 
 def first_errors(done: Finished) -> str:
@@ -176,17 +176,17 @@ def in_users_source(done: Finished, source: Path) -> str:
     lines = done.errors.splitlines()
     rest = lines[_MOST_LINES:]
     places = (line for line in rest if line.startswith(str(source)) and " note: " not in line)
-    telling = [*places, *(line for line in rest if "error: " in line)]
+    relevant = [*places, *(line for line in rest if "error: " in line)]
     shown = [
         *lines[:_MOST_LINES],
         *(["..."] if rest else []),
-        *list(dict.fromkeys(telling))[:_MOST_LINES],
+        *list(dict.fromkeys(relevant))[:_MOST_LINES],
     ]
     return "\n".join(line[:_LINE_LENGTH] for line in shown) or first_errors(done)
 
 
 def check_loop(source: Path, library: Path, compiler: Compiler) -> None:
-    """Refuse what builds, and would only crash."""
+    """Refuse a user's loop that builds, but would crash when it runs."""
     code = library.read_bytes()
     if _ENTRY_POINT not in code:
         raise UsageError(_no_loop(source))

@@ -44,7 +44,7 @@ class Backend(ABC):
     folder_variables: tuple[str, ...] = ()
     """The variables that list folders to load libraries from."""
     setting_prefixes: tuple[str, ...] = ()
-    """How the variables begin that its adapter alone reads."""
+    """The prefixes of the variables that only its adapter reads."""
     routes: Mapping[str, Route] = MappingProxyType({})
     """By case, where it is not the route that the catalogue expects."""
 

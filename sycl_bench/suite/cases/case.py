@@ -122,7 +122,7 @@ class Case:
     """The flags that do not apply, and why."""
     ruled_out: tuple[Rule, ...] = ()
     routes: tuple[Expected, ...] = ()
-    """The first match holds. With none, a row takes the route that its flags name."""
+    """The first that matches applies. With none, a row takes the route that its flags name."""
     notes: tuple[Rule, ...] = ()
     needs: tuple[Need, ...] = ()
     is_raw: bool = False

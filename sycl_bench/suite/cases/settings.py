@@ -1,4 +1,4 @@
-"""What a config says, once it is checked. Without a config, nothing slow has to be imported."""
+"""What a config says, once it is checked. Apart from `config`, so that it needs no pydantic."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,1 +1,1 @@
-"""Counting instructions with valgrind's callgrind."""
+"""Counting instructions: `callgrind` runs valgrind, and `dump` reads what it writes."""

@@ -1,4 +1,4 @@
-"""Counting instructions with valgrind's callgrind."""
+"""Running valgrind's callgrind, and collecting its dumps."""
 
 import hashlib
 import re

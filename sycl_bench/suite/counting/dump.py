@@ -169,7 +169,7 @@ class _Tally:
                     self.parts[kind][name] += call.times
 
     def _descend(self, function: _Function, address: str, instructions: int) -> str:
-        """The innermost function at an address. The way down to it joins the graph as calls."""
+        """The innermost function at an address. Its inlined callers join the call graph."""
         stack = (function.name, *self._inlined.get(function.library, {}).get(address, ()))
         for outer, inner in pairwise(stack):
             if outer != inner:

@@ -1,7 +1,7 @@
-"""The worker of every row that needs Python. It answers the requests of `protocol.messages`.
+"""The worker of every row that needs Python. It answers the requests of `suite.protocol`.
 
 It uses the standard library alone, so that it starts fast, also under valgrind and in
-numba-dpex's old environment. native/worker/main.cpp does the same for pure C++ rows.
+numba-dpex's old environment. suite/native/worker/main.cpp does the same for pure C++ rows.
 """
 
 import ctypes
