@@ -13,7 +13,7 @@ from sycl_bench.benchmarks.session import MEASURED, request_of, row_of
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.report.account import describe
+from sycl_bench.report.account import Detail, describe
 from sycl_bench.report.comparison import Format, render
 from sycl_bench.results import RowId, Run
 from sycl_bench.results.formats import pytest_json
@@ -47,7 +47,7 @@ class SessionGate:
         if head := _head(session.config):
             base = [self._selected(run) for run in self._base]
             outcome = compare_runs(base, [head], self._policy)
-            self._summary = render(describe(outcome), Format.TEXT, False)
+            self._summary = render(describe(outcome, Detail.VERDICT), Format.TEXT)
             status = outcome.exit_status
         else:
             self._summary = "Undecided: no benchmark ran in this process. Under xdist none does.\n"

@@ -20,7 +20,7 @@ from sycl_bench.judge.by_flag import compare_by_flag
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Outcome
-from sycl_bench.report.account import describe
+from sycl_bench.report.account import Detail, describe
 from sycl_bench.report.comparison import Format, render
 from sycl_bench.results import FLAGS, metrics
 from sycl_bench.results.formats import SUFFIXES
@@ -161,7 +161,7 @@ def command(
         outcome = compare_by_flag(read_run(base), by, policy)
     else:
         raise UsageError("give either two sides (compare BASE HEAD) or one file and --by FLAG")
-    show(outcome, format, junit)
+    show(outcome, format, junit, Detail.FIGURES)
 
 
 def with_config(policy: Policy, path: Path | None) -> Policy:
@@ -187,12 +187,14 @@ def check_report_file(
     check_writable(path)
 
 
-def show(outcome: Outcome, format: Format, junit: Path | None) -> None:
-    """Print a comparison. CSV has no place for its notes, which go to standard error."""
-    account = describe(outcome)
+def show(
+    outcome: Outcome, format: Format, junit: Path | None, detail: Detail = Detail.VERDICT
+) -> None:
+    """Print a comparison. `detail` is for the formats that people read; programs get everything."""
+    account = describe(outcome, detail if format in (Format.TEXT, Format.MARKDOWN) else Detail.ALL)
     write(render(account, format, may_colour()))
-    if format is Format.CSV:
+    if format is Format.CSV:  # It has no place for notes.
         for note in account.notes:
             print(printable(note), file=sys.stderr)
     if junit:
-        write_atomically(junit, render(account, Format.JUNIT))
+        write_atomically(junit, render(describe(outcome), Format.JUNIT))

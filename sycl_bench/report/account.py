@@ -2,21 +2,22 @@
 
 import statistics
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from sycl_bench.errors import Exit
 from sycl_bench.judge.difference import breakdowns
-from sycl_bench.judge.verdicts import UNDECIDED, Comparison, Finding, Outcome, Verdict
+from sycl_bench.judge.verdicts import FAILING, UNDECIDED, Comparison, Finding, Outcome, Verdict
 from sycl_bench.report import explanation, units
 from sycl_bench.report.explanation import site_changes
 from sycl_bench.report.labels import ShortLabel, short_label
 from sycl_bench.report.table import joined
-from sycl_bench.results import Params, metrics, spell
-from sycl_bench.results.driver import REAL, Driver, warned_of
+from sycl_bench.results import Note, Params, metrics, spell
+from sycl_bench.results.driver import REAL, STUB, Driver, warned_of
 from sycl_bench.results.patterns import ONLY_MATCHES_NOTHING
 
-_ORDER = (
+_TALLY_ORDER = (
     Verdict.SLOWER,
     Verdict.FAILED,
     Verdict.MISSING,
@@ -30,11 +31,45 @@ _ORDER = (
 )
 _MOVED = (Verdict.SLOWER, Verdict.ACCEPTED, Verdict.FASTER)
 _CONCLUSIONS = {Exit.FINE: "No regression", Exit.FAILED: "Regression", Exit.UNDECIDED: "Undecided"}
+_STANDING_NOTE_BEARS_ON: Mapping[str, tuple[Exit, ...]] = {
+    # What a pass could have missed.
+    "by_floor": (Exit.FINE,),
+    "long_runs": (Exit.FINE,),
+    "may_miss_rare_fault": (Exit.FINE,),
+    # Why a small move is not called slower.
+    "by_recorded_figures": (Exit.FINE, Exit.UNDECIDED),
+    # Methods, which the manual describes.
+    "by_history": (),
+    "by_latest_counts": (),
+    "by_turns": (),
+}
+"""By the note's code. Any other standing note, such as a live gate's device, is always shown."""
+_SHORTER_NOTES = {
+    # The table's legend says the rest.
+    "by_floor": "A slower enqueue in the driver would not show here: only the live gate sees it.",
+}
+_NOTABLY_WORSE = 1.1
+"""A time guard is named if its ratio is this many times the highest that its row has shown.
+
+Chosen for reading, and no verdict depends on it: a uniform slowdown moves the median and the means
+within a few percent of each other, and a stall moves the means far more.
+"""
+
+
+class Detail(Enum):
+    """How much a report says."""
+
+    ALL = auto()
+    """Every note and guard, for programs to read."""
+    FIGURES = auto()
+    """Every row, with the notes and guards that bear on this result."""
+    VERDICT = auto()
+    """The same for a gate, whose reader needs no figures for the rows that are fine."""
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One row. The fields, but for `label`, are the keys of the JSON output."""
+    """One row. The fields, except `severity` and `label`, are the keys of the JSON output."""
 
     name: str
     params: Params
@@ -55,11 +90,13 @@ class Entry:
     failed_guards: tuple[str, ...] = ()
     reason_codes: tuple[str, ...] = ()
     breakdown: tuple[dict[str, object], ...] = ()
+    severity: float = 0
+    """Orders the rows of one verdict, highest first."""
     label: ShortLabel = field(default_factory=ShortLabel)
 
     @property
     def record(self) -> dict[str, object]:
-        keys = {key: value for key, value in vars(self).items() if key != "label"}
+        keys = {key: value for key, value in vars(self).items() if key not in ("severity", "label")}
         return keys | {"params": dict(self.params)}
 
     @property
@@ -89,17 +126,27 @@ class Account:
     flag: str | None = None
     geomean: float | None = None
     """Of the judged rows' ratios, each turned so that above 1 is worse."""
+    detail: Detail = Detail.ALL
 
     @property
     def tally(self) -> str:
         counts = Counter(entry.verdict for entry in self.entries)
-        tally = ", ".join(f"{counts[each]:,} {word(each)}" for each in _ORDER if counts[each])
+        tally = ", ".join(f"{counts[each]:,} {word(each)}" for each in _TALLY_ORDER if counts[each])
         return tally or "nothing to compare"
 
     @property
+    def headline(self) -> str:
+        return f"{self.conclusion}: {self.tally}"
+
+    @property
     def ranked(self) -> list[Entry]:
-        """The worst news first, and the largest of the changes first among them."""
-        return sorted(self.entries, key=lambda each: (_ORDER.index(each.verdict), -_size(each)))
+        """Failing rows, then undecided ones, then the rest. Within a verdict, the worst first."""
+
+        def rank(row: Entry) -> tuple[bool, int, float]:
+            is_fine = row.verdict not in FAILING | UNDECIDED
+            return is_fine, _TALLY_ORDER.index(row.verdict), -row.severity
+
+        return sorted(self.entries, key=rank)
 
     @property
     def confidences(self) -> set[str]:
@@ -110,34 +157,52 @@ def word(verdict: Verdict | None) -> str:
     return verdict or "not judged"
 
 
-def describe(outcome: Outcome) -> Account:
+def describe(outcome: Outcome, detail: Detail = Detail.ALL) -> Account:
     driver = warned_of(outcome.notes)
-    entries = tuple(_entry(each, driver.stubbed, outcome.flag) for each in outcome.comparisons)
+    entries = tuple(_entry(each, driver, outcome.flag, detail) for each in outcome.comparisons)
     costs = outcome.costs
     geomean = statistics.geometric_mean(costs) if costs else None
-    mean = (
-        f"Geometric mean of {len(costs):,} ratios: {units.ratio(geomean)}, where above 1 is worse."
-    )
-    notes = (
-        *_needs(outcome),
-        *[mean] * (len(costs) > 1),
-        *(note.sentence for note in outcome.notes),
-    )
     if outcome.flag:
-        off, on = _settings(outcome.flag)
-        title = f"{on} against {off}"
-        return Account(title, entries, notes, off, on, driver, None, outcome.flag, geomean)
-    base_label = "history" if outcome.against_history else "base"
-    status = outcome.exit_status
+        base, head = _settings(outcome.flag)
+        status, conclusion = None, f"{head} against {base}"
+    else:
+        base, head = "history" if outcome.against_history else "base", "head"
+        status, conclusion = outcome.exit_status, _CONCLUSIONS[outcome.exit_status]
+
+    notes = list(_needs(outcome))
+    if len(costs) > 1 and detail is not Detail.VERDICT:
+        mean = units.ratio(geomean)
+        notes.append(f"Geometric mean of {len(costs):,} ratios: {mean}, where above 1 is worse.")
+    if detail is Detail.ALL:
+        notes += (note.sentence for note in outcome.notes)
+    else:
+        notes += _relevant_notes(outcome.notes, status, driver)
     return Account(
-        _CONCLUSIONS[status], entries, notes, base_label, "head", driver, status, None, geomean
+        conclusion, entries, tuple(notes), base, head, driver, status, outcome.flag, geomean, detail
     )
 
 
-def _size(entry: Entry) -> float:
-    if entry.verdict not in _MOVED or not entry.ratio:
+def _relevant_notes(notes: tuple[Note, ...], status: Exit | None, driver: Driver) -> Iterator[str]:
+    """The warning that no hardware ran comes first, where a comment's size limit cannot cut it."""
+    warnings = [note for note in notes if note in (*STUB.notes, *driver.notes)]
+    for warning in warnings:
+        first_sentence = warning.sentence.partition(". ")[0]
+        yield f"{first_sentence.removesuffix('.')}."
+    for note in notes:
+        statuses = _STANDING_NOTE_BEARS_ON.get(note.code) if note.standing else None
+        if note not in warnings and (statuses is None or status in statuses):
+            yield _SHORTER_NOTES.get(note.code, note.sentence)
+
+
+def _severity(row: Comparison) -> float:
+    """The size of the row's change, or of a failed guard's if that is larger."""
+    if row.verdict not in (*_MOVED, Verdict.INCONCLUSIVE):
         return 0
-    return max(entry.ratio, 1 / entry.ratio)
+    findings = filter(None, (row.finding, *row.failed_guards))
+    costs = [finding.metric.cost(finding.ratio) for finding in findings if finding.ratio]
+    if not costs:
+        return 0
+    return 1 / min(costs) if row.verdict is Verdict.FASTER else max(costs)
 
 
 def _needs(outcome: Outcome) -> Iterator[str]:
@@ -159,9 +224,10 @@ def _settings(flag: str) -> tuple[str, str]:
     return f"{flag}={spell(False)}", f"{flag}={spell(True)}"
 
 
-def _entry(comparison: Comparison, stubbed: bool, flag: str | None) -> Entry:
+def _entry(comparison: Comparison, driver: Driver, flag: str | None, detail: Detail) -> Entry:
     finding = comparison.finding or Finding(metrics.TIME)
-    guards = (_guard(guard, comparison.id.is_case) for guard in comparison.failed_guards)
+    named = comparison.failed_guards if detail is Detail.ALL else _informative_guards(comparison)
+    guards = (_guard(guard, comparison.id.is_case) for guard in named)
     reasons = [reason.text for reason in comparison.reasons]
     remarks = [*reasons, *guards]
     moved = comparison.verdict in _MOVED
@@ -169,7 +235,7 @@ def _entry(comparison: Comparison, stubbed: bool, flag: str | None) -> Entry:
         remarks = [*site_changes(comparison, comparison.pair), *reasons]
     elif (
         moved
-        and (finding.metric.exact or (stubbed and comparison.id.is_case))
+        and (finding.metric.exact or (driver.stubbed and comparison.id.is_case))
         and not _only_guards_failed(comparison)
     ):
         remarks[:0] = _difference(finding)
@@ -198,8 +264,31 @@ def _entry(comparison: Comparison, stubbed: bool, flag: str | None) -> Entry:
         tuple(guard.metric.name for guard in comparison.failed_guards),
         tuple(reason.code for reason in comparison.reasons),
         explanation.records(by_function),
+        _severity(comparison),
         short_label(comparison),
     )
+
+
+def _informative_guards(row: Comparison) -> Iterator[Finding]:
+    """The failed guards, without the times that only repeat a ratio which the row has shown."""
+    # Any guard may be the one that went past the accepted limit.
+    names_all = any(reason.code == "past_accepted" for reason in row.reasons)
+    highest = _evident_slowdown(row.finding)
+    for guard in row.failed_guards:
+        if guard.metric.exact or guard.ratio is None or names_all:
+            yield guard
+        elif guard.ratio > highest * _NOTABLY_WORSE:
+            highest = guard.ratio
+            yield guard
+
+
+def _evident_slowdown(finding: Finding | None) -> float:
+    """The row's own ratio if a reader can see from it why the row is slower, and otherwise 0."""
+    if finding is None or finding.ratio is None:
+        return 0
+    is_past_threshold = finding.ratio > 1 + (finding.threshold_percent or 0) / 100
+    is_significant = finding.interval is None or finding.interval[0] > 1
+    return finding.ratio if is_past_threshold and is_significant else 0
 
 
 def _only_guards_failed(row: Comparison) -> bool:

@@ -1,6 +1,6 @@
 """A comparison in each output format. Text, Markdown and the HTML page share `verdict_table`."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from enum import StrEnum
 from functools import partial
@@ -9,7 +9,7 @@ from sycl_bench.errors import Exit
 from sycl_bench.judge.estimators.floor_ratios import NO_FLOOR
 from sycl_bench.judge.verdicts import FAILING, UNDECIDED, Verdict
 from sycl_bench.report import labels, markdown, units
-from sycl_bench.report.account import Account, Entry, word
+from sycl_bench.report.account import Account, Detail, Entry, word
 from sycl_bench.report.junit import as_junit
 from sycl_bench.report.layout import LONGEST, fits, painted, paragraph, text_table
 from sycl_bench.report.records import as_csv, as_json
@@ -28,7 +28,12 @@ _STATUS_TONES: Mapping[Exit | None, Tone] = {
     Exit.FINE: Tone.GOOD,
     Exit.UNDECIDED: Tone.UNSURE,
 }
-_CHANGED = FAILING | {Verdict.ACCEPTED, Verdict.FASTER}
+_NOTABLE = FAILING | UNDECIDED | {Verdict.ACCEPTED, Verdict.FASTER}
+_FEW_ROWS = 6
+"""A gate with no more rows than this lists them all."""
+_RAW_LEGEND = (
+    "Ratios are taken against the floor, which is the same launch without SYCL. Raw is as measured."
+)
 _COMMENT_BYTES = 64_000
 """GitHub refuses more than 65,536 characters. The rest is for the tags and the counts of rows."""
 _NOTES_BYTES = 8000
@@ -99,10 +104,9 @@ def _table_notes(entries: Sequence[Entry], by_name: bool) -> Iterator[str]:
         yield labels.RESCALED_LEGEND
     if not by_name and any(e.label.asked_route and not e.label.route for e in entries):
         yield "A route in parentheses was not observed: it is the one that the row's flags ask for."
-    if any(
-        entry.label.is_floor or entry.raw_ratio is not None or NO_FLOOR.code in entry.reason_codes
-        for entry in entries
-    ):
+    if any(entry.raw_ratio is not None for entry in entries):
+        yield _RAW_LEGEND
+    elif any(entry.label.is_floor or NO_FLOOR.code in entry.reason_codes for entry in entries):
         yield labels.FLOOR_LEGEND
 
 
@@ -113,16 +117,50 @@ def _tables(account: Account, entries: Sequence[Entry]) -> list[Table]:
 
 
 def _as_text(account: Account, coloured: bool) -> str:
-    headline = paragraph(f"{account.conclusion}: {account.tally}")
+    headline = paragraph(account.headline)
     if coloured:
         tone = _STATUS_TONES.get(account.status, Tone.PLAIN)
         headline = painted(headline, account.conclusion, tone)
     # A program has hundreds of call sites, and those that did not change have no remark.
     shown = [e for e in account.ranked if e.reason or not e.label.is_site]
-    tables = (text_table(_narrowed(t), coloured) for t in _tables(account, shown))
     hidden = ["Sites that did not change are not listed."] * (len(shown) < len(account.entries))
-    notes = "\n".join(paragraph(clipped(note, LONGEST)) for note in (*hidden, *account.notes))
-    return "\n\n".join(filter(None, (headline, *tables, notes))) + "\n"
+    shown, summaries = _folded(shown) if account.detail is Detail.VERDICT else (shown, [])
+    tables = (text_table(_narrowed(t), coloured) for t in _tables(account, shown))
+    paragraphs = (
+        "\n".join(paragraph(clipped(line, LONGEST)) for line in lines)
+        for lines in ((*summaries, *hidden), account.notes)
+    )
+    return "\n\n".join(filter(None, (headline, *tables, *paragraphs))) + "\n"
+
+
+def _folded(rows: Sequence[Entry]) -> tuple[list[Entry], list[str]]:
+    """The rows to list, and a line for each group of fine rows with one verdict and reason."""
+    if len(rows) <= _FEW_ROWS:
+        return list(rows), []
+    groups = grouped(filter(_is_fine, rows), lambda row: (row.verdict, row.reason))
+    listed = [row for row in rows if not _is_fine(row) or len(groups[row.verdict, row.reason]) == 1]
+    return listed, [_summary(group) for group in groups.values() if len(group) > 1]
+
+
+def _is_fine(row: Entry) -> bool:
+    """A row that was not judged may have failed on both sides, so only a floor counts as fine."""
+    return row.verdict in (Verdict.SAME, Verdict.NEW) or (not row.verdict and row.label.is_floor)
+
+
+def _summary(rows: Sequence[Entry]) -> str:
+    """Such as "39 same: ratio 0.981 to 1.019; threshold 10%"."""
+
+    def span(noun: str, values: Iterable[float | None], spell: Callable[[float], str]) -> str:
+        known = sorted(value for value in values if value is not None)
+        ends = dict.fromkeys(map(spell, known[:1] + known[-1:]))
+        return f"{noun} {' to '.join(ends)}" if ends else ""
+
+    facts = joined(
+        span("ratio", (row.ratio for row in rows), units.ratio),
+        span("threshold", (row.threshold_percent for row in rows), "{:g}%".format),
+        rows[0].reason,
+    )
+    return ": ".join(filter(None, (f"{len(rows):,} {word(rows[0].verdict)}", facts)))
 
 
 def _narrowed(table: Table) -> Table:
@@ -141,30 +179,33 @@ def _narrowed(table: Table) -> Table:
 
 
 def _as_markdown(account: Account) -> str:
-    """A pull-request comment: the verdict, the changed rows, and the other rows folded away."""
+    """A pull-request comment: the verdict, the notable rows, why, and the rest folded away."""
     title = f"**{markdown.prose(account.conclusion)}**: {account.tally}"
     notes = markdown.bullets(account.notes, _NOTES_BYTES)
     room = _COMMENT_BYTES - markdown.size(title + notes)
+    explained: set[str] = set()
 
     def fitted(entries: Sequence[Entry]) -> Iterator[str]:
         nonlocal room
         for table in _tables(account, entries):
-            text = markdown.markdown_table(table, room)
+            legends = [note for note in table.notes if note not in explained]
+            explained.update(legends)
+            text = markdown.markdown_table(replace(table, notes=legends), room)
             room -= markdown.size(text)
             yield text
 
-    changed = [entry for entry in account.ranked if entry.verdict in _CHANGED]
-    rest = [entry for entry in account.ranked if entry.verdict not in _CHANGED]
-    blocks = [title, *fitted(changed), notes]
+    notable = [entry for entry in account.ranked if entry.verdict in _NOTABLE]
+    rest = [entry for entry in account.ranked if entry.verdict not in _NOTABLE]
+    blocks = [title, *fitted(notable), notes]
     if rest:
-        summary = counted(len(rest), "other row" if changed else "row")
+        summary = counted(len(rest), "other row" if notable else "row")
         blocks += [f"<details><summary>{summary}</summary>", *fitted(rest), "</details>"]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def _as_json(account: Account) -> str:
     document = {
-        "summary": f"{account.conclusion}: {account.tally}",
+        "summary": account.headline,
         "base": account.base_label,
         "head": account.head_label,
         **account.driver.record,

@@ -17,7 +17,7 @@ def as_junit(account: Account) -> str:
     suite = Element("testsuite", name=_SUITE, time="0")
     for entry in account.entries:
         _add_row(suite, entry, account)
-    summary = printable(f"{account.conclusion}: {account.tally}")
+    summary = printable(account.headline)
     notes = "\n".join([summary, *map(printable, account.notes)])
     if account.status is Exit.UNDECIDED and suite.find("*/error") is None:
         # No row is at fault, as when a shard is absent, and yet the report must not be green.

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from sycl_bench.judge.steps import Move, Sweep, SweptRow
 from sycl_bench.judge.verdicts import Comparison, Outcome, Verdict
 from sycl_bench.report import labels, units
-from sycl_bench.report.account import Entry, describe
+from sycl_bench.report.account import Detail, Entry, describe
 from sycl_bench.report.layout import fits, paragraph, text_table
 from sycl_bench.report.records import as_csv, as_json
 from sycl_bench.report.table import Cell, Table, TableRow, grouped, joined
@@ -155,7 +155,7 @@ def _stepped(sweep: Sweep, names: Sequence[str]) -> Iterator[list[str]]:
 
 
 def _move_lines(course: SweptRow, move: Move) -> Iterator[str]:
-    entry = _entry(move)
+    entry = _entry(move, Detail.FIGURES)
     ratio = units.ratio(_ratio(course, move), entry.ci)
     yield paragraph(course.id.name, "  ")
     yield paragraph(joined(f"{entry.verdict}, {ratio}", entry.reason), "    ")
@@ -193,8 +193,8 @@ def _gaps(course: SweptRow) -> Iterator[tuple[int, str]]:
             yield place, f"skipped: {entry.message}"
 
 
-def _entry(move: Move) -> Entry:
-    return describe(Outcome((move.comparison,))).entries[0]
+def _entry(move: Move, detail: Detail = Detail.ALL) -> Entry:
+    return describe(Outcome((move.comparison,)), detail).entries[0]
 
 
 def _ratio(course: SweptRow, move: Move) -> float | None:

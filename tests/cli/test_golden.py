@@ -11,6 +11,8 @@ COMMANDS = {
     "timed": "gate released/timed.json released/timed.json",
     "timed-markdown": "compare released/timed.json released/timed.json --format markdown",
     "timed-against-stub": "gate released/timed.json released/stubbed.json",
+    "guards": "gate misleading/base.json misleading/completion10.json",
+    "pass": "gate misleading/base.json misleading/base.json",
     "counts": "gate recipe/baseline.json recipe/head.json",
     "by-flag": "compare released/counted.json --by no_handler",
     "reruns": "gate other_tools/google-reruns/base other_tools/google-reruns/head",

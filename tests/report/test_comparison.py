@@ -14,12 +14,13 @@ from rich.cells import cell_len
 from sycl_bench.errors import Exit
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.judge.verdicts import Verdict
+from sycl_bench.judge.verdicts import Comparison, Finding, Outcome, Verdict
 from sycl_bench.report import labels
-from sycl_bench.report.account import Account, Entry, describe
+from sycl_bench.report.account import Account, Detail, Entry, describe
 from sycl_bench.report.comparison import Format, render
 from sycl_bench.report.labels import ShortLabel
-from sycl_bench.results import Route
+from sycl_bench.results import Note, Route, RowId, metrics
+from sycl_bench.results.driver import STUB, Driver
 from sycl_bench.text import printable
 from tests.saved_runs import row, run, timed
 
@@ -155,6 +156,75 @@ def test_markdown_fits_a_comment_and_counts_what_it_left_out(slower):
     left_out = sum(int(n.replace(",", "")) for n in re.findall(r"([\d,]+) more left out", text))
     assert len(text.encode()) < 65_536 and text.endswith("</details>\n")
     assert left_out + len(re.findall(r"^\| \**(?:slower|same)", text, re.M)) == 3000
+
+
+def test_undecided_rows_come_before_faster_ones_and_are_not_folded_away():
+    account = Account("", (Entry("a", {}, Verdict.FASTER), Entry("b", {}, Verdict.INCONCLUSIVE)))
+    assert [each.name for each in account.ranked] == ["b", "a"]
+    assert "<details>" not in render(account, Format.MARKDOWN)
+
+
+def test_a_gate_gives_its_fine_rows_one_line_and_a_comparison_lists_them():
+    fine = (Entry(f"fine{n}", {}, Verdict.SAME, "", 1 + n / 1000, **FIGURES) for n in range(8))
+    unjudged = (Entry(f"broken{n}", {}, None, "failed in both") for n in range(2))
+    account = Account("", (*fine, *unjudged, Entry("odd", {}, Verdict.SAME, "a caveat")))
+    gate = render(replace(account, detail=Detail.VERDICT), Format.TEXT)
+    assert "8 same: ratio 1.000 to 1.007; threshold 3%" in gate.splitlines()
+    assert re.findall(r"fine\d|broken\d|odd", gate) == ["odd", "broken0", "broken1"]
+    assert render(replace(account, detail=Detail.FIGURES), Format.TEXT).count("fine") == 8
+
+
+def timing(metric, ratio, spread=0.01):
+    interval = (ratio - spread, ratio + spread)
+    return Finding(metric, 1e-6, ratio * 1e-6, None, ratio, None, interval, 0.99, 3)
+
+
+def slower(name, own, *guards, reasons=()):
+    return Comparison(RowId.of_benchmark(name), Verdict.SLOWER, reasons, own, guards)
+
+
+@pytest.mark.parametrize(
+    ("own", "guards", "reasons", "named"),
+    [
+        ((1.41,), (1.411, 1.38), (), []),
+        ((1.41,), (1.411, 3), (), ["3.000"]),
+        ((1.0,), (1.05, 1.06), (), ["1.050"]),
+        ((1.2, 0.3), (1.2,), (), ["1.200"]),
+        ((1.06,), (1.08,), (Note("past_accepted", "worse than 7%"),), ["1.080"]),
+    ],
+)
+def test_a_guard_is_named_only_if_it_says_something_new(own, guards, reasons, named):
+    failed = (timing(metrics.MEAN, ratio) for ratio in guards)
+    outcome = Outcome((slower("a", timing(metrics.TIME, *own), *failed, reasons=reasons),))
+    assert re.findall(r": (\S+) \[", describe(outcome, Detail.VERDICT).entries[0].reason) == named
+    assert describe(outcome).entries[0].reason.count(" rose ") == len(guards)
+
+
+def test_a_row_is_ranked_by_its_worst_guard():
+    mild = slower("mild", timing(metrics.TIME, 1.2))
+    stalled = slower("stalled", timing(metrics.TIME, 1), timing(metrics.MEAN, 5))
+    assert [each.name for each in describe(Outcome((mild, stalled))).ranked] == ["stalled", "mild"]
+
+
+@pytest.mark.parametrize(
+    ("verdict", "shown"),
+    [(Verdict.SAME, ("Live.", "Long_runs.")), (Verdict.SLOWER, ("Live.",))],
+)
+def test_a_standing_note_is_shown_only_where_it_bears_on_the_result(verdict, shown):
+    notes = tuple(Note(code, code, standing=True) for code in ("live", "long_runs", "by_turns"))
+    outcome = Outcome((Comparison(RowId.of_benchmark("a"), verdict),), notes)
+    assert describe(outcome, Detail.VERDICT).notes == shown
+    assert len(describe(outcome).notes) == 3
+
+
+@pytest.mark.parametrize("format", [Format.TEXT, Format.MARKDOWN])
+@pytest.mark.parametrize(
+    ("driver", "said"), [(STUB, "no kernel ran."), (Driver.posing_as("lnl"), "no hardware.")]
+)
+def test_the_warning_that_no_hardware_ran_takes_one_line(driver, said, format):
+    others = (Note("other", "x " * 200),) * 100
+    text = render(describe(Outcome((), (*others, *driver.notes)), Detail.VERDICT), format)
+    assert re.search(f"^(- )?Measured .*{said}$", text, re.M)
 
 
 def test_json_has_the_documented_keys():

@@ -13,7 +13,7 @@ from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Verdict
 from sycl_bench.report import history
-from sycl_bench.report.account import Account, Entry, describe
+from sycl_bench.report.account import Account, Detail, Entry, describe
 from sycl_bench.report.comparison import Format, render
 from sycl_bench.report.labels import ShortLabel
 from sycl_bench.report.run_table import render_run
@@ -49,7 +49,7 @@ def eventful_run():
 
 
 def compared(base, head):
-    return describe(compare_runs([base], [head], Policy()))
+    return describe(compare_runs([base], [head], Policy()), Detail.FIGURES)
 
 
 def counts_comparison():
