@@ -4,7 +4,7 @@ import random
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
-from sycl_bench.report.account import describe
+from sycl_bench.report.comparison_report import describe
 from sycl_bench.results import FLAGS, Measurement, Route, Row, RowId, Run, System, metrics
 from sycl_bench.results.formats.fields import foreign_row
 from sycl_bench.results.run import by_caller, with_total
@@ -98,7 +98,7 @@ def told(outcome):
     """An outcome as its reader gets it."""
     account = describe(outcome)
     return SimpleNamespace(
-        comparisons=account.entries, notes=account.notes, exit_status=outcome.exit_status
+        comparisons=account.rows, notes=account.notes, exit_status=outcome.exit_status
     )
 
 

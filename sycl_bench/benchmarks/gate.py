@@ -13,8 +13,8 @@ from sycl_bench.benchmarks.session import MEASURED, request_of, row_of
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.report.account import Detail, describe
 from sycl_bench.report.comparison import Format, render
+from sycl_bench.report.comparison_report import Detail, describe
 from sycl_bench.results import RowId, Run
 from sycl_bench.results.formats import pytest_json
 from sycl_bench.results.formats.reader import read_shards

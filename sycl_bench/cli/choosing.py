@@ -8,8 +8,15 @@ from typing import Annotated
 from sycl_bench.cli.help import Panel, option
 from sycl_bench.errors import UsageError
 from sycl_bench.results.patterns import ONLY_MATCHES_NOTHING, RowFilter
-from sycl_bench.suite.cases.shipped import shipped_configs
 from sycl_bench.text import printable
+
+
+def config_names() -> Collection[str]:
+    # Only shell completion needs the suite here. Comparing files does not load it.
+    from sycl_bench.suite.cases.shipped import shipped_configs
+
+    return shipped_configs().keys()
+
 
 Texts = list[str] | None
 ConfigOption = Annotated[
@@ -18,7 +25,7 @@ ConfigOption = Annotated[
         Panel.ROWS,
         "FILE|NAME",
         "A TOML file of cases and [[rows]], or a shipped one such as quick or full.",
-        offered=shipped_configs,
+        offered=config_names,
     ),
 ]
 OnlyOption = Annotated[

@@ -20,8 +20,8 @@ from sycl_bench.judge.by_flag import compare_by_flag
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Outcome
-from sycl_bench.report.account import Detail, describe
 from sycl_bench.report.comparison import Format, render
+from sycl_bench.report.comparison_report import Detail, describe
 from sycl_bench.results import FLAGS, metrics
 from sycl_bench.results.formats import SUFFIXES
 from sycl_bench.text import printable
@@ -191,10 +191,10 @@ def show(
     outcome: Outcome, format: Format, junit: Path | None, detail: Detail = Detail.VERDICT
 ) -> None:
     """Print a comparison. `detail` is for the formats that people read; programs get everything."""
-    account = describe(outcome, detail if format in (Format.TEXT, Format.MARKDOWN) else Detail.ALL)
-    write(render(account, format, may_colour()))
+    report = describe(outcome, detail if format in (Format.TEXT, Format.MARKDOWN) else Detail.ALL)
+    write(render(report, format, may_colour()))
     if format is Format.CSV:  # It has no place for notes.
-        for note in account.notes:
+        for note in report.notes:
             print(printable(note), file=sys.stderr)
     if junit:
         write_atomically(junit, render(describe(outcome), Format.JUNIT))

@@ -9,7 +9,7 @@ from sycl_bench.errors import Exit
 from sycl_bench.judge.estimators.floor_ratios import NO_FLOOR
 from sycl_bench.judge.verdicts import FAILING, UNDECIDED, Verdict
 from sycl_bench.report import labels, markdown, units
-from sycl_bench.report.account import Account, Detail, Entry, word
+from sycl_bench.report.comparison_report import ComparedRow, ComparisonReport, Detail, verdict_word
 from sycl_bench.report.junit import as_junit
 from sycl_bench.report.layout import LONGEST, fits, painted, paragraph, text_table
 from sycl_bench.report.records import as_csv, as_json
@@ -47,39 +47,39 @@ class Format(StrEnum):
     JUNIT = "junit"
 
 
-def render(account: Account, format: Format, coloured: bool = False) -> str:
+def render(report: ComparisonReport, format: Format, coloured: bool = False) -> str:
     """The whole output, ending in a newline."""
-    renderers: dict[Format, Callable[[Account], str]] = {
+    renderers: dict[Format, Callable[[ComparisonReport], str]] = {
         Format.TEXT: partial(_as_text, coloured=coloured),
         Format.MARKDOWN: _as_markdown,
         Format.JSON: _as_json,
         Format.CSV: _as_csv,
         Format.JUNIT: as_junit,
     }
-    return renderers[format](account)
+    return renderers[format](report)
 
 
-def verdict_table(account: Account, entries: Sequence[Entry], by_name: bool) -> Table:
+def verdict_table(report: ComparisonReport, rows: Sequence[ComparedRow], by_name: bool) -> Table:
     """Rows go by their full name, or else by their case, queue, event and route."""
-    levels = account.confidences
+    levels = report.confidences
 
-    def row(entry: Entry) -> TableRow:
-        label, level = entry.label, entry.confidence if len(levels) > 1 else None
+    def table_row(row: ComparedRow) -> TableRow:
+        label, level = row.label, row.confidence if len(levels) > 1 else None
         cells = [
-            Cell(word(entry.verdict), tone=TONES.get(entry.verdict, Tone.PLAIN)),
-            *([Cell(entry.name)] if by_name else label.cells),
-            ratio_cell(entry.ratio, entry.ci),
+            Cell(verdict_word(row.verdict), tone=TONES.get(row.verdict, Tone.PLAIN)),
+            *([Cell(row.name)] if by_name else label.cells),
+            ratio_cell(row.ratio, row.ci),
             Cell(units.confidence(level), level) if level else Cell(),
-            _amount(entry.base, entry.unit),
-            replace(_amount(entry.head, entry.unit), mark="*" if entry.is_rescaled else ""),
-            ratio_cell(entry.raw_ratio),
-            Cell(entry.threshold, entry.threshold_percent),
+            _amount(row.base, row.unit),
+            replace(_amount(row.head, row.unit), mark="*" if row.is_rescaled else ""),
+            ratio_cell(row.raw_ratio),
+            Cell(row.threshold, row.threshold_percent),
         ]
         if by_name:
-            return TableRow(cells, remark=entry.remark, details=entry.details)
+            return TableRow(cells, remark=row.remark, details=row.details)
         asked = f"asked for {label.asked_route}" if label.took_another_route else ""
-        remark = joined(entry.remark, asked)
-        return TableRow(cells, label.section or "", remark=remark, details=entry.details)
+        remark = joined(row.remark, asked)
+        return TableRow(cells, label.section or "", remark=remark, details=row.details)
 
     interval = f"{min(levels)} interval" if len(levels) == 1 else "interval"
     columns = [
@@ -87,53 +87,53 @@ def verdict_table(account: Account, entries: Sequence[Entry], by_name: bool) -> 
         *(["name"] if by_name else labels.SHORT_HEADINGS),
         f"ratio [{interval}]" if levels else "ratio",
         "confidence",
-        *(("off", "on") if account.flag else (account.base_label, account.head_label)),
+        *(("off", "on") if report.flag else (report.base_label, report.head_label)),
         "raw",
         "threshold",
     ]
-    notes = list(_table_notes(entries, by_name))
-    return Table(columns, list(map(row, entries)), notes, 1 if by_name else None, kind_column=0)
+    notes = list(_table_notes(rows, by_name))
+    return Table(columns, list(map(table_row, rows)), notes, 1 if by_name else None, kind_column=0)
 
 
 def _amount(value: float | None, unit: str) -> Cell:
     return Cell(units.amount(value, unit), value, unit=unit)
 
 
-def _table_notes(entries: Sequence[Entry], by_name: bool) -> Iterator[str]:
-    if any(entry.is_rescaled for entry in entries):
+def _table_notes(rows: Sequence[ComparedRow], by_name: bool) -> Iterator[str]:
+    if any(row.is_rescaled for row in rows):
         yield labels.RESCALED_LEGEND
-    if not by_name and any(e.label.asked_route and not e.label.route for e in entries):
+    if not by_name and any(row.label.asked_route and not row.label.route for row in rows):
         yield "A route in parentheses was not observed: it is the one that the row's flags ask for."
-    if any(entry.raw_ratio is not None for entry in entries):
+    if any(row.raw_ratio is not None for row in rows):
         yield _RAW_LEGEND
-    elif any(entry.label.is_floor or NO_FLOOR.code in entry.reason_codes for entry in entries):
+    elif any(row.label.is_floor or NO_FLOOR.code in row.reason_codes for row in rows):
         yield labels.FLOOR_LEGEND
 
 
-def _tables(account: Account, entries: Sequence[Entry]) -> list[Table]:
+def _tables(report: ComparisonReport, rows: Sequence[ComparedRow]) -> list[Table]:
     """Our cases and other tools' rows have different columns, so each kind has its own table."""
-    kinds = grouped(entries, lambda entry: entry.label.section is None)
-    return [verdict_table(account, rows, by_name) for by_name, rows in kinds.items()]
+    kinds = grouped(rows, lambda row: row.label.section is None)
+    return [verdict_table(report, alike, by_name) for by_name, alike in kinds.items()]
 
 
-def _as_text(account: Account, coloured: bool) -> str:
-    headline = paragraph(account.headline)
+def _as_text(report: ComparisonReport, coloured: bool) -> str:
+    headline = paragraph(report.headline)
     if coloured:
-        tone = _STATUS_TONES.get(account.status, Tone.PLAIN)
-        headline = painted(headline, account.conclusion, tone)
+        tone = _STATUS_TONES.get(report.status, Tone.PLAIN)
+        headline = painted(headline, report.conclusion, tone)
     # A program has hundreds of call sites, and those that did not change have no remark.
-    shown = [e for e in account.ranked if e.reason or not e.label.is_site]
-    hidden = ["Sites that did not change are not listed."] * (len(shown) < len(account.entries))
-    shown, summaries = _folded(shown) if account.detail is Detail.VERDICT else (shown, [])
-    tables = (text_table(_narrowed(t), coloured) for t in _tables(account, shown))
+    shown = [row for row in report.ranked if row.reason or not row.label.is_site]
+    hidden = ["Sites that did not change are not listed."] * (len(shown) < len(report.rows))
+    shown, summaries = _folded(shown) if report.detail is Detail.VERDICT else (shown, [])
+    tables = (text_table(_narrowed(t), coloured) for t in _tables(report, shown))
     paragraphs = (
         "\n".join(paragraph(clipped(line, LONGEST)) for line in lines)
-        for lines in ((*summaries, *hidden), account.notes)
+        for lines in ((*summaries, *hidden), report.notes)
     )
     return "\n\n".join(filter(None, (headline, *tables, *paragraphs))) + "\n"
 
 
-def _folded(rows: Sequence[Entry]) -> tuple[list[Entry], list[str]]:
+def _folded(rows: Sequence[ComparedRow]) -> tuple[list[ComparedRow], list[str]]:
     """The rows to list, and a line for each group of fine rows with one verdict and reason."""
     if len(rows) <= _FEW_ROWS:
         return list(rows), []
@@ -142,12 +142,12 @@ def _folded(rows: Sequence[Entry]) -> tuple[list[Entry], list[str]]:
     return listed, [_summary(group) for group in groups.values() if len(group) > 1]
 
 
-def _is_fine(row: Entry) -> bool:
+def _is_fine(row: ComparedRow) -> bool:
     """A row that was not judged may have failed on both sides, so only a floor counts as fine."""
     return row.verdict in (Verdict.SAME, Verdict.NEW) or (not row.verdict and row.label.is_floor)
 
 
-def _summary(rows: Sequence[Entry]) -> str:
+def _summary(rows: Sequence[ComparedRow]) -> str:
     """Such as "39 same: ratio 0.981 to 1.019; threshold 10%"."""
 
     def span(noun: str, values: Iterable[float | None], spell: Callable[[float], str]) -> str:
@@ -160,7 +160,7 @@ def _summary(rows: Sequence[Entry]) -> str:
         span("threshold", (row.threshold_percent for row in rows), "{:g}%".format),
         rows[0].reason,
     )
-    return ": ".join(filter(None, (f"{len(rows):,} {word(rows[0].verdict)}", facts)))
+    return ": ".join(filter(None, (f"{len(rows):,} {verdict_word(rows[0].verdict)}", facts)))
 
 
 def _narrowed(table: Table) -> Table:
@@ -178,24 +178,24 @@ def _narrowed(table: Table) -> Table:
     return table
 
 
-def _as_markdown(account: Account) -> str:
+def _as_markdown(report: ComparisonReport) -> str:
     """A pull-request comment: the verdict, the notable rows, why, and the rest folded away."""
-    title = f"**{markdown.prose(account.conclusion)}**: {account.tally}"
-    notes = markdown.bullets(account.notes, _NOTES_BYTES)
+    title = f"**{markdown.prose(report.conclusion)}**: {report.tally}"
+    notes = markdown.bullets(report.notes, _NOTES_BYTES)
     room = _COMMENT_BYTES - markdown.size(title + notes)
     explained: set[str] = set()
 
-    def fitted(entries: Sequence[Entry]) -> Iterator[str]:
+    def fitted(rows: Sequence[ComparedRow]) -> Iterator[str]:
         nonlocal room
-        for table in _tables(account, entries):
+        for table in _tables(report, rows):
             legends = [note for note in table.notes if note not in explained]
             explained.update(legends)
             text = markdown.markdown_table(replace(table, notes=legends), room)
             room -= markdown.size(text)
             yield text
 
-    notable = [entry for entry in account.ranked if entry.verdict in _NOTABLE]
-    rest = [entry for entry in account.ranked if entry.verdict not in _NOTABLE]
+    notable = [row for row in report.ranked if row.verdict in _NOTABLE]
+    rest = [row for row in report.ranked if row.verdict not in _NOTABLE]
     blocks = [title, *fitted(notable), notes]
     if rest:
         summary = counted(len(rest), "other row" if notable else "row")
@@ -203,26 +203,26 @@ def _as_markdown(account: Account) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _as_json(account: Account) -> str:
+def _as_json(report: ComparisonReport) -> str:
     document = {
-        "summary": account.headline,
-        "base": account.base_label,
-        "head": account.head_label,
-        **account.driver.record,
-        "geomean": account.geomean,
-        "notes": account.notes,
-        "comparisons": [each.record for each in account.entries],
+        "summary": report.headline,
+        "base": report.base_label,
+        "head": report.head_label,
+        **report.driver.record,
+        "geomean": report.geomean,
+        "notes": report.notes,
+        "comparisons": [each.record for each in report.rows],
     }
     return as_json(document)
 
 
-def _as_csv(account: Account) -> str:
+def _as_csv(report: ComparisonReport) -> str:
     figures = ("base", "head", "unit", "raw_ratio", "threshold_percent", "higher_is_better")
-    further = ("confidence", "raw_head", "metric", *account.driver.record)
+    further = ("confidence", "raw_head", "metric", *report.driver.record)
     columns = ("name", "verdict", "ratio", "ci_low", "ci_high", *figures, "reason", "details")
     records = []
-    for each in account.entries:
+    for each in report.rows:
         low, high = each.ci or (None, None)
         flat = {"ci_low": low, "ci_high": high, "details": "; ".join(each.details)}
-        records.append(each.record | flat | account.driver.record)
+        records.append(each.record | flat | report.driver.record)
     return as_csv((*columns, *further), records)

@@ -12,7 +12,7 @@ from sycl_bench.text import counted, plural
 
 _MOST_FUNCTIONS = (10, 5)
 _MOST_CALLERS = (4, 2)
-"""Of those that moved with the total, and of those that moved against it."""
+"""How many to list: of those that moved with the total, and of those that moved against it."""
 _NOUNS = {m: m.name.replace("_", " ").removesuffix("s") for m in metrics.COUNTS if m.discrete}
 _IN_LIBC = (metrics.LIBC, metrics.RUNTIME_LIBC)
 _CALLED = (*_NOUNS, *_IN_LIBC)
@@ -26,16 +26,16 @@ def explain(breakdowns: Sequence[Breakdown]) -> list[str]:
 
 
 def explain_flag(breakdowns: Sequence[Breakdown], off: str, on: str) -> list[str]:
-    """What the dearer setting of a flag adds to the cheaper."""
+    """What the costlier setting of a flag adds to the cheaper."""
     if not breakdowns:
         return []
-    cheaper, dearer = off, on
+    cheaper, costlier = off, on
     ordered = sorted(breakdowns, key=lambda each: each.metric in _CALLED)
     if ordered[0].change < 0:
-        cheaper, dearer = on, off
+        cheaper, costlier = on, off
         ordered = [_reversed(each) for each in ordered]
     lines = (line for each in ordered for line in _lines(each, f"only with {cheaper}", ""))
-    return [f"What {dearer} adds:", *lines]
+    return [f"What {costlier} adds:", *lines]
 
 
 def records(breakdowns: Sequence[Breakdown]) -> tuple[dict[str, object], ...]:
@@ -58,7 +58,7 @@ def _reversed(breakdown: Breakdown) -> Breakdown:
 
 
 def _lines(breakdown: Breakdown, if_gone: str, if_new: str) -> Iterator[str]:
-    """The last two are said of a function that only base runs, and of one that only head does."""
+    """`if_gone` marks a function that only base runs, and `if_new` one that only head runs."""
     metric = breakdown.metric
     digits = 1 if metric in _NOUNS else 0
     grown = [part for part in breakdown.parts if part.change > 0]
@@ -85,10 +85,11 @@ def _lines(breakdown: Breakdown, if_gone: str, if_new: str) -> Iterator[str]:
         rests.append(len(lines))
         lines.append((amount, "by the driver" if metric == metrics.LIBC else _UNLISTED))
 
+    # The lines must add up to the total, so a line of "other functions" absorbs the rounding.
     if rounding := round(round(breakdown.change, digits) - sum(n for n, _ in lines), digits):
-        if roomy := [index for index in rests if abs(lines[index][0]) > abs(rounding)]:
-            amount, text = lines[roomy[0]]
-            lines[roomy[0]] = amount + rounding, text
+        if large_enough := [index for index in rests if abs(lines[index][0]) > abs(rounding)]:
+            amount, text = lines[large_enough[0]]
+            lines[large_enough[0]] = amount + rounding, text
         else:
             lines.append((rounding, "from rounding"))
     for amount, text in lines:
@@ -135,7 +136,7 @@ def site_changes(row: Comparison, pair: Pair) -> Iterator[str]:
     kernel = pair.head.params.get("kernel")
     subject = f"kernel `{kernel}`" if kernel else "it"
     for route in metrics.ROUTES:
-        # More of the same submissions are no change of route.
+        # Submissions that were added or removed did not change their route.
         rerouted = changes[route] - sorted((0, added, changes[route]))[1]
         if rerouted:
             verb = "now takes" if rerouted > 0 else "no longer takes"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from sycl_bench.judge.steps import Move, Sweep, SweptRow
 from sycl_bench.judge.verdicts import Comparison, Outcome, Verdict
 from sycl_bench.report import labels, units
-from sycl_bench.report.account import Detail, Entry, describe
+from sycl_bench.report.comparison_report import ComparedRow, Detail, describe
 from sycl_bench.report.layout import fits, paragraph, text_table
 from sycl_bench.report.records import as_csv, as_json
 from sycl_bench.report.table import Cell, Table, TableRow, grouped, joined
@@ -21,7 +21,7 @@ def sweep_json(sweep: Sweep, names: Sequence[str]) -> str:
     """`names` are the runtimes as the user wrote them."""
 
     def move(course: SweptRow, each: Move) -> dict[str, object]:
-        entry = _entry(each)
+        entry = _described(each)
         kept = ("verdict", "ci", "reason", "details", "breakdown")
         place = {"at": names[each.after], "from": names[each.before], "ratio": _ratio(course, each)}
         return place | {key: entry.record[key] for key in kept}
@@ -107,7 +107,7 @@ def _summary(sweep: Sweep, names: Sequence[str]) -> str:
 
 
 def _tables(courses: Sequence[SweptRow], headings: Sequence[str]) -> Iterator[Table]:
-    """As many as it takes for every runtime to have its column."""
+    """One table, or several where the runtimes' columns do not fit a terminal."""
     whole = Table([*labels.SHORT_HEADINGS, *headings], [_row(course) for course in courses])
     runtimes = range(len(labels.SHORT_HEADINGS), len(whole.columns))
 
@@ -155,7 +155,7 @@ def _stepped(sweep: Sweep, names: Sequence[str]) -> Iterator[list[str]]:
 
 
 def _move_lines(course: SweptRow, move: Move) -> Iterator[str]:
-    entry = _entry(move, Detail.FIGURES)
+    entry = _described(move, Detail.FIGURES)
     ratio = units.ratio(_ratio(course, move), entry.ci)
     yield paragraph(course.id.name, "  ")
     yield paragraph(joined(f"{entry.verdict}, {ratio}", entry.reason), "    ")
@@ -172,7 +172,7 @@ def _row_notes(sweep: Sweep, names: Sequence[str]) -> Iterator[str]:
         rows = counted(len(alike), "row") if others else course.id.name
         yield f"On {names[place]}, {rows}: {why}"
     steps = (step for course in sweep.rows for step in course.steps)
-    if any(len(_entry(step).details) > _LEADING_FUNCTIONS for step in steps):
+    if any(len(_described(step).details) > _LEADING_FUNCTIONS for step in steps):
         yield "--format json has every function of each step, and so does a gate across it."
 
 
@@ -193,12 +193,12 @@ def _gaps(course: SweptRow) -> Iterator[tuple[int, str]]:
             yield place, f"skipped: {entry.message}"
 
 
-def _entry(move: Move, detail: Detail = Detail.ALL) -> Entry:
-    return describe(Outcome((move.comparison,)), detail).entries[0]
+def _described(move: Move, detail: Detail = Detail.ALL) -> ComparedRow:
+    return describe(Outcome((move.comparison,)), detail).rows[0]
 
 
 def _ratio(course: SweptRow, move: Move) -> float | None:
-    """The judge gives none for a row that lost its route, so that is the plain quotient."""
+    """A row that lost its route has no judged ratio, and gets the quotient of its two values."""
     if finding := move.comparison.finding:
         return finding.ratio
     before, after = course.values[move.before], course.values[move.after]

@@ -15,7 +15,7 @@ from sycl_bench.profiler.causes import Cause, CommandKind
 from sycl_bench.profiler.log import Place
 from sycl_bench.profiler.output.document import render_json
 from sycl_bench.profiler.profile import Gap, Origin, Problem, Site, Tally
-from sycl_bench.report.account import describe
+from sycl_bench.report.comparison_report import describe
 from sycl_bench.results import Driver
 from sycl_bench.results.formats.profile_json import parse
 from tests.saved_profiles import DIRECT, DPNP, HANDLER, SCHEDULED, profile_of, waits
@@ -47,7 +47,7 @@ def judged(base, head, **policy):
     base, head = (side if isinstance(side, list) else [side] for side in (base, head))
     outcome = compare_runs(base, head, Policy(**policy))
     passing = (None, Verdict.SAME, Verdict.FASTER, Verdict.ACCEPTED)
-    entries = describe(outcome).entries
+    entries = describe(outcome).rows
     return outcome.exit_status, {e.name: e.reason for e in entries if e.verdict not in passing}
 
 
@@ -146,7 +146,7 @@ def test_an_incomplete_profile_never_passes(other, as_head, as_base):
 
 def test_a_program_that_submitted_nothing_is_not_said_to_be_interrupted():
     account = describe(compare_runs([BASE], [run()], Policy()))
-    assert account.entries[0].reason.endswith("The program made no submission at all")
+    assert account.rows[0].reason.endswith("The program made no submission at all")
     assert account.notes == ("To decide, it needs a complete profile of each side.",)
 
 

@@ -23,7 +23,7 @@ from sycl_bench.live.pytest_turns.session import Turn
 from sycl_bench.live.pytest_turns.turns import _Timing
 from sycl_bench.live.subjects import Step
 from sycl_bench.live.subjects.pytest_suites import PytestSuites
-from sycl_bench.report.account import describe
+from sycl_bench.report.comparison_report import describe
 from sycl_bench.results import metrics
 from sycl_bench.runtime import cpus
 from tests.support import COMMAND, execute

@@ -16,8 +16,8 @@ from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Comparison, Finding, Outcome, Verdict
 from sycl_bench.report import labels
-from sycl_bench.report.account import Account, Detail, Entry, describe
 from sycl_bench.report.comparison import Format, render
+from sycl_bench.report.comparison_report import ComparedRow, ComparisonReport, Detail, describe
 from sycl_bench.report.labels import ShortLabel
 from sycl_bench.results import Note, Route, RowId, metrics
 from sycl_bench.results.driver import STUB, Driver
@@ -27,12 +27,12 @@ from tests.saved_runs import row, run, timed
 NAME = "kernel[no_handler=off,scheduler_bypass=off,in_order=off,events=off]"
 FIGURES = {"threshold_percent": 3.0, "base": 2e-6, "head": 2.2e-6, "raw_ratio": 1.1}
 FIGURES["confidence"] = 0.95
-ACCOUNT = Account(
+REPORT = ComparisonReport(
     "Regression",
     (
-        Entry("steady", {"case": "a"}, Verdict.SAME, "", 1.0, (0.99, 1.01), **FIGURES),
-        Entry(NAME, {"case": "kernel"}, Verdict.SLOWER, "", 1.08, (1.07, 1.09), **FIGURES),
-        Entry("floor", {}, None, "the yardstick"),
+        ComparedRow("steady", {"case": "a"}, Verdict.SAME, "", 1.0, (0.99, 1.01), **FIGURES),
+        ComparedRow(NAME, {"case": "kernel"}, Verdict.SLOWER, "", 1.08, (1.07, 1.09), **FIGURES),
+        ComparedRow("floor", {}, None, "the yardstick"),
     ),
     ("A note.",),
 )
@@ -46,12 +46,14 @@ quick = settings(derandomize=True, deadline=None, max_examples=150, database=Non
 
 
 def everywhere(text):
-    entry = Entry(text, {}, Verdict.SLOWER, text, 2.0, base=1, head=2, unit=text, details=(text,))
-    return Account("Regression", (entry,), (f"Note: {text}",), text, text)
+    entry = ComparedRow(
+        text, {}, Verdict.SLOWER, text, 2.0, base=1, head=2, unit=text, details=(text,)
+    )
+    return ComparisonReport("Regression", (entry,), (f"Note: {text}",), text, text)
 
 
 def test_text_gives_the_verdict_first_and_another_tools_name_after_aligned_figures():
-    assert render(ACCOUNT, Format.TEXT).splitlines()[:6] == [
+    assert render(REPORT, Format.TEXT).splitlines()[:6] == [
         "Regression: 1 slower, 1 same, 1 not judged",
         "",
         "verdict     ratio [95% interval]     base     head    raw  threshold       name",
@@ -63,17 +65,17 @@ def test_text_gives_the_verdict_first_and_another_tools_name_after_aligned_figur
 
 def test_a_name_of_any_length_is_neither_wrapped_nor_cut():
     name = "SubmitKernel in order, " * 200 + "with completion"
-    account = Account("", (Entry(name, {}, Verdict.SAME, "", 1.0, **FIGURES),))
-    assert render(account, Format.TEXT).splitlines()[3].endswith(f"3%  {name}")
+    report = ComparisonReport("", (ComparedRow(name, {}, Verdict.SAME, "", 1.0, **FIGURES),))
+    assert render(report, Format.TEXT).splitlines()[3].endswith(f"3%  {name}")
 
 
-def our_account(base=None, head=None):
+def our_report(base=None, head=None):
     return describe(compare_runs([base or timed(1)], [head or timed(2, runtime=1.2)], Policy()))
 
 
 @pytest.mark.parametrize("format", [Format.TEXT, Format.MARKDOWN])
 def test_our_rows_take_one_line_each_under_their_case(format):
-    text = render(our_account(), format)
+    text = render(our_report(), format)
     lines = [" ".join(re.sub(r"[|*`]", "", line).split()) for line in text.splitlines()]
     rows = lines[lines.index("kernel") + 1 :][:3]
     pattern = r"slower in-order no (\w+, \w+) 1\.\d+ \[.*\] [\d.]+ us [\d.]+ us.*"
@@ -85,7 +87,7 @@ def test_our_rows_take_one_line_each_under_their_case(format):
 def test_a_route_that_was_not_observed_or_not_asked_for_is_marked():
     fell_back = row(fields={"route": Route(handler=True, scheduler=False)})
     base = run(fell_back, row(no_handler=False))
-    text = render(our_account(base, run(fell_back)), Format.TEXT)
+    text = render(our_report(base, run(fell_back)), Format.TEXT)
     assert re.search(r"missing .* \(handler, bypass\)", text)
     assert "asked for direct, bypass" in " ".join(text.split())
 
@@ -94,26 +96,28 @@ def test_the_widest_row_of_a_live_gate_stays_on_one_line():
     label = ShortLabel("kernel", "out-of-order", "yes", "handler, scheduler")
     figures = {"threshold_percent": 3, "base": 1.234e-4, "head": 1.234e-4, "label": label}
     entries = tuple(
-        Entry("", {}, Verdict.INCONCLUSIVE, f"{n}", 1, (0.9, 1.1), confidence=level, **figures)
+        ComparedRow(
+            "", {}, Verdict.INCONCLUSIVE, f"{n}", 1, (0.9, 1.1), confidence=level, **figures
+        )
         for n, level in enumerate([0.985, 0.989] * 6)
     )
-    lines = render(Account("", entries), Format.TEXT).splitlines()
+    lines = render(ComparisonReport("", entries), Format.TEXT).splitlines()
     assert sum(bool(re.fullmatch(r"inconclusive .*\)", line)) for line in lines) == 12
     assert max(map(len, lines)) <= 100 and "(2) 1; confidence 98.9%" in lines
 
 
 def test_only_a_rescaled_figure_is_marked():
-    rescaled = Entry("a", {}, Verdict.SLOWER, base=2e-6, head=2.2e-6, raw_head=3e-6)
-    account = Account("", (rescaled, replace(rescaled, head=3e-6)))
-    text = render(account, Format.TEXT)
+    rescaled = ComparedRow("a", {}, Verdict.SLOWER, base=2e-6, head=2.2e-6, raw_head=3e-6)
+    report = ComparisonReport("", (rescaled, replace(rescaled, head=3e-6)))
+    text = render(report, Format.TEXT)
     assert "2.20 us*" in text and "3.00 us*" not in text and labels.RESCALED_LEGEND in text
-    assert render(account, Format.JUNIT).count("rescaled from 3.00 us") == 3
+    assert render(report, Format.JUNIT).count("rescaled from 3.00 us") == 3
 
 
 def test_colour_changes_nothing_but_the_verdicts():
-    coloured = render(our_account(), Format.TEXT, coloured=True)
+    coloured = render(our_report(), Format.TEXT, coloured=True)
     assert coloured.count("\x1b[1;31mslower\x1b[0m") == 3
-    assert re.sub(r"\x1b\[[\d;]+m", "", coloured) == render(our_account(), Format.TEXT)
+    assert re.sub(r"\x1b\[[\d;]+m", "", coloured) == render(our_report(), Format.TEXT)
 
 
 @pytest.mark.parametrize(
@@ -126,22 +130,24 @@ def test_colour_changes_nothing_but_the_verdicts():
     ],
 )
 def test_the_headline_has_the_colour_of_the_gates_verdict(status, headline):
-    assert render(Account("So", (), status=status), Format.TEXT, coloured=True).startswith(headline)
+    assert render(ComparisonReport("So", (), status=status), Format.TEXT, coloured=True).startswith(
+        headline
+    )
 
 
 @pytest.mark.parametrize("format", [Format.TEXT, Format.MARKDOWN])
 def test_an_interval_is_labelled_with_its_own_confidence(format):
     early, late = (
-        Entry("a", {}, Verdict.SAME, "", 1.0, (0.99, 1.01), confidence=level)
+        ComparedRow("a", {}, Verdict.SAME, "", 1.0, (0.99, 1.01), confidence=level)
         for level in (0.985, 0.9895)
     )
-    assert "ratio [98.5% interval]" in render(Account("", (early,)), format)
-    mixed = render(Account("", (early, late)), format)
+    assert "ratio [98.5% interval]" in render(ComparisonReport("", (early,)), format)
+    mixed = render(ComparisonReport("", (early, late)), format)
     assert re.findall(r"1\.010\][ |]+(\S+)", mixed) == ["98.5%", "98.9%"] and "95%" not in mixed
 
 
 def test_markdown_shows_changed_rows_and_folds_the_rest():
-    shown, folded = render(ACCOUNT, Format.MARKDOWN).split("<details>")
+    shown, folded = render(REPORT, Format.MARKDOWN).split("<details>")
     assert shown.startswith("**Regression**: 1 slower, 1 same, 1 not judged\n")
     assert f"`{NAME}`" in shown and "steady" not in shown and "`steady`" in folded
 
@@ -149,29 +155,35 @@ def test_markdown_shows_changed_rows_and_folds_the_rest():
 @pytest.mark.parametrize("slower", [1, 2999])
 def test_markdown_fits_a_comment_and_counts_what_it_left_out(slower):
     rows = tuple(
-        Entry(f"{i}<\u6f22" * 30, {}, Verdict.SLOWER if i < slower else Verdict.SAME)
+        ComparedRow(f"{i}<\u6f22" * 30, {}, Verdict.SLOWER if i < slower else Verdict.SAME)
         for i in range(3000)
     )
-    text = render(Account("Regression", rows, ("<" * 1000,) * 100), Format.MARKDOWN)
+    text = render(ComparisonReport("Regression", rows, ("<" * 1000,) * 100), Format.MARKDOWN)
     left_out = sum(int(n.replace(",", "")) for n in re.findall(r"([\d,]+) more left out", text))
     assert len(text.encode()) < 65_536 and text.endswith("</details>\n")
     assert left_out + len(re.findall(r"^\| \**(?:slower|same)", text, re.M)) == 3000
 
 
 def test_undecided_rows_come_before_faster_ones_and_are_not_folded_away():
-    account = Account("", (Entry("a", {}, Verdict.FASTER), Entry("b", {}, Verdict.INCONCLUSIVE)))
-    assert [each.name for each in account.ranked] == ["b", "a"]
-    assert "<details>" not in render(account, Format.MARKDOWN)
+    report = ComparisonReport(
+        "", (ComparedRow("a", {}, Verdict.FASTER), ComparedRow("b", {}, Verdict.INCONCLUSIVE))
+    )
+    assert [each.name for each in report.ranked] == ["b", "a"]
+    assert "<details>" not in render(report, Format.MARKDOWN)
 
 
 def test_a_gate_gives_its_fine_rows_one_line_and_a_comparison_lists_them():
-    fine = (Entry(f"fine{n}", {}, Verdict.SAME, "", 1 + n / 1000, **FIGURES) for n in range(8))
-    unjudged = (Entry(f"broken{n}", {}, None, "failed in both") for n in range(2))
-    account = Account("", (*fine, *unjudged, Entry("odd", {}, Verdict.SAME, "a caveat")))
-    gate = render(replace(account, detail=Detail.VERDICT), Format.TEXT)
+    fine = (
+        ComparedRow(f"fine{n}", {}, Verdict.SAME, "", 1 + n / 1000, **FIGURES) for n in range(8)
+    )
+    unjudged = (ComparedRow(f"broken{n}", {}, None, "failed in both") for n in range(2))
+    report = ComparisonReport(
+        "", (*fine, *unjudged, ComparedRow("odd", {}, Verdict.SAME, "a caveat"))
+    )
+    gate = render(replace(report, detail=Detail.VERDICT), Format.TEXT)
     assert "8 same: ratio 1.000 to 1.007; threshold 3%" in gate.splitlines()
     assert re.findall(r"fine\d|broken\d|odd", gate) == ["odd", "broken0", "broken1"]
-    assert render(replace(account, detail=Detail.FIGURES), Format.TEXT).count("fine") == 8
+    assert render(replace(report, detail=Detail.FIGURES), Format.TEXT).count("fine") == 8
 
 
 def timing(metric, ratio, spread=0.01):
@@ -196,8 +208,8 @@ def slower(name, own, *guards, reasons=()):
 def test_a_guard_is_named_only_if_it_says_something_new(own, guards, reasons, named):
     failed = (timing(metrics.MEAN, ratio) for ratio in guards)
     outcome = Outcome((slower("a", timing(metrics.TIME, *own), *failed, reasons=reasons),))
-    assert re.findall(r": (\S+) \[", describe(outcome, Detail.VERDICT).entries[0].reason) == named
-    assert describe(outcome).entries[0].reason.count(" rose ") == len(guards)
+    assert re.findall(r": (\S+) \[", describe(outcome, Detail.VERDICT).rows[0].reason) == named
+    assert describe(outcome).rows[0].reason.count(" rose ") == len(guards)
 
 
 def test_a_row_is_ranked_by_its_worst_guard():
@@ -228,7 +240,7 @@ def test_the_warning_that_no_hardware_ran_takes_one_line(driver, said, format):
 
 
 def test_json_has_the_documented_keys():
-    slower = json.loads(render(ACCOUNT, Format.JSON))["comparisons"][1]
+    slower = json.loads(render(REPORT, Format.JSON))["comparisons"][1]
     expected = {"name": NAME, "params": {"case": "kernel"}, "ratio": 1.08, "ci": [1.07, 1.09]}
     assert slower.items() >= (expected | {"verdict": "slower", "reason": ""}).items()
 
@@ -268,12 +280,12 @@ def test_csv_holds_no_formula_and_json_keeps_the_name(text):
 @quick
 @given(hostile)
 def test_a_section_title_stays_text(text):
-    entry = Entry("", {}, Verdict.SLOWER, label=ShortLabel(text, "in-order", "no", text))
-    account = Account("Regression", (entry,))
-    lines = render(account, Format.TEXT).split("\n")
+    entry = ComparedRow("", {}, Verdict.SLOWER, label=ShortLabel(text, "in-order", "no", text))
+    report = ComparisonReport("Regression", (entry,))
+    lines = render(report, Format.TEXT).split("\n")
     assert all(line.isprintable() for line in lines)
     assert all(cell_len(line) <= 100 for line in lines[3:-2])
-    html = MarkdownIt("commonmark").enable("table").render(render(account, Format.MARKDOWN))
+    html = MarkdownIt("commonmark").enable("table").render(render(report, Format.MARKDOWN))
     assert html.count("<tr>") == 3 and not re.search("<img|<a |</details", html)
 
 

@@ -13,8 +13,8 @@ from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Verdict
 from sycl_bench.report import history
-from sycl_bench.report.account import Account, Detail, Entry, describe
 from sycl_bench.report.comparison import Format, render
+from sycl_bench.report.comparison_report import ComparedRow, ComparisonReport, Detail, describe
 from sycl_bench.report.labels import ShortLabel
 from sycl_bench.report.run_table import render_run
 from sycl_bench.results import Failure, Measurement, Route, Skip, Status, metrics
@@ -67,10 +67,10 @@ def other_tools_comparison():
 def widest_comparison():
     label = ShortLabel("kernel", "out-of-order", "yes", "handler, scheduler")
     figures = {"base": 1.234e-4, "head": 1.234e-4, "raw_head": 1.3e-4, "label": label}
-    entries = [Entry("", {}, Verdict.INCONCLUSIVE, "", 1, (0.9, 1.1), 3, **figures)] * 3
+    entries = [ComparedRow("", {}, Verdict.INCONCLUSIVE, "", 1, (0.9, 1.1), 3, **figures)] * 3
     entries[0] = replace(entries[0], threshold_percent=10)
     levels = (0.985, 0.989, 0.985)
-    return Account(
+    return ComparisonReport(
         "Undecided", tuple(replace(e, confidence=n) for e, n in zip(entries, levels, strict=True))
     )
 
@@ -106,8 +106,8 @@ OUTPUTS = {
     "sweep_wide.txt": lambda: sweep(*[1000] * 13, 1500),
     "tuning.txt": tuning,
     **{
-        f"compare_{name}.{suffix}": lambda account=account, form=form: render(account(), form)
-        for name, account in COMPARISONS.items()
+        f"compare_{name}.{suffix}": lambda report=report, form=form: render(report(), form)
+        for name, report in COMPARISONS.items()
         for suffix, form in (("txt", Format.TEXT), ("md", Format.MARKDOWN))
     },
 }

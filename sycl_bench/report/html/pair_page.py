@@ -9,8 +9,13 @@ from sycl_bench.judge.estimators.separate_runs import BY_RECORDED_FIGURES
 from sycl_bench.judge.matching import POOLED
 from sycl_bench.judge.verdicts import FAILING, Outcome, Verdict
 from sycl_bench.report import units
-from sycl_bench.report.account import Account, Entry, describe, word
 from sycl_bench.report.comparison import TONES, verdict_table
+from sycl_bench.report.comparison_report import (
+    ComparedRow,
+    ComparisonReport,
+    describe,
+    verdict_word,
+)
 from sycl_bench.report.html import words
 from sycl_bench.report.html.charts import CHANGE, MULTIPLE, Mark, Panel, Shape, Style, drawable
 from sycl_bench.report.html.flame import differential_graphs
@@ -45,7 +50,7 @@ def pair_page(base: Sequence[Run], head: Sequence[Run], outcome: Outcome) -> Pag
     rows = (line.row for line in (*gather(base).cases, *measured.cases))
     described = words.unique_titles(rows)
     methods = [note.sentence for note in outcome.notes if note.code in _METHODS]
-    compared = {e.name: each for e, each in zip(account.entries, outcome.comparisons, strict=True)}
+    compared = {e.name: each for e, each in zip(account.rows, outcome.comparisons, strict=True)}
     differences = differential_graphs({entry.name: compared[entry.name] for entry in ranked})
     of_head = list(run_sections(measured))
     flames = (c for s in (*of_head, differences) for c in s.charts if c.anchor)
@@ -56,7 +61,7 @@ def pair_page(base: Sequence[Run], head: Sequence[Run], outcome: Outcome) -> Pag
         findings=list(_findings(ranked, described)),
         warnings=[note for note in account.notes if note not in methods],
         tiles=[
-            Tile(word(verdict).capitalize(), f"{n:,}", tone=TONES.get(verdict, Tone.PLAIN))
+            Tile(verdict_word(verdict).capitalize(), f"{n:,}", tone=TONES.get(verdict, Tone.PLAIN))
             for verdict, n in counts.items()
         ],
         sections=[
@@ -73,7 +78,7 @@ def pair_page(base: Sequence[Run], head: Sequence[Run], outcome: Outcome) -> Pag
     )
 
 
-def _findings(ranked: Sequence[Entry], described: Mapping[str, str]) -> Iterator[str]:
+def _findings(ranked: Sequence[ComparedRow], described: Mapping[str, str]) -> Iterator[str]:
     changed = [each for each in ranked if each.verdict in {*FAILING, Verdict.FASTER}]
     for each in changed[:MOST_FINDINGS]:
         name = described.get(each.name, each.name)
@@ -88,12 +93,12 @@ def _findings(ranked: Sequence[Entry], described: Mapping[str, str]) -> Iterator
         yield f"{len(changed) - MOST_FINDINGS:,} more changed; the table has them all."
 
 
-def _sides(entry: Entry) -> str:
+def _sides(entry: ComparedRow) -> str:
     sides = " → ".join(units.amount(side, entry.unit) for side in (entry.base, entry.head))
     return f"{sides}, rescaled" if entry.is_rescaled else sides
 
 
-def _chart(account: Account, described: Mapping[str, str]) -> Iterator[Chart]:
+def _chart(account: ComparisonReport, described: Mapping[str, str]) -> Iterator[Chart]:
     marks = [
         Mark(
             described.get(each.name, each.name),
@@ -119,7 +124,9 @@ def _chart(account: Account, described: Mapping[str, str]) -> Iterator[Chart]:
         yield rows_chart("What changed", names, [panel], caption, most=MOST_ROWS)
 
 
-def _table(account: Account, described: Mapping[str, str], links: Mapping[str, str]) -> Table:
+def _table(
+    account: ComparisonReport, described: Mapping[str, str], links: Mapping[str, str]
+) -> Table:
     """`links` has the anchor of a row's flame graph, by the row's name."""
     table = verdict_table(account, account.ranked, by_name=True)
     rows = []

@@ -1,4 +1,4 @@
-"""An outcome in words and plain figures, which each output format then lays out."""
+"""An `Outcome` in words and plain figures, which each output format then lays out."""
 
 import statistics
 from collections import Counter
@@ -68,7 +68,7 @@ class Detail(Enum):
 
 
 @dataclass(frozen=True)
-class Entry:
+class ComparedRow:
     """One row. The fields, except `severity` and `label`, are the keys of the JSON output."""
 
     name: str
@@ -114,9 +114,9 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Account:
+class ComparisonReport:
     conclusion: str
-    entries: tuple[Entry, ...]
+    rows: tuple[ComparedRow, ...]
     notes: tuple[str, ...] = ()
     base_label: str = "base"
     head_label: str = "head"
@@ -130,8 +130,10 @@ class Account:
 
     @property
     def tally(self) -> str:
-        counts = Counter(entry.verdict for entry in self.entries)
-        tally = ", ".join(f"{counts[each]:,} {word(each)}" for each in _TALLY_ORDER if counts[each])
+        counts = Counter(row.verdict for row in self.rows)
+        tally = ", ".join(
+            f"{counts[each]:,} {verdict_word(each)}" for each in _TALLY_ORDER if counts[each]
+        )
         return tally or "nothing to compare"
 
     @property
@@ -139,27 +141,27 @@ class Account:
         return f"{self.conclusion}: {self.tally}"
 
     @property
-    def ranked(self) -> list[Entry]:
+    def ranked(self) -> list[ComparedRow]:
         """Failing rows, then undecided ones, then the rest. Within a verdict, the worst first."""
 
-        def rank(row: Entry) -> tuple[bool, int, float]:
+        def rank(row: ComparedRow) -> tuple[bool, int, float]:
             is_fine = row.verdict not in FAILING | UNDECIDED
             return is_fine, _TALLY_ORDER.index(row.verdict), -row.severity
 
-        return sorted(self.entries, key=rank)
+        return sorted(self.rows, key=rank)
 
     @property
     def confidences(self) -> set[str]:
-        return {units.confidence(entry.confidence) for entry in self.entries if entry.confidence}
+        return {units.confidence(row.confidence) for row in self.rows if row.confidence}
 
 
-def word(verdict: Verdict | None) -> str:
+def verdict_word(verdict: Verdict | None) -> str:
     return verdict or "not judged"
 
 
-def describe(outcome: Outcome, detail: Detail = Detail.ALL) -> Account:
+def describe(outcome: Outcome, detail: Detail = Detail.ALL) -> ComparisonReport:
     driver = warned_of(outcome.notes)
-    entries = tuple(_entry(each, driver, outcome.flag, detail) for each in outcome.comparisons)
+    rows = tuple(_compared_row(each, driver, outcome.flag, detail) for each in outcome.comparisons)
     costs = outcome.costs
     geomean = statistics.geometric_mean(costs) if costs else None
     if outcome.flag:
@@ -177,8 +179,8 @@ def describe(outcome: Outcome, detail: Detail = Detail.ALL) -> Account:
         notes += (note.sentence for note in outcome.notes)
     else:
         notes += _relevant_notes(outcome.notes, status, driver)
-    return Account(
-        conclusion, entries, tuple(notes), base, head, driver, status, outcome.flag, geomean, detail
+    return ComparisonReport(
+        conclusion, rows, tuple(notes), base, head, driver, status, outcome.flag, geomean, detail
     )
 
 
@@ -224,7 +226,9 @@ def _settings(flag: str) -> tuple[str, str]:
     return f"{flag}={spell(False)}", f"{flag}={spell(True)}"
 
 
-def _entry(comparison: Comparison, driver: Driver, flag: str | None, detail: Detail) -> Entry:
+def _compared_row(
+    comparison: Comparison, driver: Driver, flag: str | None, detail: Detail
+) -> ComparedRow:
     finding = comparison.finding or Finding(metrics.TIME)
     named = comparison.failed_guards if detail is Detail.ALL else _informative_guards(comparison)
     guards = (_guard(guard, comparison.id.is_case) for guard in named)
@@ -244,7 +248,7 @@ def _entry(comparison: Comparison, driver: Driver, flag: str | None, detail: Det
         explained = explanation.explain_flag(by_function, *_settings(flag))
     else:
         explained = explanation.explain(by_function)
-    return Entry(
+    return ComparedRow(
         f"{comparison.id.name} on {comparison.job}" if comparison.job else comparison.id.name,
         comparison.id.params,
         comparison.verdict,
