@@ -1,4 +1,7 @@
-"""How long the suite measures, from pytest-benchmark's options for its own timing loop."""
+"""How long the suite measures, from pytest-benchmark's options for its own timing loop.
+
+It reads the private `config._benchmarksession`, which alone says whether benchmarks are disabled.
+"""
 
 import math
 import os
@@ -80,7 +83,7 @@ def ignored_options(config: pytest.Config) -> list[str]:
 
 
 def _given_options(config: pytest.Config) -> set[str]:
-    """Only these count, since pytest-benchmark's defaults are not ours."""
+    """The `--benchmark-*` options that the user set. pytest-benchmark's defaults do not apply."""
     words = [
         *config.getini("addopts"),
         *shlex.split(os.environ.get("PYTEST_ADDOPTS", "")),

@@ -1,4 +1,7 @@
-"""`--sycl-gate BASE`: the session's benchmarks, judged as `sycl-bench gate BASE HEAD` would."""
+"""`--sycl-gate BASE`: the session's benchmarks, judged as `sycl-bench gate BASE HEAD` would.
+
+It reads pytest-benchmark's private `config._benchmarksession`: see `_head`.
+"""
 
 import json
 from collections.abc import Sequence
@@ -13,7 +16,8 @@ from sycl_bench.benchmarks.session import MEASURED, request_of, row_of
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.report.comparison import Format, render
+from sycl_bench.report import Format
+from sycl_bench.report.comparison import render
 from sycl_bench.report.comparison_report import Detail, describe
 from sycl_bench.results import RowId, Run
 from sycl_bench.results.formats import pytest_json
@@ -73,7 +77,7 @@ class SessionGate:
 def _head(config: pytest.Config) -> Run | None:
     """The session's results, as `--benchmark-json` would save them."""
     measured = config.stash.get(MEASURED, None)
-    # pytest-benchmark has no public way to its results, unless it saves them.
+    # pytest-benchmark has no public interface to its results before it saves them.
     benchmarks = config._benchmarksession  # type: ignore[attr-defined]
     ours = {row.name for row in measured.rows} if measured else set()
     others = [each for each in benchmarks.benchmarks if each and each.fullname not in ours]

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from sycl_bench.cli.options import DriverChoice, Request
+from sycl_bench.cli.options import Request
+from sycl_bench.cli.target import DriverChoice
 from sycl_bench.results import Run
 from sycl_bench.suite.cases.case import PlannedRow
 
@@ -32,6 +33,6 @@ def request_of(config: pytest.Config) -> Request:
 
 
 def row_of(item: pytest.Item) -> PlannedRow | None:
-    """None for a test that is not of our suite."""
+    """None for a test that is not one of our cases."""
     row = item.callspec.params.get("case") if hasattr(item, "callspec") else None
     return row if isinstance(row, PlannedRow) else None

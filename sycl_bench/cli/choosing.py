@@ -1,11 +1,11 @@
 """`--config`, `--only` and `--ignore`, which both measuring and reading commands take."""
 
-import sys
 from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated
 
-from sycl_bench.cli.help import Panel, option
+from sycl_bench.cli.help import Topic, option
+from sycl_bench.cli.output import warn
 from sycl_bench.errors import UsageError
 from sycl_bench.results.patterns import ONLY_MATCHES_NOTHING, RowFilter
 from sycl_bench.text import printable
@@ -22,7 +22,7 @@ Texts = list[str] | None
 ConfigOption = Annotated[
     Path | None,
     option(
-        Panel.ROWS,
+        Topic.ROWS,
         "FILE|NAME",
         "A TOML file of cases and [[rows]], or a shipped one such as quick or full.",
         offered=config_names,
@@ -31,13 +31,13 @@ ConfigOption = Annotated[
 OnlyOption = Annotated[
     Texts,
     option(
-        Panel.ROWS,
+        Topic.ROWS,
         "PATTERN",
         "Keep the rows whose whole name matches; * and ? are wildcards. Repeatable.",
     ),
 ]
 IgnoreOption = Annotated[
-    Texts, option(Panel.ROWS, "PATTERN", "Leave out the rows whose whole name matches. Repeatable.")
+    Texts, option(Topic.ROWS, "PATTERN", "Leave out the rows whose whole name matches. Repeatable.")
 ]
 
 
@@ -46,7 +46,7 @@ def row_filter(only: Texts, ignore: Texts) -> RowFilter:
 
 
 def check_patterns(rows: RowFilter, names: Collection[str], prefix: str = "--") -> list[str]:
-    """Refuses an `--only` that matches nothing. Gives a warning for each such `--ignore`."""
+    """Refuse an `--only` that matches nothing, and return a warning for each such `--ignore`."""
     warnings = []
     for reason in rows.unmatched(names):
         text = printable(prefix + reason.text.removeprefix("--"))
@@ -58,4 +58,4 @@ def check_patterns(rows: RowFilter, names: Collection[str], prefix: str = "--") 
 
 def report_patterns(rows: RowFilter, names: Collection[str]) -> None:
     for warning in check_patterns(rows, names):
-        print(f"sycl-bench: {warning}", file=sys.stderr)
+        warn(warning)

@@ -11,8 +11,8 @@ class Purpose(StrEnum):
 
 
 @dataclass(frozen=True)
-class Command:
-    """Its code is `command`, a function or a Typer group, in the module of its name."""
+class CommandHelp:
+    """The command's code is `command`, a function or a Typer group, in the module of its name."""
 
     purpose: Purpose
     summary: str
@@ -21,7 +21,7 @@ class Command:
 
 
 COMMANDS = {
-    "run": Command(
+    "run": CommandHelp(
         Purpose.MEASURE,
         "Measure what a submission costs by each route.",
         (
@@ -30,27 +30,27 @@ COMMANDS = {
             "--device level_zero:gpu --driver stub --format csv",
         ),
     ),
-    "list": Command(
+    "list": CommandHelp(
         Purpose.MEASURE,
         "Show the rows that run would measure, and their axes.",
         ("--config full", "--only 'kernel[no_handler=on,*'"),
     ),
-    "profile": Command(
+    "profile": CommandHelp(
         Purpose.MEASURE,
         "Show which submissions of any program miss the fast path.",
         ("-- python solver.py", "-o profile.html -- ./solver 1024", "--driver stub -- ./solver"),
     ),
-    "tune": Command(
+    "tune": CommandHelp(
         Purpose.MEASURE,
         "Find the cheapest way to submit a case.",
         ("--case pipeline --budget 60 -o winner.toml",),
     ),
-    "trace": Command(
+    "trace": CommandHelp(
         Purpose.MEASURE,
         "Write a batch of each row as a Chrome trace.",
         ("--flag in_order=on -o trace.json",),
     ),
-    "gate": Command(
+    "gate": CommandHelp(
         Purpose.JUDGE,
         "Fail if head is slower than base.",
         (
@@ -62,7 +62,7 @@ COMMANDS = {
             "--history nightly/ head.json --only '*SubmitKernel*'",
         ),
     ),
-    "sweep": Command(
+    "sweep": CommandHelp(
         Purpose.JUDGE,
         "Find the runtime at which each row changed.",
         (
@@ -70,32 +70,32 @@ COMMANDS = {
             "build-old build-mid build-new --driver stub -o runs/",
         ),
     ),
-    "compare": Command(
+    "compare": CommandHelp(
         Purpose.JUDGE,
         "Compare two saved runs, or one run by a flag.",
         ("base.json head.json --format markdown", "0001 0002", "run.json --by no_handler"),
     ),
-    "history": Command(
+    "history": CommandHelp(
         Purpose.JUDGE,
         "Find the runs at which each benchmark changed.",
         ("nightly/ --only '*SubmitKernel*'",),
     ),
-    "report": Command(
+    "report": CommandHelp(
         Purpose.JUDGE,
         "Write an HTML page of a run, a pair or a history.",
         ("run.json -o run.html", "base.json head.json -o change.html"),
     ),
-    "doctor": Command(
+    "doctor": CommandHelp(
         Purpose.SET_UP,
         "Check what is installed, and say how to fix it.",
         ("", "--device level_zero:gpu --driver stub"),
     ),
-    "export": Command(
+    "export": CommandHelp(
         Purpose.SET_UP,
         "Export a numba-dpex kernel as SPIR-V.",
         ("kernels.py scale --arg 'float32[:]' --arg float32 -o scale.spv",),
     ),
-    "cache": Command(
+    "cache": CommandHelp(
         Purpose.SET_UP,
         "List, fill or clear the cache of builds and runtimes.",
         ("list", "add 2026.0.0", "clear"),

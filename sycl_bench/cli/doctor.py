@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from sycl_bench.cli.options import Target
 from sycl_bench.cli.records import FromOptions, with_records
+from sycl_bench.cli.target import Target
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.results.driver import REAL, STUB, Driver
 from sycl_bench.runtime.build.compilers import host_compiler
@@ -25,14 +25,14 @@ from sycl_bench.suite.workers.testbed import Testbed
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckResult:
     subject: str
     text: str
     fine: bool
     required: bool
 
 
-def examine(options: Options, tell: Callable[[str], None]) -> Iterator[Finding]:
+def examine(options: Options, tell: Callable[[str], None]) -> Iterator[CheckResult]:
     def platform() -> str:
         check_platform()
         return "Linux on x86-64"
@@ -53,7 +53,7 @@ def examine(options: Options, tell: Callable[[str], None]) -> Iterator[Finding]:
         _check("runtime", runtime),
     ]
     yield from basics
-    if all(finding.fine for finding in basics):
+    if all(result.fine for result in basics):
         yield _check("device", partial(_launch_on, options, tell))
         real = replace(options, device=LevelZero.stub_device, driver=REAL)
         others = {"Level Zero GPU": real, "Level Zero stub": replace(real, driver=STUB)}
@@ -81,11 +81,11 @@ def _launch_on(options: Options, tell: Callable[[str], None]) -> str:
     )
 
 
-def _check(subject: str, look: Callable[[], str], required: bool = True) -> Finding:
+def _check(subject: str, probe: Callable[[], str], required: bool = True) -> CheckResult:
     try:
-        return Finding(subject, look(), True, required)
+        return CheckResult(subject, probe(), True, required)
     except UsageError as error:
-        return Finding(subject, str(error), False, required)
+        return CheckResult(subject, str(error), False, required)
 
 
 def _package(name: str) -> str:
@@ -97,11 +97,11 @@ def _package(name: str) -> str:
 
 @with_records
 def command(target: Annotated[Target, FromOptions()]) -> None:
-    """Check what is installed, and say how to mend what is missing."""
+    """Check what is installed, and say how to fix what is missing."""
     status = Exit.FINE
-    for finding in examine(target.target_options(), Progress().tell):
-        state = "ok" if finding.fine else "MISSING" if finding.required else "optional"
-        print(f"{state:<9}{finding.subject:<17}{finding.text}", flush=True)
-        if finding.required and not finding.fine:
+    for result in examine(target.target_options(), Progress().tell):
+        state = "ok" if result.fine else "MISSING" if result.required else "optional"
+        print(f"{state:<9}{result.subject:<17}{result.text}", flush=True)
+        if result.required and not result.fine:
             status = Exit.USAGE
     raise typer.Exit(status)

@@ -3,21 +3,19 @@
 import os
 import re
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from sycl_bench.cli.help import Panel, option
+from sycl_bench.cli.output import output_option, warn
 from sycl_bench.errors import UsageError, unknown
 from sycl_bench.files import check_writable, write_atomically
 from sycl_bench.launcher.layout import DTYPES, ArgumentLayout, Slot
 from sycl_bench.launcher.spirv import read_kernel
 from sycl_bench.runtime.install import NO_NUMBA_DPEX, NUMBA_DPEX, numba_dpex_python
 from sycl_bench.suite.workers.process import BOOT
-from sycl_bench.text import printable
 
 _ARGUMENT = re.compile(r"(?:(?P<mark>local|strided):)?(?P<type>\w+)(?P<axes>\[:(,:){0,7}\])?")
 
@@ -27,9 +25,7 @@ def command(
         Path, typer.Argument(metavar="FILE.py", help="A Python file. It is imported.")
     ],
     kernel: Annotated[str, typer.Argument(metavar="KERNEL", help="A @numba_dpex.kernel in it.")],
-    output: Annotated[
-        Path, option(Panel.OUTPUT, "FILE", "Where to write the SPIR-V.", "-o", "--output")
-    ],
+    output: Annotated[Path, output_option("Where to write the SPIR-V.")],
     arg: Annotated[
         list[str],
         typer.Option(
@@ -77,7 +73,7 @@ def _compile(source: Path, kernel: str, layout: ArgumentLayout) -> bytes:
         if not spirv.exists():
             raise UsageError(text)
         if text:
-            print(f"sycl-bench: {printable(text)}", file=sys.stderr)
+            warn(text)
         return spirv.read_bytes()
 
 

@@ -4,25 +4,17 @@ import shlex
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from enum import Flag, auto
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sycl_bench.cli.compare import (
-    BetterOption,
-    BranchOption,
-    FormatOption,
-    JUnitOption,
-    SameMachineOption,
-    SavedMetricOption,
-    ThresholdOption,
-    check_report_file,
-    directions,
-    show,
-)
-from sycl_bench.cli.help import Panel, option
+from sycl_bench.cli.compare import FormatOption, JUnitOption, show
+from sycl_bench.cli.help import Topic, option
+from sycl_bench.cli.judging import JudgingOptions
 from sycl_bench.cli.options import BudgetOption, Refs, Request, SideOptions
+from sycl_bench.cli.output import check_report_file, output_option
 from sycl_bench.cli.records import FromOptions, with_records
 from sycl_bench.cli.run import save
 from sycl_bench.cli.sides import worker_sides
@@ -36,7 +28,7 @@ from sycl_bench.judge.verdicts import Outcome
 from sycl_bench.live.budget import Limits
 from sycl_bench.live.gate import DEFAULT_BUDGET_SECONDS, live_gate
 from sycl_bench.live.loop import Loop
-from sycl_bench.report.comparison import Format
+from sycl_bench.report import Format
 from sycl_bench.results import Note
 from sycl_bench.results.metrics import SUBMISSIONS
 from sycl_bench.runtime.progress import Progress
@@ -46,45 +38,46 @@ if TYPE_CHECKING:
     from sycl_bench.live.trees.audit import Audit
 
 _QUICK_TIMEOUT_SECONDS = 10
-_FOR_ANY_GATE = {
-    "config",
-    "only",
-    "ignore",
-    "threshold",
-    "metric",
-    "better",
-    "output_format",
-    "junit",
+
+
+class Gated(Flag):
+    """What a gate judges."""
+
+    FILES = auto()
+    CASES = auto()
+    COMMAND = auto()
+    PYTEST = auto()
+    LIVE = CASES | COMMAND | PYTEST
+
+
+_APPLIES_TO = {
+    Gated.FILES | Gated.LIVE: (
+        *("words", "config", "only", "ignore", "threshold", "metric", "better"),
+        *("output_format", "junit"),
+    ),
+    Gated.FILES: ("history", "same_machine", "branch"),
+    Gated.LIVE: (
+        *("budget", "min_pairs", "timeout", "seed", "output", "pytest"),
+        *("base_ref", "head_ref", "prepare", "install", "prepare_timeout"),
+        *("base_command", "head_command", "base_env", "head_env"),
+        *("device", "driver", "runtime", "gpu", "driver_dir"),
+        *("base_runtime", "base_gpu", "base_driver_dir"),
+        *("head_runtime", "head_gpu", "head_driver_dir"),
+    ),
+    Gated.CASES | Gated.PYTEST: ("pin",),
 }
-_FOR_COMMANDS = {
-    *_FOR_ANY_GATE,
-    *("base_command", "head_command", "base_env", "head_env"),
-    *("budget", "min_pairs", "timeout", "seed", "output", "words", "pytest"),
-    *("base_ref", "head_ref", "prepare", "install", "prepare_timeout", "device", "driver"),
-    *(side + name for side in ("", "base_", "head_") for name in ("runtime", "gpu", "driver_dir")),
-}
+"""The parameters of `command` by what they apply to. Any other applies only to our cases."""
 
 
 @dataclass(frozen=True)
-class Saved:
-    """The options of a gate on saved files."""
-
-    history: Annotated[
-        Path | None, option(Panel.JUDGING, "DIR", "Judge HEAD against these past runs.")
-    ] = None
-    same_machine: SameMachineOption = False
-    branch: BranchOption = None
-
-
-@dataclass(frozen=True)
-class Live:
+class LiveOptions:
     """The options of a gate that measures now."""
 
     budget: BudgetOption = DEFAULT_BUDGET_SECONDS
     min_pairs: Annotated[
         int | None,
         option(
-            Panel.MEASURING,
+            Topic.MEASURING,
             "N",
             "Measure at least this many pairs of processes, whatever the budget.  "
             "[default: 30 before passing, or as many as take 5 s]",
@@ -95,20 +88,17 @@ class Live:
     pytest: Annotated[
         bool,
         option(
-            Panel.MEASURING, None, "Take turns inside the command's pytest benchmarks.", "--pytest"
+            Topic.MEASURING, None, "Take turns inside the command's pytest benchmarks.", "--pytest"
         ),
     ] = False
-    output: Annotated[
-        Path | None, option(Panel.OUTPUT, "FILE", "Save head's measurements.", "-o", "--output")
-    ] = None
+    output: Annotated[Path | None, output_option("Save head's measurements.")] = None
 
 
 @with_records
 def command(
     context: typer.Context,
-    saved: Annotated[Saved, FromOptions()],
     refs: Annotated[Refs, FromOptions()],
-    live: Annotated[Live, FromOptions()],
+    live: Annotated[LiveOptions, FromOptions()],
     base: Annotated[SideOptions, FromOptions(prefix="base_")],
     head: Annotated[SideOptions, FromOptions(prefix="head_")],
     request: Annotated[Request, FromOptions(without=("metric", "processes"))],
@@ -120,40 +110,40 @@ def command(
             "With --history, HEAD alone. With --base-ref, the command that both sides run.",
         ),
     ] = None,
-    threshold: ThresholdOption = None,
-    metric: SavedMetricOption = None,
-    better: BetterOption = None,
+    history: Annotated[
+        Path | None, option(Topic.JUDGING, "DIR", "Judge HEAD against these past runs.")
+    ] = None,
+    *,
+    judging: Annotated[JudgingOptions, FromOptions(without=("config", "only", "ignore"))],
     output_format: FormatOption = Format.TEXT,
     junit: JUnitOption = None,
 ) -> None:
     """Exit 1 if head is slower than base, or 3 if undecided. With no files, measure both now."""
     files = [Path(word) for word in words or () if refs.base_ref is None]
     check_report_file("--junit", junit, ".xml", [*files, live.output, request.config])
-    policy = Policy(
-        threshold, metric_name=metric, higher_is_better=directions(better), rows=request.rows
-    )
+    policy = replace(judging.policy(), rows=request.rows)
     if refs.base_ref is None and refs != Refs():
         raise UsageError("--head-ref, --prepare and --install need --base-ref, such as main")
-    if files or saved.history:
-        allowed = {*_FOR_ANY_GATE, *vars(saved), "words"}
-        _refuse_all_but(allowed, context, "is for a live gate; leave out the files")
-        outcome = _saved(files, saved, request.policy(policy))
+    if files or history:
+        _check_options(context, Gated.FILES)
+        outcome = _saved(files, history, request.policy(policy))
         show(outcome, output_format, junit)
         raise typer.Exit(outcome.exit_status)
 
+    policy = replace(policy, same_machine=False)  # It applies only to saved files.
     if words:
         if base.command is not None and head.command is not None:
             raise UsageError("give `-- COMMAND` or each side's own command, and not both")
         base, head = (replace(s, command=s.command or shlex.join(words)) for s in (base, head))
     if base.command is not None or head.command is not None:
-        allowed = _FOR_COMMANDS | {"pin"} if live.pytest else _FOR_COMMANDS
-        _refuse_all_but(allowed, context, "does not reach a command; make it part of that")
+        _check_options(context, Gated.PYTEST if live.pytest else Gated.COMMAND)
     elif live.pytest:
         raise UsageError("--pytest needs a command, as in --base-ref main --pytest -- pytest")
-    elif metric == SUBMISSIONS.name:
+    elif judging.metric == SUBMISSIONS.name:
         raise UsageError("--metric submissions needs a command, as in --base-ref main -- ./solver")
     else:  # Our cases are measured for the metric, and are then judged by it.
-        request, policy = replace(request, metric=metric), replace(policy, metric_name=None)
+        request = replace(request, metric=judging.metric)
+        policy = replace(policy, metric_name=None)
     sides = request.for_side("base", base), request.for_side("head", head)
 
     def gate(
@@ -175,7 +165,7 @@ def command(
 
 
 def _live(
-    base: Request, head: Request, live: Live, policy: Policy, audit: "Audit | None"
+    base: Request, head: Request, live: LiveOptions, policy: Policy, audit: "Audit | None"
 ) -> tuple[Outcome, bool]:
     """The outcome, and whether Ctrl-C cut it short."""
     limits, tell = Limits(live.budget, live.min_pairs), Progress().tell
@@ -210,26 +200,29 @@ def _live(
     return outcome, loop.interrupted
 
 
-def _refuse_all_but(allowed: set[str], context: typer.Context, complaint: str) -> None:
-    for name in context.params.keys() - allowed:
+def _check_options(context: typer.Context, gated: Gated) -> None:
+    """Refuse an option that was typed and does not apply."""
+    applicable = {name for kinds, names in _APPLIES_TO.items() if gated in kinds for name in names}
+    if gated is Gated.FILES:
+        complaint = "is for a live gate; leave out the files"
+    else:
+        complaint = "does not reach a command; make it part of that"
+    for name in context.params.keys() - applicable:
         if (source := context.get_parameter_source(name)) and source.name == "COMMANDLINE":
             raise UsageError(f"--{name.replace('_', '-')} {complaint}")
 
 
-def _saved(files: Sequence[Path], saved: Saved, policy: Policy) -> Outcome:
-    policy = replace(policy, same_machine=saved.same_machine, branch=saved.branch)
-    if len(files) != (1 if saved.history else 2):
+def _saved(files: Sequence[Path], history: Path | None, policy: Policy) -> Outcome:
+    if len(files) != (1 if history else 2):
         raise UsageError(
             "give BASE and HEAD, or --history DIR and HEAD, or no file to measure now. "
             "A command after -- needs --base-ref"
         )
-    from sycl_bench.results.formats.reader import (
-        read_run,
-        read_shards,  # Its schemas are slow to build.
-    )
+    # The readers' schemas are slow to build.
+    from sycl_bench.results.formats.reader import read_run, read_shards
 
-    if saved.history is None:
-        if saved.branch is not None:
+    if history is None:
+        if policy.branch is not None:
             raise UsageError("--branch chooses among the runs of a history; give --history DIR too")
         return compare_runs(read_shards(files[0]), read_shards(files[1]), policy)
     # Finding change points needs libraries that are slow to import.
@@ -237,5 +230,5 @@ def _saved(files: Sequence[Path], saved: Saved, policy: Policy) -> Outcome:
     from sycl_bench.judge.history.gate import compare_with_history
 
     head = read_shards(files[0])
-    with past_runs(saved.history, may_be_empty=True) as past:
+    with past_runs(history, may_be_empty=True) as past:
         return compare_with_history(past, head, policy, lambda source: read_run(Path(source)))

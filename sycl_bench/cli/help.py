@@ -13,7 +13,7 @@ from sycl_bench.cli.commands import COMMANDS, Purpose
 _RANGE = re.compile(r"(\d+)<=x<=(\d+)")
 
 
-class Panel(StrEnum):
+class Topic(StrEnum):
     """The groups of options, in the order in which help shows them."""
 
     ROWS = "Which rows"
@@ -25,7 +25,7 @@ class Panel(StrEnum):
 
 
 def option(
-    panel: Panel,
+    topic: Topic,
     metavar: str | None,
     text: str,
     *names: str,
@@ -35,7 +35,7 @@ def option(
     """An option in a group. Shell completion offers `offered`, or files if none matches."""
     if offered:
         settings["autocompletion"] = lambda: list(offered())
-    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, **settings)
+    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=topic, **settings)
 
 
 def examples(command: str, lines: Sequence[str]) -> str:
@@ -61,7 +61,7 @@ class GroupedOptions(_UnindentedEpilog, TyperCommand):
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         groups: dict[str, list[tuple[str, str]]] = {
-            title: [] for title in ("Arguments", *Panel, "Options")
+            title: [] for title in ("Arguments", *Topic, "Options")
         }
         for parameter in self.get_params(ctx):
             if record := parameter.get_help_record(ctx):

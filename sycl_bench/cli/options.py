@@ -1,9 +1,8 @@
-"""The options that the measuring commands share, and what they resolve to."""
+"""What a command, or one side of it, is asked to measure, and the rows and plan that follow."""
 
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Self
@@ -19,15 +18,15 @@ from sycl_bench.cli.choosing import (
     report_patterns,
     row_filter,
 )
-from sycl_bench.cli.help import Panel, option
+from sycl_bench.cli.help import Topic, option
+from sycl_bench.cli.target import DriverChoice, Target
 from sycl_bench.errors import UsageError, unknown
 from sycl_bench.files import check_writable, make_folder
 from sycl_bench.judge.policy import Policy, RowRule
 from sycl_bench.results import FLAGS, metrics
-from sycl_bench.results.driver import REAL, STUB, Driver
 from sycl_bench.results.patterns import RowFilter
 from sycl_bench.results.run import MOST_SHARDS
-from sycl_bench.suite.backends.intel_driver import DEFAULT_FAMILY, FAMILIES, IntelDriver
+from sycl_bench.suite.backends.intel_driver import FAMILIES
 from sycl_bench.suite.cases.case import PlannedRow
 from sycl_bench.suite.cases.catalogue import CATALOGUE
 from sycl_bench.suite.cases.flags import Flags, given_flags, parse_flags, split_setting
@@ -45,12 +44,6 @@ _MEASURABLE = {m.name: m for m in (metrics.TIME, metrics.COMPLETION, metrics.INS
 _MEASURABLE[metrics.DRIVER.name] = metrics.INSTRUCTIONS  # One count gives both.
 
 
-class DriverChoice(StrEnum):
-    REAL = "real"
-    STUB = "stub"
-    INTEL = "intel"
-
-
 def _positive(value: float | None) -> float | None:
     if value is not None and not 0 < value <= 86400:
         raise typer.BadParameter("give a number of seconds above 0, and a day at most")
@@ -62,107 +55,44 @@ def _flag_settings() -> list[str]:
 
 
 def seconds_option(text: str) -> object:
-    return option(Panel.MEASURING, "SECONDS", text, callback=_positive)
+    return option(Topic.MEASURING, "SECONDS", text, callback=_positive)
 
 
 BudgetOption = Annotated[float, seconds_option("Stop adding processes after this long.")]
-GpuOption = Annotated[
-    str | None,
-    option(
-        Panel.TARGET,
-        "FAMILY",
-        f"What --driver intel poses as: {', '.join(FAMILIES)}.  [default: {DEFAULT_FAMILY}]",
-        offered=FAMILIES.keys,
-    ),
-]
-DriverDirOption = Annotated[
-    Path | None,
-    option(
-        Panel.TARGET,
-        "DIR",
-        "A build of the driver for --driver intel.  [default: the fetched one, or the system's]",
-    ),
-]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Target:
-    """What to measure on."""
-
-    device: Annotated[
-        str | None, option(Panel.TARGET, "FILTER", "A SYCL device, such as level_zero:gpu:0.")
-    ] = None
-    runtime: Annotated[
-        str | None,
-        option(Panel.TARGET, "DIR|VERSION", "A folder with include and lib, or a version on PyPI."),
-    ] = None
-    compiler: Annotated[
-        str | None,
-        option(Panel.TARGET, "PATH", "Build the loops with this SYCL compiler and -fsycl."),
-    ] = None
-    cxxflags: Annotated[
-        str | None,
-        option(Panel.TARGET, "FLAGS", "Further compiler flags for the loops, as one string."),
-    ] = None
-    driver: Annotated[
-        DriverChoice,
-        option(
-            Panel.TARGET,
-            "real|stub|intel",
-            "stub shows the runtime's cost alone, and needs no GPU with --device level_zero:gpu. "
-            "intel is Intel's real GPU driver with no hardware. Neither runs a kernel.",
-        ),
-    ] = DriverChoice.REAL
-    gpu: GpuOption = None
-    driver_dir: DriverDirOption = None
-
-    def target_options(self) -> Options:
-        driver = REAL if self.driver is DriverChoice.REAL else STUB
-        options = Options(self.runtime, self.compiler, self.device, driver, cxxflags=self.cxxflags)
-        if self.driver is not DriverChoice.INTEL:
-            if self.gpu is not None or self.driver_dir:
-                raise UsageError("a GPU family or a driver folder needs --driver intel")
-            return options
-        gpu = DEFAULT_FAMILY if self.gpu is None else self.gpu.strip().lower()
-        if gpu not in FAMILIES:
-            raise UsageError(f"--gpu {self.gpu}: unknown family; choose from {', '.join(FAMILIES)}")
-        device = self.device or IntelDriver.stub_device
-        driver = Driver.posing_as(gpu)
-        return replace(options, device=device, driver=driver, driver_folder=self.driver_dir)
 
 
 @dataclass(frozen=True, kw_only=True)
 class SideOptions:
-    """What one side has for itself, as `--base-NAME` or `--head-NAME`."""
+    """The options of one side alone: `--base-NAME` or `--head-NAME`."""
 
-    runtime: Annotated[str | None, option(Panel.SIDES, "DIR|VERSION", "This side's --runtime.")] = (
+    runtime: Annotated[str | None, option(Topic.SIDES, "DIR|VERSION", "This side's --runtime.")] = (
         None
     )
     flag: Annotated[
-        Texts, option(Panel.SIDES, "NAME=on|off", "This side's --flag.", offered=_flag_settings)
+        Texts, option(Topic.SIDES, "NAME=on|off", "This side's --flag.", offered=_flag_settings)
     ] = None
     env: Annotated[
-        Texts, option(Panel.SIDES, "NAME=VALUE", "A variable for this side's workers or command.")
+        Texts, option(Topic.SIDES, "NAME=VALUE", "A variable for this side's workers or command.")
     ] = None
-    compiler: Annotated[str | None, option(Panel.SIDES, "PATH", "This side's --compiler.")] = None
+    compiler: Annotated[str | None, option(Topic.SIDES, "PATH", "This side's --compiler.")] = None
     gpu: Annotated[
-        str | None, option(Panel.SIDES, "FAMILY", "This side's --gpu.", offered=FAMILIES.keys)
+        str | None, option(Topic.SIDES, "FAMILY", "This side's --gpu.", offered=FAMILIES.keys)
     ] = None
-    driver_dir: Annotated[Path | None, option(Panel.SIDES, "DIR", "This side's --driver-dir.")] = (
+    driver_dir: Annotated[Path | None, option(Topic.SIDES, "DIR", "This side's --driver-dir.")] = (
         None
     )
     cxxflags: Annotated[
         str | None,
-        option(Panel.SIDES, "FLAGS", "This side's compiler flags, after any --cxxflags."),
+        option(Topic.SIDES, "FLAGS", "This side's compiler flags, after any --cxxflags."),
     ] = None
     config: Annotated[
         Path | None,
-        option(Panel.SIDES, "FILE|NAME", "This side's --config.", offered=shipped_configs),
+        option(Topic.SIDES, "FILE|NAME", "This side's --config.", offered=shipped_configs),
     ] = None
     command: Annotated[
         str | None,
         option(
-            Panel.SIDES,
+            Topic.SIDES,
             "COMMAND",
             "This side's program, in place of cases. It writes a result file to {output}; "
             "without that word, its wall time is judged.",
@@ -176,19 +106,19 @@ class Refs:
 
     base_ref: Annotated[
         str | None,
-        option(Panel.SIDES, "REF", "Base's commit, such as main. main... is the merge base."),
+        option(Topic.SIDES, "REF", "Base's commit, such as main. main... is the merge base."),
     ] = None
     head_ref: Annotated[
-        str | None, option(Panel.SIDES, "REF", "Head's commit.  [default: the working tree]")
+        str | None, option(Topic.SIDES, "REF", "Head's commit.  [default: the working tree]")
     ] = None
     prepare: Annotated[
         str | None,
-        option(Panel.SIDES, "COMMAND", "A line for the shell that builds each side's tree."),
+        option(Topic.SIDES, "COMMAND", "A line for the shell that builds each side's tree."),
     ] = None
     install: Annotated[
         bool,
         option(
-            Panel.SIDES,
+            Topic.SIDES,
             None,
             "Build each side's Python package with pip, into a folder of its own.",
             "--install",
@@ -197,23 +127,23 @@ class Refs:
     prepare_timeout: Annotated[
         float,
         option(
-            Panel.SIDES, "SECONDS", "How long --prepare or --install may take.", callback=_positive
+            Topic.SIDES, "SECONDS", "How long --prepare or --install may take.", callback=_positive
         ),
     ] = 4 * 3600
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request(Target):
-    """The command line, which wins over the config. Each side of a gate or a sweep has its own."""
+    """The measuring options, which override the config. Each side of a gate or sweep has one."""
 
     config: ConfigOption = None
     case: Annotated[
-        Texts, option(Panel.ROWS, "NAME", "A case to measure. Repeatable.", offered=CATALOGUE.keys)
+        Texts, option(Topic.ROWS, "NAME", "A case to measure. Repeatable.", offered=CATALOGUE.keys)
     ] = None
     flag: Annotated[
         Texts,
         option(
-            Panel.ROWS,
+            Topic.ROWS,
             "NAME=on|off",
             f"Fix one of the flags {', '.join(FLAGS)}. Those left unset go both ways. Repeatable.",
             offered=_flag_settings,
@@ -221,15 +151,15 @@ class Request(Target):
     ] = None
     param: Annotated[
         Texts,
-        option(Panel.ROWS, "NAME=V1,V2", "Values for an axis; `sycl-bench list` shows the axes."),
+        option(Topic.ROWS, "NAME=V1,V2", "Values for an axis; `sycl-bench list` shows the axes."),
     ] = None
     only: OnlyOption = None
     ignore: IgnoreOption = None
-    shard: Annotated[str | None, option(Panel.ROWS, "K/N", "Take the K-th of N parts.")] = None
+    shard: Annotated[str | None, option(Topic.ROWS, "K/N", "Take the K-th of N parts.")] = None
     metric: Annotated[
         str | None,
         option(
-            Panel.MEASURING,
+            Topic.MEASURING,
             "NAME",
             "What a gate judges first: time, completion, instructions, which valgrind counts, or "
             "driver, the instructions of --driver intel.  [default: time]",
@@ -239,7 +169,7 @@ class Request(Target):
     pin: Annotated[
         bool | None,
         option(
-            Panel.MEASURING,
+            Topic.MEASURING,
             None,
             "Pin to one CPU the cases that ask for it, or the short threaded benchmarks of "
             "gate --pytest.  [default: pin]",
@@ -250,22 +180,22 @@ class Request(Target):
         None
     )
     seed: Annotated[
-        int | None, option(Panel.MEASURING, "N", "Fixes the order of turns.  [default: random]")
+        int | None, option(Topic.MEASURING, "N", "Fixes the order of turns.  [default: random]")
     ] = None
     processes: Annotated[
-        int | None, option(Panel.MEASURING, "N", "Fresh processes to time in.", min=1, max=1000)
+        int | None, option(Topic.MEASURING, "N", "Fresh processes to time in.", min=1, max=1000)
     ] = None
     rounds: Annotated[
         int | None,
-        option(Panel.MEASURING, "N", "Turns of a row in each process.", min=1, max=10000),
+        option(Topic.MEASURING, "N", "Turns of a row in each process.", min=1, max=10000),
     ] = None
     keep_callgrind: Annotated[
         Path | None,
-        option(Panel.OUTPUT, "DIR", "Keep callgrind's file of each counted row, for KCachegrind."),
+        option(Topic.OUTPUT, "DIR", "Keep callgrind's file of each counted row, for KCachegrind."),
     ] = None
 
     prefix: str = "--"
-    """How these options begin, for messages."""
+    """For messages. Under pytest it is `--sycl-`."""
     side: str = ""
     """The name of the side, if this is one of several."""
     own: SideOptions = SideOptions()
@@ -330,7 +260,7 @@ class Request(Target):
 
     @cached_property
     def whole(self) -> Expansion:
-        """Before the patterns and the shard narrow it."""
+        """Every selected row, before `--only`, `--ignore` and `--shard` narrow them."""
         return expand(self.selections())
 
     def expansion(self) -> Expansion:
@@ -343,7 +273,7 @@ class Request(Target):
         return self.loaded_config.pin if self.pin is None else self.pin
 
     def options(self, quick_timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS) -> Options:
-        """Also refuses a case that was asked for by name and is not installed."""
+        """The workers' settings. Refuses a case that `--case` names if it is not installed."""
         for row in self.whole.rows if self.case else ():
             if self.rows.chooses(row.id) and (missing := missing_for(row)):
                 raise UsageError(missing)

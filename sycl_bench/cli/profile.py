@@ -9,8 +9,9 @@ from typing import Annotated
 import typer
 
 from sycl_bench.cli import signals
-from sycl_bench.cli.help import Panel, option
-from sycl_bench.cli.options import DriverChoice, DriverDirOption, GpuOption, Target
+from sycl_bench.cli.help import Topic, option
+from sycl_bench.cli.output import output_option
+from sycl_bench.cli.target import DriverChoice, DriverDirOption, GpuOption, Target
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.files import check_writable, write_atomically
 from sycl_bench.profiler.advice import Advised
@@ -33,39 +34,38 @@ def command(
         list[str], typer.Argument(metavar="-- COMMAND...", help="The program and its arguments.")
     ],
     output: Annotated[
-        Path | None,
-        option(Panel.OUTPUT, "FILE", "Also write every site, as .json or .html.", "-o", "--output"),
+        Path | None, output_option("Also write every site, as .json or .html.")
     ] = None,
     top: Annotated[
-        int, option(Panel.OUTPUT, "N", "Call sites in the summary.", min=1, max=100_000)
+        int, option(Topic.OUTPUT, "N", "Call sites in the summary.", min=1, max=100_000)
     ] = 10,
     native: Annotated[
         bool,
         option(
-            Panel.OUTPUT, None, "For Python, list the native calls behind the lines.", "--native"
+            Topic.OUTPUT, None, "For Python, list the native calls behind the lines.", "--native"
         ),
     ] = False,
     region: Annotated[
-        str | None, option(Panel.MEASURING, "NAME", "Keep only the region of this name.")
+        str | None, option(Topic.MEASURING, "NAME", "Keep only the region of this name.")
     ] = None,
     skip: Annotated[
         int,
         option(
-            Panel.MEASURING, "N", "Leave out each process's first N submissions.", min=0, max=10**15
+            Topic.MEASURING, "N", "Leave out each process's first N submissions.", min=0, max=10**15
         ),
     ] = 0,
     device: Annotated[
         str | None,
-        option(Panel.TARGET, "FILTER", "Show the program only this device, such as opencl:cpu."),
+        option(Topic.TARGET, "FILTER", "Show the program only this device, such as opencl:cpu."),
     ] = None,
     runtime: Annotated[
         str | None,
-        option(Panel.TARGET, "DIR|VERSION", "Run on this runtime.  [default: the program's own]"),
+        option(Topic.TARGET, "DIR|VERSION", "Run on this runtime.  [default: the program's own]"),
     ] = None,
     driver: Annotated[
         DriverChoice,
         option(
-            Panel.TARGET,
+            Topic.TARGET,
             "real|stub|intel",
             "A Level Zero GPU with no hardware: a stub, or Intel's real driver. Neither runs "
             "kernels, so the program's results are wrong.",
@@ -76,7 +76,7 @@ def command(
     measure_costs: Annotated[
         bool,
         option(
-            Panel.MEASURING,
+            Topic.MEASURING,
             None,
             "Time the routes afterwards, if an estimate needs one that the program never took.",
             "--measure-costs/--no-measure-costs",
@@ -98,7 +98,7 @@ def command(
     # Whoever stopped the program does not want to wait for more.
     may_measure = measure_costs and not profile.signal and profile.status != Exit.INTERRUPTED
     advised = with_advice(profile, options, may_measure, progress)
-    signals.carry_on()
+    signals.forget_interrupt()
     _say(f"\n{render_text(advised, top, native)}")
     try:
         if output:
@@ -114,9 +114,9 @@ class _Messages(Progress):
 
 
 def _say(text: str) -> None:
-    """A standard error that is full or gone costs the program neither its run nor its status."""
+    """Write to standard error. If that is full or closed, the program's exit status still holds."""
     with suppress(OSError):
-        # Past Python's buffer, which would fail again at exit.
+        # Bypass Python's buffer, whose flush would fail again at exit.
         data = f"{text}\n".encode(sys.stderr.encoding, "backslashreplace")
         while data:
             data = data[os.write(2, data) :]

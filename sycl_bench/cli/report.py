@@ -1,37 +1,20 @@
 """`sycl-bench report`."""
 
 import os
-import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sycl_bench.cli.choosing import (
-    ConfigOption,
-    IgnoreOption,
-    OnlyOption,
-    report_patterns,
-    row_filter,
-)
-from sycl_bench.cli.compare import (
-    BetterOption,
-    BranchOption,
-    SameMachineOption,
-    SavedMetricOption,
-    ThresholdOption,
-    check_report_file,
-    directions,
-    with_config,
-)
-from sycl_bench.cli.help import Panel, option
-from sycl_bench.cli.history import chosen_history
+from sycl_bench.cli.choosing import report_patterns
+from sycl_bench.cli.history import chosen_history, warn_of_skipped
+from sycl_bench.cli.judging import JudgingOptions
+from sycl_bench.cli.output import check_report_file, output_option
+from sycl_bench.cli.records import FromOptions, with_records
 from sycl_bench.errors import UsageError
 from sycl_bench.files import write_atomically
-from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.results import Run
 from sycl_bench.results.formats.folder import read_folder
@@ -42,6 +25,7 @@ if TYPE_CHECKING:
     from sycl_bench.report.html.page import Page
 
 
+@with_records
 def command(
     paths: Annotated[
         list[Path],
@@ -50,26 +34,17 @@ def command(
             help="A run or its shards; BASE and HEAD; or a history, as a folder or as files.",
         ),
     ],
-    output: Annotated[Path, option(Panel.OUTPUT, "X.html", "The page.", "--output", "-o")],
-    config: ConfigOption = None,
-    only: OnlyOption = None,
-    ignore: IgnoreOption = None,
-    threshold: ThresholdOption = None,
-    metric: SavedMetricOption = None,
-    better: BetterOption = None,
-    same_machine: SameMachineOption = False,
-    branch: BranchOption = None,
+    output: Annotated[Path, output_option("The page.", "X.html")],
+    judging: Annotated[JudgingOptions, FromOptions()],
 ) -> None:
     """Write one HTML page that works offline, from a run, a pair of runs or a history."""
     from sycl_bench.report.html.page import render
 
     check_report_file("-o", output, ".html", paths)
-    policy = Policy(threshold, metric_name=metric, same_machine=same_machine, branch=branch)
-    policy = replace(policy, higher_is_better=directions(better), rows=row_filter(only, ignore))
-    write_atomically(output, render(_page(paths, policy, config)))
+    write_atomically(output, render(_page(paths, judging)))
 
 
-def _page(paths: Sequence[Path], policy: Policy, config: Path | None) -> "Page":
+def _page(paths: Sequence[Path], judging: JudgingOptions) -> "Page":
     # These import jinja2 and numpy, which `sycl-bench --help` should not wait for.
     from sycl_bench.report.html.history_page import history_page
     from sycl_bench.report.html.pair_page import pair_page
@@ -79,20 +54,22 @@ def _page(paths: Sequence[Path], policy: Policy, config: Path | None) -> "Page":
     if len(paths) == 2:
         base, head = map(read_shards, paths)
         if not _are_shards([*base, *head]):
-            _refuse_branch(policy)
-            outcome = compare_runs(base, head, with_config(policy, config))
+            _refuse_branch(judging)
+            policy = judging.policy()
+            outcome = compare_runs(base, head, policy)
             return pair_page(base, [policy.rows.narrowed(run) for run in head], outcome)
         runs = chain(base, head)
     else:
         runs = chain.from_iterable(_read(path, skipped) for path in paths)
-    if config or policy.threshold_percent is not None:
+    if judging.config or judging.threshold is not None:
         raise UsageError("each of --threshold and --config applies to a pair: report BASE HEAD")
+    policy = judging.policy()
     first: list[Run] = []
     for run in runs:  # A long history is never held in memory whole.
         first.append(run)
         if len(first) > 1 and not _are_shards(first):
             return history_page(chosen_history(map(_dated, chain(first, runs)), policy), skipped)
-    _refuse_branch(policy)
+    _refuse_branch(judging)
     if policy.same_machine:
         raise UsageError("--same-machine applies to a pair or a history")
     if policy.metric_name:
@@ -101,15 +78,15 @@ def _page(paths: Sequence[Path], policy: Policy, config: Path | None) -> "Page":
     return run_page([policy.rows.narrowed(run) for run in first], skipped)
 
 
-def _refuse_branch(policy: Policy) -> None:
-    if policy.branch is not None:
+def _refuse_branch(judging: JudgingOptions) -> None:
+    if judging.branch is not None:
         raise UsageError("--branch applies to a history: report DIR")
 
 
 def _read(path: Path, skipped: list[str]) -> Iterator[Run]:
     def skip(message: str) -> None:
         skipped.append(message)
-        print(f"sycl-bench: skipped {printable(message)}", file=sys.stderr)
+        warn_of_skipped(message)
 
     if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises where access is denied.
         yield from read_folder(path, skip)

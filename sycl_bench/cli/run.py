@@ -1,19 +1,18 @@
 """`sycl-bench run`."""
 
 from dataclasses import replace
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from sycl_bench.cli.help import Panel, option
 from sycl_bench.cli.options import Request
+from sycl_bench.cli.output import format_option, output_option, write
 from sycl_bench.cli.records import FromOptions, with_records
 from sycl_bench.cli.signals import ignore_signals
-from sycl_bench.cli.terminal import write
 from sycl_bench.errors import Exit
 from sycl_bench.files import check_writable
+from sycl_bench.report import Format
 from sycl_bench.report.records import KEYS, as_csv, as_json, records
 from sycl_bench.report.run_table import render_run
 from sycl_bench.results import Run
@@ -23,21 +22,15 @@ from sycl_bench.suite.cases.settings import View
 from sycl_bench.suite.run import measure
 
 
-class Format(StrEnum):
-    TEXT = "text"
-    JSON = "json"
-    CSV = "csv"
-
-
 @with_records
 def command(
     request: Annotated[Request, FromOptions()],
-    output: Annotated[
-        Path | None, option(Panel.OUTPUT, "FILE", "Save the results.", "-o", "--output")
-    ] = None,
+    output: Annotated[Path | None, output_option("Save the results.")] = None,
     output_format: Annotated[
         Format,
-        option(Panel.OUTPUT, "text|json|csv", "How to print the rows. -o saves more.", "--format"),
+        format_option(
+            "How to print the rows. -o saves more.", Format.TEXT, Format.JSON, Format.CSV
+        ),
     ] = Format.TEXT,
 ) -> None:
     """Measure what a submission costs by each route."""

@@ -17,7 +17,7 @@ IGNORED_AT_START = [
     for each in signal.Signals
     if signal.getsignal(each) == signal.SIG_IGN and each.name not in ("SIGPIPE", "SIGXFSZ")
 ]
-"""A profiled program inherits this, as from whoever started us. Python itself ignores two."""
+"""A profiled program must inherit these. SIGPIPE and SIGXFSZ were ignored by Python itself."""
 _RETRY_SECONDS = 0.01
 _interrupted = threading.Event()
 
@@ -42,8 +42,8 @@ def ignore_signals() -> None:
         signal.signal(number, signal.SIG_IGN)
 
 
-def carry_on() -> None:
-    """For a command whose result is whole although an optional step was interrupted."""
+def forget_interrupt() -> None:
+    """For a command whose result is complete although an optional step was interrupted."""
     ignore_signals()
     _interrupted.clear()
 

@@ -8,14 +8,13 @@ from typing import Annotated
 
 import typer
 
-from sycl_bench.cli.compare import ThresholdOption
-from sycl_bench.cli.help import Panel, option
+from sycl_bench.cli.judging import ThresholdOption
 from sycl_bench.cli.options import BudgetOption, Request, SideOptions
+from sycl_bench.cli.output import format_option, output_option, write
 from sycl_bench.cli.records import FromOptions, with_records
-from sycl_bench.cli.run import Format, save
+from sycl_bench.cli.run import save
 from sycl_bench.cli.sides import worker_sides
 from sycl_bench.cli.signals import ignore_signals
-from sycl_bench.cli.terminal import write
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.files import check_writable, make_folder, write_atomically
 from sycl_bench.judge.policy import Policy
@@ -23,6 +22,7 @@ from sycl_bench.judge.steps import Sweep
 from sycl_bench.live.budget import Limits
 from sycl_bench.live.gate import SWEEP_BUDGET_SECONDS, sweep
 from sycl_bench.live.loop import Loop
+from sycl_bench.report import Format
 from sycl_bench.report.sweep import sweep_csv, sweep_json, sweep_text
 from sycl_bench.runtime.install import resolve_runtime
 from sycl_bench.runtime.progress import Progress
@@ -43,16 +43,12 @@ def command(
     budget: BudgetOption = SWEEP_BUDGET_SECONDS,
     output: Annotated[
         Path | None,
-        option(
-            Panel.OUTPUT,
-            "DIR|FILE.json",
-            "Save each runtime's results in a folder, or the steps as JSON.",
-            "-o",
-            "--output",
+        output_option(
+            "Save each runtime's results in a folder, or the steps as JSON.", "DIR|FILE.json"
         ),
     ] = None,
     output_format: Annotated[
-        Format, option(Panel.OUTPUT, "text|json|csv", "How to print the sweep.", "--format")
+        Format, format_option("How to print the sweep.", Format.TEXT, Format.JSON, Format.CSV)
     ] = Format.TEXT,
 ) -> None:
     """Measure several runtimes side by side, and name where each row stepped.

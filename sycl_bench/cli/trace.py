@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from sycl_bench.cli.help import Panel, option
 from sycl_bench.cli.options import Request
+from sycl_bench.cli.output import output_option
 from sycl_bench.cli.records import FromOptions, with_records
 from sycl_bench.errors import Exit
 from sycl_bench.files import check_writable, write_atomically
@@ -22,15 +22,13 @@ from sycl_bench.suite.workers.passes import observe_routes
 from sycl_bench.suite.workers.pool import Pool
 from sycl_bench.suite.workers.side import WorkerSide
 
-_NO_USE = ("shard", "metric", "seed", "processes", "rounds", "keep_callgrind")
+_NOT_APPLICABLE = ("shard", "metric", "seed", "processes", "rounds", "keep_callgrind")
 
 
 @with_records
 def command(
-    output: Annotated[
-        Path, option(Panel.OUTPUT, "FILE", "Where to write the trace.", "-o", "--output")
-    ],
-    request: Annotated[Request, FromOptions(without=_NO_USE)],
+    output: Annotated[Path, output_option("Where to write the trace.")],
+    request: Annotated[Request, FromOptions(without=_NOT_APPLICABLE)],
 ) -> None:
     """Write one batch of each row as a Chrome trace, which ui.perfetto.dev opens."""
     if not (request.case or request.config):

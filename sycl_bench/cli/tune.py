@@ -9,11 +9,13 @@ from typing import Annotated
 import tomli_w
 import typer
 
-from sycl_bench.cli.help import Panel, option
+from sycl_bench.cli.help import Topic, option
 from sycl_bench.cli.options import Request, seconds_option
+from sycl_bench.cli.output import format_option, output_option
 from sycl_bench.cli.records import FromOptions, with_records
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.files import check_writable, write_atomically
+from sycl_bench.report import Format
 from sycl_bench.results import FLAGS, RowId, metrics, spell
 from sycl_bench.runtime.progress import Progress
 from sycl_bench.suite.cases.settings import Config
@@ -25,7 +27,7 @@ from sycl_bench.suite.tuner.trials import WorkerTrials
 from sycl_bench.suite.workers.side import WorkerSide
 
 _MOST_FRESH_WORKERS = 100
-_NO_USE = ("shard", "metric", "processes", "rounds", "keep_callgrind")
+_NOT_APPLICABLE = ("shard", "metric", "processes", "rounds", "keep_callgrind")
 
 
 class Objective(StrEnum):
@@ -38,31 +40,24 @@ class Workers(StrEnum):
     FRESH = "fresh"
 
 
-class Format(StrEnum):
-    TEXT = "text"
-    JSON = "json"
-
-
 @with_records
 def command(
-    request: Annotated[Request, FromOptions(without=(*_NO_USE, "timeout"))],
+    request: Annotated[Request, FromOptions(without=(*_NOT_APPLICABLE, "timeout"))],
     objective: Annotated[
-        Objective, option(Panel.JUDGING, "completion|submission", "The time to rank by.")
+        Objective, option(Topic.JUDGING, "completion|submission", "The time to rank by.")
     ] = Objective.COMPLETION,
     budget: Annotated[float, seconds_option("For the search, after any build.")] = 120,
     workers: Annotated[
         Workers,
-        option(Panel.MEASURING, "warm|fresh", "Fresh gives each candidate a process of its own."),
+        option(Topic.MEASURING, "warm|fresh", "Fresh gives each candidate a process of its own."),
     ] = Workers.WARM,
     timeout: Annotated[
         float | None, seconds_option("For one turn.  [default: a 20th of the budget]")
     ] = None,
     output_format: Annotated[
-        Format, option(Panel.OUTPUT, "text|json", "How to print.", "--format")
+        Format, format_option("How to print.", Format.TEXT, Format.JSON)
     ] = Format.TEXT,
-    output: Annotated[
-        Path | None, option(Panel.OUTPUT, "FILE", "Write the winner as a config.", "-o", "--output")
-    ] = None,
+    output: Annotated[Path | None, output_option("Write the winner as a config.")] = None,
 ) -> None:
     """Find the cheapest way to submit a case, over the flags and axes that are left free."""
     request = replace(request, timeout=timeout)

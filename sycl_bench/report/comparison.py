@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from enum import StrEnum
 from functools import partial
 
 from sycl_bench.errors import Exit
 from sycl_bench.judge.estimators.floor_ratios import NO_FLOOR
 from sycl_bench.judge.verdicts import FAILING, UNDECIDED, Verdict
-from sycl_bench.report import labels, markdown, units
+from sycl_bench.report import Format, labels, markdown, units
 from sycl_bench.report.comparison_report import ComparedRow, ComparisonReport, Detail, verdict_word
 from sycl_bench.report.junit import as_junit
 from sycl_bench.report.layout import LONGEST, fits, painted, paragraph, text_table
@@ -37,14 +36,6 @@ _RAW_LEGEND = (
 _COMMENT_BYTES = 64_000
 """GitHub refuses more than 65,536 characters. The rest is for the tags and the counts of rows."""
 _NOTES_BYTES = 8000
-
-
-class Format(StrEnum):
-    TEXT = "text"
-    MARKDOWN = "markdown"
-    JSON = "json"
-    CSV = "csv"
-    JUNIT = "junit"
 
 
 def render(report: ComparisonReport, format: Format, coloured: bool = False) -> str:

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from sycl_bench.cli.options import DriverChoice, Request
+from sycl_bench.cli.options import Request
+from sycl_bench.cli.target import DriverChoice
 from sycl_bench.cli.tune import _winner_config
 from sycl_bench.results.driver import REAL, Driver
 from tests.support import ROOT, cli, rows, run

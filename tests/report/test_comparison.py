@@ -15,8 +15,8 @@ from sycl_bench.errors import Exit
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Comparison, Finding, Outcome, Verdict
-from sycl_bench.report import labels
-from sycl_bench.report.comparison import Format, render
+from sycl_bench.report import Format, labels
+from sycl_bench.report.comparison import render
 from sycl_bench.report.comparison_report import ComparedRow, ComparisonReport, Detail, describe
 from sycl_bench.report.labels import ShortLabel
 from sycl_bench.results import Note, Route, RowId, metrics

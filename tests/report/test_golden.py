@@ -12,8 +12,8 @@ import pytest
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Verdict
-from sycl_bench.report import history
-from sycl_bench.report.comparison import Format, render
+from sycl_bench.report import Format, history
+from sycl_bench.report.comparison import render
 from sycl_bench.report.comparison_report import ComparedRow, ComparisonReport, Detail, describe
 from sycl_bench.report.labels import ShortLabel
 from sycl_bench.report.run_table import render_run

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from sycl_bench.errors import UsageError
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.report.comparison import Format, render
+from sycl_bench.report import Format
+from sycl_bench.report.comparison import render
 from sycl_bench.report.comparison_report import describe
 from sycl_bench.results import Failure, Library, Measurement, Route, RowId, Skip, Status, metrics
 from sycl_bench.results.formats import reader
