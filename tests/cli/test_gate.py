@@ -88,6 +88,8 @@ def test_the_committed_baseline_passes_against_itself():
     [
         ([BASELINE], "give BASE and HEAD"),
         ([BASELINE, BASELINE, "--head-runtime=2026.0.0"], "--head-runtime is for a live gate"),
+        (["--base-command=true", "--head-command=true", "--no-pin"], "--pin does not reach"),
+        (["--base-command=true", "--head-command=true", "--pytest", "--rounds=3"], "--rounds does"),
         (["--head-env=PLAIN"], "NAME=VALUE"),
         (["--base-flag=event=on"], "did you mean events?"),
     ],
