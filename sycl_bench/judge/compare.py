@@ -131,7 +131,8 @@ class _Judge:
     def _decided(self, pair: Pair, main: Evidence, guards: list[Evidence]) -> Comparison:
         """Across two drivers, only figures without the driver's work can fail head's code. A live
         gate, or one on the driver's count, compares the drivers on purpose."""
-        row = decide.of_pair(pair, main, guards, self.policy, self.rows)
+        counts = self._counts(pair) if main.layout_error else None
+        row = decide.of_pair(pair, main, guards, self.policy, self.rows, counts)
         change = other_driver(pair.base_run, pair.head_run)
         on_purpose = self.side_by_side or main.metric == metrics.DRIVER
         if change is None or on_purpose or row.verdict is not Verdict.SLOWER:
@@ -143,6 +144,13 @@ class _Judge:
                 return own
         worse = row.failed_guards[0] if row.failed_guards else row.finding
         return decide.without_figures(row.id, Uncompared.OTHER_SETUP, (change,), worse)
+
+    def _counts(self, pair: Pair) -> Comparison | None:
+        """What a gate on instructions would say of a timed row that was counted as well."""
+        if not all(metrics.INSTRUCTIONS in row.measurements for row in (pair.base, pair.head)):
+            return None
+        policy = Policy(metric_name=metrics.INSTRUCTIONS.name)
+        return replace(self, policy=policy, notes={})._comparison(pair)
 
     def _obstacles(self, pair: Pair, metric: Metric | None) -> tuple[Note, ...]:
         """Why a difference between the figures could not be laid on the code."""

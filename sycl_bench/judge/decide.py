@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 
 from sycl_bench.judge.evidence import Evidence
 from sycl_bench.judge.matching import Pair, Uncompared, Unpaired
 from sycl_bench.judge.policy import Policy, RowRule
-from sycl_bench.judge.stats.sequential import InterimTest, pairs_needed
-from sycl_bench.judge.verdicts import PASSING, Comparison, Finding, Verdict
+from sycl_bench.judge.stats.sequential import FEWEST_PAIRS, InterimTest, pairs_needed
+from sycl_bench.judge.verdicts import PASSING, Comparison, CountsWanted, Finding, Verdict
 from sycl_bench.results import Note, RowId
 from sycl_bench.results.metrics import SMALLEST
 
@@ -18,6 +19,22 @@ _ROUNDING_PERCENT = 1e-9
 _SUSPICIOUS_SPREADS = 0.5
 """A live guard wants more pairs while it is past its threshold by this many standard deviations
 of one pair. Chosen, not fitted. With 0, `tools rule` takes more pairs near the threshold."""
+
+_LAYOUT_ERRORS = 2.5
+"""Layout explains a move of this many times its standard deviation, as in 99 rows of 100."""
+_MOST_FOR_COUNTS = 1.1
+"""Counts are blind to stalls, so they pass no row that may be this much slower."""
+_PAIRS_FOR_LAYOUT = 30
+"""From here on, a row whose interval is mostly layout gets no more pairs. Chosen, not fitted."""
+
+_WITHIN_LAYOUT = Note(
+    "within_layout",
+    "it is too close to the threshold to tell from the layout of two builds' code",
+    "a wider --threshold, or --metric instructions",
+)
+_SAME_BY_COUNTS = Note("same_by_counts", "decided by counts: none grew, and time is within layout")
+_SLOWER_BY_COUNTS = Note("slower_by_counts", "decided by counts: time is past the threshold too")
+_COUNT_GREW = Note("count_grew", "a count grew, but its time is not clearly past the threshold")
 
 _WITHOUT_FIGURES = {
     Uncompared.BROKEN_IN_HEAD: Verdict.FAILED,
@@ -37,6 +54,7 @@ class Decision:
     finding: Finding
     reason: Note | None = None
     pairs_wanted: int = 0
+    counts_wanted: CountsWanted = CountsWanted.NO
 
 
 def without_figures(
@@ -55,17 +73,33 @@ def of_unpaired(row: Unpaired) -> Comparison:
 
 
 def of_pair(
-    pair: Pair, evidence: Evidence, guards: Sequence[Evidence], policy: Policy, rows: int
+    pair: Pair,
+    evidence: Evidence,
+    guards: Sequence[Evidence],
+    policy: Policy,
+    rows: int,
+    counts: Comparison | None = None,
 ) -> Comparison:
-    """The verdict on one of `rows` rows, from its main metric, its guards and what is accepted."""
+    """The verdict on one of `rows` rows, from its main metric, its guards and what is accepted.
+
+    `counts` is the verdict on the same row's instruction counts, if it has any beside its times.
+    """
     percent = policy.percent_for(pair.head.id, evidence)
     main = decide(evidence, percent, rows)
+    is_default = policy.row_threshold_percent(pair.head.id) is None and not pair.head.id.is_floor
+    if main.verdict is Verdict.INCONCLUSIVE and evidence.layout_error and is_default:
+        main = _with_counts(main, evidence, rows, counts)
     guarded = [decide(guard, percent, rows, guard=True) for guard in guards]
     failed = tuple(guard.finding for guard in guarded if guard.verdict is Verdict.SLOWER)
+    if counts and main.reason == _SLOWER_BY_COUNTS:
+        failed = _grown(counts)
     unsettled = tuple(guard.finding.metric for guard in guarded if guard.pairs_wanted)
 
     verdict = Verdict.SLOWER if failed else main.verdict
-    reasons = [*pair.reasons, None if failed else main.reason, evidence.caveat]
+    is_overruled = verdict is not main.verdict
+    reasons = [*pair.reasons, None if is_overruled else main.reason, evidence.caveat]
+    if counts and counts.verdict is Verdict.SLOWER and verdict is Verdict.INCONCLUSIVE:
+        reasons.append(_COUNT_GREW)
     if unsettled and verdict in PASSING:
         verdict = Verdict.INCONCLUSIVE
         what = unsettled[0].describe(pair.head.id.is_case)
@@ -80,6 +114,8 @@ def of_pair(
     else:
         wanted = max(decision.pairs_wanted for decision in (main, *guarded))
         row = replace(row, pairs_wanted=wanted, unsettled_guards=unsettled)
+        if not unsettled or main.counts_wanted is CountsWanted.TO_FAIL:
+            row = replace(row, counts_wanted=main.counts_wanted)
 
     rule = policy.acceptance(row.id)
     if rule is None or verdict not in (Verdict.SLOWER, Verdict.INCONCLUSIVE):
@@ -143,7 +179,41 @@ def decide(evidence: Evidence, percent: float, rows: int, guard: bool = False) -
     reason = evidence.doubt or Note(
         "too_few_pairs", f"it needs about {wanted} pairs of processes, and had {last.pairs}"
     )
+    if last.pairs >= _PAIRS_FOR_LAYOUT and last.estimate.reach(last.alpha) < evidence.layout_error:
+        reason, wanted = _WITHIN_LAYOUT, 0
     return Decision(Verdict.INCONCLUSIVE, _finding(evidence, last, percent), reason, wanted)
+
+
+def _with_counts(
+    timed: Decision, evidence: Evidence, rows: int, counts: Comparison | None
+) -> Decision:
+    """Time cannot tell a small change from layout, and counts cannot see a stall."""
+    last, percent = evidence.tests[-1], timed.finding.threshold_percent or 0
+    bounds = _cost_bounds(evidence, last, last.alpha)
+    if bounds is None or last.pairs < FEWEST_PAIRS:
+        return timed
+    cost, limit = _cost(evidence, last), 1 + percent / 100
+    but_for_layout = decide(replace(evidence, layout_error=0), percent, rows)
+    looks_slower = cost > limit and but_for_layout.verdict is Verdict.SLOWER
+    may_pass = cost <= limit * _explained(evidence) and bounds[1] < _MOST_FOR_COUNTS
+    if counts is None:
+        wanted = CountsWanted.TO_PASS if may_pass else CountsWanted.NO
+        return replace(timed, counts_wanted=CountsWanted.TO_FAIL if looks_slower else wanted)
+    if looks_slower and counts.verdict is Verdict.SLOWER:
+        return Decision(Verdict.SLOWER, timed.finding, _SLOWER_BY_COUNTS)
+    if may_pass and counts.verdict in PASSING:
+        return Decision(Verdict.SAME, timed.finding, _SAME_BY_COUNTS)
+    return timed
+
+
+def _grown(counts: Comparison) -> tuple[Finding, ...]:
+    total = counts.finding
+    has_grown = total and (total.ratio or 0) > 1 + (total.threshold_percent or 0) / 100
+    return (*([total] if total and has_grown else []), *counts.failed_guards)
+
+
+def _explained(evidence: Evidence) -> float:
+    return math.exp(_LAYOUT_ERRORS * evidence.layout_error)
 
 
 def _keeping_slow_outliers(
@@ -161,8 +231,8 @@ def _verdict(
     evidence: Evidence, test: InterimTest, limit: float, rows: int, guard: bool
 ) -> Verdict:
     plain = _cost_bounds(evidence, test, test.alpha)
-    strict = _cost_bounds(evidence, test, test.alarm_alpha)
-    corrected = _cost_bounds(evidence, test, test.alarm_alpha / rows)
+    strict = _cost_bounds(evidence, test, test.alarm_alpha, is_alarm=True)
+    corrected = _cost_bounds(evidence, test, test.alarm_alpha / rows, is_alarm=True)
     if plain is None or strict is None or corrected is None:
         return Verdict.INCONCLUSIVE
     cost = _cost(evidence, test)
@@ -183,8 +253,16 @@ def _cost(evidence: Evidence, test: InterimTest) -> float:
     return evidence.metric.cost(test.estimate.ratio)
 
 
-def _cost_bounds(evidence: Evidence, test: InterimTest, alpha: float) -> tuple[float, float] | None:
-    interval = test.estimate.interval(alpha)
+def _cost_bounds(
+    evidence: Evidence, test: InterimTest, alpha: float, is_alarm: bool = False
+) -> tuple[float, float] | None:
+    """Layout widens an interval by one standard deviation. A claim that the row has changed must
+    hold against its tail too, so there it counts as a second error at the same confidence."""
+    margin = evidence.layout_error
+    if is_alarm and margin:
+        reach = test.estimate.reach(alpha)
+        margin = math.hypot(reach, NormalDist().inv_cdf(1 - alpha / 2) * margin) - reach
+    interval = test.estimate.interval(alpha, margin)
     factor = interval[1] / test.estimate.ratio if interval else evidence.margin
     if factor is None:
         return None
@@ -200,7 +278,8 @@ def _pairs_wanted(evidence: Evidence, percent: float) -> int:
 def _is_suspicious(evidence: Evidence, test: InterimTest, limit: float) -> bool:
     """A stall that hits only some processes needs more pairs than the median does."""
     spread = (test.estimate.standard_error or 0) * math.sqrt(test.pairs)
-    return math.log(_cost(evidence, test) / limit) > _SUSPICIOUS_SPREADS * spread
+    excess = _cost(evidence, test) / limit / _explained(evidence)
+    return math.log(excess) > _SUSPICIOUS_SPREADS * spread
 
 
 def _finding(evidence: Evidence, test: InterimTest, percent: float) -> Finding:
@@ -209,7 +288,7 @@ def _finding(evidence: Evidence, test: InterimTest, percent: float) -> Finding:
         ratio = None if base < SMALLEST <= raw_head else 0.0 if base >= SMALLEST else 1.0
         ratio = round(test.estimate.ratio, 12) if evidence.metric.by_site else ratio
         return Finding(evidence.metric, base, raw_head, raw_head, ratio, threshold_percent=percent)
-    ratio, interval = test.estimate.ratio, test.estimate.interval(test.alpha)
+    ratio, interval = test.estimate.ratio, test.estimate.interval(test.alpha, evidence.layout_error)
     head = base * ratio
     if math.isclose(head, raw_head):
         head, ratio = raw_head, raw_head / base

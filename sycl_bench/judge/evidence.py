@@ -53,6 +53,8 @@ class Evidence:
     """For an estimate with no interval, the factor that it may be off by. None if unknown."""
     noise: Noise | None = None
     """Set where runs differ by more than an interval can show."""
+    layout_error: float = 0
+    """The standard deviation of a bias that no number of pairs removes, between two builds."""
     cannot_pass: bool = False
     """Set where it can show that a row is slower, but never that it is not."""
     against_floor: bool = False

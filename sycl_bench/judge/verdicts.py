@@ -1,7 +1,7 @@
 """What the judge answers."""
 
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import TYPE_CHECKING
 
 from sycl_bench.errors import Exit
@@ -32,6 +32,15 @@ FIRST_RUN = Note(
     "first_run", "the history holds no earlier run, so nothing is gated yet. Save this run there"
 )
 """With this note, new rows are enough to pass."""
+
+
+class CountsWanted(Enum):
+    """Whether instruction counts could settle a row that time has left undecided."""
+
+    NO = auto()
+    TO_PASS = auto()
+    TO_FAIL = auto()
+    """It is slower, unless that is the layout of its code."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +75,7 @@ class Comparison:
     """Where further pairs of processes could change the verdict: roughly how many in all."""
     unsettled_guards: tuple[Metric, ...] = ()
     """Guards that appear to be worse, and need more pairs to be sure."""
+    counts_wanted: CountsWanted = CountsWanted.NO
     route: Route | None = None
     """As observed in head, for a pair."""
     raw_api: str = ""

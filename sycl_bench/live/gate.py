@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from sycl_bench.errors import Exit
 from sycl_bench.judge.compare import compare
-from sycl_bench.judge.estimators.turns import by_arriving_turns, by_fixed_turns
+from sycl_bench.judge.estimators.turns import by_arriving_turns, by_fixed_turns, with_layout_error
 from sycl_bench.judge.evidence import Estimator
 from sycl_bench.judge.matching import match
 from sycl_bench.judge.policy import Policy
@@ -30,7 +30,8 @@ def live_gate(
     def judge(runs: Sequence[Run], schedule: Schedule) -> Outcome:
         base, head = runs
         matching = match([base], [head], loop.subject.differing_flags)
-        return compare(matching, estimator(schedule), policy, side_by_side=True)
+        estimate = with_layout_error(estimator(schedule), loop.subject.layout_error)
+        return compare(matching, estimate, policy, side_by_side=True)
 
     loop.run(judge)
     runs = loop.subject.runs()
@@ -86,7 +87,7 @@ def _effort(loop: Loop, outcome: Outcome, head: Run) -> Iterator[Note]:
 def sweep(loop: Loop, metric: Metric, policy: Policy) -> Sweep:
     def steps(runs: Sequence[Run], schedule: Schedule) -> Sweep:
         estimator = by_fixed_turns if loop.limits.max_pairs else by_arriving_turns(schedule)
-        return find_steps(runs, estimator, policy)
+        return find_steps(runs, with_layout_error(estimator, loop.subject.layout_error), policy)
 
     def judge(runs: Sequence[Run], schedule: Schedule) -> Outcome:
         return Outcome(tuple(steps(runs, schedule).comparisons))

@@ -34,6 +34,10 @@ class Observation:
     results: Run | str
     """Or why there are none. Neither means anything unless the command succeeded."""
 
+    @property
+    def has_results(self) -> bool:
+        return self.finished.status == 0 and isinstance(self.results, Run)
+
 
 class Instrument(Protocol):
     is_timed: ClassVar[bool]

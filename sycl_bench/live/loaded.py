@@ -13,8 +13,10 @@ from sycl_bench.live.trees.origins import ImportedModule, is_elf
 from sycl_bench.live.trees.packages import PYTHON
 from sycl_bench.live.trees.tree import Tree
 from sycl_bench.runtime.environment import joined
+from sycl_bench.runtime.layout import original_of
 from sycl_bench.runtime.mapped import other_runtimes, runtimes_among
 
+LOG_VARIABLE = "LD_DEBUG_OUTPUT"
 _LOADED = re.compile(r"\t(calling init|initialize program): (.+)")
 """In the output of glibc's LD_DEBUG: a library, and a program as it was called."""
 
@@ -34,12 +36,17 @@ class LoadedCode:
         """The programs and libraries that its runs have loaded so far."""
         self._imports: set[str] = set()
 
+    @property
+    def is_checked(self) -> bool:
+        """Whether the side must load its own tree's code or a named runtime."""
+        return bool(self.tree or self.runtime_lib)
+
     def variables(self, environment: Mapping[str, str]) -> dict[str, str]:
         """What to add to `environment`, the command's."""
         self._search_path = environment.get("PATH", os.defpath)
-        variables = {"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": str(self.logs / "loader")}
+        variables = {"LD_DEBUG": "files", LOG_VARIABLE: str(self.logs / "loader")}
         if self.tree is None:
-            return variables if self.runtime_lib else {}
+            return variables
         return variables | {
             "PYTHONPATH": joined(Path(hook.__file__).parent, environment.get("PYTHONPATH")),
             hook.FOLDERS_VARIABLE: "\n".join(self.tree.folders.all),
@@ -53,11 +60,11 @@ class LoadedCode:
         """
         loaded = [found for text in self._take("loader.*") for found in _LOADED.findall(text)]
         programs = {name for event, name in loaded if event == "initialize program"}
-        names = {name for _, name in loaded if "/" in name}
-        if self.tree and "/" in self.program and is_elf(self.tree.folder / self.program):
+        names = {original_of(name) for _, name in loaded if "/" in name}
+        folder = self.tree.folder if self.tree else Path.cwd()
+        if "/" in self.program and is_elf(folder / self.program):
             names.add(self.program)  # The log lacks a program that is statically linked.
         names |= {shutil.which(name, path=self._search_path) or name for name in programs - names}
-        folder = self.tree.folder if self.tree else Path.cwd()
         binaries = {folder / name for name in names} - self.files
         self.files |= binaries
         imports = {line for text in self._take("imports") for line in text.split("\0")[:-1]}

@@ -28,7 +28,7 @@ class Loop:
             for step in self._steps(judge):
                 began = self.clock()
                 self.subject.measure(step)
-                if not step.long_rows:
+                if not (step.long_rows or step.counts):
                     self.budget.seconds_a_pair = (self.clock() - began) / step.pairs
         except KeyboardInterrupt:
             self.interrupted = True

@@ -7,7 +7,7 @@ from itertools import count
 from sycl_bench.errors import Exit
 from sycl_bench.judge.estimators.sites import MAY_HAVE_GROWN
 from sycl_bench.judge.stats.sequential import FEWEST_PAIRS, Schedule
-from sycl_bench.judge.verdicts import Outcome, Verdict
+from sycl_bench.judge.verdicts import Comparison, CountsWanted, Outcome, Verdict
 from sycl_bench.live.budget import Budget
 from sycl_bench.live.subjects import Step, Subject
 from sycl_bench.results import RowId, Run, metrics
@@ -71,13 +71,18 @@ class SequentialTest(StoppingRule):
         self._most_pairs: float = budget.limits.max_pairs or math.inf
         self._pairs: dict[RowId, int] = {}
         self._seconds_for_all_rows = math.inf
+        self._counted: set[RowId] = set()
 
     def steps(self, judge: Judge) -> Iterator[Step]:
-        if rows := (yield from self._until_decided(judge)):
-            yield from self._look_for_rare_faults(rows, judge)
+        if rows := (yield from self._until_decided(judge, is_last=False)):
+            yield from self._look_for_rare_faults(rows)
+            yield from self._until_decided(judge, is_last=True)
 
-    def _until_decided(self, judge: Judge) -> Generator[Step, None, list[RowId]]:
-        """Returns the timed rows, if all were decided within the limits and none has failed."""
+    def _until_decided(self, judge: Judge, is_last: bool) -> Generator[Step, None, list[RowId]]:
+        """Returns the timed rows, if all were decided within the limits and none has failed.
+
+        Starting valgrind is slow, so rows that counts may pass wait for the end of the last round.
+        """
         earlier: dict[RowId, int] | None = None
         while True:
             if max(self._pairs.values(), default=0) < FEWEST_PAIRS:  # No row has left yet.
@@ -88,13 +93,21 @@ class SequentialTest(StoppingRule):
             outcome = judge(runs, Schedule(self._first_test))
             self._pairs = pairs_by_row(runs)
             rows = [row for row in outcome.comparisons if row.id in self._pairs]
-            undecided = {row.id for row in rows if row.pairs_wanted}
+            countable = self._countable(rows)
+            undecided = {row.id for row in rows if row.pairs_wanted and row.id not in countable}
             undecided |= {row for row, pairs in self._pairs.items() if pairs < self._least_pairs}
             pairs = max(self._pairs.values(), default=1)
             noun = plural("row", len(undecided))
             self._tell(f"Pair {pairs} of processes: {len(undecided)} {noun} undecided")
 
             failed = self._budget.limits.stops_on_failure and outcome.exit_status is Exit.FAILED
+            is_urgent = CountsWanted.TO_FAIL in countable.values()
+            is_due = is_last and not (undecided and self._budget.affordable_pairs())
+            if countable and not failed and (is_urgent or is_due):
+                self._counted.update(countable)
+                yield Step(countable, 1, counts=True)
+                earlier = None
+                continue
             if failed:
                 grace = max(1.5 * pairs, self._PAIRS_AFTER_FAILURE, self._least_pairs)
                 self._most_pairs = min(self._most_pairs, grace)
@@ -109,7 +122,14 @@ class SequentialTest(StoppingRule):
                 return []
             yield self._long_step(undecided, stalling) if stalling else Step(undecided, added)
 
-    def _look_for_rare_faults(self, rows: Sequence[RowId], judge: Judge) -> Iterator[Step]:
+    def _countable(self, rows: Sequence[Comparison]) -> dict[RowId, CountsWanted]:
+        """A sweep fails on nothing, and so has no need to settle a row by its counts."""
+        if not (self._subject.can_count and self._budget.limits.stops_on_failure):
+            return {}
+        wanting = (row for row in rows if row.counts_wanted is not CountsWanted.NO)
+        return {row.id: row.counts_wanted for row in wanting if row.id not in self._counted}
+
+    def _look_for_rare_faults(self, rows: Sequence[RowId]) -> Iterator[Step]:
         """A few short processes agree although head is slow in some processes, or stalls now and
         then. So before a pass stands, every row gets a long run and more pairs."""
         budget = self._budget
@@ -121,7 +141,6 @@ class SequentialTest(StoppingRule):
         if budget.limits.min_pairs is None:
             cheap = min(self._SECONDS_TO_PASS / budget.seconds_a_pair, budget.affordable_pairs())
             self._first_test = max(self._first_test, int(min(cheap, self._PAIRS_TO_PASS)))
-        yield from self._until_decided(judge)
 
     def _pairs_to_add(self, rows: Collection[RowId], at_most: float) -> int:
         """Up to the next test of any of `rows`, with every core busy, as far as the budget goes."""

@@ -84,7 +84,7 @@ def measure(options: Options, rows: Sequence[PlannedRow], plan: Plan, progress: 
     try:
         _time(side, plan, progress)
         if plan.metric.exact:
-            count_instructions(side)
+            count_instructions([SideRow(side, state.row) for state in side.records.values()])
     except KeyboardInterrupt:
         interrupted = True
     run = replace(side.run(plan.metric), seed=plan.seed, interrupted=interrupted)

@@ -21,7 +21,7 @@ NAMES = "abcdefghijklmnop"
 
 
 class MadeUpSides:
-    pairs_at_once, has_long_runs = 1, False
+    pairs_at_once, has_long_runs, layout_error, can_count = 1, False, 0, False
 
     def prepare(self):
         pass

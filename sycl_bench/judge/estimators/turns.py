@@ -8,7 +8,7 @@ from sycl_bench.judge.matching import Pair
 from sycl_bench.judge.stats.ratios import log_ratios, mean_of, trimmed_mean_of, without_outliers
 from sycl_bench.judge.stats.sequential import InterimTest, Schedule
 from sycl_bench.results import Metric
-from sycl_bench.results.metrics import LONG_MEAN, MEANS, SECONDS, SMALLEST
+from sycl_bench.results.metrics import LONG_MEAN, MEANS, SECONDS, SMALLEST, direction_of
 
 SCHEDULER_THRESHOLD_PERCENT = 5.0
 """The cost of a scheduler row differs more from process to process. Chosen, not fitted."""
@@ -53,6 +53,16 @@ def by_arriving_commands(schedule: Schedule) -> Estimator:
             return by_recorded_figures(pair, metric)  # which finds no figure to compare with
         tests = schedule.tests(_logs(pair, metric), lambda logs: mean_of(without_outliers(logs)))
         return _with_default_threshold(pair, Evidence(metric, base, head, tests))
+
+    return estimate
+
+
+def with_layout_error(estimator: Estimator, error: float) -> Estimator:
+    """For two builds. Layout moves times and rates, and no other figure that a command reports."""
+
+    def estimate(pair: Pair, metric: Metric) -> Evidence:
+        is_timed = metric.unit == SECONDS or direction_of(metric.unit)
+        return replace(estimator(pair, metric), layout_error=error if is_timed else 0)
 
     return estimate
 

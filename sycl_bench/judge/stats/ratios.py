@@ -79,10 +79,11 @@ class Estimate:
             return 0
         return critical_value(self.freedom, alpha) * self.standard_error
 
-    def interval(self, alpha: float = ALPHA) -> tuple[float, float] | None:
+    def interval(self, alpha: float = ALPHA, margin: float = 0) -> tuple[float, float] | None:
+        """`margin` widens it at each end, on the scale of the logarithm."""
         if self.standard_error is None:
             return None
-        reach = self.reach(alpha)
+        reach = self.reach(alpha) + margin
         return math.exp(self.log_ratio - reach), math.exp(min(self.log_ratio + reach, 700))
 
 

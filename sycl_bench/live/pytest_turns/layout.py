@@ -15,7 +15,7 @@ _QUERY, _ADDR_NO_RANDOMIZE = 0xFFFFFFFF, 0x40000
 
 
 @dataclass(frozen=True)
-class Layout:
+class AddressSpace:
     seed: int
     """For hashes, and for how far the plugin shifts all that is mapped after the interpreter."""
     shares_addresses: bool

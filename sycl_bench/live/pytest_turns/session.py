@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -19,7 +19,7 @@ from typing import Any
 
 from sycl_bench.errors import UsageError
 from sycl_bench.live.command import Command
-from sycl_bench.live.pytest_turns.layout import Layout
+from sycl_bench.live.pytest_turns.layout import AddressSpace
 from sycl_bench.live.standard_input import standard_input
 from sycl_bench.results import Scalar, Status
 from sycl_bench.runtime import cpus
@@ -87,7 +87,9 @@ def plugin_folder() -> Iterator[Path]:
 class Session:
     """It starts at once and collects its tests. Once it has broken down, it answers nothing."""
 
-    def __init__(self, command: Command, folder: Path, layout: Layout, timeout: float) -> None:
+    def __init__(
+        self, command: Command, folder: Path, layout: AddressSpace, timeout: float
+    ) -> None:
         self.side, self._timeout_seconds = command.side, timeout
         self.breakdown: Ending | None = None
         self._ending: Ending | None = None
@@ -115,6 +117,9 @@ class Session:
 
     def kill(self) -> None:
         self._resources.close()
+
+    def on_kill(self, callback: Callable[[], object]) -> None:
+        self._resources.callback(callback)
 
     def pause(self) -> None:
         self._group.pause()

@@ -21,6 +21,8 @@ class Step:
     """Those of them that also get a long run, which shows a rare stall."""
     long_seconds: float = 0
     """The most that one such run may take."""
+    counts: bool = False
+    """Whether the rows' instructions are counted in place of timing them."""
 
 
 class Subject(Protocol):
@@ -37,6 +39,14 @@ class Subject(Protocol):
     @property
     def has_long_runs(self) -> bool:
         """Whether a process can be asked for more operations than usual."""
+
+    @property
+    def layout_error(self) -> float:
+        """How far the layout of their code may move a ratio, as a standard deviation."""
+
+    @property
+    def can_count(self) -> bool:
+        """Whether it takes a step that `counts` among the timed ones."""
 
     def prepare(self) -> None:
         """Do what is done only once, and so says nothing of how long a pair takes."""

@@ -1,14 +1,19 @@
 """Our own cases as the subject of a gate or a sweep. Each side has its own workers."""
 
 import math
+import shutil
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from random import Random
 
+from sycl_bench.errors import UsageError
 from sycl_bench.live.subjects import Step
 from sycl_bench.results import Note, RowId, Run
 from sycl_bench.runtime import cpus
+from sycl_bench.runtime.layout import AS_BUILT
+from sycl_bench.runtime.layout.layouts import Layouts
 from sycl_bench.suite.cases.case import PlannedRow
 from sycl_bench.suite.run import Plan
 from sycl_bench.suite.workers.generations import (
@@ -34,22 +39,51 @@ class Cases:
     ) -> None:
         self.differing_flags = differing_flags
         self._sides, self._plan, self._random = sides, plan, Random(plan.seed)
+        self._layouts: Layouts | None = None
         players = [player for group in self._groups(None) for player in group]
         self.pairs_at_once = 1 if plan.metric.exact else len(cores_for(players))
 
+    @property
+    def layout_error(self) -> float:
+        return self._layouts.error if self._layouts else 0
+
+    @property
+    def can_count(self) -> bool:
+        return shutil.which("valgrind") is not None
+
     def prepare(self) -> None:
         observe_routes(*self._sides)
+        if not self._plan.metric.exact:
+            self._layouts = layouts = Layouts([side.binaries for side in self._sides])
+            with layouts.drawn(self._random) as layout:
+                testbeds = [side.testbed for side in self._sides] * layouts.is_active
+                if any(
+                    not each.can_launch_with(layout) and each.can_launch_with(AS_BUILT)
+                    for each in testbeds
+                ):
+                    layouts.give_up("a shifted copy does not run")
 
     def measure(self, step: Step) -> None:
         groups = self._groups(step.rows)
-        if self._plan.metric.exact:
+        if self._plan.metric.exact:  # A saved row has times too.
+            play_all([GenerationPlan(groups, rounds=1)], self._random)
             self._count(groups)
+            return
+        if step.counts:
+            with self._as_an_aid():
+                self._count(groups)
             return
         rounds = self._plan.rounds or _rounds(len(self._groups(None)), len(groups))
         long = [group for group in self._groups(step.long_rows) if _may_run_long(group[0].row)]
         shares = max(min(len(long), step.pairs), 1)
         plays = [
-            GenerationPlan(groups, rounds, long[index % shares :: shares], step.long_seconds)
+            GenerationPlan(
+                groups,
+                rounds,
+                long[index % shares :: shares],
+                step.long_seconds,
+                layouts=self._layouts,
+            )
             for index in range(step.pairs)
         ]
         play_all(plays, self._random)
@@ -69,6 +103,7 @@ class Cases:
         for message in dict.fromkeys(skip.message for skip in base.recorder.skipped.values()):
             yield Note("skipped", f"skipped in base: {message}")
         yield from self._likeness(base.testbed, head.testbed)
+        yield from self._layouts.notes() if self._layouts else ()
         if base.testbed.shares_code or head.testbed.shares_code:
             yield Note(
                 "shared_code",
@@ -95,12 +130,25 @@ class Cases:
         wanted = groups.keys() if rows is None else {r.without(self.differing_flags) for r in rows}
         return [group for key, group in groups.items() if key in wanted]
 
+    @contextmanager
+    def _as_an_aid(self) -> Iterator[None]:
+        """Where a further instrument fails, the rows keep what time has shown."""
+        for side in self._sides:
+            side.spares_rows = True
+        try:
+            yield
+        except UsageError as error:
+            self._sides[-1].progress.tell(f"Time alone decides, since {error}")
+        finally:
+            for side in self._sides:
+                side.spares_rows = False
+
     def _count(self, groups: Sequence[Group]) -> None:
-        play_all([GenerationPlan(groups, rounds=1)], self._random)  # A saved row has times too.
         # Valgrind on every side at once would take much memory.
         at_once = max(len(cpus.allowed()), 2)
         for first in range(0, len(self._sides), at_once):
-            count_instructions(*self._sides[first : first + at_once])
+            sides = self._sides[first : first + at_once]
+            count_instructions([each for group in groups for each in group if each.side in sides])
 
     def _likeness(self, base: Testbed, head: Testbed) -> Iterator[Note]:
         old, new = ({each.sha256 for each in side.system.libraries} for side in (base, head))

@@ -1,17 +1,17 @@
 """A user's two commands as the subject of a live gate. A row lasts as long as a whole run."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from sycl_bench.errors import UsageError
 from sycl_bench.live.command import OUTPUT, Command
-from sycl_bench.live.instruments import Instrument
-from sycl_bench.live.page_cache import read_afresh
+from sycl_bench.live.instruments import Instrument, Observation
 from sycl_bench.live.subjects import Step
 from sycl_bench.live.subjects.programs import Programs
 from sycl_bench.results import Failure, Measurement, Note, Row, Run, Status, metrics
 from sycl_bench.results.recorder import Recorder
+from sycl_bench.runtime.layout import AS_BUILT, Layout
 from sycl_bench.runtime.processes import Finished, describe_output, ending, last_lines
 
 
@@ -46,9 +46,13 @@ class Commands(Programs):
                 self._add_pair()
 
     def _add_pair(self) -> None:
-        if self.instrument.is_timed:
-            read_afresh(self._unshared_binaries)
-        results = {each.side: self._run(each) for each in self._random.sample(self._commands, 2)}
+        with self._layouts.drawn(self._random) as layout:
+            order = self._random.sample(self._commands, 2)
+            seen = {each.side: self._observe(each, layout) for each in order}
+            if self._is_layout_at_fault(seen, layout):
+                self._layouts.give_up("a shifted copy does not run")
+                seen = {each.side: self._observe(each, AS_BUILT) for each in order}
+        results = {each.side: self._run(each, seen[each.side]) for each in order}
         for side, result in results.items():
             if isinstance(result, Run):
                 self._runs[side].append(result)
@@ -57,6 +61,21 @@ class Commands(Programs):
         self._check(results.values())
         self._check_code(
             [side for side, run in results.items() if isinstance(run, Run) and run.rows]
+        )
+        if self.instrument.is_timed:
+            self._find_unshared_binaries()
+
+    def _observe(self, command: Command, layout: Layout) -> Observation:
+        return self.instrument.observe(self._with_layout(command, layout), self.timeout_seconds)
+
+    def _is_layout_at_fault(self, seen: Mapping[str, Observation], layout: Layout) -> bool:
+        """Whether a command fails twice with shifted copies, and not as it was built. A program
+        that reads its own file, for instance, finds only part of it in a copy."""
+        broken = (each for each in self._commands if not seen[each.side].has_results)
+        return self._layouts.is_active and any(
+            self._observe(each, AS_BUILT).has_results
+            and not self._observe(each, layout).has_results
+            for each in broken
         )
 
     def runs(self) -> tuple[Run, Run]:
@@ -89,8 +108,7 @@ class Commands(Programs):
                 f"{self.timeout_seconds:g} s need not have hung; raise --timeout"
             )
 
-    def _run(self, command: Command) -> Run | _Breakdown:
-        seen = self.instrument.observe(command, self.timeout_seconds)
+    def _run(self, command: Command, seen: Observation) -> Run | _Breakdown:
         done = seen.finished
         if done.status is None:
             cause = f"did not end within {self.timeout_seconds:g} s"

@@ -7,10 +7,11 @@ from random import Random
 from typing import ClassVar
 
 from sycl_bench.live.command import Command
-from sycl_bench.live.loaded import LoadedCode
-from sycl_bench.live.page_cache import unshared_binaries
+from sycl_bench.live.loaded import LOG_VARIABLE, LoadedCode
 from sycl_bench.live.trees.audit import Audit
 from sycl_bench.results import Note
+from sycl_bench.runtime.layout import Layout
+from sycl_bench.runtime.layout.layouts import Layouts
 
 
 @dataclass
@@ -26,12 +27,18 @@ class Programs:
     """If the sides are git trees."""
 
     differing_flags: ClassVar[Collection[str]] = ()
+    can_count: ClassVar[bool] = False
     pairs_at_once: ClassVar[int] = 1
     """A command may use every core, or a file that another run of it uses too."""
 
     def __post_init__(self) -> None:
         self._commands, self._random = (self.base, self.head), Random(self.seed)
-        self._unshared_binaries: list[Path] = []
+        self._layouts = Layouts()
+        self._binaries: list[set[Path]] = []
+
+    @property
+    def layout_error(self) -> float:
+        return self._layouts.error
 
     def prepare(self) -> None:
         """A command's rows are found by its first run."""
@@ -39,8 +46,21 @@ class Programs:
             self.audit.begin_runs()
 
     def notes(self) -> Iterator[Note]:
-        if replace(self.base, side=self.head.side) == self.head:
+        yield from self._layouts.notes()
+        if self._is_one_command:
             yield Note("same_command", "both sides ran the same command with the same variables")
+
+    @property
+    def _is_one_command(self) -> bool:
+        base, head = (
+            (
+                each.words,
+                each.folder,
+                {k: v for k, v in each.variables.items() if k != LOG_VARIABLE},
+            )
+            for each in self._commands
+        )
+        return base == head
 
     def _check_code(self, measured_sides: Collection[str]) -> None:
         """After each pair. Raises UsageError if a side did not run what it was meant to."""
@@ -50,5 +70,18 @@ class Programs:
                 self.audit.check_loads(code.side, binaries, modules)
         if self.audit:
             self.audit.check_pair(measured_sides)
-        if self.loaded:
-            self._unshared_binaries = unshared_binaries(*(code.files for code in self.loaded))
+
+    def _find_unshared_binaries(self) -> None:
+        """Their first pair has shown what the sides load. A later one rarely adds to that."""
+        if not self._binaries:
+            self._binaries = [set(code.files) for code in self.loaded]
+            self._layouts = Layouts(self._binaries)
+
+    def _with_layout(self, command: Command, layout: Layout) -> Command:
+        """Only what must be checked after each pair is still logged."""
+        added = layout.applied_to(command.environment).items() - command.environment.items()
+        variables = {**command.variables, **dict(added)}
+        for code in self.loaded:
+            if self._binaries and code.side == command.side and not code.is_checked:
+                variables = {k: v for k, v in variables.items() if not k.startswith("LD_DEBUG")}
+        return replace(command, variables=variables)

@@ -11,8 +11,7 @@ from typing import Self
 
 from sycl_bench.errors import UsageError
 from sycl_bench.live.command import Command
-from sycl_bench.live.page_cache import read_afresh
-from sycl_bench.live.pytest_turns.layout import Layout
+from sycl_bench.live.pytest_turns.layout import AddressSpace
 from sycl_bench.live.pytest_turns.session import Ending, Session, Suite, plugin_folder
 from sycl_bench.live.pytest_turns.turns import Played, play
 from sycl_bench.live.subjects import Step
@@ -30,6 +29,7 @@ from sycl_bench.results import (
 from sycl_bench.results.recorder import Recorder, of_one_process
 from sycl_bench.results.run import named_apart
 from sycl_bench.runtime import cpus
+from sycl_bench.runtime.layout import AS_BUILT
 from sycl_bench.runtime.processes import orphans_killed
 from sycl_bench.text import clipped, plural
 
@@ -101,13 +101,12 @@ class PytestSuites(Programs):
 
     def _add_pair(self, tests: list[str] | None, step: Step) -> list[str]:
         """None is all tests. Returns those that a crash or a hang left for another pair."""
-        read_afresh(self._unshared_binaries)
         with _ending(self._ahead.popleft() if self._ahead else self._start()) as sessions:
             suites = {session: self._collect(session) for session in sessions}
             if tests is None:
                 tests = self._discover(suites)
-            # A pair that has started keeps its libraries' pages from being read afresh.
-            spare = 0 if self._unshared_binaries else len(_allowed_cpus()) // 2
+            # A pair can start early only once it is known which binaries to shift.
+            spare = len(_allowed_cpus()) // 2 if self._binaries or not self.loaded else 0
             while len(self._ahead) < min(spare, _MOST_PAIRS_AHEAD):
                 self._ahead.append(self._start())
             reached, suspects = [], []
@@ -118,16 +117,22 @@ class PytestSuites(Programs):
                 if self._failed_sides(test) == ["head"]:
                     suspects.append(test)
         self._check_code([side for side, of in self._recorders.items() if of.processes])
+        self._find_unshared_binaries()
         if suspects:
             self._confirm(suspects, reached[: reached.index(suspects[-1]) + 1], step)
         return tests[len(reached) :]
 
     def _start(self, commands: Sequence[Command] = ()) -> list[Session]:
-        layout = Layout(self._random.randrange(1, 2**32), self._shares_addresses)
-        commands, sessions = commands or self._commands, []
+        """A pair gets shifted copies of its binaries. A side on its own runs as it was built."""
+        addresses = AddressSpace(self._random.randrange(1, 2**32), self._shares_addresses)
+        copies, sessions = self._resources.enter_context(ExitStack()), []
+        layout = AS_BUILT if commands else copies.enter_context(self._layouts.drawn(self._random))
+        commands = commands or self._commands
         for command in self._random.sample(commands, len(commands)):
-            sessions.append(Session(command, self._folder, layout, self.timeout_seconds))
+            command = self._with_layout(command, layout)
+            sessions.append(Session(command, self._folder, addresses, self.timeout_seconds))
             self._resources.callback(sessions[-1].kill)
+        sessions[-1].on_kill(copies.close)
         return sessions
 
     def _collect(self, session: Session) -> Suite:

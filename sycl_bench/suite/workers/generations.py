@@ -9,20 +9,24 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from random import Random
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from sycl_bench.results import metrics
 from sycl_bench.runtime import cpus
+from sycl_bench.runtime.layout import AS_BUILT, Layout
 from sycl_bench.runtime.processes import orphans_killed
 from sycl_bench.suite.cases.case import PlannedRow
 from sycl_bench.suite.workers.pool import Pool, Sample, sample_of
 from sycl_bench.suite.workers.process import waits_cancelled
 from sycl_bench.suite.workers.side import ProcessSamples, WorkerSide
 from sycl_bench.suite.workers.starter import Pinning, Role
+
+if TYPE_CHECKING:
+    from sycl_bench.runtime.layout.layouts import Layouts
 
 DEFAULT_ROUNDS = 10
 _LONG_OPERATIONS = 100_000
@@ -104,14 +108,20 @@ _MOST_WORKERS_A_SIDE = 4
 class WorkerSet:
     """A pool for each side. Each worker prepares its rows in the order of `players`."""
 
-    def __init__(self, players: Iterable[SideRow], role: Role, side_cpus: Sequence[int]) -> None:
+    def __init__(
+        self,
+        players: Iterable[SideRow],
+        role: Role,
+        side_cpus: Sequence[int],
+        layout: Layout = AS_BUILT,
+    ) -> None:
         """The sides are dealt to `side_cpus` in turn."""
         self.pools: dict[WorkerSide, Pool] = {}
         self._rows: dict[str, dict[WorkerSide, list[PlannedRow]]] = defaultdict(dict)
         for side, row in players:
             if side not in self.pools:
                 cpu = side_cpus[len(self.pools) % len(side_cpus)]
-                self.pools[side] = Pool(side.testbed, role, cpu)
+                self.pools[side] = Pool(side.testbed, role, cpu, layout)
             if row.id in side.records:
                 self._rows[row.worker_name].setdefault(side, []).append(row)
 
@@ -145,6 +155,8 @@ class GenerationPlan:
     """Those of the groups that end with a long run, of `long_seconds` a side at most."""
     long_seconds: float = 0
     with_traces: bool = False
+    layouts: "Layouts | None" = None
+    """For sides that are compared. A lone side's workers copy the pages of their code instead."""
 
     @property
     def players(self) -> list[SideRow]:
@@ -199,10 +211,13 @@ def _play(play: GenerationPlan, cpu: int, random: Random) -> dict[SideRow, Proce
     ranks = {player.row.id: random.random() for player in players}
     players.sort(key=lambda player: ranks[player.row.id])
     processes: dict[SideRow, ProcessSamples] = defaultdict(ProcessSamples)
-    with WorkerSet(players, Role.PLAIN, [cpu]) as generation:
+    with (
+        play.layouts.drawn(random) if play.layouts else nullcontext(AS_BUILT) as layout,
+        WorkerSet(players, Role.PLAIN, [cpu], layout) as generation,
+    ):
         generation.prepare()
         pools = generation.pools
-        for pool in pools.values():
+        for pool in pools.values() if not play.layouts or play.layouts.unshifted else ():
             pool.copy_code()
         for index in range(play.rounds):
             due = [

@@ -35,13 +35,16 @@ def observe_routes(*sides: WorkerSide) -> None:
         for side, row in sides[0].progress.track("Observing routes", routed):
             if route := side.attempt(row, partial(_route, side, generation.pools[side])):
                 side.records[row.id].route = route
+        for side, pool in generation.pools.items():
+            side.binaries |= pool.binaries()
     for side in sides:
         if side.recorder.failures and side.testbed.is_untried:  # Then the rows may not be at fault.
             side.testbed.launch_one_kernel()
 
 
-def count_instructions(*sides: WorkerSide) -> None:
-    players = [SideRow(side, record.row) for side in sides for record in side.records.values()]
+def count_instructions(players: Sequence[SideRow]) -> None:
+    if not (sides := list(dict.fromkeys(side for side, _ in players))):
+        return
     progress = sides[0].progress
     with orphans_killed(), WorkerSet(players, Role.COUNT, cpus.allowed()[::-1]) as generation:
         # All kernels are compiled before callgrind starts to instrument, which is far slower.

@@ -8,10 +8,12 @@ from contextlib import suppress
 from enum import Flag, auto
 from functools import lru_cache
 from operator import truediv
+from pathlib import Path
 from typing import Any, NamedTuple, Self, cast
 
 from sycl_bench.errors import UsageError
 from sycl_bench.results import Measurement, Metric, Route, Status, metrics
+from sycl_bench.runtime.layout import AS_BUILT, Layout
 from sycl_bench.suite import protocol
 from sycl_bench.suite.cases.case import PlannedRow
 from sycl_bench.suite.counting.callgrind import kept_path, take_counts
@@ -63,10 +65,17 @@ class _Place(NamedTuple):
 class Pool:
     """Starts workers as rows need them. Any call may raise Fault, which costs its worker."""
 
-    def __init__(self, testbed: Testbed, role: Role = Role.PLAIN, cpu: int | None = None) -> None:
+    def __init__(
+        self,
+        testbed: Testbed,
+        role: Role = Role.PLAIN,
+        cpu: int | None = None,
+        layout: Layout = AS_BUILT,
+    ) -> None:
         """Pinned rows run on `cpu`."""
         self._testbed = testbed
         self._role = role
+        self._layout = layout
         self._cpu = testbed.cpus[0] if cpu is None else cpu
         self._workers: dict[_Place, WorkerProcess] = {}
         self._starting: set[_Place] = set()
@@ -107,6 +116,14 @@ class Pool:
         for worker in set(self._ready.values()):
             with suppress(Fault):  # A worker that has died fails its row's next turn.
                 self._testbed.shares_code |= not worker.ask(request, START_SECONDS)
+
+    def binaries(self) -> set[Path]:
+        """The programs and libraries that its workers have loaded."""
+        found: set[Path] = set()
+        for worker in set(self._ready.values()):
+            with suppress(Fault):
+                found.update(map(Path, worker.ask(protocol.Inspect([], []), START_SECONDS).mapped))
+        return found
 
     def play(self, row: PlannedRow, batches: int | None = None) -> bytes:
         """Let the row take its usual turn, or one of `batches`. `sample_of` reads the reply."""
@@ -190,7 +207,7 @@ class Pool:
         if place not in self._workers:
             self._seconds_left(row)
             with self._testbed.starting(place.profile) as starter:
-                self._workers[place] = starter.spawn(place.profile)
+                self._workers[place] = starter.spawn(place.profile, self._layout)
             if self._role is Role.PROBE:
                 self._workers[place].post(self._known_submission())
             self._starting.add(place)

@@ -87,6 +87,10 @@ class WorkerSide:
         self.recorder = Recorder()
         self.records: dict[RowId, RowState] = {}
         self.progress = progress
+        self.spares_rows = False
+        """Set during a pass that only adds to a verdict, whose faults may be its tool's."""
+        self.binaries = self.testbed.binaries
+        """The programs and libraries that its workers are known to load."""
         for row in {row.id: row for row in rows}.values():
             if reason := self.testbed.reason_to_skip(row):
                 self.recorder.skip(Skip(row.id, reason))
@@ -104,7 +108,7 @@ class WorkerSide:
             return action(row)
         except Fault as fault:
             status = Status(fault.status) if fault.status in set(Status) else Status.CRASHED
-            if self.records.pop(row.id, None):
+            if not self.spares_rows and self.records.pop(row.id, None) is not None:
                 self.recorder.fail(Failure(row.id, str(fault), status, STUB_REFUSAL in str(fault)))
                 self.progress.tell(f"{row.name}: {status}")
             return None

@@ -17,6 +17,7 @@ from sycl_bench.runtime.cache import CacheEntry, CacheKind
 from sycl_bench.runtime.environment import driver_libraries, joined, runtime_environment
 from sycl_bench.runtime.find import Runtime, describe_runtime
 from sycl_bench.runtime.install import NUMBA_DPEX, numba_dpex_python
+from sycl_bench.runtime.layout import AS_BUILT, Layout, original_of
 from sycl_bench.runtime.mapped import other_runtimes, runtimes_among
 from sycl_bench.suite.backends.backend import Backend
 from sycl_bench.suite.cases.case import WorkerKind
@@ -92,21 +93,24 @@ class Starter:
             return describe_runtime(NUMBA_DPEX.folder)
         return self.runtime
 
-    def start(self, profile: WorkerSettings) -> tuple[WorkerProcess, Device]:
+    def start(
+        self, profile: WorkerSettings, layout: Layout = AS_BUILT
+    ) -> tuple[WorkerProcess, Device]:
         """Raises Fault, as its two halves do."""
-        worker = self.spawn(profile)
+        worker = self.spawn(profile, layout)
         try:
             return worker, self.await_device(worker, profile)
         except BaseException:
             worker.stop(gently=False)
             raise
 
-    def spawn(self, profile: WorkerSettings) -> WorkerProcess:
+    def spawn(self, profile: WorkerSettings, layout: Layout = AS_BUILT) -> WorkerProcess:
         """A worker that has begun to open its device."""
         program, environment = self.program(profile)
         if self.stubbed and self._stub:
             environment |= self.stubbed.stub_variables(self._stub, environment)
         environment |= self._tool_variables(profile, environment)
+        environment = layout.applied_to(environment)
 
         def command(scratch: Path) -> list[str]:
             return [*valgrind_command(scratch), *program] if profile.role is Role.COUNT else program
@@ -132,7 +136,7 @@ class Starter:
     def await_device(self, worker: WorkerProcess, profile: WorkerSettings) -> Device:
         device: Device = decode(worker.receive(START_SECONDS))
         loaded: Loaded = decode(worker.receive(START_SECONDS))
-        _check_runtime(loaded.mapped, self.runtime_of(profile.kind))
+        _check_runtime(list(map(original_of, loaded.mapped)), self.runtime_of(profile.kind))
         return device
 
     def program(self, profile: WorkerSettings) -> tuple[list[str], dict[str, str]]:

@@ -27,6 +27,7 @@ from sycl_bench.runtime.find import (
     runtime_at,
 )
 from sycl_bench.runtime.install import NO_NUMBA_DPEX, NUMBA_DPEX, resolve_runtime
+from sycl_bench.runtime.layout import AS_BUILT, Layout
 from sycl_bench.suite.backends.backend import Feature
 from sycl_bench.suite.backends.known import BACKENDS, backend_to_stub, stand_in
 from sycl_bench.suite.cases.case import PlannedRow, WorkerKind
@@ -116,6 +117,12 @@ class Testbed:
         )
 
     @property
+    def binaries(self) -> set[Path]:
+        """The runtime's libraries and the rows' loops."""
+        loops = (self._built[module] for row in self._runnable for module in self._modules(row))
+        return {*loops, *(Path(library.path) for library in self.system.libraries)}
+
+    @property
     def loop_build(self) -> frozenset[str]:
         """Equal for two testbeds that run the same machine code on the same users' kernels."""
         modules = {CORE, *(module for row in self._runnable for module in self._modules(row))}
@@ -192,14 +199,21 @@ class Testbed:
                 f"({fault}). {SUPPORTED} are supported; for another, pass its own --compiler"
             ) from fault
 
+    def can_launch_with(self, layout: Layout) -> bool:
+        try:
+            self._start_and_launch(self.starter, layout).stop(gently=False)
+        except Fault:
+            return False
+        return True
+
     def _modules(self, row: PlannedRow) -> list[Module]:
         if row.job.backend_module is None:
             return list(row.job.modules)
         return [*row.job.modules, row.job.backend_module(BACKENDS[self.device.backend])]
 
-    def _start_and_launch(self, starter: Starter) -> WorkerProcess:
+    def _start_and_launch(self, starter: Starter, layout: Layout = AS_BUILT) -> WorkerProcess:
         request = self.preparation(_PLAIN_LAUNCH, 1)
-        worker = starter.start(WorkerSettings())[0]
+        worker = starter.start(WorkerSettings(), layout)[0]
         try:
             worker.ask(request, min(self.options.timeout_seconds, START_SECONDS))
         except BaseException:
