@@ -26,7 +26,7 @@ from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Outcome
 from sycl_bench.live.budget import Limits
-from sycl_bench.live.gate import DEFAULT_BUDGET_SECONDS, live_gate
+from sycl_bench.live.gate import DEFAULT_BUDGET_SECONDS, live_gate, without_aids
 from sycl_bench.live.loop import Loop
 from sycl_bench.report import Format
 from sycl_bench.results import Note
@@ -91,6 +91,15 @@ class LiveOptions:
             Topic.MEASURING, None, "Take turns inside the command's pytest benchmarks.", "--pytest"
         ),
     ] = False
+    explain: Annotated[
+        bool,
+        option(
+            Topic.MEASURING,
+            None,
+            "Sample a case that fails by time, to say which functions grew.  [default: explain]",
+            "--explain/--no-explain",
+        ),
+    ] = True
     output: Annotated[Path | None, output_option("Save head's measurements.")] = None
 
 
@@ -186,7 +195,7 @@ def _live(
             method = Method.chosen(head, live.pytest, policy.metric_name)
             loop = command_sampling(base, head, method, limits, audit, stack)
             estimator = by_arriving_turns if live.pytest else by_arriving_commands
-        outcome = live_gate(loop, policy, estimator)
+        outcome = live_gate(loop, policy, estimator, live.explain)
         ignore_signals()
     if audit:
         outcome = replace(outcome, notes=(audit.conclude(), *outcome.notes))
@@ -196,7 +205,7 @@ def _live(
             save_profile(loop.subject, run, live.output)
         else:
             run = replace(run, shard=head.shard_numbers, interrupted=loop.interrupted)
-            save(run, live.output)
+            save(without_aids(run), live.output)
     return outcome, loop.interrupted
 
 

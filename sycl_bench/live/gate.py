@@ -15,7 +15,7 @@ from sycl_bench.judge.steps import Sweep, find_steps
 from sycl_bench.judge.verdicts import PASSING, Outcome, Verdict
 from sycl_bench.live.loop import Loop
 from sycl_bench.live.stopping import pairs_by_row
-from sycl_bench.results import Metric, Note, Run
+from sycl_bench.results import Metric, Note, Row, Run
 from sycl_bench.text import plural
 
 DEFAULT_BUDGET_SECONDS = 55.0
@@ -26,6 +26,7 @@ def live_gate(
     loop: Loop,
     policy: Policy,
     estimator: Callable[[Schedule], Estimator] = by_arriving_turns,
+    explains: bool = False,
 ) -> Outcome:
     def judge(runs: Sequence[Run], schedule: Schedule) -> Outcome:
         base, head = runs
@@ -40,6 +41,16 @@ def live_gate(
     outcome = replace(judge(runs, loop.rule.final_schedule), incomplete=loop.interrupted)
     notes = (*loop.subject.notes(), *outcome.notes, *_effort(loop, outcome, runs[-1]))
     return replace(outcome, notes=notes)
+
+
+def without_aids(run: Run) -> Run:
+    """For saving. The counts that settled some of its timed rows would read as a counted run."""
+
+    def timed(row: Row) -> Row:
+        kept = {metric: each for metric, each in row.measurements.items() if not metric.exact}
+        return replace(row, measurements=kept) if row.id.is_case and not row.metric.exact else row
+
+    return replace(run, rows=tuple(map(timed, run.rows)))
 
 
 def _effort(loop: Loop, outcome: Outcome, head: Run) -> Iterator[Note]:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from random import Random
 
 from sycl_bench.errors import UsageError
@@ -95,9 +96,11 @@ class Cases:
     def notes(self) -> Iterator[Note]:
         base, head = self._sides[0], self._sides[-1]
         old, new = base.testbed.system, head.testbed.system
+        adapters = " against the ".join(dict.fromkeys((old.adapter, new.adapter)))
+        runtimes = " against ".join(dict.fromkeys((old.runtime, new.runtime)))
         yield Note(
             "live",
-            f"live on {new.device}: runtime {old.runtime} against {new.runtime}",
+            f"live on {new.device}, with the {adapters} adapter: runtime {runtimes}",
             standing=True,
         )
         for message in dict.fromkeys(skip.message for skip in base.recorder.skipped.values()):
@@ -151,12 +154,12 @@ class Cases:
             count_instructions([each for group in groups for each in group if each.side in sides])
 
     def _likeness(self, base: Testbed, head: Testbed) -> Iterator[Note]:
-        old, new = ({each.sha256 for each in side.system.libraries} for side in (base, head))
-        if (old, base.loop_build, base.system.adapter) != (
-            new,
-            head.loop_build,
-            head.system.adapter,
-        ):
+        old, new = ({each.sha256: each.path for each in s.system.libraries} for s in (base, head))
+        differing = sorted({Path((old | new)[digest]).name for digest in old.keys() ^ new.keys()})
+        differing += ["the loops"] * (base.loop_build != head.loop_build)
+        if differing:
+            yield Note("libraries_differ", f"the sides differ in {', '.join(differing)}")
+        if differing or base.system.adapter != head.system.adapter:
             return
         before, after = base.starter.environment, head.starter.environment
         variables = [name for name in {**before, **after} if before.get(name) != after.get(name)]
