@@ -3,12 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from statistics import NormalDist
 
 from sycl_bench.judge.evidence import Evidence
 from sycl_bench.judge.matching import Pair, Uncompared, Unpaired
 from sycl_bench.judge.policy import Policy, RowRule
-from sycl_bench.judge.stats.sequential import FEWEST_PAIRS, InterimTest, pairs_needed
+from sycl_bench.judge.stats.sequential import InterimTest, pairs_needed
 from sycl_bench.judge.verdicts import PASSING, Comparison, CountsWanted, Finding, Verdict
 from sycl_bench.results import Note, RowId
 from sycl_bench.results.metrics import SMALLEST
@@ -137,6 +136,7 @@ def decide(evidence: Evidence, percent: float, rows: int, guard: bool = False) -
     interval is past the threshold. A row is the same if its plain interval ends below it.
 
     Where the evidence gives the noise between runs, that takes the corrected interval's place.
+    Between two builds, a row must also be past the threshold by more than layout explains.
     """
     least, most = evidence.metric.threshold_range
     percent = min(max(percent, least), most)
@@ -144,11 +144,12 @@ def decide(evidence: Evidence, percent: float, rows: int, guard: bool = False) -
     limit *= _ROUNDING
     tests = tuple(_keeping_slow_outliers(evidence, test, limit, rows) for test in evidence.tests)
     evidence = replace(evidence, tests=tests)
+    moved = limit * _explained(evidence)
     passed: Decision | None = None
     for test in (test for test in evidence.tests if test.binding):
         verdict = _verdict(evidence, test, limit, rows, guard)
         finding = _finding(evidence, test, percent)
-        may_be_faster = verdict is Verdict.SAME and _cost(evidence, test) < 1 / limit
+        may_be_faster = verdict is Verdict.SAME and _cost(evidence, test) < 1 / moved
         has_moved = may_be_faster or verdict in (Verdict.SLOWER, Verdict.FASTER)
         if has_moved and not evidence.metric.direction_is_known:
             reason = Note(
@@ -188,9 +189,9 @@ def _with_counts(
     timed: Decision, evidence: Evidence, rows: int, counts: Comparison | None
 ) -> Decision:
     """Time cannot tell a small change from layout, and counts cannot see a stall."""
-    last, percent = evidence.tests[-1], timed.finding.threshold_percent or 0
-    bounds = _cost_bounds(evidence, last, last.alpha)
-    if bounds is None or last.pairs < FEWEST_PAIRS:
+    percent = timed.finding.threshold_percent or 0
+    last = next((test for test in reversed(evidence.tests) if test.binding), None)
+    if last is None or (bounds := _cost_bounds(evidence, last, last.alpha)) is None:
         return timed
     cost, limit = _cost(evidence, last), 1 + percent / 100
     but_for_layout = decide(replace(evidence, layout_error=0), percent, rows)
@@ -231,8 +232,8 @@ def _verdict(
     evidence: Evidence, test: InterimTest, limit: float, rows: int, guard: bool
 ) -> Verdict:
     plain = _cost_bounds(evidence, test, test.alpha)
-    strict = _cost_bounds(evidence, test, test.alarm_alpha, is_alarm=True)
-    corrected = _cost_bounds(evidence, test, test.alarm_alpha / rows, is_alarm=True)
+    strict = _cost_bounds(evidence, test, test.alarm_alpha)
+    corrected = _cost_bounds(evidence, test, test.alarm_alpha / rows)
     if plain is None or strict is None or corrected is None:
         return Verdict.INCONCLUSIVE
     cost = _cost(evidence, test)
@@ -240,11 +241,12 @@ def _verdict(
     if noise := evidence.noise:
         least, most = cost / noise.largest, cost * noise.largest
         passes = passes or max(cost, noise.usual) <= limit
-    if cost > limit and least > (limit if guard else 1):
+    moved = limit * _explained(evidence)
+    if cost > moved and least > (limit if guard else 1):
         return Verdict.SLOWER
     if evidence.cannot_pass:
         return Verdict.INCONCLUSIVE
-    if cost < 1 / limit and most < 1:
+    if cost < 1 / moved and most < 1:
         return Verdict.FASTER
     return Verdict.SAME if passes else Verdict.INCONCLUSIVE
 
@@ -253,16 +255,8 @@ def _cost(evidence: Evidence, test: InterimTest) -> float:
     return evidence.metric.cost(test.estimate.ratio)
 
 
-def _cost_bounds(
-    evidence: Evidence, test: InterimTest, alpha: float, is_alarm: bool = False
-) -> tuple[float, float] | None:
-    """Layout widens an interval by one standard deviation. A claim that the row has changed must
-    hold against its tail too, so there it counts as a second error at the same confidence."""
-    margin = evidence.layout_error
-    if is_alarm and margin:
-        reach = test.estimate.reach(alpha)
-        margin = math.hypot(reach, NormalDist().inv_cdf(1 - alpha / 2) * margin) - reach
-    interval = test.estimate.interval(alpha, margin)
+def _cost_bounds(evidence: Evidence, test: InterimTest, alpha: float) -> tuple[float, float] | None:
+    interval = test.estimate.interval(alpha, evidence.layout_error)
     factor = interval[1] / test.estimate.ratio if interval else evidence.margin
     if factor is None:
         return None

@@ -2,6 +2,7 @@
 
 import json
 import math
+import platform
 import shlex
 import signal
 import subprocess
@@ -272,3 +273,30 @@ def test_a_real_google_benchmark_program_is_caught_at_ten_times_its_work(tmp_pat
     sides = ("--base-command", command, "--head-command", command, "--head-env=PERCENT=1000")
     found = comparisons(cli("gate", *sides, "--format=json", status=1))
     assert [row["verdict"] for row in found.values()] == ["slower", "slower"]
+
+
+PLACE = """#include <stdio.h>
+int main(int count, char **words) {
+  if (%s) return 1;
+  fprintf(fopen(words[2], "a"), "%%ld\\n", (long)main %% 4096);
+  fprintf(fopen(words[1], "w"), "[{\\"name\\": \\"work\\", \\"unit\\": \\"s\\", \\"value\\": %d}]");
+}"""
+NEEDS_SECTIONS = """({ char header[64]; fread(header, 1, 64, fopen("/proc/self/exe", "r"));
+                       !header[60]; })"""
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="shifts x86-64 code")
+@pytest.mark.parametrize("failure", ["0", NEEDS_SECTIONS], ids=["plain", "reads itself"])
+def test_two_plain_programs_are_shifted_for_each_run_unless_that_breaks_them(tmp_path, failure):
+    options = []
+    for side in ("base", "head"):
+        (tmp_path / "main.c").write_text(PLACE % (failure, 1))
+        (tmp_path / side).mkdir()
+        execute(["gcc", "-o", f"{side}/main", "main.c"], cwd=tmp_path)
+        options.append(f"--{side}-command={side}/main {{output}} {side}.log")
+    done = cli("gate", *options, "--min-pairs=8", "--threshold=20", cwd=tmp_path)
+    base, head = ((tmp_path / f"{side}.log").read_text().split() for side in ("base", "head"))
+    if failure == "0":
+        assert len(set(head)) > 4 and base == head
+    else:
+        assert len(set(head)) == 1 and "fixed layout of main" in done.stdout

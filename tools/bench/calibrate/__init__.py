@@ -1,6 +1,12 @@
 """How often the gates are right, and how soon."""
 
-from tools.bench.calibrate.programs import program_copies, rare_fault
+from tools.bench.calibrate.builds import (
+    adapter_commits,
+    adapter_layouts,
+    adapter_plants,
+    loop_layouts,
+)
+from tools.bench.calibrate.programs import program_layouts, rare_fault
 from tools.bench.calibrate.resolution import cpu_driver, one_percent
 from tools.bench.calibrate.two_percent import beside_pytest, busy, same_code, two_percent
 from tools.bench.calibrate.verdicts import (
@@ -13,6 +19,7 @@ from tools.bench.calibrate.verdicts import (
 )
 
 PARTS = (
-    *(same_code, two_percent, one_percent, cpu_driver, rare_fault, program_copies),
+    *(adapter_layouts, adapter_plants, adapter_commits, loop_layouts, program_layouts),
+    *(same_code, two_percent, one_percent, cpu_driver, rare_fault),
     *(busy, beside_pytest, live, live_busy, saved_runs, saved_level_zero, instructions, start_up),
 )

@@ -1,19 +1,16 @@
-"""The gate on commands: a rare fault, and the bias between two copies of a program."""
+"""The gate on commands: a rare fault, and two builds of one program."""
 
 import shlex
-import tempfile
-from pathlib import Path
+from itertools import permutations
 
-from sycl_bench.report import units
 from sycl_bench.runtime.find import default_runtime
 from sycl_bench.suite.modules import COUNT_SPIRV
-from tools.bench.calibrate import copies
-from tools.bench.calibrate.gates import gate, row_of, tally
-from tools.bench.stability.harness import BARE_LOOP, build_program
+from tools.bench.calibrate.builds import shuffled
+from tools.bench.calibrate.gates import gate, tally
 from tools.command import LEVEL_ZERO_STUB
+from tools.programs import BARE_LOOP, build_program
 
 _REPORT = """xargs printf '[{"name": "loop", "unit": "s", "value": %s}]' > {output}"""
-_PAIRS = 200
 
 
 def _commands(base: str, head: str) -> list[str]:
@@ -31,24 +28,15 @@ def rare_fault() -> None:
     tally("10 times slower in a tenth of its runs", [gate(*sides) for _ in range(20)])
 
 
-def program_copies() -> None:
-    """A command gets no private copy of its code, as a worker does, but new pages for it."""
-    program = build_program(BARE_LOOP, default_runtime())
+def program_layouts() -> None:
+    """Two plain commands: one launch loop, linked in two orders."""
+    runtime = default_runtime()
 
-    def median_of(loop: Path) -> str:
+    def median_of(seed: int) -> str:
+        loop = build_program(BARE_LOOP, runtime, *shuffled(seed), name=f"loop-{seed}")
         words = shlex.join(["taskset", "-c", "0", str(loop), str(COUNT_SPIRV), "any"])
         return f"printf 'h%.0s' {{1..201}} | {words} | sort -g | sed -n 101p"
 
-    def show(label: str, *arguments: str) -> None:
-        options = (*LEVEL_ZERO_STUB, f"--min-pairs={_PAIRS}", "--budget=0.1", "--threshold=0")
-        row = row_of(gate(*options, f"--runtime={default_runtime().prefix}", *arguments), "loop")
-        print(f"{label}: {units.ratio(row['ratio'], row['ci'])}", flush=True)
-
-    with tempfile.TemporaryDirectory() as folder:
-        by_cp, in_blocks = Path(folder, "a"), Path(folder, "b")
-        copies.copy_file(program, by_cp, in_small_blocks=False)
-        copies.copy_file(program, in_blocks, in_small_blocks=True)
-        show("one file", *_commands(median_of(by_cp), median_of(by_cp)))
-        show("two copies of the program", *_commands(median_of(by_cp), median_of(in_blocks)))
-        for sides in copies.arrangements()[::2]:
-            show("two copies of its runtime", *sides, *_commands(*[median_of(by_cp)] * 2))
+    options = (*LEVEL_ZERO_STUB, f"--runtime={runtime.prefix}")
+    finished = [gate(*options, *_commands(*s)) for s in permutations(map(median_of, (1, 2, 3)), 2)]
+    tally("a relinked program", finished, "loop")

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from functools import cache, partial
 from itertools import pairwise
 
-from sycl_bench.results import metrics
+from sycl_bench.judge.stats.ratios import paired
+from sycl_bench.results import Run, metrics
 from sycl_bench.suite.options import Options
 from tools import plants
 from tools.bench.calibrate.copies import next_runtime
 from tools.bench.calibrate.gates import BUSY, ON_LEVEL_ZERO_STUB, gate, gates, row_of, sized, tally
-from tools.bench.stability import repeats as stability
 from tools.command import (
     DIRECT,
     HANDLER,
@@ -19,6 +19,7 @@ from tools.command import (
     TARGETS,
     Finished,
     busy_loops,
+    rows,
     run,
     saved,
     sycl_bench,
@@ -57,6 +58,20 @@ def live_busy() -> None:
         _live(BUSY, same=5, slower=3, guarded=1)
 
 
+def _describe(label: str, results: Sequence[tuple[Run, Finished]]) -> None:
+    pairs = [(rows(result)[DIRECT], rows(result)[HANDLER]) for result, _ in results]
+    ratios = [paired(direct.samples(), handler.samples()).ratio for direct, handler in pairs]
+    middle = statistics.median(ratios)
+    print(
+        f"{label}: direct {statistics.median(direct.value for direct, _ in pairs) * 1e6:.2f} us, "
+        f"direct / handler {middle:.3f}, furthest of {len(results)} runs "
+        f"{max(abs(ratio - middle) for ratio in ratios):.4f} from it; slowest run "
+        f"{max(done.seconds for _, done in results):.0f} s, largest process "
+        f"{max(done.peak_megabytes for _, done in results):.0f} MB",
+        flush=True,
+    )
+
+
 def _saved(
     label: str, arguments: Sequence[str], plant: dict[str, str], planted: int, busy: int
 ) -> None:
@@ -70,7 +85,7 @@ def _saved(
         if index < busy:
             with busy_loops():
                 run(f"{label}-busy-{index}", next_runtime(), *arguments)
-    stability.describe(f"{label}, default runs", results)
+    _describe(f"{label}, default runs", results)
 
     def against(kind: str, count: int) -> list[Finished]:
         return [gate(saved(same[n]), saved(f"{label}-{kind}-{n}")) for n in range(count)]

@@ -20,7 +20,7 @@ from sycl_bench.results.driver import STUB
 from sycl_bench.runtime.find import default_runtime
 from sycl_bench.suite.modules import COUNT_SPIRV
 from sycl_bench.suite.options import Options
-from tools.bench.stability.harness import BARE_LOOP, build_program
+from tools.programs import BARE_LOOP, build_program
 
 _TARGETS = {"OpenCL CPU": Options(device="opencl:cpu"), "Level Zero stub": Options(driver=STUB)}
 _NATIVE_PAIRS, _DPNP_PAIRS, _ROUNDS = 30, 24, 40

@@ -8,8 +8,8 @@ from pathlib import Path
 from sycl_bench.report import units
 from sycl_bench.runtime.find import default_runtime
 from sycl_bench.suite.modules import COUNT_SPIRV
-from tools.bench.stability.harness import build_program
 from tools.command import LEVEL_ZERO_STUB, saved, sycl_bench
+from tools.programs import build_program
 
 _RUNS = 3
 _TARGETS = {"OpenCL CPU": ("--device=opencl:cpu",), "Level Zero stub": LEVEL_ZERO_STUB}

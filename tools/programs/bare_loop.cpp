@@ -1,7 +1,7 @@
 // The headline rows as a plain program, with no harness around them. For each character on
 // standard input, 'd' for direct or 'h' for handler, it prints the seconds per submission.
 // It takes a SPIR-V file, and with any further argument runs on the default device, not the CPU.
-#include "../../../sycl_bench/suite/native/counter.hpp"
+#include "../../sycl_bench/suite/native/counter.hpp"
 
 #include <cstdio>
 #include <fstream>
