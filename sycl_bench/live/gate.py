@@ -54,7 +54,7 @@ def without_aids(run: Run) -> Run:
 
 
 def _effort(loop: Loop, outcome: Outcome, head: Run) -> Iterator[Note]:
-    """How many pairs were played, and what more of them might show."""
+    """How many pairs were measured, and what more of them might show."""
     if loop.interrupted:
         yield Note("gate_interrupted", "the gate was interrupted, so it cannot pass")
     if head.metric.exact:

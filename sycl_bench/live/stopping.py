@@ -64,7 +64,7 @@ class SequentialTest(StoppingRule):
     names the other rows that are clearly slower, without waiting for those near the threshold."""
     _LONG_SECONDS_A_ROW, _LONG_SECONDS = 0.2, 2.0
     """On each side, a row's long run may take the first, or its share of the second if that is
-    more. The first holds 100,000 launches on the CPU device."""
+    more. The first holds about 100,000 launches of 2 us."""
 
     def __init__(self, subject: Subject, budget: Budget, tell: Callable[[str], None]) -> None:
         super().__init__(subject, budget, tell)

@@ -24,6 +24,8 @@ from sycl_bench.suite.workers.side import WorkerSide
 
 _FEWEST_PROCESSES, _SOME_PROCESSES, _MOST_PROCESSES = 6, 30, 100
 _SECONDS, _MOST_SECONDS = 11, 25
+"""A run ends after the first once it has some processes, and after the second once it has the
+fewest. All five are chosen, not fitted."""
 _ADAPTIVE_ROUNDS = 20
 """Rounds in each process. For equal time, 20 gave narrower intervals than 10, 30 or 60."""
 _CHECK_EVERY = 20

@@ -19,7 +19,7 @@ from sycl_bench.live.budget import Limits
 from sycl_bench.live.command import Command
 from sycl_bench.live.gate import live_gate
 from sycl_bench.live.loop import Loop
-from sycl_bench.live.pytest_turns.session import Turn
+from sycl_bench.live.pytest_turns.session import TurnTimes
 from sycl_bench.live.pytest_turns.turns import _Timing
 from sycl_bench.live.subjects import Step
 from sycl_bench.live.subjects.pytest_suites import PytestSuites
@@ -347,7 +347,7 @@ class Threaded:
 
     def turn(self, order):
         seconds = [self.times[order.pinned] + next(self.delays) for _ in range(order.batches)]
-        return Turn(seconds, sum(seconds), serial=False)
+        return TurnTimes(seconds, sum(seconds), serial=False)
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Turn:
+class TurnTimes:
     seconds: Sequence[float]
     """For one call in each batch, by the test's own timer."""
     wall: float
@@ -146,7 +146,7 @@ class Session:
         """Wait until the test has reached its `benchmark` call, or has ended."""
         return self._receive() is not None
 
-    def turn(self, order: Order) -> Turn | None:
+    def turn(self, order: Order) -> TurnTimes | None:
         """Its threads run only meanwhile, so that they cannot slow the other side's turn."""
         self._send(asdict(order))
         self.resume()
@@ -154,7 +154,7 @@ class Session:
             _unpin_if_slow(self._connection)
         reply = self._receive()
         self.pause()
-        return Turn(**reply) if reply else None
+        return TurnTimes(**reply) if reply else None
 
     def end_test(self) -> Ending:
         self.resume()

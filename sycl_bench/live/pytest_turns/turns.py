@@ -8,11 +8,12 @@ from dataclasses import dataclass, field, replace
 from random import Random
 from statistics import median_low, quantiles
 
-from sycl_bench.live.pytest_turns.session import Ending, Order, Session, Turn
+from sycl_bench.live.pytest_turns.session import Ending, Order, Session, TurnTimes
 
+# The numbers of this rule were chosen on the two suites of `make bench-pytest`, and not fitted.
 _BATCH_SECONDS = 0.0005
 """Shorter than a time slice, so that a busy machine leaves most batches whole."""
-_MOST_GROWTH = 20
+_MOST_BATCH_GROWTH = 20
 _LONG_BATCH_SECONDS = 0.05
 """A longer one is a single call, and gives the kernel time to place its threads."""
 _THREADED_TURN_SECONDS = 0.005
@@ -24,13 +25,13 @@ _SERIAL_SECONDS, _THREADED_SECONDS, _LEAST_SECONDS = 2.0, 4.0, 0.1
 """A noisy test is timed for its share of the first or the second, and for half of it at most."""
 _FEWEST_ROUNDS, _ENOUGH_ROUNDS = 2, 30
 """A pinned test may take twice its time to reach the second."""
-_BATCHES_A_LOOK, _FEWEST_ROUNDS_A_LOOK = 40, 15
+_BATCHES_A_CHECK, _FEWEST_ROUNDS_A_CHECK = 40, 15
 _STANDARD_ERROR = 0.008
 """Pairs of processes differ by 1 to 2% however long they are timed."""
 
 
 @dataclass(frozen=True)
-class Played:
+class BenchmarkTimes:
     """One side of one test, in one process."""
 
     ending: Ending
@@ -40,14 +41,14 @@ class Played:
     """If its threads were then put on one CPU, the same for the batches that were tried without."""
 
 
-def play(
+def time_in_turns(
     sessions: Sequence[Session],
     bystanders: Sequence[Session],
     tests: int,
     long_seconds: float,
     random: Random,
     may_pin: bool,
-) -> dict[str, Played]:
+) -> dict[str, BenchmarkTimes]:
     """Time the test that `sessions` have begun, one of `tests`, until its ratio is precise.
 
     A long run takes `long_seconds` at least. `bystanders` are the next pairs, on spare cores.
@@ -61,7 +62,7 @@ def play(
             timing.run(tests, long_seconds)
     for session in bystanders:
         session.resume()
-    played = {}
+    timed = {}
     for session in sessions:
         ending = session.end_test()
         times = tuple(_batch_times(timing.rounds, session))
@@ -70,11 +71,13 @@ def play(
         if not (times or ending.skip):
             ending = replace(ending, skip="it timed nothing with its benchmark fixture")
         unpinned = tuple(_batch_times(timing.unpinned_rounds, session))
-        played[session.side] = Played(ending) if ending.failure else Played(ending, times, unpinned)
-    return played
+        timed[session.side] = (
+            BenchmarkTimes(ending) if ending.failure else BenchmarkTimes(ending, times, unpinned)
+        )
+    return timed
 
 
-def _batch_times(rounds: Sequence[dict[Session, Turn]], side: Session) -> list[float]:
+def _batch_times(rounds: Sequence[dict[Session, TurnTimes]], side: Session) -> list[float]:
     return [seconds for turns in rounds if side in turns for seconds in turns[side].seconds]
 
 
@@ -89,8 +92,8 @@ class _Timing:
     sessions: Sequence[Session]
     bystanders: Sequence[Session]
     may_pin: bool = True
-    rounds: list[dict[Session, Turn]] = field(default_factory=list)
-    unpinned_rounds: list[dict[Session, Turn]] = field(default_factory=list)
+    rounds: list[dict[Session, TurnTimes]] = field(default_factory=list)
+    unpinned_rounds: list[dict[Session, TurnTimes]] = field(default_factory=list)
     """Those of the trial, if `rounds` are pinned."""
     order: Order = field(default_factory=Order)
 
@@ -117,7 +120,7 @@ class _Timing:
             if spent > long_seconds and self._is_precise():
                 return
 
-    def _round(self, order: Order | None = None) -> dict[Session, Turn]:
+    def _round(self, order: Order | None = None) -> dict[Session, TurnTimes]:
         replies = {session: session.turn(order or self.order) for session in self.sessions}
         turns = {session: turn for session, turn in replies.items() if turn}
         self.rounds.append(turns)
@@ -136,7 +139,10 @@ class _Timing:
 
     def _size_batches(self) -> None:
         while (growth := _BATCH_SECONDS / max(self._batch_seconds(), 1e-9)) >= 2:
-            self.order, self.rounds = Order(int(self.order.calls * min(growth, _MOST_GROWTH))), []
+            self.order, self.rounds = (
+                Order(int(self.order.calls * min(growth, _MOST_BATCH_GROWTH))),
+                [],
+            )
             self._round()
             self._round()
 
@@ -147,7 +153,7 @@ class _Timing:
         self.order = replace(self.order, batches=batches, pinned=bool(self.unpinned_rounds))
         self.rounds = []
 
-    def _try_pinning(self) -> list[dict[Session, Turn]]:
+    def _try_pinning(self) -> list[dict[Session, TurnTimes]]:
         """Threads that only hand work to each other, as a device's do for small kernels, are faster
         and far steadier on one CPU. If either side gains from more, both run unpinned.
 
@@ -155,7 +161,7 @@ class _Timing:
         """
         order, deadline = replace(self.order, pinned=True), time.monotonic() + _TRIAL_SECONDS
         pinned = [self._round(order)]
-        free: list[dict[Session, Turn]] = []
+        free: list[dict[Session, TurnTimes]] = []
         while not free or (len(free) < _TRIAL_ROUNDS and time.monotonic() < deadline):
             free.append(self._round())
             pinned.append(self._round(order))
@@ -170,7 +176,7 @@ class _Timing:
 
     def _is_precise(self) -> bool:
         """Whether the median ratio is known better than it repeats from one pair to the next."""
-        if len(self.rounds) % max(_BATCHES_A_LOOK // self.order.batches, _FEWEST_ROUNDS_A_LOOK):
+        if len(self.rounds) % max(_BATCHES_A_CHECK // self.order.batches, _FEWEST_ROUNDS_A_CHECK):
             return False
         bases, heads = (
             [math.log(max(median_low(turns[side].seconds), 1e-12)) for turns in self.rounds]

@@ -13,7 +13,7 @@ from sycl_bench.errors import UsageError
 from sycl_bench.live.command import Command
 from sycl_bench.live.pytest_turns.layout import AddressSpace
 from sycl_bench.live.pytest_turns.session import Ending, Session, Suite, plugin_folder
-from sycl_bench.live.pytest_turns.turns import Played, play
+from sycl_bench.live.pytest_turns.turns import BenchmarkTimes, time_in_turns
 from sycl_bench.live.subjects import Step
 from sycl_bench.live.subjects.programs import Programs
 from sycl_bench.results import (
@@ -110,9 +110,9 @@ class PytestSuites(Programs):
             while len(self._ahead) < min(spare, _MOST_PAIRS_AHEAD):
                 self._ahead.append(self._start())
             reached, suspects = [], []
-            for test, played in self._play(suites, tests, step):
+            for test, timed in self._time_tests(suites, tests, step):
                 reached.append(test)
-                for side, result in played.items():
+                for side, result in timed.items():
                     self._record(side, test, result, is_long=self._ids[test] in step.long_rows)
                 if self._failed_sides(test) == ["head"]:
                     suspects.append(test)
@@ -178,9 +178,9 @@ class PytestSuites(Programs):
                 "give its parameters fixed ids, or deselect it"
             )
 
-    def _play(
+    def _time_tests(
         self, suites: Mapping[Session, Suite], tests: Sequence[str], step: Step
-    ) -> Iterator[tuple[str, dict[str, Played]]]:
+    ) -> Iterator[tuple[str, dict[str, BenchmarkTimes]]]:
         """Each test by side, up to the first that ends a process."""
         bystanders = [session for pair in self._ahead for session in pair]
         for index, test in enumerate(tests):
@@ -189,18 +189,18 @@ class PytestSuites(Programs):
             for session in sessions:
                 later = (each for each in tests[index + 1 :] if each in suites[session].tests)
                 session.begin(test, next(later, None), cpu_index)
-            played = {
-                session.side: Played(_why_absent(test, session, suite))
+            timed = {
+                session.side: BenchmarkTimes(_why_absent(test, session, suite))
                 for session, suite in suites.items()
                 if session not in sessions
             }
             long_seconds = 2 * step.long_seconds * (self._ids[test] in step.long_rows)
-            played |= play(
+            timed |= time_in_turns(
                 sessions, bystanders, len(tests), long_seconds, self._random, self.may_pin
             )
             for session in sessions:
                 self._note_breakdown(session, f"in {test}")
-            yield test, played
+            yield test, timed
             if any(session.breakdown for session in sessions):
                 return
 
@@ -213,18 +213,16 @@ class PytestSuites(Programs):
                 for line in f"{headline} {session.last_words()}".splitlines():
                     self.tell(line.expandtabs())
 
-    def _record(self, side: str, test: str, played: Played, is_long: bool) -> None:
-        recorder, row, ending = self._recorders[side], self._ids[test], played.ending
-        if played.seconds:
-            mean = of_one_process([statistics.fmean(played.seconds)])
-            measurements = {metrics.TIME: of_one_process(played.seconds), metrics.MEAN: mean}
+    def _record(self, side: str, test: str, timed: BenchmarkTimes, is_long: bool) -> None:
+        recorder, row, ending = self._recorders[side], self._ids[test], timed.ending
+        if timed.seconds:
+            mean = of_one_process([statistics.fmean(timed.seconds)])
+            measurements = {metrics.TIME: of_one_process(timed.seconds), metrics.MEAN: mean}
             if is_long:
                 measurements[metrics.LONG_MEAN] = mean
-            measurements[metrics.UNPINNED] = of_one_process(
-                played.unpinned_seconds or played.seconds
-            )
+            measurements[metrics.UNPINNED] = of_one_process(timed.unpinned_seconds or timed.seconds)
             recorder.add(Row(row, metrics.TIME, measurements))
-            if played.unpinned_seconds:
+            if timed.unpinned_seconds:
                 self._pinned.add(row)
         elif ending.failure or row in recorder.processes:
             message = ending.failure or "only some of its processes measured it"
@@ -242,8 +240,8 @@ class PytestSuites(Programs):
                 session.kill()
         recorder = self._recorders["head"]
         with _ending(self._start(self._commands[1:])) as (session,):
-            for test, played in self._play({session: self._collect(session)}, tests, step):
-                if test in suspects and played["head"].ending.failure:
+            for test, timed in self._time_tests({session: self._collect(session)}, tests, step):
+                if test in suspects and timed["head"].ending.failure:
                     recorder.fail(replace(recorder.failures[self._ids[test]], unconfirmed=False))
 
     def _run(self, side: str) -> Run:
