@@ -26,7 +26,7 @@ __all__ = [
 
 _MODULES = {
     "Kernel": "launcher.kernel",
-    "Local": "launcher.local",
+    "Local": "launcher.arguments",
     "SpirvError": "launcher.spirv_module",
     "enable_cpu_device": "launcher.queues",
     "load": "report.records",

@@ -46,6 +46,7 @@ def test_a_config_selects_the_same_rows(config):
 
 def test_the_package_exports_its_names_and_reads_an_exported_kernel():
     assert {"Kernel", "SpirvError", "enable_cpu_device"} <= set(sycl_bench.__all__)
+    assert all(getattr(sycl_bench, name).__name__ == name for name in sycl_bench.__all__)
     assert sycl_bench.Kernel.from_spirv(FILES / "add.spv", "add")
 
 

@@ -15,7 +15,7 @@ from tools.command import LEVEL_ZERO_STUB
 
 device = pytest.mark.device
 EXAMPLE = ROOT / "examples/launch.toml"
-LOOP = ROOT / "tests/cases/loop.cpp"
+LOOP = ROOT / "tests/suite/cases/loop.cpp"
 
 
 def config(folder, table="", code=None):
