@@ -1,6 +1,7 @@
 """Taking each pair of rows to `decide`, with the evidence on its main metric and on its guards."""
 
-from collections.abc import Iterator
+import statistics
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from sycl_bench.judge import decide
@@ -22,6 +23,11 @@ _FLOOR_IS_YARDSTICK = Note(
 _FLOOR_NOT_CHOSEN = Note(
     "floor_not_chosen", "the floor was not chosen, and is kept as the yardstick of other rows"
 )
+_OVERLAP = metrics.figure("overlap_percent")
+_LEAST_OVERLAP_PERCENT = 25
+"""Two threads on the stub read 0 on one CPU and over 90 on two. A lock may hold one back."""
+_NOT_PASSED_ON = " (not passed on)"
+"""How the interposer marks a call that it answers in the driver's place."""
 
 
 def compare(
@@ -49,15 +55,7 @@ def compare(
         for row in comparisons
     ]
     notes |= {note: None for pair in matching.pairs for note in _remarks(pair, side_by_side)}
-    if differing := list(filter(None, map(_differing_driver_calls, matching.pairs))):
-        calls = ", ".join(sorted(set().union(*differing)))
-        warning = Note(
-            "driver_calls_differ",
-            f"warning: in {len(differing)} row(s) the sides make different driver calls ({calls}). "
-            "The stub takes no time over them, so a GPU may even show the opposite. Use --driver "
-            "intel",
-        )
-        notes[warning] = None
+    notes |= dict.fromkeys(_driver_call_warnings(matching.pairs))
     return Outcome(tuple(comparisons), tuple(notes | judge.notes))
 
 
@@ -126,7 +124,8 @@ class _Judge:
         guards = [g if self._holds(pair, g) else metrics.TABLE.get(g.fallback, g) for g in guards]
         guards = [g for g in guards if g in pair.base.measurements and self._holds(pair, g)]
         guarding = [self._evidence(pair, guard) for guard in guards]
-        return self._decided(pair, evidence, guarding)
+        row = self._decided(pair, evidence, guarding)
+        return row if metric.exact else _unless_threads_took_turns(pair, metric, row)
 
     def _decided(self, pair: Pair, main: Evidence, guards: list[Evidence]) -> Comparison:
         """Across two drivers, only figures without the driver's work can fail head's code. A live
@@ -175,6 +174,25 @@ class _Judge:
         return by_counts(pair, metric) if metric.exact else self.by_noisy_figures(pair, metric)
 
 
+def _unless_threads_took_turns(pair: Pair, metric: Metric, row: Comparison) -> Comparison:
+    """Threads that did not overlap show no contention, but may still show a slower call."""
+    overlaps = {
+        side: statistics.median(reading.row.measurements[_OVERLAP].value for reading in readings)
+        for side, readings in zip(("base", "head"), pair.holding(_OVERLAP), strict=True)
+        if readings
+    }
+    apart = {side: value for side, value in overlaps.items() if value < _LEAST_OVERLAP_PERCENT}
+    if not apart or (len(apart) == 2 and row.verdict is Verdict.SLOWER):
+        return row
+    shares = " and ".join(f"{value:.0f}% of the time in {side}" for side, value in apart.items())
+    reason = Note(
+        "threads_apart", f"its threads overlapped for only {shares}", "a free CPU for each thread"
+    )
+    finding = _unjudged(pair, metric)
+    undecided = decide.without_figures(row.id, Uncompared.NO_EVIDENCE, (reason,), finding)
+    return replace(undecided, pairs_wanted=row.pairs_wanted)
+
+
 def _other_kind(pair: Pair) -> Iterator[Note]:
     old, new = pair.base.metric, pair.head.metric
     if old.unit != new.unit and pair.head.id.is_case:
@@ -200,6 +218,35 @@ def _remarks(pair: Pair, side_by_side: bool) -> Iterator[Note]:
             f"both sides record commit {commit[:12]}, so a difference comes from noise, the setup "
             "or uncommitted changes",
         )
+
+
+def _driver_call_warnings(pairs: Sequence[Pair]) -> Iterator[Note]:
+    on_stub, above_driver = [], []
+    for pair in pairs:
+        names = _differing_driver_calls(pair)
+        families = pair.base_run.system.driver.gpu, pair.head_run.system.driver.gpu
+        if all(families):
+            kept_back = (name for name in names if name.endswith(_NOT_PASSED_ON))
+            above_driver.append({name.removesuffix(_NOT_PASSED_ON) for name in kept_back})
+        elif not any(families):
+            on_stub.append(names)
+    for code, rows, consequence in (
+        (
+            "driver_calls_differ",
+            on_stub,
+            "The stub takes no time over them, so a GPU may even show the opposite. Use --driver "
+            "intel",
+        ),
+        (
+            "emulated_calls_differ",
+            above_driver,
+            "With no hardware these never reach Intel's driver, so its count and the times leave "
+            "out their cost",
+        ),
+    ):
+        if calls := ", ".join(sorted(set().union(*rows))):
+            where = f"in {sum(map(bool, rows))} row(s) the sides make different driver calls"
+            yield Note(code, f"warning: {where} ({calls}). {consequence}")
 
 
 def _differing_driver_calls(pair: Pair) -> set[str]:

@@ -1,7 +1,8 @@
 // Plants a fault in the launches of a Level Zero driver, the stub included.
 //   PLANT  drop, crash or hang; stale, which zeroes their integer arguments; or unknown, which
 //          first makes a call that the stub does not implement, and ignores its result; or
-//          invalid, which gives each immediate list a flag that does not exist
+//          invalid, which gives each immediate list a flag that does not exist; or clock or query,
+//          which first ask for the device's time or for an event's status
 //
 // The adapters look each function up in the loader's own handle, where no preload reaches. So this
 // is an LD_AUDIT library, which the dynamic linker asks about every lookup.
@@ -25,6 +26,9 @@ bool is(const char *fault) {
 }
 
 Result (*unknown_call)();
+Result (*read_clock)(Handle, uint64_t *, uint64_t *);
+Result (*query_event)(Handle);
+Handle last_device;
 
 // False where the launch is to be dropped.
 bool before_launch() {
@@ -34,6 +38,10 @@ bool before_launch() {
     pause();
   if (is("unknown"))
     unknown_call();
+  if (uint64_t host, device; is("clock"))
+    read_clock(last_device, &host, &device);
+  if (is("query"))
+    query_event(nullptr);
   return !is("drop");
 }
 
@@ -70,6 +78,7 @@ Result set_argument(Handle kernel, uint32_t index, size_t bytes, const void *val
 
 Result create_list(Handle context, Handle device, const ze_command_queue_desc_t *wanted,
                    Handle *list) {
+  last_device = device;
   ze_command_queue_desc_t changed = *wanted;
   changed.flags |=
       is("invalid") && wanted->mode == ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS ? 1u << 20 : 0;
@@ -107,5 +116,9 @@ EXPORT std::uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned, std::uintptr_t *
     return replace(symbol, real_create_list, create_list);
   if (std::strcmp(name, "zeMemGetIpcHandle") == 0) // UMF looks it up as it starts
     unknown_call = reinterpret_cast<Result (*)()>(symbol->st_value);
+  if (std::strcmp(name, "zeDeviceGetGlobalTimestamps") == 0)
+    read_clock = reinterpret_cast<decltype(read_clock)>(symbol->st_value);
+  if (std::strcmp(name, "zeEventQueryStatus") == 0)
+    query_event = reinterpret_cast<decltype(query_event)>(symbol->st_value);
   return symbol->st_value;
 }

@@ -16,6 +16,7 @@
 
 // Each of these defines the following:
 //   PASS(arguments)     hands the call to the driver, if there is one, and returns if that fails
+//   ANSWER_HERE(name)   notes a call that no driver gets
 //   create(out, state)  attaches state to the handle in *out, and in the stub makes that handle
 //   state_of<State>(h)  that state; destroy<State>(h) drops it
 //   on_host(pointer)    where the host keeps the bytes at an address of any kind

@@ -1,5 +1,6 @@
 // Events and timestamps. With no hardware Intel's driver never signals an event and has no clock,
-// so the questions about either are answered here, and do not reach it.
+// so the questions about either are answered here. Those about an event do not even reach it, since
+// it would wait for the event: a millisecond for its status, and up to 5 s for its timestamps.
 #include "emulation.hpp"
 
 namespace level_zero {
@@ -22,8 +23,8 @@ void describe_clock(ze_device_properties_t &device) {
   device.timestampValidBits = device.kernelTimestampValidBits = 64;
 }
 
-ZE_CALL zeDeviceGetGlobalTimestamps(Handle, uint64_t *host, uint64_t *device) {
-  note_call(__func__);
+ZE_CALL zeDeviceGetGlobalTimestamps(Handle handle, uint64_t *host, uint64_t *device) {
+  PASS(handle, host, device);
   *host = std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
   *device = device_nanoseconds();
   return ZE_RESULT_SUCCESS;
@@ -66,13 +67,13 @@ ZE_CALL zeEventHostSignal(Handle event) {
 }
 
 ZE_CALL zeEventQueryStatus(Handle) {
-  note_call(__func__);
+  ANSWER_HERE("zeEventQueryStatus");
   return ZE_RESULT_SUCCESS;
 }
 
 // A command takes one tick: the first adapter reads none as a clock that wrapped.
 ZE_CALL zeEventQueryKernelTimestamp(Handle handle, ze_kernel_timestamp_result_t *times) {
-  note_call(__func__);
+  ANSWER_HERE("zeEventQueryKernelTimestamp");
   const Event *event = state_of<Event>(handle);
   const uint64_t nanoseconds = event ? event->signalled_nanoseconds : 0;
   times->global = times->context = {nanoseconds, nanoseconds + 1};

@@ -110,6 +110,7 @@ ZE_CALL zeModuleGetGlobalPointer(Handle module, const char *name, size_t *size, 
 
 // Debian builds the driver without the simulator that would answer this.
 ZE_CALL zeContextMakeMemoryResident(Handle, Handle, void *, size_t) {
+  ANSWER_HERE("zeContextMakeMemoryResident");
   return ZE_RESULT_SUCCESS;
 }
 

@@ -6,15 +6,20 @@
 // depends on under another name.
 #pragma once
 
+#include "../../../../native/shims/driver_calls.hpp"
 #include "../api.hpp"
 
 #include <atomic>
 #include <utility>
 
 #define PASS(...)                                                                                  \
+  driver_calls::note(__func__);                                                                    \
   static void *const real = real_function(__func__);                                               \
   if (const Result failure = call(real, __VA_ARGS__))                                              \
   return failure
+
+// The mark tells a comparison that the driver's count leaves this call out.
+#define ANSWER_HERE(name) driver_calls::note(name " (not passed on)")
 
 namespace level_zero {
 

@@ -8,6 +8,7 @@
 #include "../api.hpp"
 
 #define PASS(...) note_call(__func__, __VA_ARGS__)
+#define ANSWER_HERE(name) note_call(name)
 
 namespace level_zero {
 
