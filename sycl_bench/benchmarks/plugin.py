@@ -24,6 +24,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--sycl-config", metavar="FILE|NAME", help="a TOML file, or a shipped one")
     group.addoption("--sycl-device", metavar="FILTER", help="a SYCL device")
     group.addoption("--sycl-runtime", metavar="DIR|VERSION", help="another runtime")
+    group.addoption(
+        "--sycl-library",
+        action="append",
+        type=Path,
+        metavar="FILE",
+        help="replace the runtime's library of this name; repeatable",
+    )
     group.addoption("--sycl-compiler", metavar="PATH", help="a SYCL compiler for the loops")
     group.addoption("--sycl-cxxflags", metavar="FLAGS", help="compiler flags, as one string")
     group.addoption(

@@ -21,6 +21,7 @@ def request_of(config: pytest.Config) -> Request:
         param=option("--sycl-param"),
         device=option("--sycl-device"),
         runtime=option("--sycl-runtime"),
+        library=option("--sycl-library"),
         compiler=option("--sycl-compiler"),
         driver=DriverChoice(option("--sycl-driver")),
         gpu=option("--sycl-gpu"),

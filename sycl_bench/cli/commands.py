@@ -55,6 +55,7 @@ COMMANDS = {
         "Fail if head is slower than base.",
         (
             "--base-runtime 2026.0.0 --config quick",
+            "--driver intel --head-library build/lib/libur_adapter_level_zero_v2.so",
             "--base-ref main --metric submissions -- python solve.py",
             "--head-cxxflags=-DFAST_PATH --metric instructions",
             "--base-command 'old/bench -o {output}' --head-command 'new/bench -o {output}'",

@@ -60,9 +60,9 @@ _APPLIES_TO = {
         *("budget", "min_pairs", "timeout", "seed", "output", "pytest"),
         *("base_ref", "head_ref", "prepare", "install", "prepare_timeout"),
         *("base_command", "head_command", "base_env", "head_env"),
-        *("device", "driver", "runtime", "gpu", "driver_dir"),
-        *("base_runtime", "base_gpu", "base_driver_dir"),
-        *("head_runtime", "head_gpu", "head_driver_dir"),
+        *("device", "driver", "runtime", "library", "gpu", "driver_dir"),
+        *("base_runtime", "base_library", "base_gpu", "base_driver_dir"),
+        *("head_runtime", "head_library", "head_gpu", "head_driver_dir"),
     ),
     Gated.CASES | Gated.PYTEST: ("pin",),
 }

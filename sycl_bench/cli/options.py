@@ -26,6 +26,7 @@ from sycl_bench.judge.policy import Policy, RowRule
 from sycl_bench.results import FLAGS, metrics
 from sycl_bench.results.patterns import RowFilter
 from sycl_bench.results.run import MOST_SHARDS
+from sycl_bench.runtime.libraries import stem_of
 from sycl_bench.suite.backends.intel_driver import FAMILIES
 from sycl_bench.suite.cases.case import PlannedRow
 from sycl_bench.suite.cases.catalogue import CATALOGUE
@@ -66,6 +67,9 @@ class SideOptions:
     """The options of one side alone: `--base-NAME` or `--head-NAME`."""
 
     runtime: Annotated[str | None, option(Topic.SIDES, "DIR|VERSION", "This side's --runtime.")] = (
+        None
+    )
+    library: Annotated[list[Path] | None, option(Topic.SIDES, "FILE", "This side's --library.")] = (
         None
     )
     flag: Annotated[
@@ -203,9 +207,12 @@ class Request(Target):
     """Where this side's sources are, if it is a git ref."""
 
     def for_side(self, name: str, own: SideOptions) -> Self:
-        """A side's flags and compiler flags add to the shared ones. The rest replace them."""
+        """A side's flags, libraries and compiler flags add to the shared ones. Others replace."""
         given = {field: value for field, value in vars(own).items() if value and field != "flag"}
         given["cxxflags"] = " ".join(filter(None, (self.cxxflags, own.cxxflags)))
+        stems = set(map(stem_of, own.library or ()))
+        kept = [path for path in self.library or () if stem_of(path) not in stems]
+        given["library"] = [*kept, *(own.library or ())]
         shared = {field: value for field, value in given.items() if hasattr(self, field)}
         return replace(self, side=name, own=own, **shared)
 

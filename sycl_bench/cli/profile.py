@@ -11,7 +11,7 @@ import typer
 from sycl_bench.cli import signals
 from sycl_bench.cli.help import Topic, option
 from sycl_bench.cli.output import output_option
-from sycl_bench.cli.target import DriverChoice, DriverDirOption, GpuOption, Target
+from sycl_bench.cli.target import DriverChoice, DriverDirOption, GpuOption, LibraryOption, Target
 from sycl_bench.errors import Exit, UsageError
 from sycl_bench.files import check_writable, write_atomically
 from sycl_bench.profiler.advice import Advised
@@ -62,6 +62,7 @@ def command(
         str | None,
         option(Topic.TARGET, "DIR|VERSION", "Run on this runtime.  [default: the program's own]"),
     ] = None,
+    library: LibraryOption = None,
     driver: Annotated[
         DriverChoice,
         option(
@@ -91,7 +92,14 @@ def command(
         if output.suffix.lower() not in (".json", ".html"):
             raise UsageError(f"-o {output}: the name must end in .json or .html")
         check_writable(output)
-    target = Target(device=device, runtime=runtime, driver=driver, gpu=gpu, driver_dir=driver_dir)
+    target = Target(
+        device=device,
+        runtime=runtime,
+        library=library,
+        driver=driver,
+        gpu=gpu,
+        driver_dir=driver_dir,
+    )
     options, progress = target.target_options(), _Messages()
     started = Program(program, ignored_signals=signals.IGNORED_AT_START)
     profile = watch(started, options, progress, RunPart(region, skip))

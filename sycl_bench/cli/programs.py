@@ -2,12 +2,14 @@
 
 import os
 import tempfile
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from pathlib import Path
 
 from sycl_bench.cli.options import Request
+from sycl_bench.cli.sides import check_sides_differ, naming_side
 from sycl_bench.errors import UsageError
 from sycl_bench.files import write_atomically
 from sycl_bench.live.budget import Limits
@@ -19,15 +21,25 @@ from sycl_bench.live.subjects import Subject
 from sycl_bench.live.subjects.commands import Commands
 from sycl_bench.live.subjects.pytest_suites import PytestSuites
 from sycl_bench.live.trees.audit import Audit
+from sycl_bench.live.trees.origins import ImportedModule
 from sycl_bench.live.trees.tree import Tree
-from sycl_bench.profiler.environment import on_target
+from sycl_bench.profiler.environment import (
+    chosen_runtime,
+    on_target,
+    required_lib,
+    with_stub_device,
+)
 from sycl_bench.profiler.program import Program
 from sycl_bench.results import Run, metrics
-from sycl_bench.runtime.environment import driver_variables
-from sycl_bench.runtime.find import embedded_driver
-from sycl_bench.runtime.install import resolve_runtime
+from sycl_bench.runtime.environment import SELECTOR, driver_variables
+from sycl_bench.runtime.find import Runtime, embedded_driver
+from sycl_bench.runtime.libraries import check_replacements_loaded
 from sycl_bench.runtime.progress import Progress
 from sycl_bench.suite.options import DEFAULT_TIMEOUT_SECONDS, Options
+from sycl_bench.suite.workers.adapters import FORCE_LOAD, SEARCH_PATH
+from sycl_bench.suite.workers.testbed import Testbed
+
+_ADAPTER_SETTINGS = ("UR_ADAPTERS_", "SYCL_UR_", SELECTOR)
 
 
 class Method(Enum):
@@ -45,6 +57,20 @@ class Method(Enum):
         return cls.SUBMISSIONS
 
 
+@dataclass
+class _LoadedLibraries(LoadedCode):
+    """It also checks that a run has loaded the libraries that replace the runtime's."""
+
+    runtime: Runtime | None = None
+
+    def take_new(self, has_run: bool) -> tuple[set[Path], set[ImportedModule]]:
+        binaries, modules = super().take_new(has_run)
+        if self.runtime and has_run and binaries:
+            with naming_side(self.side):
+                check_replacements_loaded(self.runtime, sorted(self.files))
+        return binaries, modules
+
+
 def command_sampling(
     base: Request,
     head: Request,
@@ -59,6 +85,7 @@ def command_sampling(
     options = {side.side: replace(side, cxxflags=None).target_options() for side in (base, head)}
     has_target = bool(head.tree) or any(own != Options() for own in options.values())
     has_target &= method is not Method.SUBMISSIONS  # The profiler sees to it.
+    _check_adapters((base, head), options)
     (old, old_code), (new, new_code) = (
         _command(side, options[side.side], folder / side.side, has_target) for side in (base, head)
     )
@@ -80,6 +107,23 @@ def save_profile(subject: Subject, made: Run, path: Path) -> None:
     write_atomically(path, subject.instrument.document("head", made))
 
 
+def _check_adapters(sides: Sequence[Request], options: Mapping[str, Options]) -> None:
+    """A command's log cannot tell which adapter serves its device, so a worker finds that out."""
+    folders = {side.runtime for side in sides if side.runtime and Path(side.runtime).is_dir()}
+    one_program = sides[0].own.command == sides[1].own.command and not sides[0].tree
+    compares_folders = one_program and bool(folders) and sides[0].runtime != sides[1].runtime
+    testbeds = []
+    for side in sides:
+        target = with_stub_device(options[side.side])
+        variables = {k: v for k, v in side.variables.items() if k.startswith(_ADAPTER_SETTINGS)}
+        gives_adapter = target.libraries or variables.keys() & {SEARCH_PATH, FORCE_LOAD}
+        if target.device and (gives_adapter or compares_folders):
+            with naming_side(side.side):
+                testbeds.append(Testbed(replace(target, variables=variables), (), Progress().tell))
+    if compares_folders and sides[0].variables == sides[1].variables:
+        check_sides_differ(testbeds)
+
+
 def _command(
     side: Request, target: Options, scratch: Path, has_target: bool
 ) -> tuple[Command, LoadedCode]:
@@ -90,13 +134,15 @@ def _command(
     if side.tree:
         command = _in_tree(command, side.tree)
     environment = command.environment
-    if has_target:
-        program = Program(command.words, environment, command.folder)
-        environment = on_target(program, target, scratch, Progress().tell)
-    else:  # Its libraries stay its own, and it only gains the CPU device.
-        environment |= driver_variables(environment, embedded_driver())
-    lib = resolve_runtime(side.runtime).lib if side.runtime else None
-    code = LoadedCode(side.side, command.words[0], scratch, side.tree, lib)
+    program = Program(command.words, environment, command.folder)
+    with naming_side(side.side):
+        runtime = chosen_runtime(program, target)
+        if has_target:
+            environment = on_target(program, target, scratch, Progress().tell)
+        else:  # Its libraries stay its own, and it only gains the CPU device.
+            environment |= driver_variables(environment, embedded_driver())
+    lib = required_lib(runtime, target)
+    code = _LoadedLibraries(side.side, command.words[0], scratch, side.tree, lib, runtime)
     environment |= code.variables(environment)
     variables = {name: v for name, v in environment.items() if v != os.environ.get(name)}
     return replace(command, variables=variables, driver=target.driver), code

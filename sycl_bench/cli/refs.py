@@ -113,16 +113,18 @@ def _in_tree(request: Request, tree: Tree) -> Request:
         config=config,
         runtime=request.runtime
         and moved("--runtime", request.runtime, request.runtime[0].isdigit()),
+        library=[Path(moved("--library", str(path))) for path in request.library or ()],
         compiler=request.compiler
         and moved("--compiler", request.compiler, "/" not in request.compiler),
         driver_dir=request.driver_dir and Path(moved("--driver-dir", str(request.driver_dir))),
         cxxflags=shlex.join(map(moved_flag, CxxFlags.parse(request.cxxflags).words)),
         own=replace(request.own, env=settings),
     )
-    paths = (config, own.runtime, own.compiler, own.driver_dir, own.cxxflags, *settings)
+    paths = [config, own.runtime, own.compiler, own.driver_dir, own.cxxflags, *settings]
+    paths += own.library or ()
     if own.own.command is None and not any(str(tree.root) in str(path) for path in paths):
         raise UsageError(
             f"nothing that would be measured comes from {tree.side}'s tree. Give `-- COMMAND`, or "
-            "a relative path to --config, --runtime, --compiler or --driver-dir"
+            "a relative path to --config, --runtime, --library, --compiler or --driver-dir"
         )
     return own

@@ -35,6 +35,10 @@ DriverDirOption = Annotated[
         "A build of the driver for --driver intel.  [default: the fetched one, or the system's]",
     ),
 ]
+LibraryOption = Annotated[
+    list[Path] | None,
+    option(Topic.TARGET, "FILE", "Replace the runtime's library of this name. Repeatable."),
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +52,7 @@ class Target:
         str | None,
         option(Topic.TARGET, "DIR|VERSION", "A folder with include and lib, or a version on PyPI."),
     ] = None
+    library: LibraryOption = None
     compiler: Annotated[
         str | None,
         option(Topic.TARGET, "PATH", "Build the loops with this SYCL compiler and -fsycl."),
@@ -70,7 +75,15 @@ class Target:
 
     def target_options(self) -> Options:
         driver = REAL if self.driver is DriverChoice.REAL else STUB
-        options = Options(self.runtime, self.compiler, self.device, driver, cxxflags=self.cxxflags)
+        libraries = tuple(path.absolute() for path in self.library or ())
+        options = Options(
+            self.runtime,
+            self.compiler,
+            self.device,
+            driver,
+            cxxflags=self.cxxflags,
+            libraries=libraries,
+        )
         if self.driver is not DriverChoice.INTEL:
             if self.gpu is not None or self.driver_dir:
                 raise UsageError("a GPU family or a driver folder needs --driver intel")

@@ -23,10 +23,17 @@ from sycl_bench.runtime.environment import (
 )
 from sycl_bench.runtime.find import Runtime, check_searchable, describe_runtime, embedded_driver
 from sycl_bench.runtime.install import resolve_runtime
+from sycl_bench.runtime.libraries import (
+    check_loads,
+    folder_of_replacements,
+    replacing_files,
+    with_libraries,
+)
 from sycl_bench.runtime.processes import run
 from sycl_bench.suite.backends.backend import Backend
 from sycl_bench.suite.backends.known import BACKENDS, stand_in
 from sycl_bench.suite.options import Options
+from sycl_bench.suite.workers.adapters import SEARCH_PATH, is_adapter
 
 _FIRST_SOURCE, *_FURTHER_SOURCES = sorted(Path(__file__).with_name("native").glob("*.cpp"))
 WATCHER = replace(
@@ -48,7 +55,7 @@ class Watching:
     """The folder of the runtime that the user named."""
 
 
-def _with_stub_device(options: Options) -> Options:
+def with_stub_device(options: Options) -> Options:
     """With no device named, take Level Zero's stub, since OpenCL's serves only kernels."""
     if not options.driver.stubbed or options.device or os.environ.get(SELECTOR):
         return options
@@ -66,7 +73,21 @@ def prepare(
     # AddressSanitizer refuses to start unless it is the first library.
     asan = joined("verify_asan_link_order=0", environment.get("ASAN_OPTIONS"))
     environment |= {"ASAN_OPTIONS": asan, **preloading(watcher, environment)}
-    return Watching(environment, watcher, runtime.lib if options.runtime else None)
+    chosen = chosen_runtime(program, options)
+    return Watching(environment, watcher, required_lib(chosen, options))
+
+
+def chosen_runtime(program: Program, options: Options) -> Runtime | None:
+    """The runtime that the program must load, if the user named one or replaced a part of it."""
+    if options.libraries:
+        return _runtime_for(program, options, _linked_runtime(program))
+    return resolve_runtime(options.runtime) if options.runtime else None
+
+
+def required_lib(chosen: Runtime | None, options: Options) -> Path | None:
+    """Where the program's libsycl must come from. Any libsycl finds a replaced adapter."""
+    only_adapters = not options.runtime and all(map(is_adapter, options.libraries))
+    return chosen.lib if chosen and not only_adapters else None
 
 
 def on_target(
@@ -77,13 +98,13 @@ def on_target(
     Links to the driver's libraries go into `scratch`.
     """
     check_searchable(scratch, "the temporary folder", "set TMPDIR to another")
-    environment, options = dict(program.environment), _with_stub_device(options)
+    environment, options = dict(program.environment), with_stub_device(options)
     if options.device:
         environment[SELECTOR] = _selector(options.device)
     linked = _linked_runtime(program)
     # A folder on the search path wins over a program's own RUNPATH, so the bundled runtime's is
     # added only for a program that finds no libsycl by itself.
-    needs_runtime = options.runtime or (linked and not linked.is_absolute())
+    needs_runtime = options.runtime or options.libraries or (linked and not linked.is_absolute())
     runtime = (
         _runtime_for(program, options, linked) if needs_runtime or options.driver.stubbed else None
     )
@@ -98,6 +119,12 @@ def on_target(
         stub = backend.stub(runtime)
         built = Builder(runtime, host_compiler()).build_all([stub], tell)
         environment |= backend.stub_variables(built[stub], environment)
+    if runtime and runtime.replacements:
+        environment[SEARCH_PATH] = joined(
+            environment.get(SEARCH_PATH), folder_of_replacements(runtime)
+        )
+        for library in replacing_files(runtime):
+            check_loads(library, environment)
     return environment
 
 
@@ -110,8 +137,8 @@ def _runtime_for(program: Program, options: Options, linked: Path | None) -> Run
         )
     prefix = linked.parent.parent if linked and linked.is_absolute() else None
     if prefix and not options.runtime and (prefix / "lib/libsycl.so").exists():
-        return describe_runtime(prefix)
-    return runtime
+        runtime = describe_runtime(prefix)
+    return with_libraries(runtime, options.libraries)
 
 
 def _selector(device: str) -> str:

@@ -34,6 +34,7 @@ class CacheKind(StrEnum):
     ENVIRONMENTS = "environments"
     DRIVERS = "drivers"
     TREES = "trees"
+    LIBRARIES = "libraries"
 
 
 @dataclass(frozen=True)

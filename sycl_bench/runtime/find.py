@@ -26,6 +26,10 @@ class Runtime:
     release: str
     direct_commands: frozenset[str]
     """What it can submit with no handler, by its symbols: kernel, graph, barrier."""
+    replacements: tuple[Path, ...] = ()
+    """The user's libraries that take the place of its own."""
+    linked_lib: Path | None = None
+    """The folder in which they do, among links to the rest."""
 
     @property
     def include(self) -> Path:
@@ -33,7 +37,7 @@ class Runtime:
 
     @property
     def lib(self) -> Path:
-        return self.prefix / "lib"
+        return self.linked_lib or self.prefix / "lib"
 
 
 def how_to_install(*packages: str) -> str:
@@ -110,8 +114,11 @@ def runtime_at(folder: Path) -> Runtime:
 def describe_runtime(folder: Path) -> Runtime:
     """The runtime in `folder`, which need not have headers."""
     library = folder / "lib" / "libsycl.so"
-    direct = frozenset(matches(rb"submit_([a-z]+)_direct", library))
-    return Runtime(folder.resolve(), _release(folder, library), direct)
+    return Runtime(folder.resolve(), _release(folder, library), direct_commands_in(library))
+
+
+def direct_commands_in(libsycl: Path) -> frozenset[str]:
+    return frozenset(matches(rb"submit_([a-z]+)_direct", libsycl))
 
 
 def _release(folder: Path, library: Path) -> str:

@@ -27,3 +27,5 @@ class Options:
     callgrind_folder: Path | None = None
     """Where callgrind's own files are kept, if anywhere."""
     driver_folder: Path | None = None
+    libraries: tuple[Path, ...] = ()
+    """Each takes the place of the runtime's library of its name."""

@@ -32,6 +32,22 @@ def blind_witness(of_scheduler: bool) -> dict[str, str]:
     return {"LD_PRELOAD": _built("blind.cpp"), "PLANT_AMOUNT": str(int(of_scheduler))}
 
 
+def rebuilt(name: str, folder: Path) -> Path:
+    """Another build of the runtime's library `name`, with the same code."""
+    return _written(folder / name, (default_runtime().lib / name).read_bytes() + b"rebuilt")
+
+
+def unloadable(name: str, folder: Path) -> Path:
+    """A library that needs the symbol `planted_absent`, which no other defines."""
+    return _written(folder / name, Path(_built("unloadable.cpp")).read_bytes())
+
+
+def _written(path: Path, content: bytes) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+    return path
+
+
 def as_head_env(variables: dict[str, str]) -> list[str]:
     return [f"--head-env={name}={value}" for name, value in variables.items()]
 

@@ -13,6 +13,7 @@ from sycl_bench.runtime.environment import SELECTOR, joined
 from sycl_bench.runtime.file_facts import matches
 from sycl_bench.runtime.find import Runtime
 from sycl_bench.runtime.intel_driver import LOADER
+from sycl_bench.runtime.libraries import stem_of
 from sycl_bench.suite.backends.backend import Backend, Feature
 from sycl_bench.suite.modules import counting_module
 from sycl_bench.suite.protocol import Device
@@ -41,7 +42,8 @@ class LevelZero(Backend):
         return replace(counting_module(_SOURCES / "floor.cpp", arguments), link_flags=("-ldl",))
 
     def stub(self, runtime: Runtime) -> Module:
-        names = _adapter_calls(runtime.lib)
+        # With the replaced libraries' calls too, so that both sides of a gate share one stub.
+        names = _adapter_calls(runtime.prefix / "lib", runtime.replacements)
         tables = [name for name in names if name.endswith("ProcAddrTable")]
         # The loader's own optional services must be absent: an adapter stops at one that refuses.
         others = [name for name in names if name not in tables and not name.startswith("zel")]
@@ -73,14 +75,21 @@ def as_loader(first: Path, *further: Path) -> Module:
 
 
 @cache
-def _adapter_calls(lib: Path) -> list[str]:
+def _adapter_calls(lib: Path, replacements: tuple[Path, ...] = ()) -> list[str]:
     """Every function of the loader that this runtime's libraries hold the name of.
 
     An adapter may be a library of its own, or be linked into the Unified Runtime or into libsycl.
     """
-    patterns = ("libsycl.so", "libur_loader.so", "libur_adapter_*.so", "libumf.so")
-    libraries = (path for pattern in patterns for path in lib.glob(pattern))
+    patterns = ("libsycl.so", "libur_loader.so*", "libur_adapter_*.so*", "libumf.so*")
+    found = (path for pattern in patterns for path in lib.glob(pattern) if path.is_file())
+    # A wheel holds a copy under each of a library's names. The loader takes the versioned one.
+    by_stem = {stem_of(path): path for path in sorted(found, key=_has_major_version)}
+    libraries = (*by_stem.values(), *replacements)
     return sorted({name for path in libraries for name in matches(_CALL.pattern, path)})
+
+
+def _has_major_version(library: Path) -> bool:
+    return library.stem.endswith(".so")
 
 
 def _listed(names: Iterable[str]) -> str:

@@ -16,18 +16,21 @@ from sycl_bench.runtime.build.compilers import PREVIEW, CxxFlags
 from sycl_bench.runtime.environment import without_space
 from sycl_bench.runtime.file_facts import sha256
 from sycl_bench.runtime.find import Runtime
+from sycl_bench.runtime.libraries import check_replacements_loaded, stem_of
 from sycl_bench.suite.backends.backend import Backend
 from sycl_bench.suite.backends.known import BACKENDS
 from sycl_bench.suite.cases.case import PlannedRow, WorkerKind
 from sycl_bench.suite.options import Options
 from sycl_bench.suite.protocol import Inspect
+from sycl_bench.suite.workers import adapters
+from sycl_bench.suite.workers.adapters import FORCE_LOAD, SEARCH_PATH
 from sycl_bench.suite.workers.process import WorkerProcess
 from sycl_bench.suite.workers.starter import START_SECONDS
 
 _RUNTIME_LIBRARY = re.compile(r"lib(sycl|sycl-preview|ur_\w+|umf)\.so")
 _GPU_DRIVER_LIBRARY = re.compile(r"libze_(intel_gpu\.so|loader\.so\.1\.|\w+_layer)")
-_LIBRARY_VARIABLES = {"LD_PRELOAD": (), "UR_ADAPTERS_FORCE_LOAD": ()}
-_FOLDER_VARIABLES = ("LD_LIBRARY_PATH", "UR_ADAPTERS_SEARCH_PATH")
+_LIBRARY_VARIABLES = {"LD_PRELOAD": (), FORCE_LOAD: ()}
+_FOLDER_VARIABLES = ("LD_LIBRARY_PATH", SEARCH_PATH)
 
 
 def check_variables(options: Options, runtime: Runtime) -> None:
@@ -41,7 +44,8 @@ def check_variables(options: Options, runtime: Runtime) -> None:
         if any(folder.glob("libsycl.so*")):
             raise UsageError(
                 f"LD_LIBRARY_PATH cannot choose the runtime in {folder}, since the loops are built "
-                f"against its headers; use --base-runtime or --head-runtime {folder.parent}"
+                f"against its headers; use --base-runtime or --head-runtime {folder.parent}, or "
+                "with the same headers --base-library or --head-library"
             )
 
 
@@ -63,9 +67,11 @@ def names_folders(variables: Mapping[str, str]) -> bool:
 
 
 def loaded_libraries(
-    worker: WorkerProcess, variables: Mapping[str, str], runtime: Runtime, backend: Backend | None
+    worker: WorkerProcess, options: Options, runtime: Runtime, backend: Backend | None, adapter: str
 ) -> tuple[Library, ...]:
-    """The runtime's libraries in `worker`, and the user's. Raises UsageError if any is missing."""
+    """The runtime's libraries in `worker`, and the user's. Raises UsageError if any is missing,
+    or if the user's adapter is not `adapter`, which serves the device."""
+    variables = options.variables
     _refuse_other_backends(variables, backend)
     symbols_by_variable = {**_LIBRARY_VARIABLES, **(backend.library_variables if backend else {})}
     asked = {
@@ -84,8 +90,12 @@ def loaded_libraries(
     for variable in (*_FOLDER_VARIABLES, *(backend.folder_variables if backend else ())):
         for folder in _own_folders(variable, variables, runtime):
             own |= _used_from(folder, variable, mapped)
+    adapters.check_in_use({*own, *runtime.replacements}, adapter)
+    own |= check_replacements_loaded(runtime, mapped)
     of_runtime = [path for path in mapped if _RUNTIME_LIBRARY.match(path.name)]
     _refuse_second_copies(of_runtime)
+    if options.runtime and not os.environ.keys() & {SEARCH_PATH, FORCE_LOAD}:
+        adapters.check_own_adapters(runtime, set(of_runtime) - own)
     own |= {path for path in mapped if _GPU_DRIVER_LIBRARY.match(path.name)}
     kept = (path for path in mapped if path in own or path in of_runtime or path.name in names)
     return tuple(Library(str(path), sha256(path)) for path in kept)
@@ -138,9 +148,7 @@ def _used_from(folder: Path, variable: str, mapped: Sequence[Path]) -> set[Path]
         raise UsageError(f"{where}: there is no such folder")
     offered = {path.resolve() for path in folder.glob("*.so*") if path.is_file()}
     used = offered.intersection(mapped)
-    remedy = (
-        "to choose a runtime's libraries, give a whole runtime as --base-runtime or --head-runtime"
-    )
+    remedy = "to replace a library of the runtime, give it as --base-library or --head-library"
     for stem, copies in _by_stem(offered).items():
         elsewhere = [path for path in mapped if _stem(path) == stem and path not in used]
         if elsewhere and not used.intersection(copies):
@@ -160,7 +168,7 @@ def _refuse_second_copies(paths: Iterable[Path]) -> None:
         if len(set(map(sha256, copies))) > 1:
             raise UsageError(
                 f"both {' and '.join(map(str, copies))} were loaded, so it is not known which is "
-                "in use; give a whole runtime as --runtime, --base-runtime or --head-runtime"
+                "in use; give yours as --library, --base-library or --head-library"
             )
 
 
@@ -172,4 +180,4 @@ def _by_stem(paths: Iterable[Path]) -> dict[str, list[Path]]:
 
 
 def _stem(path: Path) -> str:
-    return path.name.partition(".so")[0].removesuffix("-preview")
+    return stem_of(path).removesuffix("-preview")

@@ -107,8 +107,7 @@ class Starter:
     def spawn(self, profile: WorkerSettings, layout: Layout = AS_BUILT) -> WorkerProcess:
         """A worker that has begun to open its device."""
         program, environment = self.program(profile)
-        if self.stubbed and self._stub:
-            environment |= self.stubbed.stub_variables(self._stub, environment)
+        environment = self.with_stub(environment)
         environment |= self._tool_variables(profile, environment)
         environment = layout.applied_to(environment)
 
@@ -147,6 +146,11 @@ class Starter:
         if profile.in_python:
             return [sys.executable, *_PYTHON_WORKER], environment
         return [str(self.library(WORKER))], environment
+
+    def with_stub(self, environment: dict[str, str]) -> dict[str, str]:
+        if self.stubbed and self._stub:
+            return environment | self.stubbed.stub_variables(self._stub, environment)
+        return environment
 
     @cached_property
     def _stub(self) -> Path | None:

@@ -28,6 +28,7 @@ from sycl_bench.runtime.find import (
 )
 from sycl_bench.runtime.install import NO_NUMBA_DPEX, NUMBA_DPEX, resolve_runtime
 from sycl_bench.runtime.layout import AS_BUILT, Layout
+from sycl_bench.runtime.libraries import check_loads, with_libraries
 from sycl_bench.suite.backends.backend import Feature
 from sycl_bench.suite.backends.known import BACKENDS, backend_to_stub, stand_in
 from sycl_bench.suite.cases.case import PlannedRow, WorkerKind
@@ -35,7 +36,7 @@ from sycl_bench.suite.cases.catalogue import CATALOGUE
 from sycl_bench.suite.modules import COPY_CODE, CORE, PROBE, WORKER
 from sycl_bench.suite.options import Options
 from sycl_bench.suite.protocol import Describe, Details, Device, Fault, Prepare
-from sycl_bench.suite.workers import in_effect
+from sycl_bench.suite.workers import adapters, in_effect
 from sycl_bench.suite.workers.process import WorkerProcess
 from sycl_bench.suite.workers.starter import (
     START_SECONDS,
@@ -70,16 +71,17 @@ class Testbed:
         # What a side loads into its workers must stay out of its compiler.
         building = os.environ | {k: v for k, v in options.variables.items() if k[:3] != "LD_"}
         compiler = sycl_compiler(options.compiler, building) if options.compiler else None
-        self.runtime = _chosen_runtime(options, compiler)
+        original = _chosen_runtime(options, compiler)
+        self.runtime = with_libraries(original, options.libraries)
         in_effect.check_variables(options, self.runtime)
-        is_foreign = bool(options.runtime or compiler) and self.runtime != default_runtime()
+        is_foreign = bool(options.runtime or compiler) and original != default_runtime()
         cxxflags = CxxFlags.parse(options.cxxflags)
         in_effect.check_cxxflags(cxxflags, rows, self.runtime)
-        if is_foreign:
+        if is_foreign or options.libraries:
             _refuse_python_rows(rows, self.runtime)
 
         compiler = compiler or host_compiler(building)
-        self._builder = Builder(self.runtime, compiler, building, cxxflags)
+        self._builder = Builder(original, compiler, building, cxxflags)
         wanted = device_filter(options.device, environment)
         stubbed = None
         if options.driver.stubbed:
@@ -104,6 +106,9 @@ class Testbed:
         ]
         modules += (module for row in rows for module in row.job.modules)
         self._built = self._builder.build_all(modules, tell)
+        backend = backend_to_stub(wanted or environment[SELECTOR])
+        for library in adapters.given_libraries(options, self.runtime, backend.name):
+            check_loads(library, self.starter.with_stub(self.starter.program(WorkerSettings())[1]))
         self.device, self._details, system = self._examine()
         near = cpus.for_measuring(self._details.pci_address if self._has_real_gpu else "")
         self.cpus = near[:1] if self._has_real_gpu else near
@@ -229,10 +234,12 @@ class Testbed:
             _check_device(device, self.starter)
             with self.starting(WorkerSettings()):
                 details = worker.ask(Describe(), START_SECONDS)
-            if in_effect.names_folders(self.options.variables):
+            if self.options.libraries or in_effect.names_folders(self.options.variables):
                 worker = self._with_libraries_for_a_launch(worker)
-            variables = self.options.variables
-            libraries = in_effect.loaded_libraries(worker, variables, self.runtime, backend)
+            adapter = backend.adapter(device) if backend else device.backend
+            libraries = in_effect.loaded_libraries(
+                worker, self.options, self.runtime, backend, adapter
+            )
         finally:
             worker.stop(gently=False)
         system = System(
@@ -242,7 +249,7 @@ class Testbed:
             device.backend,
             self._builder.compiler.version,
             self.options.driver,
-            backend.adapter(device) if backend else device.backend,
+            adapter,
             " ".join(platform.libc_ver()).strip(),
             libraries,
             processor="" if device.type == "cpu" else _processor(),
@@ -287,9 +294,11 @@ def _chosen_runtime(options: Options, compiler: Compiler | None) -> Runtime:
 def _refuse_python_rows(rows: Sequence[PlannedRow], runtime: Runtime) -> None:
     for row in rows:
         if row.job.worker is not WorkerKind.NATIVE:
+            other = runtime.replacements[0].name if runtime.replacements else runtime.release
             raise UsageError(
                 f"{row.case.name} runs on the runtime that its Python package is linked to, and "
-                f"cannot use {runtime.release}; leave out the case or the runtime"
+                f"cannot use {other}; leave out the case or the "
+                + ("library" if runtime.replacements else "runtime")
             )
 
 
