@@ -23,6 +23,8 @@ _FORMULA_STARTS = tuple("=+-@")
 _COMPARED = ("ratio", "ratio_low", "ratio_high", "difference_seconds")
 _TIMES = {metric: metric.record_key for metric in metrics.TIMES if metric.record_key}
 _COUNTS = {metric: metric.record_key for metric in (metrics.INSTRUCTIONS, *metrics.COUNTS)}
+_LATER_COUNTS = (metrics.SYSCALLS.record_key, metrics.ATOMICS.record_key)
+"""They come last, so that the released columns of a CSV keep their places."""
 _FACTS = {fact.column: fact for fact in FACTS if fact.column}
 _RELEASED_KEYS = (
     *("name", "case", "status", "message"),
@@ -31,12 +33,12 @@ _RELEASED_KEYS = (
     *_TIMES.values(),
     *(f"floor_{key}" for key in _COMPARED),
     *(f"handler_{key}" for key in _COMPARED),
-    *_COUNTS.values(),
+    *(key for key in _COUNTS.values() if key not in _LATER_COUNTS),
     *("file", "tool", "date", "commit", "interrupted"),
     *("device", "backend", "adapter", "runtime", "driver", "compiler", "stubbed"),
     *("host", "interpreter", "cxxflags", "gpu"),
 )
-KEYS = tuple(dict.fromkeys((*_RELEASED_KEYS, *_FACTS)))
+KEYS = tuple(dict.fromkeys((*_RELEASED_KEYS, *_FACTS, *_LATER_COUNTS)))
 """What every record has. Params and a row's other figures follow, under their own names."""
 
 

@@ -192,6 +192,10 @@ RUNTIME_LIBC = _in_libc(
 """The part of LIBC that the runtime and its headers call for."""
 ALLOCATIONS = _calls("allocations", guards=_FIRST_COUNTS, parts_key="allocation_callers")
 LOCKS = _calls("locks", guards=_FIRST_COUNTS, parts_key="lock_callers")
+SYSCALLS = _calls("syscalls", guards=_FIRST_COUNTS, parts_key="syscall_callers")
+"""Those that the runtime and its headers make, themselves or through libc."""
+ATOMICS = _calls("atomics", guards=_FIRST_COUNTS, parts_key="atomic_callers")
+"""Their own locked instructions. Those inside a lock or an allocation are not counted again."""
 
 TIMES = tuple(metric for metric in TABLE.values() if metric.unit == SECONDS and metric.guards)
 MEANS = tuple(metric for metric in TIMES if metric.is_mean)

@@ -74,6 +74,8 @@ def test_self_costs_are_split_by_owner_and_calls_are_followed_through_stubs():
         "runtime_libc": 110,
         "allocations": 2,
         "locks": 1,
+        "syscalls": 0,
+        "atomics": 0,
     }
 
 
@@ -94,6 +96,35 @@ def test_every_instruction_and_every_call_into_libc_is_given_by_function():
         ("handler::finalize", "operator new"): 90,
         ("handler::finalize", "pthread_mutex_lock"): 20,
     }
+
+
+KERNEL_ENTRIES = """\
+ob=/x/libsycl.so.9
+fn=submit
+0x10 0 30 30
+0x14 0 10
+0x14 0 0 0 20 7
+cob=/lib/libc.so.6
+cfn=getppid
+calls=20 0x2b0 0
+0x18 0 60 0 20 3
+""" + "".join(
+    f"cob={library}\ncfn={function}\ncalls=10 0x2b0 0\n0x1c 0 900 10 10 5\n"
+    for library, function in (
+        ("/x/libOpenCL.so.1", "clEnqueueNDRangeKernel"),
+        ("/lib/libc.so.6", "pthread_mutex_lock@@GLIBC_2.2.5"),
+        ("/lib/libc.so.6", "pthread_cond_signal@@GLIBC_2.3.2"),
+        ("/lib/libc.so.6", "free"),
+        ("/lib/libstdc++.so.6", "std::chrono::_V2::steady_clock::now()"),
+    )
+)
+
+
+def test_system_calls_and_atomics_are_the_runtimes_own_and_no_waits():
+    counts = parse_counts(KERNEL_ENTRIES, submissions=10)
+    assert counts[metrics.SYSCALLS].parts == {"submit": 3}
+    assert counts[metrics.ATOMICS].parts == {"submit": 3}
+    assert counts[metrics.RUNTIME].value == 4
 
 
 def test_each_threads_dump_is_counted_and_kept_under_the_rows_name(tmp_path):

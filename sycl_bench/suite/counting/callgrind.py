@@ -32,6 +32,8 @@ def valgrind_command(scratch: Path) -> list[str]:
         "--instr-atstart=no",
         "--separate-threads=yes",
         "--dump-instr=yes",  # an address tells which function was inlined there
+        "--collect-systime=yes",  # for the number of system calls
+        "--collect-bus=yes",  # atomic instructions
         "--compress-strings=no",
         "--compress-pos=no",
         f"--callgrind-out-file={scratch / _DUMP}",

@@ -34,15 +34,22 @@ _CALL_KINDS = {
     ),
     metrics.LOCKS: re.compile(r"_*pthread_(mutex|rwlock|spin)_(try|timed|clock)?(rd|wr)?lock"),
 }
+_UNSTEADY_SYSCALLS = re.compile(
+    r"(__libc_)?(free|cfree)\b|operator delete|_*pthread_(mutex|rwlock|cond|once|join)"
+    r"|std::(condition_variable|__atomic_futex|thread::join|chrono::)"
+    r"|_*(clock_gettime|gettimeofday|time)\b"
+)
+"""Like an allocation or a lock, these enter the kernel or not by the state of the heap or of other
+threads. Reading a clock does so only under valgrind, which has no vDSO."""
 _LIBC_VARIANT = re.compile(r"__((?:mem|str)[a-z]+)_(?:avx|evex|sse|ssse|erms)")
 """glibc picks one for the processor, as in `__memset_avx2_unaligned_erms`."""
-_COLUMNS = {"positions": "instr line", "events": "Ir"}
+_COLUMNS = {"positions": "instr line", "events": "Ir Ge sysCount sysTime"}
+"""`Ge` counts atomic instructions. A line leaves out the zeros at its end."""
 # A dump has a line for each machine instruction, too many to take one at a time in Python.
-_CALL = re.compile(
-    r"\nc(?:ob=(.*)\nc)?(?:f[il]=.*\nc)?fn=(.*)\ncalls=(\d+).*\n(0x\w+) \d+(?: (\d+))?"
-)
+_CALL = re.compile(r"\nc(?:ob=(.*)\nc)?(?:f[il]=.*\nc)?fn=(.*)\ncalls=(\d+).*\n(0x\w+) \d+(.*)")
 _COST = re.compile(r"\n0x\w+ \d+ (\d+)")
 _PLACED_COST = re.compile(r"\n(0x\w+) \d+ (\d+)")
+_RARE_COSTS = re.compile(r"\n(0x\w+) \d+( \d+ .+)")
 _ADDRESS = re.compile(r"\n(0x\w+) ")
 _STANDARD_HEADERS = "/c++/"
 _HARNESS = "sycl_bench::"
@@ -72,13 +79,24 @@ class _Function(NamedTuple):
         return self.library == _STUBS
 
 
+class _Costs(NamedTuple):
+    instructions: int = 0
+    atomics: int = 0
+    syscalls: int = 0
+
+    @classmethod
+    def parse(cls, columns: str) -> "_Costs":
+        return cls(*map(int, columns.split()[: len(cls._fields)]))
+
+
 class _Call(NamedTuple):
     caller: _Function
     address: str
     callee: _Function
     times: int
     instructions: int
-    """All those under these calls."""
+    syscalls: int
+    """These two are all those under these calls."""
 
 
 def parse_counts(dump: str, submissions: int) -> dict[Metric, Measurement]:
@@ -138,7 +156,7 @@ class _Tally:
     def _read_foreign(self, library: str, text: str) -> list[_Call]:
         """Most of a dump is the driver's, of which only the sum and the calls outward matter."""
         calls = _CALL.findall(text)
-        under_calls = sum(int(call[-1] or 0) for call in calls)
+        under_calls = sum(_Costs.parse(call[-1]).instructions for call in calls)
         self.totals[_owner(library)] += sum(map(int, _COST.findall(text))) - under_calls
         caller = _Function(library, OUTSIDE)
         return [_call(caller, *call) for call in calls if call[0] and _may_be_ours(call[0])]
@@ -152,6 +170,17 @@ class _Tally:
         elif owner is metrics.HEADERS:
             for address, cost in _PLACED_COST.findall(lines):
                 self.parts[owner][self._descend(function, address, int(cost))] += int(cost)
+        for address, columns in _RARE_COSTS.findall(lines) if owner in _OURS else ():
+            costs, name = _Costs.parse(columns), self._descend(function, address, 0)
+            self._add(metrics.ATOMICS, name, costs.atomics)
+            if costs.syscalls:
+                # Callgrind's own figure includes the warm-up, as zeroing its costs misses this one.
+                executed = (int(n) for at, n in _PLACED_COST.findall(lines) if at == address)
+                self._add(metrics.SYSCALLS, name, sum(executed))
+
+    def _add(self, metric: Metric, caller: str, times: int) -> None:
+        self.totals[metric] += times
+        self.parts[metric][caller] += times
 
     def _add_call(self, call: _Call, target: _Function) -> None:
         is_ours = call.caller.owner in _OURS
@@ -160,13 +189,14 @@ class _Tally:
             if name != target.name:
                 self.graph[name, target.name] += call.instructions
         elif is_ours:
+            kinds = [kind for kind, pattern in _CALL_KINDS.items() if pattern.match(target.symbol)]
+            for kind in kinds:
+                self._add(kind, name, call.times)
             if target.owner is metrics.LIBC:
                 self.totals[metrics.RUNTIME_LIBC] += call.instructions
                 self.libc_calls[name, target.name] += call.instructions
-            for kind, pattern in _CALL_KINDS.items():
-                if pattern.match(target.symbol):
-                    self.totals[kind] += call.times
-                    self.parts[kind][name] += call.times
+                if not (kinds or _UNSTEADY_SYSCALLS.match(target.symbol)):
+                    self._add(metrics.SYSCALLS, name, call.syscalls)
 
     def _descend(self, function: _Function, address: str, instructions: int) -> str:
         """The innermost function at an address. Its inlined callers join the call graph."""
@@ -211,10 +241,11 @@ def _by_library(dump: str) -> dict[str, str]:
 
 
 def _call(
-    caller: _Function, library: str, symbol: str, times: str, address: str, instructions: str
+    caller: _Function, library: str, symbol: str, times: str, address: str, columns: str
 ) -> _Call:
     callee = _Function(library or caller.library, symbol)
-    return _Call(caller, address, callee, int(times), int(instructions or 0))
+    costs = _Costs.parse(columns)
+    return _Call(caller, address, callee, int(times), costs.instructions, costs.syscalls)
 
 
 def _check_columns(dump: str) -> None:
