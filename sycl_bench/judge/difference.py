@@ -1,4 +1,4 @@
-"""Where the difference between two counts lies, function by function."""
+"""Where the difference between two counts or two sampled times lies, function by function."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -7,7 +7,8 @@ from functools import cached_property
 
 from sycl_bench.judge.matching import Pair
 from sycl_bench.judge.renames import Functions, successors
-from sycl_bench.judge.verdicts import Comparison, Verdict
+from sycl_bench.judge.sampled import SampledPair
+from sycl_bench.judge.verdicts import Comparison, Finding, Verdict
 from sycl_bench.results import FLAGS, Measurement, Metric, Row, metrics
 from sycl_bench.results.function_names import is_standard, short_name
 from sycl_bench.results.run import OUTSIDE, Call
@@ -19,7 +20,7 @@ _NOTHING = Measurement(0)
 
 @dataclass(frozen=True)
 class FunctionCount:
-    """What one function counts on each side: its own instructions, or its calls into libc."""
+    """What one function counts on each side: its own instructions or seconds, or its calls."""
 
     name: str
     base: float
@@ -31,6 +32,8 @@ class FunctionCount:
     """For a function of the standard library, the one that uses it."""
     callee: str = ""
     """For work in libc, the function there whose cost moved most."""
+    library: str = ""
+    """For a time. A stripped library is one function, which has the library's name."""
 
     @property
     def change(self) -> float:
@@ -53,18 +56,27 @@ class Breakdown:
 
     @property
     def unlisted(self) -> float:
-        """The driver's share of libc, or what an older file does not give by function."""
+        """The driver's share of libc, what an older file does not give by function, or the time of
+        the functions that are within the noise."""
         return self.change - sum(part.change for part in self.parts)
 
 
 def breakdowns(comparison: Comparison) -> tuple[Breakdown, ...]:
     """For a count that moved, and for the calls into libc that moved with it. Failures lead."""
     pair, finding = comparison.pair, comparison.finding
-    if not (pair and finding and finding.metric.exact and comparison.verdict in _MOVED):
+    if not (pair and finding and comparison.verdict in _MOVED):
         return ()
+    if isinstance(pair, SampledPair):
+        return (_of_time(pair, finding),)
     metric = finding.metric
     failed = [guard.metric for guard in comparison.failed_guards]
-    if metric.cost(finding.ratio or 1) > 1 + (finding.threshold_percent or 0) / 100:
+    if not metric.exact:
+        if not any(each.exact for each in failed):
+            return ()
+        # Counts have decided a timed row.
+        is_comparable = not pair.dependencies(metrics.INSTRUCTIONS)
+        metric = metrics.INSTRUCTIONS if is_comparable else metrics.RUNTIME
+    elif metric.cost(finding.ratio or 1) > 1 + (finding.threshold_percent or 0) / 100:
         failed.append(metric)
     libc = metrics.LIBC if metrics.LIBC in failed else metrics.RUNTIME_LIBC
     beside = (*(count for count in metrics.COUNTS if count.discrete), libc)
@@ -73,6 +85,19 @@ def breakdowns(comparison: Comparison) -> tuple[Breakdown, ...]:
     difference = CountDifference(pair)
     ordered = sorted((metric, *moved), key=lambda each: each not in failed)
     return tuple(filter(None, map(difference.breakdown, ordered)))
+
+
+def _of_time(pair: SampledPair, finding: Finding) -> Breakdown:
+    """Only the functions that stand clear of the noise."""
+    base, head = pair.values(metrics.TIME)
+    if finding.metric == metrics.TIME:
+        head = finding.head or head
+    parts = (
+        FunctionCount(each.function.name, each.base, each.head, library=each.function.library)
+        for each in pair.times
+        if each.is_clear
+    )
+    return Breakdown(metrics.TIME, base, head, tuple(sorted(parts, key=lambda part: -part.change)))
 
 
 def _has_moved(pair: Pair, metric: Metric) -> bool:

@@ -10,16 +10,20 @@ from sycl_bench.judge.estimators.turns import by_arriving_turns, by_fixed_turns,
 from sycl_bench.judge.evidence import Estimator
 from sycl_bench.judge.matching import match
 from sycl_bench.judge.policy import Policy
+from sycl_bench.judge.sampled import wants_sampling, with_samples
 from sycl_bench.judge.stats.sequential import Schedule, rarest_seen
 from sycl_bench.judge.steps import Sweep, find_steps
-from sycl_bench.judge.verdicts import PASSING, Outcome, Verdict
+from sycl_bench.judge.verdicts import PASSING, Comparison, Outcome, Verdict
 from sycl_bench.live.loop import Loop
 from sycl_bench.live.stopping import pairs_by_row
+from sycl_bench.live.subjects import CanSample
 from sycl_bench.results import Metric, Note, Row, Run
 from sycl_bench.text import plural
 
 DEFAULT_BUDGET_SECONDS = 55.0
 SWEEP_BUDGET_SECONDS = 120.0
+_MOST_SAMPLED = 4
+"""Rows share a fixed time, and with more of them a change of 5% would sink into the noise."""
 
 
 def live_gate(
@@ -40,7 +44,31 @@ def live_gate(
         raise KeyboardInterrupt
     outcome = replace(judge(runs, loop.rule.final_schedule), incomplete=loop.interrupted)
     notes = (*loop.subject.notes(), *outcome.notes, *_effort(loop, outcome, runs[-1]))
-    return replace(outcome, notes=notes)
+    outcome = replace(outcome, notes=notes)
+    if explains and not loop.interrupted and isinstance(loop.subject, CanSample):
+        try:
+            return _explained(outcome, loop.subject, loop.tell)
+        except (Exception, KeyboardInterrupt) as error:  # The verdict stands, whatever happened.
+            loop.tell(f"No function is named, since sampling stopped: {error!r}")
+    return outcome
+
+
+def _explained(outcome: Outcome, subject: CanSample, tell: Callable[[str], None]) -> Outcome:
+    """With samples for the worst of the rows that failed by time."""
+
+    def slowdown(row: Comparison) -> float:
+        return max(each.ratio or 0 for each in (row.finding, *row.failed_guards) if each)
+
+    if not (failed := sorted(filter(wants_sampling, outcome.comparisons), key=slowdown)[::-1]):
+        return outcome
+    tell("Sampling")
+    found = subject.sample([row.id for row in failed[:_MOST_SAMPLED]])
+    rows = tuple(with_samples(row, found.get(row.id, ())) for row in outcome.comparisons)
+    notes = outcome.notes
+    if found and len(failed) > _MOST_SAMPLED:
+        text = f"only the {_MOST_SAMPLED} worst rows were sampled. Choose another with --only"
+        notes += (Note("worst_rows_sampled", text),)
+    return replace(outcome, comparisons=rows, notes=notes)
 
 
 def without_aids(run: Run) -> Run:

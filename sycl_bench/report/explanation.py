@@ -1,4 +1,4 @@
-"""The lines under a row whose counts moved: by function, or by kind for a call site."""
+"""The lines under a row whose counts or time moved: by function, or by kind for a call site."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
@@ -18,6 +18,11 @@ _IN_LIBC = (metrics.LIBC, metrics.RUNTIME_LIBC)
 _CALLED = (*_NOUNS, *_IN_LIBC)
 """The metrics whose parts are callers."""
 _UNLISTED = "that the files do not give by function"
+_UNLISTED_BY_METRIC = {
+    metrics.LIBC: "by the driver",
+    metrics.TIME: "elsewhere, or within the noise of sampling",
+}
+_NOTHING_CLEAR = "sampled: no function's growth stands clear of the noise"
 
 
 def explain(breakdowns: Sequence[Breakdown]) -> list[str]:
@@ -40,16 +45,20 @@ def explain_flag(breakdowns: Sequence[Breakdown], off: str, on: str) -> list[str
 
 def records(breakdowns: Sequence[Breakdown]) -> tuple[dict[str, object], ...]:
     """For JSON, with every function that moved."""
-    return tuple(
-        {
-            "metric": each.metric.name,
-            "base": each.base,
-            "head": each.head,
-            "functions": [asdict(part) | {"change": round(part.change, 6)} for part in each.parts],
-            "unlisted": round(each.unlisted, 6) or 0.0,
-        }
-        for each in breakdowns
-    )
+    return tuple(map(_record, breakdowns))
+
+
+def _record(breakdown: Breakdown) -> dict[str, object]:
+    digits = 6 if breakdown.metric.exact else 15
+    functions = [asdict(part) | {"change": round(part.change, digits)} for part in breakdown.parts]
+    return {
+        "metric": breakdown.metric.name,
+        "unit": breakdown.metric.unit,
+        "base": breakdown.base,
+        "head": breakdown.head,
+        "functions": functions,
+        "unlisted": round(breakdown.unlisted, digits) or 0.0,
+    }
 
 
 def _reversed(breakdown: Breakdown) -> Breakdown:
@@ -60,8 +69,11 @@ def _reversed(breakdown: Breakdown) -> Breakdown:
 def _lines(breakdown: Breakdown, if_gone: str, if_new: str) -> Iterator[str]:
     """`if_gone` marks a function that only base runs, and `if_new` one that only head runs."""
     metric = breakdown.metric
-    digits = 1 if metric in _NOUNS else 0
+    digits = 1 if metric in _NOUNS else 0 if metric.exact else 9
     grown = [part for part in breakdown.parts if part.change > 0]
+    if not (metric.exact or grown):
+        yield _NOTHING_CLEAR
+        return
     shrunk = [part for part in reversed(breakdown.parts) if part.change < 0]
     groups = [(grown, "grew"), (shrunk, "shrank")]
     if breakdown.change < 0:
@@ -83,7 +95,7 @@ def _lines(breakdown: Breakdown, if_gone: str, if_new: str) -> Iterator[str]:
             lines.append((amount, f"{'by' if metric in _CALLED else 'in'} {others} that {verb}"))
     if amount := round(breakdown.unlisted, digits):
         rests.append(len(lines))
-        lines.append((amount, "by the driver" if metric == metrics.LIBC else _UNLISTED))
+        lines.append((amount, _UNLISTED_BY_METRIC.get(metric, _UNLISTED)))
 
     # The lines must add up to the total, so a line of "other functions" absorbs the rounding.
     if rounding := round(round(breakdown.change, digits) - sum(n for n, _ in lines), digits):
@@ -97,6 +109,8 @@ def _lines(breakdown: Breakdown, if_gone: str, if_new: str) -> Iterator[str]:
 
 
 def _amount(amount: float, metric: Metric) -> str:
+    if not metric.exact:
+        return f"{amount * 1e9:+,.0f} ns"
     number = f"{amount:+,.1f}".removesuffix(".0")
     if metric in _NOUNS:
         return f"{number} {plural(_NOUNS[metric], amount)}"
@@ -104,6 +118,9 @@ def _amount(amount: float, metric: Metric) -> str:
 
 
 def _subject(part: FunctionCount, metric: Metric, alone: str) -> str:
+    if part.library:
+        is_whole = part.name == part.library
+        return f"{part.name} ({'stripped, so taken as a whole' if is_whole else part.library})"
     is_call = metric in _CALLED
     remarks = (
         "header" if part.in_headers else "",

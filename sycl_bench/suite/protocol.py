@@ -54,7 +54,7 @@ class Span:
 
 @dataclass(frozen=True)
 class Watch:
-    """The hooks of a batch that is probed, counted or traced. A timed batch has neither."""
+    """The hooks of a batch that is probed, counted, sampled or traced. A timed one has neither."""
 
     observe: Callable[[int], None] | None = None
     """An OBSERVER, to call with 1 as submitting begins and 0 as it ends."""
@@ -188,6 +188,24 @@ class Count(Request[Timed]):
 
 
 @dataclass(frozen=True)
+class Sampled:
+    timed: Timed
+    places: str
+    """A line for each sample: the address within its library, a space, and that library's path."""
+
+
+@dataclass(frozen=True)
+class SampleTurn(Request[Sampled]):
+    """A turn in whose timed loops the submitting thread's program counter is sampled."""
+
+    row: str
+    count: int
+    warm_ups: int
+    batches: int
+    library: str
+
+
+@dataclass(frozen=True)
 class Trace(Request[list[Span]]):
     row: str
     count: int
@@ -201,7 +219,7 @@ class Failed:
     message: str
 
 
-_RECORDS = (Timed, Device, Details, Span, Loaded, Seen, Failed, *Request.__subclasses__())
+_RECORDS = (Timed, Device, Details, Span, Loaded, Seen, Sampled, Failed, *Request.__subclasses__())
 _TYPES = {f"${record.__name__}": record for record in _RECORDS}
 FAILED = b'{"$Failed"'
 """The prefix of an encoded `Failed`."""

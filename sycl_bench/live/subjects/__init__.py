@@ -3,10 +3,11 @@
 A subject starts each side's processes, and marks where each row begins and ends.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
+from sycl_bench.judge.sampled import Hits
 from sycl_bench.results import Note, RowId, Run
 
 
@@ -58,3 +59,11 @@ class Subject(Protocol):
 
     def notes(self) -> Iterable[Note]:
         """What a reader should know of the sides."""
+
+
+@runtime_checkable
+class CanSample(Protocol):
+    """A subject of two sides that can say where its rows spend their time."""
+
+    def sample(self, rows: Sequence[RowId]) -> Mapping[RowId, Sequence[tuple[Hits, Hits]]]:
+        """Base and head in each of a few fresh pairs of processes. It may leave rows out."""

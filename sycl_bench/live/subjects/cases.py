@@ -10,6 +10,7 @@ from pathlib import Path
 from random import Random
 
 from sycl_bench.errors import UsageError
+from sycl_bench.judge.sampled import Hits
 from sycl_bench.live.subjects import Step
 from sycl_bench.results import Note, RowId, Run
 from sycl_bench.runtime import cpus
@@ -25,6 +26,7 @@ from sycl_bench.suite.workers.generations import (
     play_all,
 )
 from sycl_bench.suite.workers.passes import count_instructions, observe_routes
+from sycl_bench.suite.workers.sampling import sample
 from sycl_bench.suite.workers.side import WorkerSide
 from sycl_bench.suite.workers.testbed import Testbed
 
@@ -71,7 +73,7 @@ class Cases:
             self._count(groups)
             return
         if step.counts:
-            with self._as_an_aid():
+            with self._as_an_aid("Time alone decides"):
                 self._count(groups)
             return
         rounds = self._plan.rounds or _rounds(len(self._groups(None)), len(groups))
@@ -88,6 +90,20 @@ class Cases:
             for index in range(step.pairs)
         ]
         play_all(plays, self._random)
+
+    def sample(self, rows: Sequence[RowId]) -> dict[RowId, list[tuple[Hits, Hits]]]:
+        """Leaves out a row whose every turn needs a new process."""
+        groups = {
+            row: group
+            for row in rows
+            for group in self._groups([row])
+            if len(group) == 2 and not group[0].row.case.effort.fresh
+        }
+        if groups:
+            with self._as_an_aid("No function is named"):
+                found = sample(list(groups.values()), self._layouts, self._random)
+                return dict(zip(groups, found, strict=True))
+        return {}
 
     def runs(self) -> list[Run]:
         runs = (side.run(self._plan.metric) for side in self._sides)
@@ -134,14 +150,14 @@ class Cases:
         return [group for key, group in groups.items() if key in wanted]
 
     @contextmanager
-    def _as_an_aid(self) -> Iterator[None]:
+    def _as_an_aid(self, if_failed: str) -> Iterator[None]:
         """Where a further instrument fails, the rows keep what time has shown."""
         for side in self._sides:
             side.spares_rows = True
         try:
             yield
         except UsageError as error:
-            self._sides[-1].progress.tell(f"Time alone decides, since {error}")
+            self._sides[-1].progress.tell(f"{if_failed}, since {error}")
         finally:
             for side in self._sides:
                 side.spares_rows = False

@@ -1,10 +1,11 @@
 """One submission as a flame graph, and the difference of two as another."""
 
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from sycl_bench.judge.difference import Breakdown, CountDifference, breakdowns
+from sycl_bench.judge.sampled import SampledPair
 from sycl_bench.judge.verdicts import Comparison
 from sycl_bench.report.html import words
 from sycl_bench.report.html.charts import Plot, Style
@@ -65,7 +66,10 @@ def differential_graphs(comparisons: Mapping[str, Comparison]) -> Section:
     charts = []
     for name, pair in list(pairs.items())[:MOST_CHARTS]:
         title = f"{name if has_jobs else titles[pair.head.name]}: {comparisons[name].verdict}"
-        charts.append(_differential(title, name, CountDifference(pair), moved[name]))
+        if isinstance(pair, SampledPair):
+            charts.append(_sampled(title, name, pair))
+        else:
+            charts.append(_differential(title, name, CountDifference(pair), moved[name]))
     return Section("Where it changed", introduction, charts, charts_at_first=1)
 
 
@@ -153,12 +157,41 @@ def _differential(
     )
 
 
-def _differential_plot(code: Sequence[Measurement], libc: Sequence[Measurement]) -> Plot:
-    """Each argument holds base and head."""
+def _sampled(title: str, name: str, pair: SampledPair) -> Chart:
+    """A sample has no call stack, so each function stands on its library."""
+
+    def in_nanoseconds(seconds: Sequence[float]) -> Measurement:
+        parts: dict[str, float] = defaultdict(float)
+        calls = {}
+        for each, own in zip(pair.times, seconds, strict=True):
+            parts[each.function.name] += own * 1e9
+            calls[each.function.library, each.function.name] = own * 1e9
+        return Measurement(sum(parts.values()), parts=dict(parts), calls=calls)
+
+    base = in_nanoseconds([each.base for each in pair.times])
+    head = in_nanoseconds([each.head for each in pair.times])
+    clear = [each.function.name for each in pair.times if each.is_clear]
+    return Chart(
+        title,
+        [_differential_plot([base, head], [Measurement(0)] * 2, clear)],
+        f"Sampled nanoseconds, by library: {_change(base.value, head.value)}. A function that is "
+        "within the noise stays grey.",
+        legend=(_GREW, _SHRANK, _SAME),
+        hidden_notes=clear,
+        labels=[name],
+        anchor=anchor(name, "difference"),
+    )
+
+
+def _differential_plot(
+    code: Sequence[Measurement], libc: Sequence[Measurement], clear: Collection[str] | None = None
+) -> Plot:
+    """The first two arguments hold base and head. With `clear`, only those functions changed."""
     base, head = (stacks(own, called.calls) for own, called in zip(code, libc, strict=True))
     old, new = (by_function(own, called.calls) for own, called in zip(code, libc, strict=True))
     before, after = with_callees(base), with_callees(head)
     changes = {name: change for name in [*old, *new] if round(change := new[name] - old[name])}
+    changes = {name: change for name, change in changes.items() if clear is None or name in clear}
     widths, places = overlaid(base, head, changes)
     largest = max(map(abs, changes.values()), default=1)
     total, in_libc = (sides[1].value - sides[0].value for sides in (code, libc))

@@ -121,6 +121,20 @@ class Worker:
             run(request.count, Watch())
         return _timed([run(request.count, Watch(OBSERVER(("sycl_bench_observe", callgrind))))])
 
+    def sampleturn(self, request: protocol.SampleTurn) -> protocol.Sampled:
+        sampler, run = ctypes.CDLL(request.library), self._rows[request.row]
+        sampler.sycl_bench_start_sampling.restype = ctypes.c_bool
+        watch = Watch(OBSERVER(("sycl_bench_observe", sampler)))
+        for _ in range(request.warm_ups):
+            run(request.count, Watch())
+        if not sampler.sycl_bench_start_sampling():
+            raise Fault(Fault.UNUSABLE, "the system refuses a timer")
+        try:
+            batches = [run(request.count, watch) for _ in range(request.batches)]
+        finally:
+            places = _text_function(sampler, "sycl_bench_stop_sampling")()
+        return protocol.Sampled(_timed(batches), os.fsdecode(places))
+
     def trace(self, request: protocol.Trace) -> list[Span]:
         spans: list[Span] = []
         self._rows[request.row](request.count, Watch(spans=spans))

@@ -7,7 +7,7 @@ import os
 import threading
 import time
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
@@ -176,26 +176,35 @@ def cores_for(players: Sequence[SideRow]) -> list[int]:
 
 def play_all(plays: Sequence[GenerationPlan], random: Random) -> None:
     """Ctrl-C keeps the generations that were complete."""
-    waiting = deque((play, Random(random.random())) for play in plays)
     recording = threading.Lock()
 
-    def play_on(cpu: int) -> None:
+    def record(play: GenerationPlan, own_random: Random, cpu: int) -> None:
+        processes = _play(play, cpu, own_random)
+        with recording:  # The sides' processes pair by their order.
+            for (side, row), process in processes.items():
+                side.add(row, process)
+
+    cores = cores_for([player for play in plays for player in play.players])[: len(plays)]
+    on_cores([partial(record, play, Random(random.random())) for play in plays], cores)
+
+
+def on_cores(tasks: Sequence[Callable[[int], None]], cores: Sequence[int]) -> None:
+    """Each task is given the CPU that it runs on. An error or Ctrl-C cancels the others."""
+    waiting = deque(tasks)
+
+    def work_on(cpu: int) -> None:
         # This thread passes the turns on, and waking a worker from another CPU is slow.
         os.sched_setaffinity(0, {cpu})
         while True:
             try:
-                play, own_random = waiting.popleft()
+                task = waiting.popleft()
             except IndexError:
                 return
-            processes = _play(play, cpu, own_random)
-            with recording:  # The sides' processes pair by their order.
-                for (side, row), process in processes.items():
-                    side.add(row, process)
+            task(cpu)
 
-    cores = cores_for([player for play in plays for player in play.players])[: len(plays)]
     with orphans_killed(), ThreadPoolExecutor(len(cores)) as threads:
         try:
-            for thread in as_completed([threads.submit(play_on, cpu) for cpu in cores]):
+            for thread in as_completed([threads.submit(work_on, cpu) for cpu in cores]):
                 thread.result()
         except BaseException:
             waiting.clear()

@@ -17,7 +17,7 @@ from sycl_bench.runtime.layout import AS_BUILT, Layout
 from sycl_bench.suite import protocol
 from sycl_bench.suite.cases.case import PlannedRow
 from sycl_bench.suite.counting.callgrind import kept_path, take_counts
-from sycl_bench.suite.modules import CALLGRIND, COPY_CODE, PROBE
+from sycl_bench.suite.modules import CALLGRIND, COPY_CODE, PROBE, SAMPLER
 from sycl_bench.suite.protocol import Fault, Reply, Span
 from sycl_bench.suite.workers.process import WorkerProcess
 from sycl_bench.suite.workers.starter import START_SECONDS, Role, WorkerSettings
@@ -146,6 +146,10 @@ class Pool:
         (submissions,) = protocol.decode(self._answer(row, worker, self._counting(row))).submissions
         keep_as = kept_path(self._testbed.options.callgrind_folder, row.name)
         return take_counts(worker.scratch, submissions, keep_as)
+
+    def sample(self, row: PlannedRow, batches: int) -> protocol.Sampled:
+        warm_ups, library = row.case.effort.warm_ups, str(self._testbed.library(SAMPLER))
+        return self._ask(row, protocol.SampleTurn(row.name, row.count, warm_ups, batches, library))
 
     def trace(self, row: PlannedRow) -> list[Span]:
         profiled = row.profiled()

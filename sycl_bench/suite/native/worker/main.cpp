@@ -230,6 +230,20 @@ Json count(Words &words) {
              {find<void(int)>(callgrind, "sycl_bench_observe"), nullptr, nullptr});
 }
 
+Json sample_turn(Words &words) {
+  const std::string row = words.text();
+  const std::size_t count = words.number(), warm_ups = words.number(), batches = words.number();
+  void *sampler = load(words.text());
+  const Callbacks callbacks{find<void(int)>(sampler, "sycl_bench_observe"), nullptr, nullptr};
+  if (warm_ups)
+    run(row, count, warm_ups, 0);
+  if (!find<bool()>(sampler, "sycl_bench_start_sampling")())
+    throw Failure{"unusable", "the system refuses a timer"};
+  const Json timed = run(row, count, 0, batches, callbacks);
+  const std::string places = find<const char *()>(sampler, "sycl_bench_stop_sampling")();
+  return record("Sampled", timed, places);
+}
+
 Json trace(Words &words) {
   const std::string row = words.text();
   const auto keep = [](const char *label, long thread, int queue, const std::int64_t *times) {
@@ -242,9 +256,11 @@ Json trace(Words &words) {
 
 Json answer(Words &words) {
   static const std::map<std::string, Json (*)(Words &)> requests = {
-      {"Open", open},       {"Inspect", inspect}, {"Describe", describe},
-      {"Prepare", prepare}, {"Turn", turn},       {"Probe", probe},
-      {"Count", count},     {"Trace", trace},     {"CopyCode", copy_code}};
+      {"Open", open},          {"Inspect", inspect},
+      {"Describe", describe},  {"Prepare", prepare},
+      {"Turn", turn},          {"Probe", probe},
+      {"Count", count},        {"Trace", trace},
+      {"CopyCode", copy_code}, {"SampleTurn", sample_turn}};
   const auto request = requests.at(words.text());
   reported.clear();
   figures.clear();
