@@ -78,7 +78,17 @@ def counted(runtime, functions=None, **settings):
     return row(fields={"metric": metrics.INSTRUCTIONS}, further=further, **settings)
 
 
-def itemised(functions, headers=(), calls=(), libc=(), allocations=(), locks=(), **axes):
+def itemised(
+    functions,
+    headers=(),
+    calls=(),
+    libc=(),
+    allocations=(),
+    locks=(),
+    syscalls=(),
+    atomics=(),
+    **axes,
+):
     """A counted row in which every total is the sum of its functions."""
 
     def summed(parts, calls=()):
@@ -90,6 +100,8 @@ def itemised(functions, headers=(), calls=(), libc=(), allocations=(), locks=(),
         metrics.RUNTIME_LIBC: summed(by_caller(dict(libc)), libc),
         metrics.ALLOCATIONS: summed(allocations),
         metrics.LOCKS: summed(locks),
+        metrics.SYSCALLS: summed(syscalls),
+        metrics.ATOMICS: summed(atomics),
     }
     return row(fields={"metric": metrics.INSTRUCTIONS}, further=with_total(measured), **axes)
 

@@ -49,7 +49,8 @@ def live_gate(
         try:
             return _explained(outcome, loop.subject, loop.tell)
         except (Exception, KeyboardInterrupt) as error:  # The verdict stands, whatever happened.
-            loop.tell(f"No function is named, since sampling stopped: {error!r}")
+            cause = "interrupted" if isinstance(error, KeyboardInterrupt) else repr(error)
+            loop.tell(f"No function is named, since sampling stopped: {cause}")
     return outcome
 
 

@@ -139,6 +139,8 @@ def test_a_saved_file_keeps_every_part_and_call(tmp_path):
         libc={("a", "free"): 7},
         allocations={"a": 1},
         locks={"b": 2},
+        syscalls={"a": 1},
+        atomics={"h": 3},
     )
     write_run(run(row, metric=metrics.INSTRUCTIONS), tmp_path / "run.json")
     (read,) = read_run(tmp_path / "run.json").rows

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from sycl_bench.judge.sampled import Function, Hits
 from sycl_bench.results.function_names import short_name
 from sycl_bench.runtime import binutils
+from sycl_bench.runtime.build.module import MODULE_FILE
 from sycl_bench.runtime.layout import AS_BUILT, Layout, original_of
 from sycl_bench.suite.modules import SAMPLER
 from sycl_bench.suite.protocol import Sampled
@@ -138,7 +139,7 @@ def _functions_at(places: Collection[_Place]) -> Mapping[_Place, Function]:
     paths = list({place.path for place in places})
     with ThreadPoolExecutor() as threads:
         tables = dict(zip(paths, threads.map(_symbols, paths), strict=True))
-    libraries = {path: Path(path).name.partition(".so")[0] for path in paths}
+    libraries = {path: _library_name(path) for path in paths}
     stripped = {libraries[path] for path in paths if not tables[path]}
     symbols = {}
     for place in places:
@@ -159,6 +160,12 @@ def _functions_at(places: Collection[_Place]) -> Mapping[_Place, Function]:
         return Function(library, name.removesuffix("::lambda"))
 
     return {place: function(place, symbol) for place, symbol in symbols.items()}
+
+
+def _library_name(path: str) -> str:
+    """Without a version, which may differ between the sides."""
+    name = Path(path).name
+    return "the loops" if name == MODULE_FILE else name.partition(".so")[0]
 
 
 def _symbols(path: str) -> list[binutils.Symbol]:
