@@ -266,6 +266,7 @@ def _cost_bounds(evidence: Evidence, test: InterimTest, alpha: float) -> tuple[f
 
 def _pairs_wanted(evidence: Evidence, percent: float) -> int:
     last = evidence.tests[-1]
+    percent -= 100 * evidence.layout_error  # This much of the room is taken.
     return pairs_needed(last, percent, evidence.metric.higher_is_better) if last.pairs else 0
 
 
