@@ -267,7 +267,7 @@ def _fetch_driver(inputs: Inputs, name: str) -> None:
 
 def _failure(headline: str, done: Finished) -> ActionError:
     """The headline gains sycl-bench's last message, or the end of the output that it introduces."""
-    messages = re.findall(r"^sycl-bench: (.*)", done.last_errors, re.MULTILINE)
+    messages = re.findall(r"^(?:sycl-bench|Error): (.*)", done.last_errors, re.MULTILINE)
     if messages and messages[-1].endswith(":"):
         messages.append(done.last_errors.rstrip().splitlines()[-1].strip())
     return ActionError(": ".join([headline, *messages[-1:]]), done.last_errors)

@@ -18,9 +18,9 @@ from sycl_bench.cli.output import check_report_file, output_option
 from sycl_bench.cli.records import FromOptions, with_records
 from sycl_bench.cli.run import save
 from sycl_bench.cli.sides import worker_sides
-from sycl_bench.cli.signals import ignore_signals
+from sycl_bench.cli.signals import forget_interrupt, ignore_signals
 from sycl_bench.errors import Exit, UsageError
-from sycl_bench.files import check_writable
+from sycl_bench.files import check_writable, write_atomically
 from sycl_bench.judge.estimators.turns import by_arriving_commands, by_arriving_turns
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
@@ -29,7 +29,7 @@ from sycl_bench.live.budget import Limits
 from sycl_bench.live.gate import DEFAULT_BUDGET_SECONDS, live_gate, without_aids
 from sycl_bench.live.loop import Loop
 from sycl_bench.report import Format
-from sycl_bench.results import Note
+from sycl_bench.results import Note, Run
 from sycl_bench.results.metrics import SUBMISSIONS
 from sycl_bench.runtime.progress import Progress
 from sycl_bench.runtime.provenance import with_provenance
@@ -57,7 +57,7 @@ _APPLIES_TO = {
     ),
     Gated.FILES: ("history", "same_machine", "branch"),
     Gated.LIVE: (
-        *("budget", "min_pairs", "timeout", "seed", "output", "pytest"),
+        *("budget", "min_pairs", "timeout", "seed", "output", "html", "pytest"),
         *("base_ref", "head_ref", "prepare", "install", "prepare_timeout"),
         *("base_command", "head_command", "base_env", "head_env"),
         *("device", "driver", "runtime", "library", "gpu", "driver_dir"),
@@ -101,6 +101,9 @@ class LiveOptions:
         ),
     ] = True
     output: Annotated[Path | None, output_option("Save head's measurements.")] = None
+    html: Annotated[
+        Path | None, option(Topic.OUTPUT, "FILE", "Write a page with the charts and flame graphs.")
+    ] = None
 
 
 @with_records
@@ -164,6 +167,7 @@ def command(
             raise typer.Exit(Exit.INTERRUPTED)
         return outcome
 
+    check_report_file("--html", live.html, ".html", [junit, live.output, request.config])
     if live.output:
         check_writable(live.output)
     if refs.base_ref is None:
@@ -197,6 +201,8 @@ def _live(
             estimator = by_arriving_turns if live.pytest else by_arriving_commands
         outcome = live_gate(loop, policy, estimator, live.explain)
         ignore_signals()
+        if not loop.interrupted:  # Ctrl-C may have stopped only the sampling.
+            forget_interrupt()
     if audit:
         outcome = replace(outcome, notes=(audit.conclude(), *outcome.notes))
     if live.output:
@@ -206,7 +212,17 @@ def _live(
         else:
             run = replace(run, shard=head.shard_numbers, interrupted=loop.interrupted)
             save(without_aids(run), live.output)
+    if live.html:
+        _write_page(live.html, loop.subject.runs(), outcome)
     return outcome, loop.interrupted
+
+
+def _write_page(path: Path, runs: Sequence[Run], outcome: Outcome) -> None:
+    from sycl_bench.report.html.page import render  # It is slow to import.
+    from sycl_bench.report.html.pair_page import pair_page
+
+    base, head = map(without_aids, runs)
+    write_atomically(path, render(pair_page([base], [head], outcome)))
 
 
 def _check_options(context: typer.Context, gated: Gated) -> None:

@@ -32,7 +32,9 @@ _WITHIN_LAYOUT = Note(
     "a wider --threshold, or --metric instructions",
 )
 _SAME_BY_COUNTS = Note("same_by_counts", "decided by counts: none grew, and time is within layout")
-_SLOWER_BY_COUNTS = Note("slower_by_counts", "decided by counts: time is past the threshold too")
+_SLOWER_BY_COUNTS = Note(
+    "slower_by_counts", "decided by counts, since layout could explain this time"
+)
 _COUNT_GREW = Note("count_grew", "a count grew, but its time is not clearly past the threshold")
 
 _WITHOUT_FIGURES = {

@@ -300,3 +300,12 @@ def test_two_plain_programs_are_shifted_for_each_run_unless_that_breaks_them(tmp
         assert len(set(head)) > 4 and base == head
     else:
         assert len(set(head)) == 1 and "fixed layout of main" in done.stdout
+
+
+def test_a_live_gate_writes_its_page(tmp_path):
+    sides = (writing(("work", f'{cost}, "time_unit": "ns"')) for cost in (100, 200))
+    options = (
+        f"--{side}-command={each}" for side, each in zip(("base", "head"), sides, strict=True)
+    )
+    cli("gate", *options, "--html", tmp_path / "gate.html", status=1)
+    assert "Regression: 1 slower" in (tmp_path / "gate.html").read_text()
