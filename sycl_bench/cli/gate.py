@@ -96,7 +96,7 @@ class LiveOptions:
         option(
             Topic.MEASURING,
             None,
-            "Sample a case that fails by time, to say which functions grew.  [default: explain]",
+            "Sample a case that fails by time, to say which functions grew.",
             "--explain/--no-explain",
         ),
     ] = True

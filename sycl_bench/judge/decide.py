@@ -29,9 +29,11 @@ _PAIRS_FOR_LAYOUT = 30
 _WITHIN_LAYOUT = Note(
     "within_layout",
     "it is too close to the threshold to tell from the layout of two builds' code",
-    "a wider --threshold, or --metric instructions",
+    "a wider --threshold",
 )
-_SAME_BY_COUNTS = Note("same_by_counts", "decided by counts: none grew, and time is within layout")
+_SAME_BY_COUNTS = Note(
+    "same_by_counts", "decided by counts: none grew, and code layout explains the time"
+)
 _SLOWER_BY_COUNTS = Note(
     "slower_by_counts", "decided by counts, since layout could explain this time"
 )

@@ -34,6 +34,7 @@ class LoadedCode:
         self._search_path = os.defpath
         self.files: set[Path] = set()
         """The programs and libraries that its runs have loaded so far."""
+        self.programs: set[Path] = set()
         self._imports: set[str] = set()
 
     @property
@@ -66,6 +67,8 @@ class LoadedCode:
             names.add(self.program)  # The log lacks a program that is statically linked.
         names |= {shutil.which(name, path=self._search_path) or name for name in programs - names}
         binaries = {folder / name for name in names} - self.files
+        started = {folder / (shutil.which(n, path=self._search_path) or n) for n in programs}
+        self.programs |= {*started, folder / self.program}
         self.files |= binaries
         imports = {line for text in self._take("imports") for line in text.split("\0")[:-1]}
         fields = [line.split("\t", 2) for line in imports - self._imports if line]

@@ -90,7 +90,7 @@ def check_loads(library: Path, environment: Mapping[str, str]) -> None:
     own = f" ({library})"
     errors = [line for line in lines if "not found" in line]
     errors = errors or [line.removesuffix(own) for line in lines if line.endswith(own)]
-    if errors := errors or (lines[-1:] if done.status else []):
+    if errors := errors or (["it is damaged, or is no shared library"] if done.status else []):
         raise LibraryError(f"{library.resolve()} does not load: {'; '.join(errors[:3])}")
 
 
@@ -107,7 +107,7 @@ def check_replacements_loaded(runtime: Runtime, loaded: Sequence[Path]) -> set[P
                 f"{other} was loaded in its place; check LD_PRELOAD, UR_ADAPTERS_SEARCH_PATH, "
                 "UR_ADAPTERS_FORCE_LOAD and any RPATH"
                 if other
-                else f"runtime {runtime.release} loads no {stem} on this device"
+                else f"the program uses no SYCL, or runtime {runtime.release} needs no {stem} here"
             )
             raise LibraryError(f"{library} was never loaded: {cause}")
         found |= copies
@@ -126,7 +126,10 @@ def _replaced(runtime: Runtime, libraries: Sequence[Path]) -> dict[str, Path]:
         if not names:
             own = (*runtime.lib.glob("libsycl.so"), *runtime.lib.glob("libu[rm]*.so*"))
             choices = unknown("library", stem, sorted(set(map(stem_of, own))))
-            raise LibraryError(f"{library} replaces nothing in {runtime.lib}: {choices}")
+            raise LibraryError(
+                f"{library} replaces nothing in {runtime.lib}: a file replaces the library of its "
+                f"own name; {choices}"
+            )
         if names[0] in replaced:
             raise LibraryError(f"both {replaced[names[0]]} and {library} replace {stem}; give one")
         replaced |= dict.fromkeys(names, library.resolve())

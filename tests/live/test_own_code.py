@@ -155,7 +155,7 @@ def test_a_program_on_path_is_refused_if_the_side_built_one_of_its_name(make, tm
     refused = project.gate(*words, status=2, variables={"PATH": f"{tmp_path}:/usr/bin:/bin"})
     assert "not the solver that it built" in refused.stderr
     done = project.gate(*words, status=1, variables={"PATH": ".:/usr/bin:/bin"})
-    assert "their builds of the tree with main.c" in done.stdout
+    assert "ran main.c, as far as their own builds hold it" in done.stdout
 
 
 BACKEND = """

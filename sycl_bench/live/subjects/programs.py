@@ -35,6 +35,7 @@ class Programs:
         self._commands, self._random = (self.base, self.head), Random(self.seed)
         self._layouts = Layouts()
         self._binaries: list[set[Path]] = []
+        self._is_layout_checked = False
 
     @property
     def layout_error(self) -> float:
@@ -72,10 +73,20 @@ class Programs:
             self.audit.check_pair(measured_sides)
 
     def _find_unshared_binaries(self) -> None:
-        """Their first pair has shown what the sides load. A later one rarely adds to that."""
+        """Their first pair has shown what the sides load. A later one rarely adds to that.
+
+        The second shows whether the copies reach them.
+        """
         if not self._binaries:
-            self._binaries = [set(code.files) for code in self.loaded]
+            # Unlike a library, a program is always known by its real path.
+            self._binaries = [
+                {path.resolve() if path in code.programs else path for path in code.files}
+                for code in self.loaded
+            ]
             self._layouts = Layouts(self._binaries)
+        elif not self._is_layout_checked:
+            self._layouts.check_copies_loaded()
+            self._is_layout_checked = True
 
     def _with_layout(self, command: Command, layout: Layout) -> Command:
         """Only what must be checked after each pair is still logged."""

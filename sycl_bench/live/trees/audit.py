@@ -66,12 +66,12 @@ class Audit:
         has_build = not self._pairs or any(side.ran_own_build for side in self._sides.values())
         compiled = [name for name in self._changed if name.endswith(COMPILED) and name not in ran]
         used = [_listed(ran)] * bool(ran)
-        used += [f"their builds of the tree with {_listed(compiled)}"] * bool(
+        used += [f"{_listed(compiled)}, as far as their own builds hold it"] * bool(
             has_build and compiled
         )
         changed = counted(len(self._changed), "changed file")
         if has_build and self._changed and not used:
-            used = ["none directly, and each its own build"]
+            used = ["none, apart from what their own builds made of them"]
         if used:
             return Note("ran_changes", f"of {changed}, the sides ran {', and '.join(used)}")
         if self._changed:

@@ -5,6 +5,7 @@ from the image's start do. A copy holds just what is loaded, with no section or 
 """
 
 import hashlib
+import shutil
 import struct
 import threading
 from collections.abc import Iterator, Sequence
@@ -34,6 +35,20 @@ _ADDRESS_TAGS = [
 ]
 _RELATIVE = [ENUM_RELOC_TYPE_x64[f"R_X86_64_{name}"] for name in ("RELATIVE", "IRELATIVE")]
 _JUMP_SLOT = ENUM_RELOC_TYPE_x64["R_X86_64_JUMP_SLOT"]
+_FOR_TOOLS = (
+    ".debug",
+    ".zdebug",
+    ".gdb",
+    ".gnu",
+    ".GCC",
+    ".comment",
+    ".note",
+    ".llvm",
+    ".stab",
+    ".rustc",
+    ".tgt",
+)
+"""How the names of the usual sections that are not loaded begin."""
 _TABLES = ("SHT_DYNAMIC", "SHT_DYNSYM", "SHT_RELA", "SHT_RELR")
 _THREAD_LOCAL, _FIRST_SPECIAL_SECTION = 6, 0xFF00
 
@@ -95,7 +110,7 @@ class Image:
         segments = list(map(_Segment._make, _SEGMENT.iter_unpack(table)))
         loads = [segment for segment in segments if segment.kind == _LOAD]
         self._segments = [s for s in segments if s.kind != _LOAD]
-        self._loads = _without_shared_pages(loads)
+        self._loads = _merged(loads)
 
         self.size_bytes: int = max(load.address + load.file_bytes for load in loads)
         if self.size_bytes > most_bytes:
@@ -110,6 +125,8 @@ class Image:
         sections = [each for each in elf.iter_sections() if each["sh_flags"] & SH_FLAGS.SHF_ALLOC]
         if not sections:
             raise Unshiftable("it has no section headers")
+        if _has_payload(elf):
+            raise Unshiftable("it holds data that only reading its file can reach")
         self._alignment: int = max(_LEAST_ALIGNMENT, *(each["sh_addralign"] for each in sections))
         if self._alignment >= PAGE_BYTES:
             raise Unshiftable("one of its sections is aligned to a page")
@@ -159,20 +176,51 @@ class Image:
         return bytes(header) + b"".join(_SEGMENT.pack(*segment) for segment in segments)
 
 
-def _without_shared_pages(loads: Sequence[_Segment]) -> list[_Segment]:
-    """Segments that a shift could bring into one page become one, with the rights of both."""
+def _has_payload(elf: ELFFile) -> bool:
+    """Such as an archive that is appended to a program, or added as a section."""
+    ends = [elf["e_shoff"] + elf["e_shnum"] * elf["e_shentsize"]]
+    for section in elf.iter_sections():
+        ends.append(
+            section["sh_offset"] + section["sh_size"] * (section["sh_type"] != "SHT_NOBITS")
+        )
+        is_plain_data = section["sh_type"] == "SHT_PROGBITS" and not section["sh_flags"]
+        if is_plain_data and not section.name.startswith(_FOR_TOOLS):
+            return True
+    elf.stream.seek(max(ends))
+    return any(elf.stream.read(PAGE_BYTES))  # Some tools pad a file with zeros.
+
+
+def _merged(loads: Sequence[_Segment]) -> list[_Segment]:
+    """A shift can bring two segments into one page, which then has the later one's rights. So close
+    neighbours become one segment with the rights of both, unless the later is the first writable.
+    """
+    for code in (load for load in loads if load.flags & P_FLAGS.PF_X):
+        for data in (load for load in loads if load.flags & P_FLAGS.PF_W):
+            if max(data.address - code.end, code.address - data.end) < PAGE_BYTES:
+                raise Unshiftable("its code and its data would share a page")
     merged = [loads[0]._replace(alignment=PAGE_BYTES)]
     for load in loads[1:]:
         last = merged[-1]
-        if load.address - last.end >= PAGE_BYTES:
+        if load.address - last.end >= PAGE_BYTES or load.flags & ~last.flags & P_FLAGS.PF_W:
             merged.append(load._replace(alignment=PAGE_BYTES))
-            continue
-        flags, gap = last.flags | load.flags, load.address - last.address
-        if flags & P_FLAGS.PF_W and flags & P_FLAGS.PF_X:
-            raise Unshiftable("its code and its data would share a page")
-        sizes = {"file_bytes": gap + load.file_bytes, "memory_bytes": gap + load.memory_bytes}
-        merged[-1] = last._replace(flags=flags, **sizes)
+        else:
+            gap = load.address - last.address
+            sizes = {"file_bytes": gap + load.file_bytes, "memory_bytes": gap + load.memory_bytes}
+            merged[-1] = last._replace(flags=last.flags | load.flags, **sizes)
     return merged
+
+
+class PlainCopy:
+    """For a binary that cannot be shifted. A copy at least has new physical pages."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self.size_bytes = path, path.stat().st_size
+
+    def write(self, path: Path, _shift_bytes: int) -> None:
+        shutil.copy(self._path, path)
+
+    def distance(self, _shift_bytes: int) -> int:
+        return 0
 
 
 def code_digest(path: Path) -> bytes:

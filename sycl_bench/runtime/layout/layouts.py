@@ -22,7 +22,7 @@ from sycl_bench.runtime.build.compilers import host_compiler
 from sycl_bench.runtime.build.module import shim
 from sycl_bench.runtime.find import Runtime
 from sycl_bench.runtime.layout import AS_BUILT, FOLDER_PREFIX, Layout
-from sycl_bench.runtime.layout.image import PAGE_BYTES, Image, Unshiftable, code_digest
+from sycl_bench.runtime.layout.image import PAGE_BYTES, Image, PlainCopy, Unshiftable, code_digest
 
 REDIRECT = replace(
     shim(Path(__file__).with_name("redirect.cpp")),
@@ -49,17 +49,17 @@ class Layouts:
         loaded = [dict(filter(None, map(_with_identity, files))) for files in sides]
         users = Counter(identity for side in loaded for identity in side)
         own = [{i: path for i, path in side.items() if users[i] < len(loaded)} for side in loaded]
+        self._by_side = own
         digests = {i: _digest(path) for side in own for i, path in side.items()}
         self._unshared = {i: path for side in own for i, path in side.items() if digests[i]}
         codes = [{digests[i] for i in side if digests[i]} for side in own]
         common = set.intersection(*codes) if codes else set()
-        self.differing = sorted(
-            {path.name for i, path in self._unshared.items() if digests[i] not in common}
-        )
-        """The names of the binaries whose machine code is not the same on all sides."""
-        self.unshifted: dict[str, str] = {}
-        """Why each of these keeps its one layout."""
-        self._images = dict(self._shiftable())
+        self._differing = {i for i in self._unshared if digests[i] not in common}
+        """Those whose machine code is not the same on all sides."""
+        self._fixed: dict[_Identity, str] = {}
+        """Why each of these keeps a layout of its own, which is then a bias."""
+        self._images = dict(self._copied())
+        self._folders: list[Path] = []
         self._free_folders: deque[Path] = deque()
 
     @property
@@ -67,13 +67,26 @@ class Layouts:
         return bool(self._images)
 
     @property
+    def unshifted(self) -> dict[str, str]:
+        """By name, why a binary's layout is a bias."""
+        return {self._unshared[identity].name: why for identity, why in self._fixed.items()}
+
+    @property
     def error(self) -> float:
         """How far layout alone may still move the ratio of two sides, as a standard deviation."""
-        return _FIXED_ERROR if self.unshifted else _SHIFTED_ERROR if self.differing else 0
+        return _FIXED_ERROR if self._fixed else _SHIFTED_ERROR if self._differing else 0
 
     def give_up(self, reason: str) -> None:
-        self.unshifted |= {self._unshared[identity].name: reason for identity in self._images}
+        self._fixed |= dict.fromkeys(self._images, reason)
         self._images = {}
+
+    def check_copies_loaded(self) -> None:
+        """After a pair with copies. If one side pays for starting a copy and the other does not,
+        that is a bias too, so then neither gets any."""
+        for own in self._by_side if self._folders else ():
+            names = [f"{_link_name(identity)}+" for identity in own if identity in self._images]
+            if names and not any((at / name).exists() for at in self._folders for name in names):
+                self.give_up("a program is linked statically, or the environment was cleared")
 
     def notes(self) -> Iterator[Note]:
         for reason in dict.fromkeys(self.unshifted.values()):
@@ -110,18 +123,22 @@ class Layouts:
                 copy.unlink(missing_ok=True)
             self._free_folders.append(folder)
 
-    def _shiftable(self) -> Iterator[tuple[_Identity, Image]]:
-        obstacle, room_bytes = self._unshared and self._build_redirect(), _MOST_BYTES
-        by_size = sorted(self._unshared.items(), key=lambda each: each[1].stat().st_size)
-        for identity, path in by_size:
+    def _copied(self) -> Iterator[tuple[_Identity, Image | PlainCopy]]:
+        if self._unshared and (obstacle := self._build_redirect()):
+            self._fixed = dict.fromkeys(self._unshared, obstacle)
+            return
+        room_bytes = _MOST_BYTES
+        for identity, path in sorted(self._unshared.items(), key=lambda e: e[1].stat().st_size):
+            image: Image | PlainCopy
             try:
-                if obstacle:
-                    raise Unshiftable(obstacle)
                 image = Image(path, room_bytes)
+            except Unshiftable as cause:
+                image = PlainCopy(path)
+                if identity in self._differing or image.size_bytes > room_bytes:
+                    self._fixed[identity] = str(cause)
+            if image.size_bytes <= room_bytes:
                 room_bytes -= image.size_bytes
                 yield identity, image
-            except Unshiftable as cause:
-                self.unshifted[path.name] = str(cause)
 
     def _build_redirect(self) -> str | None:
         """Returns what is in the way, if anything."""
@@ -151,9 +168,14 @@ class Layouts:
                 for neighbour in parent.iterdir():
                     if neighbour not in replaced:
                         _in_mirror(folder, neighbour).symlink_to(neighbour)
-        for (device, inode), path in originals.items():
-            (folder / f"{device}-{inode}").symlink_to(_in_mirror(folder, path))
+        for identity, path in originals.items():
+            (folder / _link_name(identity)).symlink_to(_in_mirror(folder, path))
+        self._folders.append(folder)
         return folder
+
+
+def _link_name(identity: _Identity) -> str:
+    return "{}-{}".format(*identity)
 
 
 def _in_mirror(folder: Path, path: Path) -> Path:
@@ -161,9 +183,10 @@ def _in_mirror(folder: Path, path: Path) -> Path:
 
 
 def _with_identity(path: Path) -> tuple[_Identity, Path] | None:
+    """A library that is opened through a link takes the link's folder for its `$ORIGIN`."""
     with suppress(OSError):
         status = path.stat()
-        return (status.st_dev, status.st_ino), path.resolve()
+        return (status.st_dev, status.st_ino), path.parent.resolve() / path.name
     return None
 
 

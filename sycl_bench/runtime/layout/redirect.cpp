@@ -1,7 +1,8 @@
 // An LD_AUDIT library that makes a process load the shifted copy of each binary that has one.
 //
-// SYCL_BENCH_LAYOUT names a folder with a link to each copy, called DEVICE-INODE after its original.
-// The loader would give this library a libc of its own, at a cost to every start, so it uses none.
+// SYCL_BENCH_LAYOUT names a folder with a link to each copy, called DEVICE-INODE after its
+// original. A folder DEVICE-INODE+ appears there once that copy has been asked for. The loader
+// would give this library a libc of its own, at a cost to every start, so it uses none.
 #include <cstddef>
 #include <cstdint>
 #include <sys/stat.h>
@@ -41,11 +42,14 @@ char *copy_of(const char *path) {
   *end++ = '/';
   end = append_number(end, status.st_dev);
   *end++ = '-';
-  *append_number(end, status.st_ino) = 0;
+  end = append_number(end, status.st_ino);
+  *end = 0;
   const long bytes = call(SYS_readlink, link, copy, most_bytes - 1);
   if (bytes < 0)
     return nullptr;
   copy[bytes] = 0;
+  end[0] = '+', end[1] = 0;
+  call(SYS_mkdir, link, reinterpret_cast<const void *>(0700));
   return copy;
 }
 

@@ -102,7 +102,9 @@ def test_copies_last_only_as_long_as_their_draw(objects, tmp_path):
     assert not Path(folder).exists() and (tmp_path / "data").exists()
 
 
-@pytest.mark.parametrize("cause", ["position-independent", "too large", "no-compiler"])
+@pytest.mark.parametrize(
+    "cause", ["position-independent", "too large", "no-compiler", "holds data"]
+)
 def test_a_binary_that_cannot_be_shifted_is_named_and_widens_intervals_more(
     objects, tmp_path, monkeypatch, cause
 ):
@@ -112,8 +114,36 @@ def test_a_binary_that_cannot_be_shifted_is_named_and_widens_intervals_more(
         monkeypatch.setattr(module, "_MOST_BYTES", 1000)
     elif cause == "no-compiler":
         monkeypatch.setenv("CXX", cause)
+    elif cause == "holds data":
+        program.write_bytes(program.read_bytes() + b"a payload")
     else:
         execute(["g++", "-no-pie", objects / "program.o", library, "-o", program])
     layouts = Layouts([[program], [library]])
     assert cause in layouts.unshifted["program"] and layouts.error > usual
     assert any("program" in note.text for note in layouts.notes())
+
+
+def test_a_library_that_is_opened_through_a_link_keeps_that_links_origin(objects, tmp_path):
+    program, _, plugin = linked(objects, tmp_path)
+    (tmp_path / "deep/down").mkdir(parents=True)
+    plugin.rename(tmp_path / "deep/down/b.so")
+    plugin.symlink_to(tmp_path / "deep/down/b.so")
+    assert printed(Layouts([[plugin], []]), 1, program, plugin)[1] == SUM
+
+
+def test_two_copies_that_cannot_be_shifted_get_new_pages_and_no_wider_interval(objects, tmp_path):
+    program, library, plugin = linked(objects, tmp_path)
+    execute(["g++", "-no-pie", objects / "program.o", library, "-o", program])
+    layouts = Layouts([[program], [Path(shutil.copy(program, tmp_path / "bin/copy"))]])
+    assert printed(layouts, 1, program, plugin)[0] == SUM
+    assert layouts.is_active and layouts.error == 0
+
+
+@pytest.mark.parametrize("wrapper", [["env"], ["env", "-i"]])
+def test_copies_that_never_reach_the_program_are_noticed(objects, tmp_path, wrapper):
+    program, _, plugin = linked(objects, tmp_path)
+    layouts = Layouts([[program], [plugin]])
+    with layouts.drawn(Random(0)) as layout:
+        execute([*wrapper, program, plugin], layout.applied_to({}))
+    layouts.check_copies_loaded()
+    assert bool(layouts.unshifted) == ("-i" in wrapper)
