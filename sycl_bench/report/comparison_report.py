@@ -197,10 +197,12 @@ def _relevant_notes(notes: tuple[Note, ...], status: Exit | None, driver: Driver
 
 
 def _severity(row: Comparison) -> float:
-    """The size of the row's change, or of a failed guard's if that is larger."""
+    """The size of the row's change, or of a failed guard's on time if that is larger. A guard's
+    count is only a part of the row, so that its ratio says little of the row's size."""
     if row.verdict not in (*_MOVED, Verdict.INCONCLUSIVE):
         return 0
-    findings = filter(None, (row.finding, *row.failed_guards))
+    timed_guards = (guard for guard in row.failed_guards if not guard.metric.exact)
+    findings = filter(None, (row.finding, *timed_guards))
     costs = [finding.metric.cost(finding.ratio) for finding in findings if finding.ratio]
     if not costs:
         return 0
