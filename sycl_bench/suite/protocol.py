@@ -22,6 +22,8 @@ class Fault(Exception):
     NO_DEVICE = "no-device"
     UNUSABLE = "unusable"
     """These two statuses blame the machine, not the row."""
+    SKIPPED = "skipped"
+    """The runtime or the device lacks what the row calls. Its worker can go on."""
 
     def __init__(self, status: str, message: str) -> None:
         super().__init__(message)

@@ -173,7 +173,8 @@ class Pool:
         try:
             return worker.exchange(request, self._seconds_left(row))
         except Fault as fault:
-            self._drop(self._place(row), gently=False)
+            if fault.status != Fault.SKIPPED:
+                self._drop(self._place(row), gently=False)
             if fault.status == Fault.UNUSABLE:
                 raise UsageError(f"cannot measure {row.name}: {fault}") from fault
             if fault.status == Status.TIMEOUT:

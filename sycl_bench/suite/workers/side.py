@@ -108,7 +108,11 @@ class WorkerSide:
             return action(row)
         except Fault as fault:
             status = Status(fault.status) if fault.status in set(Status) else Status.CRASHED
-            if not self.spares_rows and self.records.pop(row.id, None) is not None:
+            if self.spares_rows or self.records.pop(row.id, None) is None:
+                return None
+            if fault.status == Fault.SKIPPED:
+                self.recorder.skip(Skip(row.id, str(fault)))
+            else:
                 self.recorder.fail(Failure(row.id, str(fault), status, STUB_REFUSAL in str(fault)))
                 self.progress.tell(f"{row.name}: {status}")
             return None
