@@ -27,6 +27,7 @@ constexpr uint32_t ZE_RESULT_ERROR_INVALID_ARGUMENT = 0x78000004;
 constexpr uint32_t ZE_RESULT_ERROR_INVALID_NATIVE_BINARY = 0x7800000f;
 constexpr uint32_t ZE_RESULT_ERROR_INVALID_KERNEL_NAME = 0x78000011;
 constexpr uint32_t ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX = 0x78000015;
+constexpr uint32_t ZE_RESULT_QUERY_TRUE = 0x78000022;
 constexpr uint32_t ZE_RESULT_QUERY_FALSE = 0x78000023;
 
 constexpr uint32_t ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES = 0x6;
@@ -36,9 +37,11 @@ constexpr uint32_t ZE_STRUCTURE_TYPE_KERNEL_DESC = 0x1d;
 constexpr uint32_t ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES = 0x1e;
 constexpr uint32_t ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2 = 0x20006;
 constexpr uint32_t ZE_STRUCTURE_TYPE_DEVICE_IP_VERSION_EXT = 0x1000f;
+constexpr uint32_t ZE_STRUCTURE_TYPE_RECORD_REPLAY_GRAPH_EXT_PROPERTIES = 0x20047;
 constexpr uint32_t ZE_STRUCTURE_TYPE_MODULE_PROGRAM_EXPERIMENTAL_DESC = 0x20002;
 
 constexpr uint32_t ZE_DEVICE_TYPE_GPU = 1;
+constexpr uint32_t ZE_RECORD_REPLAY_GRAPH_EXT_FLAG_IMMUTABLE_GRAPH = 1;
 constexpr uint32_t ZE_DEVICE_MODULE_FLAG_FP16 = 1;
 constexpr uint32_t ZE_DEVICE_MODULE_FLAG_FP64 = 2;
 constexpr uint32_t ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS = 4;
@@ -91,6 +94,12 @@ struct ze_device_properties_t {
   uint32_t timestampValidBits, kernelTimestampValidBits;
   uint8_t uuid[16];
   char name[256];
+};
+
+struct ze_record_replay_graph_ext_properties_t {
+  uint32_t stype;
+  void *pNext;
+  uint32_t graphFlags;
 };
 
 struct ze_device_ip_version_ext_t {

@@ -51,7 +51,7 @@ ZE_CALL zexCounterBasedEventCreate2(Handle, Handle, const zex_counter_based_even
                                     Handle *);
 
 struct Kernel {
-  enum class Kind { counting, local, fill, other };
+  enum class Kind { counting, local, large, fill, other };
 
   std::string name;
   Kind kind = Kind::other;
@@ -66,6 +66,7 @@ Kernel make_kernel(const std::string &name, size_t parameters);
 struct List {
   bool immediate = true;
   std::vector<std::function<void()>> recorded;
+  Handle capture = nullptr; // the graph that it records into
 };
 
 template <class Work>

@@ -14,6 +14,8 @@ Kernel::Kind kind_of(const std::string &name, size_t parameters) {
     return Kernel::Kind::counting;
   if (parameters >= 1 && has("ZTS11LocalKernel"))
     return Kernel::Kind::local;
+  if (parameters == 1 && has("10sycl_bench10CountLarge"))
+    return Kernel::Kind::large;
   if (parameters >= 2 && (has("__usmfillIhE") || has("7handler4fillIhE")))
     return Kernel::Kind::fill;
   return Kernel::Kind::other;
@@ -27,9 +29,17 @@ Value argument(const Kernel &kernel, void *const *given, size_t index) {
   return value;
 }
 
+// As in kernels/large.hpp: a pointer, and then words that count down to 1.
+bool arrived_whole(const void *large_argument) {
+  const auto *countdown = static_cast<const uint32_t *>(large_argument) + 2;
+  return countdown[0] != 0 && countdown[countdown[0] - 1] == 1;
+}
+
 // As in kernels/count.hpp, a launch counts only if the arguments 1, 2, 3... arrived. The local
 // kernel's first argument is a whole counting kernel, which begins with its pointer.
 bool counts(const Kernel &kernel, void *const *given) {
+  if (kernel.kind == Kernel::Kind::large)
+    return given ? arrived_whole(given[0]) : kernel.arguments[0] != 0;
   if (kernel.kind != Kernel::Kind::counting)
     return kernel.kind == Kernel::Kind::local;
   for (size_t index = 1; index < kernel.arguments.size(); ++index)
@@ -75,6 +85,8 @@ ZE_CALL zeKernelSetArgumentValue(Handle kernel, uint32_t index, size_t bytes, co
   uint64_t &kept = arguments[index];
   kept = 0;
   if (!value) // local memory, or a null pointer
+    return ZE_RESULT_SUCCESS;
+  if (state_of<Kernel>(kernel)->kind == Kernel::Kind::large && !arrived_whole(value))
     return ZE_RESULT_SUCCESS;
   // Fixed sizes, so that the usual arguments cost no call into libc.
   if (bytes >= sizeof(uint64_t))

@@ -42,9 +42,14 @@ ZE_CALL zeDeviceGetProperties(Handle, ze_device_properties_t *device) {
   device->numSubslicesPerSlice = 4;
   device->numSlices = 5;
   describe_clock(*device);
-  for (void *next = device->pNext; next; next = static_cast<ze_base_properties_t *>(next)->pNext)
-    if (static_cast<ze_base_properties_t *>(next)->stype == ZE_STRUCTURE_TYPE_DEVICE_IP_VERSION_EXT)
+  for (void *next = device->pNext; next; next = static_cast<ze_base_properties_t *>(next)->pNext) {
+    const uint32_t type = static_cast<ze_base_properties_t *>(next)->stype;
+    if (type == ZE_STRUCTURE_TYPE_DEVICE_IP_VERSION_EXT)
       static_cast<ze_device_ip_version_ext_t *>(next)->ipVersion = battlemage_ip_version;
+    if (type == ZE_STRUCTURE_TYPE_RECORD_REPLAY_GRAPH_EXT_PROPERTIES)
+      static_cast<ze_record_replay_graph_ext_properties_t *>(next)->graphFlags =
+          ZE_RECORD_REPLAY_GRAPH_EXT_FLAG_IMMUTABLE_GRAPH;
+  }
   return ZE_RESULT_SUCCESS;
 }
 

@@ -33,8 +33,6 @@ ZE_CALL zeCommandListAppendMemoryPrefetch(Handle, const void *, size_t) SUCCEED
 ZE_CALL zeCommandListAppendMemAdvise(Handle, Handle, const void *, size_t, uint32_t) SUCCEED
 ZE_CALL zeCommandListAppendLaunchCooperativeKernel(Handle list, Handle, const void *, Handle event,
                                                    uint32_t, Handle *) ANSWER(append(list, event, [] {}))
-// Success would mean that the list is being captured.
-ZE_CALL zeCommandListIsGraphCaptureEnabledExt(Handle) ANSWER(ZE_RESULT_QUERY_FALSE)
 
 ZE_CALL zeContextMakeMemoryResident(Handle, Handle, void *, size_t) SUCCEED
 ZE_CALL zeContextEvictMemory(Handle, Handle, void *, size_t) SUCCEED
