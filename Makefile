@@ -87,7 +87,9 @@ SPIRV = $(ICPX) -fsycl -fsycl-device-only -fsycl-device-obj=spirv -O2 \
   -fno-sycl-instrument-device-code -fno-sycl-dead-args-optimization -fno-sycl-unnamed-lambda \
   -fsycl-range-rounding=disable
 
-kernels: $(KERNELS)/spirv/transform.spv $(KERNELS)/spirv/local.spv $(KERNELS)/spirv/fill.spv $(patsubst %,$(KERNELS)/spirv/count_%.spv,$(shell seq 32))
+kernels: $(KERNELS)/spirv/transform.spv $(KERNELS)/spirv/local.spv $(KERNELS)/spirv/fill.spv $(patsubst %,$(KERNELS)/spirv/count_%.spv,$(shell seq 32) 80)
+
+kernels: $(patsubst %,$(KERNELS)/spirv/large_%.spv,64 256 1024 2048 3840 4096)
 
 kernels: examples/axpy.spv examples/axpy32.spv
 
@@ -99,6 +101,9 @@ examples/axpy32.spv: FORCE
 
 $(KERNELS)/spirv/count_%.spv: FORCE
 	$(SPIRV) -DARGUMENTS=$* $(KERNELS)/count.cpp -o $@
+
+$(KERNELS)/spirv/large_%.spv: FORCE
+	$(SPIRV) -DBYTES=$* $(KERNELS)/large.cpp -o $@
 
 $(KERNELS)/spirv/%.spv: FORCE
 	$(SPIRV) $(KERNELS)/$*.cpp -o $@

@@ -135,7 +135,7 @@ EXPORT sycl::queue &side_queue();
 EXPORT std::string read_spirv(const std::string &path);
 // Registers a file of kernels/spirv with the runtime, once in a process.
 EXPORT void use_kernels(const std::string &file, const std::vector<std::string> &names);
-EXPORT std::string kernel_path(const std::string &file);
+EXPORT std::string kernel_spirv(const std::string &file);
 // The launches that the stub driver has counted and not run, if it is in use.
 EXPORT std::optional<std::uint32_t> stubbed_launches();
 

@@ -1,9 +1,10 @@
 // An OpenCL layer that plants a fault under the real runtime.
-//   PLANT               for kernel launches: drop, crash, hang, leak, slow, stall, or stale, which
-//                       zeroes their integer arguments; for clFinish: wait; for the device:
+//   PLANT               for kernel launches: drop, crash, hang, leak, step, slow, stall, or stale,
+//                       which zeroes the end of their values; for clFinish: wait; for the device:
 //                       no-spirv; for copies and fills: short, which leaves the last byte of some
 //                       of them unwritten
 //   PLANT_AMOUNT        leak: bytes a launch. slow: steps of work. short: the size that is hit.
+//                       step: the launches over which memory grows by 8 MB, once.
 //                       stall: microseconds in one launch of 1,009. wait: microseconds in each.
 //                       Otherwise the first launch that is hit.
 //   PLANT_OUT_OF_ORDER  if 1, only launches on out-of-order queues are hit
@@ -53,6 +54,9 @@ cl_int enqueue(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
         spin(amount);
     } else if (fault == "leak") {
       leaked = std::memset(std::malloc(amount), 1, amount);
+    } else if (fault == "step") {
+      if (const long bytes = 8'000'000 / amount; ++launches <= amount)
+        leaked = std::memset(std::malloc(bytes), 1, bytes);
     } else if (const long number = ++launches; number >= amount) {
       if (fault == "crash")
         std::raise(SIGSEGV);
@@ -67,8 +71,11 @@ cl_int enqueue(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
 }
 
 cl_int set_stale(cl_kernel kernel, cl_uint index, std::size_t size, const void *value) {
-  const cl_uint zero = 0;
-  return below.clSetKernelArg(kernel, index, size, size == sizeof zero ? &zero : value);
+  if (!value || size < sizeof(cl_uint) || size == sizeof(cl_mem))
+    return below.clSetKernelArg(kernel, index, size, value);
+  std::string stale(static_cast<const char *>(value), size - sizeof(cl_uint));
+  stale.resize(size);
+  return below.clSetKernelArg(kernel, index, size, stale.data());
 }
 
 // One in five, so that the command which fills a copy's source is spared.

@@ -32,7 +32,7 @@ LEAK_LIMIT_BYTES = 8
 
 _SPELLINGS = ("nd_range", "range", "single_task", "khr")
 _ARGUMENTS = Axis(
-    "arguments", "a pointer, then integers", (DEFAULT_ARGUMENTS,), range(1, 33), sets_work=True
+    "arguments", "a pointer, then integers", (DEFAULT_ARGUMENTS,), range(1, 81), sets_work=True
 )
 _RAW_APIS = " or ".join(backend.title for backend in BACKENDS.values())
 _NO_RUNTIME = Rule(f"raw {_RAW_APIS} has no handler, no scheduler and no SYCL event")
@@ -42,6 +42,19 @@ _NEEDS_EVENTS = Rule("a dependency needs events", {"events": False})
 def _kernel_job(params: Params) -> Job:
     source = "kernel" if params["spelling"] == "nd_range" else "spellings"
     return Job((loop_module(source, number(params, "arguments")),))
+
+
+def _kernel_object_job(params: Params) -> Job:
+    return Job((loop_module("kernel_object", number(params, "arguments")),))
+
+
+def _large_argument_job(params: Params) -> Job:
+    module = loop_module("large_argument")
+    return Job((replace(module, defines=(*module.defines, ("BYTES", str(params["bytes"])))),))
+
+
+def _soak_job(_params: Params) -> Job:
+    return Job((loop_module("soak"),), options={"leak_limit_bytes": LEAK_LIMIT_BYTES})
 
 
 def _floor_job(params: Params) -> Job:
@@ -96,8 +109,8 @@ FLOOR_UR_CASE = replace(
 KERNEL_OBJECT = Case(
     "kernel-object",
     "a sycl::kernel with run-time arguments, as Triton and dpctl launch",
-    loop("kernel_object"),
-    axes=(BATCH,),
+    _kernel_object_job,
+    axes=(BATCH, _ARGUMENTS),
     ruled_out=(
         NO_DIRECT_SCHEDULER,
         Rule(
@@ -106,6 +119,20 @@ KERNEL_OBJECT = Case(
         ),
     ),
     routes=(Expected(HANDLER, {"no_handler": True}),),
+    notes=(CARRIES_ACCESSOR,),
+)
+
+_SIZES = (64, 256, 1024, 2048, 3840, 4096)
+"""Each has its own SPIR-V. The limit is 2,048 on Intel's GPUs and 3,840 on its CPU driver."""
+LARGE_ARGUMENT = Case(
+    "large-argument",
+    "independent launches of a kernel whose one argument is a large structure",
+    _large_argument_job,
+    axes=(
+        BATCH,
+        Axis("bytes", "in the argument", (1024,), _SIZES, sets_work=True, own_worker=True),
+    ),
+    ruled_out=(NO_DIRECT_SCHEDULER,),
     notes=(CARRIES_ACCESSOR,),
 )
 
@@ -123,6 +150,13 @@ FAN_IN = replace(
     name="fan-in",
     summary="each kernel waits on the events of several others",
     axes=(BATCH, Axis("width", "events to wait on", (2, 16), range(1, 65), sets_work=True)),
+)
+
+CROSS_QUEUE = replace(
+    CHAIN,
+    name="cross-queue",
+    summary="each kernel waits on the event of a kernel on another queue",
+    axes=(BATCH,),
 )
 
 BLOCKED = Case(
@@ -173,7 +207,7 @@ COLD = Case(
 SOAK = Case(
     "soak",
     f"steady memory growth per launch; over {LEAK_LIMIT_BYTES} bytes is a leak",
-    loop("soak"),
+    _soak_job,
     axes=(Axis("launches", "launches in all", (1_000_000,), range(100_000, 5_000_001)),),
     inapplicable={"scheduler_bypass": BYPASS_ONLY},
     effort=Effort(warm_ups=0, batches=1, most_rounds=1, most_processes=1, fresh=True),
@@ -189,6 +223,13 @@ GRAPH = Case(
     axes=(
         LONG_BATCH,
         Axis("stage", "what is timed", _STAGES, _STAGES, sets_work=True, own_worker=True),
+        Axis(
+            "recording",
+            "by the runtime, or natively by the driver",
+            ("runtime",),
+            ("runtime", "native"),
+            own_worker=True,
+        ),
     ),
     inapplicable={
         "scheduler_bypass": Rule("the graph decides whether the scheduler is used"),
@@ -199,6 +240,10 @@ GRAPH = Case(
             "finalising submits nothing, so it has one row",
             {"stage": "finalize", "no_handler": False},
         ),
+        Rule(
+            "native recording needs an in-order queue", {"recording": "native", "in_order": False}
+        ),
+        Rule("plain launches record nothing", {"recording": "native", "stage": "launch"}),
     ),
     needs=(Need(Feature.GRAPHS),),
     direct_command="graph",
@@ -281,6 +326,32 @@ BARRIER = Case(
     inapplicable={"scheduler_bypass": CALL_PICKS_SCHEDULER},
     routes=(Expected(SCHEDULED, {"no_handler": False}), Expected(SCHEDULED, {"events": False})),
     direct_command="barrier",
+    needs=(Need(Feature.COMMANDS),),
+)
+
+_EVENT_CALLS = ("record", "wait", "query")
+_EVENT_KINDS = ("fresh", "reusable")
+EVENT = Case(
+    "event",
+    "recording an event, making another queue wait on it, and asking whether it is complete",
+    loop("events"),
+    axes=(
+        BATCH,
+        Axis("call", "what is timed", _EVENT_CALLS, _EVENT_CALLS, sets_work=True),
+        Axis(
+            "kind",
+            "a barrier's new event, or one from make_event",
+            _EVENT_KINDS,
+            _EVENT_KINDS,
+            own_worker=True,
+        ),
+    ),
+    inapplicable={
+        flag: Rule("each call has one form, which decides its route")
+        for flag in FLAGS
+        if flag != "in_order"
+    },
+    routes=(Expected(None),),
     needs=(Need(Feature.COMMANDS),),
 )
 

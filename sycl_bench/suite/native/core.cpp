@@ -2,6 +2,7 @@
 #include "../../native/core.hpp"
 
 #include "../../native/image.hpp"
+#include "kernels/fewer_arguments.hpp"
 
 #include <fstream>
 #include <pthread.h>
@@ -122,10 +123,6 @@ sycl::queue &side_queue() {
   return *queue;
 }
 
-std::string kernel_path(const std::string &file) {
-  return kernel_folder + "/" + file;
-}
-
 std::string read_spirv(const std::string &path) {
   std::ifstream file(path, std::ios::binary);
   if (!file)
@@ -133,12 +130,20 @@ std::string read_spirv(const std::string &path) {
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
+std::string kernel_spirv(const std::string &file) {
+  const std::string counting = "count_";
+  const std::uint32_t arguments = file.find(counting) == 0 ? std::stoi(&file[counting.size()]) : 0;
+  if (arguments > most_compiled_in_turn && arguments < most_arguments)
+    return with_fewer_arguments(kernel_spirv("count_80.spv"), arguments);
+  return read_spirv(kernel_folder + "/" + file);
+}
+
 void use_kernels([[maybe_unused]] const std::string &file,
                  [[maybe_unused]] const std::vector<std::string> &names) {
 #ifndef SYCL_LANGUAGE_VERSION
   static std::set<std::string> registered;
   if (registered.insert(file).second)
-    register_image(read_spirv(kernel_path(file)), names);
+    register_image(kernel_spirv(file), names);
 #endif
 }
 

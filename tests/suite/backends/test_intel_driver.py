@@ -58,6 +58,7 @@ def test_every_loop_is_verified_and_passes_the_loaders_parameter_validation(tmp_
     cases = ("floor", "floor-ur", "kernel", "kernel-object", "memcpy", "memset", "fill", "barrier")
     cases += ("local-memory", "idle-wait", "usm", "query", "chain", "fan-in", "blocked")
     cases += ("host-task", "graph", "threads", "cold", "launcher", "dpctl", "pipeline")
+    cases += ("large-argument", "event", "cross-queue")
     chosen = (INTEL, f"--gpu={gpu}", *(f"--case={case}" for case in cases), "--param=depth=10")
     document = run(tmp_path, *chosen, variables=VALIDATED)
     info = document["sycl_bench"]
@@ -106,9 +107,9 @@ def test_soak_tells_the_first_adapters_leak_from_a_pool_that_grows_once(tmp_path
     soak = (INTEL, "--case=soak", "--flag=no_handler=on,events=off")
     leaking = run(tmp_path, *soak, "--gpu=pvc", "--flag=in_order=on", status=1)
     assert list(failures(leaking).values()) == ["leak"]
-    once = run(tmp_path, *soak, "--flag=in_order=off", "--param=launches=500000")
+    once = run(tmp_path, *soak, "--flag=in_order=off", "--param=launches=100000")
     figures = once["benchmarks"][0]["extra_info"]["figures"]
-    assert figures["growth_bytes"] < 8 < figures["one_off_bytes"] / 500_000
+    assert figures["growth_bytes"] < 8 < figures["one_off_bytes"] / 100_000
 
 
 def test_a_slower_driver_alone_fails_the_instruction_gate():

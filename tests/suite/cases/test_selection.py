@@ -64,7 +64,7 @@ def test_a_name_shows_only_axes_that_left_their_default():
         (["--param=bach=1"], "did you mean batch?"),
         (["--param=in_order=on"], "use --flag"),
         (["--param=spelling=nd_rnage"], "did you mean nd_range?"),
-        (["--param=arguments=33"], "from 1 to 32"),
+        (["--param=arguments=81"], "from 1 to 80"),
         (["--case=blocked", "--param=depth=100000"], "from 2 to 4,096"),
         (["--case=memcpy", "--param=bytes=1048576", "--param=batch=1000"], "over the cap"),
         (["--flag=no_handler=on", "--flag=scheduler_bypass=off"], "does not exist"),

@@ -1,4 +1,5 @@
-// `make kernels` compiles this to spirv/count_N.spv, once for each number of ARGUMENTS.
+// `make kernels` compiles this to spirv/count_N.spv, for 1 to 32 ARGUMENTS and for 80.
+// fewer_arguments.hpp derives those between.
 #include "count.hpp"
 
 template <int>

@@ -55,7 +55,7 @@ Raw open_raw() {
                                                 nullptr, false};
   CHECK(urContextCreateWithNativeHandle, native(side_queue().get_context()), adapter, 1,
         &raw.device, &borrowed, &raw.context);
-  const std::string spirv = read_spirv(kernel_path(COUNT_FILE));
+  const std::string spirv = kernel_spirv(COUNT_FILE);
   ur_program_handle_t program;
   CHECK(urProgramCreateWithIL, raw.context, spirv.data(), spirv.size(), nullptr, &program);
   CHECK(urProgramBuild, raw.context, program, "");

@@ -7,10 +7,28 @@ namespace {
 using Graph = oneapi::command_graph<oneapi::graph_state::modifiable>;
 using Executable = oneapi::command_graph<oneapi::graph_state::executable>;
 
+// With native recording the driver captures the commands, and the runtime keeps no nodes.
+sycl::property_list graph_properties(const Options &options) {
+  if (options.text("recording") != "native")
+    return {};
+#if SYCL_EXT_ONEAPI_GRAPH >= 2
+  const sycl::property_list native{oneapi::property::graph::enable_native_recording{}};
+  try {
+    const Graph trial(side_queue().get_context(), side_queue().get_device(), native);
+  } catch (const sycl::exception &error) {
+    throw Fault("skipped", std::string("no native recording here: ") + error.what());
+  }
+  return native;
+#else
+  throw Fault("skipped", "this runtime has no native recording");
+#endif
+}
+
 // `batch` times the stage that `timed` names, if it is one of these two.
 template <class Submit>
-Executable build(const std::string &timed, Batch &batch, sycl::queue &queue, const Submit &submit) {
-  Graph graph(queue.get_context(), queue.get_device());
+Executable build(const sycl::property_list &properties, const std::string &timed, Batch &batch,
+                 sycl::queue &queue, const Submit &submit) {
+  Graph graph(queue.get_context(), queue.get_device(), properties);
   Batch untimed(batch.count, {});
 
   Batch &recording = timed == "record" ? batch : untimed;
@@ -32,8 +50,9 @@ Executable build(const std::string &timed, Batch &batch, sycl::queue &queue, con
 // A new graph for each batch, which is then run off the clock to count its kernels.
 template <class Submit>
 Loop building(const Options &options, const Counter &counter, const Submit &submit) {
-  return [=, stage = options.text("stage"), queue = make_queue(options)](Batch &batch) mutable {
-    const Executable graph = build(stage, batch, queue, submit);
+  return [=, properties = graph_properties(options), stage = options.text("stage"),
+          queue = make_queue(options)](Batch &batch) mutable {
+    const Executable graph = build(properties, stage, batch, queue, submit);
     counter.expect(batch.count, [&] { queue.ext_oneapi_graph(graph).wait_and_throw(); });
   };
 }
@@ -41,10 +60,11 @@ Loop building(const Options &options, const Counter &counter, const Submit &subm
 // One graph for all batches of a size, as an application would keep it.
 template <class Submit>
 Loop replaying(const Options &options, const Counter &counter, const Submit &submit) {
-  return [=, direct = options.on("no_handler"), queue = make_queue(options),
+  return [=, properties = graph_properties(options), direct = options.on("no_handler"),
+          queue = make_queue(options),
           graphs = std::map<std::size_t, Executable>()](Batch &batch) mutable {
     if (!graphs.count(batch.count))
-      graphs.emplace(batch.count, build("", batch, queue, submit));
+      graphs.emplace(batch.count, build(properties, "", batch, queue, submit));
     const Executable &graph = graphs.at(batch.count);
     counter.expect_over_turn(batch, batch.count, [&] {
       if (direct)

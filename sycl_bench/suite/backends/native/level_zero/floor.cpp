@@ -26,7 +26,7 @@ auto call(const char *name) {
 
 // Built anew from the same SPIR-V, since the adapter remembers what it has set on its own kernel.
 Handle make_kernel(Handle context, Handle device) {
-  const std::string spirv = read_spirv(kernel_path(COUNT_FILE));
+  const std::string spirv = kernel_spirv(COUNT_FILE);
   ze_module_desc_t source{};
   source.stype = ZE_STRUCTURE_TYPE_MODULE_DESC;
   source.format = ZE_MODULE_FORMAT_IL_SPIRV;
