@@ -30,6 +30,11 @@ COMMANDS = {
             "--device level_zero:gpu --driver stub --format csv",
         ),
     ),
+    "routes": CommandHelp(
+        Purpose.MEASURE,
+        "Show the route and cost of every way to submit.",
+        ("", "--flag in_order=on --format json", "--runtime 2026.0.0 --driver intel"),
+    ),
     "list": CommandHelp(
         Purpose.MEASURE,
         "Show the rows that run would measure, and their axes.",
@@ -55,6 +60,7 @@ COMMANDS = {
         "Fail if head is slower than base.",
         (
             "--base-runtime 2026.0.0 --config quick",
+            "--base-runtime 2026.1.2 --case api --metric route",
             "--driver intel --head-library build/lib/libur_adapter_level_zero_v2.so",
             "--base-ref main --metric submissions -- python solve.py",
             "--head-cxxflags=-DFAST_PATH --metric instructions",

@@ -149,6 +149,8 @@ def command(
         base, head = (replace(s, command=s.command or shlex.join(words)) for s in (base, head))
     if base.command is not None or head.command is not None:
         _check_options(context, Gated.PYTEST if live.pytest else Gated.COMMAND)
+        if policy.routes_only:
+            raise UsageError("--metric route is for cases; for a command, use --metric submissions")
     elif live.pytest:
         raise UsageError("--pytest needs a command, as in --base-ref main --pytest -- pytest")
     elif judging.metric == SUBMISSIONS.name:
@@ -190,6 +192,7 @@ def _live(
                     "give both --base-config and --head-config, or --config for the other"
                 )
             policy = replace(policy, unmeasured_names=frozenset(r.name for r in head.whole.rows))
+            limits = replace(limits, max_pairs=1) if policy.routes_only else limits
             workers = worker_sides([base, head], head.plan(), _QUICK_TIMEOUT_SECONDS)
             loop, estimator = Loop(workers, limits, tell), by_arriving_turns
         else:

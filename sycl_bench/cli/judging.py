@@ -53,9 +53,9 @@ class JudgingOptions:
         option(
             Topic.JUDGING,
             "NAME",
-            "What to judge first: time, completion, instructions, driver, a command's submissions, "
-            "or any figure in files.",
-            offered=metrics.TABLE.keys,
+            "What to judge first: time, completion, instructions, driver, route, a command's "
+            "submissions, or any figure in files.",
+            offered=lambda: [*metrics.TABLE, metrics.ROUTE],
         ),
     ] = None
     better: Annotated[

@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from sycl_bench.live.trees.tree import Tree
 
 _MEASURABLE = {m.name: m for m in (metrics.TIME, metrics.COMPLETION, metrics.INSTRUCTIONS)}
+_MEASURABLE[metrics.ROUTE] = metrics.TIME  # One turn is timed, since a saved row has times.
 _MEASURABLE[metrics.DRIVER.name] = metrics.INSTRUCTIONS  # One count gives both.
 
 
@@ -165,8 +166,8 @@ class Request(Target):
         option(
             Topic.MEASURING,
             "NAME",
-            "What a gate judges first: time, completion, instructions, which valgrind counts, or "
-            "driver, the instructions of --driver intel.  [default: time]",
+            "What a gate judges first: time, completion, instructions, which valgrind counts, "
+            "driver, the instructions of --driver intel, or route alone.  [default: time]",
             offered=_MEASURABLE.keys,
         ),
     ] = None
@@ -304,9 +305,10 @@ class Request(Target):
         settings = self.loaded_config
         rows = self.whole.rows if settings.cases else ()
         percent = given.threshold_percent
+        is_named = self.metric in (metrics.DRIVER.name, metrics.ROUTE)
         return replace(
             given,
-            metric_name=self.metric if self.metric == metrics.DRIVER.name else given.metric_name,
+            metric_name=self.metric if is_named else given.metric_name,
             threshold_percent=settings.threshold if percent is None else percent,
             percent_by_row={
                 row.id: row.threshold_percent for row in rows if row.threshold_percent is not None
@@ -333,6 +335,8 @@ class Request(Target):
             raise UsageError(
                 "--metric driver needs --driver intel; no other driver's count repeats"
             )
+        if name == metrics.ROUTE:
+            return Plan(seed, processes=1, rounds=1, routes_only=True)
         rounds = self.rounds or settings.rounds
         return Plan(seed, _MEASURABLE[name], self.processes or settings.processes, rounds)
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -48,6 +49,7 @@ def _page(paths: Sequence[Path], judging: JudgingOptions) -> "Page":
     # These import jinja2 and numpy, which `sycl-bench --help` should not wait for.
     from sycl_bench.report.html.history_page import history_page
     from sycl_bench.report.html.pair_page import pair_page
+    from sycl_bench.report.html.routes import Releases
     from sycl_bench.report.html.run_page import run_page
 
     skipped: list[str] = []
@@ -68,7 +70,10 @@ def _page(paths: Sequence[Path], judging: JudgingOptions) -> "Page":
     for run in runs:  # A long history is never held in memory whole.
         first.append(run)
         if len(first) > 1 and not _are_shards(first):
-            return history_page(chosen_history(map(_dated, chain(first, runs)), policy), skipped)
+            releases = Releases()
+            dated = releases.noting(map(_dated, chain(first, runs)))
+            page = history_page(chosen_history(dated, policy), skipped)
+            return replace(page, sections=[*releases.sections(), *page.sections])
     _refuse_branch(judging)
     if policy.same_machine:
         raise UsageError("--same-machine applies to a pair or a history")

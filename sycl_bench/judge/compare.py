@@ -75,8 +75,8 @@ class _Judge:
     notes: dict[Note, None] = field(default_factory=dict)
 
     def comparison(self, pair: Pair) -> Comparison:
-        row = self._comparison(pair)
-        return replace(row, route=pair.head.route, raw_api=pair.head.raw_api, pair=pair)
+        row = decide.by_route(pair) if self.policy.routes_only else self._comparison(pair)
+        return replace(row, route=pair.head.shown_route, raw_api=pair.head.raw_api, pair=pair)
 
     def _comparison(self, pair: Pair) -> Comparison:
         head = pair.head

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from sycl_bench.judge.evidence import Evidence
-from sycl_bench.judge.matching import Pair, Uncompared, Unpaired
+from sycl_bench.judge.matching import GAINED_ROUTE, Pair, Uncompared, Unpaired
 from sycl_bench.judge.policy import Policy, RowRule
 from sycl_bench.judge.stats.sequential import InterimTest, pairs_needed
 from sycl_bench.judge.verdicts import PASSING, Comparison, CountsWanted, Finding, Verdict
@@ -73,6 +73,15 @@ def of_unpaired(row: Unpaired) -> Comparison:
     elif row.head:
         finding = Finding(row.head.metric, head=row.head.value, raw_head=row.head.value)
     return without_figures(row.id, row.kind, row.reasons, finding)
+
+
+def by_route(pair: Pair) -> Comparison:
+    """A row that lost its route is no pair, so what is left has kept it or gained one."""
+    if not (pair.base.route and pair.head.route):
+        reason = Note("no_route", "it has no observed route")
+        return without_figures(pair.head.id, Uncompared.EXEMPT, (reason,))
+    has_gained = any(reason.code == GAINED_ROUTE for reason in pair.reasons)
+    return Comparison(pair.head.id, Verdict.FASTER if has_gained else Verdict.SAME, pair.reasons)
 
 
 def of_pair(

@@ -24,7 +24,7 @@ from sycl_bench.results import (
 from sycl_bench.results.patterns import RowFilter
 from sycl_bench.results.run import UNVERIFIED
 
-LOST_ROUTE = "lost_route"
+LOST_ROUTE, GAINED_ROUTE = "lost_route", "gained_route"
 ONLY_IN = "only_in"
 POOLED = "pooled"
 ROW_NOTE = "row_note"
@@ -263,7 +263,7 @@ def _paired(pair: Pair, flags: Collection[str]) -> Pair | Unpaired:
             lost = "direct path" if head.route.handler > base.route.handler else "scheduler bypass"
             reason = Note(LOST_ROUTE, f"lost its {lost}: {routes}")
             return Unpaired(head.id, Uncompared.BROKEN_IN_HEAD, (reason,))
-        reasons.append(Note("gained_route", f"took a better route: {routes}"))
+        reasons.append(Note(GAINED_ROUTE, f"took a better route: {routes}"))
     if flags and base.id != head.id:
         reasons.append(Note("against_row", f"against {base.name}"))
     if head.does_no_work or (head.note and not head.id.is_case):

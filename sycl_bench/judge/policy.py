@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime
 from sycl_bench.errors import UsageError, unknown
 from sycl_bench.judge.evidence import Evidence
 from sycl_bench.results import Metric, Note, Row, RowId, Run
+from sycl_bench.results.metrics import ROUTE
 from sycl_bench.results.patterns import RowFilter, matches, matches_any
 
 
@@ -45,6 +46,10 @@ class Policy:
     """Rows that a pattern may match too: another job's, or those that a live gate left out."""
     today: date = field(default_factory=lambda: datetime.now(UTC).date(), compare=False)
 
+    @property
+    def routes_only(self) -> bool:
+        return self.metric_name == ROUTE
+
     def metric_of(self, row: Row) -> Metric | None:
         """The metric that `row` is judged by, if it holds it."""
         name = self.metric_name
@@ -60,7 +65,7 @@ class Policy:
     def check_metric(self, measured: Iterable[Metric]) -> None:
         """Refuse a `--metric` that none of the rows holds."""
         held, name = dict.fromkeys(measured), self.metric_name
-        if held and name and not any(metric.is_called(name) for metric in held):
+        if held and name and name != ROUTE and not any(metric.is_called(name) for metric in held):
             names = dict.fromkeys(metric.name for metric in held)
             raise UsageError(f"--metric {name}: {unknown('metric of these rows', name, names)}")
 

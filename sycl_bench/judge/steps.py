@@ -12,7 +12,7 @@ from sycl_bench.judge.matching import Matching, Pair, Unpaired, match
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.setup import DIFFERS
 from sycl_bench.judge.verdicts import UNDECIDED, Comparison, Verdict
-from sycl_bench.results import Failure, Metric, Note, Row, RowId, Run, Skip, metrics
+from sycl_bench.results import Failure, Metric, Note, Route, Row, RowId, Run, Skip, metrics
 from sycl_bench.results.patterns import RowFilter
 
 _STEPPED = (Verdict.SLOWER, Verdict.FASTER, Verdict.FAILED)
@@ -46,6 +46,10 @@ class SweptRow:
     """From the first of them to the last, where there are more than two."""
 
     @property
+    def routes(self) -> list[Route | None]:
+        return [entry.route if isinstance(entry, Row) else None for entry in self.entries]
+
+    @property
     def steps(self) -> list[Move]:
         return [move for move in self.moves if move.is_step]
 
@@ -68,6 +72,7 @@ class Sweep:
     metric: Metric
     rows: tuple[SweptRow, ...]
     notes: tuple[Note, ...] = ()
+    routes_only: bool = False
 
     @property
     def comparisons(self) -> list[Comparison]:
@@ -107,7 +112,10 @@ def find_steps(runs: Sequence[Run], estimator: Estimator, policy: Policy) -> Swe
     def swept(row: RowId) -> SweptRow:
         moves = (Move(*span, judged[row, *span]) for span in pairwise(places[row]))
         overall = (Move(*span, judged[row, *span]) for span in _ends(places[row]))
-        values = [value(entry) if isinstance(entry, Row) else None for entry in entries[row]]
+        values = [
+            value(entry) if isinstance(entry, Row) and not policy.routes_only else None
+            for entry in entries[row]
+        ]
         for before, after in pairwise(places[row]):
             # Two medians may lie on either side of a change in the machine's speed.
             found, earlier = judged[row, before, after].finding, values[before]
@@ -117,7 +125,7 @@ def find_steps(runs: Sequence[Run], estimator: Estimator, policy: Policy) -> Swe
 
     notes = (note for note in outcome.notes if (note.code, note.subject) != (DIFFERS, "runtime"))
     metric = metrics.TABLE.get(policy.metric_name or "", runs[0].metric)
-    return Sweep(tuple(runs), metric, tuple(map(swept, ids)), tuple(notes))
+    return Sweep(tuple(runs), metric, tuple(map(swept, ids)), tuple(notes), policy.routes_only)
 
 
 def _ends(places: Sequence[int]) -> list[tuple[int, int]]:

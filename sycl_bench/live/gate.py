@@ -43,7 +43,7 @@ def live_gate(
     if loop.interrupted and not any(run.rows for run in runs):
         raise KeyboardInterrupt
     outcome = replace(judge(runs, loop.rule.final_schedule), incomplete=loop.interrupted)
-    notes = (*loop.subject.notes(), *outcome.notes, *_effort(loop, outcome, runs[-1]))
+    notes = (*loop.subject.notes(), *outcome.notes, *_effort(loop, outcome, runs[-1], policy))
     outcome = replace(outcome, notes=notes)
     if explains and not loop.interrupted and isinstance(loop.subject, CanSample):
         try:
@@ -82,11 +82,11 @@ def without_aids(run: Run) -> Run:
     return replace(run, rows=tuple(map(timed, run.rows)))
 
 
-def _effort(loop: Loop, outcome: Outcome, head: Run) -> Iterator[Note]:
+def _effort(loop: Loop, outcome: Outcome, head: Run, policy: Policy) -> Iterator[Note]:
     """How many pairs were measured, and what more of them might show."""
     if loop.interrupted:
         yield Note("gate_interrupted", "the gate was interrupted, so it cannot pass")
-    if head.metric.exact:
+    if head.metric.exact or policy.routes_only:
         return
     by_row = pairs_by_row([head])
     pairs = max(by_row.values(), default=1)

@@ -10,6 +10,7 @@
 #include <sycl/sycl.hpp>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -72,14 +73,35 @@ struct FillLayout {
 #define DESCRIBE_FILL_KERNEL                                                                       \
   DESCRIBE_NAMED_KERNEL(::__usmfill<unsigned char>, 16, sycl_bench::FillLayout, FILL_NAME)
 
+// A device_global that is not bound to one image, by the name that device_global_map knows.
+struct DeviceGlobal {
+  const char *name;
+  std::uint32_t size_bytes;
+};
+
 // Hands SPIR-V to the runtime, which points into the descriptors until the process ends.
 // They mirror sycl/source/detail/compiler.hpp in intel/llvm.
-inline void register_image(std::string spirv, std::vector<std::string> kernel_names) {
+inline void register_image(std::string spirv, std::vector<std::string> kernel_names,
+                           std::optional<DeviceGlobal> global = {}) {
   struct Entry {
     void *address = nullptr;
     const char *name = nullptr;
     std::size_t size = 0;
     std::int32_t flags = 0, reserved = 0;
+  };
+  struct GlobalFacts {
+    std::uint64_t size_bits = 64;
+    std::uint32_t variable_bytes = 0, is_bound_to_image = 0;
+  };
+  struct Property {
+    const char *name = nullptr;
+    GlobalFacts *value = nullptr;
+    std::uint32_t type_bytes = 2;
+    std::uint64_t size = sizeof(GlobalFacts);
+  };
+  struct PropertySet {
+    const char *name = "SYCL/device globals";
+    Property *begin = nullptr, *end = nullptr;
   };
   struct Image {
     std::uint16_t version = __LIBSYCL_MAJOR_VERSION < 9 ? 1 : 3;
@@ -101,6 +123,9 @@ inline void register_image(std::string spirv, std::vector<std::string> kernel_na
     std::string spirv;
     std::vector<std::string> names;
     std::vector<Entry> entries{};
+    GlobalFacts facts{};
+    Property property{};
+    PropertySet properties{};
     Image image{};
     List list{};
   };
@@ -112,6 +137,15 @@ inline void register_image(std::string spirv, std::vector<std::string> kernel_na
   kept.image.code_end = kept.spirv.data() + kept.spirv.size();
   kept.image.entries_begin = kept.entries.data();
   kept.image.entries_end = kept.entries.data() + kept.entries.size();
+  if (global) {
+    kept.facts.variable_bytes = global->size_bytes;
+    kept.property.name = global->name;
+    kept.property.value = &kept.facts;
+    kept.properties.begin = &kept.property;
+    kept.properties.end = &kept.property + 1;
+    kept.image.properties_begin = &kept.properties;
+    kept.image.properties_end = &kept.properties + 1;
+  }
   kept.list.images = &kept.image;
   __sycl_register_lib(&kept.list);
 }

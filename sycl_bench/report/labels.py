@@ -77,7 +77,7 @@ def queue_order(row: Entry) -> str:
 
 def route(row: Row) -> str:
     if row.route:
-        return str(row.route)
+        return str(row.shown_route or "no submission")
     return f"raw {row.raw_api}" if row.raw_api else "route not observed"
 
 

@@ -126,7 +126,7 @@ def _measured(line: Line) -> Record:
         "higher_is_better": row.metric.higher_is_better,
         "stddev": main.stddev,
         "repetitions": main.repetitions,
-        "route": str(row.route) if row.route else None,
+        "route": str(row.shown_route) if row.shown_route else None,
         "pinned": row.pinned,
     }
     if row.runtime:

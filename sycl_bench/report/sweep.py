@@ -1,15 +1,17 @@
 """A sweep over runtimes as text, JSON and CSV."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
 
 from sycl_bench.judge.steps import Move, Sweep, SweptRow
 from sycl_bench.judge.verdicts import Comparison, Outcome, Verdict
-from sycl_bench.report import labels, units
+from sycl_bench.report import labels, routes, units
 from sycl_bench.report.comparison_report import ComparedRow, Detail, describe
 from sycl_bench.report.layout import fits, paragraph, text_table
 from sycl_bench.report.records import as_csv, as_json
 from sycl_bench.report.table import Cell, Table, TableRow, grouped, joined
 from sycl_bench.results import Failure, Row, Skip, metrics
+from sycl_bench.results.identity import API
 from sycl_bench.text import counted, printable
 
 _LEADING_FUNCTIONS = 3
@@ -31,6 +33,7 @@ def sweep_json(sweep: Sweep, names: Sequence[str]) -> str:
             "name": course.id.name,
             "params": dict(course.id.params),
             "values": course.values,
+            "routes": [asdict(route) if route else None for route in course.routes],
             "steps": [move(course, each) for each in course.steps],
             "undecided": [move(course, each) for each in course.undecided],
             "creep": move(course, course.creep) if course.creep else None,
@@ -43,7 +46,7 @@ def sweep_json(sweep: Sweep, names: Sequence[str]) -> str:
             "summary": _summary(sweep, names),
             "runtimes": list(names),
             "releases": [run.system.runtime for run in sweep.runs],
-            "metric": sweep.metric.name,
+            "metric": metrics.ROUTE if sweep.routes_only else sweep.metric.name,
             "unit": sweep.metric.unit,
             **first.system.driver.record,
             "notes": list(_notes(sweep)),
@@ -78,11 +81,15 @@ def sweep_text(sweep: Sweep, names: Sequence[str]) -> str:
         legend.append("Times after the first are rescaled by their ratios, to remove drift.")
     if any(course.id.is_floor for course in sweep.rows):
         legend.append(labels.FLOOR_LEGEND)
+    changed = routes.across(sweep.runs, headings, only_changed=True)
+    # On routes alone, that table says all there is to say of the calls.
+    rest = [row for row in sweep.rows if not (sweep.routes_only and row.id.family == API)]
     blocks = [
         [paragraph(_summary(sweep, names))],
-        *([text_table(table)] for table in _tables(sweep.rows, headings)),
-        [*map(paragraph, legend), *key],
-        *_stepped(sweep, names),
+        [text_table(changed.without(len(changed.columns) - 1))] if changed.rows else [],
+        *([text_table(table)] for table in _tables([] if sweep.routes_only else rest, headings)),
+        [*map(paragraph, [] if sweep.routes_only else legend), *key],
+        *_stepped(replace(sweep, rows=tuple(rest)), names),
         [paragraph(note) for note in (*_row_notes(sweep, names), *_notes(sweep))],
     ]
     return "\n\n".join("\n".join(lines) for lines in blocks if lines) + "\n"
@@ -126,7 +133,7 @@ def _tables(courses: Sequence[SweptRow], headings: Sequence[str]) -> Iterator[Ta
 
 def _row(course: SweptRow) -> TableRow:
     rows = [each for each in course.entries if isinstance(each, Row)]
-    route, raw_api = (rows[-1].route, rows[-1].raw_api) if rows else (None, "")
+    route, raw_api = (rows[-1].shown_route, rows[-1].raw_api) if rows else (None, "")
     cells = labels.short_label(Comparison(course.id, None, route=route, raw_api=raw_api)).cells
     marks = {move.after: " ?" for move in course.undecided}
     for step in course.steps:

@@ -13,6 +13,8 @@ FLAGS = ("no_handler", "scheduler_bypass", "in_order", "events")
 ROUTE_FLAGS = FLAGS[:2]
 PLAIN_HANDLER = {"no_handler": False, "scheduler_bypass": True, "in_order": True, "events": True}
 """The flags of `queue.submit` on an in-order queue, which every runtime can do."""
+API = "api"
+"""The case with a row for each way to submit, which its axis `call` names."""
 FLOOR = "floor"
 FLOOR_UR = "floor-ur"
 """Unlike the floor it runs code of the runtime, and so is judged as any other row."""

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 SECONDS = "s"
+ROUTE = "route"
+"""What `--metric` takes to judge observed routes alone. It is no figure, and so no `Metric`."""
 SMALLEST, LARGEST = 1e-30, 1e30
 """Bounds on a figure that keep every ratio, logarithm and variance finite."""
 

@@ -26,6 +26,8 @@ NO_WORK_NOTE = (
     "warning: the loop does no work. The compiler has removed it; have the operation return a "
     "result that depends on values it cannot know"
 )
+SUBMITS_NOTHING = "submits nothing"
+"""How such a row's note begins."""
 UNVERIFIED = Note("unverified", "unverified: the loop has no check of its result")
 MOST_SHARDS = 10_000
 DETACHED = "(detached head)"
@@ -120,6 +122,12 @@ class Row(Entry):
     def does_no_work(self) -> bool:
         """Whether the compiler has removed a user's loop. Files store this as the row's note."""
         return self.note == NO_WORK_NOTE
+
+    @property
+    def shown_route(self) -> Route | None:
+        """None for a call that submits nothing, where the probes saw no handler or scheduler."""
+        is_idle = self.note.startswith(SUBMITS_NOTHING) and self.route == Route(False, False)
+        return None if is_idle else self.route
 
     @property
     def figures(self) -> Mapping[Metric, float]:

@@ -40,6 +40,7 @@ class Plan:
     metric: Metric = metrics.TIME
     processes: int | None = None
     rounds: int | None = None
+    routes_only: bool = False
 
     @property
     def most_processes(self) -> int:

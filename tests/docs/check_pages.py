@@ -3,10 +3,13 @@
 It installs packages and takes minutes, so its name keeps it out of `make test`.
 """
 
+import re
+
 import pytest
 
 from tests.docs.commands import PAGES, runnable
 from tests.docs.reader import scratch_reader
+from tests.support import ROOT, cli
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -19,3 +22,10 @@ def test_a_pages_commands_work(page):
         ]
     if faults:
         pytest.fail("\n".join(faults), pytrace=False)
+
+
+@pytest.mark.parametrize("page", ["routes.md"])
+def test_the_table_of_routes_is_what_the_command_writes(page):
+    text = (ROOT / "docs" / page).read_text()
+    (table,) = re.findall(r"<!-- routes -->\n(.*)<!-- end -->", text, re.S)
+    assert table == cli("routes", "--device=opencl:cpu", "--format=markdown").stdout

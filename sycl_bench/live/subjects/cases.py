@@ -44,7 +44,7 @@ class Cases:
         self._sides, self._plan, self._random = sides, plan, Random(plan.seed)
         self._layouts: Layouts | None = None
         players = [player for group in self._groups(None) for player in group]
-        self.pairs_at_once = 1 if plan.metric.exact else len(cores_for(players))
+        self.pairs_at_once = 1 if plan.metric.exact or plan.routes_only else len(cores_for(players))
 
     @property
     def layout_error(self) -> float:
@@ -56,7 +56,7 @@ class Cases:
 
     def prepare(self) -> None:
         observe_routes(*self._sides)
-        if not self._plan.metric.exact:
+        if not (self._plan.metric.exact or self._plan.routes_only):
             self._layouts = layouts = Layouts([side.binaries for side in self._sides])
             with layouts.drawn(self._random) as layout:
                 testbeds = [side.testbed for side in self._sides] * layouts.is_active

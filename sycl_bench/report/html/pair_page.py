@@ -22,6 +22,7 @@ from sycl_bench.report.html.flame import differential_graphs
 from sycl_bench.report.html.measured import gather
 from sycl_bench.report.html.page import Chart, Page, Section, Tile, rows_chart
 from sycl_bench.report.html.palette import Colour
+from sycl_bench.report.html.routes import joined_shards, routes_section
 from sycl_bench.report.html.run_page import context, facts, run_sections
 from sycl_bench.report.table import Table, Tone
 from sycl_bench.results import Run
@@ -55,6 +56,8 @@ def pair_page(base: Sequence[Run], head: Sequence[Run], outcome: Outcome) -> Pag
     of_head = list(run_sections(measured))
     flames = (c for s in (*of_head, differences) for c in s.charts if c.anchor)
     links = {chart.labels[0]: chart.anchor for chart in flames}
+    sides = [joined_shards(base), joined_shards(head)]
+    named_sides = zip(("base", "head"), sides, strict=True)
     return Page(
         context=context(head[0]),
         headline=f"{account.conclusion}: {account.tally}",
@@ -71,6 +74,7 @@ def pair_page(base: Sequence[Run], head: Sequence[Run], outcome: Outcome) -> Pag
                 table=_table(account, described, links),
                 notes=methods,
             ),
+            routes_section(sides, [f"{name} {run.system.runtime}" for name, run in named_sides]),
             differences,
             *(replace(each, title=f"{each.title} (head)") for each in of_head),
             Section("Setup", facts=[facts("Base", base), facts("Head", head)]),

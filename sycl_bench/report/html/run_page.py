@@ -10,6 +10,7 @@ from sycl_bench.report.html.charts import MULTIPLE
 from sycl_bench.report.html.flame import flame_graphs
 from sycl_bench.report.html.measured import Measured, floor_multiple, gather
 from sycl_bench.report.html.page import Facts, Page, Section, Tile
+from sycl_bench.report.html.routes import joined_shards, routes_section
 from sycl_bench.report.run_table import Saving, savings_by_order
 from sycl_bench.report.table import Cell, Table, TableRow, Tone, joined, ratio_cell
 from sycl_bench.results import Failure, Row, Run, Skip
@@ -26,7 +27,11 @@ def run_page(runs: Sequence[Run], skipped: Sequence[str] = ()) -> Page:
         findings=list(_findings(measured)),
         warnings=[*_warnings(measured), *(f"Skipped {each}" for each in skipped)],
         tiles=list(_tiles(measured)),
-        sections=[*run_sections(measured), Section("Setup", facts=[facts("This run", runs)])],
+        sections=[
+            routes_section([joined_shards(runs)]),
+            *run_sections(measured),
+            Section("Setup", facts=[facts("This run", runs)]),
+        ],
     )
 
 

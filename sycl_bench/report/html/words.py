@@ -152,8 +152,8 @@ def unique_titles(rows: Iterable[Row], title: Callable[[Row], str] = describe) -
 
 
 def colour(row: Row) -> Colour:
-    if row.route:
-        return ROUTE_COLOURS[row.route]
+    if row.shown_route:
+        return ROUTE_COLOURS[row.shown_route]
     return Colour.GREY if row.raw_api else Colour.SKY
 
 

@@ -23,6 +23,8 @@ class Feature(Enum):
     GRAPHS = auto()
     COMPUTATION = auto()
     """Really running a kernel."""
+    HOST_FUNCTIONS = auto()
+    """Calling a host function from a command list."""
     PYTHON = auto()
     FP64 = auto()
 

@@ -63,7 +63,10 @@ class IntelDriver(LevelZero):
     """Its `stub` is the interposer."""
 
     stub_lacks = MappingProxyType(
-        {Feature.COMPUTATION: "its kernels must really run, and with no hardware none does"}
+        {
+            Feature.HOST_FUNCTIONS: "with no hardware, the driver never calls a host function",
+            Feature.COMPUTATION: "its kernels must really run, and with no hardware none does",
+        }
     )
 
     def __init__(self, gpu: str, folder: Path | None) -> None:

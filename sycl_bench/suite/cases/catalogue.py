@@ -1,10 +1,19 @@
 """Every built-in case, by name."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from sycl_bench.errors import UsageError, unknown
-from sycl_bench.suite.cases import cpp_loops, front_ends, pipeline
-from sycl_bench.suite.cases.case import Case
+from sycl_bench.results import Params
+from sycl_bench.results.run import SUBMITS_NOTHING
+from sycl_bench.suite.cases import api, cpp_loops, front_ends, pipeline
+from sycl_bench.suite.cases.case import Case, Rule
+
+
+def _submitting_nothing(case: Case, when: Params) -> Case:
+    """These of its rows show no route."""
+    return replace(case, notes=(Rule(SUBMITS_NOTHING, when), *case.notes))
+
 
 CATALOGUE = {
     case.name: case
@@ -18,20 +27,21 @@ CATALOGUE = {
         cpp_loops.MEMSET,
         cpp_loops.FILL,
         cpp_loops.BARRIER,
-        cpp_loops.EVENT,
+        _submitting_nothing(cpp_loops.EVENT, {"call": "query"}),
         cpp_loops.LOCAL_MEMORY,
-        cpp_loops.IDLE_WAIT,
-        cpp_loops.USM,
-        cpp_loops.QUERY,
+        _submitting_nothing(cpp_loops.IDLE_WAIT, {}),
+        _submitting_nothing(cpp_loops.USM, {}),
+        _submitting_nothing(cpp_loops.QUERY, {}),
         cpp_loops.CHAIN,
         cpp_loops.FAN_IN,
         cpp_loops.CROSS_QUEUE,
         cpp_loops.BLOCKED,
         cpp_loops.HOST_TASK,
-        cpp_loops.GRAPH,
+        _submitting_nothing(cpp_loops.GRAPH, {"stage": "finalize"}),
         cpp_loops.THREADS,
         cpp_loops.COLD,
         cpp_loops.SOAK,
+        api.API_CASE,
         pipeline.PIPELINE,
         front_ends.LAUNCHER,
         front_ends.DPCTL,

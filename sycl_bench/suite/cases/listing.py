@@ -4,8 +4,10 @@ from collections.abc import Iterator, Mapping
 
 from sycl_bench.report.layout import paragraph
 from sycl_bench.results import spell
-from sycl_bench.suite.cases.case import Case
+from sycl_bench.suite.cases.case import Axis, Case
 from sycl_bench.suite.cases.selection import Expansion
+
+_MOST_VALUES = 20
 
 
 def render_listing(expansion: Expansion, catalogue: Mapping[str, Case]) -> str:
@@ -17,15 +19,17 @@ def render_listing(expansion: Expansion, catalogue: Mapping[str, Case]) -> str:
     return "\n\n".join([*blocks, paragraph(ending)])
 
 
+def _values(axis: Axis) -> str:
+    if len(axis.default) > _MOST_VALUES and axis.default == axis.allowed:
+        return f"all {len(axis.default)} by default"
+    return f"{axis.bounds}; default {','.join(map(spell, axis.default))}"
+
+
 def _block(case: Case, expansion: Expansion) -> Iterator[str]:
     yield paragraph(f"{case.name}: {case.summary}")
     rows = [row for row in expansion.rows if row.case is case]
     yield from (f"  {row.name}" for row in rows)
-    remarks = [
-        f"--param {axis.name}: {axis.help} ({axis.bounds}; "
-        f"default {','.join(map(spell, axis.default))})"
-        for axis in case.axes
-    ]
+    remarks = [f"--param {axis.name}: {axis.help} ({_values(axis)})" for axis in case.axes]
     for flag, rule in case.inapplicable.items():
         remarks.append(f"{flag} does not apply: {rule.text}")
     for rule in case.ruled_out:

@@ -10,9 +10,10 @@ namespace {
 Kernel::Kind kind_of(const std::string &name, size_t parameters) {
   const auto has = [&](const char *part) { return name.find(part) != std::string::npos; };
   if (parameters >= 1 && (has("ZTS5GroupILi") || has("ZTS5RangeILi") || has("ZTS4TaskILi") ||
-                          has("10sycl_bench10count_with")))
+                          has("10sycl_bench10count_with") || has("__sycl_kernel_count_")))
     return Kernel::Kind::counting;
-  if (parameters >= 1 && has("ZTS11LocalKernel"))
+  if (parameters >= 1 &&
+      (has("ZTS11LocalKernel") || has("ThroughGroupMemory") || has("WithKernelHandler")))
     return Kernel::Kind::local;
   if (parameters == 1 && has("10sycl_bench10CountLarge"))
     return Kernel::Kind::large;
