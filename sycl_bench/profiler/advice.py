@@ -1,13 +1,15 @@
 """Which changes to a profiled program would save most, and about how much.
 
 A saving is the time of submitting alone. Where the program itself took the faster route from the
-same place, that route's time is used; otherwise it is the difference between our own cases.
+same place, that route's time is used. Otherwise the table of `sycl-bench routes`, on the program's
+runtime, says whether the advised call has a better route there, and by how much it is faster.
 """
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sycl_bench.profiler.causes import Cause, CommandKind, Explained
 from sycl_bench.profiler.log import Place
@@ -17,8 +19,6 @@ from sycl_bench.results import Route
 LEAST_SHARE = 0.01
 """Of the run's time. A smaller saving is not advised, and our own cases are not timed for it."""
 _DIRECT = Route(handler=False, scheduler=False)
-_HANDLER = Route(handler=True, scheduler=False)
-_SCHEDULED = Route(handler=True, scheduler=True)
 _DPNP = re.compile(r"/(dpnp|dpctl)/")
 _TUNED_ROUTINES = re.compile(r"/libmkl_sycl_(?!vm)")
 _MOST_LINES = 3
@@ -78,6 +78,11 @@ class CodeChange(Explained):
         "Launch with queue.parallel_for or nd_launch(queue, ...) at {places}. That spares "
         "{submissions} a handler.",
     )
+    LAUNCH_ON_QUEUE = (
+        "launch_on_queue",
+        "Pass the kernel and its arguments to nd_launch(queue, nd_range, ...) at {places}. On this "
+        "runtime that spares {submissions} a handler, if the arguments are pointers and scalars.",
+    )
     USE_LAUNCHER = (
         "use_launcher",
         "Launch with sycl_bench.Kernel at {places}. dpctl built a handler for {submissions}.",
@@ -116,8 +121,31 @@ class Advice:
     """An estimate. None for waits, and if it needs a cost that was not measured."""
 
 
-Costs = Mapping[tuple[CommandKind, Route], float]
-"""The seconds that our own cases take for one submission."""
+class CallCost(NamedTuple):
+    seconds: float
+    route: Route | None
+    """None if it was observed on another runtime than the program's."""
+
+
+Costs = Mapping[str, CallCost]
+"""By the name of a call of the case `api`."""
+
+
+class _Twins(NamedTuple):
+    """The calls of that case that are most like a site's, before a change and after it."""
+
+    slower: str
+    faster: str
+
+
+_LAUNCHES = {
+    Cause.KERNEL_OBJECT: _Twins("oneapi::submit/kernel-object", "oneapi::nd_launch/kernel-object"),
+    Cause.FREE_FUNCTION: _Twins("queue.submit/free-function", "oneapi::nd_launch/free-function"),
+}
+_COMMANDS = {
+    CommandKind.BARRIER: _Twins("queue.submit/barrier", "queue.ext_oneapi_submit_barrier"),
+    CommandKind.FILL: _Twins("queue.fill", "queue.memset"),
+}
 
 
 @dataclass(frozen=True)
@@ -138,22 +166,25 @@ class _Slow:
     tally: Tally
     better: Route | None
     """The route that they would take. None if they would be gone."""
+    twins: _Twins
 
 
-def kinds_to_time(profile: Profile) -> set[CommandKind]:
-    """The kinds for which our own cases must be timed, or an estimate would be missing."""
-    kinds = set()
+def calls_to_time(profile: Profile) -> set[str]:
+    """The calls that must be measured, or an estimate would be missing or a change unproven."""
+    calls = set()
     for slow in _slow_by_change(profile).values():
         unpriced = [each for each in slow if _saving(each, profile, {}) is None]
         unpriced = [each for each in unpriced if not _needs_newer_runtime(each, profile)]
         if _matters(sum(each.tally.seconds for each in unpriced), profile):
-            kinds |= {_closest_case(each)[0] for each in unpriced}
-    return kinds
+            calls |= {call for each in unpriced for call in each.twins}
+    return calls
 
 
 def advise(profile: Profile, costs: Costs) -> tuple[Advice, ...]:
     advice = [*_fusing(profile), *_waiting(profile)]
-    for change, slow in _slow_by_change(profile).items():
+    for change, candidates in _slow_by_change(profile).items():
+        if not (slow := [each for each in candidates if _helps(change, each, costs)]):
+            continue
         savings = [(_saving(each, profile, costs), each.tally.seconds) for each in slow]
         unpriced_seconds = sum(seconds for saving, seconds in savings if saving is None)
         tally = sum((each.tally for each in slow), Tally())
@@ -168,6 +199,16 @@ def advise(profile: Profile, costs: Costs) -> tuple[Advice, ...]:
     worthwhile = (item for item in advice if _matters(worth(item), profile))
     # What a newer runtime saves is not estimated, and is a small part of its upper bound.
     return tuple(sorted(worthwhile, key=lambda a: (a.change in _UPGRADES, -worth(a))))
+
+
+def _helps(change: CodeChange, slow: _Slow, costs: Costs) -> bool:
+    """Whether the faster twin has a better route. Unobserved, the usual routes are assumed."""
+    slower, faster = (costs[call].route if call in costs else None for call in slow.twins)
+    if slow.better is None or change in _UPGRADES:
+        return True
+    if slower is None or faster is None:
+        return change is not CodeChange.LAUNCH_ON_QUEUE  # Most releases have no such path.
+    return slower.is_worse_than(faster)
 
 
 def _matters(seconds: float, profile: Profile) -> bool:
@@ -243,7 +284,7 @@ def _slow_by_change(profile: Profile) -> dict[CodeChange, list[_Slow]]:
         for cause, tally in site.by_cause.items():
             if tally.later_count and (remedy := _remedy(site, cause, profile)):
                 change, better = remedy
-                found[change].append(_Slow(site, tally, better))
+                found[change].append(_Slow(site, tally, better, _twins(site, cause, change)))
     return found
 
 
@@ -275,6 +316,8 @@ def _remedy(
             return CodeChange.USE_USM, bypass
         case Cause.REDUCTION if site.route.scheduler:
             return CodeChange.REDUCE_IN_KERNEL, bypass
+        case Cause.KERNEL_OBJECT | Cause.FREE_FUNCTION if profile.has_direct_kernels:
+            return CodeChange.LAUNCH_ON_QUEUE, _DIRECT
         case Cause.HOST_TASK:
             return CodeChange.DROP_HOST_TASKS, None
         case Cause.FILL:
@@ -286,13 +329,16 @@ def _remedy(
     return (CodeChange.LAUNCH_DIRECTLY, _DIRECT) if is_launch else None
 
 
-def _closest_case(slow: _Slow) -> tuple[CommandKind, Route, Route]:
-    """Our own case that is most like these submissions, with its slower and its faster route."""
-    if not slow.site.route.scheduler:
-        return CommandKind.KERNEL, _HANDLER, _DIRECT
-    if slow.site.kind is CommandKind.KERNEL:
-        return CommandKind.KERNEL, _SCHEDULED, _HANDLER
-    return CommandKind.COPY, _SCHEDULED, _DIRECT
+def _twins(site: Site, cause: Cause | None, change: CodeChange) -> _Twins:
+    if change is CodeChange.LAUNCH_ON_QUEUE and cause:
+        return _LAUNCHES[cause]
+    if site.kind is CommandKind.KERNEL:
+        if site.route.scheduler:
+            return _Twins("queue.submit/accessor", "queue.submit")
+        return _Twins("queue.submit", "queue.parallel_for")
+    is_other_call = change in (CodeChange.CALL_THE_QUEUE, CodeChange.REPLACE_FILL)
+    copies = _Twins("queue.submit/memcpy", "queue.memcpy")
+    return _COMMANDS.get(site.kind, copies) if is_other_call else copies
 
 
 def _needs_newer_runtime(slow: _Slow, profile: Profile) -> bool:
@@ -308,10 +354,10 @@ def _saving(slow: _Slow, profile: Profile, costs: Costs) -> float | None:
     alike = total(s for s in profile.sites if (s.origin.place, s.kind, s.route) == wanted)
     if alike.seconds_each and alike.later_count >= _FEWEST_REPEATS:
         return max(0, tally.seconds - tally.later_count * alike.seconds_each)
-    kind, slower, faster = _closest_case(slow)
-    if _needs_newer_runtime(slow, profile) or not {(kind, slower), (kind, faster)} <= costs.keys():
+    if _needs_newer_runtime(slow, profile) or not set(slow.twins) <= costs.keys():
         return None
-    difference = max(0, costs[kind, slower] - costs[kind, faster])
-    same_share = tally.seconds * difference / costs[kind, slower]
+    slower, faster = (costs[call].seconds for call in slow.twins)
+    difference = max(0, slower - faster)
+    same_share = tally.seconds * difference / slower
     # A handler's cost is fixed. The scheduler's grows with accessors, commands and queue depth.
     return same_share if site.route.scheduler else min(tally.later_count * difference, same_share)

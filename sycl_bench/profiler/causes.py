@@ -52,6 +52,7 @@ class Cause(Explained):
         "kernel object",
         "a sycl::kernel, a kernel bundle and a kernel_handler need a handler",
     )
+    FREE_FUNCTION = "free function", "this runtime built a handler for a free-function kernel"
     FILL = "fill", "a fill always builds a handler, and on most backends takes the scheduler"
     NO_FAST_PATH = "no fast path", "the runtime has none for this command, submitted in this way"
     COMMAND_GROUP = "command group", "the call that was made builds a handler"
@@ -80,6 +81,8 @@ _TYPES = {
     CommandKind.NATIVE: (26,),
     CommandKind.ALLOCATION: (27, 28),
 }
+FREE_FUNCTION = "__sycl_kernel_"
+"""What the compiler puts before the name of a free-function kernel."""
 # Mangled names of the kernels that SYCL's headers supply.
 _FILL_OR_COPY = re.compile(r"\d__(?:usm)?(?:(fill|memset)|memcpy|copy)(?:2d|Acc2\w\w\w|Ptr2Acc)?I")
 _REDUCTION = re.compile(r"4sycl3_V16detail\d+(reduction|NDRangeReduction|reduCGFunc)")
@@ -113,6 +116,7 @@ def find_cause(record: LogRecord, kind: CommandKind) -> Cause | None:
         Cause.PENDING_HOST_TASK: scheduled and pending,
         Cause.UNKNOWN: scheduled,
         Cause.LOCAL_ACCESSOR: CallFlag.LOCAL_ACCESSOR in seen,
+        Cause.FREE_FUNCTION: CallFlag.FREE_FUNCTION in seen or FREE_FUNCTION in record.kernel,
         Cause.KERNEL_OBJECT: CallFlag.KERNEL_OBJECT in seen or "14kernel_handler" in record.kernel,
         Cause.COMMAND_GROUP: True,
     }

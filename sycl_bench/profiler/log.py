@@ -60,6 +60,7 @@ class CallFlag(IntFlag):
     FIRST = auto()
     COMPILED = auto()
     SKIPPED = auto()
+    FREE_FUNCTION = auto()
 
 
 @dataclass(frozen=True)

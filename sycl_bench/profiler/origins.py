@@ -10,11 +10,15 @@ from functools import cache
 from itertools import chain
 from pathlib import Path
 
+from sycl_bench.profiler.causes import FREE_FUNCTION
 from sycl_bench.profiler.log import Frame, LogRecord, Place
 from sycl_bench.profiler.profile import Origin
 from sycl_bench.runtime import binutils
 
-_WRAPPER = re.compile(r"sycl::detail::(?:__pf_kernel_wrapper|reduction::\w+Krn|(RoundedRange)\w+)<")
+_WRAPPER = re.compile(
+    r"sycl::(?:\w+::)*detail::"
+    r"(?:__pf_kernel_wrapper|reduction::\w+Krn|\w+FreeFunctionKernelWrapper|(RoundedRange)\w+)<"
+)
 _REDUCTION = re.compile(r"sycl::detail::(NDRangeReduction|reduction|reduCGFunc)")
 _PARENTHESES = re.compile(r"&\(([^()]*)\)|(?<!&)\([^()]*\)(?: const)?")
 _RENAMED = re.compile(r"k(_ZTS\w+)_[0-9a-f]{24}_\d+|k_(\w+)_[0-9a-f]{24}_\d+")
@@ -29,6 +33,7 @@ def original(symbol: str) -> str:
 def unwrapped(demangled: str) -> str:
     """A kernel's name without the runtime's wrappers for range rounding and reductions."""
     name = re.sub(r"^typeinfo name for |(?<=sycl::)_V1::|\(anonymous namespace\)::", "", demangled)
+    name = name.replace(FREE_FUNCTION, "")
     while wrapper := _WRAPPER.match(name):
         arguments = _split(name[wrapper.end() : -1], ",")
         name = arguments[-1 if wrapper[1] else 0].strip()

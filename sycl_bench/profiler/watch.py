@@ -10,8 +10,7 @@ from pathlib import Path
 
 from sycl_bench.errors import UsageError
 from sycl_bench.profiler import coverage
-from sycl_bench.profiler.advice import Advised, advise, kinds_to_time
-from sycl_bench.profiler.causes import CommandKind
+from sycl_bench.profiler.advice import Advised, CallCost, advise, calls_to_time
 from sycl_bench.profiler.environment import Watching, prepare
 from sycl_bench.profiler.log import SKIP_LINK, parse_logs, snapshot
 from sycl_bench.profiler.profile import Gap, Problem, Profile, RunPart
@@ -24,7 +23,6 @@ from sycl_bench.runtime.mapped import other_runtimes
 from sycl_bench.runtime.progress import Progress
 from sycl_bench.suite.options import Options
 
-_CASES = {CommandKind.KERNEL: "kernel", CommandKind.COPY: "memcpy"}
 _PROCESSES = 2
 _GRACE_SECONDS = 1.0
 """For helpers that end when the program does, such as multiprocessing's resource tracker."""
@@ -85,18 +83,21 @@ def with_advice(
 ) -> Advised:
     """If timing our own cases fails or is interrupted, only the estimates from them are lost."""
     plain = Advised(profile, advise(profile, {}))
-    kinds = kinds_to_time(profile)
-    if not (kinds and may_measure):
+    calls = calls_to_time(profile)
+    if not (calls and may_measure):
         return plain
     progress.tell("Timing each route on this machine, for the estimates; Ctrl-C skips this")
+    options = _with_runtime_of(profile, options)
     try:
-        run = _time_on_device_of(profile, kinds, _with_runtime_of(profile, options))
+        run = _time_on_device_of(profile, calls, options)
     except UsageError as error:
         return replace(plain, costs_error=str(error))
     except KeyboardInterrupt:
         return plain
-    kind_of = {name: kind for kind, name in _CASES.items()}
-    costs = {(kind_of[row.id.family], row.route): row.value for row in run.rows if row.route}
+    costs = {
+        str(row.params["call"]): CallCost(row.value, row.route if options.runtime else None)
+        for row in run.rows
+    }
     return Advised(profile, advise(profile, costs), run.system.device)
 
 
@@ -107,24 +108,23 @@ def _with_runtime_of(profile: Profile, options: Options) -> Options:
     return replace(options, runtime=str(prefix) if has_headers else None)
 
 
-def _time_on_device_of(profile: Profile, kinds: Collection[CommandKind], options: Options) -> Run:
+def _time_on_device_of(profile: Profile, calls: Collection[str], options: Options) -> Run:
     """Among several devices of one type, the program's is known by its name."""
     if profile.device is None:
         raise UsageError("the program's device is not known")
     index, device = count(1), profile.device.filter
     while True:  # until a filter matches no device, which is an error
-        run = _time_routes(kinds, replace(options, device=device))
+        run = _time_routes(calls, replace(options, device=device))
         if run.system.device.strip() == profile.device.name.strip():
             return run
         device = f"{profile.device.filter}:{next(index)}"
 
 
-def _time_routes(kinds: Collection[CommandKind], options: Options) -> Run:
+def _time_routes(calls: Collection[str], options: Options) -> Run:
     # Most profiles need none of this, and it is slow to import.
-    from sycl_bench.suite.cases.catalogue import CATALOGUE
+    from sycl_bench.suite.cases.api import API_CASE
     from sycl_bench.suite.cases.selection import Selection, expand
     from sycl_bench.suite.run import Plan, measure
 
-    flags = {"in_order": True, "events": True}
-    rows = expand(Selection(CATALOGUE[_CASES[kind]], flags) for kind in sorted(kinds)).rows
+    rows = expand([Selection(API_CASE, {"in_order": True}, {"call": tuple(sorted(calls))})]).rows
     return measure(options, rows, Plan(seed=0, processes=_PROCESSES), Progress(quiet=True))

@@ -4,20 +4,21 @@ from functools import partial
 
 import pytest
 
-from sycl_bench.profiler.advice import CodeChange, advise, kinds_to_time
+from sycl_bench.profiler.advice import CallCost, CodeChange, advise, calls_to_time
 from sycl_bench.profiler.causes import Cause, CommandKind
 from sycl_bench.profiler.log import Place
 from sycl_bench.profiler.profile import Origin, Tally
+from sycl_bench.suite.cases.api import CALLS
 from tests import saved_profiles
 from tests.saved_profiles import DIRECT, HANDLER, SCHEDULED, host_tasks, site, waits
 
 profile_of = partial(saved_profiles.profile_of, seconds=0.04)
 COSTS = {
-    (CommandKind.KERNEL, DIRECT): 2e-6,
-    (CommandKind.KERNEL, HANDLER): 2.5e-6,
-    (CommandKind.KERNEL, SCHEDULED): 5e-6,
-    (CommandKind.COPY, DIRECT): 1e-6,
-    (CommandKind.COPY, SCHEDULED): 3e-6,
+    "queue.parallel_for": CallCost(2e-6, DIRECT),
+    "queue.submit": CallCost(2.5e-6, HANDLER),
+    "queue.submit/accessor": CallCost(5e-6, SCHEDULED),
+    "queue.memcpy": CallCost(1e-6, DIRECT),
+    "queue.submit/memcpy": CallCost(3e-6, SCHEDULED),
 }
 
 
@@ -42,7 +43,7 @@ def test_changes_come_in_the_order_of_their_savings():
         (CodeChange.CALL_THE_QUEUE, 8 / 3),
     ]
     assert savings(profile) == [*expected, (CodeChange.LAUNCH_DIRECTLY, 0.5)]
-    assert kinds_to_time(profile) == {CommandKind.KERNEL, CommandKind.COPY}
+    assert calls_to_time(profile) == COSTS.keys()
 
 
 def test_the_faster_route_from_the_same_place_is_the_yardstick():
@@ -51,7 +52,7 @@ def test_the_faster_route_from_the_same_place_is_the_yardstick():
         site(HANDLER, Cause.COMMAND_GROUP, 50, 10, python=8),
     )
     assert savings(profile) == [(CodeChange.OUT_OF_ORDER_QUEUE, 20)]
-    assert kinds_to_time(profile) == set()
+    assert calls_to_time(profile) == set()
 
 
 def test_a_saving_never_exceeds_what_the_site_took():
@@ -79,7 +80,7 @@ def test_nothing_is_advised_for_unknown_causes_the_fastest_route_or_a_trifle():
         site(DIRECT, None, 1000, 2),
         site(SCHEDULED, Cause.ACCESSOR, 1, 8),
     )
-    assert savings(profile) == [] and kinds_to_time(profile) == set()
+    assert savings(profile) == [] and calls_to_time(profile) == set()
 
 
 def test_a_change_worth_under_a_hundredth_of_the_run_is_left_out():
@@ -105,7 +106,7 @@ def test_an_installed_package_is_not_for_the_user_to_edit(cause):
 def test_a_runtime_with_no_direct_path_is_the_advice():
     profile = profile_of(site(HANDLER, Cause.COMMAND_GROUP, 1000, 3), has_direct_kernels=False)
     assert (
-        savings(profile) == [(CodeChange.NEWER_RUNTIME, None)] and kinds_to_time(profile) == set()
+        savings(profile) == [(CodeChange.NEWER_RUNTIME, None)] and calls_to_time(profile) == set()
     )
 
 
@@ -137,3 +138,23 @@ def test_copies_that_block_are_waits_and_one_slow_copy_is_not(durations, advised
     tally = Tally(1000, 0.01, blocked_seconds=0.02, durations=Counter(durations))
     copies = replace(site(DIRECT, None, 1, 1, CommandKind.COPY), by_cause={None: tally})
     assert savings(profile_of(copies)) == advised
+
+
+@pytest.mark.parametrize(
+    ("slow", "change"),
+    [
+        (site(HANDLER, Cause.FREE_FUNCTION, 10_000, 3), CodeChange.LAUNCH_ON_QUEUE),
+        (site(HANDLER, Cause.KERNEL_OBJECT, 10_000, 3), CodeChange.LAUNCH_ON_QUEUE),
+        (site(HANDLER, Cause.FILL, 10_000, 3, CommandKind.FILL), CodeChange.REPLACE_FILL),
+        (
+            site(SCHEDULED, Cause.NO_FAST_PATH, 10_000, 3, CommandKind.BARRIER),
+            CodeChange.CALL_THE_QUEUE,
+        ),
+    ],
+)
+def test_a_call_is_advised_only_where_the_runtime_gives_it_a_better_route(slow, change):
+    profile = profile_of(slow)
+    slower, faster = sorted(calls_to_time(profile), key=list(CALLS).index, reverse=True)
+    costs = {slower: CallCost(3e-6, slow.route), faster: CallCost(2e-6, DIRECT)}
+    assert savings(profile, costs) == [(change, 10)]
+    assert savings(profile, costs | {faster: CallCost(2e-6, slow.route)}) == []

@@ -4,6 +4,7 @@ from sycl_bench.profiler.origins import readable, unwrapped
 
 ITEM = "sycl::_V1::item<1, true>"
 REDUCTION = "sycl::_V1::detail::reduction"
+ONEAPI = "sycl::_V1::ext::oneapi::experimental"
 IN_GROUP = "{lambda(sycl::_V1::handler&)#2}::operator()(sycl::_V1::handler&) const"
 
 
@@ -18,6 +19,8 @@ IN_GROUP = "{lambda(sycl::_V1::handler&)#2}::operator()(sycl::_V1::handler&) con
         (f"{REDUCTION}::InitMemKrn<{REDUCTION}::MainKrn<main::Sum, (strategy)4> >", "Sum"),
         ("Op::operator()<float>(float*)::{lambda(int)#1}", "Op::operator()<float>::lambda"),
         ("map<&(add(float, float))>(int)::{lambda(int)#1}", "map<add>::lambda"),
+        ("blas::__sycl_kernel_axpy(float*, float)", "blas::axpy"),
+        (f"{ONEAPI}::detail::NdRangeFreeFunctionKernelWrapper<&(axpy(float*)), 1, 1>", "axpy"),
         ("(anonymous namespace)::Blur<(Edge)1>", "Blur<1>"),
     ],
 )

@@ -28,7 +28,7 @@ constexpr int none = -1;
 // Which of the ten words holds what.
 struct Signature {
   Entry entry;
-  int queue = none, location = none, kernel_info = none;
+  int queue = none, location = none, kernel_info = none, kernel_object = none;
 };
 
 // A std::shared_ptr in libstdc++'s ABI. A buffer and a queue each start with one.
@@ -52,6 +52,21 @@ struct {
 } queue_table;
 
 void watch_destructor(Word queue);
+
+const char *name_of_kernel(const void *kernel) {
+  static Lazy<void(char **, const void *)> function_name(
+      "_ZNK4sycl3_V16kernel13get_info_implINS0_4info6kernel13function_nameEEENS0_"
+      "6detail11ABINeutral"
+      "TINS6_19is_kernel_info_descIT_E11return_typeEE4typeEv");
+  static Lazy<void(void *)> delete_array("_ZdaPv");
+  if (!kernel_name_offset) // Another major version may spell that function otherwise.
+    return nullptr;
+  char *text = nullptr;
+  (*function_name)(&text, kernel);
+  const char *name = text ? interned(text) : nullptr;
+  (*delete_array)(text);
+  return name;
+}
 
 class Current {
 public:
@@ -78,6 +93,8 @@ __attribute__((always_inline)) inline Word watch(Function *real, Signature signa
   if (current_call && (current_call->submits() || !call.submits()))
     return forward();
 
+  if (const void *kernel = word(signature.kernel_object))
+    call.kernel = name_of_kernel(kernel);
   const Current current(call);
   const bool was_pending = pending_host_tasks.load(relaxed) > 0;
   const long built_before = kernels_built.load(relaxed);
@@ -183,6 +200,16 @@ WATCH(CONST_QUEUE WITH_EVENT GROUP("3_V1"), command_group, 1, 4)
 WATCH(CONST_QUEUE WITHOUT_EVENT GROUP("3_V1"), command_group, 0, 3)
 WATCH(SYCL "36submit_kernel_direct_with_event_implE" KERNEL, kernel, 1, 8, 4)
 WATCH(SYCL "39submit_kernel_direct_without_event_implE" KERNEL, kernel, 0, 7, 3)
+// After 2026.2. The arguments come in two types, and as a pointer with a count or as a span.
+#define KERNEL_OBJECT(arguments)                                                                   \
+  WATCH(SYCL "43submit_kernel_obj_direct_without_event_implERKNS0_5queueERKNS0_6detail"            \
+             "16nd_range_view_v113nd_range_viewERKNS0_6kernelE" arguments                          \
+             "RKNS4_13code_locationEb",                                                            \
+        kernel, 0, 5, none, 2)
+#define ARGUMENTS_OF(type)                                                                         \
+  KERNEL_OBJECT("PK" type "m") KERNEL_OBJECT("NS0_4spanIK" type "Lm18446744073709551615EEE")
+ARGUMENTS_OF("NS4_18kernel_arg_view_v113KernelArgViewE")
+ARGUMENTS_OF("NS0_3ext6oneapi12experimental14raw_kernel_argE")
 WATCH(SYCL "35submit_graph_direct_with_event_implE" GRAPH, graph, 1, 5)
 WATCH(SYCL "38submit_graph_direct_without_event_implE" GRAPH, graph, 0, 4)
 

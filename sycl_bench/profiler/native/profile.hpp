@@ -67,6 +67,7 @@ enum Seen : std::uint16_t {
   first = 1 << 8,
   compiled = 1 << 9,
   skipped = 1 << 10,
+  free_function = 1 << 11,
 };
 
 struct Header {
@@ -183,6 +184,7 @@ struct Call {
   std::uint16_t seen = 0;
   bool is_finalizing_host_task = false;
   std::uint64_t commands = 0;
+  const void *kernel_info = nullptr; // what a handler was given, which starts with the name
 
   bool submits() const { return entry < Entry::queue_wait; }
 };

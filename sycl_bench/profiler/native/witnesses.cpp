@@ -20,7 +20,13 @@ Call *submission() {
 void see_kernel(Call &call, const void *group) {
   if (!kernel_name_offset)
     return;
-  if (const char *name = field(group, kernel_name_offset); name && !call.kernel)
+  const char *name = field(group, kernel_name_offset);
+  // Since 2026.2 a free function is launched by its description alone.
+  if (!(name && *name) && call.kernel_info) {
+    name = field(call.kernel_info, 0);
+    call.seen |= free_function;
+  }
+  if (name && !call.kernel)
     call.kernel = interned(name);
   if (field(group, kernel_object_offset))
     call.seen |= kernel_object;
@@ -68,6 +74,16 @@ void *finalize(void *result, void *group) {
     call->is_finalizing_host_task = type == host_task_type;
   }
   return (*real)(result, group);
+}
+
+#define SET_KERNEL_INFO SYCL "7handler22setDeviceKernelInfoPtrEPNS0_6detail16DeviceKernelInfoE"
+
+EXPORT void set_kernel_info(void *group, const void *info) __asm__(SET_KERNEL_INFO);
+void set_kernel_info(void *group, const void *info) {
+  static Lazy<void(void *, const void *)> real(SET_KERNEL_INFO);
+  if (Call *call = submission())
+    call->kernel_info = info;
+  (*real)(group, info);
 }
 
 // What a command group function uses.
