@@ -87,7 +87,7 @@ SPIRV = $(ICPX) -fsycl -fsycl-device-only -fsycl-device-obj=spirv -O2 \
   -fno-sycl-instrument-device-code -fno-sycl-dead-args-optimization -fno-sycl-unnamed-lambda \
   -fsycl-range-rounding=disable
 
-kernels: $(KERNELS)/spirv/transform.spv $(KERNELS)/spirv/local.spv $(KERNELS)/spirv/fill.spv $(patsubst %,$(KERNELS)/spirv/count_%.spv,$(shell seq 32) 80)
+kernels: $(KERNELS)/spirv/transform.spv $(KERNELS)/spirv/local.spv $(KERNELS)/spirv/fill.spv $(KERNELS)/spirv/api.spv $(patsubst %,$(KERNELS)/spirv/count_%.spv,$(shell seq 32) 80)
 
 kernels: $(patsubst %,$(KERNELS)/spirv/large_%.spv,64 256 1024 2048 3840 4096)
 

@@ -1,19 +1,10 @@
 """Every built-in case, by name."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from sycl_bench.errors import UsageError, unknown
-from sycl_bench.results import Params
-from sycl_bench.results.run import SUBMITS_NOTHING
 from sycl_bench.suite.cases import api, cpp_loops, front_ends, pipeline
-from sycl_bench.suite.cases.case import Case, Rule
-
-
-def _submitting_nothing(case: Case, when: Params) -> Case:
-    """These of its rows show no route."""
-    return replace(case, notes=(Rule(SUBMITS_NOTHING, when), *case.notes))
-
+from sycl_bench.suite.cases.case import Case
 
 CATALOGUE = {
     case.name: case
@@ -27,17 +18,17 @@ CATALOGUE = {
         cpp_loops.MEMSET,
         cpp_loops.FILL,
         cpp_loops.BARRIER,
-        _submitting_nothing(cpp_loops.EVENT, {"call": "query"}),
+        cpp_loops.EVENT,
         cpp_loops.LOCAL_MEMORY,
-        _submitting_nothing(cpp_loops.IDLE_WAIT, {}),
-        _submitting_nothing(cpp_loops.USM, {}),
-        _submitting_nothing(cpp_loops.QUERY, {}),
+        cpp_loops.IDLE_WAIT,
+        cpp_loops.USM,
+        cpp_loops.QUERY,
         cpp_loops.CHAIN,
         cpp_loops.FAN_IN,
         cpp_loops.CROSS_QUEUE,
         cpp_loops.BLOCKED,
         cpp_loops.HOST_TASK,
-        _submitting_nothing(cpp_loops.GRAPH, {"stage": "finalize"}),
+        cpp_loops.GRAPH,
         cpp_loops.THREADS,
         cpp_loops.COLD,
         cpp_loops.SOAK,

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from sycl_bench.results import FLAGS, FLOOR, FLOOR_UR, Params
+from sycl_bench.results.run import SUBMITS_NOTHING
 from sycl_bench.suite.backends.backend import Feature
 from sycl_bench.suite.backends.known import BACKENDS
 from sycl_bench.suite.cases.case import (
@@ -248,10 +249,10 @@ GRAPH = Case(
     needs=(Need(Feature.GRAPHS),),
     direct_command="graph",
     effort=Effort(batches=1, most_rounds=10),
+    notes=(Rule(SUBMITS_NOTHING, {"stage": "finalize"}),),
 )
 
 
-_NO_SUBMISSION = Rule("submits nothing: its route only says that no handler or scheduler ran")
 _KINDS = ("device", "host", "shared")
 _QUERIES = ("device-name", "device-limit", "kernel-limit", "kernel-bundle")
 
@@ -266,7 +267,7 @@ def _call(name: str, summary: str, *axes: Axis, flags: tuple[str, ...] = ()) -> 
             flag: Rule("the call submits nothing") for flag in FLAGS if flag not in flags
         },
         routes=(Expected(DIRECT),),
-        notes=(_NO_SUBMISSION,),
+        notes=(Rule(SUBMITS_NOTHING),),
     )
 
 
@@ -352,6 +353,7 @@ EVENT = Case(
         if flag != "in_order"
     },
     routes=(Expected(None),),
+    notes=(Rule(SUBMITS_NOTHING, {"call": "query"}),),
     needs=(Need(Feature.COMMANDS),),
 )
 

@@ -56,12 +56,14 @@ def check(api):
     program = "\n".join([api.replace("#pragma once", ""), PRELUDE, *lines])
     command = ["g++", "-std=c++17", "-fsyntax-only", "-isystem", INCLUDE, "-xc++", "-"]
     done = subprocess.run(command, input=program, capture_output=True, text=True)
-    return done.stderr, len(lines) / len(every)
+    # Debian's headers have no graphs yet.
+    expected = [name for name, _ in every if name in known or "graph" not in name.lower()]
+    return done.stderr, len(lines) / len(expected)
 
 
 def test_constants_layouts_and_signatures_are_the_real_ones():
     complaints, share_checked = check((OURS / "api.hpp").read_text())
-    assert complaints == "" and share_checked > 0.85  # Debian's headers have no graphs yet.
+    assert complaints == "" and share_checked > 0.9
 
 
 @pytest.mark.parametrize(
