@@ -69,7 +69,7 @@ bench-%: setup
 	$(BIN)/python -m tools $* $(ARGUMENTS) $(PARTS) $(OPTIONS)
 
 bench-full bench-python: numba-dpex
-bench-driver bench-stub: intel-driver
+bench-driver bench-routes bench-stub: intel-driver
 bench-noise: ARGUMENTS = $(FOLDER) $(if $(REVERSE),--reverse)
 bench-report: ARGUMENTS = $(INPUTS)
 bench-stub: ARGUMENTS = $(DRIVER)

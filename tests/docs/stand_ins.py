@@ -5,6 +5,7 @@ FILES = {
     r"(base|head)/": 'mkdir "$1" && cp "$SAVED" "$1"',
     r"(runs|results|nightly)/?": 'cp -r "$DATA/misleading/history" "$1"',
     r"(main|branch)/build": 'mkdir -p "${1%/*}" && ln -s "$RUNTIME" "$1"',
+    r"build/lib/libur_\w+\.so": 'mkdir -p "${1%/*}" && cp "$RUNTIME/lib/${1##*/}" "$1"',
     r"origin": 'git init --bare "$1"',
 }
 """The reader's own files. Where a command reads one that the page has not made, the script makes
