@@ -19,6 +19,7 @@ from sycl_bench.judge.history.series import History
 from sycl_bench.judge.policy import Policy
 from sycl_bench.report import Format
 from sycl_bench.report.history import as_json, as_text
+from sycl_bench.report.routes import Releases
 from sycl_bench.results import Run
 from sycl_bench.results.formats.folder import read_folder
 
@@ -39,9 +40,23 @@ def command(
     ] = Format.TEXT,
 ) -> None:
     """Find the runs at which each benchmark stepped, and how far it drifted between them."""
+    policy = replace(judging, metric=metric).policy()
+    releases = Releases(policy.rows)
     with past_runs(folder) as runs:
-        history = chosen_history(runs, replace(judging, metric=metric).policy())
-    print(as_json(history) if output_format is Format.JSON else as_text(history, may_colour()))
+        history = chosen_history(releases.noting(runs), policy)
+    has_only_routes = not history.series and bool(releases.tables())
+    if output_format is Format.JSON:
+        print(as_json(history))
+        if has_only_routes:
+            warn("this JSON holds no routes: --format text and `report DIR` show them")
+    elif has_only_routes:
+        print(releases.as_text())
+        if history.failures:
+            print(f"\n{as_text(history, may_colour())}")
+    else:
+        print(as_text(history, may_colour()))
+        if policy.routes_only:
+            warn("routes are followed in runs of --case api; for others, use `gate --metric route`")
 
 
 def chosen_history(runs: Iterable[Run], policy: Policy) -> History:

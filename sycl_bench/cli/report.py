@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -17,6 +16,7 @@ from sycl_bench.cli.records import FromOptions, with_records
 from sycl_bench.errors import UsageError
 from sycl_bench.files import write_atomically
 from sycl_bench.judge.saved import compare_runs
+from sycl_bench.report.routes import Releases
 from sycl_bench.results import Run
 from sycl_bench.results.formats.folder import read_folder
 from sycl_bench.results.formats.reader import read_run, read_shards
@@ -49,7 +49,7 @@ def _page(paths: Sequence[Path], judging: JudgingOptions) -> "Page":
     # These import jinja2 and numpy, which `sycl-bench --help` should not wait for.
     from sycl_bench.report.html.history_page import history_page
     from sycl_bench.report.html.pair_page import pair_page
-    from sycl_bench.report.html.routes import Releases
+    from sycl_bench.report.html.routes import led_by_routes
     from sycl_bench.report.html.run_page import run_page
 
     skipped: list[str] = []
@@ -70,10 +70,10 @@ def _page(paths: Sequence[Path], judging: JudgingOptions) -> "Page":
     for run in runs:  # A long history is never held in memory whole.
         first.append(run)
         if len(first) > 1 and not _are_shards(first):
-            releases = Releases()
+            releases = Releases(policy.rows)
             dated = releases.noting(map(_dated, chain(first, runs)))
-            page = history_page(chosen_history(dated, policy), skipped)
-            return replace(page, sections=[*releases.sections(), *page.sections])
+            history = chosen_history(dated, policy)
+            return led_by_routes(history_page(history, skipped), releases, bool(history.series))
     _refuse_branch(judging)
     if policy.same_machine:
         raise UsageError("--same-machine applies to a pair or a history")

@@ -72,7 +72,7 @@ def of_unpaired(row: Unpaired) -> Comparison:
         finding = Finding(row.base.metric, base=row.base.value)
     elif row.head:
         finding = Finding(row.head.metric, head=row.head.value, raw_head=row.head.value)
-    return without_figures(row.id, row.kind, row.reasons, finding)
+    return replace(without_figures(row.id, row.kind, row.reasons, finding), route=row.route)
 
 
 def by_route(pair: Pair) -> Comparison:

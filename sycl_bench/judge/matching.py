@@ -15,6 +15,7 @@ from sycl_bench.results import (
     Failure,
     Metric,
     Note,
+    Route,
     Row,
     RowId,
     Run,
@@ -118,6 +119,8 @@ class Unpaired:
     reasons: tuple[Note, ...]
     base: Row | None = None
     head: Row | None = None
+    route: Route | None = None
+    """The one that head took in place of a route that it lost."""
 
 
 @dataclass(frozen=True)
@@ -262,7 +265,7 @@ def _paired(pair: Pair, flags: Collection[str]) -> Pair | Unpaired:
         if head.route.is_worse_than(base.route):
             lost = "direct path" if head.route.handler > base.route.handler else "scheduler bypass"
             reason = Note(LOST_ROUTE, f"lost its {lost}: {routes}")
-            return Unpaired(head.id, Uncompared.BROKEN_IN_HEAD, (reason,))
+            return Unpaired(head.id, Uncompared.BROKEN_IN_HEAD, (reason,), route=head.shown_route)
         reasons.append(Note(GAINED_ROUTE, f"took a better route: {routes}"))
     if flags and base.id != head.id:
         reasons.append(Note("against_row", f"against {base.name}"))

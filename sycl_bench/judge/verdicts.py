@@ -77,7 +77,7 @@ class Comparison:
     """Guards that appear to be worse, and need more pairs to be sure."""
     counts_wanted: CountsWanted = CountsWanted.NO
     route: Route | None = None
-    """As observed in head, for a pair."""
+    """As observed in head, for a pair or a lost route."""
     raw_api: str = ""
     """The API that a floor calls in place of SYCL."""
     pair: "Pair | None" = field(default=None, compare=False, repr=False)

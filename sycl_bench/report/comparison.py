@@ -6,6 +6,7 @@ from functools import partial
 
 from sycl_bench.errors import Exit
 from sycl_bench.judge.estimators.floor_ratios import NO_FLOOR
+from sycl_bench.judge.naming import first_few
 from sycl_bench.judge.verdicts import FAILING, UNDECIDED, Verdict
 from sycl_bench.report import Format, labels, markdown, units
 from sycl_bench.report.comparison_report import ComparedRow, ComparisonReport, Detail, verdict_word
@@ -151,6 +152,8 @@ def _summary(rows: Sequence[ComparedRow]) -> str:
         span("threshold", (row.threshold_percent for row in rows), "{:g}%".format),
         rows[0].reason,
     )
+    if "skipped" in rows[0].reason_codes:
+        facts += f" ({first_few(str(row.params.get('call') or row.name) for row in rows)})"
     return ": ".join(filter(None, (f"{len(rows):,} {verdict_word(rows[0].verdict)}", facts)))
 
 

@@ -48,6 +48,7 @@ _SHORTER_NOTES = {
     # The table's legend says the rest.
     "by_floor": "A slower enqueue in the driver would not show here: only the live gate sees it.",
 }
+_ONLY_ROUTES = 'Here "faster" means a better route. No time was compared.'
 _NOTABLY_WORSE = 1.1
 """A time guard is named if its ratio is this many times the highest that its row has shown.
 
@@ -172,6 +173,8 @@ def describe(outcome: Outcome, detail: Detail = Detail.ALL) -> ComparisonReport:
         status, conclusion = outcome.exit_status, _CONCLUSIONS[outcome.exit_status]
 
     notes = list(_needs(outcome))
+    if any(row.verdict is Verdict.FASTER and not row.finding for row in outcome.comparisons):
+        notes.append(_ONLY_ROUTES)
     if len(costs) > 1 and detail is not Detail.VERDICT:
         mean = units.ratio(geomean)
         notes.append(f"Geometric mean of {len(costs):,} ratios: {mean}, where above 1 is worse.")

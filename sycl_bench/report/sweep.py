@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 
+from sycl_bench.judge.naming import named
 from sycl_bench.judge.steps import Move, Sweep, SweptRow
 from sycl_bench.judge.verdicts import Comparison, Outcome, Verdict
 from sycl_bench.report import labels, routes, units
@@ -175,8 +176,8 @@ def _move_lines(course: SweptRow, move: Move) -> Iterator[str]:
 def _row_notes(sweep: Sweep, names: Sequence[str]) -> Iterator[str]:
     gaps = ((place, why, course) for course in sweep.rows for place, why in _gaps(course))
     for (place, why), alike in grouped(gaps, lambda gap: gap[:2]).items():
-        (_, _, course), *others = alike
-        rows = counted(len(alike), "row") if others else course.id.name
+        ids = [course.id for _, _, course in alike]
+        rows = f"{counted(len(ids), 'row')} ({named(ids)})" if ids[1:] else ids[0].name
         yield f"On {names[place]}, {rows}: {why}"
     steps = (step for course in sweep.rows for step in course.steps)
     if any(len(_described(step).details) > _LEADING_FUNCTIONS for step in steps):

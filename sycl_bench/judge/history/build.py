@@ -1,6 +1,7 @@
 """From saved runs to series with their change points."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -22,6 +23,9 @@ from sycl_bench.judge.stats.changes import find_shape
 from sycl_bench.judge.tuning import FEWEST_RUNS
 from sycl_bench.results import Metric, Note, Row, RowId, Run
 from sycl_bench.results.identity import namer
+
+_FOR_ROUTES = re.compile(r" --metric[ =]route(?!\S)")
+"""In the command of a run whose rows were timed for one turn, only so that they could be saved."""
 
 
 def history_of(runs: Iterable[Run], policy: Policy) -> tuple[History, set[str]]:
@@ -57,6 +61,8 @@ def history_of(runs: Iterable[Run], policy: Policy) -> tuple[History, set[str]]:
 def _series(timeline: Timeline, policy: Policy) -> list[Series]:
     points: dict[tuple[RowId, Setting, Hashable], list[Point]] = defaultdict(list)
     for run in timeline.on_branch:
+        if _FOR_ROUTES.search(run.command):
+            continue
         setting = cache(partial(timeline.setting, run, policy.same_machine))
         for point in timeline.points(run):
             if 0 < point.value < math.inf:

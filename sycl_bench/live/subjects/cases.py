@@ -10,6 +10,7 @@ from pathlib import Path
 from random import Random
 
 from sycl_bench.errors import UsageError
+from sycl_bench.judge.naming import skipped_in_base
 from sycl_bench.judge.sampled import Hits
 from sycl_bench.live.subjects import Step
 from sycl_bench.results import Note, RowId, Run
@@ -119,8 +120,9 @@ class Cases:
             f"live on {new.device}, with the {adapters} adapter: runtime {runtimes}",
             standing=True,
         )
-        for message in dict.fromkeys(skip.message for skip in base.recorder.skipped.values()):
-            yield Note("skipped", f"skipped in base: {message}")
+        measured = (record.row.id for record in head.records.values())
+        in_head = (row for row in measured if row not in head.recorder.skipped)
+        yield from skipped_in_base(base.recorder.skipped.values(), in_head, self.differing_flags)
         yield from self._likeness(base.testbed, head.testbed)
         yield from self._layouts.notes() if self._layouts else ()
         if base.testbed.shares_code or head.testbed.shares_code:
