@@ -47,7 +47,9 @@ def test_a_case_takes_its_known_routes(tmp_path, case):
     found = run(tmp_path, "--case", case)["benchmarks"]
     on, off = ({route(r) for r in found if r["params"]["no_handler"] is v} for v in (True, False))
     assert (len(found), on, off) == ROUTES[case]
-    assert all(set(r["extra_info"].get("figures", ())) == FIGURES.get(case, set()) for r in found)
+    for row in found:
+        overlap = {"overlap_percent"} if row["params"].get("threads", 1) > 1 else set()
+        assert set(row["extra_info"].get("figures", ())) == FIGURES.get(case, overlap)
 
 
 @pytest.mark.parametrize("case", sorted(ROUTES.keys() - {"memcpy", "memset", "fill", "graph"}))

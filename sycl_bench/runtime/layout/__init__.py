@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 from sycl_bench.runtime.environment import joined
 
+PAGE_BYTES = 4096
 FOLDER_PREFIX = "sycl-bench-layout-"
 _COPY = re.compile(rf".*/{FOLDER_PREFIX}\w+/root(?=/)")
 

@@ -9,6 +9,7 @@ import shutil
 import struct
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +22,8 @@ from elftools.elf.relocation import RelrRelocationSection
 from elftools.elf.sections import Section
 from numpy.typing import NDArray
 
-PAGE_BYTES = 4096
+from sycl_bench.runtime.layout import PAGE_BYTES
+
 _LEAST_ALIGNMENT = 16
 _LOAD, _PHDR = ENUM_P_TYPE_BASE["PT_LOAD"], ENUM_P_TYPE_BASE["PT_PHDR"]
 _HEADER_BYTES, _SEGMENT = 64, struct.Struct("<IIQQQQQQ")
@@ -223,12 +225,16 @@ class PlainCopy:
         return 0
 
 
-def code_digest(path: Path) -> bytes:
-    """Equal for two builds with the same machine code, whatever their paths or build ids."""
+def code_digest(path: Path) -> bytes | None:
+    """Equal for two builds with the same machine code, whatever their paths or build ids.
+
+    None for a script.
+    """
     digest = hashlib.sha1(usedforsecurity=False)
-    with path.open("rb") as file:
+    with suppress(OSError, ELFError), path.open("rb") as file:
         elf = ELFFile(file)
         code = [each for each in elf.iter_sections() if each["sh_flags"] & SH_FLAGS.SHF_EXECINSTR]
         for part in code or elf.iter_segments("PT_LOAD"):
             digest.update(part.data())
-    return digest.digest()
+        return digest.digest()
+    return None

@@ -11,8 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from random import Random
-
-from elftools.common.exceptions import ELFError
+from typing import TYPE_CHECKING
 
 from sycl_bench.errors import UsageError
 from sycl_bench.results import Note
@@ -21,8 +20,10 @@ from sycl_bench.runtime.build.builder import Builder
 from sycl_bench.runtime.build.compilers import host_compiler
 from sycl_bench.runtime.build.module import shim
 from sycl_bench.runtime.find import Runtime
-from sycl_bench.runtime.layout import AS_BUILT, FOLDER_PREFIX, Layout
-from sycl_bench.runtime.layout.image import PAGE_BYTES, Image, PlainCopy, Unshiftable, code_digest
+from sycl_bench.runtime.layout import AS_BUILT, FOLDER_PREFIX, PAGE_BYTES, Layout
+
+if TYPE_CHECKING:
+    from sycl_bench.runtime.layout.image import Image, PlainCopy
 
 REDIRECT = replace(
     shim(Path(__file__).with_name("redirect.cpp")),
@@ -58,7 +59,7 @@ class Layouts:
         """Those whose machine code is not the same on all sides."""
         self._fixed: dict[_Identity, str] = {}
         """Why each of these keeps a layout of its own, which is then a bias."""
-        self._images = dict(self._copied())
+        self._images = dict(self._copied()) if self._unshared else {}
         self._folders: list[Path] = []
         self._free_folders: deque[Path] = deque()
 
@@ -123,8 +124,10 @@ class Layouts:
                 copy.unlink(missing_ok=True)
             self._free_folders.append(folder)
 
-    def _copied(self) -> Iterator[tuple[_Identity, Image | PlainCopy]]:
-        if self._unshared and (obstacle := self._build_redirect()):
+    def _copied(self) -> Iterator[tuple[_Identity, "Image | PlainCopy"]]:
+        from sycl_bench.runtime.layout.image import Image, PlainCopy, Unshiftable
+
+        if obstacle := self._build_redirect():
             self._fixed = dict.fromkeys(self._unshared, obstacle)
             return
         room_bytes = _MOST_BYTES
@@ -191,7 +194,6 @@ def _with_identity(path: Path) -> tuple[_Identity, Path] | None:
 
 
 def _digest(path: Path) -> bytes | None:
-    """None for a script."""
-    with suppress(OSError, ELFError):
-        return code_digest(path)
-    return None
+    from sycl_bench.runtime.layout.image import code_digest  # Equal sides do without numpy.
+
+    return code_digest(path)
