@@ -60,7 +60,7 @@ COMMANDS = {
         "Fail if head is slower than base.",
         (
             "--base-runtime 2026.0.0 --config quick",
-            "--base-runtime 2026.1.2 --case api --metric route",
+            "--base-runtime 2026.1.2 --metric route",
             "--driver intel --head-library build/lib/libur_adapter_level_zero_v2.so",
             "--base-ref main --metric submissions -- python solve.py",
             "--head-cxxflags=-DFAST_PATH --metric instructions",

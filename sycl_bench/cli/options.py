@@ -24,6 +24,7 @@ from sycl_bench.errors import UsageError, unknown
 from sycl_bench.files import check_writable, make_folder
 from sycl_bench.judge.policy import Policy, RowRule
 from sycl_bench.results import FLAGS, metrics
+from sycl_bench.results.identity import API
 from sycl_bench.results.patterns import RowFilter
 from sycl_bench.results.run import MOST_SHARDS
 from sycl_bench.runtime.libraries import stem_of
@@ -253,7 +254,8 @@ class Request(Target):
 
     def selections(self) -> list[Selection]:
         flags = {**given_flags(self.flag or (), f"{self.prefix}flag"), **self.own_flags}
-        return select(self.loaded_config, self.case or (), flags, self.param or (), self.prefix)
+        usual = [API] if self.metric == metrics.ROUTE and self.config is None else []
+        return select(self.loaded_config, self.case or usual, flags, self.param or (), self.prefix)
 
     def chosen(self, rows: Sequence[PlannedRow]) -> tuple[PlannedRow, ...]:
         """What `--only` and `--ignore` leave of `rows`."""

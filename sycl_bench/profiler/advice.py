@@ -30,7 +30,7 @@ _WAKE_SECONDS = 20e-6
 
 
 class CodeChange(Explained):
-    """What a program could do otherwise. examples/advice.cpp and cg.py follow each."""
+    """What a program could do otherwise. examples/advice.cpp and cg.py follow most."""
 
     FUSE_OPERATIONS = (
         "fuse_operations",
@@ -60,8 +60,13 @@ class CodeChange(Explained):
     )
     CALL_THE_QUEUE = (
         "call_the_queue",
-        "Call queue.memcpy or queue.ext_oneapi_submit_barrier at {places}. In a command group, "
-        "copies and barriers take the scheduler, as {submissions} did.",
+        "Copy with queue.copy at {places}, or with queue.memcpy if the size is in bytes. That "
+        "spares {submissions} the scheduler.",
+    )
+    BARRIER_ON_QUEUE = (
+        "barrier_on_queue",
+        "Make the barrier at {places} with queue.ext_oneapi_submit_barrier, which also takes "
+        "events. That spares {submissions} the scheduler.",
     )
     REPLACE_FILL = (
         "replace_fill",
@@ -82,6 +87,12 @@ class CodeChange(Explained):
         "launch_on_queue",
         "Pass the kernel and its arguments to nd_launch(queue, nd_range, ...) at {places}. On this "
         "runtime that spares {submissions} a handler, if the arguments are pointers and scalars.",
+    )
+    LAUNCH_A_LAMBDA = (
+        "launch_a_lambda",
+        "At {places}, pass nd_launch(queue, ...) a lambda that calls the free function. That "
+        "spares {submissions} a handler, but the lambda does not inherit the function's kernel "
+        "properties.",
     )
     USE_LAUNCHER = (
         "use_launcher",
@@ -142,9 +153,10 @@ _LAUNCHES = {
     Cause.KERNEL_OBJECT: _Twins("oneapi::submit/kernel-object", "oneapi::nd_launch/kernel-object"),
     Cause.FREE_FUNCTION: _Twins("queue.submit/free-function", "oneapi::nd_launch/free-function"),
 }
-_COMMANDS = {
-    CommandKind.BARRIER: _Twins("queue.submit/barrier", "queue.ext_oneapi_submit_barrier"),
-    CommandKind.FILL: _Twins("queue.fill", "queue.memset"),
+_OTHER_CALLS = {
+    CodeChange.BARRIER_ON_QUEUE: _Twins("queue.submit/barrier", "queue.ext_oneapi_submit_barrier"),
+    CodeChange.REPLACE_FILL: _Twins("queue.fill", "queue.memset"),
+    CodeChange.LAUNCH_A_LAMBDA: _Twins("oneapi::nd_launch/free-function", "oneapi::nd_launch"),
 }
 
 
@@ -284,7 +296,10 @@ def _slow_by_change(profile: Profile) -> dict[CodeChange, list[_Slow]]:
         for cause, tally in site.by_cause.items():
             if tally.later_count and (remedy := _remedy(site, cause, profile)):
                 change, better = remedy
-                found[change].append(_Slow(site, tally, better, _twins(site, cause, change)))
+                # The runtime's routes decide which of these two helps a free function.
+                is_free = (change, cause) == (CodeChange.LAUNCH_ON_QUEUE, Cause.FREE_FUNCTION)
+                for each in (change, CodeChange.LAUNCH_A_LAMBDA) if is_free else (change,):
+                    found[each].append(_Slow(site, tally, better, _twins(site, cause, each)))
     return found
 
 
@@ -322,23 +337,23 @@ def _remedy(
             return CodeChange.DROP_HOST_TASKS, None
         case Cause.FILL:
             return CodeChange.REPLACE_FILL, _DIRECT
-        case Cause.NO_FAST_PATH if site.kind is CommandKind.COPY or (
-            site.kind is CommandKind.BARRIER and profile.has_direct_kernels
-        ):
+        case Cause.NO_FAST_PATH if site.kind is CommandKind.COPY:
             return CodeChange.CALL_THE_QUEUE, _DIRECT
+        case Cause.NO_FAST_PATH if site.kind is CommandKind.BARRIER and profile.has_direct_kernels:
+            return CodeChange.BARRIER_ON_QUEUE, _DIRECT
     return (CodeChange.LAUNCH_DIRECTLY, _DIRECT) if is_launch else None
 
 
 def _twins(site: Site, cause: Cause | None, change: CodeChange) -> _Twins:
     if change is CodeChange.LAUNCH_ON_QUEUE and cause:
         return _LAUNCHES[cause]
+    if change in _OTHER_CALLS:
+        return _OTHER_CALLS[change]
     if site.kind is CommandKind.KERNEL:
         if site.route.scheduler:
             return _Twins("queue.submit/accessor", "queue.submit")
         return _Twins("queue.submit", "queue.parallel_for")
-    is_other_call = change in (CodeChange.CALL_THE_QUEUE, CodeChange.REPLACE_FILL)
-    copies = _Twins("queue.submit/memcpy", "queue.memcpy")
-    return _COMMANDS.get(site.kind, copies) if is_other_call else copies
+    return _Twins("queue.submit/memcpy", "queue.memcpy")
 
 
 def _needs_newer_runtime(slow: _Slow, profile: Profile) -> bool:

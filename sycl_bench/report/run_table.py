@@ -75,6 +75,7 @@ def by_order(lines: Iterable[Line]) -> list[tuple[str, list[Line]]]:
 
 TIME_HEADINGS = ("submit", "complete", "vs floor", "saves", "direct / handler")
 COUNT_HEADINGS = {metric: metric.heading or metric.name for metric in metrics.COUNTS}
+_FIGURE_PHRASES = {"growth_bytes": "growth {} a launch", "one_off_bytes": "one-off {}"}
 _COUNTS_NOTE = (
     "Instructions and calls per submission. Runtime and headers are gated together. 'our libc' is "
     "the part of libc's instructions that they cause."
@@ -145,7 +146,11 @@ def _section(row: Row) -> str:
 
 def _call(row: Row) -> list[Cell]:
     event = labels.either(row.params["events"], "yes", "no") or "-"
-    return [Cell(labels.queue_order(row)), Cell(event), Cell(labels.route(row))]
+    return [Cell(labels.queue_order(row)), Cell(event), _route(row)]
+
+
+def _route(row: Row) -> Cell:
+    return Cell("no submission" if row.submits_nothing else labels.route(row))
 
 
 def _note(line: Line) -> str:
@@ -178,11 +183,19 @@ def figures_text(row: Row) -> str:
     """What its case measures besides the table's columns."""
 
     def text(metric: Metric, value: float) -> str:
-        shown = {metrics.SECONDS: units.seconds(value), "%": f"{value:.0f}%"}
+        shown = {metrics.SECONDS: units.seconds(value), "%": f"{value:.0f}%", "B": _bytes(value)}
         amount = shown.get(metric.unit, f"{value:.2f} {metric.unit}")
-        return f"{labels.figure(metric)} {amount}".strip()
+        phrase = _FIGURE_PHRASES.get(metric.name) if row.id.family == "soak" else None
+        return phrase.format(amount) if phrase else f"{labels.figure(metric)} {amount}".strip()
 
     return ", ".join(text(metric, value) for metric, value in row.figures.items())
+
+
+def _bytes(value: float) -> str:
+    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if abs(value) >= scale:
+            return f"{value / scale:.1f} {unit}"
+    return f"{value:.2f} B"
 
 
 def _conclusion(lines: Sequence[Line], system: System) -> Iterator[str]:
@@ -220,7 +233,7 @@ def _ladder(lines: Sequence[Line]) -> Table:
         multiple = line.floor.estimate.ratio if line.floor else 1 if row.id.is_floor else None
         cells = [
             Cell(labels.variant(row.id)),
-            Cell(labels.route(row)),
+            _route(row),
             seconds_cell(line.submit_seconds),
             Cell(f"{multiple:.2f}x", multiple) if multiple else Cell(),
         ]

@@ -95,7 +95,7 @@ class Row(Entry):
     """The measurement that is shown and judged unless the user picks another."""
     measurements: Mapping[Metric, Measurement]
     route: Route | None = None
-    """As observed. None where no probe ran, and for a floor, which has no SYCL route."""
+    """As observed. None where no probe ran, for a floor, and for a call that submits nothing."""
     expected_route: Route | None = None
     """Set where the row took a better route than this one, which its case expects."""
     submissions: int = 0
@@ -124,10 +124,14 @@ class Row(Entry):
         return self.note == NO_WORK_NOTE
 
     @property
+    def submits_nothing(self) -> bool:
+        """Whether its note says so, and the probes saw no handler or scheduler."""
+        return self.note.startswith(SUBMITS_NOTHING) and self.route in (None, Route(False, False))
+
+    @property
     def shown_route(self) -> Route | None:
-        """None for a call that submits nothing, where the probes saw no handler or scheduler."""
-        is_idle = self.note.startswith(SUBMITS_NOTHING) and self.route == Route(False, False)
-        return None if is_idle else self.route
+        """An older file holds a direct route for a call that submits nothing."""
+        return None if self.submits_nothing else self.route
 
     @property
     def figures(self) -> Mapping[Metric, float]:

@@ -12,6 +12,7 @@ from sycl_bench.suite.cases.api import CALLS, ApiCall
 
 _ORDERS = {True: "in-order", False: "out-of-order"}
 _MOST_NAMED = 4
+_NOTHING = "Nothing was measured."
 _KEYS = ("call", "in_order", "handler", "scheduler", "seconds", "faster_call", "difference")
 
 
@@ -22,6 +23,10 @@ class ObservedCall:
     route: Route
     seconds: float | None
     """None where only routes were asked for."""
+
+    @property
+    def is_slow(self) -> bool:
+        return self.route.handler or self.route.scheduler
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,14 @@ class RouteTable:
     def unmeasured(self) -> list[Skip | Failure]:
         return [*self.run.skipped, *self.run.failures]
 
+    @property
+    def unsought(self) -> list[str]:
+        """The calls that were not chosen, and might be the twin of a slow call that has none."""
+        chosen = set(map(call_of, self.run.entries))
+        groups = {each.call.group for each in self.calls if each.is_slow and not self.twin_of(each)}
+        possible = (call for call in CALLS.values() if call.group in groups and not call.difference)
+        return [call.name for call in possible if call.name not in chosen]
+
 
 def routes_json(table: RouteTable) -> str:
     def lacking(entries: Sequence[Skip | Failure]) -> list[dict[str, object]]:
@@ -90,6 +103,7 @@ def routes_json(table: RouteTable) -> str:
             "backend": system.backend,
             **system.driver.record,
             "calls": [_record(table, each) for each in table.calls],
+            "twins_not_sought": table.unsought,
             "skipped": lacking(table.run.skipped),
             "failures": lacking(table.run.failures),
         }
@@ -104,6 +118,8 @@ def routes_csv(table: RouteTable) -> str:
 
 
 def routes_text(table: RouteTable) -> str:
+    if not table.calls:
+        return "\n".join(map(paragraph, [_NOTHING, *_left_out(table)])) + "\n"
     timed = "The time is that of submitting. " if any(c.seconds for c in table.calls) else ""
     legend = f"{timed}Direct and handler bypass the scheduler, and scheduler takes a handler too."
     rows = [_row(table, orders) for orders in _by_call(table)]
@@ -115,6 +131,8 @@ def routes_text(table: RouteTable) -> str:
 
 def routes_markdown(table: RouteTable) -> str:
     """For a manual: a line for each kind of work, whose calls stand under their routes."""
+    if not table.calls:
+        return routes_text(table)
     routes = sorted({each.route for each in table.calls}, key=lambda r: (r.scheduler, r.handler))
     lines = [["work", *map(short, routes)], ["---"] * (len(routes) + 1)]
     for group, calls in grouped(_by_call(table), lambda orders: orders[0].call.group).items():
@@ -152,11 +170,14 @@ def _record(table: RouteTable, each: ObservedCall) -> dict[str, object]:
 
 def _headline(table: RouteTable) -> str:
     calls, system = _by_call(table), table.run.system
-    slow = sum(any(c.route.handler or c.route.scheduler for c in orders) for orders in calls)
+    slow = sum(any(c.is_slow for c in orders) for orders in calls)
     twinned = sum(any(map(table.twin_of, orders)) for orders in calls)
+    twins = f", and {twinned} of those have a faster twin"
+    if table.unsought:
+        twins = f"{twins} among those chosen" if twinned else ", and not every twin was sought"
     return (
-        f"{slow} of {len(calls)} calls miss the direct path, and {twinned} of those have a faster "
-        f"twin: runtime {system.runtime} on {system.device} ({system.backend})."
+        f"{slow} of {len(calls)} calls miss the direct path{twins}: "
+        f"runtime {system.runtime} on {system.device} ({system.backend})."
     )
 
 
@@ -180,6 +201,8 @@ def _left_out(table: RouteTable) -> Iterator[str]:
         names = dict.fromkeys(str(call_of(each)) for each in alike)
         listed = ", ".join(names) if len(names) <= _MOST_NAMED else f"{len(names)} calls"
         yield f"{verb} {listed}: {why}."
+    if unsought := table.unsought:
+        yield f"Not chosen, so not tried as twins: {', '.join(unsought)}."
 
 
 def _why(entry: Skip | Failure) -> str:

@@ -143,12 +143,11 @@ def test_copies_that_block_are_waits_and_one_slow_copy_is_not(durations, advised
 @pytest.mark.parametrize(
     ("slow", "change"),
     [
-        (site(HANDLER, Cause.FREE_FUNCTION, 10_000, 3), CodeChange.LAUNCH_ON_QUEUE),
         (site(HANDLER, Cause.KERNEL_OBJECT, 10_000, 3), CodeChange.LAUNCH_ON_QUEUE),
         (site(HANDLER, Cause.FILL, 10_000, 3, CommandKind.FILL), CodeChange.REPLACE_FILL),
         (
             site(SCHEDULED, Cause.NO_FAST_PATH, 10_000, 3, CommandKind.BARRIER),
-            CodeChange.CALL_THE_QUEUE,
+            CodeChange.BARRIER_ON_QUEUE,
         ),
     ],
 )
@@ -158,3 +157,21 @@ def test_a_call_is_advised_only_where_the_runtime_gives_it_a_better_route(slow, 
     costs = {slower: CallCost(3e-6, slow.route), faster: CallCost(2e-6, DIRECT)}
     assert savings(profile, costs) == [(change, 10)]
     assert savings(profile, costs | {faster: CallCost(2e-6, slow.route)}) == []
+
+
+@pytest.mark.parametrize(
+    ("on_queue", "change"),
+    [
+        (CallCost(2e-6, DIRECT), CodeChange.LAUNCH_ON_QUEUE),
+        (CallCost(3e-6, HANDLER), CodeChange.LAUNCH_A_LAMBDA),
+    ],
+)
+def test_a_free_function_becomes_a_lambda_only_where_it_has_no_direct_path(on_queue, change):
+    profile = profile_of(site(HANDLER, Cause.FREE_FUNCTION, 10_000, 3))
+    costs = {
+        "queue.submit/free-function": CallCost(3e-6, HANDLER),
+        "oneapi::nd_launch/free-function": on_queue,
+        "oneapi::nd_launch": CallCost(2e-6, DIRECT),
+    }
+    assert calls_to_time(profile) == costs.keys()
+    assert savings(profile, costs) == [(change, 10)]

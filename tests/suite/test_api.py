@@ -2,9 +2,11 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
+from sycl_bench.cli.options import Request
 from sycl_bench.results import Route
 from sycl_bench.runtime.find import default_runtime
 from sycl_bench.suite.cases.api import CALLS
@@ -130,6 +132,17 @@ def test_a_gate_and_a_sweep_on_routes_show_what_was_lost_and_gained(tmp_path):
 
 @pytest.mark.device
 @pytest.mark.slow
+def test_a_barrier_that_the_runtime_drops_has_no_route_to_lose():
+    barrier = "queue.ext_oneapi_submit_barrier"
+    rows = f"--param=call={barrier},oneapi::barrier"
+    document = routes("--runtime=2025.3.3", rows)
+    assert [(each["call"], each["in_order"]) for each in document["skipped"]] == [(barrier, True)]
+    assert not any(each["faster_call"] for each in document["calls"])
+    cli("gate", "--base-runtime=2025.3.3", "--head-runtime=2026.0.0", "--metric=route", rows)
+
+
+@pytest.mark.device
+@pytest.mark.slow
 @needs_icpx
 def test_routes_agree_with_a_sycl_compilers():
     path = {"PATH": f"{ICPX.rpartition('/')[0]}:/usr/bin:/bin"}
@@ -139,6 +152,36 @@ def test_routes_agree_with_a_sycl_compilers():
 
 
 @pytest.mark.device
-def test_a_call_that_submits_nothing_shows_no_route():
-    done = cli("run", *BRIEF, "--case=idle-wait", "--format=json")
-    assert [row["route"] for row in json.loads(done.stdout)] == [None, None]
+def test_a_call_that_submits_nothing_has_no_route_and_pairs_with_an_older_file(tmp_path):
+    new, old = tmp_path / "new.json", tmp_path / "old.json"
+    assert "no submission" in cli("run", *BRIEF, "--case=idle-wait", "-o", new).stdout
+    document = json.loads(new.read_text())
+    for row in document["benchmarks"]:
+        assert row["extra_info"]["route"] is None
+        row["extra_info"]["route"] = {"handler": False, "scheduler": False}
+    old.write_text(json.dumps(document))
+    cli("gate", "--case=idle-wait", "--metric=route", status=3)
+
+    def verdicts(base):
+        found = comparisons(cli("compare", base, new, "--format=json"))
+        return {name: each["verdict"] for name, each in found.items()}
+
+    assert verdicts(old) == verdicts(new)
+
+
+def test_routes_are_judged_on_every_call_unless_cases_are_chosen():
+    def cases(**options):
+        return {row.case.name for row in Request(metric="route", **options).whole.rows}
+
+    assert cases() == {"api"}
+    assert "api" not in cases(case=["kernel"]) | cases(config=Path("quick"))
+
+
+@pytest.mark.device
+@pytest.mark.slow
+def test_a_narrowed_table_says_what_it_left_out():
+    done = cli("routes", *BRIEF, "--format=json", "--only=oneapi::copy", "--flag=no_handler=on")
+    document = json.loads(done.stdout)
+    assert {each["call"] for each in document["calls"]} == {"oneapi::copy"}
+    assert "queue.copy" in document["twins_not_sought"] and "no_handler" in done.stderr
+    assert cli("routes", "--only=oneapi::async_malloc").stdout.startswith("Nothing was measured")

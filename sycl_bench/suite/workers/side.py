@@ -135,7 +135,8 @@ class WorkerSide:
         row, measurements = state.row, {**timed.measurements, **state.counts}
         idle_processes = sum(LoopFlag.NO_WORK in flags for flags in state.flags)
         does_no_work = 2 * idle_processes >= len(state.flags)
-        route = None if does_no_work else state.route
+        is_idle = replace(timed, route=state.route, note=row.note).submits_nothing
+        route = None if does_no_work or is_idle else state.route
         runtime = self.testbed.starter.runtime_of(row.job.worker)
         expected = self.testbed.expected_route(row)
         return replace(

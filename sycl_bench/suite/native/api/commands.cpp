@@ -132,6 +132,18 @@ struct Operands : CallTable {
       need(sycl::aspect::ext_oneapi_async_memory_alloc, "asynchronous allocation");
     return sycl::usm::alloc::device;
   }
+  // A runtime may drop a barrier and return a default event. Only the reason that it gives for
+  // having no timestamps tells such an event from a command's. The first call is off the clock.
+  void submitted(const sycl::event &returned) {
+    if (!std::exchange(has_submitted, true) && why_untimed(returned) == why_untimed({}))
+      throw Fault("skipped", "no submission, as the runtime drops it on an idle in-order queue");
+  }
+  static std::string why_untimed(const sycl::event &event) try {
+    event.get_profiling_info<sycl::info::event_profiling::command_submit>();
+    return {};
+  } catch (const sycl::exception &error) {
+    return error.what();
+  }
   void *counted(void *memory) {
     allocations += memory != nullptr;
     return memory;
@@ -147,7 +159,7 @@ struct Operands : CallTable {
   std::optional<oneapi::memory_pool> default_pool;
   sycl::event tag;
   std::size_t allocations = 0;
-  bool has_variable = false, has_asked = false;
+  bool has_variable = false, has_asked = false, has_submitted = false;
 };
 
 struct Commands : Operands {
@@ -231,13 +243,13 @@ struct Commands : Operands {
     CALL("khr::mem_advise", khr::mem_advise(q, shared(), bytes, 0));
 
     GROUP("Barrier", passed);
-    CALL("queue.ext_oneapi_submit_barrier", q.ext_oneapi_submit_barrier());
+    CALL("queue.ext_oneapi_submit_barrier", submitted(q.ext_oneapi_submit_barrier()));
     CALL("oneapi::barrier", oneapi::barrier(q));
     CALL("khr::command_barrier", khr::command_barrier(q));
     CALL("queue.submit/barrier", q.submit(with_barrier()));
 
     GROUP("Barrier on events", passed);
-    CALL("queue.ext_oneapi_submit_barrier/events", q.ext_oneapi_submit_barrier(events()));
+    CALL("queue.ext_oneapi_submit_barrier/events", submitted(q.ext_oneapi_submit_barrier(events())));
     CALL("oneapi::partial_barrier", oneapi::partial_barrier(q, events()));
     CALL("khr::event_barrier", khr::event_barrier(q, events()));
     CALL("oneapi::enqueue_wait_events", oneapi::enqueue_wait_events(q, events()));
