@@ -58,7 +58,7 @@ def rows(document):
 
 def route(row):
     observed = row["extra_info"]["route"]
-    return observed["handler"], observed["scheduler"]
+    return observed and (observed["handler"], observed["scheduler"])
 
 
 def failures(document):

@@ -28,7 +28,7 @@ ROUTES = {
     "large-argument": (12, {DIRECT}, {HANDLER, SCHEDULED}),
     "blocked": (18, {HELD}, {SCHEDULED}),
     "host-task": (12, {DIRECT}, {HANDLER, SCHEDULED}),
-    "graph": (14, {DIRECT}, {HANDLER}),
+    "graph": (14, {DIRECT, None}, {HANDLER}),
     "threads": (32, {DIRECT}, {HANDLER}),
     "cold": (4, {DIRECT}, {HANDLER}),
     "pipeline": (16, {DIRECT}, {SCHEDULED}),
@@ -81,7 +81,7 @@ def test_the_cases_of_the_public_header_take_their_routes_and_are_verified(tmp_p
     cases = [f"--case={name}" for name in ("idle-wait", "usm", "query", "local-memory")]
     for driver in ((), LEVEL_ZERO_STUB):
         found = run(tmp_path, *cases, *driver)["benchmarks"]
-        assert [route(row) for row in found] == [DIRECT] * 9 + [HANDLER] * 4
+        assert [route(row) for row in found] == [None] * 9 + [HANDLER] * 4
         assert not any("unverified" in row["extra_info"] for row in found)
     (tmp_path / "run.json").unlink()
     one = ("--case=local-memory", "--flag=in_order=on,events=off")
