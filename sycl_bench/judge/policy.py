@@ -66,7 +66,7 @@ class Policy:
         """Refuse a `--metric` that none of the rows holds."""
         held, name = dict.fromkeys(measured), self.metric_name
         if held and name and name != ROUTE and not any(metric.is_called(name) for metric in held):
-            names = dict.fromkeys(metric.name for metric in held)
+            names = dict.fromkeys([*(metric.name for metric in held), ROUTE])
             raise UsageError(f"--metric {name}: {unknown('metric of these rows', name, names)}")
 
     def row_threshold_percent(self, row: RowId) -> float | None:

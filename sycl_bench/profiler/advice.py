@@ -116,6 +116,11 @@ class CodeChange(Explained):
         "or after the loop.",
     )
 
+    @property
+    def key(self) -> str:
+        """Its name in JSON, where a barrier's advice is that of any other call on the queue."""
+        return str(CodeChange.CALL_THE_QUEUE if self is CodeChange.BARRIER_ON_QUEUE else self)
+
 
 _UPGRADES = (CodeChange.NEWER_RUNTIME, CodeChange.NEWER_PACKAGE)
 

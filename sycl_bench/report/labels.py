@@ -76,8 +76,10 @@ def queue_order(row: Entry) -> str:
 
 
 def route(row: Row) -> str:
+    if row.submits_nothing:
+        return "no submission"
     if row.route:
-        return str(row.shown_route or "no submission")
+        return str(row.route)
     return f"raw {row.raw_api}" if row.raw_api else "route not observed"
 
 

@@ -146,11 +146,7 @@ def _section(row: Row) -> str:
 
 def _call(row: Row) -> list[Cell]:
     event = labels.either(row.params["events"], "yes", "no") or "-"
-    return [Cell(labels.queue_order(row)), Cell(event), _route(row)]
-
-
-def _route(row: Row) -> Cell:
-    return Cell("no submission" if row.submits_nothing else labels.route(row))
+    return [Cell(labels.queue_order(row)), Cell(event), Cell(labels.route(row))]
 
 
 def _note(line: Line) -> str:
@@ -233,7 +229,7 @@ def _ladder(lines: Sequence[Line]) -> Table:
         multiple = line.floor.estimate.ratio if line.floor else 1 if row.id.is_floor else None
         cells = [
             Cell(labels.variant(row.id)),
-            _route(row),
+            Cell(labels.route(row)),
             seconds_cell(line.submit_seconds),
             Cell(f"{multiple:.2f}x", multiple) if multiple else Cell(),
         ]

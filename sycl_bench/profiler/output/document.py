@@ -50,7 +50,7 @@ def render_json(advised: Advised, made: Run | None = None) -> str:
         **(dict.fromkeys(figures) if profile.problems else figures),
         "advice": [
             {
-                "change": each.change,
+                "change": each.change.key,
                 "text": words.advice(each),
                 "count": each.count,
                 "estimated_saving_seconds": each.saving_seconds,
