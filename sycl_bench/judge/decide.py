@@ -24,7 +24,7 @@ _LAYOUT_ERRORS = 2.5
 _MOST_FOR_COUNTS = 1.1
 """Counts are blind to stalls, so they pass no row that may be this much slower."""
 _PAIRS_FOR_LAYOUT = 30
-"""From here on, a row whose interval is mostly layout gets no more pairs. Chosen, not fitted."""
+"""From here on, a row that layout keeps undecided gets no more pairs. Chosen, not fitted."""
 
 _WITHIN_LAYOUT = Note(
     "within_layout",
@@ -193,9 +193,17 @@ def decide(evidence: Evidence, percent: float, rows: int, guard: bool = False) -
     reason = evidence.doubt or Note(
         "too_few_pairs", f"it needs about {wanted} pairs of processes, and had {last.pairs}"
     )
-    if last.pairs >= _PAIRS_FOR_LAYOUT and last.estimate.reach(last.alpha) < evidence.layout_error:
+    if _is_limited_by_layout(evidence, last, limit):
         reason, wanted = _WITHIN_LAYOUT, 0
     return Decision(Verdict.INCONCLUSIVE, _finding(evidence, last, percent), reason, wanted)
+
+
+def _is_limited_by_layout(evidence: Evidence, test: InterimTest, limit: float) -> bool:
+    """Whether the interval is mostly layout, and would not pass even if the rest became small."""
+    error = evidence.layout_error
+    room = math.log(limit / _cost(evidence, test)) - error
+    is_precise = test.pairs >= _PAIRS_FOR_LAYOUT and test.estimate.reach(test.alpha) < error
+    return is_precise and room < error / 5
 
 
 def _with_counts(

@@ -16,9 +16,9 @@ from tools.bench.rule import MadeUpPairs, gate
 class TwoBuilds(MadeUpPairs):
     layout_error, can_count = 0.01, True
 
-    def __init__(self, ratio, instructions=1000, locks=1):
+    def __init__(self, ratio, instructions=1000, locks=1, spread=0.005):
         random = Random(0)
-        super().__init__(lambda *_: ratio * math.exp(random.gauss(0, 0.005)), rows=1)
+        super().__init__(lambda *_: ratio * math.exp(random.gauss(0, spread)), rows=1)
         self.seconds_a_pair, self.counted = 0.1, 0
         self._counts = [(1000, 1), (instructions, locks)]
 
@@ -72,6 +72,12 @@ def test_with_a_given_threshold_or_no_valgrind_time_alone_decides(threshold, can
     assert outcome.exit_status is Exit.UNDECIDED and not subject.counted
     assert outcome.comparisons[0].reasons[0].code == "within_layout"
     assert subject.seconds < 10  # More pairs would not help.
+
+
+def test_a_row_whose_count_grew_gets_more_pairs_while_time_can_still_pass_it():
+    subject = TwoBuilds(1.014, 1030, spread=0.018)
+    assert gate(subject, Policy()).exit_status is Exit.FINE
+    assert len(subject.runs()[0].rows[0].samples()) > 30
 
 
 def test_counts_pass_no_row_that_is_further_off_than_layout_explains():
