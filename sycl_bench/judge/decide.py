@@ -21,6 +21,9 @@ of one pair. Chosen, not fitted. With 0, `tools rule` takes more pairs near the 
 
 _LAYOUT_ERRORS = 2.5
 """Layout explains a move of this many times its standard deviation, as in 99 rows of 100."""
+_LAYOUT_IN_PROGRAMS = 1.06
+"""A user's program may spend its time in a few functions, whose order then matters more. One link
+order of multidict's C extension was 7% slower than another, although both were shifted."""
 _MOST_FOR_COUNTS = 1.1
 """Counts are blind to stalls, so they pass no row that may be this much slower."""
 _PAIRS_FOR_LAYOUT = 30
@@ -157,7 +160,7 @@ def decide(evidence: Evidence, percent: float, rows: int, guard: bool = False) -
     limit *= _ROUNDING
     tests = tuple(_keeping_slow_outliers(evidence, test, limit, rows) for test in evidence.tests)
     evidence = replace(evidence, tests=tests)
-    moved = limit * _explained(evidence)
+    moved = limit * _beyond_layout(evidence)
     passed: Decision | None = None
     for test in (test for test in evidence.tests if test.binding):
         verdict = _verdict(evidence, test, limit, rows, guard)
@@ -238,6 +241,12 @@ def _explained(evidence: Evidence) -> float:
     return math.exp(_LAYOUT_ERRORS * evidence.layout_error)
 
 
+def _beyond_layout(evidence: Evidence) -> float:
+    """The factor past its threshold from which time alone shows that a row has moved."""
+    is_programs = evidence.layout_error and not evidence.of_our_loops
+    return max(_explained(evidence), _LAYOUT_IN_PROGRAMS if is_programs else 1)
+
+
 def _keeping_slow_outliers(
     evidence: Evidence, test: InterimTest, limit: float, rows: int
 ) -> InterimTest:
@@ -262,7 +271,7 @@ def _verdict(
     if noise := evidence.noise:
         least, most = cost / noise.largest, cost * noise.largest
         passes = passes or max(cost, noise.usual) <= limit
-    moved = limit * _explained(evidence)
+    moved = limit * _beyond_layout(evidence)
     if cost > moved and least > (limit if guard else 1):
         return Verdict.SLOWER
     if evidence.cannot_pass:

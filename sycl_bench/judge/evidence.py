@@ -55,6 +55,8 @@ class Evidence:
     """Set where runs differ by more than an interval can show."""
     layout_error: float = 0
     """The standard deviation of a bias that no number of pairs removes, between two builds."""
+    of_our_loops: bool = False
+    """Whether the row is one of our cases, on which `layout_error` was measured."""
     cannot_pass: bool = False
     """Set where it can show that a row is slower, but never that it is not."""
     against_floor: bool = False

@@ -9,7 +9,7 @@ import pytest
 from sycl_bench.errors import Exit
 from sycl_bench.judge.policy import Policy
 from sycl_bench.live.gate import without_aids
-from sycl_bench.results import Measurement, metrics
+from sycl_bench.results import Measurement, RowId, metrics
 from tools.bench.rule import MadeUpPairs, gate
 
 
@@ -78,6 +78,15 @@ def test_a_row_whose_count_grew_gets_more_pairs_while_time_can_still_pass_it():
     subject = TwoBuilds(1.014, 1030, spread=0.018)
     assert gate(subject, Policy()).exit_status is Exit.FINE
     assert len(subject.runs()[0].rows[0].samples()) > 30
+
+
+@pytest.mark.parametrize(("ratio", "status"), [(1.07, Exit.UNDECIDED), (1.12, Exit.FAILED)])
+def test_a_users_benchmark_fails_only_further_past_its_threshold(ratio, status):
+    subject = TwoBuilds(ratio)
+    subject.can_count, runs = False, subject.runs
+    subject.runs = lambda: [run.with_ids(lambda _: RowId.of_benchmark("work")) for run in runs()]
+    subject.measure = lambda step: MadeUpPairs.measure(subject, replace(step, rows=None))
+    assert gate(subject, Policy()).exit_status is status
 
 
 def test_counts_pass_no_row_that_is_further_off_than_layout_explains():

@@ -62,7 +62,8 @@ def with_layout_error(estimator: Estimator, error: float) -> Estimator:
 
     def estimate(pair: Pair, metric: Metric) -> Evidence:
         is_timed = metric.unit == SECONDS or direction_of(metric.unit)
-        return replace(estimator(pair, metric), layout_error=error if is_timed else 0)
+        evidence = replace(estimator(pair, metric), of_our_loops=pair.head.id.is_case)
+        return replace(evidence, layout_error=error if is_timed else 0)
 
     return estimate
 
