@@ -39,7 +39,9 @@ inputs:
       it, the mirror's current one is fetched if the machine has none.
     default: ""
   driver-mirror:
-    description: The Debian mirror to fetch Intel's GPU driver from.
+    description: >-
+      The URL of a Debian mirror to fetch Intel's GPU driver from. It is needed on any runner whose
+      apt knows none, such as Ubuntu's.
     default: ""
   cache:
     description: Whether to keep packages, builds, the driver and other runtimes in the Actions cache.

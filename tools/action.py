@@ -259,7 +259,8 @@ def _with_driver(inputs: Inputs, *arguments: str) -> Finished:
 
 
 def _fetch_driver(inputs: Inputs, name: str) -> None:
-    source = (f"--mirror={inputs.driver_mirror}", f"--keyring={DEBIAN_KEYS}")
+    mirror = [f"--mirror={inputs.driver_mirror}"] if inputs.driver_mirror else []
+    source = (*mirror, f"--keyring={DEBIAN_KEYS}")
     done = _sycl_bench(inputs, "cache", "add", name, *source)
     if done.status:
         raise _failure("Intel's GPU driver could not be fetched", done)
