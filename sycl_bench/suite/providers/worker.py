@@ -95,7 +95,7 @@ class Worker:
 
         def observe(submitting: int) -> None:
             nonlocal handlers, scheduled
-            graphs = list(Path().glob("*.dot"))
+            graphs = list(Path().glob("graph_*after_addCG.dot"))
             for graph in graphs:
                 graph.unlink()
             if submitting:

@@ -194,7 +194,7 @@ Json turn(Words &words) {
 // Counts handlers by the preloaded probe, and scheduler submissions by their .dot files.
 void watch_route(int submitting) {
   glob_t graphs{};
-  glob("*.dot", 0, nullptr, &graphs);
+  glob("graph_*after_addCG.dot", 0, nullptr, &graphs);
   std::for_each_n(graphs.gl_pathv, graphs.gl_pathc, unlink);
   handlers += submitting ? -handler_calls() : handler_calls();
   scheduled += submitting ? 0 : graphs.gl_pathc;
