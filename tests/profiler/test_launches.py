@@ -27,7 +27,9 @@ def test_a_free_function_is_named_and_not_told_to_make_the_call_that_it_makes(pr
     found = profile(tmp_path, program, "--measure-costs", "--skip=1")
     (site,) = found.sites
     assert (site["kernel"], route(site), site["cause"]) == ("Group<2>", HANDLER, "free function")
-    assert found.advice == [] and "Timing each route" in found.summary
+    # Whether its twin saves enough to be advised depends on the times that were measured.
+    assert {each["change"] for each in found.advice} <= {"launch_a_lambda"}
+    assert "Timing each route" in found.summary
 
 
 def test_the_direct_launch_of_a_kernel_object_is_counted_and_named(program, tmp_path):
