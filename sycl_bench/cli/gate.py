@@ -258,5 +258,5 @@ def _saved(files: Sequence[Path], history: Path | None, policy: Policy) -> Outco
     from sycl_bench.judge.history.gate import compare_with_history
 
     head = read_shards(files[0])
-    with past_runs(history, may_be_empty=True) as past:
+    with past_runs(history, as_base=True) as past:
         return compare_with_history(past, head, policy, lambda source: read_run(Path(source)))

@@ -28,7 +28,7 @@ from sycl_bench.results.formats.folder import read_folder
 def command(
     folder: Annotated[
         Path,
-        typer.Argument(metavar="DIR", help="Result files in any supported format, at any depth."),
+        typer.Argument(metavar="DIR", help="Result files at any depth, or a data.js."),
     ],
     judging: Annotated[JudgingOptions, FromOptions(without=("config", "threshold", "metric"))],
     metric: Annotated[
@@ -68,13 +68,13 @@ def chosen_history(runs: Iterable[Run], policy: Policy) -> History:
 
 
 @contextmanager
-def past_runs(folder: Path, may_be_empty: bool = False) -> Iterator[Iterator[Run]]:
+def past_runs(folder: Path, as_base: bool = False) -> Iterator[Iterator[Run]]:
     """The runs in `folder`, with each skipped file named on standard error."""
     usual = gc.get_threshold()
     # At the default, garbage collection walks every file's samples and takes a fifth of the time.
     gc.set_threshold(100_000)
     try:
-        yield read_folder(folder, warn_of_skipped, may_be_empty)
+        yield read_folder(folder, warn_of_skipped, may_be_empty=as_base, one_suite=as_base)
     finally:
         gc.set_threshold(*usual)
 

@@ -19,7 +19,7 @@ from sycl_bench.judge.saved import compare_runs
 from sycl_bench.report.routes import Releases
 from sycl_bench.results import Run
 from sycl_bench.results.formats.folder import read_folder
-from sycl_bench.results.formats.reader import read_run, read_shards
+from sycl_bench.results.formats.reader import read_runs, read_shards
 from sycl_bench.text import printable
 
 if TYPE_CHECKING:
@@ -96,7 +96,7 @@ def _read(path: Path, skipped: list[str]) -> Iterator[Run]:
     if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises where access is denied.
         yield from read_folder(path, skip)
     else:
-        yield read_run(path)
+        yield from read_runs(path)
 
 
 def _are_shards(runs: Sequence[Run]) -> bool:

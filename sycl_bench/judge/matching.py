@@ -244,7 +244,21 @@ class _Side:
             )
 
 
+def _with_metric_of_base(pair: Pair) -> Pair:
+    """A stored history may keep a mean and no median, or a direction that head's file lacks."""
+    old, new = pair.base.metric, pair.head.metric
+    says_more = old == new and old.direction_is_known and not new.direction_is_known
+    if pair.head.id.is_case or (new in pair.base.measurements and not says_more):
+        return pair
+    readings = (
+        replace(each, row=replace(each.row, metric=old)) if old in each.row.measurements else each
+        for each in pair.head_readings
+    )
+    return replace(pair, head_readings=tuple(readings))
+
+
 def _paired(pair: Pair, flags: Collection[str]) -> Pair | Unpaired:
+    pair = _with_metric_of_base(pair)
     base, head = pair.base, pair.head
     if base.name_count != head.name_count:
         reason = Note(

@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from sycl_bench.errors import UsageError
 from sycl_bench.results import Run
-from sycl_bench.results.formats.reader import files_under, read_run
+from sycl_bench.results.formats.action_data import StoredHistory
+from sycl_bench.results.formats.reader import file_and_choice, files_under, read_runs
 
 NEVER_RESULTS = frozenset({".html", ".md", ".pdf", ".png", ".svg"})
 """What people keep beside their results. Any other file is judged by its content."""
@@ -23,13 +25,21 @@ _DATE = re.compile(
 
 
 def read_folder(
-    folder: Path, warn: Callable[[str], None], may_be_empty: bool = False
+    folder: Path, warn: Callable[[str], None], may_be_empty: bool = False, one_suite: bool = False
 ) -> Iterator[Run]:
     """Every dated run under `folder`, in no particular order.
 
     Any other file goes to `warn` with the cause. A folder with no dated run is a UsageError,
-    unless it `may_be_empty` and nothing in it had to be skipped.
+    unless it `may_be_empty` and nothing in it had to be skipped. `folder` may also be a file that
+    holds a history, whose runs may have to be of `one_suite`.
     """
+    read = partial(read_runs, narrow=StoredHistory.of_one_suite) if one_suite else read_runs
+    if os.path.isfile(file_and_choice(folder)[0]):  # noqa: PTH113
+        for run in read(folder):
+            if run.source == str(folder) and folder.exists():
+                raise UsageError(f"{folder}: one run, and not a folder or a data.js of many")
+            yield run
+        return
     if not os.path.isdir(folder):  # noqa: PTH112 - Path.is_dir raises where access is denied.
         cause = "not a folder" if os.path.lexists(folder) else "no such folder"
         raise UsageError(f"{folder}: {cause}; name a folder of result files")
@@ -47,16 +57,14 @@ def read_folder(
             skip(f"{path}: not a regular file")  # Reading a pipe would wait for ever.
             continue
         try:
-            run = read_run(path)
+            for run in read(path):
+                if date := run.date or _date_in_name(path.relative_to(folder)):
+                    found = True
+                    yield replace(run, date=date)
+                else:
+                    skip(f"{path}: it records no date; put one in its name, such as 2025-06-27")
         except UsageError as error:
             skip(str(error))
-            continue
-        date = run.date or _date_in_name(path.relative_to(folder))
-        if date is None:
-            skip(f"{path}: it records no date; put one in its name, such as 2025-06-27")
-            continue
-        found = True
-        yield replace(run, date=date)
     if not found and (skipped or not may_be_empty):
         raise UsageError(
             f"{folder}: no readable result file with a date; "

@@ -1,5 +1,9 @@
-"""The plain format, which any script can write: a JSON list of names, values and units."""
+"""The plain format, which any script can write: a JSON list of names, values and units.
 
+It is also what github-action-benchmark takes as `customSmallerIsBetter` and `customBiggerIsBetter`.
+"""
+
+import re
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, Field, StrictBool, TypeAdapter
@@ -7,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, Field, StrictBool, TypeAdapter
 from sycl_bench.results import Measurement, Row, RowId, Run, metrics
 from sycl_bench.results.formats.fields import (
     Amount,
+    Lenient,
     Name,
     base_unit,
     foreign_row,
@@ -15,6 +20,7 @@ from sycl_bench.results.formats.fields import (
 )
 
 TOOL = "plain JSON"
+_RANGE = re.compile(r"(?:±|\+/?-|stddev:)? ?(\d+(?:\.\d+)?(?:e[-+]?\d\d?)?) ?(%?)")
 
 
 class _Result(BaseModel):
@@ -22,6 +28,7 @@ class _Result(BaseModel):
     value: Annotated[Amount, Field(strict=False)]
     """A shell script may quote it."""
     unit: str
+    range: Lenient[str] = ""
     higher_is_better: StrictBool | None = None
 
 
@@ -29,12 +36,18 @@ _RESULTS = TypeAdapter(list[_Result])
 
 
 def parse(content: object) -> Run:
-    return foreign_run(TOOL, map(_row, _RESULTS.validate_python(content)))
+    results = _RESULTS.validate_python(content)
+    rows = (row(r.name, r.value, r.unit, r.range, r.higher_is_better) for r in results)
+    return foreign_run(TOOL, rows)
 
 
-def _row(result: _Result) -> Row:
-    unit, scale = base_unit(result.unit)
-    stated = result.higher_is_better
-    higher_is_better = metrics.direction_of(unit) if stated is None else stated
-    measured = Measurement(result.value * scale)
-    return foreign_row(RowId.of_benchmark(result.name), measured, unit, higher_is_better)
+def row(name: str, value: float, unit: str, spread: str, higher_is_better: bool | None) -> Row:
+    """`spread` is free text, which counts if it is like `± 3` or `± 1.5%`."""
+    unit, scale = base_unit(unit)
+    if higher_is_better is None:
+        higher_is_better = metrics.direction_of(unit)
+    stddev = None
+    if found := _RANGE.fullmatch(tidy(spread)):
+        stddev = min(float(found[1]), metrics.LARGEST) * (value / 100 if found[2] else 1) * scale
+    measured = Measurement(value * scale, stddev=stddev)
+    return foreign_row(RowId.of_benchmark(name), measured, unit, higher_is_better)

@@ -23,6 +23,7 @@ from sycl_bench.results.formats.fields import (
 from sycl_bench.results.run import named_apart
 
 TOOL = "pytest-benchmark"
+OPS = metrics.counter("ops", "ops/s")
 IQR_PER_STDDEV = 1.349
 ROUNDS_FOR_QUARTILES = 20
 MEDIAN_TOLERANCE = 0.01
@@ -162,7 +163,7 @@ def _statistics(stats: Stats) -> Iterator[tuple[Metric, Measurement]]:
     if stats.ops is not None:  # 1 / mean, and so with the mean's relative spread
         spread = stats.ops * stats.stddev / stats.mean if stats.stddev and stats.mean else None
         ops = Measurement(stats.ops, stddev=spread, repetitions=stats.rounds)
-        yield metrics.counter("ops", "ops/s"), ops
+        yield OPS, ops
     for name in _PLAIN_STATISTICS:
         if (value := getattr(stats, name)) is not None:
             yield metrics.statistic(name, metrics.TIME), Measurement(value)

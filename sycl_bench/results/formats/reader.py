@@ -15,6 +15,7 @@ from sycl_bench.errors import UsageError
 from sycl_bench.results import OUR_TOOL, Run
 from sycl_bench.results.formats import (
     SUFFIXES,
+    action_data,
     compute_csv,
     compute_lines,
     google_json,
@@ -24,6 +25,7 @@ from sycl_bench.results.formats import (
     profile_json,
     pytest_json,
 )
+from sycl_bench.results.formats.action_data import StoredHistory
 from sycl_bench.results.formats.fields import FormatError
 from sycl_bench.results.formats.run_numbers import locate
 from sycl_bench.results.run import named_apart
@@ -39,17 +41,33 @@ _GOOGLE_START = re.compile(r'\{\s*"context"\s*:')
 _PRINTED = (".txt", ".log", ".out", ".tsv")
 _FOREIGN = (
     "not a result file; expected JSON from sycl-bench, pytest-benchmark, Google Benchmark or "
-    "Intel's benchmark CI, CSV from compute-benchmarks, or a JSON list of names, values and units"
+    "Intel's benchmark CI, CSV from compute-benchmarks, github-action-benchmark's data.js, or a "
+    "JSON list of names, values and units"
 )
 
 
 def read_run(path: Path) -> Run:
     """Read one file or saved run number, or raise UsageError naming it and the cause."""
+    return list(read_runs(path, StoredHistory.of_newest_commit))[-1]
+
+
+def read_runs(
+    path: Path, narrow: Callable[[StoredHistory], StoredHistory] = lambda whole: whole
+) -> Iterator[Run]:
+    """The run in a file, or those of a history in one file, which `FILE#CHOICE` narrows."""
     try:
-        path = locate(path)
-        run = _parse(_text(path))
-        _check_legible(run)
-        return replace(run, source=str(path))
+        path, choice = file_and_choice(locate(path))
+        found = _parse(_text(path))
+        if isinstance(found, StoredHistory):
+            runs = narrow(found.chosen(choice) if choice else found).runs(str(path))
+        elif choice:
+            raise FormatError(f"it holds one run, so leave out #{choice}")
+        else:
+            runs = iter([replace(found, source=str(path))])
+        for run in runs:
+            _check_legible(run)
+            yield run
+        return
     except OSError as error:
         cause = "it is a folder; name a file" if path.is_dir() else str(error.strerror)
     except ValidationError as error:
@@ -59,10 +77,20 @@ def read_run(path: Path) -> Run:
     raise UsageError(printable(f"{path}: {cause}"))
 
 
+def file_and_choice(path: Path) -> tuple[Path, str]:
+    """`data.js#Linux` as its two parts. A real file or folder of that name wins."""
+    text = str(path)
+    if not os.path.lexists(text):
+        for mark in re.finditer("#", text):
+            if os.path.isfile(text[: mark.start()]):  # noqa: PTH113
+                return Path(text[: mark.start()]), text[mark.end() :]
+    return path, ""
+
+
 def read_shards(path: Path) -> list[Run]:
     """Read a file, or every result file in a folder and the folders below it."""
     if not os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises where access is denied.
-        return [read_run(path)]
+        return list(read_runs(path, StoredHistory.of_newest_commit))
     files = list(files_under(path, _refuse))
     runs = [read_run(file) for file in files if file.suffix.lower() in SUFFIXES]
     if all(run.tool == compute_csv.TOOL for run in runs):
@@ -132,9 +160,11 @@ def _check_legible(run: Run) -> None:
             raise FormatError(f"{text[:80]!r} is not UTF-8 or UTF-16 text; save the file as UTF-8")
 
 
-def _parse(text: str) -> Run:
+def _parse(text: str) -> Run | StoredHistory:
     if not text or text.isspace():
         raise FormatError("the file is empty")
+    if script := action_data.SCRIPT_START.match(text):
+        text = text[script.end() :].rstrip().removesuffix(";")
     try:
         content = _json(text)
         if isinstance(content, str):  # Intel's CI encodes its JSON twice.
@@ -166,7 +196,7 @@ def _not_json(text: str, fault: str) -> str:
     return f"{'truncated' if fault.startswith('EOF') else 'invalid'} JSON: {fault}"
 
 
-def _from_content(content: object) -> Run:
+def _from_content(content: object) -> Run | StoredHistory:
     match content:
         case []:
             raise FormatError("the list holds no result")
@@ -174,6 +204,8 @@ def _from_content(content: object) -> Run:
             return plain_json.parse(content)
         case {"sycl_bench": _} if isinstance(content, dict):
             return own_json.parse(content)
+        case {"entries": dict()}:
+            return action_data.parse(content)
         case {"sites": _, "exit_status": _}:
             return profile_json.parse(content)
         case {"benchmarks": _, "machine_info": _} | {"benchmarks": [{"stats": _}, *_]}:

@@ -54,7 +54,7 @@ def test_a_bad_file_is_named_with_its_cause_and_skipped(tmp_path, make, cause):
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("absent", "no such folder"), ("notes.txt", "not a folder"), ("", "no readable result")],
+    [("absent", "no such folder"), ("notes.txt", "not a result"), ("", "no readable result")],
 )
 @pytest.mark.parametrize("may_be_empty", [False, True])
 def test_a_folder_without_runs_is_a_usage_error(tmp_path, name, cause, may_be_empty):
