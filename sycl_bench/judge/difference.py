@@ -183,18 +183,18 @@ class CountDifference:
     @cached_property
     def _caller_changes(self) -> Mapping[str, Mapping[str, float]]:
         by_callee: dict[str, dict[str, float]] = defaultdict(dict)
-        for (caller, callee), change in self._call_changes(metrics.RUNTIME).items():
+        for (caller, callee), change in self.call_changes(metrics.RUNTIME).items():
             by_callee[callee][caller] = change
         return by_callee
 
     @cached_property
     def _libc_changes(self) -> Mapping[str, Mapping[str, float]]:
         by_caller: dict[str, dict[str, float]] = defaultdict(dict)
-        for (caller, callee), change in self._call_changes(metrics.RUNTIME_LIBC).items():
+        for (caller, callee), change in self.call_changes(metrics.RUNTIME_LIBC).items():
             by_caller[caller][callee] = change
         return by_caller
 
-    def _call_changes(self, metric: Metric) -> dict[Call, float]:
+    def call_changes(self, metric: Metric) -> dict[Call, float]:
         """Empty unless both sides kept their calls."""
         base, head = (self.aligned(row, metric).calls for row in (self.pair.base, self.pair.head))
         calls = sorted(base.keys() | head.keys()) if base and head else []

@@ -5,8 +5,9 @@ out among them, in proportion to the instructions under each one's calls. No ins
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
+from sycl_bench.judge.difference import FunctionCount
 from sycl_bench.report.table import grouped
 from sycl_bench.results import Measurement
 from sycl_bench.results.run import OUTSIDE, Call
@@ -61,24 +62,23 @@ def by_function(code: Measurement, libc_calls: Mapping[Call, float]) -> dict[str
     return own
 
 
-def overlaid(
-    base: Mapping[Stack, float], head: Mapping[Stack, float], changes: Mapping[str, float]
-) -> tuple[dict[Stack, float], dict[str, Stack]]:
-    """Head's stacks plus what each function lost, and the stack that stands for each change.
+def changed_stacks(
+    parts: Iterable[FunctionCount], call_changes: Mapping[Call, float]
+) -> dict[Stack, FunctionCount]:
+    """Each function on the callers whose calls changed most.
 
-    `changes` are by function, so instructions that only moved to another caller are no change.
-    A function's change is put on the one stack that accounts for most of it.
+    A function whose callers are not known stands on its library, if that is.
     """
-    widths, places = dict(head), {}
-    for name, alike in grouped(filter(None, {**base, **head}), lambda stack: stack[-1]).items():
-        if change := changes.get(name):
-            stack = places[name] = max(
-                alike, key=lambda s: change * (head.get(s, 0) - base.get(s, 0))
-            )
-            for depth in range(len(stack) + 1):
-                widths.setdefault(stack[:depth], 0)
-            widths[stack] += max(0, -change)
-    return widths, places
+    by_callee = grouped(call_changes, lambda call: call[1])
+    found = {}
+    for part in parts:
+        stack: Stack = (part.name,)
+        while stack[0] != OUTSIDE and len(stack) < _DEEPEST:
+            calls = (call for call in by_callee.get(stack[0], ()) if call[0] not in stack)
+            caller, _ = max(calls, key=lambda call: abs(call_changes[call]), default=(OUTSIDE, ""))
+            stack = (caller, *stack)
+        found[tuple(dict.fromkeys(filter(None, (part.library, *stack))))] = part
+    return found
 
 
 def _shares(code: Measurement) -> dict[str, dict[str, float]]:

@@ -24,6 +24,11 @@ def signed_seconds(value: float) -> str:
     return f"+{seconds(value)}" if value >= 0 else seconds(value)
 
 
+def count(value: float, sign: str = "") -> str:
+    """With a decimal only where it has one."""
+    return f"{value:{sign}z,.1f}".removesuffix(".0")
+
+
 def amount(value: float | None, unit: str) -> str:
     if value is None:
         return "-"

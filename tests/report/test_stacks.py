@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from sycl_bench.report.stacks import stacks
+from sycl_bench.judge.difference import FunctionCount
+from sycl_bench.report.stacks import changed_stacks, stacks
 from sycl_bench.results import Measurement
 
 
@@ -28,6 +29,13 @@ def test_recursion_is_drawn_once_and_a_function_with_no_caller_stands_on_the_roo
     calls = {("", "a"): 30, ("a", "b"): 25, ("b", "a"): 9}
     found = stacks(code({"a": 10, "b": 20, "stray": 5}, calls), {})
     assert found == {(): 0, ("a",): 10, ("a", "b"): 20, ("stray",): 5}
+
+
+def test_a_change_stands_on_the_caller_that_changed_most_or_else_on_its_library():
+    calls = {("", "a"): 0, ("", "b"): -70, ("a", "both"): 0, ("b", "both"): -70, ("both", "b"): 99}
+    parts = [FunctionCount("both", 10, 40), FunctionCount("stray", 0, 1)]
+    parts += [FunctionCount(name, 0, 1, library="lib") for name in ("f", "lib")]
+    assert list(changed_stacks(parts, calls)) == [("b", "both"), ("stray",), ("lib", "f"), ("lib",)]
 
 
 def test_any_call_graph_keeps_every_instruction_in_a_bounded_number_of_frames():

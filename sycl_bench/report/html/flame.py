@@ -1,80 +1,75 @@
-"""One submission as a flame graph, and the difference of two as another."""
+"""A row's instructions as a flame graph, and what changed in a row as another."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from sycl_bench.judge.difference import Breakdown, CountDifference, breakdowns
-from sycl_bench.judge.sampled import SampledPair
+from sycl_bench.judge.difference import Breakdown, CountDifference, FunctionCount, breakdowns
 from sycl_bench.judge.verdicts import Comparison
+from sycl_bench.report import units
 from sycl_bench.report.html import words
 from sycl_bench.report.html.charts import Plot, Style
 from sycl_bench.report.html.page import Chart, Section, anchor
 from sycl_bench.report.html.palette import Colour
-from sycl_bench.report.stacks import Stack, by_function, overlaid, stacks, with_callees
+from sycl_bench.report.stacks import Stack, by_function, changed_stacks, stacks, with_callees
 from sycl_bench.report.table import Cell, Table, TableRow
-from sycl_bench.results import Measurement, Row, metrics
+from sycl_bench.results import Metric, Row, metrics
+from sycl_bench.results.run import Call
 
 MOST_CHARTS = 48
-_MOST_NAMED = (5, 2)
-"""How many functions get a button: of those that moved with the total, and against it."""
+_MOST_CHANGES = (7, 3)
+"""How many are drawn, so that the largest have room for a name: of those that moved with the
+total, and against it."""
 _FRAME_PIXELS = 24
-_ROOT = "one submission"
 _RUNTIME = Style(Colour.GREEN, "runtime")
 _HEADERS = Style(Colour.ORANGE, "headers and the loop")
 _LIBC = Style(Colour.SKY, "libc")
 _GREW, _SHRANK = Style(Colour.RED, "grew"), Style(Colour.BLUE, "shrank")
-_SAME = Style(Colour.GREY, "the same, or only moved to another caller")
+_SAME = Style(Colour.GREY, "little or no change")
 _HOW_TO_READ = (
-    "Callers stand below their callees. Click a frame to zoom in, and the lowest to zoom out. A "
-    "function with several callers is divided among them by the instructions under each call."
+    "Callers stand below their callees. Click a frame to zoom in, and the lowest to zoom out."
 )
 
 
 @dataclass(frozen=True)
-class _Look:
-    """How one frame is drawn."""
-
+class _Frame:
     style: Style
     opacity: float
-    figures: Sequence[str]
-    """The tooltip's lines below the frame's name."""
+    tooltip: Sequence[str]
+    """Its name, and further lines."""
     prefix: str = ""
-    """Before the frame's name."""
+    """Drawn before its name."""
 
 
 def flame_graphs(rows: Sequence[Row]) -> Section:
-    drawn = [row for row in rows if _has_calls(row) and not row.id.is_floor]
+    with_calls = (row for row in rows if words.measurement(row, metrics.INSTRUCTIONS).calls)
+    drawn = [row for row in with_calls if not row.id.is_floor]
     names = words.unique_titles(drawn)
-    introduction = f"A frame is as wide as its instructions and its callees'. {_HOW_TO_READ}"
-    introduction += words.left_out(MOST_CHARTS, len(drawn), "charts")
+    introduction = (
+        "A frame is as wide as its instructions and its callees'. A function with several callers "
+        f"is divided among them by the instructions under each call. {_HOW_TO_READ}"
+    ) + words.left_out(MOST_CHARTS, len(drawn), "charts")
     charts = [_flame(names[row.name], row) for row in drawn[:MOST_CHARTS]]
     return Section("Flame graphs", introduction, charts, charts_at_first=1)
 
 
 def differential_graphs(comparisons: Mapping[str, Comparison]) -> Section:
-    """One for each count that moved, in the order given. The keys are the rows' names."""
+    """One for each row that has a breakdown, in the order given. The keys are the rows' names."""
     moved = {name: parts for name, each in comparisons.items() if (parts := breakdowns(each))}
     pairs = {name: pair for name in moved if (pair := comparisons[name].pair)}
     titles = words.unique_titles(pair.head for pair in pairs.values())
     has_jobs = len(titles) < len(pairs)  # Only the full name tells apart one row of several jobs.
     introduction = (
-        "The worst row comes first. Frames are as wide as in head, plus what a function lost. "
-        "Colours and numbers give the change in a function's own instructions, summed over all its "
-        f"callers. {_HOW_TO_READ}"
+        "The worst row comes first. A frame is as wide as the changes in it and in its callees. "
+        "Its colour and number give the function's own change, which stands once, on the caller "
+        f"that changed most. {_HOW_TO_READ}"
     ) + words.left_out(MOST_CHARTS, len(moved), "charts")
     charts = []
     for name, pair in list(pairs.items())[:MOST_CHARTS]:
         title = f"{name if has_jobs else titles[pair.head.name]}: {comparisons[name].verdict}"
-        if isinstance(pair, SampledPair):
-            charts.append(_sampled(title, name, pair))
-        else:
-            charts.append(_differential(title, name, CountDifference(pair), moved[name]))
+        calls = CountDifference(pair).call_changes(metrics.INSTRUCTIONS)
+        charts.append(_differential(title, name, moved[name], calls))
     return Section("Where it changed", introduction, charts, charts_at_first=1)
-
-
-def _has_calls(row: Row) -> bool:
-    return bool(words.measurement(row, metrics.INSTRUCTIONS).calls)
 
 
 def _flame(title: str, row: Row) -> Chart:
@@ -85,14 +80,15 @@ def _flame(title: str, row: Row) -> Chart:
     in_library = words.measurement(row, metrics.RUNTIME).parts
     in_libc = {callee for _, callee in libc.calls} - code.parts.keys()
 
-    def look(stack: Stack) -> _Look:
+    def frame(stack: Stack) -> _Frame:
         share = under[stack] / (under[()] or 1)
         figures = [f"{under[stack]:,.0f} instructions ({share:.1%})", f"{own[stack]:,.0f} its own"]
         if not stack:
-            return _Look(_SAME, 0.5, figures, f"{code.value:,.0f} and libc's {libc.value:,.0f} in ")
+            name = f"{code.value:,.0f} and libc's {libc.value:,.0f} in one submission"
+            return _Frame(_SAME, 0.5, [name, *figures])
         name = stack[-1]
         style = _RUNTIME if name in in_library else _LIBC if name in in_libc else _HEADERS
-        return _Look(style, 0.5, figures)
+        return _Frame(style, 0.5, [name, *figures])
 
     caption = (
         f"{code.value:,.0f} instructions of the runtime and its headers, which are gated, and "
@@ -101,7 +97,7 @@ def _flame(title: str, row: Row) -> Chart:
     functions = Counter(by_function(code, libc.calls)).most_common()
     return Chart(
         title,
-        [_plot(own, look, {})],
+        [_plot(own, frame, {})],
         caption,
         legend=(_HEADERS, _RUNTIME, _LIBC),
         notes=words.caveats([row]),
@@ -112,122 +108,89 @@ def _flame(title: str, row: Row) -> Chart:
 
 
 def _differential(
-    title: str, name: str, difference: CountDifference, moved: Sequence[Breakdown]
+    title: str, name: str, moved: Sequence[Breakdown], calls: Mapping[Call, float]
 ) -> Chart:
-    rows = difference.pair.base, difference.pair.head
-    plots, caption = [], "A side holds no call graph, so nothing is drawn."
-    if all(map(_has_calls, rows)):
-        # The cost of malloc moves with the heap, and would hide a small change in the code.
-        with_libc = any("libc" in each.metric.depends_on for each in moved)
-        code, libc = (
-            [difference.aligned(row, metric) for row in rows]
-            for metric in (metrics.INSTRUCTIONS, metrics.RUNTIME_LIBC)
-        )
-        plots = [_differential_plot(code, libc if with_libc else [Measurement(0)] * 2)]
-        of_libc = f": {_change(libc[0].value, libc[1].value)}" if with_libc else ""
-        caption = (
-            f"The runtime and its headers count {_change(code[0].value, code[1].value)}. "
-            f"That total, like the verdict's, excludes their calls into libc{of_libc}."
-        )
-    parts = [(each.metric.name, part) for each in moved for part in each.parts]
-    table_rows = [
+    """It draws the first of `moved`, which decided the verdict. The table lists them all."""
+    drawn, metric = moved[0], moved[0].metric
+    caption = f"In all: {_from_to(drawn.base, drawn.head, metric)}."
+    if abs(drawn.unlisted) > metric.noise + 1e-3 * abs(drawn.change):
+        cause = "not recorded by function" if metric.exact else "within the noise of sampling"
+        caption += f" Of that, {_figure(drawn.unlisted, metric, '+')} is {cause}."
+    if len(shown := _largest(drawn)) < len(drawn.parts):
+        caption += f" The {len(shown)} largest of {len(drawn.parts):,} changes are drawn."
+    parts = [(each.metric, part) for each in moved for part in each.parts]
+    rows = [
         TableRow(
             [
                 Cell(part.name),
-                Cell(metric),
-                *(Cell(f"{count:,.6g}", count) for count in (part.base, part.head)),
-                Cell(f"{part.change:+,.6g}", part.change),
+                Cell(of.describe(is_case=False)),
+                *(Cell(_figure(n, of), n, unit=of.unit) for n in (part.base, part.head)),
+                Cell(_figure(part.change, of, "+"), part.change, unit=of.unit),
             ],
-            subtitle=", ".join(f"was {old}" for old in part.formerly),
+            subtitle=", ".join(f"was {old}" for old in part.formerly) or part.library,
         )
-        for metric, part in parts
+        for of, part in parts
     ]
-    moves = [f"{part.name}: {part.change:+,.6g} {metric}" for metric, part in parts]
-    functions = difference.aligned(rows[1], metrics.INSTRUCTIONS).parts.keys()
-    steady = sorted(functions - {part.name for _, part in parts})
+    columns = ["function", "metric", "base", "head", "change"]
     return Chart(
         title,
-        plots,
+        [_differential_plot(drawn, changed_stacks(shown, calls))] if shown else [],
         caption,
-        legend=(_GREW, _SHRANK, _SAME) if plots else (),
-        hidden_notes=[*moves, *(f"{function}: no change" for function in steady)],
+        legend=(_GREW, _SHRANK, _SAME) if shown else (),
+        hidden_notes=[f"{part.name}: {_from_to(part.base, part.head, of)}" for of, part in parts],
         labels=[name],
         anchor=anchor(name, "difference"),
-        table=Table(["function", "metric", "base", "head", "change"], table_rows, kind_column=1),
+        table=Table(columns, rows, kind_column=1) if rows else None,
     )
 
 
-def _sampled(title: str, name: str, pair: SampledPair) -> Chart:
-    """A sample has no call stack, so each function stands on its library."""
-
-    def in_nanoseconds(seconds: Sequence[float]) -> Measurement:
-        parts: dict[str, float] = defaultdict(float)
-        calls = {}
-        for each, own in zip(pair.times, seconds, strict=True):
-            parts[each.function.name] += own * 1e9
-            calls[each.function.library, each.function.name] = own * 1e9
-        return Measurement(sum(parts.values()), parts=dict(parts), calls=calls)
-
-    base = in_nanoseconds([each.base for each in pair.times])
-    head = in_nanoseconds([each.head for each in pair.times])
-    clear = [each.function.name for each in pair.times if each.is_clear]
-    return Chart(
-        title,
-        [_differential_plot([base, head], [Measurement(0)] * 2, clear)],
-        f"Sampled nanoseconds, by library: {_change(base.value, head.value)}. A function that is "
-        "within the noise stays grey.",
-        legend=(_GREW, _SHRANK, _SAME),
-        hidden_notes=clear,
-        labels=[name],
-        anchor=anchor(name, "difference"),
-    )
+def _largest(drawn: Breakdown) -> list[FunctionCount]:
+    grown = [part for part in drawn.parts if part.change > 0]
+    shrunk = [part for part in reversed(drawn.parts) if part.change < 0]
+    along, against = (shrunk, grown) if drawn.change < 0 else (grown, shrunk)
+    return along[: _MOST_CHANGES[0]] + against[: _MOST_CHANGES[1]]
 
 
-def _differential_plot(
-    code: Sequence[Measurement], libc: Sequence[Measurement], clear: Collection[str] | None = None
-) -> Plot:
-    """The first two arguments hold base and head. With `clear`, only those functions changed."""
-    base, head = (stacks(own, called.calls) for own, called in zip(code, libc, strict=True))
-    old, new = (by_function(own, called.calls) for own, called in zip(code, libc, strict=True))
-    before, after = with_callees(base), with_callees(head)
-    changes = {name: change for name in [*old, *new] if round(change := new[name] - old[name])}
-    changes = {name: change for name, change in changes.items() if clear is None or name in clear}
-    widths, places = overlaid(base, head, changes)
-    largest = max(map(abs, changes.values()), default=1)
-    total, in_libc = (sides[1].value - sides[0].value for sides in (code, libc))
+def _differential_plot(drawn: Breakdown, parts: Mapping[Stack, FunctionCount]) -> Plot:
+    metric = drawn.metric
+    largest = max(abs(part.change) for part in parts.values())
 
-    def look(stack: Stack) -> _Look:
-        here = f"here, with callees: {_change(before[stack], after[stack])}"
+    def frame(stack: Stack) -> _Frame:
         if not stack:
-            beside = f"and libc's {in_libc:+z,.0f} " if in_libc else ""
-            return _Look(_SAME, 0.3, [], f"{total:+z,.0f} {beside}in ")
-        name = stack[-1]
-        figures = [f"its own, under all callers: {_change(old[name], new[name])}", here]
-        if name not in places:
-            return _Look(_SAME, 0.2, figures)
-        change, is_main = changes[name], stack == places[name]
-        opacity = 0.2 + 0.55 * abs(change) / largest if is_main else 0.12
-        style = _GREW if change > 0 else _SHRANK
-        return _Look(style, opacity, figures, f"{change:+,.0f} " if is_main else "")
+            return _Frame(_SAME, 0.3, [_from_to(drawn.base, drawn.head, metric)])
+        if not (part := parts.get(stack)):
+            return _Frame(_SAME, 0.2, [stack[-1]])
+        return _Frame(
+            _GREW if part.change > 0 else _SHRANK,
+            0.15 + 0.6 * abs(part.change) / largest,
+            [part.name, f"its own {_from_to(part.base, part.head, metric)}"],
+            f"{_figure(part.change, metric, '+')} ",
+        )
 
-    sign = -1 if total < 0 else 1
-    in_code = (name for name in places if name in code[0].parts or name in code[1].parts)
-    ranked = sorted(in_code, key=lambda name: -sign * changes[name])
-    named = [name for name in ranked[: _MOST_NAMED[0]] if sign * changes[name] > 0]
-    named += [name for name in ranked[::-1][: _MOST_NAMED[1]] if sign * changes[name] < 0]
-    return _plot(widths, look, {f"{changes[n]:+,.0f} {n}": places[n] for n in named})
+    named = {frame(stack).prefix + stack[-1]: stack for stack in parts}
+    return _plot({stack: abs(part.change) / largest for stack, part in parts.items()}, frame, named)
 
 
-def _change(base: float, head: float) -> str:
-    return f"{base:,.0f} → {head:,.0f} ({head - base:+z,.0f})"
+def _figure(value: float, metric: Metric, sign: str = "") -> str:
+    if metric.exact:
+        return units.count(value if metric.discrete or abs(value) < 1 else round(value), sign)
+    return units.signed_seconds(value) if sign else units.seconds(value)
+
+
+def _from_to(base: float, head: float, metric: Metric) -> str:
+    """Such as "allocations 2 → 3 (+1)"."""
+    sides = f"{_figure(base, metric)} → {_figure(head, metric)}"
+    what = metric.describe() if metric.exact else "time"
+    return f"{what} {sides} ({_figure(head - base, metric, '+')})"
 
 
 def _plot(
-    widths: Mapping[Stack, float], look: Callable[[Stack], _Look], named: Mapping[str, Stack]
+    widths: Mapping[Stack, float], frame: Callable[[Stack], _Frame], named: Mapping[str, Stack]
 ) -> Plot:
     """Each of `named` gets a button, which zooms in until its frame is wide enough to read."""
-    ids = {stack: f"f{place}" for place, stack in enumerate(widths)}
-    looks, under = {stack: look(stack) for stack in widths}, with_callees(widths)
+    under = with_callees(widths)
+    ids = {stack: f"f{place}" for place, stack in enumerate(under)}
+    frames = list(map(frame, under))
 
     def zoomed_to(stack: Stack) -> str:
         callers = (stack[:depth] for depth in range(1, len(stack) + 1))
@@ -236,15 +199,15 @@ def _plot(
     trace = {
         "type": "icicle",
         "ids": list(ids.values()),
-        "parents": [ids[stack[:-1]] if stack else "" for stack in widths],
+        "parents": [ids[stack[:-1]] if stack else "" for stack in under],
         "labels": list(ids.values()),
-        "text": [each.prefix for each in looks.values()],  # The page adds what fits of each name.
+        "text": [each.prefix for each in frames],  # The page adds what fits of each name.
         "textinfo": "text",
-        "values": [round(width, 2) for width in widths.values()],
-        "meta": [round(under[stack], 2) for stack in widths],
-        "customdata": [[s[-1] if s else _ROOT, *each.figures] for s, each in looks.items()],
+        "values": [round(widths.get(stack, 0), 4) for stack in under],
+        "meta": [round(width, 4) for width in under.values()],
+        "customdata": [each.tooltip for each in frames],
         "marker": {
-            "colors": [_faded(each.style.colour, each.opacity) for each in looks.values()],
+            "colors": [_faded(each.style.colour, each.opacity) for each in frames],
             "line": {"color": Colour.CARD, "width": 1},
         },
         "tiling": {"orientation": "v", "flip": "y"},

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from sycl_bench.report import labels
+from sycl_bench.report import labels, units
 from sycl_bench.report.html import words
 from sycl_bench.report.html.charts import Mark, Panel, Rows, Style
 from sycl_bench.report.html.measured import Measured
@@ -84,8 +84,8 @@ def _functions_chart(title: str, rows: Sequence[Row]) -> Chart:
     for row in rows:
         own, style = counts[routes[row.name]], Style(words.colour(row))
         sums = {bar: sum(own.get(name, 0) for name in names) for bar, names in bars.items()}
-        marks = [Mark(bar, n, style, text=_count(n)) for bar, n in sums.items() if n]
-        heading = f"{routes[row.name]}: {_count(row.value)}"
+        marks = [Mark(bar, n, style, text=units.count(n)) for bar, n in sums.items() if n]
+        heading = f"{routes[row.name]}: {units.count(row.value)}"
         panels.append(Panel(heading, "instructions", "", marks, bars=True))
     return Chart(
         title,
@@ -139,13 +139,9 @@ def _functions_table(names: Sequence[str], counts: Mapping[str, Mapping[str, flo
             TableRow(
                 [
                     Cell(name),
-                    *(Cell() if n is None else Cell(_count(n), n) for n in own),
-                    *(Cell(_count(n, "+"), n) for n in extras),
+                    *(Cell() if n is None else Cell(units.count(n), n) for n in own),
+                    *(Cell(units.count(n, "+"), n) for n in extras),
                 ]
             )
         )
     return Table(["function", *counts, *(f"extra in {route}" for route in others)], rows)
-
-
-def _count(instructions: float, sign: str = "") -> str:
-    return f"{instructions:{sign}z,.1f}".removesuffix(".0")

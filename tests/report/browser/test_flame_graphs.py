@@ -15,19 +15,20 @@ def test_the_worst_row_opens_first_and_a_function_that_only_moved_is_no_growth(v
     section = visit("moved functions").locator("#where-it-changed")
     assert titles(section) == [WORST]
     figure = drawn(section.locator("figure").first, ".slice")
-    assert f"+{GROWTH} and libc's +500 in one submission" in frames(figure)
-    assert "1,909 → 1,939 (+30)" in figure.locator("figcaption").inner_text()
-    assert frames(figure).count("pack") == 1 and not any("400" in each for each in frames(figure))
+    assert sorted(frames(figure)) == [
+        f"+{GROWTH} KernelData::validate",
+        f"instructions 1,909 → 1,939 (+{GROWTH})",
+        "submit",
+    ]
     assert figure.locator(".zoom button").all_text_contents() == ["Reset", f"+{GROWTH} {NARROW}"]
 
 
 @pytest.mark.firefox
-def test_a_narrow_grower_has_a_button_that_zooms_to_it_until_a_reset(visit):
+def test_a_button_zooms_to_its_function_until_a_reset(visit):
     figure = drawn(visit("moved functions").locator("#where-it-changed figure").first, ".slice")
     whole = frames(figure)
-    assert not any("validate" in each for each in whole)
     figure.get_by_role("button", name="validate").click()
-    assert frames(figure) == [f"+{GROWTH} KernelData::validate"]
+    assert sorted(frames(figure)) == [f"+{GROWTH} KernelData::validate", "submit"]
     figure.get_by_role("button", name="Reset").click()
     assert sorted(frames(figure)) == sorted(whole)
 
