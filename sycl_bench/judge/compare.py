@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from sycl_bench.judge import decide
-from sycl_bench.judge.estimators.sites import by_sites, with_every_site
+from sycl_bench.judge.estimators.sites import by_sites, with_deciding_count, with_every_site
 from sycl_bench.judge.evidence import Estimator, Evidence, by_counts
 from sycl_bench.judge.matching import Matching, Pair, Uncompared
 from sycl_bench.judge.policy import Policy
@@ -43,7 +43,7 @@ def compare(
     matching = matching.narrowed(policy.rows)
     policy.check_metric(metric for pair in matching.pairs for metric in pair.head.measurements)
     rows = rows_judged(matching, policy, side_by_side)
-    judge = _Judge(estimator, by_sites(matching.pairs), policy, side_by_side, rows)
+    judge = _Judge(estimator, by_sites(matching.pairs, policy), policy, side_by_side, rows)
     comparisons = [
         *map(judge.comparison, matching.pairs),
         *map(decide.of_unpaired, matching.unpaired),
@@ -125,6 +125,8 @@ class _Judge:
         guards = [g for g in guards if g in pair.base.measurements and self._holds(pair, g)]
         guarding = [self._evidence(pair, guard) for guard in guards]
         row = self._decided(pair, evidence, guarding)
+        if metric.by_site:
+            return with_deciding_count(row)
         return row if metric.exact else _unless_threads_took_turns(pair, metric, row)
 
     def _decided(self, pair: Pair, main: Evidence, guards: list[Evidence]) -> Comparison:

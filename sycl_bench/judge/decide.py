@@ -310,9 +310,10 @@ def _is_suspicious(evidence: Evidence, test: InterimTest, limit: float) -> bool:
 def _finding(evidence: Evidence, test: InterimTest, percent: float) -> Finding:
     base, raw_head = evidence.base, evidence.head
     if min(base, raw_head) < SMALLEST or evidence.metric.by_site:
-        ratio = None if base < SMALLEST <= raw_head else 0.0 if base >= SMALLEST else 1.0
-        ratio = round(test.estimate.ratio, 12) if evidence.metric.by_site else ratio
-        return Finding(evidence.metric, base, raw_head, raw_head, ratio, threshold_percent=percent)
+        ratio = raw_head / base if base >= SMALLEST else None if raw_head >= SMALLEST else 1.0
+        found = Finding(evidence.metric, base, raw_head, raw_head, ratio, threshold_percent=percent)
+        growth = round(100 * (test.estimate.ratio - 1), 10)
+        return replace(found, growth_percent=growth) if evidence.metric.by_site else found
     ratio, interval = test.estimate.ratio, test.estimate.interval(test.alpha, evidence.layout_error)
     head = base * ratio
     if math.isclose(head, raw_head):
@@ -364,10 +365,12 @@ def _with_acceptance(row: Comparison, rule: RowRule, main: Decision, wider: Deci
 def _growth_percent(finding: Finding, main: Finding) -> float:
     if finding.base is None or finding.head is None:
         return math.inf
+    if finding.growth_percent is not None:
+        return finding.growth_percent
     growth = finding.head - finding.base
     if finding.metric.discrete:
         return 0 if round(growth) <= 1 else 100 * growth / max(finding.base, 1)
-    if finding.metric.exact and finding.metric != main.metric and not finding.metric.by_site:
+    if finding.metric.exact and finding.metric != main.metric:
         # A guard's instructions, such as those of one more allocation, add to the row's own.
         return 100 * growth / max(finding.base + (main.base or 0), 1)
     return 100 * (finding.metric.cost(finding.ratio) - 1) if finding.ratio else math.inf

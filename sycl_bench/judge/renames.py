@@ -1,11 +1,12 @@
-"""Which functions of head carry on the work of differently named functions of base."""
+"""Which functions and lines of head carry on the work of differently named ones of base."""
 
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
-from itertools import product
+from itertools import chain, islice, product
 
 from sycl_bench.results.function_names import is_standard
 from sycl_bench.results.run import Call
@@ -15,6 +16,9 @@ _SIMILAR_SPELLING = 0.75
 _SIMILAR_COST = 0.8
 _FEWEST_INSTRUCTIONS = 10
 """Smaller functions have the same cost and the same caller by chance."""
+_TOKEN = re.compile(r"\w+|[^\w\s(),;]")
+_TEXTS_TRIED = 8
+"""For each text, so that the time is linear in their number."""
 
 
 @dataclass(frozen=True)
@@ -102,3 +106,32 @@ def _handed_over(
 
 def _own_name(name: str) -> str:
     return name.rpartition("::")[2]
+
+
+def similar_texts(old: Sequence[str], new: Sequence[str], least: float) -> dict[int, int]:
+    """For indices of `old`, the index of a text of `new` that shares at least this part of its
+    tokens (Dice's coefficient). Each is tried against those that have its rarest tokens."""
+    before, after = ([set(_TOKEN.findall(text)) for text in side] for side in (old, new))
+    holders: dict[str, list[int]] = defaultdict(list)
+    for index, tokens in enumerate(after):
+        for token in tokens:
+            holders[token].append(index)
+
+    def candidates(tokens: set[str]) -> set[int]:
+        rarest_first = sorted((holders[token] for token in sorted(tokens)), key=len)
+        return set(islice(chain.from_iterable(rarest_first), _TEXTS_TRIED))
+
+    scored = [
+        (2 * len(tokens & after[other]) / (len(tokens) + len(after[other])), index, other)
+        for index, tokens in enumerate(before)
+        for other in candidates(tokens)
+    ]
+    found: dict[int, int] = {}
+    free = dict.fromkeys(range(len(new)))
+    for score, index, other in sorted(scored, key=lambda each: -each[0]):
+        if score >= least and index not in found and other in free:
+            found[index] = other
+            del free[other]
+    if not least:
+        found.update(zip([i for i in range(len(old)) if i not in found], free, strict=False))
+    return found

@@ -59,6 +59,8 @@ class Finding:
     interval: tuple[float, float] | None = None
     confidence: float | None = None
     threshold_percent: float | None = None
+    growth_percent: float | None = None
+    """For a call site, what is held against its limit in place of `ratio`."""
 
 
 @dataclass(frozen=True)

@@ -204,6 +204,8 @@ def _severity(row: Comparison) -> float:
     count is only a part of the row, so that its ratio says little of the row's size."""
     if row.verdict not in (*_MOVED, Verdict.INCONCLUSIVE):
         return 0
+    if row.finding and row.finding.growth_percent is not None:
+        return abs(row.finding.growth_percent)
     timed_guards = (guard for guard in row.failed_guards if not guard.metric.exact)
     findings = filter(None, (row.finding, *timed_guards))
     costs = [finding.metric.cost(finding.ratio) for finding in findings if finding.ratio]

@@ -1,12 +1,12 @@
 """The lines under a row whose counts or time moved: by function, or by kind for a call site."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 
 from sycl_bench.judge.difference import Breakdown, FunctionCount
 from sycl_bench.judge.matching import Pair
 from sycl_bench.judge.verdicts import Comparison
-from sycl_bench.report import units
 from sycl_bench.results import Metric, metrics
 from sycl_bench.text import counted, plural
 
@@ -135,9 +135,10 @@ def _subject(part: FunctionCount, metric: Metric, alone: str) -> str:
 
 def site_changes(row: Comparison, pair: Pair) -> Iterator[str]:
     """Such as "+1,600 submissions and +800 waits", or "kernel `Scale` now takes the scheduler"."""
-    changes = {
-        metric: round(pair.values(metric)[1] - pair.values(metric)[0]) for metric in metrics.BY_SITE
-    }
+    changes = dict.fromkeys(metrics.BY_SITE, 0)
+    for metric in (metric for metric in changes if all(pair.holding(metric))):
+        base, head = pair.values(metric)
+        changes[metric] = round(head - base)
 
     def listed(*counts: Metric) -> str:
         parts = [f"{n:+,} {plural(m.label, n)}" for m in counts if (n := changes[m])]
@@ -150,6 +151,9 @@ def site_changes(row: Comparison, pair: Pair) -> Iterator[str]:
         others = added - sum(changes[kind] for kind in metrics.KINDS)
         yield f"by kind, {kinds}" + f" ({others:+,} of other kinds)" * bool(others)
 
+    if copied := listed(metrics.COPIED_BYTES):
+        yield f"{copied} copied"
+
     kernel = pair.head.params.get("kernel")
     subject = f"kernel `{kernel}`" if kernel else "it"
     for route in metrics.ROUTES:
@@ -161,6 +165,10 @@ def site_changes(row: Comparison, pair: Pair) -> Iterator[str]:
             some = "" if is_all else f" in {abs(rerouted):,} {plural('submission', rerouted)}"
             yield f"{subject} {verb} {route.label}{some}"
 
-    worst = max(row.failed_guards, key=lambda guard: guard.ratio or 0, default=None)
-    if worst and row.finding and round(worst.ratio or 0, 3) > round(row.finding.ratio or 0, 3):
-        yield f"its highest ratio is {units.ratio(worst.ratio)}, for {worst.metric.name}"
+    if not (found := row.finding):
+        return
+    if found in row.failed_guards:
+        yield f"the figures are those of {found.metric.name}"
+    growth = found.growth_percent or 0
+    if growth > 0 and not math.isclose(1 + growth / 100, found.ratio or 0):
+        yield f"judged as {growth:+,.{1 if growth >= 1 else 4}f}%"

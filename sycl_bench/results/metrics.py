@@ -215,6 +215,8 @@ SUBMISSIONS = _by_site("submissions", "submission", guards=())
 KERNELS = _by_site("kernels", "kernel")
 COPIES = _by_site("copies", "copy")
 HOST_TASKS = _by_site("host_tasks", "host task")
+COPIED_BYTES = replace(_by_site("copied_bytes", "byte"), unit="B")
+"""Older profiles lack it."""
 WAITS = _by_site("waits", "wait")
 USM_ALLOCATIONS = _by_site("usm_allocations", "allocation")
 HANDLED = _by_site("handled", "a handler")
@@ -227,7 +229,8 @@ BEHIND_HOST_TASK = _by_site(
 SET_ASIDE = (IN_ONE_MKL, BEHIND_HOST_TASK)
 """They depend on timing, and so guard nothing."""
 KINDS, ROUTES = (KERNELS, COPIES, HOST_TASKS), (HANDLED, SCHEDULED)
-BY_SITE = (SUBMISSIONS, *KINDS, WAITS, USM_ALLOCATIONS, *ROUTES, *SET_ASIDE)
+HOST_CALLS = (WAITS, USM_ALLOCATIONS)
+BY_SITE = (SUBMISSIONS, *KINDS, *HOST_CALLS, COPIED_BYTES, *ROUTES, *SET_ASIDE)
 
 
 def guards_of(metric: Metric, among: Iterable[Metric]) -> list[Metric]:

@@ -72,10 +72,58 @@ def test_a_new_line_is_named_and_not_one_that_was_only_edited():
     assert next(iter(rows.values())).startswith("+50 submissions and +25 waits")
 
 
-def test_a_ratio_that_rounds_to_one_is_not_given_as_the_cause():
+def compared(base, head, **policy):
+    rows = describe(compare_runs([base], [head], Policy(**policy))).rows
+    return {row.name: row for row in rows if row.verdict}
+
+
+def test_a_new_wait_shows_its_own_count_and_no_ratio():
     added = in_python("queue.wait()", 0).origin
-    _, rows = judged(run(launch(9000)), run(launch(9000), calls=(waits(added, 1, 1),)))
-    assert list(rows.values()) == ["+1 wait; at heat.py:7"]
+    rows = compared(run(launch(9000)), run(launch(9000), calls=(waits(added, 1, 1),)))
+    row = rows["heat.step: queue.wait()"]
+    assert (row.verdict, row.metric, row.base, row.head) == (Verdict.SLOWER, "waits", 0, 1)
+    assert row.ratio is None
+
+
+def test_an_edited_line_is_one_row_with_the_ratio_of_the_count_that_decided():
+    def program(source, submissions, waited):
+        line = in_python(source, submissions)
+        return run(line, calls=(waits(line.origin, waited, 1),))
+
+    (row,) = compared(program("t += f(p)", 220, 40), program("t += int(f(p))", 100, 80)).values()
+    assert (row.verdict, row.metric, row.ratio) == (Verdict.SLOWER, "waits", 2)
+    assert "edited" in row.reason_codes
+
+
+def test_a_site_whose_work_moved_away_has_the_ratio_of_its_figures():
+    base = run(launch(100), launch(220, "check", kernel="Other"))
+    row = compared(base, run(launch(320)))["Other in check: launch(q);"]
+    assert (row.verdict, row.ratio) == (Verdict.SAME, 0)
+
+
+@pytest.mark.parametrize(
+    "policy", [{"threshold_percent": 5}, {"rules": (RowRule("heat.*", accept_percent=5),)}]
+)
+@pytest.mark.parametrize(("sites", "status"), [(1, Exit.FINE), (2, Exit.FAILED), (25, Exit.FAILED)])
+def test_new_sites_share_what_a_limit_allows(policy, sites, status):
+    added = (in_python(f"copy({number})", 4) for number in range(sites))
+    assert judged(run(launch(100)), run(launch(100), *added), **policy)[0] is status
+
+
+def test_each_accept_rule_bounds_its_own_sites():
+    rules = RowRule("Scale*", accept_percent=100), RowRule("heat.*", accept_percent=5)
+    assert judged(run(launch(100)), run(launch(200), in_python("f()", 4)), rules=rules)[0] == 0
+
+
+def test_a_renaming_pairs_each_of_many_sites_with_its_own():
+    base, head = (
+        run(*(in_python(f"copy({name}, {n})", 10 + (name == "x" and n == 77)) for n in range(300)))
+        for name in "ax"
+    )
+    rows = compared(base, head)
+    assert len(rows) == 300
+    (slower,) = (row for row in rows.values() if row.verdict is Verdict.SLOWER)
+    assert slower.reason.endswith("was heat.step: copy(a, 77)")
 
 
 def test_work_that_only_moved_passes():

@@ -83,6 +83,7 @@ class _Site(_Call):
     kind: str
     route: Route
     causes: dict[str, Count]
+    bytes: Count | None = None
 
 
 class _Device(BaseModel):
@@ -100,6 +101,7 @@ class _Document(BaseModel):
     sites: list[_Site]
     waits: list[_Call]
     allocations: list[_Call] | None = None
+    copied_bytes: Count | None = None
     device: _Device | None = None
     region: str | None = None
     skip: Count = 0
@@ -122,11 +124,14 @@ def parse(content: object) -> Run:
         places.setdefault(row_id, place)
         counts[row_id][metric] += count
         counts[ALL_SITES][metric] += count
+    held = [
+        each for each in m.BY_SITE if each != m.COPIED_BYTES or document.copied_bytes is not None
+    ]
     rows = [
         Row(
             row_id,
             m.SUBMISSIONS,
-            {metric: Measurement(counted[metric]) for metric in m.BY_SITE},
+            {metric: Measurement(counted[metric]) for metric in held},
             note=places[row_id],
         )
         for row_id, counted in counts.items()
@@ -166,6 +171,7 @@ def _counts(document: _Document) -> Iterator[tuple[_Call, Metric, int]]:
             yield site, m.IN_ONE_MKL, site.count
             continue
         yield site, m.SUBMISSIONS, site.count
+        yield site, m.COPIED_BYTES, site.bytes or 0
         if site.kind in _KINDS:
             yield site, _KINDS[site.kind], site.count
         if site.kind != _HOST_TASK:
