@@ -34,7 +34,7 @@ class Effect(IntEnum):
 @dataclass(frozen=True)
 class Fact:
     name: str
-    """Empty where `of_run` gives several facts, as (name, value) pairs."""
+    """Empty where it stands for several facts, which are read as (name, value) pairs."""
     effect: Effect
     of_run: Callable[[Run], Any] | None = None
     of_row: Callable[[Row], Any] | None = None
@@ -165,6 +165,7 @@ FACTS = (
     Fact("driver", Effect.OTHER_CODE, _system("driver_version"), ours=False, column="driver"),
     Fact("build type", Effect.OTHER_CODE, _system("build_type")),
     Fact("benchmark's source", Effect.OTHER_CODE, of_row=lambda row: row.source_version),
+    Fact("", Effect.OTHER_CODE, of_row=lambda row: row.conventions, silent=True),
     Fact("compiler", Effect.OTHER_CODE, _compiler, alike=_same_compiler).reported("compiler"),
     Fact(
         "choice of compiler flags", Effect.OTHER_CODE, lambda run: run.system.cxxflags or "none"
@@ -214,12 +215,7 @@ class Difference:
 def differences(old: Run, new: Run, rows: tuple[Row, Row] | None = None) -> Iterator[Difference]:
     """Between two runs, and between a row of each if `rows` is given."""
     for fact in _facts_of(rows[1].id.is_case if rows else new.tool == OUR_TOOL):
-        if fact.of_run and not fact.name:
-            after = dict(fact.of_run(new))
-            for name, value in fact.of_run(old):
-                if after.get(name, value) != value:
-                    yield Difference(replace(fact, name=name), value, after[name])
-        elif fact.of_run:
+        if fact.of_run:
             yield from _differing(fact, fact.of_run(old), fact.of_run(new))
         elif fact.of_row and rows:
             yield from _differing(fact, *map(fact.of_row, rows))
@@ -267,6 +263,11 @@ def _facts_of(ours: bool) -> Iterable[Fact]:
     return (fact for fact in FACTS if fact.ours in (None, ours))
 
 
-def _differing(fact: Fact, old: Scalar, new: Scalar) -> Iterator[Difference]:
-    if old != new and not {old, new} & {None, ""} and not fact.alike(old, new):
+def _differing(fact: Fact, old: Any, new: Any) -> Iterator[Difference]:
+    if not fact.name:
+        after = dict(new)
+        for name, value in old:
+            if after.get(name, value) != value:
+                yield Difference(replace(fact, name=name), value, after[name])
+    elif old != new and not {old, new} & {None, ""} and not fact.alike(old, new):
         yield Difference(fact, old, new)

@@ -6,7 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-SECONDS = "s"
+from sycl_bench.results import unit_names
+
+SECONDS = unit_names.SECONDS
 ROUTE = "route"
 """What `--metric` takes to judge observed routes alone. It is no figure, and so no `Metric`."""
 SMALLEST, LARGEST = 1e-30, 1e30
@@ -249,25 +251,7 @@ def figure(name: str) -> Metric:
     return Metric(name, _FIGURE_UNITS.get(name.rpartition("_")[2], ""))
 
 
-_RATE = re.compile(
-    r"(/ ?|(?<![a-z])per[ _])([mun]?s|sec|second|min|minute|h|hour|cycle|clk)$"
-    r"|(?<![a-z])[kmgtpe]?i?(flops?|ops|iops|ips|fps|qps|rps|bps|ups|teps|hz)$",
-    re.I,
-)
-_COST = re.compile(
-    r"([mun]?s|min(utes?)?|h(ours?)?|clk|cycles?|count|calls?|instr(uctions?)?|alloc(ation)?s?"
-    r"|[kmgt]?i?B|bytes?|[mu]?J|W)"
-    r"( ?/ ?(op|iter|iteration|call))?",
-    re.I,
-)
 _INSTRUCTIONS = re.compile(r"(?<![a-z])instr(uction)?s?(?![a-z])", re.I)
-
-
-def direction_of(unit: str) -> bool | None:
-    """True for a rate such as `GB/s`, False for a cost such as `bytes`, and otherwise None."""
-    if _RATE.search(unit):
-        return True
-    return False if _COST.fullmatch(unit) else None
 
 
 def of_unit(unit: str, higher_is_better: bool | None, label: str = "") -> Metric:
@@ -296,4 +280,4 @@ def statistic(name: str, of: Metric) -> Metric:
 
 def counter(name: str, unit: str = "") -> Metric:
     """A further figure of another tool's row. Only a unit tells its direction, never its name."""
-    return statistic(name, of_unit(unit, direction_of(unit), label=name))
+    return statistic(name, of_unit(unit, unit_names.direction_of(unit), label=name))

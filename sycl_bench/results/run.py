@@ -107,6 +107,9 @@ class Row(Entry):
     """The API that a floor calls in place of SYCL."""
     source_version: str = ""
     """The version of the benchmark's own source, where its tool records that for each row."""
+    conventions: tuple[tuple[str, str], ...] = ()
+    """What its figures mean, by name, where its tool's releases differ. A metric names those that
+    it `depends_on`."""
     unverified: bool = False
     """Set for a user's loop that has no check of its result."""
     name_count: int = 1

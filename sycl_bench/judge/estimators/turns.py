@@ -8,7 +8,8 @@ from sycl_bench.judge.matching import Pair
 from sycl_bench.judge.stats.ratios import log_ratios, mean_of, trimmed_mean_of, without_outliers
 from sycl_bench.judge.stats.sequential import InterimTest, Schedule
 from sycl_bench.results import Metric
-from sycl_bench.results.metrics import LONG_MEAN, MEANS, SECONDS, SMALLEST, direction_of
+from sycl_bench.results.metrics import LONG_MEAN, MEANS, SECONDS, SMALLEST
+from sycl_bench.results.unit_names import involves_time
 
 SCHEDULER_THRESHOLD_PERCENT = 5.0
 """The cost of a scheduler row differs more from process to process. Chosen, not fitted."""
@@ -61,7 +62,7 @@ def with_layout_error(estimator: Estimator, error: float) -> Estimator:
     """For two builds. Layout moves times and rates, and no other figure that a command reports."""
 
     def estimate(pair: Pair, metric: Metric) -> Evidence:
-        is_timed = metric.unit == SECONDS or direction_of(metric.unit)
+        is_timed = involves_time(metric.unit)
         evidence = replace(estimator(pair, metric), of_our_loops=pair.head.id.is_case)
         return replace(evidence, layout_error=error if is_timed else 0)
 

@@ -96,7 +96,7 @@ def _shaped(series: Series) -> Series:
 def _change(points: Sequence[Point], index: int, ratio: float) -> Change:
     before, after = points[index - 1], points[index]
     differences = setup.differences(before.run, after.run, (before.row, after.row))
-    shown = (d for d in differences if not d.fact.silent or d.fact.name == "route")
+    shown = (d for d in differences if not d.fact.silent or d.fact.of_row)
     return Change(index, after.date, after.commit, before.commit, ratio, tuple(shown))
 
 

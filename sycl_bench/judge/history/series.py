@@ -197,7 +197,8 @@ class Timeline:
 
     def _bare(self, row: Row) -> Row:
         """Most runs repeat the same rows, so one copy of each serves them all."""
-        key = (row.id, row.name, row.metric, row.route, row.pinned, row.source_version)
+        source = row.source_version, row.conventions
+        key = (row.id, row.name, row.metric, row.route, row.pinned, source)
         if key not in self._bare_rows:
             self._bare_rows[key] = replace(row, measurements={})
         return self._bare_rows[key]

@@ -19,8 +19,9 @@ from sycl_bench.results import (
 )
 from sycl_bench.results.formats import compute_lines
 from sycl_bench.results.formats.compute_lines import LABEL, LABELLED_UNIT, NAME, SKIPS, OutputLine
-from sycl_bench.results.formats.fields import FormatError, base_unit, foreign_run
+from sycl_bench.results.formats.fields import FormatError, foreign_run
 from sycl_bench.results.metrics import LARGEST
+from sycl_bench.results.unit_names import base_unit, direction_of
 
 TOOL = "compute-benchmarks"
 _FIGURES = ("median", "mean", "min", "max")
@@ -133,7 +134,7 @@ def _row(line: OutputLine, notation: _Notation) -> Row:
         raise FormatError(f"line {line.number}: the row needs both a TestCase and a Median")
     label = labelled[1].strip()
     unit, scale = base_unit(labelled[2])
-    metric = metrics.of_unit(unit, metrics.direction_of(unit), label)
+    metric = metrics.of_unit(unit, direction_of(unit), label)
     # One name can have several rows: time and instructions, or CPU and GPU.
     clock = line.cells.get("type", "").strip("[]")
     tags = [tag for tag in (clock, label) if tag not in ("", "CPU", "time")]

@@ -30,15 +30,6 @@ _T = TypeVar("_T")
 Lenient = Annotated[_T, WrapValidator(_or_default)]
 """A field that a verdict can do without. A bad value counts as absent, and refuses no file."""
 
-_TIME_UNITS = {
-    1e-12: "ps",
-    1e-9: "ns nsec nanoseconds",
-    1e-6: "us usec microseconds \N{MICRO SIGN}s \N{GREEK SMALL LETTER MU}s",
-    1e-3: "ms msec milliseconds",
-    1.0: "s sec secs second seconds",
-}
-SECONDS_PER_UNIT = {unit: scale for scale, units in _TIME_UNITS.items() for unit in units.split()}
-
 
 class FormatError(Exception):
     """What is wrong with a file's content. `read_run` adds the file's name."""
@@ -67,12 +58,6 @@ def _cause(fault: ErrorDetails) -> str:
             negative = isinstance(found, int | float) and found < 0
             return f"{shown} is {'negative' if negative else 'out of range'}"
     return f"{fault['msg'].removeprefix('Input ')}, found {shown}"
-
-
-def base_unit(unit: str) -> tuple[str, float]:
-    """The unit to keep a figure in, and the factor that takes it there. Times become seconds."""
-    unit = unit.strip()
-    return ("s", SECONDS_PER_UNIT[unit]) if unit in SECONDS_PER_UNIT else (unit, 1.0)
 
 
 def tidy(label: str) -> str:

@@ -23,8 +23,8 @@ from sycl_bench.results import (
     System,
     metrics,
 )
+from sycl_bench.results.formats import google_threads
 from sycl_bench.results.formats.fields import (
-    SECONDS_PER_UNIT,
     Amount,
     Count,
     FormatError,
@@ -36,6 +36,7 @@ from sycl_bench.results.formats.fields import (
     moment,
 )
 from sycl_bench.results.run import DETACHED
+from sycl_bench.results.unit_names import SECONDS_PER_UNIT
 
 TOOL = "Google Benchmark"
 NEWEST_SCHEMA = 1
@@ -43,7 +44,6 @@ _REPETITION = ""
 _FITS = ("BigO", "RMS")
 """The aggregates of a whole family, which belong to no row."""
 _AGGREGATES = ("mean", "median", "stddev", "cv", *_FITS)
-_CPU_TIME = metrics.statistic("cpu_time", metrics.TIME)
 _UNITS = {
     "bytes_per_second": "B/s",
     "items_per_second": "items/s",
@@ -75,7 +75,7 @@ class _Context(BaseModel, extra="allow"):
     """Any other key is custom context."""
 
     load_avg: Any = None
-    library_version: Any = None
+    library_version: Lenient[str] = ""
     date: Lenient[str] = ""
     host_name: Lenient[str] = ""
     executable: Lenient[str] = ""
@@ -101,7 +101,7 @@ class _Entry(BaseModel, extra="allow"):
     aggregate_name: str | None = None
     repetitions: Lenient[Count | None] = None
     repetition_index: Lenient[Count | None] = None
-    threads: Any = None
+    threads: Lenient[Count] = 1
     iterations: Any = None
     real_time: Any = None
     """Checked only where it is used: a `cv` or a failed run may hold NaN."""
@@ -149,8 +149,9 @@ def parse(content: object) -> Run:
         )
     executable = PureWindowsPath(context.executable)  # It splits at either slash.
     git, custom = _custom_context(context)
+    release = _release(context)
     return replace(
-        foreign_run(TOOL, map(_outcome, _benchmarks(document.benchmarks))),
+        foreign_run(TOOL, (_outcome(each, release) for each in _benchmarks(document.benchmarks))),
         system=_system(context),
         date=moment(context.date) or _windows_date(context.date),
         program=executable.name,
@@ -175,6 +176,14 @@ def _custom_context(context: _Context) -> tuple[dict[str, str], dict[str, str]]:
             if found["part"] in spellings:
                 git.setdefault(part, value)
     return git, custom
+
+
+def _release(context: _Context) -> google_threads.Release | None:
+    """Built inside another project's repository, the library reports that project's tag."""
+    if found := re.match(r"v?1\.(\d{1,3})\.(\d{1,3})", context.library_version):
+        return 1, int(found[1]), int(found[2])
+    is_versioned = {"library_version", "json_schema_version"} & context.model_fields_set
+    return google_threads.LAST_UNVERSIONED if context.num_cpus and not is_versioned else None
 
 
 def _windows_date(text: str) -> datetime | None:
@@ -232,7 +241,7 @@ def _classify(entry: _Entry, names: Collection[str]) -> tuple[str, str]:
     return entry.name, _REPETITION
 
 
-def _outcome(benchmark: _Benchmark) -> Row | Skip | Failure:
+def _outcome(benchmark: _Benchmark, release: google_threads.Release | None) -> Row | Skip | Failure:
     row_id = RowId.of_benchmark(benchmark.name)
     entries = [entry for each in benchmark.entries.values() for entry in each.values()]
     for entry in entries:
@@ -240,7 +249,8 @@ def _outcome(benchmark: _Benchmark) -> Row | Skip | Failure:
             return Failure(row_id, entry.error_message, Status.WRONG_RESULT)
     if measurements := _of_repetitions(benchmark) or _of_aggregates(benchmark):
         real_time = metrics.statistic("real_time", metrics.TIME)
-        return Row(row_id, metrics.TIME, measurements | {real_time: measurements[metrics.TIME]})
+        row = Row(row_id, metrics.TIME, measurements | {real_time: measurements[metrics.TIME]})
+        return google_threads.with_conventions(row, release) if entries[0].threads > 1 else row
     skips = (entry.skip_message for entry in entries if entry.skipped)
     return Skip(row_id, next(skips, "the file holds no repetition, mean or median of it"))
 
@@ -289,7 +299,7 @@ def _figures(entry: _Entry, index: int) -> dict[Metric, float]:
     scale = SECONDS_PER_UNIT[time.time_unit]
     figures = {metrics.TIME: time.real_time * scale}
     if entry.cpu_time is not None:
-        figures[_CPU_TIME] = entry.cpu_time * scale
+        figures[google_threads.CPU_TIME] = entry.cpu_time * scale
     for name, value in amounts(entry.model_extra or {}).items():
         figures[metrics.counter(name, _UNITS.get(name, ""))] = value
     return figures

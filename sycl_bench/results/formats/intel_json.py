@@ -5,13 +5,12 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
-from sycl_bench.results import Failure, Measurement, Row, RowId, Run, Status, System, metrics
+from sycl_bench.results import Failure, Measurement, Row, RowId, Run, Status, System
 from sycl_bench.results.formats.fields import (
     Amount,
     FormatError,
     Lenient,
     Name,
-    base_unit,
     facts,
     foreign_row,
     foreign_run,
@@ -19,6 +18,7 @@ from sycl_bench.results.formats.fields import (
     moment,
     tidy,
 )
+from sycl_bench.results.unit_names import base_unit, direction_of
 
 TOOL = "Intel benchmark CI"
 _Text = Lenient[Annotated[str, AfterValidator(known)]]
@@ -94,7 +94,7 @@ def _entry(result: _Result, index: int) -> Row | Failure:
     unit, scale = base_unit(result.unit or "")
     stddev = None if result.stddev is None else result.stddev * scale
     measured = Measurement(value * scale, stddev=stddev)
-    higher_is_better = result.lower_is_better is False or bool(metrics.direction_of(unit))
+    higher_is_better = result.lower_is_better is False or bool(direction_of(unit))
     row = foreign_row(row_id, measured, unit, higher_is_better)
     mismarked = result.lower_is_better and row.metric.higher_is_better
     note = "a rate, though the file marks it lower-is-better" if mismarked else ""

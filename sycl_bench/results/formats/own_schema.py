@@ -7,13 +7,22 @@ A key that has the name of a record's field is copied to and from that field. So
 from collections.abc import Mapping
 from dataclasses import asdict, fields
 from functools import cache
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, Field, FiniteFloat, StrictBool, StrictInt, create_model
+from pydantic import (
+    BaseModel,
+    Field,
+    FiniteFloat,
+    StrictBool,
+    StrictInt,
+    create_model,
+    model_validator,
+)
 
 from sycl_bench.results import OUR_TOOL, Route, Status, metrics
 from sycl_bench.results.formats.fields import Amount, Count, Duration, Lenient, Name
 from sycl_bench.results.run import MOST_SHARDS
+from sycl_bench.results.unit_names import base_unit
 
 FORMAT = 1
 
@@ -114,6 +123,17 @@ class StoredFigure(_Section):
     threshold_percent: Amount
     value: Amount
     samples: Annotated[tuple[Duration, ...], Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _in_base_unit(self) -> Self:
+        """Earlier releases kept a main figure in a unit such as `MB/s` or `ns/op` as it was."""
+        if self.name == "value" and not self.foreign:
+            self.unit, scale = base_unit(self.unit)
+            self.value *= scale
+            self.samples = tuple(sample * scale for sample in self.samples)
+            if self.unit == metrics.SECONDS:
+                self.name = metrics.TIME.name
+        return self
 
 
 class CommandInfo(_Section):

@@ -13,11 +13,11 @@ from sycl_bench.results.formats.fields import (
     Amount,
     Lenient,
     Name,
-    base_unit,
     foreign_row,
     foreign_run,
     tidy,
 )
+from sycl_bench.results.unit_names import base_unit, direction_of
 
 TOOL = "plain JSON"
 _RANGE = re.compile(r"(?:±|\+/?-|stddev:)? ?(\d+(?:\.\d+)?(?:e[-+]?\d\d?)?) ?(%?)")
@@ -45,7 +45,7 @@ def row(name: str, value: float, unit: str, spread: str, higher_is_better: bool 
     """`spread` is free text, which counts if it is like `± 3` or `± 1.5%`."""
     unit, scale = base_unit(unit)
     if higher_is_better is None:
-        higher_is_better = metrics.direction_of(unit)
+        higher_is_better = direction_of(unit)
     stddev = None
     if found := _RANGE.fullmatch(tidy(spread)):
         stddev = min(float(found[1]), metrics.LARGEST) * (value / 100 if found[2] else 1) * scale

@@ -229,3 +229,14 @@ def test_any_one_damaged_value_ends_in_a_message_or_a_report(tmp_path_factory, s
         for sides in (([clean], [damaged]), ([damaged], [clean])):
             outcome = compare_runs(*sides, Policy())
             assert all("\x1b" not in render(describe(outcome), format) for format in Format)
+
+
+@pytest.mark.parametrize(("unit", "scale"), [("MB/s", 1e-3), ("ns/op", 1e-9)])
+def test_a_command_saved_in_its_own_unit_pairs_with_a_new_run(tmp_path, unit, scale):
+    content = json.loads(SAMPLE.with_name("format_1_command.json").read_text())
+    figure = content["benchmarks"][0]["extra_info"]["by_process"][0]
+    figure |= {"name": "value", "unit": unit, "value": 5, "samples": [5]}
+    (old,) = read_run(saved(tmp_path, content)).rows
+    (new,) = read_run(saved(tmp_path, [{"name": "a", "value": 5, "unit": unit}])).rows
+    assert old.metric == new.metric
+    assert old.value == old.samples(old.metric)[0][0] == pytest.approx(5 * scale)
