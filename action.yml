@@ -8,7 +8,8 @@ inputs:
   args:
     description: >-
       More options for `sycl-bench run` or `gate`, such as `--install` or `--prepare-timeout 600`,
-      split as a shell would but not expanded.
+      split as a shell would but not expanded. With `--pytest`, valgrind is installed, and Intel's
+      runtime only if an option such as `--device`, the job's environment or the checkout names SYCL.
     default: ""
   base:
     description: >-

@@ -63,7 +63,7 @@ def action_step(name, folder, inputs, status=0, program=PROGRAM):
     """Run that step's own line of action.yml in `folder`, with `program` as what it installed."""
     temporary = folder / ".runner"
     temporary.mkdir(exist_ok=True)
-    for kind in ("measuring", "reading") if program else ():
+    for kind in ("full", "small") if program else ():
         link = temporary / "sycl-bench" / kind / "venv/bin/sycl-bench"
         link.parent.mkdir(parents=True, exist_ok=True)
         link.unlink(missing_ok=True)

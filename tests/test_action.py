@@ -110,7 +110,7 @@ def test_the_cause_is_the_end_of_standard_error_and_stays_text(tmp_path, ending)
 
 
 def test_the_summary_says_why_the_install_failed(tmp_path):
-    programs = tmp_path / ".runner/sycl-bench/reading/venv/bin"
+    programs = tmp_path / ".runner/sycl-bench/small/venv/bin"
     programs.mkdir(parents=True)
     stand_in(tmp_path, status=1, errors=b"no such version").rename(programs / "uv")
     assert "no such version" in action_step("install", tmp_path, SAVED, 2, None).summary

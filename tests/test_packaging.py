@@ -11,6 +11,7 @@ from packaging.requirements import Requirement
 from uv import find_uv_bin
 
 from tests.recipes import action_step, blocks, shell
+from tests.repositories import Project
 from tests.support import BRIEF, ROOT, execute
 
 SYCL_PACKAGES = ("dpctl", "dpnp", "intel", "mkl", "onemkl")
@@ -51,8 +52,8 @@ def test_the_action_installs_a_product_that_measures_a_shipped_config(tmp_path, 
     assert (tmp_path / "out/run.json").is_file()
 
 
-def test_the_install_for_reading_is_under_400_mb_and_has_no_sycl_package(tmp_path, repository):
-    (commands,) = blocks("install.md", "For reading results only")
+def test_the_small_install_is_under_400_mb_and_has_no_sycl_package(tmp_path, repository):
+    (commands,) = blocks("install.md", "Without SYCL")
     from_git = commands.replace(" .\n", f" git+{repository.as_uri()}\n")
     environment = install_tool(from_git, tmp_path)
     assert sum(path.lstat().st_size for path in environment.rglob("*")) < 400e6
@@ -67,6 +68,12 @@ def test_the_install_for_reading_is_under_400_mb_and_has_no_sycl_package(tmp_pat
     execute([program, "report", sample, "-o", "report.html"], cwd=tmp_path)
     assert 'class="plot' in (tmp_path / "report.html").read_text()
     assert execute([program, "run"], cwd=tmp_path, status=2).stderr.startswith("sycl-bench: ")
+
+    suite = "def test_sum(benchmark): benchmark(sum, range(%d))"
+    project = Project(tmp_path / "project", {"test_it.py": suite % 100})
+    project.write({"test_it.py": suite % 10000})
+    gate = [program, "gate", "--base-ref=main", "--pytest", "--", environment / "bin/pytest"]
+    assert "1 slower" in execute(gate, {"OCL_ICD_FILENAMES": ""}, 1, project.root).stdout
 
 
 @pytest.mark.parametrize("version", ["0.17.0", "0.21.1", "2024.2.1", "2025.3.3", "2027.0.0"])

@@ -19,7 +19,7 @@ from tests.support import ROOT, execute
 ACTIONLINT = shutil.which(os.environ.get("ACTIONLINT", "actionlint"))
 FIRST_STEPS = blocks("ci.md", "From nothing to an accepted regression")
 HISTORY = "A history, with a retry"
-WORKFLOWS = ("A saved baseline", "A live gate", HISTORY)
+WORKFLOWS = ("A pytest suite", "A saved baseline", "A live gate", HISTORY)
 
 
 @pytest.fixture(autouse=True)

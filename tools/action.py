@@ -19,11 +19,12 @@ import textwrap
 from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[1]
-MEASURING_PACKAGES = ("dpctl", "intel-opencl-rt", "intel-sycl-rt")
+SYCL_PACKAGES = ("dpctl", "intel-opencl-rt", "intel-sycl-rt")
 MOST_SUMMARY_BYTES = 1_000_000
 """GitHub drops a step's whole summary if it is over 1 MiB."""
 
@@ -35,6 +36,10 @@ Ubuntu's runners may lack that package, and Ubuntu's build of it can be older th
 
 _ERROR = 2
 _ASKS_FOR_DRIVER = "`sycl-bench cache add intel-driver"
+_SYCL_OPTION = re.compile(
+    r"--(base-|head-)?(device|driver|driver-dir|gpu|library|runtime)(=.*)?|(--metric=)?submissions"
+)
+_SYCL_IN_SOURCES = r"dpnp|dpctl|numba.dpex|-fsycl|sycl(::|\.hpp|_queue|-rt)"
 _BUILD_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS")
 _SUBMODULE = "160000"
 _CAUSE_LINES, _CAUSE_LINE_LENGTH = 40, 2000
@@ -90,9 +95,20 @@ class Inputs:
         return self.mode in ("run", "live", "branch")
 
     @property
+    def gates_pytest(self) -> bool:
+        return self.measures and "--pytest" in self.options
+
+    @cached_property
+    def needs_sycl(self) -> bool:
+        """A suite that uses SYCL gets its CPU device from our install, so any sign of it counts."""
+        if not self.gates_pytest:
+            return self.measures
+        asked = self.driver_version or any(map(_SYCL_OPTION.fullmatch, self.options))
+        return bool(asked) or _job_has_runtime(self.args) or _checkout_may_use_sycl()
+
+    @property
     def folder(self) -> Path:
-        kind = "measuring" if self.measures else "reading"
-        return Path(os.environ["RUNNER_TEMP"], "sycl-bench", kind)
+        return _own_folder() / ("full" if self.needs_sycl else "small")
 
     @property
     def program(self) -> Path:
@@ -107,6 +123,24 @@ class Inputs:
     def options(self) -> tuple[str, ...]:
         """The words of `args` before the user's command."""
         return tuple(takewhile(lambda word: word != "--", self.args))
+
+
+def _own_folder() -> Path:
+    return Path(os.environ["RUNNER_TEMP"], "sycl-bench")
+
+
+def _job_has_runtime(args: Sequence[str]) -> bool:
+    """pip, conda and oneAPI put it in the `lib` beside the `bin` of the job's programs."""
+    programs = [Path(word).parent for word in " ".join(args).split() if "bin/" in word]
+    folders = [folder.parent / "lib" for folder in (*programs, *map(Path, os.get_exec_path()))]
+    folders += map(Path, os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep))
+    return any(any(folder.glob("libsycl.so*")) for folder in folders if os.access(folder, os.R_OK))
+
+
+def _checkout_may_use_sycl() -> bool:
+    """The suite's environment may not exist yet, as with tox. Without a checkout, nobody knows."""
+    search = ("grep", "--quiet", "-I", "--recurse-submodules", "-E", _SYCL_IN_SOURCES)
+    return not shutil.which("git") or _git_process(*search).returncode != 1
 
 
 def read_inputs(given: Mapping[str, str]) -> Inputs:
@@ -205,12 +239,27 @@ def install(inputs: Inputs) -> int:
     options: list[str | Path] = ["--python", programs / "python", "--reinstall-package=sycl-bench"]
     if inputs.cache:
         options += ["--cache-dir", inputs.folder / "packages"]
-    if not inputs.measures:
+    if not inputs.needs_sycl:
         excludes = inputs.folder / "excludes.txt"
-        excludes.write_text("\n".join(MEASURING_PACKAGES))
+        excludes.write_text("\n".join(SYCL_PACKAGES))
         options += ["--excludes", excludes.as_uri()]  # uv splits a plain path at its spaces.
     _install_step(programs / "uv", "pip", *pinned, *options, ".")
+    if inputs.gates_pytest and not shutil.which("valgrind") and not _install_valgrind():
+        print(
+            "::warning title=sycl-bench::apt-get could not install valgrind, so tests that time "
+            "leaves undecided stay so. Install it in an earlier step."
+        )
     return 0
+
+
+def _install_valgrind() -> bool:
+    """A runner's package lists are often stale or missing, and some of their sources broken."""
+    sudo = ["sudo", "--non-interactive"] if os.geteuid() else []
+    if not all(map(shutil.which, [*sudo[:1], "apt-get"])):
+        return False
+    apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+    _run([*apt, "update"])
+    return not _run([*apt, "install", "--no-install-recommends", "valgrind"]).status
 
 
 def _install_step(*command: str | Path) -> None:
@@ -458,7 +507,7 @@ def _summarise(markdown: str) -> None:
 
 def _report() -> Path:
     """What action_comment.py posts. Never an error's log: GitHub masks no secret in a comment."""
-    return Path(os.environ["RUNNER_TEMP"], "sycl-bench", "report.md")
+    return _own_folder() / "report.md"
 
 
 def _output(name: str, value: object) -> None:
@@ -476,7 +525,7 @@ def main(step: str) -> int:
         _report().unlink(missing_ok=True)  # An earlier gate of this job may have left one.
         inputs = read_inputs(json.loads(os.environ["ACTION_INPUTS"]))
         if inputs.measures:
-            _trust_checkout(inputs.folder / "gitconfig")
+            _trust_checkout(_own_folder() / "gitconfig")
         return steps[step](inputs)
     except (ActionError, OSError) as error:
         message = " ".join(str(error).splitlines())

@@ -62,6 +62,7 @@ COMMANDS = {
             "--base-runtime 2026.0.0 --config quick",
             "--base-runtime 2026.1.2 --metric route",
             "--driver intel --head-library build/lib/libur_adapter_level_zero_v2.so",
+            "--base-ref main --pytest -- pytest benchmarks",
             "--base-ref main --metric submissions -- python solve.py",
             "--head-cxxflags=-DFAST_PATH --metric instructions",
             "--base-command 'old/bench -o {output}' --head-command 'new/bench -o {output}'",
