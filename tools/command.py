@@ -37,6 +37,7 @@ class Finished:
     seconds: float
     peak_megabytes: float
     """Of the largest single process."""
+    errors: str = ""
 
 
 def sycl_bench(
@@ -57,7 +58,7 @@ def sycl_bench(
             sys.exit(errors.read())
         seconds = time.monotonic() - began
         peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        return Finished(process.returncode, output.read(), seconds, peak_bytes / 1e6)
+        return Finished(process.returncode, output.read(), seconds, peak_bytes / 1e6, errors.read())
 
 
 def run(
@@ -69,9 +70,9 @@ def run(
 
 
 @contextmanager
-def busy_loops() -> Iterator[None]:
-    """Two processes that never sleep."""
-    loops = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2)]
+def busy_loops(count: int = 2) -> Iterator[None]:
+    """Processes that never sleep."""
+    loops = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(count)]
     try:
         yield
     finally:

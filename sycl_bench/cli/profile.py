@@ -83,6 +83,15 @@ def command(
             "--measure-costs/--no-measure-costs",
         ),
     ] = True,
+    sample: Annotated[
+        bool,
+        option(
+            Topic.MEASURING,
+            None,
+            "Name what the program does outside SYCL, by sampling it with SIGURG.",
+            "--sample/--no-sample",
+        ),
+    ] = True,
 ) -> None:
     """Run any SYCL program, and show where its host time goes and what it submits.
 
@@ -102,7 +111,7 @@ def command(
     )
     options, progress = target.target_options(), _Messages()
     started = Program(program, ignored_signals=signals.IGNORED_AT_START)
-    profile = watch(started, options, progress, RunPart(region, skip))
+    profile = watch(started, options, progress, RunPart(region, skip), sample)
     # Whoever stopped the program does not want to wait for more.
     may_measure = measure_costs and not profile.signal and profile.status != Exit.INTERRUPTED
     advised = with_advice(profile, options, may_measure, progress)

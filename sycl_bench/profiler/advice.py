@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from sycl_bench.profiler.causes import Cause, CommandKind, Explained
-from sycl_bench.profiler.log import Place
+from sycl_bench.profiler.log import Memory, Place
 from sycl_bench.profiler.profile import Activity, Profile, Site, Tally, Work, total
 from sycl_bench.results import Route
 
@@ -21,6 +21,11 @@ LEAST_SHARE = 0.01
 _DIRECT = Route(handler=False, scheduler=False)
 _DPNP = re.compile(r"/(dpnp|dpctl)/")
 _TUNED_ROUTINES = re.compile(r"/libmkl_sycl_(?!vm)")
+_VECTOR_MATH = re.compile(r"/libmkl_sycl_vm")
+"""It waits only where its inputs are not ready yet, as on a busy machine."""
+_MOVES_DATA = re.compile(r"/_tensor_impl\.")
+_MOVING_KERNEL = re.compile(r"::(copy_\w+|constructors)::")
+"""dpnp's library and kernels for copying and filling."""
 _MOST_LINES = 3
 _FEWEST_REPEATS = 10
 _MOST_LAUNCHES_FOR_A_WAIT = 5
@@ -145,6 +150,7 @@ class CallCost(NamedTuple):
 
 Costs = Mapping[str, CallCost]
 """By the name of a call of the case `api`."""
+_Alike = Mapping[tuple[Place, CommandKind, Route], Tally]
 
 
 class _Twins(NamedTuple):
@@ -188,9 +194,9 @@ class _Slow:
 
 def calls_to_time(profile: Profile) -> set[str]:
     """The calls that must be measured, or an estimate would be missing or a change unproven."""
-    calls = set()
+    calls, alike = set(), _by_place_and_route(profile)
     for slow in _slow_by_change(profile).values():
-        unpriced = [each for each in slow if _saving(each, profile, {}) is None]
+        unpriced = [each for each in slow if _saving(each, profile, alike, {}) is None]
         unpriced = [each for each in unpriced if not _needs_newer_runtime(each, profile)]
         if _matters(sum(each.tally.seconds for each in unpriced), profile):
             calls |= {call for each in unpriced for call in each.twins}
@@ -199,10 +205,11 @@ def calls_to_time(profile: Profile) -> set[str]:
 
 def advise(profile: Profile, costs: Costs) -> tuple[Advice, ...]:
     advice = [*_fusing(profile), *_waiting(profile)]
+    alike = _by_place_and_route(profile)
     for change, candidates in _slow_by_change(profile).items():
         if not (slow := [each for each in candidates if _helps(change, each, costs)]):
             continue
-        savings = [(_saving(each, profile, costs), each.tally.seconds) for each in slow]
+        savings = [(_saving(each, profile, alike, costs), each.tally.seconds) for each in slow]
         unpriced_seconds = sum(seconds for saving, seconds in savings if saving is None)
         tally = sum((each.tally for each in slow), Tally())
         origins = [each.site.origin for each in slow]
@@ -237,24 +244,28 @@ def _blocks(tally: Tally) -> bool:
     return (tally.quantile_seconds(0.5) or 0) > 2 * (tally.seconds_each or 0)
 
 
-def _waits_often(line: Work, profile: Profile) -> bool:
+def _waiting_lines(profile: Profile) -> dict[Place, Work]:
+    """The program's own lines that wait in every iteration."""
     kernels = [site for site in profile.sites if site.kind is CommandKind.KERNEL] or profile.sites
     most = max((site.tally.count for site in kernels), default=0)
-    count = max(line.counts.waits, total(s for s in line.sites if _blocks(s.tally)).count)
-    return count >= max(_FEWEST_REPEATS, most / _MOST_LAUNCHES_FOR_A_WAIT)
+    often = max(_FEWEST_REPEATS, most / _MOST_LAUNCHES_FOR_A_WAIT)
+
+    def waits(line: Work) -> int:
+        own = total(w for w in line.waits if not _VECTOR_MATH.search(w.origin.place.library))
+        return max(own.count, total(s for s in line.sites if _blocks(s.tally)).count)
+
+    lines = profile.by_line().items()
+    return {place: line for place, line in lines if not place.installed and waits(line) >= often}
 
 
 def _waiting(profile: Profile) -> Iterator[Advice]:
     """The lines that wait in every iteration, unless the device is busy nearly all the time."""
-    lines = {
-        place: line
-        for place, line in profile.by_line().items()
-        if not place.installed and _waits_often(line, profile)
-    }
+    lines = _waiting_lines(profile)
     count = sum(line.counts.waits or line.counts.copies for line in lines.values())
     # Without the waits, the host's other work could overlap with the device's.
     one_off = sum(profile.host_seconds.get(part, 0) for part in (Activity.COMPILE, Activity.WAIT))
-    overlap = max(profile.tally.seconds, profile.active_seconds - one_off)
+    active = min(profile.active_seconds, profile.whole_seconds)
+    overlap = max(profile.tally.seconds, active - one_off)
     if lines and _matters(overlap + count * _WAKE_SECONDS, profile):
         places = sorted(lines, key=lambda place: -lines[place].wait_seconds)
         seconds = sum(line.wait_seconds for line in lines.values())
@@ -267,12 +278,15 @@ def _fusing(profile: Profile) -> Iterator[Advice]:
         s for s in profile.sites if s.kind is CommandKind.KERNEL and not s.route.scheduler
     )
 
-    def is_fusable(line: Work) -> bool:
+    waiting = _waiting_lines(profile)
+
+    def is_fusable(place: Place, line: Work) -> bool:
         libraries = [site.origin.place.library for site in line.sites]
         return (
             any(s.kind is CommandKind.HOST_TASK and _is_dpnps(s) for s in line.sites)
             and not any(map(_TUNED_ROUTINES.search, libraries))
-            and not _waits_often(line, profile)
+            and not all(map(_only_moves_data, line.sites))
+            and (place not in waiting or _waits_for_operands(line))
         )
 
     def saving_seconds(line: Work) -> float:
@@ -283,12 +297,27 @@ def _fusing(profile: Profile) -> Iterator[Advice]:
         return line.tally.seconds - passes * (bypassed.seconds_each or 0)
 
     lines = {p: line for p, line in profile.by_line().items() if not p.installed}
-    savings = {place: saving_seconds(line) for place, line in lines.items() if is_fusable(line)}
+    savings = {
+        place: saving_seconds(line) for place, line in lines.items() if is_fusable(place, line)
+    }
     best = sorted(savings, key=savings.__getitem__, reverse=True)[:_MOST_LINES]
     if chosen := [place for place in best if savings[place] > savings[best[0]] / 10]:
         tally = sum((lines[place].tally for place in chosen), Tally())
         saving = sum(savings[place] for place in chosen)
         yield Advice(CodeChange.FUSE_OPERATIONS, tuple(chosen), tally.count, tally.seconds, saving)
+
+
+def _only_moves_data(site: Site) -> bool:
+    is_computing = site.kernel and not _MOVING_KERNEL.search(site.kernel)
+    return bool(_MOVES_DATA.search(site.origin.place.library)) and not is_computing
+
+
+def _waits_for_operands(line: Work) -> bool:
+    """dpnp waits while it uploads a Python scalar, which a kernel would take as an argument. A line
+    that reads a result must wait anyway."""
+    directions = line.by_direction()
+    uploads = any(each.source is Memory.HOST for each in directions)
+    return uploads and not any(each.destination is Memory.HOST for each in directions)
 
 
 def _is_dpnps(site: Site) -> bool:
@@ -366,12 +395,18 @@ def _needs_newer_runtime(slow: _Slow, profile: Profile) -> bool:
     return not (profile.has_direct_kernels or slow.site.route.scheduler)
 
 
-def _saving(slow: _Slow, profile: Profile, costs: Costs) -> float | None:
+def _by_place_and_route(profile: Profile) -> _Alike:
+    found: dict[tuple[Place, CommandKind, Route], Tally] = defaultdict(Tally)
+    for site in profile.sites:
+        found[site.origin.place, site.kind, site.route] += site.tally
+    return found
+
+
+def _saving(slow: _Slow, profile: Profile, tallies: _Alike, costs: Costs) -> float | None:
     site, tally = slow.site, slow.tally
     if slow.better is None:
         return tally.seconds
-    wanted = (site.origin.place, site.kind, slow.better)
-    alike = total(s for s in profile.sites if (s.origin.place, s.kind, s.route) == wanted)
+    alike = tallies.get((site.origin.place, site.kind, slow.better), Tally())
     if alike.seconds_each and alike.later_count >= _FEWEST_REPEATS:
         return max(0, tally.seconds - tally.later_count * alike.seconds_each)
     if _needs_newer_runtime(slow, profile) or not set(slow.twins) <= costs.keys():

@@ -13,7 +13,14 @@ from typing import Any
 
 from sycl_bench.profiler import coverage
 from sycl_bench.profiler.coverage import WATCHER_FILE
-from sycl_bench.profiler.log import LOG_VARIABLE, SKIP_LINK, LogRecord, parse_logs, snapshot
+from sycl_bench.profiler.log import (
+    LOG_VARIABLE,
+    SAMPLE_LINK,
+    SKIP_LINK,
+    LogRecord,
+    parse_logs,
+    snapshot,
+)
 from sycl_bench.profiler.output import tables, words
 from sycl_bench.profiler.output.document import site_entry
 from sycl_bench.profiler.profile import Counts, Gap, Problem, Work
@@ -33,8 +40,9 @@ class Watcher:
         self.children = self.folder / f"children-{self._log.name}"
         if self.can_count:
             self.children.mkdir()
-            if (skip := self.folder / SKIP_LINK).is_symlink():
-                (self.children / SKIP_LINK).symlink_to(skip.readlink())
+            for link in (self.folder / SKIP_LINK, self.folder / SAMPLE_LINK):
+                if link.is_symlink():
+                    (self.children / link.name).symlink_to(link.readlink())
             os.environ[LOG_VARIABLE] = str(self.children)
 
     @property
@@ -102,7 +110,8 @@ class BlockProfile:
         return counts_of(self._records())
 
     def _work(self) -> Work:
-        return work_of(self._records())
+        so_far = parse_logs(self._after or self._watcher.snapshot())
+        return work_of(self._records(), programs_records(so_far))
 
 
 @contextmanager

@@ -4,15 +4,17 @@ import os
 import struct
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum, IntFlag, auto
 from pathlib import Path
 from typing import NamedTuple
 
 LOG_VARIABLE = "SYCL_BENCH_PROFILE"
-SKIP_LINK = "skip"
-_HEADER = struct.Struct("=5Q")
-_RECORD = struct.Struct("=6QIH2B256I")
+SKIP_LINK, SAMPLE_LINK = "skip", "sample"
+_HEADER = struct.Struct("=6Q")
+_RECORD = struct.Struct("=9QIH2B256I")
+_TEXT_BYTES, _ENTRY, _HISTOGRAM = 9, 11, 13
+"""Indices of a record's fields."""
 _BUCKET_SECONDS = [(8.5 + bucket % 8) * 2 ** (bucket // 8 + 1) / 1e9 for bucket in range(256)]
 _BACKENDS = {"1": "opencl", "2": "level_zero", "3": "cuda", "6": "hip", "7": "native_cpu"}
 
@@ -63,6 +65,28 @@ class CallFlag(IntFlag):
     FREE_FUNCTION = auto()
 
 
+class Memory(IntEnum):
+    """Where a copy reads or writes."""
+
+    UNKNOWN = 0
+    HOST = auto()
+    DEVICE = auto()
+    SHARED = auto()
+    BUFFER = auto()
+
+
+class Direction(NamedTuple):
+    source: Memory = Memory.UNKNOWN
+    destination: Memory = Memory.UNKNOWN
+
+    def __str__(self) -> str:
+        """Such as "host to device" or "to buffer". Empty if neither end is known."""
+        source, destination = (end.name.lower() if end else "" for end in self)
+        if destination:
+            return f"{source} to {destination}".strip()
+        return f"from {source}" if source else ""
+
+
 @dataclass(frozen=True)
 class Place:
     """A line of native code or of Python. What is not known is empty, or 0."""
@@ -74,7 +98,7 @@ class Place:
     address: int = 0
     """In the library. Set only where there is no line to tell two calls apart."""
     source: str = ""
-    """The line's text, without its indentation."""
+    """The line's text, without its indentation. In Python it is the whole statement's."""
     installed: bool = False
     """Whether it belongs to an installed package, which the program's author does not edit."""
 
@@ -100,6 +124,7 @@ class LogRecord:
     seen: CallFlag
     count: int
     seconds: float
+    """Without `cpu_wait_seconds`, as are the durations."""
     durations: Counter[float]
     commands: int
     began_seconds: float
@@ -115,6 +140,12 @@ class LogRecord:
     python: Place | None
     frames: tuple[Frame, ...]
     """The innermost first."""
+    bytes: int = 0
+    direction: Direction = field(default_factory=Direction)
+    cpu_wait_seconds: float = 0
+    """For which the thread was ready to run inside these calls, and had no CPU."""
+    cpu_wait_before_seconds: float = 0
+    """The same, between the thread's previous call and each of these."""
 
     @property
     def submits(self) -> bool:
@@ -129,6 +160,8 @@ class Log:
     stray_commands: int = 0
     runtimes: tuple[str, ...] = ()
     records: tuple[LogRecord, ...] = ()
+    cpu_wait_at_ends_seconds: float = 0
+    """The main thread's, before its first call and after its last."""
 
 
 def read_notes(folder: Path, subject: str) -> set[str]:
@@ -148,19 +181,19 @@ def parse_logs(now: Mapping[Path, bytes], before: Mapping[Path, bytes] | None = 
 def _parse(data: bytes, before: bytes) -> Log:
     if len(data) < _HEADER.size:  # The disk had no room for the header.
         return Log(lost_calls=1)
-    _, process, threads, lost_calls, stray_commands = _HEADER.unpack_from(data)
+    _, process, threads, lost_calls, stray_commands, cpu_wait = _HEADER.unpack_from(data)
     earlier = (fields for fields, _ in _entries(before))  # A record keeps its offset.
     runtimes, records = [], []
     for fields, text in _entries(data):
         old = next(earlier, (0,) * len(fields))
-        if fields[8] == EntryPoint.RUNTIME:
+        if fields[_ENTRY] == EntryPoint.RUNTIME:
             runtimes.append(os.fsdecode(text[:-1]))
         elif fields[0] > old[0]:
             records.append(_record(fields, old, os.fsdecode(text).split("\0")[:-1], process))
     if any(".so.8" in Path(path).name for path in runtimes):
         records = list(map(_without_host_pipes, records))
     loaded = tuple(dict.fromkeys(runtimes))
-    return Log(process, threads, lost_calls, stray_commands, loaded, tuple(records))
+    return Log(process, threads, lost_calls, stray_commands, loaded, tuple(records), cpu_wait / 1e9)
 
 
 def _entries(data: bytes) -> Iterator[tuple[tuple[int, ...], bytes]]:
@@ -169,20 +202,20 @@ def _entries(data: bytes) -> Iterator[tuple[tuple[int, ...], bytes]]:
     while offset + _RECORD.size <= used_bytes:
         fields = _RECORD.unpack_from(data, offset)
         offset += _RECORD.size
-        yield fields, data[offset : offset + fields[6]]
-        offset += (fields[6] + 7) // 8 * 8
+        yield fields, data[offset : offset + fields[_TEXT_BYTES]]
+        offset += (fields[_TEXT_BYTES] + 7) // 8 * 8
 
 
 def _record(
     now: tuple[int, ...], old: tuple[int, ...], texts: list[str], process: int
 ) -> LogRecord:
-    count, nanoseconds, commands = (now[index] - old[index] for index in range(3))
-    began, ended, thread, _, seen, entry, command_type = now[3:10]
-    buckets = zip(_BUCKET_SECONDS, now[10:], old[10:], strict=True)
+    count, nanoseconds, commands, copied, inside, before = (now[i] - old[i] for i in range(6))
+    began, ended, thread, _, seen, entry, command_type = now[6:_HISTOGRAM]
+    buckets = zip(_BUCKET_SECONDS, now[_HISTOGRAM:], old[_HISTOGRAM:], strict=True)
     kernel, regions, backend, device_type, device_name, file, function, line = texts[:8]
-    python_file, python_function = (text.encode().decode("unicode_escape") for text in texts[8:10])
+    python_file, python_function = map(unescaped, texts[8:10])
     device = LoggedDevice(f"{_BACKENDS.get(backend)}:{device_type}", device_name)
-    stack = zip(texts[11::2], texts[12::2], strict=True)
+    stack = zip(texts[13::2], texts[14::2], strict=True)
     return LogRecord(
         EntryPoint(entry),
         command_type,
@@ -202,7 +235,15 @@ def _record(
         Place("", function, file, int(line)),
         Place("", python_function, python_file, int(texts[10])) if python_file else None,
         tuple(Frame(path, int(address)) for path, address in stack),
+        copied,
+        Direction(Memory(int(texts[11])), Memory(int(texts[12]))),
+        inside / 1e9,
+        before / 1e9,
     )
+
+
+def unescaped(python_text: str) -> str:
+    return python_text.encode().decode("unicode_escape", errors="replace")
 
 
 def _without_host_pipes(record: LogRecord) -> LogRecord:

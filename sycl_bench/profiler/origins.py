@@ -2,12 +2,14 @@
 
 import linecache
 import re
+import tokenize
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 
 from sycl_bench.profiler.causes import FREE_FUNCTION
@@ -80,10 +82,14 @@ _INSTALLED = re.compile(
     r"-packages/|/lib/python3|^(/usr(/local)?)?/(lib|include|bin)|^/opt/intel/|/opt/spack/"
     r"|/lib(mkl_|onemath|dnnl|onedal|ccl|DPCTL|torch)[^/]*$"
 )
+_LONGEST_STATEMENT = 1000
 
 
-def origins(records: Sequence[LogRecord]) -> list[tuple[Origin, str | None]]:
-    """Each record's origin and kernel."""
+def origins(
+    records: Sequence[LogRecord], others: Sequence[LogRecord] = ()
+) -> list[tuple[Origin, str | None]]:
+    """Each record's origin and kernel. The `others` only help to tell which lines are helpers."""
+    wanted, records = len(records), [*records, *others]
     stacks = _Stacks(records)
     symbols = [original(record.kernel) for record in records]
     demangled = binutils.demangled(symbols)
@@ -105,7 +111,7 @@ def origins(records: Sequence[LogRecord]) -> list[tuple[Origin, str | None]]:
         is_library = _is_shared(stack[0].library) and not record.python
         return next((p for p in stack if not _is_shared(p.library)), None) if is_library else None
 
-    callers = list(map(caller, records, lines))
+    callers = list(map(caller, records[:wanted], lines))
     places = chain((stack[0] for stack in lines), filter(None, callers))
     names = binutils.demangled(place.function for place in places)
 
@@ -114,17 +120,50 @@ def origins(records: Sequence[LogRecord]) -> list[tuple[Origin, str | None]]:
         source = linecache.getline(place.file, place.line).strip()
         return replace(place, function=names.get(place.function, place.function), source=source)
 
+    statements = cache(_statements)
+
+    @cache
+    def in_statement(place: Place) -> Place:
+        line, source = statements(place.file).get(place.line) or (place.line, named(place).source)
+        return replace(_marked(place), line=line, source=source)
+
     return [
         (
             Origin(
                 named(stack[0]),
-                named(_marked(record.python)) if record.python else None,
+                in_statement(record.python) if record.python else None,
                 named(outer) if outer else None,
             ),
             readable(kernel) or None,
         )
-        for record, stack, outer, kernel in zip(records, lines, callers, kernels, strict=True)
+        for record, stack, outer, kernel in zip(records, lines, callers, kernels, strict=False)
     ]
+
+
+def _statements(file: str) -> dict[int, tuple[int, str]]:
+    """For each line of a Python statement that has several, the statement's first line and text."""
+    found, lines = {}, linecache.getlines(file)
+    tokens: list[tokenize.TokenInfo] = []
+    with suppress(tokenize.TokenError, SyntaxError):  # The file may have changed since it ran.
+        for token in tokenize.generate_tokens(iter(lines).__next__):
+            if token.type == tokenize.NEWLINE and tokens:
+                first, last = tokens[0].start[0], token.start[0]
+                if last > first:
+                    found.update(dict.fromkeys(range(first, last + 1), (first, _one_line(tokens))))
+                tokens = []
+            elif token.type != tokenize.COMMENT and token.string.strip():
+                tokens.append(token)
+    return found
+
+
+def _one_line(tokens: Sequence[tokenize.TokenInfo]) -> str:
+    parts = [tokens[0].string]
+    for before, token in pairwise(tokens):
+        is_wrapped = token.start[0] > before.end[0]
+        at_bracket = before.string in ("(", "[", "{") or token.string in (")", "]", "}")
+        is_tight = at_bracket if is_wrapped else token.start == before.end
+        parts.append(token.string if is_tight else f" {token.string}")
+    return " ".join("".join(parts).split())[:_LONGEST_STATEMENT]
 
 
 class _Stacks:
@@ -133,11 +172,18 @@ class _Stacks:
     def __init__(self, records: Iterable[LogRecord]) -> None:
         self._addresses = defaultdict(set)
         self._places: dict[str, dict[int, list[Place]]] = {}
+        self._lines: dict[object, list[Place]] = {}
         for frame in (frame for record in records for frame in record.frames):
             self._addresses[frame.file].add(frame.return_address)
 
     def lines(self, record: LogRecord) -> list[Place]:
         """The innermost line outside SYCL's headers, then those of the program's own beyond it."""
+        key = record.frames, record.location  # Many Python lines share one native stack.
+        if key not in self._lines:
+            self._lines[key] = self._find_lines(record)
+        return self._lines[key]
+
+    def _find_lines(self, record: LogRecord) -> list[Place]:
         innermost = record.frames[0]
         fallback = Place(innermost.file, address=innermost.return_address)
         found = next(self._outside_headers(record.frames), fallback)
@@ -173,13 +219,21 @@ def _places_at(file: str, return_addresses: Sequence[int]) -> dict[int, list[Pla
     found = {call + 1: [Place(file, *each) for each in frames] for call, frames in calls.items()}
     # With no debug information addr2line names the nearest symbol, even one that ends before.
     if unplaced := [address for address in found if not any(p.line for p in found[address])]:
-        symbols = sorted(binutils.functions(file) or binutils.functions(file, "--dynamic"))
-        for address in unplaced:
-            index = bisect_right(symbols, address - 1, key=lambda symbol: symbol.address)
-            holder = symbols[index - 1] if index else binutils.Symbol(0, 0, "")
-            name = holder.name if address <= holder.address + holder.size else ""
-            found[address] = [Place(file, name, address=address)]
+        names = symbols_at(file, (address - 1 for address in unplaced))
+        found.update({each: [Place(file, names[each - 1], address=each)] for each in unplaced})
     return found
+
+
+def symbols_at(file: str, addresses: Iterable[int]) -> dict[int, str]:
+    """The function that holds each, by the file's symbols. Empty where it has none."""
+    symbols = sorted(binutils.functions(file) or binutils.functions(file, "--dynamic"))
+
+    def name(address: int) -> str:
+        index = bisect_right(symbols, address, key=lambda symbol: symbol.address)
+        holder = symbols[index - 1] if index else binutils.Symbol(0, 0, "")
+        return holder.name if address < holder.address + holder.size else ""
+
+    return {address: name(address) for address in addresses}
 
 
 def _path(stack: Sequence[Place], depth: int) -> tuple[tuple[str, int], ...]:

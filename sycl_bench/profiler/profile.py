@@ -9,7 +9,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from sycl_bench.profiler.causes import Cause, CommandKind
-from sycl_bench.profiler.log import LoggedDevice, Place
+from sycl_bench.profiler.log import Direction, LoggedDevice, Place
 from sycl_bench.results.driver import REAL, Driver
 from sycl_bench.results.run import Route
 
@@ -52,6 +52,8 @@ class Tally:
     """What copies spent waiting inside the call."""
     durations: Counter[float] = field(default_factory=Counter)
     """How many calls took each number of seconds, to within 6%. Without the first launches."""
+    bytes: int = 0
+    """What the copies moved."""
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(*(value + getattr(other, name) for name, value in vars(self).items()))
@@ -83,6 +85,7 @@ class Site:
     in_order: bool = False
     """Whether most were on an in-order queue. Seen only for those that take the scheduler."""
     kernel: str | None = None
+    direction: Direction = field(default_factory=Direction)
 
     @cached_property
     def tally(self) -> Tally:
@@ -155,8 +158,19 @@ class Work:
         routes = sorted({s.route for s in self.sites}, key=lambda r: (r.scheduler, r.handler))
         return {route: total(s for s in self.sites if s.route == route) for route in routes}
 
+    def by_direction(self) -> dict[Direction, Tally]:
+        """The copies, with the most bytes first."""
+        copies = [site for site in self.sites if site.kind is CommandKind.COPY]
+        directions = sorted({site.direction for site in copies})
+        tallies = {each: total(s for s in copies if s.direction == each) for each in directions}
+        return dict(sorted(tallies.items(), key=lambda item: -item[1].bytes))
+
     def by_line(self) -> dict[Place, "Work"]:
-        """By the Python line, or else by the program's own native line. The slowest first."""
+        """By the Python statement, or else by the program's own native line. The slowest first."""
+        return self._lines
+
+    @cached_property
+    def _lines(self) -> dict[Place, "Work"]:
         first: dict[object, Place] = {}  # A line with a lambda is in two functions.
 
         def line_of(origin: Origin) -> Place:
@@ -209,6 +223,16 @@ class RunPart:
     """Each process's first submissions, with all else that it did up to then."""
 
 
+class RestPart(NamedTuple):
+    """A part of the time outside SYCL's calls."""
+
+    name: str
+    """A function, or an activity such as "importing modules"."""
+    where: str
+    """A function's file or library. Empty for an activity."""
+    seconds: float
+
+
 class Region(NamedTuple):
     name: str
     entries: int
@@ -226,6 +250,11 @@ class Profile(Work):
     part: RunPart = field(default_factory=RunPart)
     host_seconds: Mapping[Activity, float] = field(default_factory=dict)
     """Of the part, summed over threads."""
+    cpu_wait_seconds: float = 0
+    """For which those threads were ready to run and had no CPU. It is in no other time but
+    `seconds` and `active_seconds`."""
+    rest: tuple[RestPart, ...] = ()
+    """What makes up `Activity.OTHER`, the largest first. Empty unless it was sampled."""
     regions: tuple[Region, ...] = ()
     problems: tuple[Problem, ...] = ()
     """With any, there are no sites and no counts."""

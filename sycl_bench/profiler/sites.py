@@ -5,7 +5,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from sycl_bench.profiler.causes import Cause, CommandKind, find_cause, kind_of
-from sycl_bench.profiler.log import CallFlag, EntryPoint, Log, LoggedDevice, LogRecord, Place
+from sycl_bench.profiler.log import (
+    CallFlag,
+    Direction,
+    EntryPoint,
+    Log,
+    LoggedDevice,
+    LogRecord,
+    Place,
+)
 from sycl_bench.profiler.origins import origins
 from sycl_bench.profiler.profile import (
     Activity,
@@ -21,6 +29,7 @@ from sycl_bench.profiler.profile import (
     Tally,
     Work,
 )
+from sycl_bench.profiler.samples import Sample, parts_of_rest
 from sycl_bench.results import Route
 
 _HOST_CALLS = {
@@ -45,14 +54,14 @@ _SLOWEST_COPY_IN_LAUNCHES, _SLOWEST_COPY_SECONDS = 3, 10e-6
 own cases, submitting a copy through the scheduler takes less than three launches."""
 
 
-def summed(ended: Profile, logs: Sequence[Log]) -> Profile:
+def summed(ended: Profile, logs: Sequence[Log], samples: Sequence[Sample] = ()) -> Profile:
     """Add what the logs hold to `ended`, which says only how the program ended."""
     every, part = programs_records(logs), ended.part
     names = sorted({name for record in every for name in record.regions})
     if part.region is not None and part.region not in names:
         return replace(ended, problems=(Problem(Gap.NO_SUCH_REGION, (part.region, *names)),))
     records = _within(part, every)
-    work, submitted = work_of(records), [record for record in records if record.submits]
+    work, submitted = work_of(records, every), [record for record in records if record.submits]
     waits = [r for r in records if EntryPoint.QUEUE_WAIT <= r.entry <= EntryPoint.BUFFER_WAIT]
     began = min((record.began_seconds for record in submitted), default=0)
     last = max(record.ended_seconds for record in submitted + waits) if submitted else 0
@@ -61,11 +70,20 @@ def summed(ended: Profile, logs: Sequence[Log]) -> Profile:
         devices[record.device] += record.count
     stray_commands = sum(log.stray_commands for log in logs) if part == RunPart() else 0
     threads = {record.thread for record in submitted}
+    whole_seconds, cpu_wait_seconds = _whole_seconds(ended, records, logs)
+    budget = _budget(records, whole_seconds)
+    if part.skip:
+        calls = [record for record in records if record.entry is not EntryPoint.REGION]
+        first, last_call = _span(calls)
+        samples = [sample for sample in samples if first <= sample.at_seconds <= last_call]
+    samples = [each for each in samples if part.region is None or part.region in each.regions]
     return replace(
         ended,
         sites=work.sites,
         calls=work.calls,
-        host_seconds=_budget(records, _whole_seconds(ended, records)),
+        host_seconds=budget,
+        cpu_wait_seconds=cpu_wait_seconds,
+        rest=parts_of_rest(samples, budget[Activity.OTHER]),
         regions=tuple(_regions(records)),
         device=max(devices, key=devices.__getitem__, default=None),
         active_seconds=last - began,
@@ -88,9 +106,11 @@ def programs_records(logs: Iterable[Log]) -> list[LogRecord]:
     ]
 
 
-def work_of(records: Sequence[LogRecord]) -> Work:
+def work_of(records: Sequence[LogRecord], whole_run: Sequence[LogRecord] = ()) -> Work:
+    """It may take the `whole_run` to show that a line is in a helper, which several kernels use."""
     calls = [record for record in records if record.entry is not EntryPoint.REGION]
-    return _grouped(calls, origins(calls))
+    launches = [record for record in whole_run if record.kernel]
+    return _grouped(calls, origins(calls, launches))
 
 
 def counts_of(records: Sequence[LogRecord]) -> Counts:
@@ -111,26 +131,45 @@ def _entries(name: str, records: Iterable[LogRecord]) -> list[LogRecord]:
 
 
 def _regions(records: Sequence[LogRecord]) -> Iterator[Region]:
-    for name in dict.fromkeys(name for record in records for name in record.regions):
-        entries = _entries(name, records)
+    by_name = defaultdict(list)
+    for record in records:
+        for name in dict.fromkeys(record.regions):
+            by_name[name].append(record)
+    for name, inside in by_name.items():
+        entries = _entries(name, inside)
         count, seconds = sum(end.count for end in entries), sum(end.seconds for end in entries)
-        yield Region(name, count, seconds, counts_of(_within(RunPart(name), records)))
+        yield Region(name, count, seconds, counts_of(inside))
 
 
-def _whole_seconds(ended: Profile, records: Sequence[LogRecord]) -> float:
-    """The time of the run or its part, plus the time that each further thread used SYCL."""
+def _span(records: Sequence[LogRecord]) -> tuple[float, float]:
+    first = min((record.began_seconds for record in records), default=0)
+    return first, max((record.ended_seconds for record in records), default=0)
 
-    def span(some: Sequence[LogRecord]) -> float:
-        first = min((record.began_seconds for record in some), default=0)
-        return max((record.ended_seconds for record in some), default=0) - first
 
+def _whole_seconds(
+    ended: Profile, records: Sequence[LogRecord], logs: Sequence[Log]
+) -> tuple[float, float]:
+    """The time of the run or its part, plus the time that each further thread used SYCL. What they
+    waited for a CPU is left out, and given second."""
     calls = [record for record in records if record.entry is not EntryPoint.REGION]
-    threads = {record.thread for record in records if record.submits}
-    spans = sorted(span([call for call in calls if call.thread == each]) for each in threads)
+    by_thread: dict[object, list[LogRecord]] = {call.thread: [] for call in calls if call.submits}
+    for call in (call for call in calls if call.thread in by_thread):
+        by_thread[call.thread].append(call)
+    spans = sorted(last - first for first, last in map(_span, by_thread.values()))
+    cpu_wait = sum(
+        call.cpu_wait_seconds + call.cpu_wait_before_seconds
+        for own in by_thread.values()
+        for call in own
+    )
     if ended.part.region is not None:
-        seconds = sum(end.seconds for end in _entries(ended.part.region, records))
-        return min(seconds, sum(spans)) if ended.part.skip else seconds
-    return sum(spans[:-1]) + (span(calls) if ended.part.skip else ended.seconds)
+        entries = _entries(ended.part.region, records)
+        whole = sum(e.seconds for e in entries), sum(e.cpu_wait_seconds for e in entries)
+        return min(whole, (max(0, sum(spans) - cpu_wait), cpu_wait)) if ended.part.skip else whole
+    first, last = _span(calls)
+    if not ended.part.skip:
+        cpu_wait += max((log.cpu_wait_at_ends_seconds for log in logs), default=0)
+    seconds = sum(spans[:-1]) + (last - first if ended.part.skip else ended.seconds)
+    return max(0, seconds - cpu_wait), cpu_wait
 
 
 def _budget(records: Sequence[LogRecord], whole_seconds: float) -> dict[Activity, float]:
@@ -175,13 +214,16 @@ def _blocked_seconds(record: LogRecord, slowest_copy: float) -> float:
 
 
 def _tally(record: LogRecord, blocked: float = 0) -> Tally:
+    count, seconds = record.count, record.seconds
     if CallFlag.FIRST in record.seen:
-        return Tally(record.count, first_count=record.count, first_seconds=record.seconds)
-    return Tally(record.count, record.seconds - blocked, 0, 0, blocked, record.durations)
+        return Tally(count, first_count=count, first_seconds=seconds, bytes=record.bytes)
+    return Tally(count, seconds - blocked, 0, 0, blocked, record.durations, record.bytes)
 
 
 def _grouped(records: Sequence[LogRecord], named: Sequence[tuple[Origin, str | None]]) -> Work:
-    sites: dict[tuple[Origin, CommandKind, Route, str | None], dict[Cause | None, Tally]] = {}
+    sites: dict[
+        tuple[Origin, CommandKind, Route, str | None, Direction], dict[Cause | None, Tally]
+    ] = {}
     calls: dict[tuple[Origin, Activity, str], Tally] = defaultdict(Tally)
     in_order_majority: Counter[object] = Counter()
     slowest_copy = _slowest_copy_seconds(records)
@@ -192,13 +234,13 @@ def _grouped(records: Sequence[LogRecord], named: Sequence[tuple[Origin, str | N
             continue
         kind = kind_of(record)
         route = Route(CallFlag.HANDLER in record.seen, CallFlag.SCHEDULER in record.seen)
-        key = origin, kind, route, kernel if kind is CommandKind.KERNEL else None
+        key = origin, kind, route, kernel if kind is CommandKind.KERNEL else None, record.direction
         sites.setdefault(key, defaultdict(Tally))[find_cause(record, kind)] += tally
         in_order_majority[key] += (
             record.count if CallFlag.IN_ORDER in record.seen else -record.count
         )
     submitted = (
-        Site(*key[:3], dict(by_cause), in_order_majority[key] > 0, key[3])
+        Site(*key[:3], dict(by_cause), in_order_majority[key] > 0, *key[3:])
         for key, by_cause in sites.items()
     )
     others = (HostCall(*key, tally) for key, tally in calls.items())

@@ -12,9 +12,10 @@ from sycl_bench.errors import UsageError
 from sycl_bench.profiler import coverage
 from sycl_bench.profiler.advice import Advised, CallCost, advise, calls_to_time
 from sycl_bench.profiler.environment import Watching, prepare
-from sycl_bench.profiler.log import SKIP_LINK, parse_logs, snapshot
+from sycl_bench.profiler.log import SAMPLE_LINK, SKIP_LINK, parse_logs, snapshot
 from sycl_bench.profiler.profile import Gap, Problem, Profile, RunPart
 from sycl_bench.profiler.program import Program, run_program
+from sycl_bench.profiler.samples import read_samples
 from sycl_bench.profiler.sites import summed
 from sycl_bench.results import Run
 from sycl_bench.runtime.binutils import check_tools
@@ -29,11 +30,18 @@ _GRACE_SECONDS = 1.0
 
 
 def watch(
-    program: Program, options: Options, progress: Progress, part: RunPart | None = None
+    program: Program,
+    options: Options,
+    progress: Progress,
+    part: RunPart | None = None,
+    sample: bool = False,
 ) -> Profile:
+    """With `sample`, the profile also says what the program did outside SYCL's calls."""
     part = part or RunPart()
     with _watching(program, options, progress) as (watching, folder):
         (folder / SKIP_LINK).symlink_to(str(part.skip))
+        if sample:
+            (folder / SAMPLE_LINK).symlink_to("yes")
         ended = run_program(replace(program, environment=watching.environment))
         ended = replace(ended, part=part, driver=options.driver)
         return _read(ended, watching, folder)
@@ -75,7 +83,7 @@ def _read(ended: Profile, watching: Watching, folder: Path) -> Profile:
     if problems:
         return ended
     direct = all(coverage.has_direct_kernels(path, watching.watcher) for path in runtimes)
-    return summed(replace(ended, has_direct_kernels=direct), logs)
+    return summed(replace(ended, has_direct_kernels=direct), logs, read_samples(folder))
 
 
 def with_advice(

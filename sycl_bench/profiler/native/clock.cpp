@@ -19,9 +19,9 @@ struct Moment {
 Moment origin;
 std::atomic<double> nanoseconds_per_tick;
 
-std::uint64_t system_nanoseconds() {
+std::uint64_t system_nanoseconds(clockid_t clock = CLOCK_MONOTONIC) {
   timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
+  clock_gettime(clock, &time);
   return time.tv_sec * 1'000'000'000ul + time.tv_nsec;
 }
 
@@ -62,6 +62,10 @@ void calibrate_clock() {
   while (origin.nanoseconds - first.nanoseconds < calibration_nanoseconds);
   nanoseconds_per_tick =
       double(origin.nanoseconds - first.nanoseconds) / (origin.ticks - first.ticks);
+}
+
+std::uint64_t thread_cpu_nanoseconds() {
+  return system_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
 }
 
 std::uint64_t now_nanoseconds() {

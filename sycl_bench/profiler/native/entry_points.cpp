@@ -29,19 +29,7 @@ constexpr int none = -1;
 struct Signature {
   Entry entry;
   int queue = none, location = none, kernel_info = none, kernel_object = none;
-};
-
-// A std::shared_ptr in libstdc++'s ABI. A buffer and a queue each start with one.
-struct Methods {
-  Word (*destructors[2])(Word), (*dispose)(Word), (*destroy)(Word), (*deleter)(Word);
-};
-struct SharedCount {
-  const Methods *methods;
-  std::atomic<int> uses, weak_uses;
-};
-struct SharedPointer {
-  void *object;
-  SharedCount *count;
+  int to = none, from = none, bytes = none; // of a copy, whose end at `none` is a device_global
 };
 
 struct {
@@ -95,15 +83,23 @@ __attribute__((always_inline)) inline Word watch(Function *real, Signature signa
 
   if (const void *kernel = word(signature.kernel_object))
     call.kernel = name_of_kernel(kernel);
+  sample_this_thread(call);
   const Current current(call);
+  if (signature.bytes != none) {
+    const auto address = [&](int index) { return index == none ? on_device : w[index]; };
+    call.copy = {address(signature.to), address(signature.from), w[signature.bytes]};
+    find_direction(call); // now, since the call may move from its queue
+  }
+  const Copy given = call.copy;
   const bool was_pending = pending_host_tasks.load(relaxed) > 0;
   const long built_before = kernels_built.load(relaxed);
-  const std::uint64_t began = now_nanoseconds();
+  Timing timing;
+  begin_timing(timing);
   const Word result = forward();
-  const std::uint64_t ended = now_nanoseconds();
   // Whichever thread built the kernel, this one may have waited for it.
   if (kernels_built.load(relaxed) != built_before)
     call.seen |= call.submits() ? first | compiled : compiled;
+  end_timing(timing, call);
   if (call.queue && !field(call.queue, 0)) // passed by value, and moved from
     call.queue = nullptr;
   if (call.seen & scheduler && call.queue) {
@@ -111,7 +107,11 @@ __attribute__((always_inline)) inline Word watch(Function *real, Signature signa
     call.seen |=
         (was_pending ? pending_host_task : 0) | ((*is_in_order)(call.queue) ? in_order : 0);
   }
-  count(call, began, ended);
+  if (signature.bytes != none)
+    call.copy = given; // The runtime may have passed it on to a handler.
+  else if (signature.entry == Entry::command_group)
+    find_direction(call);
+  count(call, timing);
   if (signature.entry == Entry::make_queue && kernel_name_offset)
     watch_destructor(w[0]);
   return result;
@@ -213,12 +213,13 @@ ARGUMENTS_OF("NS0_3ext6oneapi12experimental14raw_kernel_argE")
 WATCH(SYCL "35submit_graph_direct_with_event_implE" GRAPH, graph, 1, 5)
 WATCH(SYCL "38submit_graph_direct_without_event_implE" GRAPH, graph, 0, 4)
 
-WATCH(QUEUE "6memcpyEPvPKvm" LOCATION, copy, 1, 5)
-WATCH(QUEUE "6memcpyEPvPKvm" EVENT LOCATION, copy, 1, 6)
-WATCH(QUEUE "6memcpyEPvPKvm" EVENTS("6") LOCATION, copy, 1, 6)
-WATCH(ONEAPI "6memcpyENS0_5queueEPvPKvm" LOCATION, copy, 0, 4)
-WATCH(QUEUE "20memcpyToDeviceGlobalEPvPKvbmm" EVENTS("6"), copy, 1)
-WATCH(QUEUE "22memcpyFromDeviceGlobalEPvPKvbmm" EVENTS("6"), copy, 1)
+#define COPY(name, queue, location, ...) WATCH(name, copy, queue, location, none, none, __VA_ARGS__)
+COPY(QUEUE "6memcpyEPvPKvm" LOCATION, 1, 5, 2, 3, 4)
+COPY(QUEUE "6memcpyEPvPKvm" EVENT LOCATION, 1, 6, 2, 3, 4)
+COPY(QUEUE "6memcpyEPvPKvm" EVENTS("6") LOCATION, 1, 6, 2, 3, 4)
+COPY(ONEAPI "6memcpyENS0_5queueEPvPKvm" LOCATION, 0, 4, 1, 2, 3)
+COPY(QUEUE "20memcpyToDeviceGlobalEPvPKvbmm" EVENTS("6"), 1, none, none, 3, 5)
+COPY(QUEUE "22memcpyFromDeviceGlobalEPvPKvbmm" EVENTS("6"), 1, none, 2, none, 5)
 WATCH(QUEUE "6memsetEPvim" LOCATION, fill, 1, 5)
 WATCH(QUEUE "6memsetEPvim" EVENT LOCATION, fill, 1, 6)
 WATCH(QUEUE "6memsetEPvim" EVENTS("4") LOCATION, fill, 1, 6)

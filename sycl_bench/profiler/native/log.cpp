@@ -108,6 +108,21 @@ void Text::add(Word number) {
   add(digits);
 }
 
+void FixedText::add(const char *string) {
+  const std::size_t length = string ? strnlen(string, longest - 1) : 0;
+  std::memcpy(bytes + size, string ? string : "", length);
+  bytes[size + length] = 0;
+  size += length + 1;
+}
+
+void FixedText::add(Word number) {
+  char digits[24] = {}, *first = digits + sizeof digits - 1;
+  do
+    *--first = '0' + number % 10;
+  while (number /= 10);
+  add(first);
+}
+
 const char *log_folder() {
   return folder;
 }

@@ -70,14 +70,18 @@ enum Seen : std::uint16_t {
   free_function = 1 << 11,
 };
 
+enum class Memory : std::uint8_t { unknown, host, device, shared, buffer };
+
 struct Header {
-  std::atomic<std::uint64_t> used_bytes, process, threads, lost_calls, stray_commands;
+  std::atomic<std::uint64_t> used_bytes, process, threads, lost_calls, stray_commands,
+      cpu_wait_at_ends;
 };
 
 // One thread's calls from one stack with one outcome, so no other thread writes to it.
 // It is followed by `text_bytes` of strings, each ended by a zero.
 struct Record {
-  std::uint64_t calls, nanoseconds, commands, first_began, last_ended, thread;
+  std::uint64_t calls, nanoseconds, commands, bytes, cpu_wait_inside, cpu_wait_before;
+  std::uint64_t first_began, last_ended, thread;
   std::uint32_t text_bytes;
   std::uint16_t seen;
   Entry entry;
@@ -96,6 +100,30 @@ public:
   char *bytes = nullptr;
   std::size_t size = 0;
   bool is_whole = true;
+};
+
+// The same for a signal's handler, which cannot use the heap. Each string is cut to fit.
+class FixedText {
+public:
+  static constexpr std::size_t longest = 400;
+  void add(const char *string);
+  void add(Word number);
+
+  char bytes[3 * longest + 100];
+  std::size_t size = 0;
+};
+
+// A std::shared_ptr in libstdc++'s ABI. A buffer, a context and a queue each start with one.
+struct Methods {
+  Word (*destructors[2])(Word), (*dispose)(Word), (*destroy)(Word), (*deleter)(Word);
+};
+struct SharedCount {
+  const Methods *methods;
+  std::atomic<int> uses, weak_uses;
+};
+struct SharedPointer {
+  void *object;
+  SharedCount *count;
 };
 
 inline Word mix(Word seed, Word word) {
@@ -139,6 +167,7 @@ extern Range add_command_group, complete_host_task, create_kernel, remove_buffer
 extern int kernel_name_offset, kernel_object_offset;
 void note_libraries();
 void describe_device(const void *queue, Text &);
+void *optional_function(const char *name); // null if the runtime lacks it
 void *runtime_function(const char *name);
 void *next_function(const char *name); // the definition that ours interposes
 
@@ -166,11 +195,18 @@ struct PythonLine {
 };
 void find_python();
 PythonLine python_line();
+void describe_running_python(FixedText &); // the innermost file and function, in a signal's handler
 
 // The start of sycl::detail::code_location. Before libsycl 9 the line has 64 bits.
 struct CodeLocation {
   const char *file, *function;
   std::uint32_t line;
+};
+
+constexpr Word on_device = 1; // in place of the address of a device_global
+struct Copy {
+  Word to = 0, from = 0, bytes = 0;
+  Memory source = Memory::unknown, destination = Memory::unknown;
 };
 
 // A call of the program into libsycl, while it lasts.
@@ -185,6 +221,8 @@ struct Call {
   bool is_finalizing_host_task = false;
   std::uint64_t commands = 0;
   const void *kernel_info = nullptr; // what a handler was given, which starts with the name
+  Copy copy = {};
+  Word accessor_bytes = 0;
 
   bool submits() const { return entry < Entry::queue_wait; }
 };
@@ -193,6 +231,25 @@ extern __thread Call *current_call __attribute__((tls_model("initial-exec")));
 // clock.cpp
 void calibrate_clock();
 std::uint64_t now_nanoseconds();
+std::uint64_t thread_cpu_nanoseconds();
+
+// cpu_wait.cpp. All are nanoseconds.
+struct Timing {
+  std::uint64_t began = 0, ended = 0, cpu_wait_inside = 0;
+  std::uint64_t cpu_wait_before = 0; // since the thread's last call
+};
+void begin_timing(Timing &);
+void end_timing(Timing &, const Call &);
+std::uint64_t read_cpu_wait(); // in all of this thread's life
+bool is_main_thread();
+
+// copies.cpp
+void see_accessor(Call &, const void *accessor);
+void find_direction(Call &);
+
+// samples.cpp
+void sample_this_thread(const Call &); // from now on, if it is the main one or submits
+void list_libraries_for_samples();
 
 // witnesses.cpp
 extern std::atomic<long> pending_host_tasks, kernels_built;
@@ -202,6 +259,6 @@ const char *current_regions();
 
 // sites.cpp
 const char *interned(const char *text); // a copy that lasts, and is the same for equal texts
-void count(Call &, std::uint64_t began, std::uint64_t ended);
+void count(Call &, const Timing &);
 
 } // namespace profile

@@ -1,16 +1,13 @@
 // Named regions, which sycl_bench_region.hpp and sycl_bench.profile() open and close.
 #include "profile.hpp"
 
-#include <sys/syscall.h>
-#include <unistd.h>
-
 namespace profile {
 namespace {
 
 struct Region {
   Region *outer;
   const char *names;
-  std::uint64_t began;
+  std::uint64_t cpu_wait, began;
 };
 
 __thread Region *innermost __attribute__((tls_model("initial-exec")));
@@ -18,7 +15,7 @@ std::atomic<const char *> main_threads_names;
 
 void make_innermost(Region *region) {
   innermost = region;
-  if (syscall(SYS_gettid) == getpid())
+  if (is_main_thread())
     main_threads_names = region ? region->names : nullptr;
 }
 
@@ -36,7 +33,8 @@ extern "C" EXPORT void sycl_bench_region_begin(const char *name) {
   names.append(name, std::strcspn(name, "\n"));
   names.add("\n");
   if (auto region = static_cast<Region *>(std::malloc(sizeof(Region)))) {
-    *region = {innermost, names.is_whole ? interned(names.bytes) : nullptr, now_nanoseconds()};
+    *region = {innermost, names.is_whole ? interned(names.bytes) : nullptr, read_cpu_wait(),
+               now_nanoseconds()};
     make_innermost(region);
   }
 }
@@ -44,7 +42,7 @@ extern "C" EXPORT void sycl_bench_region_begin(const char *name) {
 extern "C" EXPORT void sycl_bench_region_end() {
   if (Region *ended = innermost) {
     Call call{Entry::region, RETURN_SLOT, nullptr, nullptr, nullptr};
-    count(call, ended->began, now_nanoseconds());
+    count(call, {ended->began, now_nanoseconds(), read_cpu_wait() - ended->cpu_wait});
     make_innermost(ended->outer);
     std::free(ended);
   }

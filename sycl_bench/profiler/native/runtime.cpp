@@ -145,7 +145,7 @@ void attach() {
 // Their imports tell whether the program uses an entry point that we do not know.
 void note_libraries() {
   static std::atomic<std::uint64_t> noted_loads;
-  dl_iterate_phdr(
+  const bool is_unchanged = dl_iterate_phdr(
       [](dl_phdr_info *object, std::size_t, void *) -> int {
         const bool is_program = !*object->dlpi_name; // It comes first.
         if (is_program && noted_loads.exchange(object->dlpi_adds) == object->dlpi_adds)
@@ -157,6 +157,8 @@ void note_libraries() {
         return false;
       },
       nullptr);
+  if (!is_unchanged)
+    list_libraries_for_samples();
 }
 
 // The backend's number, the device's type and its name.
@@ -186,13 +188,16 @@ void *next_function(const char *name) {
   return dlsym(RTLD_NEXT, name);
 }
 
-void *runtime_function(const char *name) {
+void *optional_function(const char *name) {
   if (!library)
     attach();
   // RTLD_NEXT first, so that a library which the user preloads keeps its place.
   void *function = next_function(name);
-  if (!function && library)
-    function = dlsym(library, name);
+  return !function && library ? dlsym(library, name) : function;
+}
+
+void *runtime_function(const char *name) {
+  void *function = optional_function(name);
   if (!function) {
     dprintf(2, "sycl-bench: the program calls %s, which its libsycl lacks\n", name);
     _exit(127);

@@ -14,7 +14,7 @@
 namespace profile {
 namespace {
 
-constexpr int most_frames = 16, bucket_bits = 13;
+constexpr int most_frames = 16, bucket_bits = 14;
 constexpr Word not_known = 0, no_caller = ~Word{0};
 
 // A thread, a frame, an interned text, or one outcome of a stack's calls. Never freed.
@@ -171,6 +171,8 @@ __attribute__((noinline)) Record *describe(const Call &call, const Node *frame,
   text.add(location.function);
   text.add(location.line);
   python.describe(text);
+  text.add(static_cast<Word>(call.copy.source));
+  text.add(static_cast<Word>(call.copy.destination));
   describe_frames(frame, text);
   note_libraries();
   Record *record = log_record(call.entry, call.command_type, call.seen, text);
@@ -201,7 +203,10 @@ Record *record_of(Call &call) {
   // The top bit keeps an outcome from ever matching a return address.
   const Word outcome = Word{1} << 63 | Word{call.location ? call.location->line : 0} << 32 |
                        static_cast<Word>(call.entry) << 24 | call.command_type << 16 | call.seen;
-  Node *leaf = child(frame, outcome, mix(python.hash, reinterpret_cast<Word>(regions)), true);
+  const Word direction =
+      static_cast<Word>(call.copy.source) << 56 | static_cast<Word>(call.copy.destination) << 60;
+  const Word detail = mix(python.hash, reinterpret_cast<Word>(regions) | direction);
+  Node *leaf = child(frame, outcome, detail, true);
   if (leaf && !leaf->record)
     leaf->record = describe(call, frame, python, regions);
   return leaf ? leaf->record : nullptr;
@@ -240,7 +245,7 @@ const char *interned(const char *text) {
   return node ? node->text.load(std::memory_order_acquire) : nullptr;
 }
 
-void count(Call &call, std::uint64_t began, std::uint64_t ended) {
+void count(Call &call, const Timing &timing) {
   Header *log = log_header();
   if (!log)
     return;
@@ -256,11 +261,15 @@ void count(Call &call, std::uint64_t began, std::uint64_t ended) {
     return;
   }
   if (record->calls++ == 0) {
-    record->first_began = began;
+    record->first_began = timing.began;
     record->thread = reinterpret_cast<Word>(&thread);
   }
-  const std::uint64_t nanoseconds = ended > began ? ended - began : 0;
-  record->last_ended = ended;
+  const std::uint64_t began = timing.began + timing.cpu_wait_inside;
+  const std::uint64_t nanoseconds = timing.ended > began ? timing.ended - began : 0;
+  record->last_ended = timing.ended;
+  record->bytes += call.copy.bytes;
+  record->cpu_wait_inside += timing.cpu_wait_inside;
+  record->cpu_wait_before += timing.cpu_wait_before;
   record->nanoseconds += nanoseconds;
   record->commands += call.commands;
   ++record->histogram[bucket_of(nanoseconds)];

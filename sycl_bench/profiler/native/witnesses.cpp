@@ -98,7 +98,18 @@ void set_kernel_info(void *group, const void *info) {
 #define WITNESS(name, flag) DEFINE(NUMBERED(witness_, __COUNTER__), name, flag)
 #define ASSOCIATE SYCL "7handler20associateWithHandlerEPNS0_6detail"
 
-WITNESS(ASSOCIATE "16AccessorBaseHostENS0_6access6targetE", accessor)
+#define ASSOCIATE_ACCESSOR ASSOCIATE "16AccessorBaseHostENS0_6access6targetE"
+
+EXPORT void associate(void *group, const void *given, int target) __asm__(ASSOCIATE_ACCESSOR);
+void associate(void *group, const void *given, int target) {
+  static Lazy<void(void *, const void *, int)> real(ASSOCIATE_ACCESSOR);
+  if (Call *call = submission()) {
+    call->seen |= accessor;
+    see_accessor(*call, given);
+  }
+  (*real)(group, given, target);
+}
+
 WITNESS(ASSOCIATE "28SampledImageAccessorBaseHostENS0_12image_targetE", accessor)
 WITNESS(ASSOCIATE "30UnsampledImageAccessorBaseHostENS0_12image_targetE", accessor)
 WITNESS(SYCL "6detail21LocalAccessorBaseHostC2ENS0_5rangeILi3EEEiiRKNS0_13property_listE",

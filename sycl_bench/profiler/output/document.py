@@ -21,6 +21,8 @@ def render_json(advised: Advised, made: Run | None = None) -> str:
         "submissions": profile.tally.count,
         "counts": profile.counts._asdict(),
         "host_seconds": profile.host_seconds,
+        "cpu_wait_seconds": profile.cpu_wait_seconds,
+        "copied_bytes": profile.tally.bytes,
         "submit_seconds": profile.tally.seconds,
         "first_launch_seconds": profile.tally.first_seconds,
         "wait_seconds": profile.wait_seconds,
@@ -57,6 +59,7 @@ def render_json(advised: Advised, made: Run | None = None) -> str:
             }
             for each in advised.advice
         ],
+        "rest": [part._asdict() for part in profile.rest],
         "regions": [
             {**region._asdict(), "counts": region.counts._asdict()} for region in profile.regions
         ],
@@ -73,6 +76,8 @@ def site_entry(site: Site) -> dict[str, object]:
         **_origin(site.origin),
         "kind": site.kind.value,
         "kernel": site.kernel,
+        "bytes": site.tally.bytes,
+        "direction": str(site.direction) or None,
         "route": asdict(site.route),
         **_tally(site.tally),
         "first_count": site.tally.first_count,

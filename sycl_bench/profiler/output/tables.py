@@ -1,19 +1,30 @@
 """The tables of a profile, and its summary for a terminal."""
 
 import shlex
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 
 from sycl_bench.profiler.advice import Advised
 from sycl_bench.profiler.output import words
-from sycl_bench.profiler.profile import Activity, Counts, HostCall, Profile, Site, Tally, Work
+from sycl_bench.profiler.profile import (
+    Activity,
+    Counts,
+    HostCall,
+    Profile,
+    RestPart,
+    Site,
+    Tally,
+    Work,
+)
 from sycl_bench.report.layout import paragraph, text_table
 from sycl_bench.report.table import Cell, Table, TableRow, count_cell, seconds_cell
-from sycl_bench.text import clipped
+from sycl_bench.text import clipped, counted
 
 _TIMES = ("time", "median", "99%")
 _COUNTS = ("kernels", "copies", "host tasks", "waits")
 _LONGEST_TEXT = 90
+_PARTS_OF_REST = 6
 
 
 def is_python(work: Work) -> bool:
@@ -27,6 +38,33 @@ def budget(profile: Profile) -> Table:
         for part, seconds in profile.host_seconds.items()
     ]
     return Table(("host time", "time", "share"), rows)
+
+
+def rest(profile: Profile, most_parts: int | None = None) -> Table:
+    """What "the rest" of the budget is made of."""
+    parts, others = list(profile.rest[:most_parts]), profile.rest[most_parts:]
+    if most_parts and others:
+        name = counted(len(others), "smaller part")
+        parts.append(RestPart(name, "", sum(part.seconds for part in others)))
+    rows = [
+        TableRow(
+            [
+                seconds_cell(seconds),
+                _share(seconds, profile.whole_seconds),
+                Cell(f"{name} ({where})" if where else name),
+            ]
+        )
+        for name, where, seconds in parts
+    ]
+    return Table(("time", "share", "the rest, by samples"), rows, name_column=2)
+
+
+def copies(work: Work) -> Table:
+    rows = [
+        TableRow([Cell(str(direction) or "not known"), count_cell(tally.count), _size(tally)])
+        for direction, tally in work.by_direction().items()
+    ]
+    return Table(("copies", "count", "bytes"), rows)
 
 
 def routes(work: Work) -> Table:
@@ -51,6 +89,7 @@ def lines(work: Work) -> Table:
         TableRow(
             [
                 *_counts(line.counts),
+                _size(line.tally),
                 *_times(line.tally),
                 seconds_cell(line.wait_seconds or None),
                 Cell(words.line(place)),
@@ -60,12 +99,14 @@ def lines(work: Work) -> Table:
         for place, line in work.by_line().items()
         if line.sites or line.waits
     ]
-    return Table((*_COUNTS, "submit", *_TIMES[1:], "wait", "line"), rows, name_column=8)
+    return Table((*_COUNTS, "copied", "submit", *_TIMES[1:], "wait", "line"), rows, name_column=9)
 
 
 def sites(shown: Sequence[Site], longest_name: int = _LONGEST_TEXT) -> Table:
     def row(site: Site) -> TableRow:
         what = f"{site.kind} {clipped(site.kernel or '', longest_name)}".strip()
+        if site.tally.bytes:
+            what = f"{what} {words.size(site.tally.bytes)} {site.direction}".strip()
         cells = [count_cell(site.tally.count), *_times(site.tally), Cell(str(site.route))]
         cells += [Cell(_cause(site)), Cell(what)]
         return TableRow(cells, subtitle=words.whole_origin(site.origin))
@@ -110,6 +151,10 @@ def _counts(counts: Counts) -> list[Cell]:
     return list(map(count_cell, (counts.kernels, counts.copies, counts.host_tasks, counts.waits)))
 
 
+def _size(tally: Tally) -> Cell:
+    return Cell(words.size(tally.bytes) if tally.bytes else "-", tally.bytes)
+
+
 def _share(part: float, whole: float) -> Cell:
     return Cell(words.share(part, whole), part)
 
@@ -143,14 +188,16 @@ def render_text(advised: Advised, most_rows: int, native: bool = False) -> str:
         f"{title}\n{text_table(budget(profile))}",
         said,
         "\n".join(filter(None, [*advice, paragraph(words.basis(advised))])),
+        _first(rest(profile, _PARTS_OF_REST)),
         _first(regions(profile), most_rows),
         text_table(routes(profile)),
+        _first(copies(profile)),
         *details,
     ]
     return "\n\n".join(filter(None, blocks))
 
 
-def _first(table: Table, most: int) -> str:
+def _first(table: Table, most: int = sys.maxsize) -> str:
     text = text_table(replace(table, rows=table.rows[:most])) if table.rows else ""
     more = len(table.rows) - most
     return f"{text}\nand {more:,} more; --top or -o shows them" if more > 0 else text

@@ -11,8 +11,10 @@ from sycl_bench.results.function_names import short_name
 from sycl_bench.runtime.find import SUPPORTED
 from sycl_bench.text import counted
 
+_SIZES = ("B", "kB", "MB", "GB", "TB")
 _NAMED_PLACES = 3
 _HOLDS_UP_SHARE = 1 / 3
+_NOTABLE_CPU_WAIT_SHARE = 0.05
 _COMMAND_NOT_FOUND = 127
 ACTIVITIES = {
     Activity.SUBMIT: "submitting",
@@ -50,6 +52,12 @@ def share(part: float, whole: float) -> str:
     return f"{percent:.{0 if percent >= 10 else 1}f}%"
 
 
+def size(count: int) -> str:
+    """Such as "64 B" or "16.8 MB"."""
+    power = min((len(str(count)) - 1) // 3, len(_SIZES) - 1)
+    return f"{count / 1000**power:,.{1 if power else 0}f} {_SIZES[power]}"
+
+
 def scope(profile: Profile) -> str:
     """What the figures cover."""
     region, skip = profile.part.region, profile.part.skip
@@ -69,6 +77,11 @@ def answer(profile: Profile) -> list[str]:
         f"It made {counted(counts.submissions, 'submission')}, {counts.kernels:,} of them kernels, "
         f"{counted(counts.waits, 'wait')} and {counted(counts.allocations, 'allocation')}.",
     ]
+    if (waited := profile.cpu_wait_seconds) > _NOTABLE_CPU_WAIT_SHARE * profile.whole_seconds:
+        lines.append(
+            f"It also waited {units.seconds(waited)} for a CPU, which other threads or processes "
+            "held. The times, shares and advice leave that out."
+        )
     if profile.threads > 1:
         processes = f" in {counted(profile.processes, 'process')}" if profile.processes > 1 else ""
         lines.append(f"Times are summed over {profile.threads:,} threads{processes}.")

@@ -3,5 +3,6 @@
 from tools.bench.profile.gain import advice
 from tools.bench.profile.overhead import dpnp, native
 from tools.bench.profile.own_clock import budget
+from tools.bench.profile.stress import busy, sites
 
-PARTS = (native, dpnp, budget, advice)
+PARTS = (native, dpnp, budget, advice, busy, sites)

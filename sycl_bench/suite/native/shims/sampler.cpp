@@ -1,14 +1,11 @@
-// Samples the program counter of one thread while it submits. A timer's signal needs no privilege
-// and no hardware counter, and a thread that is preempted takes one sample however long it waits.
+// Samples the program counter of one thread while it submits. A thread that is preempted takes one
+// sample however long it waits.
+#include "../../../native/sampling.hpp"
+
 #include <atomic>
-#include <csignal>
 #include <cstdlib>
-#include <ctime>
 #include <link.h>
 #include <string>
-#include <sys/syscall.h>
-#include <ucontext.h>
-#include <unistd.h>
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
 
@@ -26,7 +23,7 @@ std::string listing;
 
 void take_sample(int, siginfo_t *, void *context) {
   if (is_submitting && taken < most_samples)
-    addresses[taken++] = static_cast<ucontext_t *>(context)->uc_mcontext.gregs[REG_RIP];
+    addresses[taken++] = sampling::program_counter(context);
 }
 
 int list_samples_in(dl_phdr_info *library, std::size_t, void *) {
@@ -48,16 +45,8 @@ int list_samples_in(dl_phdr_info *library, std::size_t, void *) {
 // For the calling thread. False if the system refuses a timer.
 EXPORT bool sycl_bench_start_sampling() {
   taken = 0;
-  struct sigaction action = {};
-  action.sa_sigaction = take_sample;
-  action.sa_flags = SA_SIGINFO | SA_RESTART;
-  sigevent event = {};
-  event.sigev_notify = SIGEV_THREAD_ID;
-  event.sigev_signo = SIGPROF;
-  event._sigev_un._tid = syscall(SYS_gettid);
-  const itimerspec times = {{0, period_nanoseconds}, {0, 1 + std::rand() % period_nanoseconds}};
-  return !sigaction(SIGPROF, &action, nullptr) && !timer_create(CLOCK_MONOTONIC, &event, &timer) &&
-         !timer_settime(timer, 0, &times, nullptr);
+  return sampling::create_timer(CLOCK_MONOTONIC, SIGPROF, take_sample, timer) &&
+         sampling::set_timer(timer, 1 + std::rand() % period_nanoseconds, period_nanoseconds);
 }
 
 EXPORT void sycl_bench_observe(int submitting) {
