@@ -17,6 +17,7 @@ from sycl_bench.files import check_writable, write_atomically
 from sycl_bench.profiler.advice import Advised
 from sycl_bench.profiler.output.document import render_json
 from sycl_bench.profiler.output.tables import render_text
+from sycl_bench.profiler.output.words import Summary
 from sycl_bench.profiler.profile import RunPart
 from sycl_bench.profiler.program import Program
 from sycl_bench.profiler.watch import watch, with_advice
@@ -145,4 +146,4 @@ def _render(advised: Advised, output: Path) -> str:
     from sycl_bench.profiler.output.page import profile_page
     from sycl_bench.report.html.page import render
 
-    return render(profile_page(advised))
+    return render(profile_page(advised.profile, Summary.of(advised)))

@@ -20,6 +20,7 @@ from sycl_bench.report.routes import Releases
 from sycl_bench.results import Run
 from sycl_bench.results.formats.folder import read_folder
 from sycl_bench.results.formats.reader import read_runs, read_shards
+from sycl_bench.results.patterns import RowFilter
 from sycl_bench.text import printable
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def command(
         list[Path],
         typer.Argument(
             metavar="FILE...",
-            help="A run or its shards; BASE and HEAD; or a history, as a folder or as files.",
+            help="A run, its shards or a profile; BASE and HEAD; or a history (a folder or files).",
         ),
     ],
     output: Annotated[Path, output_option("The page.", "X.html")],
@@ -47,6 +48,8 @@ def command(
 
 def _page(paths: Sequence[Path], judging: JudgingOptions) -> "Page":
     # These import jinja2 and numpy, which `sycl-bench --help` should not wait for.
+    from sycl_bench.profiler.output.page import profile_page
+    from sycl_bench.profiler.output.saved import read_profile
     from sycl_bench.report.html.history_page import history_page
     from sycl_bench.report.html.pair_page import pair_page
     from sycl_bench.report.html.routes import led_by_routes
@@ -79,6 +82,10 @@ def _page(paths: Sequence[Path], judging: JudgingOptions) -> "Page":
         raise UsageError("--same-machine applies to a pair or a history")
     if policy.metric_name:
         raise UsageError("--metric applies to a pair or a history; a run's page shows every metric")
+    if first[0].metric.by_site:
+        if policy.rows != RowFilter():
+            raise UsageError("a profile's page has every site; leave out --only and --ignore")
+        return profile_page(*read_profile(Path(first[0].source)))
     report_patterns(policy.rows, {each.name for run in first for each in run.entries})
     return run_page([policy.rows.narrowed(run) for run in first], skipped)
 

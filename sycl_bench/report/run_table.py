@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from sycl_bench.judge.summary import Line, summarise
 from sycl_bench.report import labels, units
 from sycl_bench.report.layout import paragraph, text_table
-from sycl_bench.report.table import Cell, Table, TableRow, grouped, ratio_cell, seconds_cell
+from sycl_bench.report.table import Cell, Table, TableRow, Tone, grouped, ratio_cell, seconds_cell
 from sycl_bench.results import Metric, Row, Run, System, metrics
 from sycl_bench.text import counted
 
@@ -35,10 +35,11 @@ class Saving:
 
     @property
     def is_clear(self) -> bool:
-        """Whether a count differs at all, or a time's interval excludes a ratio of 1."""
+        """Whether a count differs at all, or a time's whole interval lies on the amount's side."""
         if self.line.row.metric.exact:
             return abs(self.amount) >= 1
-        return self.interval is not None and not self.interval[0] <= 1 <= self.interval[1]
+        low, high = self.interval or (1, 1)
+        return high < 1 if self.amount > 0 else low > 1
 
     @property
     def size(self) -> str:
@@ -155,14 +156,22 @@ def _note(line: Line) -> str:
 
 def time_cells(line: Line) -> list[Cell]:
     """Under `TIME_HEADINGS`."""
-    above, handler = line.floor.difference_seconds if line.floor else None, line.handler
+    above = line.floor.difference_seconds if line.floor else None
     return [
         seconds_cell(line.submit_seconds),
         seconds_cell(line.completion_seconds),
         Cell() if above is None else Cell(units.signed_seconds(above), above),
-        seconds_cell(-handler.difference_seconds if handler else None),
-        ratio_cell(handler.estimate.ratio, handler.estimate.interval()) if handler else Cell(),
+        *saving_cells(line),
     ]
+
+
+def saving_cells(line: Line) -> list[Cell]:
+    """The amount, if it is clear, and the ratio."""
+    if not (saving := Saving.of(line)):
+        return [Cell(), Cell()]
+    amount = Cell(units.amount(saving.amount, line.row.metric.unit), saving.amount)
+    unclear = Cell("unclear", tone=Tone.UNSURE)
+    return [amount if saving.is_clear else unclear, ratio_cell(saving.ratio, saving.interval)]
 
 
 def count_cells(line: Line) -> list[Cell]:

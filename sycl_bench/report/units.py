@@ -34,7 +34,7 @@ def amount(value: float | None, unit: str) -> str:
         return "-"
     if unit == SECONDS:
         return seconds(value) if value < 1e6 else f"{value:.3g} s"
-    digits = f"{value:,.0f}" if 1000 <= value < 1e12 else f"{value:.4g}"
+    digits = f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
     return f"{digits} {'instr' if unit == 'instructions' else unit}".strip()
 
 

@@ -4,13 +4,16 @@ from dataclasses import replace
 
 import pytest
 
+from sycl_bench.errors import UsageError
 from sycl_bench.profiler.advice import Advised, advise
 from sycl_bench.profiler.causes import Cause
 from sycl_bench.profiler.log import Place
 from sycl_bench.profiler.output.document import render_json
 from sycl_bench.profiler.output.page import profile_page
+from sycl_bench.profiler.output.saved import read_profile
 from sycl_bench.profiler.output.tables import render_text
-from sycl_bench.profiler.profile import Gap, Origin, Problem, Tally
+from sycl_bench.profiler.output.words import Summary
+from sycl_bench.profiler.profile import Activity, Gap, HostCall, Origin, Problem, Tally
 from sycl_bench.report.html.page import render
 from tests.saved_profiles import DIRECT, SCHEDULED, host_tasks, profile_of, site, waits
 from tests.support import ROOT
@@ -21,6 +24,10 @@ PROFILE = profile_of(*SITES, calls=(waits(SITES[1].origin, 3, 0.25),))
 
 def advised(profile):
     return Advised(profile, advise(profile, {}))
+
+
+def page_of(found):
+    return render(profile_page(found.profile, Summary.of(found)))
 
 
 def said(profile, most=10, native=True):
@@ -85,7 +92,7 @@ def test_a_site_with_two_causes_gives_the_share_of_the_commoner():
 def test_a_problem_gives_no_count_in_any_format(gap):
     broken = advised(profile_of(problems=(Problem(gap, ("/lib/libsycl.so.9", "other")),)))
     assert json.loads(render_json(broken))["submissions"] is None
-    for output in (render_text(broken, 10), render(profile_page(broken))):
+    for output in (render_text(broken, 10), page_of(broken)):
         assert "No count is given" in output and "submitted nothing" not in output
 
 
@@ -98,11 +105,51 @@ def test_a_process_that_outlives_the_program_makes_the_count_incomplete():
 def test_the_json_keeps_every_key_of_its_frozen_sample():
     frozen = json.loads((ROOT / "tests/data/profile/sample.json").read_text())
     now = json.loads(render_json(advised(PROFILE)))
-    assert frozen.keys() <= now.keys() and frozen["advice"] == now["advice"]
-    for key in ("sites", "waits"):
+    assert frozen.keys() <= now.keys()
+    for key in ("advice", "sites", "waits"):
         assert all(
             old.items() <= new.items() for old, new in zip(frozen[key], now[key], strict=True)
         )
+
+
+def varied():
+    """Two causes at one site, a helper with no debug information, and a call that compiles."""
+    causes = {Cause.UNKNOWN: Tally(1, 1), Cause.PENDING_HOST_TASK: SITES[0].tally}
+    helper = Place("/lib/helper.so", "launch", address=0x2A, installed=True)
+    origin = Origin(helper, caller=Place("/bin/caf\udce9", "main", address=0x10))
+    mixed = replace(site(SCHEDULED, None, 1, 1), by_cause=causes, origin=origin)
+    compiles = HostCall(origin, Activity.COMPILE, "build", Tally(1, 0.5))
+    return profile_of(*SITES, mixed, calls=(*PROFILE.calls, compiles), status=3)
+
+
+@pytest.mark.parametrize(
+    "profile",
+    [PROFILE, varied(), profile_of(), profile_of(problems=(Problem(Gap.STRIPPED, ("a.so",)),))],
+    ids=["usual", "varied", "empty", "problem"],
+)
+def test_a_saved_profile_has_the_page_of_the_run_itself(profile, tmp_path):
+    found = advised(profile)
+    (tmp_path / "p.json").write_text(render_json(found))
+    assert profile_page(*read_profile(tmp_path / "p.json")) == profile_page(
+        profile, Summary.of(found)
+    )
+
+
+@pytest.mark.parametrize("name", ["sample.json", "document_2.json"])
+def test_an_older_profile_has_a_page_with_its_own_count(name):
+    path = ROOT / "tests/data/profile" / name
+    page = profile_page(*read_profile(path))
+    assert f"It made {json.loads(path.read_text())['submissions']:,} submissions" in render(page)
+
+
+@pytest.mark.parametrize(
+    "damage", [{"run_seconds": None}, {"host_seconds": 3}, {"advice": [{}]}, {"regions": [7]}]
+)
+def test_a_damaged_profile_is_refused_by_name(damage, tmp_path):
+    document = json.loads(render_json(advised(PROFILE))) | damage
+    (tmp_path / "p.json").write_text(json.dumps(document))
+    with pytest.raises(UsageError, match=r"p\.json: "):
+        read_profile(tmp_path / "p.json")
 
 
 def test_names_from_the_program_stay_text():
@@ -112,5 +159,5 @@ def test_names_from_the_program_stay_text():
     )
     found = advised(profile_of(hostile, command=(name,)))
     assert "\x1b" not in render_text(found, 10) + render_text(found, 10, native=True)
-    page = render(profile_page(found))
+    page = page_of(found)
     assert "<script>alert" not in page and "&lt;script&gt;alert(1)" in page

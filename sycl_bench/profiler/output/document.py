@@ -49,11 +49,14 @@ def render_json(advised: Advised, made: Run | None = None) -> str:
         "complete": profile.complete,
         "problems": [words.problem(each) for each in profile.problems],
         "notes": words.notes(profile),
+        "answer": words.answer(profile),
+        "basis": words.basis(advised) if profile.sites else "",
         **(dict.fromkeys(figures) if profile.problems else figures),
         "advice": [
             {
                 "change": each.change.key,
                 "text": words.advice(each),
+                "saving": words.saving(each, profile),
                 "count": each.count,
                 "estimated_saving_seconds": each.saving_seconds,
             }
@@ -89,7 +92,7 @@ def site_entry(site: Site) -> dict[str, object]:
 
 
 def _call(call: HostCall) -> dict[str, object]:
-    return {**_origin(call.origin), "on": call.on, **_tally(call.tally)}
+    return {**_origin(call.origin), "activity": call.activity, "on": call.on, **_tally(call.tally)}
 
 
 def _tally(tally: Tally) -> dict[str, object]:
@@ -98,6 +101,7 @@ def _tally(tally: Tally) -> dict[str, object]:
         "seconds": tally.seconds,
         "median_seconds": tally.quantile_seconds(0.5),
         "p99_seconds": tally.quantile_seconds(0.99),
+        "durations": dict(sorted(tally.durations.items())),
     }
 
 
@@ -107,7 +111,6 @@ def _origin(origin: Origin) -> dict[str, object]:
         "site": words.place(place),
         "python": words.brief(python) if python else None,
         "caller": words.place(caller) if caller else None,
-        "library": place.library or None,
         **_parts("", place),
         **_parts("python_", python),
         **_parts("caller_", caller),
@@ -115,5 +118,5 @@ def _origin(origin: Origin) -> dict[str, object]:
 
 
 def _parts(prefix: str, place: Place | None) -> dict[str, object]:
-    keys = ("function", "file", "line", "source")
+    keys = ("library", "function", "file", "line", "source", "installed")
     return {prefix + key: getattr(place, key, None) or None for key in keys}

@@ -2,7 +2,6 @@
 
 import shlex
 
-from sycl_bench.profiler.advice import Advised
 from sycl_bench.profiler.causes import Cause
 from sycl_bench.profiler.output import tables, words
 from sycl_bench.profiler.profile import Profile
@@ -18,23 +17,22 @@ from sycl_bench.text import counted
 _CHARTED_LINES = 15
 
 
-def profile_page(advised: Advised) -> Page:
-    profile = advised.profile
-    headline, *findings = words.answer(profile)
+def profile_page(profile: Profile, said: words.Summary) -> Page:
+    headline, *findings = said.answer
     context = f"Profile of {shlex.join(profile.command)}"
     if not profile.sites:
-        return Page(context, headline, findings, words.notes(profile))
+        return Page(context, headline, findings, said.notes)
     tiles = [
         Tile(words.ACTIVITIES[part], words.share(time, profile.whole_seconds), units.seconds(time))
         for part, time in profile.host_seconds.items()
     ]
     advice = [
-        Facts(f"{number}. {words.saving(item, profile)}", [("Change", words.advice(item))])
-        for number, item in enumerate(advised.advice, 1)
+        Facts(f"{number}. {saving}", [("Change", change)])
+        for number, (saving, change) in enumerate(said.advice, 1)
     ]
     causes = {cause for site in profile.sites for cause in site.by_cause}
     sections = [
-        Section("What to change", facts=advice, notes=list(filter(None, [words.basis(advised)]))),
+        Section("What to change", facts=advice, notes=[said.basis] if said.basis else []),
         Section("Regions", table=tables.regions(profile)),
         Section("Lines", charts=_charts(profile), table=tables.lines(profile)),
         Section("Routes", table=tables.routes(profile)),
@@ -46,7 +44,7 @@ def profile_page(advised: Advised) -> Page:
         ),
         Section("Other calls", table=tables.other_calls(profile)),
     ]
-    return Page(context, headline, findings, words.notes(profile), tiles, sections)
+    return Page(context, headline, findings, said.notes, tiles, sections)
 
 
 def _charts(profile: Profile) -> list[Chart]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import PurePath
+from typing import NamedTuple
 
 from sycl_bench.profiler.advice import LEAST_SHARE, Advice, Advised, CodeChange
 from sycl_bench.profiler.log import Place
@@ -16,6 +17,7 @@ _NAMED_PLACES = 3
 _HOLDS_UP_SHARE = 1 / 3
 _NOTABLE_CPU_WAIT_SHARE = 0.05
 _COMMAND_NOT_FOUND = 127
+NO_COUNT = "No count is given."
 ACTIVITIES = {
     Activity.SUBMIT: "submitting",
     Activity.WAIT: "waiting",
@@ -68,7 +70,7 @@ def scope(profile: Profile) -> str:
 def answer(profile: Profile) -> list[str]:
     """What holds the program up, and its counts. Or why there are none."""
     if profile.problems:
-        return ["No count is given.", *map(problem, profile.problems)]
+        return [NO_COUNT, *map(problem, profile.problems)]
     if not profile.sites:
         return [_nothing_submitted(profile)]
     counts, seconds = profile.counts, profile.host_seconds
@@ -182,6 +184,22 @@ def basis(advised: Advised) -> str:
     if advised.costs_error:
         sentences.append(f"Timing the routes failed: {advised.costs_error}")
     return " ".join(sentences)
+
+
+class Summary(NamedTuple):
+    """All the sentences of a profile, which its JSON keeps."""
+
+    answer: list[str]
+    notes: list[str]
+    advice: list[tuple[str, str]]
+    """What each change would save, and the change."""
+    basis: str
+
+    @classmethod
+    def of(cls, advised: Advised) -> "Summary":
+        profile = advised.profile
+        changes = [(saving(item, profile), advice(item)) for item in advised.advice]
+        return cls(answer(profile), notes(profile), changes, basis(advised))
 
 
 def place(found: Place) -> str:

@@ -23,7 +23,7 @@ from sycl_bench.report.table import Cell, Table, TableRow, Tone, count_cell
 from sycl_bench.text import counted
 
 CHARTS_AT_FIRST = 24
-MOST_FINDINGS = 4
+MOST_FINDINGS = 3
 _MOST_VALUES = 8
 
 _Changes = Sequence[tuple[Series, Change]]

@@ -105,7 +105,7 @@ def _relative_interval(line: Line) -> tuple[float, float] | None:
     estimate = line.floor.estimate if line.floor else mean_of(logs) if logs else None
     if estimate is None or (interval := estimate.interval()) is None:
         return None
-    return interval[0] / estimate.ratio, min(interval[1] / estimate.ratio, 100)
+    return interval[0] / estimate.ratio, interval[1] / estimate.ratio
 
 
 def savings(measured: Measured) -> Iterator[Chart]:
@@ -113,8 +113,9 @@ def savings(measured: Measured) -> Iterator[Chart]:
         if not (saving := Saving.of(line)):
             return None
         dot = _variant_mark(line.row, saving.ratio, words.change(saving.ratio))
-        details = [words.change_interval(saving.interval), *dot.details]
-        return replace(dot, interval=saving.interval, details=details)
+        details = [f"{dot.text} {words.change_interval(saving.interval)}", *dot.details]
+        dot = replace(dot, interval=saving.interval, details=details)
+        return dot if saving.is_clear or measured.counted else replace(dot, text="", note="unclear")
 
     panels = _panels(measured.cases, mark, "direct against handler", CHANGE, reference=1)
     rows = _rows(measured.cases, panels)
@@ -124,7 +125,7 @@ def savings(measured: Measured) -> Iterator[Chart]:
             "is cheaper. Colour and shape give the route that the call really took."
         )
         if not measured.counted:
-            caption += " Lines are 95% intervals."
+            caption += " Lines are 95% intervals, and one that holds zero is unclear."
         paired = (line.row for line in measured.cases if line.handler)
         yield rows_chart("Does the saving hold?", rows, panels, caption, paired)
 

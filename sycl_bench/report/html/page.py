@@ -37,7 +37,7 @@ class Chart:
     """For plots only: `Rows` derives its legend from its marks."""
     notes: Sequence[str] = ()
     hidden_notes: Sequence[str] = ()
-    """Such as its functions or older changes. Each shows only when the filter matches it."""
+    """Such as its functions. Each shows only when the filter matches it."""
     labels: Sequence[str] = ()
     """Further names for the filter to match, besides the title."""
     anchor: str = ""
@@ -90,7 +90,7 @@ class Page:
     headline: str
     findings: Sequence[str] = ()
     warnings: Sequence[str] = ()
-    """Caveats that change what the headline means. They stand right below it."""
+    """Caveats that change what the headline means. They follow the findings."""
     tiles: Sequence[Tile] = ()
     sections: Sequence[Section] = ()
 
@@ -136,7 +136,7 @@ def render(page: Page) -> str:
         lstrip_blocks=True,
     )
     environment.globals.update(register=register, drawn_panels=drawn_panels, Table=Table)
-    environment.filters["breakable"] = _breakable
+    environment.filters.update(breakable=_breakable, printable=printable)
     environment.tests["rows"] = lambda drawing: isinstance(drawing, Rows)
     sections = [section for section in page.sections if not section.is_empty]
     has_charts = any(section.charts for section in sections)

@@ -4,15 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from sycl_bench.judge.estimators.floor_ratios import BY_FLOOR
-from sycl_bench.judge.estimators.separate_runs import BY_RECORDED_FIGURES
-from sycl_bench.judge.matching import POOLED
 from sycl_bench.judge.verdicts import FAILING, Outcome, Verdict
 from sycl_bench.report import units
 from sycl_bench.report.comparison import TONES, verdict_table
 from sycl_bench.report.comparison_report import (
     ComparedRow,
     ComparisonReport,
+    Detail,
     describe,
     verdict_word,
 )
@@ -22,13 +20,13 @@ from sycl_bench.report.html.flame import differential_graphs
 from sycl_bench.report.html.measured import gather
 from sycl_bench.report.html.page import Chart, Page, Section, Tile, rows_chart
 from sycl_bench.report.html.palette import Colour
-from sycl_bench.report.html.routes import joined_shards, routes_section
+from sycl_bench.report.html.routes import routes_section
 from sycl_bench.report.html.run_page import context, facts, run_sections
-from sycl_bench.report.table import Table, Tone
+from sycl_bench.report.table import Table, Tone, joined
 from sycl_bench.results import Run
 
 MOST_ROWS = 40
-MOST_FINDINGS = 5
+MOST_FINDINGS = 3
 _STYLES: Mapping[Verdict | None, Style] = {
     verdict: Style(colour, verdict, shape)
     for verdict, colour, shape in (
@@ -39,42 +37,37 @@ _STYLES: Mapping[Verdict | None, Style] = {
         (Verdict.INCONCLUSIVE, Colour.ORANGE, Shape.DIAMOND),
     )
 }
-_METHODS = frozenset({BY_FLOOR.code, BY_RECORDED_FIGURES.code, POOLED})
-"""Notes on how the figures were made. Any other note is a caveat, for the first screen."""
 
 
 def pair_page(base: Sequence[Run], head: Sequence[Run], outcome: Outcome) -> Page:
-    account = describe(outcome)
-    ranked = account.ranked
-    counts = Counter(each.verdict for each in ranked)
-    measured = gather(head)
-    rows = (line.row for line in (*gather(base).cases, *measured.cases))
-    described = words.unique_titles(rows)
-    methods = [note.sentence for note in outcome.notes if note.code in _METHODS]
+    account = describe(outcome, Detail.VERDICT)
+    ranked, measured = account.ranked, gather(head)
+    described = words.unique_titles(line.row for line in (*gather(base).cases, *measured.cases))
     compared = {e.name: each for e, each in zip(account.rows, outcome.comparisons, strict=True)}
     differences = differential_graphs({entry.name: compared[entry.name] for entry in ranked})
-    of_head = list(run_sections(measured))
+    if head[0].metric.by_site:  # Its rows are only what the gate counts; it has a page of its own.
+        subject, of_head = " → ".join(dict.fromkeys(run.command for run in (*base, *head))), []
+        subtitles = {row.name: row.note for run in head for row in run.rows}
+    else:
+        subject, of_head, subtitles = "", list(run_sections(measured)), described
     flames = (c for s in (*of_head, differences) for c in s.charts if c.anchor)
     links = {chart.labels[0]: chart.anchor for chart in flames}
-    sides = [joined_shards(base), joined_shards(head)]
-    named_sides = zip(("base", "head"), sides, strict=True)
+    tiles = [
+        Tile(verdict_word(verdict).capitalize(), f"{n:,}", tone=TONES.get(verdict, Tone.PLAIN))
+        for verdict, n in Counter(each.verdict for each in ranked).items()
+    ]
+    if len(outcome.costs) > 1:
+        tiles.append(Tile("Geometric mean", units.ratio(account.geomean), "above 1 is worse"))
+    charts, table = list(_chart(account, described)), _table(account, subtitles, links)
     return Page(
-        context=context(head[0]),
-        headline=f"{account.conclusion}: {account.tally}",
+        context=words.dotted(subject, context(head[0])),
+        headline=account.headline,
         findings=list(_findings(ranked, described)),
-        warnings=[note for note in account.notes if note not in methods],
-        tiles=[
-            Tile(verdict_word(verdict).capitalize(), f"{n:,}", tone=TONES.get(verdict, Tone.PLAIN))
-            for verdict, n in counts.items()
-        ],
+        warnings=account.notes,
+        tiles=tiles,
         sections=[
-            Section(
-                "Verdicts",
-                charts=list(_chart(account, described)),
-                table=_table(account, described, links),
-                notes=methods,
-            ),
-            routes_section(sides, [f"{name} {run.system.runtime}" for name, run in named_sides]),
+            Section("Verdicts", charts=charts, table=table),
+            routes_section({"base": base, "head": head}),
             differences,
             *(replace(each, title=f"{each.title} (head)") for each in of_head),
             Section("Setup", facts=[facts("Base", base), facts("Head", head)]),
@@ -85,14 +78,11 @@ def pair_page(base: Sequence[Run], head: Sequence[Run], outcome: Outcome) -> Pag
 def _findings(ranked: Sequence[ComparedRow], described: Mapping[str, str]) -> Iterator[str]:
     changed = [each for each in ranked if each.verdict in {*FAILING, Verdict.FASTER}]
     for each in changed[:MOST_FINDINGS]:
-        name = described.get(each.name, each.name)
-        if each.ratio is None:
-            yield f"{name}: {each.verdict}. {each.reason}".strip()
-        else:
+        finding = f"{described.get(each.name, each.name)}: {each.verdict}"
+        if each.ratio is not None:
             floor = "" if each.raw_ratio is None else " against the floor"
-            guards = f" But {each.reason}." if each.failed_guards else ""
-            size = f"{words.change(each.ratio)}{floor} ({_sides(each)})"
-            yield f"{name}: {each.verdict}, {size}.{guards}"
+            finding += f", {words.change(each.ratio)}{floor} ({_sides(each)})"
+        yield f"{joined(finding, each.remark).removesuffix('.')}."
     if len(changed) > MOST_FINDINGS:
         yield f"{len(changed) - MOST_FINDINGS:,} more changed; the table has them all."
 
@@ -129,13 +119,13 @@ def _chart(account: ComparisonReport, described: Mapping[str, str]) -> Iterator[
 
 
 def _table(
-    account: ComparisonReport, described: Mapping[str, str], links: Mapping[str, str]
+    account: ComparisonReport, subtitles: Mapping[str, str], links: Mapping[str, str]
 ) -> Table:
     """`links` has the anchor of a row's flame graph, by the row's name."""
     table = verdict_table(account, account.ranked, by_name=True)
     rows = []
     for row, entry in zip(table.rows, account.ranked, strict=True):
         cells = [replace(row.cells[0], link=links.get(entry.name, "")), *row.cells[1:]]
-        rows.append(replace(row, cells=cells, subtitle=described.get(entry.name, "")))
+        rows.append(replace(row, cells=cells, subtitle=subtitles.get(entry.name, "")))
     notes = ["A verdict links to its flame graph."] if links else []
     return replace(table, rows=rows, notes=[*notes, *table.notes])

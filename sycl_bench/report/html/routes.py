@@ -1,6 +1,6 @@
 """The section of a page that draws calls against releases."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from sycl_bench.report.html.page import Page, Section, Tile
@@ -11,18 +11,18 @@ from sycl_bench.results import Run
 _INTRODUCTION = "The observed route of each way to submit."
 
 
-def routes_section(runs: Sequence[Run], headings: Sequence[str] = ()) -> Section:
-    """Empty unless the runs hold the case `api`."""
-    table = across(runs, headings or [run.system.runtime for run in runs])
-    return Section("Routes", _INTRODUCTION, table=table)
-
-
-def joined_shards(runs: Sequence[Run]) -> Run:
-    return replace(
-        runs[0],
-        rows=tuple(row for run in runs for row in run.rows),
-        failures=tuple(failure for run in runs for failure in run.failures),
-    )
+def routes_section(sides: Mapping[str, Sequence[Run]]) -> Section:
+    """A column for each named run or its shards. Empty unless they hold the case `api`."""
+    runs = [
+        replace(
+            shards[0],
+            rows=tuple(row for run in shards for row in run.rows),
+            failures=tuple(failure for run in shards for failure in run.failures),
+        )
+        for shards in sides.values()
+    ]
+    headings = [f"{name} {shards[0].system.runtime}".strip() for name, shards in sides.items()]
+    return Section("Routes", _INTRODUCTION, table=across(runs, headings))
 
 
 def led_by_routes(page: Page, releases: Releases, has_figures: bool) -> Page:

@@ -4,6 +4,7 @@ The browser wraps the text, in columns of its own, so nothing cuts or crosses it
 the number of a row, and the page's script lines the two up.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -14,7 +15,7 @@ from sycl_bench.report.table import grouped
 _BINS = 120
 _MARGIN = 0.05
 _WIDEST_INTERVAL = 1.5
-"""An interval from two or three processes can be very wide. Beyond this ratio it is clipped."""
+"""An interval from two or three processes can be very wide. Beyond this ratio it is cut."""
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,14 @@ def _fits(mark: Mark, panel: Panel) -> bool:
 
 
 def _summary(marks: Sequence[Mark]) -> Mark:
+    """The range of their figures, and the notes of those that have none."""
     worded = sorted((mark for mark in marks if mark.text), key=lambda mark: mark.value)
-    if len(worded) < 2:
-        return (worded or marks)[0]
+    if len(marks) == 1 or not worded:
+        return marks[0]
     ends = dict.fromkeys((worded[0].text, worded[-1].text))
-    return replace(worded[0], text=" to ".join(ends), note="")
+    notes = Counter(mark.note for mark in marks if mark.note and not mark.text)
+    note = ", ".join(f"{count} {note}" for note, count in notes.items())
+    return replace(worded[0], text=" to ".join(ends), note=note)
 
 
 def _plot(panel: Panel, alike: Sequence[Panel], places: Mapping[str, int]) -> Plot:
@@ -60,6 +64,7 @@ def _plot(panel: Panel, alike: Sequence[Panel], places: Mapping[str, int]) -> Pl
     traces = [
         *_histograms(panel, axis, places, low, high),
         *(_trace(marks, panel.bars, axis, places, (low, high)) for marks in styles),
+        *_arrowheads(panel.marks, axis, places, low, high),
     ]
     lines = [] if panel.reference is None else [vline(axis.place(panel.reference), Colour.MUTED)]
     layout = {"xaxis": axis.layout(low, high), "shapes": lines, "barmode": "relative"}
@@ -128,6 +133,19 @@ def _trace(
         marker = {"color": style.colour, "line": {"width": 0}}
         return {"type": "bar", "orientation": "h", "marker": marker, **trace, **whiskers}
     return {"mode": "markers", "marker": style.marker, **trace, **whiskers}
+
+
+def _arrowheads(
+    marks: Sequence[Mark], axis: PlotAxis, places: Mapping[str, int], low: float, high: float
+) -> Iterator[Json]:
+    """Where an interval runs on beyond the axis."""
+    for mark in marks:
+        start, end = mark.interval or (low, high)
+        for side, edge, is_cut in (("left", low, start < low), ("right", high, end > high)):
+            if is_cut:
+                marker = {"symbol": f"arrow-{side}", "size": 9, "color": Colour.INK}
+                place = {"x": [axis.place(edge)], "y": [places[mark.row] + mark.shift]}
+                yield {"mode": "markers", "marker": marker, **place}
 
 
 def _histograms(

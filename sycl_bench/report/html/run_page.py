@@ -10,9 +10,9 @@ from sycl_bench.report.html.charts import MULTIPLE
 from sycl_bench.report.html.flame import flame_graphs
 from sycl_bench.report.html.measured import Measured, floor_multiple, gather
 from sycl_bench.report.html.page import Facts, Page, Section, Tile
-from sycl_bench.report.html.routes import joined_shards, routes_section
+from sycl_bench.report.html.routes import routes_section
 from sycl_bench.report.run_table import Saving, savings_by_order
-from sycl_bench.report.table import Cell, Table, TableRow, Tone, joined, ratio_cell
+from sycl_bench.report.table import Cell, Table, TableRow, Tone, joined
 from sycl_bench.results import Failure, Row, Run, Skip
 from sycl_bench.results.driver import no_hardware
 from sycl_bench.text import counted
@@ -28,7 +28,7 @@ def run_page(runs: Sequence[Run], skipped: Sequence[str] = ()) -> Page:
         warnings=[*_warnings(measured), *(f"Skipped {each}" for each in skipped)],
         tiles=list(_tiles(measured)),
         sections=[
-            routes_section([joined_shards(runs)]),
+            routes_section({"": runs}),
             *run_sections(measured),
             Section("Setup", facts=[facts("This run", runs)]),
         ],
@@ -77,13 +77,13 @@ def _tiles(measured: Measured) -> Iterator[Tile]:
     found = _savings(measured)
     for each in found:
         label = f"Direct against handler, {labels.queue_order(each.line.row)}"
-        figure = ("-" if each.ratio < 1 else "+") + each.size
         paired = "" if measured.counted else ", from paired batches"
         if each.is_clear:
+            figure = ("-" if each.ratio < 1 else "+") + each.size
             detail = f"{words.change(each.ratio)} per submission{paired}"
             yield Tile(label, figure, detail, Tone.GOOD if each.ratio < 1 else Tone.BAD)
         else:
-            yield Tile(label, figure, "within the noise", Tone.UNSURE)
+            yield Tile(label, "unclear", words.change_interval(each.interval), Tone.UNSURE)
     if found:
         yield from _context_tiles(measured, found[0].line)
 
@@ -193,12 +193,9 @@ def _row(row: Row, *cells: Cell) -> TableRow:
 
 
 def _figures(line: Line, measured: Measured) -> list[Cell]:
-    if not measured.counted:
-        return run_table.time_cells(line)
-    if not (saving := Saving.of(line)):
-        return [*run_table.count_cells(line), Cell(), Cell()]
-    saved = Cell(words.amount(saving.amount, measured.unit), saving.amount)
-    return [*run_table.count_cells(line), saved, ratio_cell(saving.ratio)]
+    if measured.counted:
+        return [*run_table.count_cells(line), *run_table.saving_cells(line)]
+    return run_table.time_cells(line)
 
 
 def _not_measured(runs: Sequence[Run]) -> Table:

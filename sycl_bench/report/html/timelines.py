@@ -1,7 +1,7 @@
 """One series of a history as a chart: every run at its value, the fitted level and the changes."""
 
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
@@ -65,10 +65,9 @@ def timeline(series: Series) -> Chart:
         "higher is better" if series.metric.higher_is_better else "",
         description(series),
     )
-    steps = [sentence(series, change) for change in series.changes]
-    older, notes = steps[:-_MOST_NOTES], steps[-_MOST_NOTES:]
-    if older:
-        notes.insert(0, f"{counted(len(older), 'earlier change')}: see the table.")
+    notes = [sentence(series, change) for change in series.changes[-_MOST_NOTES:]]
+    if older := len(series.changes) - len(notes):
+        notes.insert(0, f"{counted(older, 'earlier change')}: see the table.")
     if series.jump:
         notes.append(jump_sentence(series, series.jump))
     return Chart(
@@ -77,7 +76,6 @@ def timeline(series: Series) -> Chart:
         caption,
         narrow=True,
         notes=notes,
-        hidden_notes=older,
         labels=[description(series)],
         anchor=link(series),
     )
@@ -97,8 +95,11 @@ def _plot(series: Series) -> Plot:
         vline(dates[each.index], Colour.RED if is_worse(series, each.ratio) else Colour.BLUE)
         for each in series.changes
     ]
+    first, last = (end(point.date for point in series.points) for end in (min, max))
+    margin = (last - first) / 25 or timedelta(hours=1)
+    whole = [_utc(first - margin), _utc(last + margin)]
     layout = {
-        "xaxis": {"type": "date", "title": {"text": "date (UTC)"}},
+        "xaxis": {"type": "date", "range": whole, "title": {"text": "date (UTC)"}},
         "yaxis": axis.layout(*_padded(low, high)),
         "shapes": changes,
         "hoverdistance": 40,

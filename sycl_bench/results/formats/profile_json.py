@@ -1,6 +1,7 @@
 """A saved profile as a run: a row of counts for each call site, and one for their sum."""
 
 import re
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
@@ -150,6 +151,7 @@ def parse(content: object) -> Run:
         _FIRST_TOOL if document.allocations is None else TOOL,
         metric=m.SUBMISSIONS,
         system=System(driver=Driver(document.stub, document.gpu or "")),
+        command=shlex.join(document.command),
         date=moment(document.date),
         commit=document.commit,
         commit_time=moment(document.commit_time),

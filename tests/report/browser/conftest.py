@@ -1,4 +1,4 @@
-"""Each test runs in Chromium at both widths, and one marked `firefox` in Firefox too.
+"""Each test opens a page that `sycl-bench report` wrote, in Chromium at two widths and in Firefox.
 
 A test that has a parameter `screen` of its own runs on those screens instead.
 """
@@ -8,18 +8,15 @@ from functools import cache
 import pytest
 from playwright.sync_api import sync_playwright
 
-from sycl_bench.report.html.page import render
-from tests.report.browser.pages import PAGES, without_charts
+from tests.report.browser.pages import PAGES, saved
+from tests.support import cli
 from tools import browser
 
 
 def pytest_generate_tests(metafunc):
-    if any(mark.args[0] == "screen" for mark in metafunc.definition.iter_markers("parametrize")):
-        return
-    screens = ["desktop", "phone"]
-    if metafunc.definition.get_closest_marker("firefox"):
-        screens.append("firefox")
-    metafunc.parametrize("screen", screens)
+    marks = metafunc.definition.iter_markers("parametrize")
+    if not any(mark.args[0] == "screen" for mark in marks):
+        metafunc.parametrize("screen", ["desktop", "phone", "firefox"])
 
 
 @pytest.fixture(scope="module")
@@ -64,11 +61,13 @@ def visit(new_tab, folder):
     """Opens one of `PAGES`."""
     tab = new_tab()
 
-    def visit(page, anchor="", charts=True):
-        path = folder / (f"{page}.html" if charts else f"{page} tables.html")
+    def visit(page, anchor=""):
+        path = folder / f"{page}.html"
         if not path.exists():
-            content = PAGES[page]()
-            path.write_text(render(content if charts else without_charts(content)), "utf-8")
+            inputs = folder / page
+            inputs.mkdir(exist_ok=True)
+            files = [saved(each, inputs / str(n)) for n, each in enumerate(PAGES[page](inputs))]
+            cli("report", *files, "-o", path)
         tab.goto(path.as_uri() + anchor)
         return tab
 

@@ -1,6 +1,8 @@
-"""The pages that the browser tests open, and the steps that they share."""
+"""What each page of the browser tests is made from, and the steps that they share."""
 
+import json
 import os
+import sys
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import product
@@ -8,20 +10,17 @@ from pathlib import Path
 
 import pytest
 
-from sycl_bench.judge.policy import Policy
-from sycl_bench.judge.saved import compare_runs
 from sycl_bench.profiler.advice import Advised
-from sycl_bench.profiler.output.page import profile_page
-from sycl_bench.report.html.history_page import CHARTS_AT_FIRST, history_page
-from sycl_bench.report.html.pair_page import pair_page
-from sycl_bench.report.html.run_page import run_page
-from sycl_bench.results import metrics
-from sycl_bench.results.formats.folder import read_folder
-from sycl_bench.results.formats.reader import read_run
-from tests.judge.history_runs import build_history
+from sycl_bench.profiler.causes import Cause
+from sycl_bench.profiler.output.document import render_json
+from sycl_bench.report.html.history_page import CHARTS_AT_FIRST
+from sycl_bench.results import OUR_TOOL, Run, metrics
+from sycl_bench.results.driver import STUB
+from sycl_bench.results.formats.writer import write_run
 from tests.report.html_runs import HOSTILE, costing, everything, foreign, stepping
-from tests.saved_profiles import DIRECT, profile_of, site, waits
-from tests.saved_runs import SYSTEM, counted, itemised, other, row, run
+from tests.saved_profiles import DIRECT, SCHEDULED, profile_of, site, waits
+from tests.saved_runs import SYSTEM, counted, itemised, other, row, run, timed
+from tests.support import ROOT, cli
 
 RESULTS = os.environ.get("INTEL_CI_RESULTS")
 """A folder with Intel's own results, in `intel-ci` (two runs) and `intel-ci-history`."""
@@ -38,7 +37,7 @@ NARROW, GROWTH = "detail::KernelData::validate", 30
 SCHEDULER_FUNCTIONS = {f"detail::Scheduler::step{n}": 40 + n for n in range(60)}
 
 
-def flags():
+def flags(_folder):
     """Every setting of the flags. The out-of-order rows have two processes that disagree."""
     rows = [costing(1e-6, "floor", in_order=order) for order in (True, False)]
     routes = ((True, True, 2e-6), (False, True, 2.2e-6), (False, False, 5e-6))
@@ -46,10 +45,10 @@ def flags():
         axes = {"no_handler": direct, "scheduler_bypass": bypass, "in_order": order}
         wild = row(samples=((seconds,), (3 * seconds,)), events=events, **axes)
         rows.append(costing(seconds, "kernel", events=events, **axes) if order else wild)
-    return run_page([run(*rows)])
+    return [run(*rows)]
 
 
-def counts():
+def counts(_folder):
     shared = {f"detail::part{n}::call": 10 + n for n in range(40)}
     routes = (
         (shared, {}),
@@ -57,10 +56,10 @@ def counts():
         (shared | SCHEDULER_FUNCTIONS, {"no_handler": False, "scheduler_bypass": False}),
     )
     rows = (counted(sum(parts.values()), parts, headers=0, **flags) for parts, flags in routes)
-    return run_page([run(*rows, metric=metrics.INSTRUCTIONS)])
+    return [run(*rows, metric=metrics.INSTRUCTIONS)]
 
 
-def blocked():
+def blocked(_folder):
     """Every route has the scheduler, and the times cross 1 us on a logarithmic axis."""
     rows = [
         costing(seconds * cost, "blocked", {"note": "also waits"}, depth=depth, **flags)
@@ -68,20 +67,20 @@ def blocked():
         for cost, direct in ((1, True), (1.1, False))
         for flags in [{"no_handler": direct, "scheduler_bypass": False}]
     ]
-    return run_page([run(*rows)])
+    return [run(*rows)]
 
 
-def one_noisy_order():
+def one_noisy_order(_folder):
     """Direct is clearly cheaper in order. Out of order, its processes disagree."""
     remark = {"note": "never meets the scheduler"}
     rows = [costing(2e-6, "kernel", remark), costing(2.2e-6, "kernel", no_handler=False)]
     rows.append(costing(5e-6, "kernel", no_handler=False, scheduler_bypass=False))
     rows.append(row(samples=((1e-6,), (4e-6,)), in_order=False))
     rows.append(row(samples=((2e-6,), (2e-6,)), in_order=False, no_handler=False))
-    return run_page([run(*rows)])
+    return [run(*rows)]
 
 
-def moved_functions():
+def moved_functions(_folder):
     """`pack` only moves to another caller, `check` is new, and malloc's work doubles.
 
     The row that grew by most instructions is not the one that grew by the largest ratio.
@@ -104,33 +103,34 @@ def moved_functions():
         yield side(False, 900)
         yield side(is_head, 1000, no_handler=False, events=True)
 
-    return compared(*(run(*rows(each), metric=metrics.INSTRUCTIONS) for each in (False, True)))
+    return [run(*rows(each), metric=metrics.INSTRUCTIONS) for each in (False, True)]
 
 
-def no_scheduler_row():
+def no_scheduler_row(_folder):
     rows = (counted(n, {"submit_kernel_scheduler_bypass": n}, headers=0) for n in (1000, 1100))
-    return compared(*(run(each, metric=metrics.INSTRUCTIONS) for each in rows))
+    return [run(each, metric=metrics.INSTRUCTIONS) for each in rows]
 
 
-def profile():
+def profile(_folder):
     """One line makes 1,000 launches of 100 us, and one wait of 900 ms, in a run of 2 s."""
     launches = site(DIRECT, None, 1000, 100)
-    return profile_page(Advised(profile_of(launches, calls=(waits(launches.origin, 1, 0.9),)), ()))
+    return [Advised(profile_of(launches, calls=(waits(launches.origin, 1, 0.9),)))]
 
 
-def many_steps():
+def commit_of(day):
+    """One has no letter."""
+    return "5261637472" if day == 33 else f"{day:02}abcdef" * 5
+
+
+def many_steps(_folder):
     def on(day):
         values = {"stairs": 1e-6 * 1.5 ** (day // 10) * (1 + day % 3 / 500), "flat": 1e-6}
-        return foreign(values, date=APRIL + timedelta(day), commit=f"{day:02}abcdef" * 5)
+        return foreign(values, date=APRIL + timedelta(day), commit=commit_of(day))
 
-    return history_page(build_history(map(on, range(70))))
-
-
-def compared(base, head):
-    return pair_page([base], [head], compare_runs([base], [head], Policy()))
+    return [list(map(on, range(70)))]
 
 
-def pair():
+def pair(_folder):
     """The longer a name, the worse its row, so a name that begins others comes after them."""
 
     def side(slowdown, driver):
@@ -138,10 +138,10 @@ def pair():
         mixed = (other("copy", 3, "GB/s"), other("fill", 900, "GB/s"), other("slow", 20.0))
         return run(*times, *mixed, tool="other", system=replace(SYSTEM, driver_version=driver))
 
-    return compared(side(0, "25.4"), side(0.1, "25.8"))
+    return [side(0, "25.4"), side(0.1, "25.8")]
 
 
-def history():
+def history(_folder):
     """Within April. The driver changes with a step, and the last run is far off."""
     runs = []
     for day in range(20):
@@ -150,12 +150,74 @@ def history():
         system = replace(SYSTEM, driver_version="25.8" if day >= 9 else "25.4")
         date = APRIL + timedelta(day)
         runs.append(foreign({SPIKY: seconds} | steady, date=date, commit=f"c{day}", system=system))
-    return history_page(build_history(runs))
+    return [runs]
 
 
-def hostile_history():
+def hostile_history(_folder):
     runs = [replace(each, commit=HOSTILE[2]) for each in stepping(HOSTILE, unit=HOSTILE_UNIT)]
-    return history_page(build_history(runs), skipped=HOSTILE)
+    return [runs]
+
+
+def wide_savings(_folder):
+    """`kernel` saves clearly. `wild` costs 1.2 times its handler, give or take far more, though
+    most of its batches are faster."""
+    clear = [costing(2e-6, "kernel"), costing(2.2e-6, "kernel", no_handler=False)]
+    wild = row("wild", ((1.8e-6,) * 3, (1.8e-6,) * 3, (4.3e-6,) * 3))
+    return [run(*clear, wild, row("wild", ((2e-6,) * 3,) * 3, no_handler=False))]
+
+
+def calls(_folder):
+    remark = {"note": "carries a read-write accessor"}
+    rows = [costing(9e-6, "dpctl", call=call) for call in ("submit", "submit_async")]
+    return [run(*rows, costing(9e-6, "kernel", remark, no_handler=False, scheduler_bypass=False))]
+
+
+def busy_difference(_folder):
+    """One leaf grows most among many small changes, and libc moves by more, within its threshold.
+
+    In the second row only the allocations grow.
+    """
+
+    def side(grown):
+        own = {f"part{n}": 100 + grown * (n % 5) for n in range(60)}
+        own |= {"submit": 100, "steady": 9000, "grower": 10 + 40 * grown}
+        calls = {("submit", name): count for name, count in own.items() if name != "submit"}
+        libc = {("steady", "0x00000000000a1b20"): 5000 + 600 * grown}
+        allocating = itemised({"submit": 100}, allocations={"submit": 1 + grown}, events=True)
+        return run(itemised(own, (), calls, libc), allocating, metric=metrics.INSTRUCTIONS)
+
+    return [side(0), side(1)]
+
+
+def undecided(_folder):
+    """No interval excludes the threshold."""
+
+    def side(sizes):
+        rows = (row(f"case{n}", ((s * 1e-6,), (s * 2e-6,))) for n, s in enumerate(sizes))
+        return run(row("floor"), *rows)
+
+    return [side([1] * 4), side([1.05, 1.3, 1.1, 1.2])]
+
+
+def profiles(*settings):
+    """Each is a number of launches at cg.py:26, and further facts of the profile."""
+
+    def made(launches, facts):
+        lines = ((launches, 26), (6, 30))
+        sites = [site(SCHEDULED, Cause.ACCESSOR, n, 100, python=line) for n, line in lines]
+        moved = replace(sites[1].origin.python, source="z = x * y")
+        sites[1] = replace(sites[1], origin=replace(sites[1].origin, python=moved))
+        return Advised(profile_of(*sites, driver=STUB, **facts))
+
+    return [made(*each) for each in settings]
+
+
+def profiled_solver(folder):
+    """Its summary for the terminal is saved beside it."""
+    program = [sys.executable, ROOT / "examples/cg.py"]
+    done = cli("profile", "-o", folder / "p.json", "--", *program)
+    (folder / "terminal.txt").write_text(done.stderr)
+    return [folder / "p.json"]
 
 
 def intels(name):
@@ -165,29 +227,55 @@ def intels(name):
 
 
 PAGES = {
-    "everything": lambda: run_page([everything()]),
+    "everything": lambda _: [everything()],
     "flags": flags,
     "counts": counts,
     "blocked": blocked,
+    "calls": calls,
     "one noisy order": one_noisy_order,
+    "wide savings": wide_savings,
     "moved functions": moved_functions,
+    "busy difference": busy_difference,
     "many steps": many_steps,
     "no scheduler row": no_scheduler_row,
     "profile": profile,
+    "failed profile": lambda _: profiles((99, {"status": 3})),
+    "two profiles": lambda _: profiles((99, {}), (199, {"command": ("./solver", "--new")})),
+    "solver": profiled_solver,
     "pair": pair,
+    "timed pair": lambda _: [timed(1), timed(2, runtime=1.2)],
+    "undecided": undecided,
     "history": history,
-    "hostile pair": lambda: compared(*(foreign(dict.fromkeys(HOSTILE, v)) for v in (1.0, 2.0))),
+    "hostile pair": lambda _: [foreign(dict.fromkeys(HOSTILE, v)) for v in (1.0, 2.0)],
     "hostile history": hostile_history,
-    "intel pair": lambda: compared(*map(read_run, sorted(intels("intel-ci").iterdir()))),
-    "intel history": lambda: history_page(
-        build_history(read_folder(intels("intel-ci-history"), pytest.fail))
-    ),
+    "intel pair": lambda _: sorted(intels("intel-ci").iterdir()),
+    "intel history": lambda _: [intels("intel-ci-history")],
 }
+"""Each takes a folder of its own, and gives what `sycl-bench report` is to read."""
 
 
-def without_charts(page):
-    """Loading the chart library is most of a visit's cost, and a table needs none of it."""
-    return replace(page, sections=[replace(section, charts=()) for section in page.sections])
+def saved(content, stem):
+    """As a file, or a list as a folder. Another tool's run gets the format of Intel's CI."""
+    path = stem.with_suffix(".json")
+    match content:
+        case Path():
+            return content
+        case list():
+            stem.mkdir()
+            for number, each in enumerate(content):
+                saved(each, stem / str(number))
+            return stem
+        case Advised():
+            path.write_text(render_json(content))
+        case Run(tool=tool) if tool == OUR_TOOL:
+            write_run(content, path)
+        case _:
+            results = [
+                {"label": r.name, "value": r.value, "unit": r.metric.unit} for r in content.rows
+            ]
+            facts = {"git_hash": content.commit, "compute_runtime": content.system.driver_version}
+            path.write_text(json.dumps({"results": results, "date": str(content.date), **facts}))
+    return path
 
 
 def drawn(figure, part=".point"):

@@ -1,4 +1,5 @@
 import pytest
+from playwright.sync_api import expect
 
 from tests.report.browser.pages import (
     HOSTILE_UNIT,
@@ -12,7 +13,7 @@ from tests.report.browser.pages import (
     tooltip_of,
 )
 from tests.report.html_runs import HOSTILE
-from tools.browser import draw_every_plot
+from tools.browser import PHONE, draw_every_plot
 
 ILLEGIBLE = """() => {
   const found = [], seen = [];
@@ -51,7 +52,16 @@ def number(text):
 @pytest.mark.parametrize("screen", ["phone", "tablet", "desktop"])
 @pytest.mark.parametrize(
     "page",
-    ["everything", "flags", "blocked", "moved functions", "pair", "profile", "hostile history"],
+    [
+        "everything",
+        "flags",
+        "blocked",
+        "moved functions",
+        "pair",
+        "profile",
+        "wide savings",
+        "hostile history",
+    ],
 )
 def test_no_label_is_small_clipped_or_overlapped(visit, page):
     tab = visit(page)
@@ -62,7 +72,20 @@ def test_no_label_is_small_clipped_or_overlapped(visit, page):
     assert tab.locator(".links a:visible").count() == tab.locator("h2").count()
 
 
-@pytest.mark.firefox
+@pytest.mark.parametrize("screen", ["phone", "firefox"])
+@pytest.mark.parametrize("page", ["everything", "history"])
+def test_turning_a_phone_upright_leaves_the_page_as_wide_as_the_screen(visit, page):
+    tab = visit(page)
+    tab.set_viewport_size({"width": PHONE["height"], "height": PHONE["width"]})
+    draw_every_plot(tab)
+    tab.evaluate("scrollTo(0, 0)")
+    tab.set_viewport_size(PHONE)
+    assert tab.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    plot = tab.locator("figure:visible .plot").last
+    plot.scroll_into_view_if_needed()
+    expect(plot.locator("svg").first).to_have_attribute("width", str(round(box(plot)["width"])))
+
+
 def test_a_wide_interval_leaves_its_label_clear_and_each_bar_is_on_its_row(visit):
     panel = drawn(visit("flags").locator("figure").first.locator(".panel").last)
     assert panel.locator("h4").inner_text() == "Out-of-order queue"
@@ -74,7 +97,7 @@ def test_a_wide_interval_leaves_its_label_clear_and_each_bar_is_on_its_row(visit
             assert (
                 each["right"] <= label["left"] or not label["top"] < each["top"] < label["bottom"]
             )
-    bars = sorted(centre(bar)[1] for bar in panel.locator(".point").all())
+    bars = sorted(centre(bar)[1] for bar in panel.locator(".bars .point").all())
     assert bars == pytest.approx([centre(t)[1] for t in panel.locator(".track").all()], abs=1.5)
 
 
@@ -106,7 +129,6 @@ def test_the_bars_by_function_add_up_and_the_table_has_every_function(visit):
     assert sum(map(number, column(figure, "handler, scheduler"))) == totals["handler, scheduler"]
 
 
-@pytest.mark.firefox
 def test_hostile_names_stay_text_in_charts_tooltips_and_tables(visit, screen):
     tab = visit("hostile pair")
     figure = drawn(tab.locator("figure").first)

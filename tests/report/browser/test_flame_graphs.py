@@ -23,7 +23,6 @@ def test_the_worst_row_opens_first_and_a_function_that_only_moved_is_no_growth(v
     assert figure.locator(".zoom button").all_text_contents() == ["Reset", f"+{GROWTH} {NARROW}"]
 
 
-@pytest.mark.firefox
 def test_a_button_zooms_to_its_function_until_a_reset(visit):
     figure = drawn(visit("moved functions").locator("#where-it-changed figure").first, ".slice")
     whole = frames(figure)
@@ -44,6 +43,29 @@ def test_the_filter_finds_charts_by_their_labels_and_then_by_function(visit):
     assert kept(section, "in-order direct KernelData::validate") == []
     assert kept(section, "out-of-order validate") == [WORST.removesuffix(": slower")]
     assert section.locator("figcaption p:visible").inner_text().startswith(f"{NARROW}: {GROWTH}")
+    assert len(kept(section, "in-order")) == 1
+    assert section.locator("> .tools output").inner_text() == "3 of 4"
+
+
+def test_the_function_that_grew_most_is_darkest_and_named_and_only_changes_are_tinted(visit):
+    section = visit("busy difference").locator("#where-it-changed")
+    figure = drawn(section.locator("figure").first, ".slice")
+    look = "s => [s.textContent, s.firstChild.style.fill, s.firstChild.style.fillOpacity]"
+    slices = [each.evaluate(look) for each in figure.locator(".slice").all()]
+    grey = next(fill for label, fill, _ in slices if label == "submit")
+    tinted = sorted((opacity, label) for label, fill, opacity in slices if fill != grey)
+    assert tinted[-1][1] == "+40 grower" and len(tinted) == len(slices) - 2
+    assert not any(label.startswith(("0x", "steady")) for label, *_ in slices)
+
+
+def test_a_row_that_failed_by_a_guard_draws_that_count_and_no_metric_is_shown_raw(visit):
+    tab = visit("busy difference")
+    tab.get_by_role("button", name="Show 1 more").first.click()
+    figure = drawn(tab.locator("#where-it-changed figure").last, ".slice")
+    assert sorted(frames(figure)) == ["+1 submit", "allocations 1 → 2 (+1)"]
+    text = tab.locator("main").text_content()
+    assert "runtime_libc" not in text and "+1 allocations" not in text
+    assert "the runtime's instructions in libc" in text and "+1 allocation by" in text
 
 
 def test_show_more_adds_every_chart_of_a_short_section(visit):
@@ -62,7 +84,18 @@ def test_each_verdict_links_to_its_own_graph(visit):
         assert row.locator("small").first.text_content() in figure.locator("h3 a").text_content()
 
 
-@pytest.mark.firefox
+def test_an_address_leads_to_the_table_that_was_filtered_after_a_chart_was_seen(visit, new_tab):
+    tab = visit("moved functions")
+    table = tab.locator("#verdicts .table")
+    table.locator("a").last.click()
+    table.scroll_into_view_if_needed()
+    found = kept(table, "handler")
+    copy = new_tab()
+    copy.goto(tab.url)
+    table = copy.locator("#verdicts .table")
+    assert names(table) == found and 0 <= box(table)["top"] < 200
+
+
 def test_a_copied_address_opens_the_same_view_in_a_new_context(visit, new_tab):
     tab = visit("moved functions")
     table = tab.locator("#verdicts .table")

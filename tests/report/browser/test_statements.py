@@ -1,10 +1,17 @@
-"""What a run's page says must be true of its data."""
+"""What a page says must be true of its data."""
+
+import re
 
 import pytest
 
-from tests.report.browser.pages import drawn, tooltip_of
+from tests.report.browser.pages import box, centre, column, drawn, kept, tooltip_of
+from tests.support import cli
 
-desktop = pytest.mark.parametrize("screen", ["desktop"])
+desktop = pytest.mark.parametrize("screen", ["desktop", "firefox"])
+
+
+def spaced(text):
+    return " ".join(text.split())
 
 
 @desktop
@@ -38,3 +45,62 @@ def test_a_profiles_tiles_are_shares_of_time_and_a_tooltip_gives_its_segment(vis
     figure = drawn(tab.locator("#lines figure"))
     assert tooltip_of(figure.locator(".point").last, screen)[1:3] == ["waiting", "900.0 ms"]
     assert figure.locator(".value").inner_text() == "1.00 s"
+
+
+@pytest.mark.device
+def test_a_saved_profile_has_the_page_that_says_what_the_terminal_said(visit, folder):
+    tab = visit("solver")
+    terminal = spaced((folder / "solver/terminal.txt").read_text())
+    said = tab.locator("h1, .finding, #what-to-change dd").all_inner_texts()
+    assert len(said) > 2 and all(spaced(each) in terminal for each in said)
+    table = tab.locator("#lines .table")
+    assert kept(table, "cg.py:26") == ["cg.py:26 in solve"]
+    figures = table.locator("td.number").all_text_contents()
+    assert spaced(" ".join([*figures, "cg.py:26"])) in terminal
+    table = tab.locator("#call-sites .table")
+    assert kept(table, "cg.py:26 scheduler") and "host task" in column(table, "cause")
+
+
+def test_the_profile_of_a_program_that_failed_keeps_its_counts(visit):
+    tab = visit("failed profile")
+    assert tab.locator(".finding").first.inner_text().startswith("It made 107 submissions")
+    assert tab.locator(".warning").first.inner_text() == "The program ended with status 3."
+
+
+def test_two_profiles_give_both_commands_whole_counts_and_the_answer_before_the_caveats(visit):
+    tab = visit("two profiles")
+    assert tab.locator(".context").inner_text() == "./solver → ./solver --new"
+    finding = tab.locator(".finding").first
+    assert "+100 submissions" in finding.inner_text()
+    assert box(finding)["bottom"] <= box(tab.locator(".warning").first)["top"]
+    assert not re.search(r"\d\.00\b", tab.locator("main").text_content())
+
+
+def test_an_unclear_saving_is_called_so_and_an_interval_that_is_cut_has_an_arrowhead(visit, screen):
+    tab = visit("wide savings")
+    figure = drawn(tab.locator("figure", has_text="Does the saving hold?"))
+    assert [*map(spaced, figure.locator(".value").all_inner_texts())] == ["-9.1%", "unclear"]
+    _, wild, *arrowheads = figure.locator(".point").all()
+    assert "+20.3% [-65.5%, +319.5%]" in tooltip_of(wild, screen)
+    whisker = box(figure.locator(".xerror").last)
+    ends = [box(arrowheads[0])["left"], box(arrowheads[1])["right"]]
+    assert ends == pytest.approx([whisker["left"], whisker["right"]], abs=3)
+    assert centre(arrowheads[0])[1] == pytest.approx(centre(wild)[1], abs=1)
+    assert column(tab.locator("#all-rows .table"), "saves")[1:] == ["unclear"]
+
+
+@desktop
+@pytest.mark.parametrize("page", ["timed pair", "busy difference", "undecided", "pair"])
+def test_a_pair_has_the_notes_and_guards_of_the_text_and_no_others(visit, folder, page):
+    tab = visit(page)
+    text = spaced(cli("compare", folder / page / "0.json", folder / page / "1.json").stdout)
+    remarks = tab.locator(".warning, #verdicts td:first-child small:not(.label), #verdicts > .note")
+    assert [each for each in remarks.all_inner_texts() if spaced(each) not in text] == []
+    assert not any("But" in each for each in tab.locator(".finding").all_inner_texts())
+
+
+@desktop
+def test_inconclusive_rows_are_in_order_of_size(visit):
+    table = visit("undecided").locator("#verdicts .table")
+    kept(table, "inconclusive")
+    assert column(table, "ratio [95% interval]") == ["1.300", "1.200", "1.100", "1.050"]

@@ -10,9 +10,8 @@ def is_dark(element, paint):
     return sum(map(int, colour.removeprefix("rgb(").removesuffix(")").split(","))) < 384
 
 
-@pytest.mark.firefox
 def test_the_filter_matches_the_pages_own_words(visit):
-    table = visit("flags", charts=False).locator("#all-rows .table")
+    table = visit("flags").locator("#all-rows .table")
     every = names(table)
     for query, *settings in (
         ("out-of-order", "in_order=off"),
@@ -20,6 +19,8 @@ def test_the_filter_matches_the_pages_own_words(visit):
         ("In Order handler", "in_order=on", "no_handler=off"),
         ("handler", "no_handler=off"),
         ("Scheduler", "scheduler_bypass=off"),
+        ("no handler", "no_handler=on"),
+        ("scheduler bypass in order", "scheduler_bypass=on", "in_order=on"),
         ("direct no event", "no_handler=on", "events=off"),
         ("no_handler=on in-order", "no_handler=on", "in_order=on"),
         ('"kernel · in-order"', "kernel", "in_order=on"),
@@ -30,34 +31,52 @@ def test_the_filter_matches_the_pages_own_words(visit):
     assert kept(table, "") == every
 
 
-def test_the_filter_takes_whole_words_of_a_rows_own_labels(visit):
-    table = visit("blocked", charts=False).locator("#all-rows .table")
+def test_the_filter_takes_a_number_a_setting_or_a_route_whole(visit):
+    table = visit("blocked").locator("#all-rows .table")
     every = names(table)
     assert kept(table, "depth=10") == [name for name in every if name.endswith("depth=10]")]
-    assert kept(table, "depth=10*") == every and kept(table, "block") == []
+    assert kept(table, "depth=10*") == every == kept(table, "block")
     assert kept(table, every[1]) == every[1:2]
 
-    table = visit("one noisy order", charts=False).locator("#all-rows .table")
+    table = visit("calls").locator("#all-rows .table")
+    (name,) = kept(table, "call=submit")
+    assert name.endswith("call=submit]") and len(kept(table, "submit")) == 2
+
+    table = visit("one noisy order").locator("#all-rows .table")
     assert "never meets the scheduler" in table.inner_text()
     (name,) = kept(table, "scheduler")
     assert "scheduler_bypass=off" in name
 
 
+@pytest.mark.parametrize(
+    ("page", "section", "query", "count"),
+    [
+        ("calls", "all-rows", "accessor", 1),
+        ("two profiles", "verdicts", "cg.py:26", 1),
+        ("two profiles", "verdicts", "cg.py:30", 1),
+        ("two profiles", "verdicts", "cg.py:2", 0),
+        ("pair", "verdicts", "900 GB/s", 1),
+    ],
+)
+def test_the_filter_searches_all_that_a_row_shows(visit, page, section, query, count):
+    assert len(kept(visit(page).locator(f"#{section} .table"), query)) == count
+
+
 def test_the_filter_finds_the_verdicts_that_a_function_explains(visit):
-    table = visit("moved functions", charts=False).locator("#verdicts .table")
+    table = visit("moved functions").locator("#verdicts .table")
     assert len(kept(table, NARROW)) == 3 and {*column(table, "verdict")} == {"slower"}
     assert len(kept(table, "out of order validate")) == 1
 
 
 def test_a_route_that_no_row_took_does_not_match_a_function_of_that_name(visit):
-    table = visit("no scheduler row", charts=False).locator("#verdicts .table")
+    table = visit("no scheduler row").locator("#verdicts .table")
     assert len(kept(table, "submit_kernel_scheduler_bypass")) == 1
     assert kept(table, "scheduler") == []
 
 
 @pytest.mark.parametrize("page", ["pair", "intel pair"])
 def test_a_pasted_name_comes_first_whatever_the_order(visit, page):
-    table = visit(page, charts=False).locator("#verdicts .table")
+    table = visit(page).locator("#verdicts .table")
     found = kept(table, f" {SHORTEST} ")
     assert found[0] == SHORTEST and len(found) > 1
     assert not any("out of order" in name for name in found)
@@ -67,7 +86,7 @@ def test_a_pasted_name_comes_first_whatever_the_order(visit, page):
 
 
 def test_verdicts_filter_by_kind_and_mixed_units_sort_within_a_unit(visit):
-    table = visit("pair", charts=False).locator("#verdicts .table")
+    table = visit("pair").locator("#verdicts .table")
     table.get_by_role("button", name="head", exact=True).click()
     rising = column(table, "head")
     assert rising[:2] == ["3 GB/s", "900 GB/s"] and rising[-1] == "20.0 s"
@@ -79,15 +98,14 @@ def test_verdicts_filter_by_kind_and_mixed_units_sort_within_a_unit(visit):
 
 
 def test_empty_cells_sort_last_in_both_directions(visit):
-    table = visit("flags", charts=False).locator("#all-rows .table")
+    table = visit("flags").locator("#all-rows .table")
     for _ in range(2):
         table.get_by_role("button", name="vs floor").click()
         assert all(name.startswith("floor[") for name in names(table)[-2:])
 
 
-@pytest.mark.firefox
 def test_filters_and_the_theme_outlast_leaving_and_reloading(visit):
-    tab = visit("pair", charts=False)
+    tab = visit("pair")
     table = tab.locator("#verdicts .table")
     assert not is_dark(tab.locator("body"), "backgroundColor")
     tab.locator("#theme").click()
@@ -104,6 +122,7 @@ def test_filters_and_the_theme_outlast_leaving_and_reloading(visit):
         assert is_dark(tab.locator("body"), "backgroundColor")
 
 
+@pytest.mark.parametrize("screen", ["desktop", "phone"])
 def test_a_dark_page_prints_dark_text_and_every_chart(visit):
     tab = visit("counts")
     tab.set_viewport_size({**tab.viewport_size, "height": 300})  # Most charts stay out of view.
@@ -124,5 +143,5 @@ def test_a_dark_page_prints_dark_text_and_every_chart(visit):
 
 @pytest.mark.parametrize("page", ["pair", "history"])
 def test_a_driver_that_changed_with_the_commit_is_on_the_first_screen(visit, page):
-    tab = visit(page, charts=False)
+    tab = visit(page)
     assert box(tab.locator(".warning", has_text="The driver").first)["bottom"] < 800

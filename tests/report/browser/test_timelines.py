@@ -1,6 +1,16 @@
 import pytest
 
-from tests.report.browser.pages import SPIKY, box, centre, column, drawn, kept, names, tooltip_of
+from tests.report.browser.pages import (
+    SPIKY,
+    box,
+    centre,
+    column,
+    commit_of,
+    drawn,
+    kept,
+    names,
+    tooltip_of,
+)
 
 
 def ticks(figure, axis):
@@ -13,7 +23,6 @@ def days_shown(figure):
     return last - first
 
 
-@pytest.mark.firefox
 def test_a_run_far_off_the_level_is_drawn_at_its_value_and_tells_it(visit, screen):
     figure = drawn(visit("history").locator("figure").first)
     last = figure.locator(".point").last
@@ -29,18 +38,24 @@ def test_a_run_far_off_the_level_is_drawn_at_its_value_and_tells_it(visit, scree
     assert column(figure, "value")[::19] == ["20.0 us", "119.0 us"]
 
 
-@pytest.mark.firefox
+def drag_across(figure):
+    """A box that narrows both axes."""
+    x, y = centre(figure.locator(".nsewdrag"))
+    figure.page.mouse.move(x - 50, y - 30)
+    figure.page.mouse.down()
+    figure.page.mouse.move(x + 50, y + 30, steps=3)
+    figure.page.mouse.up()
+    figure.page.wait_for_url("**.y=*")
+
+
 def test_a_timeline_zooms_and_resets(visit, screen):
     figure = drawn(visit("history").locator("figure").first)
     whole = days_shown(figure)
     if screen != "phone":
-        x, y = centre(figure.locator(".nsewdrag"))
-        figure.page.mouse.move(x - 50, y)
-        figure.page.mouse.down()
-        figure.page.mouse.move(x + 50, y, steps=3)
-        figure.page.mouse.up()
+        drag_across(figure)
         assert days_shown(figure) < whole / 2
-        figure.get_by_role("button", name="Reset").click()
+        figure.page.mouse.dblclick(*centre(figure.locator(".nsewdrag")), delay=30)
+        figure.page.wait_for_url(lambda address: "?" not in address)
     figure.get_by_role("button", name="Zoom in").click()
     assert days_shown(figure) == pytest.approx(whole / 2, abs=1)
     figure.get_by_role("button", name="Skip outliers").click()
@@ -49,20 +64,48 @@ def test_a_timeline_zooms_and_resets(visit, screen):
     assert days_shown(figure) == whole and "100" in ticks(figure, "y")
 
 
-def test_zooming_out_stops_at_the_whole_history(visit):
-    figure = drawn(visit("many steps").locator("figure").first)
-    whole = days_shown(figure)
-    for name in ("Zoom in", *["Zoom out"] * 4):
-        figure.get_by_role("button", name=name).click()
-    assert days_shown(figure) == whole
+def test_a_zoom_is_in_the_address_and_zooming_out_shows_every_run_again(visit, new_tab, screen):
+    figure = drawn(visit("history").locator("figure").first)
+    whole = days_shown(figure), ticks(figure, "y")
+    if screen == "phone":
+        for name in ("Zoom in", "Skip outliers"):
+            figure.get_by_role("button", name=name).click()
+    else:
+        drag_across(figure)
+    zoomed = days_shown(figure), ticks(figure, "y")
+    assert zoomed[0] < whole[0] and zoomed[1] != whole[1]
+
+    copy = new_tab()
+    copy.goto(figure.page.url)
+    figure = drawn(copy.locator("figure").first, ".ytick")
+    assert (days_shown(figure), ticks(figure, "y")) == zoomed
+    for _ in range(4):
+        figure.get_by_role("button", name="Zoom out").click()
+    assert (days_shown(figure), ticks(figure, "y")) == whole
 
 
-def test_the_filter_finds_an_older_step_by_its_date_or_commit(visit):
+def test_a_range_that_is_none_is_ignored(visit):
+    figure = drawn(visit("history").locator("figure").first)
+    key, whole = figure.get_attribute("id"), days_shown(figure)
+    visit("elsewhere")
+    visit("history", f"#{key}?{key}.x=soon&{key}.x=2026-04-10&{key}.y=1")
+    assert days_shown(drawn(figure)) == whole
+
+
+def test_the_filter_finds_any_run_by_its_date_or_commit(visit):
     section = visit("many steps").locator("#timelines")
-    step = section.locator("figcaption p", has_text="on 2026-04-18")
-    for query in ("2026-04-18", "10abcde", "10abcdef" * 5):
-        assert kept(section, "") == ["stairs", "flat"] and step.is_hidden()
-        assert kept(section, query) == ["stairs"] and step.is_visible()
+    drawn(section.locator("figure").first)
+    found = section.locator("figure").first.locator(".found")
+    for query, date in (
+        ("2026-04-19", "2026-04-19"),
+        ("11abcde", "2026-04-19"),
+        (commit_of(11), "2026-04-19"),
+        (commit_of(33)[:7], "2026-05-11"),
+    ):
+        assert kept(section, "") == ["stairs", "flat"] and not found.inner_text()
+        assert kept(section, query) == ["stairs", "flat"] and found.inner_text().startswith(date)
+    assert kept(section, "2026-04-18 slower") == ["stairs"] and "here on" in found.inner_text()
+    assert kept(section, "2027-04-18") == []
 
 
 def test_each_series_has_a_link_even_past_those_shown_at_first(visit):
@@ -78,7 +121,16 @@ def test_each_series_has_a_link_even_past_those_shown_at_first(visit):
     assert figure.locator("h3").inner_text() == name and 0 <= box(figure)["top"] < 200
 
     tab.locator("#timelines > .tools input").fill("completion")
-    assert {*tab.locator("figure:visible h3").all_inner_texts()} == {SPIKY, name}
+    assert {*tab.locator("figure:visible h3").all_inner_texts()} == {SPIKY}
+
+
+def test_intels_history_is_found_by_a_hash_of_digits(visit):
+    section = visit("intel history").locator("#timelines")
+    drawn(section.locator("figure").first)
+    assert kept(section, "5261637")
+    assert all(
+        "5261637" in each for each in section.locator("figcaption:visible").all_inner_texts()
+    )
 
 
 def test_intels_last_run_shows_its_119_microseconds(visit, screen):

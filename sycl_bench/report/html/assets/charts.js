@@ -17,10 +17,6 @@ async function unpacked(id) {
   return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).text();
 }
 
-function element(tag, text) {
-  return Object.assign(document.createElement(tag), { textContent: text });
-}
-
 function showTooltip({ points, event }) {
   const lines = points[0].customdata;
   if (!lines || !event) return;
@@ -91,13 +87,23 @@ function labelFrames(trace, width, { size, family }) {
   });
 }
 
+// The frame or the ranges that the address asks for. A range that is none is ignored.
+function viewOf({ settings }) {
+  const range = (axis, number) => {
+    const [low, high] = settings.all(axis).map(number);
+    return low < high && Number.isFinite(high - low) ? { range: [low, high] } : {};
+  };
+  return { frame: settings.get("frame"), x: range("x", milliseconds), y: range("y", Number) };
+}
+
 function draw(plot, figure) {
   const { clientWidth: width, clientHeight: height } = plot;
-  const frame = figure.settings.get("frame");
-  if (!width || plot.dataset.drawn === `${width} ${height} ${frame}`) return;
+  const { frame, x, y } = viewOf(figure);
+  const state = JSON.stringify([width, height, frame, x, y]);
+  if (!width || figure.drawn === state) return;
   if (!window.Plotly) document.head.append(element("script", library));
-  const isNew = !plot.layout;
-  plot.dataset.drawn = `${width} ${height} ${frame}`;
+  const isNew = !figure.drawn;
+  figure.drawn = state;
   const [traces, layout] = structuredClone([figure.traces, figure.layout]);
   for (const trace of traces) trace.hoverinfo = trace.customdata ? "none" : "skip";
   if (plot.closest(".rows")) alignWithRows(plot, traces, layout);
@@ -105,45 +111,50 @@ function draw(plot, figure) {
   const fixedrange = layout.xaxis?.type !== "date"; // Only timelines zoom.
   // A logarithmic axis crowds its ticks at one end.
   const nticks = Math.max(3, Math.floor(width / (layout.xaxis?.type === "log" ? 130 : 70)));
-  layout.xaxis = { nticks, fixedrange, ...layout.xaxis };
-  layout.yaxis = { nticks: 6, fixedrange, ...layout.yaxis };
+  layout.xaxis = { nticks, fixedrange, ...layout.xaxis, ...(x.range && { range: x.range.map(utcDate) }) };
+  layout.yaxis = { nticks: 6, fixedrange, ...layout.yaxis, ...y };
   // A finger on a plot scrolls the page, until the plot is zoomed.
-  const dragmode = !fixedrange && !TOUCH && "zoom";
-  const config = { displayModeBar: false, showTips: false, showAxisRangeEntryBoxes: false, doubleClick: "reset" };
+  const dragmode = !fixedrange && (TOUCH ? Boolean(x.range) && "pan" : "zoom");
+  const config = { displayModeBar: false, showTips: false, showAxisRangeEntryBoxes: false, doubleClick: false };
   Plotly.react(plot, traces, { template, width, height, dragmode, ...layout }, config);
   thinTicks(plot);
-  figure.wholeRange = !fixedrange && plot.layout.xaxis.range.map(milliseconds);
-  if (isNew) {
-    plot.on("plotly_afterplot", () => thinTicks(plot));
-    plot.on("plotly_hover", showTooltip);
-    plot.on("plotly_click", showTooltip);
-    plot.on("plotly_icicleclick", (click) => {
-      showTooltip(click);
-      figure.settings.set("frame", click.nextLevel);
-      return false; // Plotly's own zoom would keep the labels as they were cut.
-    });
-    plot.on("plotly_unhover", () => TOUCH || hideTooltip());
-  }
+  if (!isNew) return;
+  plot.on("plotly_afterplot", () => thinTicks(plot));
+  plot.on("plotly_hover", showTooltip);
+  plot.on("plotly_click", showTooltip);
+  plot.on("plotly_unhover", () => TOUCH || hideTooltip());
+  plot.on("plotly_doubleclick", () => fixedrange || zoom(figure, ""));
+  plot.on("plotly_icicleclick", (click) => {
+    showTooltip(click);
+    zoom(figure, click.nextLevel);
+    return false; // Plotly's own zoom would keep the labels as they were cut.
+  });
+  plot.on("plotly_relayout", (dragged) => {
+    const axes = [..."xy"].filter((axis) => Object.keys(dragged).some((key) => key.startsWith(`${axis}axis.range`)));
+    if (axes.length) figure.settings.set(Object.fromEntries(axes.map((axis) => [axis, plot.layout[`${axis}axis`].range])));
+  });
 }
 
-function zoom(plot, figure, action) {
-  if (figure.traces[0].type === "icicle") return figure.settings.set("frame", action);
-  if (!action) delete plot.dataset.drawn;
-  draw(plot, figure);
-  if (action.startsWith("[")) Plotly.relayout(plot, "yaxis.range", JSON.parse(action));
-  if (action !== "in" && action !== "out") return;
-  const [first, last] = figure.wholeRange;
-  const [low, high] = plot.layout.xaxis.range.map(milliseconds);
-  const span = Math.min(last - first, Math.max(SHORTEST_SPAN_MS, (high - low) * (action === "in" ? 0.5 : 2)));
+function zoom(figure, action) {
+  const { set } = figure.settings;
+  if (figure.traces[0].type === "icicle") return set({ frame: action ?? "" });
+  if (!action) return set({ x: "", y: "" });
+  if (action.startsWith("[")) return set({ y: JSON.parse(action) });
+  const [first, last] = figure.layout.xaxis.range.map(milliseconds);
+  const [low, high] = viewOf(figure).x.range ?? [first, last];
+  const span = Math.max(SHORTEST_SPAN_MS, (high - low) * (action === "in" ? 0.5 : 2));
   // The right edge stays where it can, since the newest runs are there.
   const end = Math.max(first + span, Math.min(high, last));
-  const range = [end - span, end].map((time) => new Date(time).toISOString().slice(0, -1));
-  Plotly.relayout(plot, { "xaxis.range": range, dragmode: TOUCH ? "pan" : "zoom" });
+  set({ x: span < last - first ? [end - span, end].map(utcDate) : "", ...(action === "out" && { y: "" }) });
 }
 
-function milliseconds(utcDate) {
-  const [day, time = "00:00"] = utcDate.split(/[ T]/);
+function milliseconds(date) {
+  const [day, time = "00:00"] = date.split(/[ T]/);
   return Date.parse(`${day}T${time}Z`);
+}
+
+function utcDate(time) {
+  return new Date(time).toISOString().slice(0, -1);
 }
 
 function listPoints(table, { customdata, y }) {
@@ -199,13 +210,16 @@ async function enableCharts() {
   drawWhenNear(plots, redraw);
   for (const plot of plots) {
     const figure = figures[plot.dataset.plot];
-    figure.settings = settingsOf(plot.closest("figure").id, () => plot.layout && redraw(plot));
+    figure.settings = settingsOf(plot.closest("figure").id, () => figure.drawn && redraw(plot));
     for (const button of plot.parentNode.querySelectorAll(".zoom button")) {
-      button.addEventListener("click", () => zoom(plot, figure, button.value));
+      button.addEventListener("click", () => zoom(figure, button.value));
     }
     const points = plot.parentNode.querySelector(".points");
-    if (points) whenOpened(points, () => listPoints(points.querySelector(".table"), figure.traces[0]));
+    if (!points) continue;
+    whenOpened(points, () => listPoints(points.querySelector(".table"), figure.traces[0]));
+    plot.closest("figure").points = figure.traces[0].customdata;
   }
+  document.querySelectorAll("[data-at-first]").forEach((gallery) => gallery.dispatchEvent(new Event("points")));
   // Printing does not wait for a redraw, so draw at the paper's width first.
   const main = document.querySelector("main");
   addEventListener("beforeprint", () => {

@@ -5,11 +5,17 @@ const CHARTS_PER_CLICK = 24;
 const MOST_NOTES_FOUND = 5;
 // A flag is one word, so that "handler" does not find "no_handler=on".
 const WORDS = new RegExp(`\\b(?:${document.body.dataset.flags})\\b|[\\p{L}\\p{N}]+(?:\\.\\d+)*`, "gu");
+const SETTINGS = /[\w-]+=[^\s,;)\]]*/g;
 // A quoted phrase, one of the phrases that rows are described by, or a word.
-const TERMS = /"[^"]*"?|\b(?:no event|with an event|in order|out of order)\b|\S+/gi;
-const ROUTE_WORD = /^ (direct|handler|bypass|scheduler) $/;
-const COMMIT = /^(?=.*[a-f]|.{12})[0-9a-f]{8,}$/;
+const TERMS = /"[^"]*"?|\b(?:no (?:event|handler|scheduler)|scheduler bypass|with an event|in order|out of order)\b|\S+/g;
+const SYNONYMS = new Map([["no handler", "direct"], ["no scheduler", "bypass"], ["scheduler bypass", "bypass"]]);
+const DESCRIPTION = /^ (direct|handler|bypass|scheduler|no event|with an event|in order|out of order) $/;
+const COMMIT = /^(?=.*[a-f]|.{7}$|.{12})[0-9a-f]{7,}$/;
 const collator = new Intl.Collator("en", { numeric: true });
+
+function element(tag, text) {
+  return Object.assign(document.createElement(tag), { textContent: text });
+}
 
 // The view lives in the address, as #anchor?key.setting=value, so that copying the address shares it.
 const address = {
@@ -28,13 +34,14 @@ const address = {
 function settingsOf(key, apply) {
   addEventListener("hashchange", apply);
   const all = (name) => address.settings.getAll(`${key}.${name}`);
-  const set = (name, ...values) => {
+  const set = (changes) => {
     const { settings } = address;
-    settings.delete(`${key}.${name}`);
-    values.filter(Boolean).forEach((value) => settings.append(`${key}.${name}`, value));
-    // The address leads to what was changed last, but a table does not displace the chosen chart.
-    const isChart = (id) => document.getElementById(id)?.matches("figure");
-    history.replaceState(null, "", address.at(isChart(address.anchor) && !isChart(key) ? address.anchor : key, settings));
+    for (const [name, values] of Object.entries(changes)) {
+      settings.delete(`${key}.${name}`);
+      [values].flat().forEach((value) => value === "" || settings.append(`${key}.${name}`, value));
+    }
+    // The address leads to what was changed last, or to the chart that holds it.
+    history.replaceState(null, "", address.at(document.getElementById(key).closest("figure")?.id ?? key, settings));
     apply();
   };
   return { all, set, get: (name) => all(name)[0] ?? "" };
@@ -54,42 +61,51 @@ function enableTheme(button) {
   }
 }
 
-// Each word between spaces, so that `includes` matches whole words. A commit counts by its first 7 digits.
+// Each word between spaces, so that `includes` can match whole words.
 function words(text) {
-  const found = text.toLowerCase().replace(/[µμ]/g, "u").match(WORDS) ?? [];
-  return ` ${found.map((word) => (COMMIT.test(word) ? word.slice(0, 7) : word)).join(" ")} `;
+  return ` ${(text.toLowerCase().replace(/[µμ]/g, "u").match(WORDS) ?? []).join(" ")} `;
 }
 
-// A table's row or a chart. Its labels name it, and its notes list its functions or its steps.
-function searchable(element) {
-  const labels = [...element.querySelectorAll(":scope > :is(td, h3) .label")];
-  const notes = [...element.querySelectorAll("figcaption p, td .detail")];
+// The words of each text, and then its settings, such as "call=submit", whole.
+function indexed(texts) {
+  return texts.map((text) => `${words(text)}| ${text.toLowerCase().match(SETTINGS)?.join(" ") ?? ""} |`).join("");
+}
+
+// What an index must hold. A setting, a route or a number matches whole, and any other word in part.
+function sought(term) {
+  const [bare, end] = term.endsWith("*") ? [term.slice(0, -1), ""] : [term, " "];
+  if (COMMIT.test(bare)) return ` ${bare.slice(0, 7)}`;
+  if (bare.match(SETTINGS)?.[0] === bare) return ` ${bare}${bare.endsWith("=") ? "" : end}`;
+  const whole = words(SYNONYMS.get(bare) ?? bare).trimEnd() + end;
+  return DESCRIPTION.test(whole) || term.startsWith('"') ? whole : whole.replace(/^ (?=\D)|(?<=\D) $/g, "");
+}
+
+// A table's row or a chart. Its labels name it. A chart's notes, its functions or its runs, show only when found.
+function searchable({ element }) {
+  const texts = (selector) => [...element.querySelectorAll(selector)].map((each) => each.textContent);
+  const labels = texts(":scope > :is(td, h3) .label");
+  const points = (element.points ?? []).map((lines) => lines.filter(Boolean).join(" · "));
+  const notes = [...JSON.parse(element.dataset.notes ?? "[]"), ...points];
   return {
     element,
-    labels: labels.map((label) => words(label.textContent)),
-    notes: notes.map((note) => ({ element: note, words: words(note.textContent) })),
+    labels: indexed(labels),
+    shown: indexed([...labels, ...texts(":scope > td > :not(.label), figcaption > :not(.found), .name, h4")]),
+    notes: notes.map((text) => ({ text, index: indexed([text]) })),
   };
 }
 
 // The one matcher. It keeps the items that hold every term, and puts any whose label is the query first.
-// A term that no label holds is looked for in the notes, but "scheduler" always means the route.
+// A route means the row's own, and a word that names some chart is not looked for among the others' functions.
 function matching(items, query) {
-  const terms = (query.match(TERMS) ?? [])
-    .map((term) => (term.endsWith("*") ? words(term).trimEnd() : words(term)))
-    .filter((term) => term.trim());
-  const isLabel = (item, term) => item.labels.some((label) => label.includes(term));
-  const ofNotes = terms.filter((term) => !ROUTE_WORD.test(term) && !items.some((item) => isLabel(item, term)));
-  const ofLabels = terms.filter((term) => !ofNotes.includes(term));
-  const whole = terms.length && words(query);
-  return items
-    .filter((item) => ofLabels.every((term) => isLabel(item, term)))
-    .map(({ element, labels, notes }) => ({
-      element,
-      isNamed: labels.includes(whole),
-      notes: ofNotes.length ? notes.filter((note) => ofNotes.every((term) => note.words.includes(term))) : [],
-    }))
-    .filter(({ notes }) => notes.length || !ofNotes.length)
-    .sort((a, b) => b.isNamed - a.isNamed);
+  const terms = (query.toLowerCase().match(TERMS) ?? []).map(sought).filter((term) => term.trim());
+  const isName = (term) => DESCRIPTION.test(term) || items.some(({ labels }) => labels.includes(term));
+  const names = terms.filter(isName);
+  return items.flatMap(({ element, labels, shown, notes }) => {
+    const missing = terms.filter((term) => !(DESCRIPTION.test(term) ? labels : shown).includes(term));
+    const found = missing.length ? notes.filter(({ index }) => missing.every((term) => index.includes(term))) : [];
+    if (missing.some((term) => names.includes(term) || !found.length)) return [];
+    return { element, notes: found, isNamed: terms.length && `|${labels}`.includes(`|${words(query)}|`) };
+  }).sort((a, b) => b.isNamed - a.isNamed);
 }
 
 // Empty cells come last in both directions, and each unit keeps its numbers together.
@@ -104,16 +120,23 @@ function sorted(found, head, sign) {
   return keyed.sort((a, b) => b.isNamed - a.isNamed || (a.key === "") - (b.key === "") || byValue(a, b));
 }
 
-// Gives `show` the items that match the container's filter. It returns how many of them it shows.
+// Gives `show` the items that match the container's filter. It returns how many of them it keeps.
 function enableFilter(container, elements, show) {
   const [input, output] = container.querySelectorAll("input, output");
-  const items = [...elements].map(searchable);
+  const all = [...elements].map((element) => ({ element, notes: [], isNamed: 0 }));
+  let items; // Indexed for the first query.
   const settings = settingsOf(container.id, apply);
   function apply() {
     input.value = settings.get("filter");
-    output.value = `${show(matching(items, input.value), settings)} of ${items.length}`;
+    const found = input.value ? matching((items ??= all.map(searchable)), input.value) : all;
+    output.value = `${show(found, settings)} of ${all.length}`;
   }
-  input.addEventListener("input", () => settings.set("filter", input.value));
+  input.addEventListener("input", () => settings.set({ filter: input.value }));
+  // charts.js gives each timeline its points once they are unpacked.
+  container.addEventListener("points", () => {
+    items = null;
+    apply();
+  });
   apply();
   return settings;
 }
@@ -142,12 +165,12 @@ function enableTable(table) {
   });
   for (const head of heads) {
     const name = head.textContent;
-    head.addEventListener("click", () => settings.set("sort", settings.get("sort") === name ? `-${name}` : name));
+    head.addEventListener("click", () => settings.set({ sort: settings.get("sort") === name ? `-${name}` : name }));
   }
   for (const chip of chips) {
     const others = () => settings.all("kind").filter((kind) => kind !== chip.value);
     const isPressed = () => settings.all("kind").includes(chip.value);
-    chip.addEventListener("click", () => settings.set("kind", ...others(), isPressed() ? "" : chip.value));
+    chip.addEventListener("click", () => settings.set({ kind: [...others(), isPressed() ? "" : chip.value] }));
   }
 }
 
@@ -161,22 +184,21 @@ function whenOpened(details, prepare) {
 function enableGallery(section) {
   const more = section.querySelector(".more");
   const figures = [...section.querySelectorAll("figure")];
-  const folded = [...section.querySelectorAll("figcaption p[hidden]")];
   const settings = enableFilter(section, figures, (found, { get }) => {
     const most = Number(get("charts")) || Number(section.dataset.atFirst);
     const shown = found.slice(0, most).map(({ element }) => element);
     for (const figure of figures) {
       figure.hidden = !shown.includes(figure) && !figure.contains(document.getElementById(address.anchor));
       figure.style.order = shown.indexOf(figure);
+      const notes = found[shown.indexOf(figure)]?.notes.slice(0, MOST_NOTES_FOUND) ?? [];
+      figure.querySelector(".found").replaceChildren(...notes.map(({ text }) => element("p", text)));
     }
-    const notes = new Set(found.flatMap((item) => item.notes.slice(0, MOST_NOTES_FOUND).map((note) => note.element)));
-    folded.forEach((note) => (note.hidden = !notes.has(note)));
     more.hidden = found.length <= most;
     more.value = most + CHARTS_PER_CLICK;
     more.textContent = `Show ${Math.min(found.length - most, CHARTS_PER_CLICK)} more`;
-    return figures.filter((figure) => !figure.hidden).length;
+    return found.length;
   });
-  more.addEventListener("click", () => settings.set("charts", more.value));
+  more.addEventListener("click", () => settings.set({ charts: more.value }));
 }
 
 // The browser cannot find an anchor that has settings after it.
