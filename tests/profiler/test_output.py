@@ -6,14 +6,14 @@ import pytest
 
 from sycl_bench.errors import UsageError
 from sycl_bench.profiler.advice import Advised, advise
-from sycl_bench.profiler.causes import Cause
-from sycl_bench.profiler.log import Place
+from sycl_bench.profiler.causes import Cause, CommandKind
+from sycl_bench.profiler.log import Direction, Memory, Place
 from sycl_bench.profiler.output.document import render_json
 from sycl_bench.profiler.output.page import profile_page
 from sycl_bench.profiler.output.saved import read_profile
 from sycl_bench.profiler.output.tables import render_text
 from sycl_bench.profiler.output.words import Summary
-from sycl_bench.profiler.profile import Activity, Gap, HostCall, Origin, Problem, Tally
+from sycl_bench.profiler.profile import Activity, Gap, HostCall, Origin, Problem, RestPart, Tally
 from sycl_bench.report.html.page import render
 from tests.saved_profiles import DIRECT, SCHEDULED, host_tasks, profile_of, site, waits
 from tests.support import ROOT
@@ -113,13 +113,17 @@ def test_the_json_keeps_every_key_of_its_frozen_sample():
 
 
 def varied():
-    """Two causes at one site, a helper with no debug information, and a call that compiles."""
+    """Two causes at one site, a helper with no debug information, and whatever else is saved."""
     causes = {Cause.UNKNOWN: Tally(1, 1), Cause.PENDING_HOST_TASK: SITES[0].tally}
     helper = Place("/lib/helper.so", "launch", address=0x2A, installed=True)
     origin = Origin(helper, caller=Place("/bin/caf\udce9", "main", address=0x10))
     mixed = replace(site(SCHEDULED, None, 1, 1), by_cause=causes, origin=origin)
     compiles = HostCall(origin, Activity.COMPILE, "build", Tally(1, 0.5))
-    return profile_of(*SITES, mixed, calls=(*PROFILE.calls, compiles), status=3)
+    copy = site(DIRECT, None, 9, 3, CommandKind.COPY, line=30)
+    copied = {None: replace(copy.tally, bytes=640)}
+    copy = replace(copy, by_cause=copied, direction=Direction(Memory.HOST, Memory.DEVICE))
+    facts = {"status": 3, "cpu_wait_seconds": 1.0, "rest": (RestPart("solve", "cg.py", 0.3),)}
+    return profile_of(*SITES, mixed, copy, calls=(*PROFILE.calls, compiles), **facts)
 
 
 @pytest.mark.parametrize(

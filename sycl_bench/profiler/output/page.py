@@ -33,9 +33,11 @@ def profile_page(profile: Profile, said: words.Summary) -> Page:
     causes = {cause for site in profile.sites for cause in site.by_cause}
     sections = [
         Section("What to change", facts=advice, notes=[said.basis] if said.basis else []),
+        Section("The rest", table=tables.rest(profile)),
         Section("Regions", table=tables.regions(profile)),
         Section("Lines", charts=_charts(profile), table=tables.lines(profile)),
         Section("Routes", table=tables.routes(profile)),
+        Section("Copies", table=tables.copies(profile)),
         Section(
             "Call sites",
             "Counts include each site's first launch, and times leave it out.",

@@ -6,12 +6,14 @@ A key that has the name of a field of the model fills that field. Older files la
 import json
 import re
 from collections import Counter
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from sycl_bench.errors import UsageError
+from sycl_bench.profiler.log import Direction, Memory
 from sycl_bench.profiler.output import words
 from sycl_bench.profiler.profile import Activity, Profile
 from sycl_bench.report import units
@@ -22,6 +24,7 @@ from sycl_bench.text import printable
 _Json = dict[str, Any]
 _PLACE_KEYS = ("library", "function", "file", "line", "source", "installed")
 _ADDRESS = re.compile(r"\((0x[0-9a-f]+)\)$")
+_DIRECTIONS = {str(Direction(*ends)): ends for ends in product(Memory, Memory)}
 _CALLS = {"waits": Activity.WAIT, "allocations": Activity.ALLOCATE, "set_up": Activity.SET_UP}
 
 
@@ -71,7 +74,8 @@ def _site(site: _Json) -> _Json:
     others = {cause: n for cause, n in site["causes"].items() if cause != site.get("cause")}
     by_cause = {site.get("cause"): _tally(site) | {"count": site["count"] - sum(others.values())}}
     by_cause |= {cause: {"count": count} for cause, count in others.items()}
-    return site | {"origin": _origin(site), "by_cause": by_cause}
+    direction = _DIRECTIONS[site.get("direction", "")]
+    return site | {"origin": _origin(site), "by_cause": by_cause, "direction": direction}
 
 
 def _tally(entry: _Json) -> _Json:
