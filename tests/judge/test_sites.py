@@ -126,6 +126,26 @@ def test_a_renaming_pairs_each_of_many_sites_with_its_own():
     assert slower.reason.endswith("was heat.step: copy(a, 77)")
 
 
+def copying(size):
+    site = in_python("x[:] = y", 10, CommandKind.COPY)
+    return replace(site, by_cause={None: Tally(10, bytes=10 * size)})
+
+
+def test_copies_that_grow_fail_by_their_bytes():
+    small, large = run(copying(64)), run(copying(16 << 20))
+    (row,) = compared(small, large).values()
+    assert (row.verdict, row.metric, row.ratio) == (Verdict.SLOWER, "copied_bytes", 1 << 18)
+    assert judged(large, small)[0] is Exit.FINE
+    assert judged(small, run(copying(66)), threshold_percent=5)[0] is Exit.FINE
+
+
+def test_a_profile_without_bytes_still_compares_and_says_so():
+    older = json.loads(document(copying(64)))
+    del older["copied_bytes"], older["sites"][0]["bytes"]
+    outcome = compare_runs([parse(older)], [run(copying(64))], Policy())
+    assert outcome.exit_status is Exit.FINE and "no_bytes" in {note.code for note in outcome.notes}
+
+
 def test_work_that_only_moved_passes():
     split = launch(60, "first", 90), launch(40, "second", 3)
     assert judged(BASE, run(*split, in_python("x += z", 50))) == (Exit.FINE, {})

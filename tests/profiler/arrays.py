@@ -2,6 +2,7 @@
 
 import ctypes
 import sys
+import time
 from pathlib import Path
 
 import dpctl
@@ -33,3 +34,17 @@ for _ in range(count):
     axpy()  # launcher
     queue.submit(kernel, arguments, [2])  # dpctl
 print(float((matrix @ x)[0]))  # oneMKL
+third = (  # statement
+    a  # A comment.
+    + a * a
+    - 1
+)
+
+
+def spin():
+    end = time.thread_time() + 0.05
+    while time.thread_time() < end:
+        pass
+
+
+spin()

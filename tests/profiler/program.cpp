@@ -90,6 +90,57 @@ static void launch_on_small_stack(sycl::queue &queue, Kernel kernel) {
   pthread_join(thread, nullptr);
 }
 
+static void burn(int milliseconds) {
+  const auto used = [] {
+    timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * 1000 + time.tv_nsec / 1'000'000;
+  };
+  for (const long end = used() + milliseconds; used() < end;)
+    for (volatile int step = 0; step < 100'000; step = step + 1) {
+    }
+}
+
+// Three threads compete for the one CPU of a submission, and of other work, that each take so long.
+static void crowded(sycl::queue &queue, int milliseconds) {
+  cpu_set_t one_cpu = {};
+  CPU_SET(sched_getcpu(), &one_cpu);
+  sched_setaffinity(0, sizeof one_cpu, &one_cpu);
+  std::atomic<bool> done{false};
+  std::vector<std::thread> rivals;
+  for (int index = 0; index < 3; ++index)
+    rivals.emplace_back([&] {
+      while (!done) {
+      }
+    });
+  {
+    const Region region("crowded");
+    queue.submit([&](sycl::handler &) { burn(milliseconds); }); // crowded
+    burn(milliseconds);
+  }
+  done = true;
+  for (std::thread &rival : rivals)
+    rival.join();
+  queue.submit([&](sycl::handler &) { usleep(4000 * milliseconds); }); // asleep
+}
+
+static void copies(sycl::queue &queue, int count) {
+  char *device = sycl::malloc_device<char>(64, queue),
+       *shared = sycl::malloc_shared<char>(64, queue);
+  char host[64] = {};
+  sycl::buffer<int> buffer(16);
+  for (int index = 0; index < count; ++index) {
+    for (const auto &[to, from] : {std::pair(device, host + 0), std::pair(host + 0, device)})
+      queue.memcpy(to, from, to == device ? 10 : 20);
+    queue.submit([&](sycl::handler &cgh) { cgh.memcpy(shared, device, 30); });
+    oneapi::memcpy(queue, device, shared, 40);
+    queue.submit([&](sycl::handler &cgh) {
+      cgh.copy(sycl::accessor(buffer, cgh, sycl::range(12), sycl::read_only), host + 0);
+    });
+  }
+  queue.wait();
+}
+
 static void refused(sycl::queue &queue) {
   try {
     queue.submit([](sycl::handler &) { throw std::runtime_error("caught"); });
@@ -117,6 +168,10 @@ int main(int, char **arguments) {
       threads.emplace_back(mix, in_order(), kernel, sycl::malloc_device<char>(16, queue), count);
     for (std::thread &thread : threads)
       thread.join();
+  } else if (scene == "crowded") {
+    crowded(queue, count);
+  } else if (scene == "copies") {
+    copies(queue, count);
   } else if (scene == "causes") {
     causes(queue, kernel, count);
   } else {

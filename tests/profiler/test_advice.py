@@ -6,7 +6,7 @@ import pytest
 
 from sycl_bench.profiler.advice import CallCost, CodeChange, advise, calls_to_time
 from sycl_bench.profiler.causes import Cause, CommandKind
-from sycl_bench.profiler.log import Place
+from sycl_bench.profiler.log import Direction, Memory, Place
 from sycl_bench.profiler.profile import Origin, Tally
 from sycl_bench.suite.cases.api import CALLS
 from tests import saved_profiles
@@ -72,6 +72,30 @@ def test_fusing_a_line_leaves_one_launch_for_each_pass():
         site(HANDLER, Cause.COMMAND_GROUP, 1000, 4, python=7),
     )
     assert savings(profile) == [(CodeChange.FUSE_OPERATIONS, 20)]
+
+
+def test_a_plain_copy_is_not_fused():
+    def in_copy_module(found):
+        place = replace(found.origin.place, library="/x-packages/dpnp/tensor/_tensor_impl.so")
+        return replace(found, origin=replace(found.origin, place=place))
+
+    tasks = in_copy_module(host_tasks(2000, 10, python=7, line=2))
+    launch = in_copy_module(site(HANDLER, Cause.COMMAND_GROUP, 1000, 4, python=7))
+    copy = replace(launch, kernel="dpnp::tensor::kernels::copy_and_cast::copy_cast_generic_kernel")
+    assert savings(profile_of(tasks, copy)) == []
+    where = replace(launch, kernel="dpnp::tensor::kernels::search::where_contig_kernel")
+    assert savings(profile_of(tasks, where)) == [(CodeChange.FUSE_OPERATIONS, 20)]
+
+
+@pytest.mark.parametrize(
+    ("direction", "is_fused"),
+    [(Direction(Memory.HOST, Memory.DEVICE), True), (Direction(Memory.DEVICE, Memory.HOST), False)],
+)
+def test_a_line_that_waits_is_fused_only_if_it_reads_no_result(direction, is_fused):
+    tasks = host_tasks(2000, 10, python=7, line=2)
+    copy = replace(site(DIRECT, None, 1000, 1, CommandKind.COPY, python=7), direction=direction)
+    changes = dict(savings(profile_of(tasks, copy, calls=(waits(copy.origin, 1000, 0.001),))))
+    assert (CodeChange.FUSE_OPERATIONS in changes) == is_fused and CodeChange.WAIT_LESS in changes
 
 
 def test_nothing_is_advised_for_unknown_causes_the_fastest_route_or_a_trifle():

@@ -148,6 +148,40 @@ def test_a_region_or_a_skip_keeps_a_part(program, tmp_path):
     assert found.submissions is None and "Its regions: all and step" in found.summary
 
 
+def test_time_without_a_cpu_is_kept_apart_and_a_long_sleep_is_not(program, tmp_path):
+    found = profile(tmp_path, program("crowded", 100), STUB)
+    seconds = {site["line"]: site["seconds"] + site["first_seconds"] for site in found.sites}
+    # The program's own CPU clock fixes these figures, whatever else the machine does.
+    assert 0.09 < seconds[line_named("crowded")] < 0.2 < found.cpu_wait_seconds
+    assert seconds[line_named("asleep")] > 0.29
+    whole = sum(found.host_seconds.values()) + found.cpu_wait_seconds
+    assert whole == pytest.approx(found.run_seconds) and "for a CPU" in found.summary
+
+
+def test_the_rest_of_a_region_is_named_by_function(program, tmp_path):
+    found = profile(tmp_path, program("crowded", 100), STUB, "--region=crowded")
+    assert found.rest[0]["name"] == "burn" and 0.05 < found.rest[0]["seconds"] < 0.15
+    assert sum(part["seconds"] for part in found.rest) == pytest.approx(found.host_seconds["other"])
+    assert profile(tmp_path, program("crowded", 10), STUB, "--no-sample").rest == []
+
+
+@pytest.mark.parametrize(("release", "options"), [("2026.0.0", [STUB]), ("2025.3.3", [])])
+def test_copies_have_their_bytes_and_direction(program, tmp_path, release, options):
+    chosen = options or [f"--runtime={release}"]
+    found = profile(tmp_path, program("copies", 3, release), *chosen)
+    copied = Counter()
+    for site in found.sites:
+        copied[site["direction"]] += site["bytes"] / 3
+    assert copied == {
+        "host to device": 10,
+        "device to host": 20,
+        "device to shared": 30,
+        "shared to device": 40,
+        "from buffer": 48,
+    }
+    assert found.copied_bytes == 444 and "device to host 3 60 B" in found.summary
+
+
 def test_a_limit_on_file_size_costs_the_count_and_not_the_run(program, tmp_path):
     command = ["sh", "-c", 'ulimit -f 1; exec "$@"', "sh", *program("plain", 5)]
     found = profile(tmp_path, command, STUB, f"--runtime={default_runtime().prefix}")
@@ -268,10 +302,22 @@ def test_python_front_ends_are_counted_by_line_on_both_queue_orders(arrays):
     assert {name: kinds(on_python_line(arrays, name)) for name in expected} == expected
     product = on_python_line(arrays, "oneMKL")
     assert any("libmkl_sycl_blas" in site["library"] for site in product)
-    assert arrays.submissions == 131
+    assert arrays.submissions == 131 + kinds(on_python_line(arrays, "statement")).total()
     (launch,) = on_python_line(arrays, "launcher")[:1]
     named = launch["kernel"], launch["python_function"], launch["python_source"]
     assert named == ("Axpy", "<module>", "axpy()  # launcher")
+
+
+def test_a_statement_over_several_lines_is_one_site_and_its_scalar_is_an_upload(arrays):
+    sites = on_python_line(arrays, "statement")
+    assert kinds(sites)["kernel"] == 3
+    assert {site["python_source"] for site in sites} == {"third = (a + a * a - 1)"}
+    assert "host to device" in {site["direction"] for site in sites}
+
+
+def test_the_rest_of_a_python_program_has_its_start_and_its_own_function(arrays):
+    parts = {(part["name"].partition(",")[0], part["where"]) for part in arrays.rest}
+    assert {("starting", ""), ("spin", "größe→.py")} <= parts
 
 
 def test_dpctl_takes_a_handler_and_the_launcher_none(arrays):
