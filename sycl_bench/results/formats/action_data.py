@@ -18,13 +18,14 @@ from sycl_bench.results.formats.fields import (
     FormatError,
     Lenient,
     Name,
+    Rows,
     foreign_run,
     moment,
     tidy,
 )
 from sycl_bench.results.run import named_apart
 
-SCRIPT_START = re.compile(r"\s*window\.BENCHMARK_DATA\s*=")
+SCRIPT_START = re.compile(rb"\s*window\.BENCHMARK_DATA\s*=")
 _SHORTEST_COMMIT = 7
 _LATEST_MILLISECONDS = 10**14
 _STATED_DIRECTIONS = {"customBiggerIsBetter": True, "customSmallerIsBetter": False}
@@ -60,7 +61,7 @@ class _Bench(BaseModel):
 
 
 class _Benches(BaseModel):
-    benches: list[_Bench]
+    benches: Rows[_Bench]
 
 
 class _Entry(BaseModel):
@@ -72,7 +73,7 @@ class _Entry(BaseModel):
 
 
 class _Document(BaseModel):
-    entries: dict[str, list[_Entry]]
+    entries: dict[str, Rows[_Entry]]
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from sycl_bench.results import (
     Failure,
@@ -19,7 +20,7 @@ from sycl_bench.results import (
 )
 from sycl_bench.results.formats import compute_lines
 from sycl_bench.results.formats.compute_lines import LABEL, LABELLED_UNIT, NAME, SKIPS, OutputLine
-from sycl_bench.results.formats.fields import FormatError, foreign_run
+from sycl_bench.results.formats.fields import MOST_ROWS, FormatError, foreign_run
 from sycl_bench.results.metrics import LARGEST
 from sycl_bench.results.unit_names import base_unit, direction_of
 
@@ -42,7 +43,10 @@ class _Notation:
 
 
 def parse(text: str) -> Run:
-    lines = _without_announcements(list(compute_lines.lines(text)))
+    lines = list(islice(compute_lines.lines(text), MOST_ROWS + 1))
+    if len(lines) > MOST_ROWS:
+        raise FormatError(f"more than the limit of {MOST_ROWS:,} rows")
+    lines = _without_announcements(lines)
     if not lines:
         raise FormatError("a compute-benchmarks header with no row under it; is it truncated?")
     measured = [line for line in lines if not _status(line)]

@@ -29,6 +29,10 @@ def _or_default(value: object, validate: Callable[[object], object]) -> object:
 _T = TypeVar("_T")
 Lenient = Annotated[_T, WrapValidator(_or_default)]
 """A field that a verdict can do without. A bad value counts as absent, and refuses no file."""
+MOST_ROWS = 100_000
+Rows = Annotated[list[_T], Field(max_length=MOST_ROWS, fail_fast=True)]
+Samples = Annotated[tuple[_T, ...], Field(fail_fast=True)]
+"""Like `Rows`, it stops at the first fault: a million faults would fill the memory."""
 
 
 class FormatError(Exception):
@@ -39,7 +43,7 @@ class FormatError(Exception):
         """The first fault, as `benchmarks[3].stats.median: -1.0 is negative`."""
         fault = error.errors(include_url=False)[0]
         steps = (f"[{s}]" if isinstance(s, int) else f".{s}" for s in (*within, *fault["loc"]))
-        return cls(f"{''.join(steps).removeprefix('.')}: {_cause(fault)}")
+        return cls(f"{''.join(steps).removeprefix('.') or 'the list'}: {_cause(fault)}")
 
 
 def _cause(fault: ErrorDetails) -> str:
@@ -50,6 +54,8 @@ def _cause(fault: ErrorDetails) -> str:
             return "missing"
         case "string_too_short":
             return "empty"
+        case "too_long" if len(found) > MOST_ROWS:
+            return f"more than the limit of {MOST_ROWS:,} entries"
         case "model_type" | "dataclass_type":
             return f"expected an object, found {shown}"
         case "finite_number":

@@ -30,6 +30,7 @@ from sycl_bench.results.formats.fields import (
     FormatError,
     Lenient,
     Name,
+    Rows,
     amounts,
     facts,
     foreign_run,
@@ -120,7 +121,7 @@ class _Time(BaseModel):
 
 class _Document(BaseModel):
     context: Lenient[_Context] = Field(default_factory=_Context)
-    benchmarks: list[_Entry]
+    benchmarks: Rows[_Entry]
 
 
 @dataclass

@@ -11,6 +11,7 @@ from sycl_bench.results.formats.fields import (
     FormatError,
     Lenient,
     Name,
+    Rows,
     facts,
     foreign_row,
     foreign_run,
@@ -49,7 +50,7 @@ class _Platform(BaseModel):
 
 
 class _Document(BaseModel):
-    results: list[_Result]
+    results: Rows[_Result]
     name: _Text = ""
     hostname: _Text = ""
     git_hash: _Text = ""

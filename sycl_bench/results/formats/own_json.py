@@ -27,7 +27,7 @@ from sycl_bench.results import (
 )
 from sycl_bench.results.formats import own_schema as schema
 from sycl_bench.results.formats import pytest_json
-from sycl_bench.results.formats.fields import FormatError
+from sycl_bench.results.formats.fields import FormatError, Rows
 from sycl_bench.results.run import by_caller, with_total
 
 _DEFAULT_RAW_API = "OpenCL"
@@ -64,7 +64,7 @@ class _Benchmark(pytest_json.Benchmark):
 
 
 class _Document(pytest_json.Document):
-    benchmarks: Sequence[_Benchmark]
+    benchmarks: Rows[_Benchmark]  # type: ignore[assignment]
     sycl_bench: _Info
     system: Annotated[System, BeforeValidator(_without_driver)] = Field(alias="sycl_bench")
 

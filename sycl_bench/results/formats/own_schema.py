@@ -20,7 +20,7 @@ from pydantic import (
 )
 
 from sycl_bench.results import OUR_TOOL, Route, Status, metrics
-from sycl_bench.results.formats.fields import Amount, Count, Duration, Lenient, Name
+from sycl_bench.results.formats.fields import Amount, Count, Duration, Lenient, Name, Samples
 from sycl_bench.results.run import MOST_SHARDS
 from sycl_bench.results.unit_names import base_unit
 
@@ -34,7 +34,7 @@ _IfSet = Annotated[_T, _IF_SET]
 StoredParams = dict[
     str, StrictBool | StrictInt | Annotated[FiniteFloat, Field(strict=True)] | str | None
 ]
-_Samples = tuple[tuple[Duration, ...], ...]
+_Samples = Samples[Samples[Duration]]
 _ShardNumber = Annotated[int, Field(ge=1, le=MOST_SHARDS)]
 _ByFunction = dict[str, Amount]
 
@@ -101,8 +101,8 @@ class CaseInfo(_Section):
     counts: _IfSet[_Counts] = Field(default_factory=_Counts)
     completion_samples: _IfSet[_Samples] = ()
     reference_samples: _IfSet[_Samples] = ()
-    means: _IfSet[tuple[Duration, ...]] = ()
-    completion_means: _IfSet[tuple[Duration, ...]] = ()
+    means: _IfSet[Samples[Duration]] = ()
+    completion_means: _IfSet[Samples[Duration]] = ()
     figures: _IfSet[dict[str, FiniteFloat]] = Field(default_factory=dict)
     expected_route: _IfSet[Route | None] = None
     runtime: _IfSet[str | None] = None
@@ -122,7 +122,7 @@ class StoredFigure(_Section):
     foreign: bool
     threshold_percent: Amount
     value: Amount
-    samples: Annotated[tuple[Duration, ...], Field(min_length=1)]
+    samples: Annotated[Samples[Duration], Field(min_length=1)]
 
     @model_validator(mode="after")
     def _in_base_unit(self) -> Self:

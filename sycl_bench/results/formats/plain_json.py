@@ -13,6 +13,7 @@ from sycl_bench.results.formats.fields import (
     Amount,
     Lenient,
     Name,
+    Rows,
     foreign_row,
     foreign_run,
     tidy,
@@ -32,7 +33,7 @@ class _Result(BaseModel):
     higher_is_better: StrictBool | None = None
 
 
-_RESULTS = TypeAdapter(list[_Result])
+_RESULTS = TypeAdapter(Rows[_Result])
 
 
 def parse(content: object) -> Run:

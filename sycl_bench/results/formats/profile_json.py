@@ -21,7 +21,7 @@ from sycl_bench.results import (
     System,
 )
 from sycl_bench.results import metrics as m
-from sycl_bench.results.formats.fields import Count, Lenient, moment, tidy
+from sycl_bench.results.formats.fields import Count, Lenient, Rows, moment, tidy
 from sycl_bench.results.identity import ALL_SITES
 
 TOOL = "sycl-bench profile"
@@ -99,9 +99,9 @@ class _Document(BaseModel):
     notes: list[str]
     stub: bool
     gpu: str | None = None
-    sites: list[_Site]
-    waits: list[_Call]
-    allocations: list[_Call] | None = None
+    sites: Rows[_Site]
+    waits: Rows[_Call]
+    allocations: Rows[_Call] | None = None
     copied_bytes: Count | None = None
     device: _Device | None = None
     region: str | None = None

@@ -14,6 +14,8 @@ from sycl_bench.results.formats.fields import (
     Count,
     Lenient,
     Name,
+    Rows,
+    Samples,
     amounts,
     facts,
     foreign_run,
@@ -60,7 +62,7 @@ class Stats(BaseModel):
     iqr: _Figure = None
     ops: _Figure = None
     rounds: Lenient[Count | None] = None
-    data: Lenient[tuple[Amount, ...]] = ()
+    data: Lenient[Samples[Amount]] = ()
 
 
 class Benchmark(BaseModel):
@@ -79,7 +81,7 @@ class _Commit(BaseModel):
 
 
 class Document(BaseModel):
-    benchmarks: Sequence[Benchmark]
+    benchmarks: Rows[Benchmark]
     machine_info: Lenient[dict[str, Any]] = Field(default_factory=dict)
     commit_info: Lenient[_Commit] = Field(default_factory=_Commit)
     datetime: Lenient[str] = ""

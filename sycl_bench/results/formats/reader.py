@@ -1,6 +1,5 @@
 """Result files of any known format, told apart by their content."""
 
-import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -9,7 +8,6 @@ from pathlib import Path
 from typing import NoReturn
 
 from pydantic import ValidationError
-from pydantic_core import from_json
 
 from sycl_bench.errors import UsageError
 from sycl_bench.results import OUR_TOOL, Run
@@ -26,16 +24,14 @@ from sycl_bench.results.formats import (
     pytest_json,
 )
 from sycl_bench.results.formats.action_data import StoredHistory
+from sycl_bench.results.formats.content import as_json, as_text, read_utf8
 from sycl_bench.results.formats.fields import FormatError
 from sycl_bench.results.formats.run_numbers import locate
 from sycl_bench.results.run import named_apart
 from sycl_bench.text import printable
 
-MOST_BYTES = 256 * 2**20
-MOST_NESTING = 200
-"""The JSON parser's own limit."""
-
-_ESCAPE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.I)
+_OPENING_BYTES = 2**20
+"""Enough of a file to tell what it was meant to be."""
 _JSON_START = re.compile(r'\s*("?|\[\s*)\{')
 _GOOGLE_START = re.compile(r'\{\s*"context"\s*:')
 _PRINTED = (".txt", ".log", ".out", ".tsv")
@@ -57,7 +53,7 @@ def read_runs(
     """The run in a file, or those of a history in one file, which `FILE#CHOICE` narrows."""
     try:
         path, choice = file_and_choice(locate(path))
-        found = _parse(_text(path))
+        found = _from_content(_content(path))
         if isinstance(found, StoredHistory):
             runs = narrow(found.chosen(choice) if choice else found).runs(str(path))
         elif choice:
@@ -74,6 +70,8 @@ def read_runs(
         cause = str(FormatError.invalid(error))
     except FormatError as error:
         cause = str(error)
+    except MemoryError:
+        cause = "there is not enough memory to read it"
     raise UsageError(printable(f"{path}: {cause}"))
 
 
@@ -113,7 +111,7 @@ def _is_printed_output(file: Path) -> bool:
     if file.suffix.lower() not in _PRINTED or not file.is_file():
         return False
     try:
-        return compute_lines.recognises(_text(file))
+        return compute_lines.recognises(as_text(read_utf8(file)))
     except (OSError, FormatError):
         return True  # It may hold rows, so reading it must say what is wrong.
 
@@ -139,18 +137,6 @@ def files_under(folder: Path, warn: Callable[[str], None], hidden: str = "") -> 
                 yield path
 
 
-def _text(path: Path) -> str:
-    too_large = FormatError(f"larger than the limit of {MOST_BYTES // 2**20} MiB")
-    size = path.stat().st_size
-    if size > MOST_BYTES:
-        raise too_large
-    with path.open("rb") as stream:
-        data = stream.read(size or MOST_BYTES + 1)  # A pipe has no size.
-    if len(data) > MOST_BYTES:
-        raise too_large
-    return data.decode(json.detect_encoding(data), errors="replace")
-
-
 def _check_legible(run: Run) -> None:
     """Invalid bytes do no harm in a banner, but in a name they would keep a row from pairing."""
     if run.tool == OUR_TOOL:
@@ -160,32 +146,26 @@ def _check_legible(run: Run) -> None:
             raise FormatError(f"{text[:80]!r} is not UTF-8 or UTF-16 text; save the file as UTF-8")
 
 
-def _parse(text: str) -> Run | StoredHistory:
-    if not text or text.isspace():
+def _content(path: Path) -> object:
+    """What the JSON holds, or compute-benchmarks' printed output as a `Run`."""
+    data = read_utf8(path)
+    if not data or data.isspace():
         raise FormatError("the file is empty")
-    if script := action_data.SCRIPT_START.match(text):
-        text = text[script.end() :].rstrip().removesuffix(";")
+    if script := action_data.SCRIPT_START.match(data):
+        data = data[script.end() :].rstrip().removesuffix(b";")
     try:
-        content = _json(text)
-        if isinstance(content, str):  # Intel's CI encodes its JSON twice.
-            content = _json(content)
+        content = as_json(data)
+        # Intel's CI encodes its JSON twice.
+        return as_json(content.encode()) if isinstance(content, str) else content
     except ValueError as error:
-        if compute_lines.recognises(text):
-            return compute_csv.parse(text)
-        raise FormatError(_not_json(text, str(error))) from error
-    return _from_content(content)
-
-
-def _json(text: str) -> object:
-    """Python writes an undecodable byte as a lone surrogate, which the parser refuses."""
-    if "\\ud" in text:
-        text = _ESCAPE.sub(lambda found: found[1] or "\N{REPLACEMENT CHARACTER}", text)
-    return from_json(text)
+        fault = str(error)
+    opening = data[:_OPENING_BYTES].decode(errors="ignore")
+    if not _JSON_START.match(opening) and compute_lines.recognises(text := as_text(data)):
+        return compute_csv.parse(text)
+    raise FormatError(_not_json(opening, fault))
 
 
 def _not_json(text: str, fault: str) -> str:
-    if "recursion limit" in fault:
-        return f"nested deeper than the limit of {MOST_NESTING} levels"
     if (start := _GOOGLE_START.search(text)) and (banner := text[: start.start()].strip()):
         return (
             f"{banner.splitlines()[0][:80]!r} stands before Google Benchmark's JSON, as when "
@@ -198,6 +178,8 @@ def _not_json(text: str, fault: str) -> str:
 
 def _from_content(content: object) -> Run | StoredHistory:
     match content:
+        case Run():
+            return content
         case []:
             raise FormatError("the list holds no result")
         case [{"name": _} | {"value": _}, *_]:

@@ -25,6 +25,10 @@ from sycl_bench.suite.cases.user_loops import LoopTable, loop_case
 from sycl_bench.text import printable
 
 _MOST_BYTES = 2**20
+_MOST_KEY_PARTS = 16
+"""A config needs four. tomllib's memory grows with the square of a dotted key's parts."""
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_LONG_KEY = re.compile(rf"(?:^[ \t]*+\[{{0,2}}|[{{,])(?:{_KEY_PART}\.){{{_MOST_KEY_PARTS}}}", re.M)
 Percent = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
@@ -70,7 +74,11 @@ def load_config(path: Path) -> Config:
             data = stream.read(_MOST_BYTES + 1)
         if len(data) > _MOST_BYTES:
             raise UsageError("larger than the limit of 1 MiB for a config")
-        tables = tomllib.loads(data.decode(json.detect_encoding(data)))
+        text = data.decode(json.detect_encoding(data))
+        if found := _LONG_KEY.search(text):
+            line = text.count("\n", 0, found.end()) + 1
+            raise UsageError(f"line {line}: a key may have at most {_MOST_KEY_PARTS} parts")
+        tables = tomllib.loads(text)
         return _interpret(TopTable.model_validate(tables), path.parent)
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from error

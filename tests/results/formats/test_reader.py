@@ -16,7 +16,7 @@ from sycl_bench.report import Format
 from sycl_bench.report.comparison import render
 from sycl_bench.report.comparison_report import describe
 from sycl_bench.results import Failure, Library, Measurement, Route, RowId, Skip, Status, metrics
-from sycl_bench.results.formats import reader
+from sycl_bench.results.formats.content import MOST_BYTES
 from sycl_bench.results.formats.reader import read_run, read_shards
 from sycl_bench.results.formats.writer import document, write_run
 from tests.saved_runs import SYSTEM, counted, row, run, timed
@@ -170,7 +170,7 @@ def test_a_file_that_contradicts_itself_is_refused(tmp_path, damage, cause):
 def test_a_file_past_the_size_limit_is_refused(tmp_path):
     path = tmp_path / "huge.json"
     with path.open("wb") as stream:
-        stream.truncate(reader.MOST_BYTES + 1)
+        stream.truncate(MOST_BYTES + 1)
     with pytest.raises(UsageError, match="limit of 256 MiB"):
         read_run(path)
 
