@@ -76,7 +76,7 @@ class JudgingOptions:
         option(
             Topic.JUDGING,
             "NAME",
-            "The branch to follow in a history.  [default: the one with most runs]",
+            "The branch to follow in a history.  [default: main, or the like]",
         ),
     ] = None
 

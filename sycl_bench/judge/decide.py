@@ -4,10 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from sycl_bench.judge.evidence import Evidence
+from sycl_bench.judge.evidence import ANOTHER_ATTEMPT, Evidence
 from sycl_bench.judge.matching import GAINED_ROUTE, Pair, Uncompared, Unpaired
 from sycl_bench.judge.policy import Policy, RowRule
 from sycl_bench.judge.stats.sequential import InterimTest, pairs_needed
+from sycl_bench.judge.tuning import FEWEST_RUNS
 from sycl_bench.judge.verdicts import PASSING, Comparison, CountsWanted, Finding, Verdict
 from sycl_bench.results import Note, RowId
 from sycl_bench.results.metrics import SMALLEST
@@ -41,6 +42,10 @@ _SLOWER_BY_COUNTS = Note(
     "slower_by_counts", "decided by counts, since layout could explain this time"
 )
 _COUNT_GREW = Note("count_grew", "a count grew, but its time is not clearly past the threshold")
+_RECOVERED = Note("recovered", "slow in one attempt and normal in another")
+_ATTEMPTS_DISAGREE = Note(
+    "attempts_disagree", "normal before, and slower in the last attempt", ANOTHER_ATTEMPT
+)
 
 _WITHOUT_FIGURES = {
     Uncompared.BROKEN_IN_HEAD: Verdict.FAILED,
@@ -142,6 +147,32 @@ def of_pair(
         return replace(row, reasons=(*row.reasons, expiry))
     accepted_percent = max(rule.accept_percent or 0, main.finding.threshold_percent or 0)
     return _with_acceptance(row, rule, main, decide(evidence, accepted_percent, rows))
+
+
+def of_attempts(earlier: Comparison, last: Comparison, together: Comparison) -> Comparison:
+    """The one rule for attempts, from the verdicts on head's last two alone and on all together.
+
+    Noise seldom makes code faster, so of two attempts the better stands. With more, their median
+    does. Neither excuses a last attempt that fails by itself, or one that is slow with uncommitted
+    changes: the attempts may not have measured the same thing.
+    """
+    assert together.pair is not None
+    passing = [row for row in (last, earlier) if row.verdict in PASSING]
+    chosen = together
+    if len(together.pair.head_readings) < FEWEST_RUNS:
+        if len(passing) == 1:
+            chosen = replace(passing[0], reasons=(*passing[0].reasons, _RECOVERED))
+        elif passing and together.verdict not in PASSING:
+            chosen = last
+        elif earlier.verdict is last.verdict is Verdict.SLOWER is not together.verdict:
+            chosen = last  # They lie too far apart to be pooled.
+    is_slow = last.verdict is Verdict.SLOWER or (
+        last.verdict is Verdict.INCONCLUSIVE and together.pair.head_run.dirty
+    )
+    if chosen.verdict in PASSING and is_slow:
+        reasons = (*together.pair.reasons, _ATTEMPTS_DISAGREE)
+        return replace(last, verdict=Verdict.INCONCLUSIVE, reasons=reasons, details=())
+    return chosen
 
 
 def decide(evidence: Evidence, percent: float, rows: int, guard: bool = False) -> Decision:

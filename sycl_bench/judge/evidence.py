@@ -26,7 +26,8 @@ DISTURBED = Note(
     "the machine was slower throughout one run, which moves this ratio too",
     "runs on a calmer machine, the live gate, or --metric instructions",
 )
-RECOVERED = Note("recovered", "slow in one attempt and normal in another")
+ANOTHER_ATTEMPT = "another attempt: run the commit again, and gate a folder that holds both results"
+"""The remedy for what one run of head leaves in doubt."""
 
 
 @dataclass(frozen=True)

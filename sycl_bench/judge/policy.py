@@ -39,7 +39,7 @@ class Policy:
     """For figures whose file does not say: patterns of their names. The last match wins."""
     same_machine: bool = False
     branch: str | None = None
-    """A history's base branch. None takes the one with most runs."""
+    """A history's base branch. None takes the default branch."""
     rows: RowFilter = field(default_factory=RowFilter)
     rules: tuple[RowRule, ...] = ()
     unmeasured_names: frozenset[str] = frozenset()
@@ -89,6 +89,12 @@ class Policy:
         """The rule that accepts a regression of this row. An expired one only if no other does."""
         accepting = (rule for rule in self._rules_for(row) if rule.accept_percent is not None)
         return min(accepting, key=lambda rule: rule.has_expired(self.today), default=None)
+
+    def undated_accept_percent(self, row: RowId) -> float:
+        """What a rule in force accepts without naming the day of the regression, or else 0."""
+        rule = self.acceptance(row)
+        is_undated = rule is not None and rule.since is None and not rule.has_expired(self.today)
+        return (rule and is_undated and rule.accept_percent) or 0
 
     def with_names_of(self, runs: Sequence[Run]) -> "Policy":
         """For one job of a matrix, whose patterns may match the rows of other jobs in `runs`."""

@@ -1,30 +1,32 @@
-"""The comparison of two saved sides, each a file or a folder."""
+"""The comparison of saved sides: each job of a matrix by itself, and head's attempts together."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from sycl_bench.judge import sides
+from sycl_bench.judge import decide, sides
 from sycl_bench.judge.compare import compare, rows_judged
 from sycl_bench.judge.estimators.floor_ratios import MACHINE_DRIFT
 from sycl_bench.judge.estimators.separate_runs import by_recorded_figures, by_separate_runs
+from sycl_bench.judge.evidence import Estimator
+from sycl_bench.judge.jobs import Builds, MatrixJob, is_matrix
 from sycl_bench.judge.matching import Matching, Uncompared, Unpaired, match, match_saved
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.setup import differs
-from sycl_bench.judge.sides import MatrixJob
-from sycl_bench.judge.verdicts import Outcome
+from sycl_bench.judge.verdicts import Comparison, Outcome
 from sycl_bench.results import Note, Run
 
 
 def compare_runs(base: Sequence[Run], head: Sequence[Run], policy: Policy) -> Outcome:
+    """Each side is a file or a folder."""
     if _tools(base) != _tools(head):
         return _different_tools(base, head)
-    builds = sides.Builds([base, head])
+    builds = Builds([base, head])
     every = builds.named([*base, *head])
     base, head = every[: len(base)], every[len(base) :]
     old, new = (builds.by_job(runs, policy.same_machine) for runs in (base, head))
     both = [job for job in new if job in old]
-    head_is_matrix, base_is_matrix = sides.is_matrix(new), bool(both) and sides.is_matrix(old)
+    head_is_matrix, base_is_matrix = is_matrix(new), bool(both) and is_matrix(old)
     if both and head_is_matrix:
         each_job = policy.with_names_of(every)
         outcome = joined({job: _one_job(old.get(job, []), new[job], each_job) for job in new})
@@ -34,10 +36,34 @@ def compare_runs(base: Sequence[Run], head: Sequence[Run], policy: Policy) -> Ou
         outcome = _one_job(base, head, policy)
     if not (head_is_matrix or base_is_matrix):
         return outcome
-    # One job may be gated against a base of many, but a matrix must be judged whole.
-    alone = (*_lacking("base", new, old), *_lacking("head", old, new))
-    incomplete = outcome.incomplete or (head_is_matrix and bool(alone))
-    return replace(outcome, notes=(*alone, *outcome.notes), incomplete=incomplete)
+    return with_absent_jobs(outcome, head, [*lacking("base", new, old), *lacking("head", old, new)])
+
+
+def compare_attempts(matching: Matching, estimator: Estimator, policy: Policy) -> Outcome:
+    """Files, folders, histories and profiles all come here. Only their estimators differ."""
+    together = compare(matching, estimator, policy)
+    if all(len(pair.head_readings) == 1 or pair.head.id.is_floor for pair in matching.pairs):
+        return together
+
+    def alone(place: int) -> Outcome:
+        pairs = (replace(p, head_readings=p.head_readings[place:][:1]) for p in matching.pairs)
+        return compare(replace(matching, pairs=tuple(pairs)), estimator, policy)
+
+    earlier, last = ({row.id: row for row in alone(place).comparisons} for place in (-2, -1))
+
+    def settled(row: Comparison) -> Comparison:
+        if not (row.verdict and row.pair and len(row.pair.head_readings) > 1):
+            return row
+        return decide.of_attempts(earlier.get(row.id, row), last.get(row.id, row), row)
+
+    return replace(together, comparisons=tuple(map(settled, together.comparisons)))
+
+
+def with_absent_jobs(outcome: Outcome, head: Sequence[Run], absent: Sequence[Note]) -> Outcome:
+    """One file may be gated against a base of many jobs, but a folder is the whole matrix."""
+    is_whole = len(head) > 1 or bool(head[0].place)
+    incomplete = outcome.incomplete or (is_whole and bool(absent))
+    return replace(outcome, notes=(*absent, *outcome.notes), incomplete=incomplete)
 
 
 def joined(outcomes: Mapping[MatrixJob, Outcome]) -> Outcome:
@@ -53,24 +79,21 @@ def joined(outcomes: Mapping[MatrixJob, Outcome]) -> Outcome:
     )
 
 
-def _lacking(
-    side: str, others: Collection[MatrixJob], own: Collection[MatrixJob]
-) -> Iterator[Note]:
+def lacking(side: str, others: Collection[MatrixJob], own: Collection[MatrixJob]) -> Iterator[Note]:
     for job in others:
         if job not in own:
             yield Note(
                 "absent_job",
                 f"{side} has no results on {job.label([*own, *others])}",
-                "the same devices and interpreters on both sides",
+                "the same jobs on both sides. To gate one job, name its file, or its own base",
             )
 
 
 def _one_job(base: Sequence[Run], head: Sequence[Run], policy: Policy) -> Outcome:
     head, stale = sides.without_superseded(head)
     matching, pooling = match_saved(base, head, policy.same_machine)
-    outcome = compare(
-        matching, partial(by_separate_runs, rows=rows_judged(matching, policy)), policy
-    )
+    estimator = partial(by_separate_runs, rows=rows_judged(matching, policy))
+    outcome = compare_attempts(matching, estimator, policy)
     gaps = (*sides.gaps(base, "base"), *sides.gaps(head, "head"))
     notes = (*gaps, *stale, *pooling, *outcome.notes, *_slow_floor(outcome))
     incomplete = sides.lack_shards(base, head) or sides.is_cut_short(head)

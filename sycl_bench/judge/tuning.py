@@ -11,3 +11,9 @@ FEWEST_RUNS = 3
 SIGMAS = 4.0
 """A row may move by this many standard deviations. Normal noise then trips one of 200 rows in under
 1% of runs. On Kokkos, 5 gave no fewer false alarms and caught less."""
+NOISE_RUNS = 60
+"""A history's noise is taken from this many runs: enough to see what recurs in one run of 20."""
+LEVEL_RUNS = 15
+"""Its baseline is the median of this many runs. On Kokkos, 10 gave more false alarms."""
+CREEP_THRESHOLDS = 3
+"""A row fails once it has crept this many thresholds above its settled level. Not fitted."""

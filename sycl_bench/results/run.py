@@ -230,6 +230,8 @@ class Run:
     tool: str = OUR_TOOL
     source: str = ""
     """The file it was read from, for messages."""
+    place: str = field(default="", compare=False)
+    """That file's path below the folder that was named. Empty if the file itself was."""
     metric: Metric = metrics.TIME
     """What it was asked to measure."""
     system: System = System()

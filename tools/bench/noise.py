@@ -1,9 +1,9 @@
 """How the gates on saved files fare on a real history, on runs whose code did not change.
 
-FOLDER holds one project's runs: a file or a folder for each, with names in order of time. Unchanged
-runs are those that --unchanged lists by name, or else those with the commit, driver and host of the
-run before. Each is gated as a new commit, and the next unchanged run is its second attempt.
-Without FOLDER, the runs are simulated.
+FOLDER holds one project's runs: a file or a folder for each, with names in order of time. It may
+also be a data.js. Unchanged runs are those that --unchanged lists by name, or else those with the
+commit, driver and host of the run before, or all those of a data.js. Each is gated as a new commit,
+and the next unchanged run is its second attempt. Without FOLDER, the runs are simulated.
 """
 
 import math
@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -19,13 +20,13 @@ import numpy as np
 import typer
 
 from sycl_bench.errors import Exit
-from sycl_bench.judge.estimators.history import LEVEL_RUNS, NOISE_RUNS
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
-from sycl_bench.judge.verdicts import PASSING, Outcome, Verdict
+from sycl_bench.judge.tuning import LEVEL_RUNS
+from sycl_bench.judge.verdicts import FAILING, UNDECIDED, Comparison, Outcome
 from sycl_bench.results import Measurement, Row, RowId, Run
 from sycl_bench.results.formats.fields import foreign_row
-from sycl_bench.results.formats.reader import read_shards
+from sycl_bench.results.formats.reader import read_runs, read_shards
 from tools.made_up import gate_in_memory
 
 Night = Sequence[Run]
@@ -45,70 +46,113 @@ def main(
     same_machine: bool = False,
     percent: Annotated[float, typer.Option(help="The size of the planted slowdown.")] = 25,
     plant_in: Annotated[str, typer.Option(help="Slow the rows with this in their name.")] = "",
+    steps: Annotated[bool, typer.Option(help="Only list the runs that fail as they are.")] = False,
     verbose: Annotated[bool, typer.Option(help="Name the rows that held a gate up.")] = False,
 ) -> None:
-    paths = sorted(folder.iterdir()) if folder else []
-    middle = len(paths) // 2 if folder else 65
-    if half is Half.FIRST:
-        paths = paths[:middle]
-    nights = [read_shards(path) for path in paths] if folder else [[r] for r in simulated(130, 150)]
-    if unchanged:
-        names = set(unchanged.read_text().split())
-        heads = [index for index, path in enumerate(paths) if path.name in names]
-    else:
-        heads = [i for i in range(1, len(nights)) if _same_code(nights[i - 1][0], nights[i][0])]
-    heads = [index for index in heads if index >= (middle if half is Half.SECOND else LEVEL_RUNS)]
+    nights, heads = _history(folder, unchanged)
+    middle = len(nights) // 2
+    part = range(middle * (half is Half.SECOND), middle if half is Half.FIRST else len(nights))
     policy = Policy(same_machine=same_machine)
-    tallies: dict[str, Counter[str]] = defaultdict(Counter)
+    if steps:
+        _print_failures(nights, part, policy)
+        return
+    heads = [index for index in heads if index in part and index >= LEVEL_RUNS]
+    tallies: dict[str, Counter[Exit]] = defaultdict(Counter)
     for index in heads:
         # Without a list, only the very next run is known to have the same code.
-        later = (i for i in heads if i > index and (unchanged or i == index + 1))
-        second = next((nights[i] for i in later), None)
-        trials = _trials(nights[:index], nights[index], second, policy, _slower(percent, plant_in))
-        has_plant = any(plant_in in row.name for run in nights[index] for row in run.rows)
-        for label, outcome, planted in trials:
-            if planted and not has_plant:
-                continue
-            tallies[f"{label}, gates"][_RESULTS[outcome.exit_status]] += 1
-            if verbose and planted and outcome.exit_status is Exit.FINE:
-                print(f"{index} {label}: passed")
-            for row in outcome.comparisons:
-                if planted and plant_in in row.id.name and row.finding and row.finding.ratio:
-                    tallies[f"{label}, rows"][_result(row.verdict)] += 1
-                elif verbose and not planted and _result(row.verdict) != "pass":
-                    ratio = row.finding.ratio if row.finding else None
-                    print(f"{index} {label}: {row.verdict} {ratio or 1:.3f} {row.id.name}")
+        second = next((i for i in heads if i > index and (unchanged or i == index + 1)), None)
+        attempts = [nights[index], *([nights[second]] if second else [])]
+        history = [run for night in nights[:index] for run in night]
+        for name, gate in (
+            ("history", partial(gate_in_memory, history, policy=policy)),
+            ("two files", partial(compare_runs, nights[index - 1], policy=policy)),
+        ):
+            unslowed = [gate(head) for head in _heads(attempts, lambda run: run)]
+            slowed = [gate(head) for head in _heads(attempts, _slower(percent, plant_in))]
+            for label, status in _results(unslowed, slowed, plant_in):
+                tallies[f"{name}, {label}"][status] += 1
+            for attempt, outcome in enumerate(unslowed if verbose else (), 1):
+                print(f"{index} {name}, attempt {attempt}: {_held_up_by(outcome)}")
     for label, tally in sorted(tallies.items()):
-        shares = (f"{tally[r]:,} {r} ({tally[r] / tally.total():.0%})" for r in _RESULTS.values())
+        shares = (f"{tally[s]:,} {w} ({tally[s] / tally.total():.1%})" for s, w in _WORDS.items())
         print(f"{label:52} {tally.total():6,}: {', '.join(shares)}")
 
 
-_RESULTS = {Exit.FINE: "pass", Exit.UNDECIDED: "undecided", Exit.FAILED: "fail"}
+_WORDS = {Exit.FINE: "pass", Exit.UNDECIDED: "undecided", Exit.FAILED: "fail"}
 
 
-def _result(verdict: Verdict | None) -> str:
-    if verdict in (*PASSING, Verdict.NEW, None):
-        return "pass"
-    return "undecided" if verdict in (Verdict.INCONCLUSIVE, Verdict.NOT_COMPARABLE) else "fail"
+def _history(folder: Path | None, unchanged: Path | None) -> tuple[list[Night], list[int]]:
+    """The runs, and the places of the unchanged ones."""
+    if folder and folder.is_file():
+        stored: list[Night] = [[run] for run in read_runs(folder)]
+        return stored, list(range(len(stored)))
+    paths = sorted(folder.iterdir()) if folder else []
+    nights: list[Night] = [*map(read_shards, paths)] or [[run] for run in simulated(130, 150)]
+    if unchanged:
+        names = set(unchanged.read_text().split())
+        return nights, [index for index, path in enumerate(paths) if path.name in names]
+    return nights, [i for i in range(1, len(nights)) if _same_code(nights[i - 1][0], nights[i][0])]
 
 
-def _trials(
-    past: Sequence[Night],
-    first: Night,
-    second: Night | None,
-    policy: Policy,
-    slower: Callable[[Run], Run],
-) -> Iterator[tuple[str, Outcome, bool]]:
-    """Each gate's label, its outcome, and whether a slowdown was planted in its head."""
-    history = [run for night in past[-NOISE_RUNS - LEVEL_RUNS :] for run in night]
-    committed = first[0].commit_time
-    attempts = {"first attempt": first} | ({"second attempt": [*first, *second]} if second else {})
-    for attempt, runs in attempts.items():
-        head = [replace(run, commit="head", commit_time=committed) for run in runs]
-        for label, runs in (("unchanged", head), ("slowed", list(map(slower, head)))):
-            planted = runs is not head
-            yield f"history, {label}, {attempt}", gate_in_memory(history, runs, policy), planted
-            yield f"two files, {label}, {attempt}", compare_runs(past[-1], runs, policy), planted
+def _print_failures(nights: Sequence[Night], part: range, policy: Policy) -> None:
+    for index in part:
+        history = [run for night in nights[:index] for run in night]
+        outcome = gate_in_memory(history, nights[index], policy)
+        if outcome.exit_status is Exit.FAILED:
+            failed = sum(row.verdict in FAILING for row in outcome.comparisons)
+            print(f"run {index}, commit {nights[index][0].commit!s:.8}: {failed} rows fail")
+
+
+def _held_up_by(outcome: Outcome) -> str:
+    rows = (row for row in outcome.comparisons if _status(row) is not Exit.FINE)
+    return "; ".join(
+        f"{row.verdict} {(row.finding and row.finding.ratio) or 1:.3f} {row.id.name}"
+        for row in rows
+    )
+
+
+def _status(row: Comparison) -> Exit:
+    if row.verdict in FAILING:
+        return Exit.FAILED
+    return Exit.UNDECIDED if row.verdict in UNDECIDED else Exit.FINE
+
+
+def _heads(attempts: Sequence[Night], change: Callable[[Run], Run]) -> Iterator[list[Run]]:
+    """Head after each attempt."""
+    head: list[Run] = []
+    for night in attempts:
+        committed = attempts[0][0].commit_time
+        head = [*head, *(replace(change(r), commit="head", commit_time=committed) for r in night)]
+        yield head
+
+
+def _results(
+    unslowed: Sequence[Outcome], slowed: Sequence[Outcome], word: str
+) -> Iterator[tuple[str, Exit]]:
+    """No verdict rests on head's other rows, so a gate with one slowed row is that row's verdict
+    in `slowed` together with the others' in `unslowed`."""
+    yield from _by_attempt("unchanged", [outcome.exit_status for outcome in unslowed])
+    rows = [{row.id: row for row in outcome.comparisons} for outcome in slowed]
+    planted = [row for row in rows[0].values() if word in row.id.name and row.pair]
+    if planted:
+        yield from _by_attempt("slowed in all rows", [outcome.exit_status for outcome in slowed])
+    held_up = [
+        {row.id: _status(row) for row in outcome.comparisons if _status(row) is not Exit.FINE}
+        for outcome in unslowed
+    ]
+    for row in planted:
+        statuses = []
+        for own, others in zip(rows, held_up, strict=True):
+            found = {**others, row.id: _status(own[row.id])}.values()
+            statuses.append(next((s for s in reversed(_WORDS) if s in found), Exit.FINE))
+        yield from _by_attempt("slowed in one row", statuses)
+
+
+def _by_attempt(label: str, statuses: Sequence[Exit]) -> Iterator[tuple[str, Exit]]:
+    """As in the manual's recipe, only an undecided gate gets its second attempt."""
+    yield f"{label}, first attempt", statuses[0]
+    if len(statuses) > 1:
+        yield f"{label}, with a retry", statuses[statuses[0] is Exit.UNDECIDED]
 
 
 def _same_code(old: Run, new: Run) -> bool:
@@ -119,7 +163,7 @@ def _same_code(old: Run, new: Run) -> bool:
 
 
 def _slower(percent: float, word: str) -> Callable[[Run], Run]:
-    """All matching rows are slowed at once, since no verdict rests on head's other rows."""
+    """Slows the rows that have `word` in their name."""
 
     def slowed(row: Row) -> Row:
         measured = row.measurements[row.metric]

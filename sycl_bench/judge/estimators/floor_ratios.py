@@ -8,12 +8,10 @@ only the calm rounds count: those in which the reference ran at its best.
 import math
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import compress
 
 from sycl_bench.judge.evidence import (
     DISTURBED,
     ONE_PROCESS,
-    RECOVERED,
     TOO_WIDE,
     Evidence,
     plain_test,
@@ -40,6 +38,9 @@ CALM = 1.12
 already showed the whole effect of another process."""
 CALM_SHARE = 0.25
 """The share of a process's rounds that must be calm. A shorter lull may miss a row's turn."""
+LEAST_PAIRED_SHARE = 0.8
+"""A floor is no yardstick unless it ran beside this share of the row's samples. The trimmed mean
+leaves out as many as the rest."""
 
 BY_FLOOR = Note(
     "by_floor",
@@ -76,13 +77,8 @@ def by_floor_ratios(pair: Pair, metric: Metric) -> Evidence:
             doubt=NO_FLOOR,
             caveat=NO_FLOOR,
         )
-    # Drop an attempt that is significantly slower than the last.
     usual_drift = drift(pair, metric) / math.sqrt(2)
-    last = pooled(new[-1:], usual_drift)
-    gaps = (between(pooled([level], usual_drift), last) for level in new)
-    kept = [gap.log_ratio <= (gap.reach() or math.inf) for gap in gaps]
-    new = list(compress(new, kept))
-    readings = (*pair.base_readings, *compress(pair.head_readings[::-1], kept[::-1]))
+    readings = (*pair.base_readings, *pair.head_readings)
     disturbed = by_reference and one_was_disturbed(calm_seconds(r.floor) for r in readings)
     of_neighbour = math.log(NEIGHBOUR) / SIGMAS if disturbed else 0
     of_one_run = math.hypot(usual_drift, of_neighbour)
@@ -97,7 +93,6 @@ def by_floor_ratios(pair: Pair, metric: Metric) -> Evidence:
         against_floor=True,
         threshold_percent=percent,
         doubt=ONE_PROCESS if estimate.standard_error is None else doubt,
-        caveat=None if all(kept) else RECOVERED,
     )
 
 
@@ -139,6 +134,9 @@ def logs_to_floor(row: Row, floor: Row | None, metric: Metric, by_reference: boo
     samples = row.samples(metric)
     if metric.is_mean:  # It has one sample for each process.
         yardstick = tuple((statistics.median(process),) if process else () for process in yardstick)
+    paired = sum(map(min, map(len, samples), map(len, yardstick)))
+    if paired < LEAST_PAIRED_SHARE * sum(map(len, samples)):
+        return []
     if by_reference:
         calm = {number: [0] if metric.is_mean else r for number, r in _calm_rounds(floor).items()}
         samples, yardstick = _chosen(samples, calm), _chosen(yardstick, calm)

@@ -5,12 +5,13 @@ more than an allowance, which grows with the number of rows and shrinks with eac
 """
 
 import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import NormalDist
 
-from sycl_bench.judge.estimators.floor_ratios import by_floor_ratios
-from sycl_bench.judge.evidence import RECOVERED, TOO_WIDE, Evidence, Noise, plain_test
+from sycl_bench.judge.estimators.floor_ratios import MACHINE_DRIFT, by_floor_ratios
+from sycl_bench.judge.evidence import ANOTHER_ATTEMPT, TOO_WIDE, Evidence, Noise, plain_test
 from sycl_bench.judge.matching import Pair
 from sycl_bench.judge.stats.ratios import (
     ALPHA,
@@ -22,24 +23,17 @@ from sycl_bench.judge.stats.ratios import (
     pooled,
 )
 from sycl_bench.judge.stats.sequential import InterimTest
-from sycl_bench.judge.tuning import ALLOWANCE_PERCENT, FEWEST_RUNS
+from sycl_bench.judge.tuning import ALLOWANCE_PERCENT, FEWEST_RUNS, SIGMAS
 from sycl_bench.results import Measurement, Metric, Note, metrics
 from sycl_bench.results.metrics import SMALLEST
 
-TAIL_INDEX = 4
-"""A move twice as large is taken to be 2**TAIL_INDEX times as rare. This gives the worst of 200
-rows 43%, above the 12 to 35% that pairs of runs of one commit show in the first half of Intel's
-history in docs/calibration.md."""
+ONE_RUN_TAIL, SHORT_HISTORY_TAIL, TWO_ATTEMPTS_TAIL = 2, 4, 8
+"""A move twice as large is taken to be 2**tail times as rare. With one run a side, the worst of 126
+rows then gets 2.9x, above the 2.6x in the first half of OpenTelemetry's history in
+docs/calibration.md. A short history has shown which rows are that noisy."""
 
 _STANDARD_ERRORS = NormalDist().inv_cdf(1 - ALPHA / 2)
 
-ANOTHER_ATTEMPT = "another attempt: run the commit again, and gate a folder that holds both results"
-"""The remedy for what one run of head leaves in doubt."""
-ATTEMPTS_DISAGREE = Note(
-    "attempts_disagree",
-    "normal in the attempt before, and clearly slower in the last one",
-    ANOTHER_ATTEMPT,
-)
 BY_RECORDED_FIGURES = Note(
     "by_recorded_figures",
     "these figures include the machine's drift. Without reruns to show its size, a small move is "
@@ -56,90 +50,88 @@ _ZERO = Note(
 )
 
 
-def by_separate_runs(pair: Pair, metric: Metric, rows: int) -> Evidence:
-    """For one of `rows` rows. Our own timings have a floor beside them, and other tools' do not."""
+def by_separate_runs(pair: Pair, metric: Metric, rows: int, any_machine: bool = False) -> Evidence:
+    """For one of `rows` rows. Our own timings have a floor beside them, and other tools' do not.
+
+    With `any_machine`, the sides may be from different machines although no file says so.
+    """
     if pair.head.id.is_case and metric.yardstick:
         return by_floor_ratios(pair, metric)
-    return by_recorded_figures(pair, metric, rows)
+    return by_recorded_figures(pair, metric, rows, any_machine)
 
 
-def allowance(metric: Metric, rows: int = 1, runs: int = 2) -> float:
-    """The logarithm of the largest move that noise gives any of `rows` rows, in all of `runs` runs.
+def allowance(metric: Metric, rows: int = 1, tail: int = ONE_RUN_TAIL) -> float:
+    """The logarithm of the largest move that noise with a Pareto `tail` gives any of `rows` rows.
 
-    The noise is taken to have a Pareto tail. A steadier metric than time gets less, as its
-    threshold does.
+    A steadier metric than time gets less, as its threshold does.
     """
-    share = min(metric.threshold_percent / metrics.TIME.threshold_percent, 1)
-    return math.log1p(share * ALLOWANCE_PERCENT / 100) * math.pow(
-        rows, 1 / (TAIL_INDEX * (runs - 1))
-    )
+    return math.log1p(_noisiness(metric) * ALLOWANCE_PERCENT / 100) * math.pow(rows, 1 / tail)
 
 
-def deciding_attempt(
-    pair: Pair, costs: Sequence[float], tolerance: float, largest: float
-) -> tuple[int, Note | None]:
-    """Which of head's last two attempts stands for it, from how much worse each is than base.
-
-    A row that is within `tolerance` in either attempt passes. The exception is a last attempt that
-    is worse than the `largest` noise of single runs, or slow in a tree with uncommitted changes:
-    then the two may not have measured the same thing.
-    """
-    last_two = range(len(costs))[-2:]
-    normal = [index for index in last_two if costs[index] <= tolerance]
-    if not normal:
-        return min(last_two, key=costs.__getitem__), None
-    if costs[-1] > tolerance and (costs[-1] > largest or pair.head_run.dirty):
-        return last_two[-1], ATTEMPTS_DISAGREE
-    remark = RECOVERED if len(normal) < len(last_two) else None
-    return min(normal, key=lambda index: abs(costs[index])), remark
+def unknown_noise(metric: Metric, rows: int, attempts: int, any_machine: bool) -> float:
+    """The allowance against one run of base. Every attempt is held against that same run."""
+    if attempts > 1:
+        return allowance(metric, rows, SHORT_HISTORY_TAIL if any_machine else TWO_ATTEMPTS_TAIL)
+    of_machine = any_machine * _noisiness(metric) * math.log(MACHINE_DRIFT)
+    return math.hypot(allowance(metric, rows), of_machine)
 
 
-def by_recorded_figures(pair: Pair, metric: Metric, rows: int = 1) -> Evidence:
+def _noisiness(metric: Metric) -> float:
+    return min(metric.threshold_percent / metrics.TIME.threshold_percent, 1)
+
+
+def by_recorded_figures(
+    pair: Pair, metric: Metric, rows: int = 1, any_machine: bool = False
+) -> Evidence:
     """From the figures and the spread that the files record."""
-    base, head = pair.values(metric)
     old, new = (
         [reading.row.measurements[metric] for reading in side] for side in pair.holding(metric)
     )
-    runs, remark = len(old) + len(new), None
-    has_enough_reruns = runs >= 2 * FEWEST_RUNS
-    if len(new) == 2 or not has_enough_reruns:
-        ratios = (plain_test(base, attempt.value)[0].estimate.ratio for attempt in new)
-        costs = [math.log(metric.cost(ratio)) for ratio in ratios]
-        tolerance = math.log1p(metric.threshold_percent / 100)
-        index, remark = deciding_attempt(pair, costs, tolerance, allowance(metric, rows))
-        new, head = [new[index]], new[index].value
-    if remark == ATTEMPTS_DISAGREE:
-        return Evidence(metric, base, head, plain_test(base, head), doubt=remark)
+    base, attempts = pair.values(metric)[0], len(new)
+    new.sort(key=lambda attempt: metric.cost(max(attempt.value, SMALLEST)))
+    has_enough_reruns = len(old) + attempts >= 2 * FEWEST_RUNS
+    if attempts < FEWEST_RUNS or not has_enough_reruns:
+        new = [new[(attempts - 1) // 2]]
+    head = statistics.median(attempt.value for attempt in new)
     if (base < SMALLEST) != (head < SMALLEST):
         return _with_zero(metric, base, head)
     estimate = _estimate(old, new)
     evidence = Evidence(
-        metric,
-        base,
-        head,
-        (InterimTest(estimate),),
-        BY_RECORDED_FIGURES,
-        margin=1,
-        doubt=TOO_WIDE,
-        caveat=remark,
+        metric, base, head, (InterimTest(estimate),), BY_RECORDED_FIGURES, margin=1, doubt=TOO_WIDE
     )
     if has_enough_reruns:
-        return evidence
+        return _with_measured_noise(evidence, estimate, rows)
     # One stalled iteration inflates a file's deviation and not its median, so the least is taken.
     shares = [found.stddev / found.value for found in (*old, *new) if found.stddev and found.value]
     spread = min(estimate.standard_error or min(shares, default=0), metrics.LARGEST)
-    # Every attempt is held against the same base, so only a rerun of head makes noise less likely.
-    allowed = allowance(metric, rows, 1 + min(runs - len(old), 2))
+    any_machine |= any(found.fact.of_machine for found in pair.differences)
+    allowed = unknown_noise(metric, rows, attempts, any_machine)
     factor = math.exp(math.hypot(allowed, math.log1p(_STANDARD_ERRORS * spread)))
     return replace(
         evidence,
         noise=Noise(largest=factor),
-        doubt=_unknown_noise(runs - len(old), 100 * (factor - 1)),
-        caveat=_THRESHOLD_ALONE if runs == 2 and not shares else remark,
+        doubt=_too_few_runs(attempts, 100 * (factor - 1)),
+        caveat=_THRESHOLD_ALONE if len(old) + attempts == 2 and not shares else None,
     )
 
 
-def _unknown_noise(head_runs: int, percent: float) -> Note:
+def _with_measured_noise(evidence: Evidence, estimate: Estimate, rows: int) -> Evidence:
+    """The default threshold widens to the noise of the ratio, on a machine that is quiet enough."""
+    largest, metric = estimate.reach(ALPHA / rows), evidence.metric
+    usual = SIGMAS * (estimate.standard_error or 0)
+    if usual > allowance(metric):
+        return evidence
+    usual = min(max(usual, largest), allowance(metric))
+    noise = Noise(math.exp(largest), math.exp(usual))
+    return replace(evidence, noise=noise, threshold_percent=widened_percent(usual, metric))
+
+
+def widened_percent(log_noise: float, metric: Metric) -> float:
+    """The default threshold that has room for this noise, rounded up to a tenth as it is shown."""
+    return max(math.ceil(1000 * math.expm1(log_noise) - 1e-9) / 10, metric.threshold_percent)
+
+
+def _too_few_runs(head_runs: int, percent: float) -> Note:
     if head_runs == 1:
         return Note(
             "unknown_noise",

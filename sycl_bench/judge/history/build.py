@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import cache, partial
 
 from sycl_bench.judge import setup
-from sycl_bench.judge.estimators.history import alternates
 from sycl_bench.judge.history.series import (
     Change,
     FailedRow,
@@ -17,6 +16,7 @@ from sycl_bench.judge.history.series import (
     Series,
     Setting,
     Timeline,
+    alternates,
 )
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.stats.changes import find_shape

@@ -1,46 +1,98 @@
 """Head against the runs that came before it: which of them are attempts, and which are the base."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, pairwise
 
 from sycl_bench.judge import setup, sides
-from sycl_bench.judge.compare import compare, rows_judged
+from sycl_bench.judge.compare import rows_judged
 from sycl_bench.judge.estimators.floor_ratios import BY_FLOOR
-from sycl_bench.judge.estimators.history import LEVEL_RUNS, NOISE_RUNS, ByHistory
-from sycl_bench.judge.estimators.separate_runs import ANOTHER_ATTEMPT
+from sycl_bench.judge.estimators.history import ByHistory, Past, above_settled
+from sycl_bench.judge.evidence import ANOTHER_ATTEMPT
 from sycl_bench.judge.history.series import Point, Timeline
+from sycl_bench.judge.jobs import is_matrix
 from sycl_bench.judge.matching import Matching, Uncompared, match_saved
 from sycl_bench.judge.policy import Policy
-from sycl_bench.judge.saved import joined
-from sycl_bench.judge.tuning import FEWEST_RUNS
-from sycl_bench.judge.verdicts import FIRST_RUN, Outcome, Verdict
+from sycl_bench.judge.saved import compare_attempts, joined, lacking, with_absent_jobs
+from sycl_bench.judge.tuning import CREEP_THRESHOLDS, FEWEST_RUNS, LEVEL_RUNS, NOISE_RUNS
+from sycl_bench.judge.verdicts import FIRST_RUN, Outcome
 from sycl_bench.results import OUR_TOOL, Metric, Note, Row, RowId, Run, metrics
+
+READ_COMMITS = 120
+"""A gate reads at least this many commits, and under twice as many. The first of them moves only
+in steps of this size, so that from one night to the next the same runs are found to have failed."""
 
 
 def compare_with_history(
-    past: Iterable[Run], head: Sequence[Run], policy: Policy, read_again: Callable[[str], Run]
+    past: Iterable[Run], head: Sequence[Run], policy: Policy, read: Callable[[str], Run]
 ) -> Outcome:
     """`head` is a run, its shards and attempts, or a matrix's jobs. `past` may hold it too.
 
-    The past is never held in memory whole. `read_again` gives the few runs that are, by source.
+    The runs of `past` need no rows. `read` gives the whole of those that are needed, by source.
     """
 
     def followed(row: Row) -> Iterable[Metric]:
         judged = policy.metric_of(row) or row.metric
-        # Counts repeat, so they are judged against the latest run and their guards need no series.
+        # Counts repeat, so they are judged against one run and their guards need no series.
         return (judged, *(g for g in metrics.guards_of(judged, row.measurements) if not g.exact))
 
+    def whole(run: Run) -> Run:
+        return replace(read(run.source), date=run.date, place=run.place)
+
     policy.check_metric(metric for run in head for row in run.rows for metric in row.measurements)
-    timeline = Timeline(_without_head(past, head), followed, policy, head)
+    past = sides.oldest_first(list(past))
+    branch = sides.base_branch(past, policy.branch)
+    needed = map(whole, _needed(past, head, policy, branch[0]))
+    timeline = Timeline(_without_head(needed, head), followed, policy, head, branch)
     jobs = timeline.builds.by_job(head, policy.same_machine)
-    if sides.is_matrix(jobs):
-        gate = _Gate(timeline, policy.with_names_of(timeline.builds.named(head)), read_again)
+    if is_matrix(jobs):
+        gate = _Gate(timeline, policy.with_names_of(timeline.builds.named(head)), whole)
         outcome = joined({job: gate.judge(runs) for job, runs in jobs.items()})
     else:
-        outcome = _Gate(timeline, policy, read_again).judge(head)
+        outcome = _Gate(timeline, policy, whole).judge(head)
+    outcome = with_absent_jobs(outcome, head, _absent_jobs(timeline, head, policy))
     first = () if any(run.rows for run in timeline.runs) else (FIRST_RUN,)
     return replace(outcome, notes=(*first, *timeline.notes, *outcome.notes), against_history=True)
+
+
+def _needed(
+    past: Sequence[Run], head: Sequence[Run], policy: Policy, branch: str | None
+) -> list[Run]:
+    """The attempts at head, and the base branch from the latest commits of head's setups on."""
+
+    def kind(run: Run) -> Hashable:
+        any_machine = policy.same_machine or run.metric.exact
+        return run.tool, run.metric, setup.labels(setup.Effect.SPLITS_SERIES, run, any_machine)
+
+    commits = {run.commit for run in head} - {None}
+    past = [run for run in past if run.branch in (None, branch) or run.commit in commits]
+    since = min((rule.since for rule in policy.rules if rule.since), default=None)
+    earlier = [run for run in past if not all(sides.is_later(run, own) for own in head)]
+    earlier = [run for run in earlier if not (since and run.date and run.date.date() >= since)]
+    starts = set()
+    for own in set(map(kind, head)):
+        groups = sides.by_commit([run for run in earlier if kind(run) == own] or earlier)
+        if (skipped := (len(groups) // READ_COMMITS - 1) * READ_COMMITS) <= 0:
+            return past
+        starts.add(id(groups[skipped][0]))
+    return past[next(place for place, run in enumerate(past) if id(run) in starts) :]
+
+
+def _absent_jobs(timeline: Timeline, head: Sequence[Run], policy: Policy) -> list[Note]:
+    """Head should have each job of its tool that measured the commit before."""
+    commits, kinds = {run.commit for run in head} - {None}, {(r.tool, r.metric) for r in head}
+    earlier = [
+        run
+        for run in timeline.on_branch
+        if run.entries and (run.tool, run.metric) in kinds and run.commit not in commits
+        if not all(sides.is_later(run, own) for own in head)
+    ]
+    old, new = (
+        timeline.builds.by_job(runs, policy.same_machine, setup.Effect.SPLITS_SERIES)
+        for runs in (sides.by_commit(earlier)[-1] if earlier else [], head)
+    )
+    return list(lacking("head", old, new)) if is_matrix(old) else []
 
 
 def _without_head(past: Iterable[Run], head: Sequence[Run]) -> Iterator[Run]:
@@ -63,33 +115,30 @@ def _without_head(past: Iterable[Run], head: Sequence[Run]) -> Iterator[Run]:
 class _Gate:
     """Judges one job."""
 
-    def __init__(
-        self, timeline: Timeline, policy: Policy, read_again: Callable[[str], Run]
-    ) -> None:
-        self._timeline, self._policy, self._read_again = timeline, policy, read_again
+    def __init__(self, timeline: Timeline, policy: Policy, whole: Callable[[Run], Run]) -> None:
+        self._timeline, self._policy, self._whole = timeline, policy, whole
 
     def judge(self, head: Sequence[Run]) -> Outcome:
         head, stale = sides.without_superseded(head)
         attempts, earlier = self._attempts_and_earlier(head)
-        if not any(run.metric.exact for run in head):  # A count needs no second attempt.
-            head = [*(self._whole(run) for run in self._last_round(attempts)), *head]
+        if attempts and not any(run.metric.exact for run in head):  # Counts repeat.
+            head = [*map(self._whole, self._latest(attempts)), *head]
         notes = [*sides.gaps(head, "head"), *stale]
-        points = self._points(earlier, head, notes)
-        base = self._base(earlier, head, points)
+        rounds = sides.rounds(earlier, self._timeline.key)
+        commits = self._with_their_retries(rounds)
+        last = commits[-1] if commits else []
+        points = self._points(earlier, last, head, notes)
+        held = self._hold_counts_to_settled(points, head)
+        base = self._base(earlier, last, head, points)
         every = self._timeline.builds.named([*base, *head])
         base, head = every[: len(base)], every[len(base) :]
 
         matching, pooling = match_saved(base, head, self._policy.same_machine)
-        matching = self._with_absences_explained(matching, earlier, head)
-        by_metric = defaultdict(list)
-        for found in points.values():
-            row_id = self._timeline.builds.row_id(found[-1].row.id, found[-1].run)
-            units = {point.metric: point.unit for point in found}
-            if self._policy.rows.chooses(row_id) and not row_id.is_floor:
-                for point in (point for point in found if point.unit == units[point.metric]):
-                    by_metric[row_id, point.metric].append(point)
-        estimator = ByHistory(by_metric, self._policy, rows_judged(matching, self._policy))
-        outcome = compare(matching, estimator, self._policy)
+        pairs = (replace(p, reasons=(*p.reasons, *held.get(p.base.id, ()))) for p in matching.pairs)
+        matching = self._with_absences(replace(matching, pairs=tuple(pairs)), commits, head)
+        pasts = self._pasts(points, rounds)
+        estimator = ByHistory(pasts, self._policy, rows_judged(matching, self._policy))
+        outcome = compare_attempts(matching, estimator, self._policy)
         notes += (*(note for note in pooling if note.subject == "head"), *outcome.notes)
         notes += self._notes(outcome)
         return replace(
@@ -104,14 +153,13 @@ class _Gate:
             return timeline.setting(run, same_machine or run.metric.exact), run.metric
 
         kinds = set(map(kind, head))
-        is_attempt = {
-            id(run): kind(run) in kinds
-            and any(sides.is_attempt(run, h, same_machine) for h in head)
-            for run in timeline.runs
-        }
-        attempts = [run for run in timeline.runs if is_attempt[id(run)]]
+        alike = [run for run in timeline.runs if kind(run) in kinds]
+        attempts = [
+            run for run in alike if any(sides.is_attempt(run, h, same_machine) for h in head)
+        ]
         measured = [run for run in timeline.on_branch if run.entries]
-        earlier = [run for run in measured if kind(run) in kinds and not is_attempt[id(run)]]
+        of_base = set(map(id, alike)) - set(map(id, attempts))
+        earlier = [run for run in measured if id(run) in of_base]
         if attempts and not earlier:  # The commit never changes, so it says nothing.
             attempts, earlier = [], attempts
         if not earlier:  # The nearest setup shows why nothing compares.
@@ -133,26 +181,35 @@ class _Gate:
             return alike or runs
         return runs[: 1 + next(place for place, run in enumerate(runs) if run is alike[-1])]
 
-    def _last_round(self, runs: Sequence[Run]) -> list[Run]:
-        """The newest run, with its other shards and programs."""
-        found: list[Run] = []
-        seen: set[RowId] = set()
-        for run in reversed(runs):
-            rows = {self._timeline.key(row_id, run) for row_id in sides.own_rows(run)}
-            if rows & seen or len({run.commit, runs[-1].commit} - {None}) > 1:
-                break
-            seen |= rows
-            found.insert(0, run)
-        return found
+    def _rows(self, runs: Iterable[Run]) -> set[RowId]:
+        return {self._timeline.key(row, run) for run in runs for row in sides.own_rows(run)}
+
+    def _latest(self, runs: Sequence[Run]) -> list[Run]:
+        """Those that last measured any row, since a second attempt may have only some rows."""
+        by_row = {row: id(run) for run in runs for row in self._rows([run])}
+        return [run for run in runs if id(run) in by_row.values()]
+
+    def _is_retry(self, earlier: Run, later: Run) -> bool:
+        """A history whose commit has never changed has no attempts."""
+        has_changed = later.commit is None or later.commit != self._timeline.runs[0].commit
+        return has_changed and sides.is_attempt(earlier, later, self._policy.same_machine)
+
+    def _with_their_retries(self, rounds: Sequence[list[Run]]) -> list[list[Run]]:
+        commits: list[list[Run]] = []
+        for runs in rounds:
+            if not (commits and self._is_retry(commits[-1][-1], runs[0])):
+                commits.append([])
+            commits[-1] += runs
+        return commits
 
     def _points(
-        self, earlier: Sequence[Run], head: Sequence[Run], notes: list[Note]
+        self, earlier: Sequence[Run], last: Sequence[Run], head: Sequence[Run], notes: list[Note]
     ) -> dict[RowId, list[Point]]:
         """Those of each row that head has, or that the last run had and head therefore should."""
         key = self._timeline.key
         expected = {
             key(entry.id, run): getattr(entry, "pinned", None)
-            for run in (*self._last_round(earlier), *head)
+            for run in (*last, *head)
             for entry in run.entries
             if isinstance(entry, Row) or any(run is own for own in head)
         }
@@ -167,8 +224,8 @@ class _Gate:
         return points
 
     def _before_accepted(self, row: RowId, points: list[Point], notes: list[Note]) -> list[Point]:
-        """An accepted regression must not become the base for the next. That holds for an expired
-        rule too, so that its rows fail again as they would against a saved base."""
+        """`since` ends the base before a day. That holds for an expired rule too, so that its rows
+        fail again as they would against a saved base."""
         rule = self._policy.acceptance(row)
         if rule is None or rule.since is None or row.is_floor or not self._policy.rows.chooses(row):
             return points
@@ -185,8 +242,57 @@ class _Gate:
         )
         return points
 
+    def _hold_counts_to_settled(
+        self, points: dict[RowId, list[Point]], head: Sequence[Run]
+    ) -> dict[RowId, tuple[Note]]:
+        """A count has no noise, so its base is one run: the latest, unless the count has crept up
+        or holds an accepted regression. This ends its `points` at that run."""
+        key, held = self._timeline.key, {}
+        heads = {key(row.id, run): row for run in sides.oldest_first(head) for row in run.rows}
+        for row_id, row in heads.items():
+            found = points.get(row_id)
+            if not found or not (metric := found[-1].metric).exact or row_id.is_floor:
+                continue
+            if metric.by_site or metric not in row.measurements:
+                continue
+            chosen = self._policy.row_threshold_percent(row.id)
+            threshold = (metric.threshold_percent if chosen is None else chosen) / 100
+            accepted = self._policy.undated_accept_percent(row.id) / 100
+            counts = [*(point.value for point in found), row.measurements[metric].value]
+            if (place := _base_of_last(counts, threshold, accepted)) < len(found) - 1:
+                points[row_id] = found[: place + 1]
+                held[row_id] = (above_settled(found[place]),)
+        return held
+
+    def _pasts(
+        self, points: dict[RowId, list[Point]], rounds: Sequence[Sequence[Run]]
+    ) -> dict[tuple[RowId, Metric], Past]:
+        numbers = {id(run): number for number, runs in enumerate(rounds) for run in runs}
+        retries = {
+            number
+            for number, (before, runs) in enumerate(pairwise(rounds), 1)
+            if self._is_retry(before[-1], runs[0])
+        }
+        by_metric = defaultdict(list)
+        for found in points.values():
+            row_id = self._timeline.builds.row_id(found[-1].row.id, found[-1].run)
+            units = {point.metric: point.unit for point in found if not point.metric.exact}
+            if self._policy.rows.chooses(row_id) and not row_id.is_floor:
+                for point in (point for point in found if point.unit == units.get(point.metric)):
+                    by_metric[row_id, point.metric].append(point)
+        pasts = {}
+        for key, found in by_metric.items():
+            own = [numbers[id(point.run)] for point in found]
+            again = (retries.issuperset(range(a + 1, b + 1)) for a, b in pairwise(own))
+            pasts[key] = Past(found, own, [False, *again])
+        return pasts
+
     def _base(
-        self, earlier: Sequence[Run], head: Sequence[Run], points: dict[RowId, list[Point]]
+        self,
+        earlier: Sequence[Run],
+        last: Sequence[Run],
+        head: Sequence[Run],
+        points: dict[RowId, list[Point]],
     ) -> list[Run]:
         """The runs that last measured each row, and the last run's failures that head lacks."""
         key = self._timeline.key
@@ -194,10 +300,9 @@ class _Gate:
         for found in points.values():
             wanted[id(found[-1].run)].add(found[-1].row.id)
         covered = points.keys() | {key(entry.id, run) for run in head for entry in run.entries}
-        last_round = set(map(id, self._last_round(earlier)))
         base = []
         for run in earlier:
-            failures = run.failures if id(run) in last_round else ()
+            failures = run.failures if any(run is each for each in last) else ()
             failures = tuple(failed for failed in failures if key(failed.id, run) not in covered)
             if ids := wanted[id(run)]:
                 whole = self._whole(run)
@@ -207,17 +312,14 @@ class _Gate:
                 base.append(replace(run, rows=(), skipped=(), failures=failures))
         return base
 
-    def _whole(self, run: Run) -> Run:
-        return replace(self._read_again(run.source), date=run.date)
-
-    def _with_absences_explained(
-        self, matching: Matching, earlier: Sequence[Run], head: Sequence[Run]
+    def _with_absences(
+        self, matching: Matching, commits: Sequence[Sequence[Run]], head: Sequence[Run]
     ) -> Matching:
         """Another tool may drop a row that timed out. If rows of this history have been absent and
         come back, one that is absent from a first attempt needs a second."""
-        is_first_attempt = len(self._last_round(sides.oldest_first(head))) == len(head)
         absent = [row for row in matching.unpaired if row.base and not row.id.is_case]
-        if not (absent and is_first_attempt and (day := self._last_absence(earlier))):
+        is_first = len(sides.rounds(sides.oldest_first(head), self._timeline.key)) == 1
+        if not (absent and is_first and (day := self._last_absence(commits[-NOISE_RUNS:]))):
             return matching
         reason = Note(
             "absent_before",
@@ -232,19 +334,14 @@ class _Gate:
         )
         return replace(matching, unpaired=tuple(unpaired))
 
-    def _last_absence(self, earlier: Sequence[Run]) -> str | None:
+    def _last_absence(self, commits: Sequence[Sequence[Run]]) -> str | None:
         """The day of the last run that lacked a row which came back."""
-        runs = list(earlier)
-        rounds: list[tuple[Run, set[RowId]]] = []
-        while runs and len(rounds) < NOISE_RUNS:
-            last = self._last_round(runs)
-            rounds.append((last[-1], set().union(*map(sides.own_rows, last))))
-            del runs[-len(last) :]
+        rows = list(map(self._rows, commits))
         later: set[RowId] = set()
-        for place, (run, rows) in enumerate(rounds):
-            if any((later - rows) & before for _, before in rounds[place + 1 :]):
-                return f"{run.date:%Y-%m-%d}"
-            later |= rows
+        for place in reversed(range(len(rows))):
+            if not (later - rows[place]).isdisjoint(chain(*rows[:place])):
+                return f"{commits[place][-1].date:%Y-%m-%d}"
+            later |= rows[place]
         return None
 
     def _notes(self, outcome: Outcome) -> Iterator[Note]:
@@ -257,12 +354,18 @@ class _Gate:
             )
         if any(finding.raw_ratio for finding in findings):
             yield BY_FLOOR
-        for row in outcome.comparisons:
-            rule = self._policy.acceptance(row.id)
-            if row.verdict is Verdict.ACCEPTED and rule and rule.since is None:
-                yield Note(
-                    "accepted_anew",
-                    f"once this run is in the history, the [[rows]] table for '{rule.pattern}' "
-                    "will allow a second regression of this size. Give it `since`, or remove it "
-                    "then",
-                )
+
+
+def _base_of_last(counts: Sequence[float], threshold: float, accepted: float) -> int:
+    """The place of the count that the last is held against, found by gating each in turn."""
+    base = settled = 0
+    for place in range(1, len(counts)):
+        count, previous, lowest = counts[place], counts[place - 1], counts[settled]
+        has_crept = (
+            previous * (1 + threshold) >= count > lowest * (1 + CREEP_THRESHOLDS * threshold)
+        )
+        holds_accepted = accepted and previous > lowest * (1 + threshold)
+        base = settled if has_crept or holds_accepted else place - 1
+        if count <= lowest or count > counts[base] * (1 + max(threshold, accepted)):
+            settled = place
+    return base

@@ -1,15 +1,20 @@
 """A history: one series for each metric of each row, with a point for each saved run."""
 
+import math
+import statistics
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from sycl_bench.judge import setup, sides
 from sycl_bench.judge.estimators.floor_ratios import calm_seconds, has_reference, logs_to_floor
+from sycl_bench.judge.jobs import Builds
 from sycl_bench.judge.matching import Reading
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.stats.ratios import mean_of
+from sycl_bench.judge.tuning import ALLOWANCE_PERCENT, FEWEST_RUNS, NOISE_RUNS, SIGMAS
 from sycl_bench.results import Driver, Failure, Metric, Note, Row, RowId, Run, System, aligner
 
 if TYPE_CHECKING:  # Every output has labels for these records, and few need numpy.
@@ -152,10 +157,30 @@ class History:
     notes: tuple[Note, ...] = ()
 
 
+def alternates(costs: Sequence[float]) -> bool:
+    """Whether the runs switch between two clear levels more often than chance would make them.
+
+    That is two setups under one name, such as two builds. Noise that has two levels switches at
+    every second run at most.
+    """
+    costs = costs[-NOISE_RUNS:]
+    if len(costs) < 2 * FEWEST_RUNS:
+        return False
+    ordered = sorted(costs)
+    places = range(len(costs) // 3, len(costs) - len(costs) // 3 + 1)
+    cut = max(places, key=lambda place: ordered[place] - ordered[place - 1])
+    levels = ordered[:cut], ordered[cut:]
+    spread = max(statistics.median(abs(c - part[len(part) // 2]) for c in part) for part in levels)
+    least_gap = max(2 * SIGMAS * spread, math.log1p(ALLOWANCE_PERCENT / 100))
+    switches = sum((a < ordered[cut]) != (b < ordered[cut]) for a, b in pairwise(costs))
+    return ordered[cut] - ordered[cut - 1] > least_gap and 3 * switches >= 2 * len(costs)
+
+
 class Timeline:
     """`runs` holds the dated runs in the order of their commits, with rows that have no figures.
 
-    `head` takes part in telling rows and builds apart, and is not among them.
+    `head` takes part in telling rows and builds apart, and is not among them. `branch` is the
+    base branch with its notes, if that was chosen from more runs than these.
     """
 
     def __init__(
@@ -164,13 +189,14 @@ class Timeline:
         followed: Callable[[Row], Iterable[Metric]],
         policy: Policy,
         head: Sequence[Run] = (),
+        branch: tuple[str | None, tuple[Note, ...]] | None = None,
     ) -> None:
         self._bare_rows: dict[Hashable, Row] = {}
         self._points: dict[int, list[Point]] = {}
         self.runs = sides.oldest_first([self._add(run, followed) for run in runs if run.date])
-        self.branch, self.notes = sides.base_branch(self.runs, policy.branch)
+        self.branch, self.notes = branch or sides.base_branch(self.runs, policy.branch)
         self.on_branch = [run for run in self.runs if run.branch in (None, self.branch)]
-        self.builds = sides.Builds([*sides.by_commit(self.on_branch), *([head] if head else [])])
+        self.builds = Builds([*sides.by_commit(self.on_branch), *([head] if head else [])])
         self._align = aligner(row.id for row in self._rows_oldest_first(head))
 
     def points(self, run: Run) -> list[Point]:

@@ -60,7 +60,7 @@ def read_folder(
             for run in read(path):
                 if date := run.date or _date_in_name(path.relative_to(folder)):
                     found = True
-                    yield replace(run, date=date)
+                    yield replace(run, date=date, place=path.relative_to(folder).as_posix())
                 else:
                     skip(f"{path}: it records no date; put one in its name, such as 2025-06-27")
         except UsageError as error:

@@ -90,7 +90,11 @@ def read_shards(path: Path) -> list[Run]:
     if not os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises where access is denied.
         return list(read_runs(path, StoredHistory.of_newest_commit))
     files = list(files_under(path, _refuse))
-    runs = [read_run(file) for file in files if file.suffix.lower() in SUFFIXES]
+    runs = [
+        replace(read_run(file), place=file.relative_to(path).as_posix())
+        for file in files
+        if file.suffix.lower() in SUFFIXES
+    ]
     if all(run.tool == compute_csv.TOOL for run in runs):
         known = {entry.id for run in runs for entry in run.entries}
         printed = map(read_run, filter(_is_printed_output, files))
