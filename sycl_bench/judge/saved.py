@@ -15,6 +15,8 @@ from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.setup import differs
 from sycl_bench.judge.verdicts import Comparison, Outcome
 from sycl_bench.results import Note, Run
+from sycl_bench.results.identity import ALL_SITES
+from sycl_bench.results.run import ARGUMENTS
 
 
 def compare_runs(base: Sequence[Run], head: Sequence[Run], policy: Policy) -> Outcome:
@@ -42,6 +44,8 @@ def compare_runs(base: Sequence[Run], head: Sequence[Run], policy: Policy) -> Ou
 def compare_attempts(matching: Matching, estimator: Estimator, policy: Policy) -> Outcome:
     """Files, folders, histories and profiles all come here. Only their estimators differ."""
     together = compare(matching, estimator, policy)
+    if other_work := tuple(_other_arguments(matching)):
+        together = replace(together, notes=(*other_work, *together.notes), incomplete=True)
     if all(len(pair.head_readings) == 1 or pair.head.id.is_floor for pair in matching.pairs):
         return together
 
@@ -57,6 +61,13 @@ def compare_attempts(matching: Matching, estimator: Estimator, policy: Policy) -
         return decide.of_attempts(earlier.get(row.id, row), last.get(row.id, row), row)
 
     return replace(together, comparisons=tuple(map(settled, together.comparisons)))
+
+
+def _other_arguments(matching: Matching) -> Iterator[Note]:
+    for pair in (pair for pair in matching.pairs if pair.head.id == ALL_SITES):
+        if len({dict(run.context).get(ARGUMENTS) for run in (pair.base_run, pair.head_run)}) > 1:
+            text = "the profiled commands have different arguments, so their work may differ"
+            yield Note("other_arguments", text, "a profile of the same command on each side")
 
 
 def with_absent_jobs(outcome: Outcome, head: Sequence[Run], absent: Sequence[Note]) -> Outcome:
@@ -96,7 +107,7 @@ def _one_job(base: Sequence[Run], head: Sequence[Run], policy: Policy) -> Outcom
     outcome = compare_attempts(matching, estimator, policy)
     gaps = (*sides.gaps(base, "base"), *sides.gaps(head, "head"))
     notes = (*gaps, *stale, *pooling, *outcome.notes, *_slow_floor(outcome))
-    incomplete = sides.lack_shards(base, head) or sides.is_cut_short(head)
+    incomplete = outcome.incomplete or sides.lack_shards(base, head) or sides.is_cut_short(head)
     return replace(outcome, notes=tuple(dict.fromkeys(notes)), incomplete=incomplete)
 
 

@@ -14,7 +14,7 @@ from sycl_bench.report.junit import as_junit
 from sycl_bench.report.layout import LONGEST, fits, painted, paragraph, text_table
 from sycl_bench.report.records import as_csv, as_json
 from sycl_bench.report.table import Cell, Table, TableRow, Tone, grouped, joined, ratio_cell
-from sycl_bench.text import clipped, counted
+from sycl_bench.text import clipped, counted, printable
 
 TONES: Mapping[Verdict | None, Tone] = {
     **dict.fromkeys(FAILING, Tone.BAD),
@@ -122,7 +122,15 @@ def _as_text(report: ComparisonReport, coloured: bool) -> str:
         "\n".join(paragraph(clipped(line, LONGEST)) for line in lines)
         for lines in ((*summaries, *hidden), report.notes)
     )
-    return "\n\n".join(filter(None, (headline, *tables, *paragraphs))) + "\n"
+    return "\n\n".join(filter(None, (headline, *tables, *paragraphs, _rerun_lines(report)))) + "\n"
+
+
+def _rerun_lines(report: ComparisonReport) -> str:
+    """They are not wrapped, so that they can be copied."""
+    lines = [f"  {printable(each.line)}" for each in report.reruns]
+    if not lines or sum(map(len, lines)) > _NOTES_BYTES:
+        return ""
+    return "\n".join(["That attempt may run only these rows:", *lines])
 
 
 def _folded(rows: Sequence[ComparedRow]) -> tuple[list[ComparedRow], list[str]]:
@@ -207,6 +215,8 @@ def _as_json(report: ComparisonReport) -> str:
         "notes": report.notes,
         "comparisons": [each.record for each in report.rows],
     }
+    if report.reruns:
+        document["rerun"] = list(map(vars, report.reruns))
     return as_json(document)
 
 

@@ -12,6 +12,7 @@ from sycl_bench.judge.verdicts import FAILING, UNDECIDED, Comparison, Finding, O
 from sycl_bench.report import explanation, units
 from sycl_bench.report.explanation import site_changes
 from sycl_bench.report.labels import ShortLabel, short_label
+from sycl_bench.report.rerun import Rerun, reruns
 from sycl_bench.report.table import joined
 from sycl_bench.results import Note, Params, metrics, spell
 from sycl_bench.results.driver import REAL, STUB, Driver, warned_of
@@ -128,6 +129,7 @@ class ComparisonReport:
     geomean: float | None = None
     """Of the judged rows' ratios, each turned so that above 1 is worse."""
     detail: Detail = Detail.ALL
+    reruns: tuple[Rerun, ...] = ()
 
     @property
     def tally(self) -> str:
@@ -182,8 +184,19 @@ def describe(outcome: Outcome, detail: Detail = Detail.ALL) -> ComparisonReport:
         notes += (note.sentence for note in outcome.notes)
     else:
         notes += _relevant_notes(outcome.notes, status, driver)
+    again = reruns(outcome) if status is Exit.UNDECIDED else ()
     return ComparisonReport(
-        conclusion, rows, tuple(notes), base, head, driver, status, outcome.flag, geomean, detail
+        conclusion,
+        rows,
+        tuple(notes),
+        base,
+        head,
+        driver,
+        status,
+        outcome.flag,
+        geomean,
+        detail,
+        again,
     )
 
 

@@ -30,6 +30,8 @@ SUBMITS_NOTHING = "submits nothing"
 """How such a row's note begins."""
 UNVERIFIED = Note("unverified", "unverified: the loop has no check of its result")
 MOST_SHARDS = 10_000
+ARGUMENTS = "arguments"
+"""The key of a profile's context that holds its command's words which name no file."""
 DETACHED = "(detached head)"
 """The branch of a checkout that is on none, as pytest-benchmark spells it."""
 
@@ -249,7 +251,8 @@ class Run:
     """The name of another tool's executable, without its folder."""
     program_folder: str = ""
     context: tuple[tuple[str, str], ...] = ()
-    """The keys and values that the user added to a Google Benchmark file, but for those of git."""
+    """The keys and values that the user added to a Google Benchmark file, but for those of git.
+    For a profile, its command."""
     commit_time: datetime | None = None
     branch: str | None = None
     dirty: bool | None = None

@@ -141,9 +141,8 @@ class _Gate:
         outcome = compare_attempts(matching, estimator, self._policy)
         notes += (*(note for note in pooling if note.subject == "head"), *outcome.notes)
         notes += self._notes(outcome)
-        return replace(
-            outcome, notes=tuple(dict.fromkeys(notes)), incomplete=sides.is_cut_short(head)
-        )
+        incomplete = outcome.incomplete or sides.is_cut_short(head)
+        return replace(outcome, notes=tuple(dict.fromkeys(notes)), incomplete=incomplete)
 
     def _attempts_and_earlier(self, head: Sequence[Run]) -> tuple[list[Run], list[Run]]:
         """The stored attempts at head, on any branch, and the runs of the base branch before it."""

@@ -23,6 +23,7 @@ from sycl_bench.results import (
 from sycl_bench.results import metrics as m
 from sycl_bench.results.formats.fields import Count, Lenient, Rows, moment, tidy
 from sycl_bench.results.identity import ALL_SITES
+from sycl_bench.results.run import ARGUMENTS
 
 TOOL = "sycl-bench profile"
 _FIRST_TOOL = "sycl-bench profile, document 1"
@@ -30,6 +31,7 @@ _FIRST_TOOL = "sycl-bench profile, document 1"
 _HOST_TASK = "host task"
 _KINDS: dict[str, Metric] = {"kernel": m.KERNELS, "copy": m.COPIES, _HOST_TASK: m.HOST_TASKS}
 _TIMING_CAUSES = ("pending host task", "unknown")
+_FILE = re.compile(r"^\S*(/\S*|\.[A-Za-z]\w*)$")
 _ONE_MKL = re.compile(r"/lib(mkl_|onemath)[^/]*$")
 
 
@@ -160,7 +162,16 @@ def parse(content: object) -> Run:
         interrupted=bool(gaps) or not document.complete,
         failures=(crash,) if status else (),
         scope=", ".join(filter(None, scope)),
+        context=_what_ran(document.command),
     )
+
+
+def _what_ran(command: list[str]) -> tuple[tuple[str, str], ...]:
+    """Files go by their names alone, since each side may lie in a folder of its own."""
+    files = [word for place, word in enumerate(command) if not place or _FILE.search(word)]
+    names = " ".join(PurePosixPath(word).name for word in files)
+    arguments = " ".join(word for word in command if word not in files)
+    return ("command", names), (ARGUMENTS, arguments or "none")
 
 
 def _counts(document: _Document) -> Iterator[tuple[_Call, Metric, int]]:
