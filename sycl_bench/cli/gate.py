@@ -247,16 +247,18 @@ def _saved(files: Sequence[Path], history: Path | None, policy: Policy) -> Outco
             "A command after -- needs --base-ref"
         )
     # The readers' schemas are slow to build.
-    from sycl_bench.results.formats.reader import read_run, read_shards
+    from sycl_bench.results.formats.reader import read_shards
 
     if history is None:
         if policy.branch is not None:
             raise UsageError("--branch chooses among the runs of a history; give --history DIR too")
         return compare_runs(read_shards(files[0]), read_shards(files[1]), policy)
     # Finding change points needs libraries that are slow to import.
-    from sycl_bench.cli.history import past_runs
+    from sycl_bench.cli.history import past_runs, warn_of_skipped
     from sycl_bench.judge.history.gate import compare_with_history
+    from sycl_bench.results.formats.folder import whole_runs
 
     head = read_shards(files[0])
     with past_runs(history, as_base=True) as past:
-        return compare_with_history(past, head, policy, lambda source: read_run(Path(source)))
+        outlines = list(past)
+        return compare_with_history(outlines, head, policy, whole_runs(outlines, warn_of_skipped))

@@ -74,7 +74,7 @@ def past_runs(folder: Path, as_base: bool = False) -> Iterator[Iterator[Run]]:
     # At the default, garbage collection walks every file's samples and takes a fifth of the time.
     gc.set_threshold(100_000)
     try:
-        yield read_folder(folder, warn_of_skipped, may_be_empty=as_base, one_suite=as_base)
+        yield read_folder(folder, warn_of_skipped, as_base)
     finally:
         gc.set_threshold(*usual)
 

@@ -85,7 +85,9 @@ def test_two_builds_on_one_host_are_two_series(call, tmp_path, has_commits):
         ("box, build-gcc", 20),
     ]
     save("head/clang.json", 200, 25, "clang")
-    assert call("gate --history runs head")[0] == 0
+    assert call("gate --history runs head/clang.json")[0] == 0
+    status, output, _ = call("gate --history runs head")
+    assert status == 3 and "no results on build-gcc" in output
     save("head/gcc.json", 190, 25, "gcc")
     assert call("gate --history runs head/gcc.json")[0] == call("gate --history runs head")[0] == 1
 

@@ -169,7 +169,8 @@ def test_two_levels_that_alternate_never_pass(head):
     [
         (3, [1.3], FAIL),
         (200, [1.3], AGAIN),
-        (200, [2], FAIL),
+        (200, [2], AGAIN),
+        (200, [5], FAIL),
         (200, [1.3, 1.3], FAIL),
         (200, [1.3, 1], PASS),
         (3, [1, 1.3], AGAIN),

@@ -47,7 +47,8 @@ def test_only_the_latest_stretch_counts():
 def test_a_drifting_series_is_judged_at_its_end():
     runs = timings(np.geomspace(1.5, 1.2, 80))
     assert of(gate(runs, timed(99, 1.2))).verdict == "same"
-    assert of(gate(runs, timed(99, 1.28))).verdict == "slower"
+    assert of(gate(runs, timed(99, 1.28))).verdict == "inconclusive"
+    assert of(gate(runs, timed(99, 1.35))).verdict == "slower"
 
 
 def test_a_head_like_earlier_outliers_asks_for_another_run():
@@ -66,7 +67,7 @@ def test_unchanged_code_nearly_always_passes_and_10_percent_is_nearly_always_cau
             tally[gate_in_memory(history, [timed(99, cost)], Policy()).exit_status] += 1
     assert unchanged[Exit.FAILED] <= 1
     assert unchanged[Exit.FINE] >= 95
-    assert slowed[Exit.FAILED] >= 90
+    assert slowed[Exit.FAILED] >= 80 and slowed[Exit.FINE] <= 5
 
 
 def test_noise_widens_the_default_threshold_and_never_the_users():

@@ -38,10 +38,12 @@ def test_the_regression_fails_again_when_its_acceptance_expires(make):
 
 
 @kinds
-def test_an_acceptance_without_a_day_says_that_it_will_apply_again(make):
-    outcome = gate(make, 1440, since=None)
-    assert judged(outcome) == ["accepted"] and "Give it `since`" in str(outcome.notes)
-    assert "since" not in str(gate(make, 1200).notes)
+@pytest.mark.parametrize("nights", [1, 8, 70])
+def test_an_acceptance_without_a_day_is_spent_by_its_regression(make, nights):
+    levels = (1000,) * 20 + (1200,) * nights
+    assert judged(gate(make, 1200, since=None, levels=levels)) == ["accepted"]
+    assert judged(gate(make, 1440, since=None, levels=levels)) == ["slower"]
+    assert judged(gate(make, 1440, since=None, levels=(*levels, 1440))) == ["same"]
 
 
 @kinds

@@ -268,5 +268,7 @@ def test_other_hosts_other_units_and_zeros(head, verdict, ratio):
 
 
 def test_two_hosts_can_be_declared_the_same_machine():
-    outcome = compare(foreign(100), foreign(150, host="other"), same_machine=True)
-    assert verdicts(outcome) == ["slower"]
+    def on_another_host(value):
+        return verdicts(compare(foreign(100), foreign(value, host="other"), same_machine=True))
+
+    assert [*map(on_another_host, (100, 150, 250))] == [["same"], ["inconclusive"], ["slower"]]

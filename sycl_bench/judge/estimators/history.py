@@ -137,10 +137,13 @@ class ByHistory:
                 if point.value >= SMALLEST and not _was_disturbed(point, usual):
                     costs[number, index], retries[number, index] = _cost(point), is_retry
                     kept[-1][0].append(point)
-        settings = np.array([self._settings(row, metric) for row, metric in suite]).T
-        replay = Replay(Settings(*settings, are_guards=are_guards))
-        for number in np.flatnonzero(np.isfinite(costs).any(axis=1)):
-            replay.add(costs[number], retries[number])
+        default, chosen, accepted, allowed, unseen, unknown = np.array(
+            [self._settings(row, metric) for row, metric in suite]
+        ).T
+        replay = Replay(Settings(default, chosen, accepted, allowed, unseen, unknown, are_guards))
+        for of_round, is_retry_by_row in zip(costs, retries, strict=True):
+            if np.isfinite(of_round).any():
+                replay.add(of_round, is_retry_by_row)
         baseline = replay.baseline()
         for index, (points, usual) in enumerate(kept):
             yield _Column(points, baseline, index, int(replay.runs_at_level[index]), usual)

@@ -146,10 +146,13 @@ class Replay:
         least_gain = np.maximum(limits.bound, self._settings.default)
         fell_twice = np.minimum(gain, baseline.level - last) > least_gain
         fell = fell_twice | (gain > limits.sudden_gain)
-        is_step = (rose & ~is_undone) | fell
+        jump = judged - baseline.level
+        has_crept = rose & baseline.is_above_settled(judged) & (jump <= limits.tolerance)
+        self._settled[has_crept] = np.nan
+        is_step = (rose & ~is_undone & ~has_crept) | fell
 
-        earlier = self._costs[:-FEWEST_RUNS:-1] - (judged - move) > np.maximum(move / 2, 0)
-        slow_runs = np.maximum(1 + earlier.cumprod(axis=0).sum(axis=0), 1 + is_retry)
+        were_slow = self._costs[:-FEWEST_RUNS:-1] - baseline.level > jump / 2
+        slow_runs = np.maximum(1 + were_slow.cumprod(axis=0).sum(axis=0), 1 + is_retry)
         self._push(costs)
         self._former_runs += np.isfinite(costs)
         self.runs_at_level += np.isfinite(costs)
@@ -192,9 +195,11 @@ class Replay:
         # From neighbouring runs, so that steps, drift and outliers add nothing.
         sigma = _quantile(abs(np.diff(self._costs, axis=0)), count - 1, 0.5) / _GAP_PER_SIGMA
         sigma[count < FEWEST_RUNS] = 0
+        # One or two outliers are no rule, however short the history.
+        share = np.minimum(1 - ALPHA, (count - FEWEST_RUNS + 0.5) / np.maximum(count - 1, 1))
         own = np.maximum(
             np.minimum(SIGMAS * sigma, MARGIN * np.ptp(self._costs, axis=0)),
-            MARGIN * _quantile(abs(residuals), count, 1 - ALPHA),
+            MARGIN * _quantile(abs(residuals), count, share.clip(0)),
         )
         cautious = np.minimum(_STUDENTS_SIGMAS[count] * sigma, given.allowance)
         bound = np.max([own, SIGMAS * sigma, cautious], axis=0)
@@ -204,11 +209,15 @@ class Replay:
         common = min(_median_low(outliers), WIDEST)
         of_suite = np.maximum(np.minimum(MARGIN * outliers.max(), given.allowance), common)
         recurring = MARGIN * _quantile(abs(residuals), count, RECURRING)
-        nightly = NIGHTLY_OUTLIERS * _median_low(residuals.max(axis=1))
-        usual = np.max([np.minimum(own, WIDEST), np.minimum(recurring, nightly), of_suite], axis=0)
+        nightly = _median_low(residuals.max(axis=1))
+        usual = np.max(
+            [np.minimum(own, WIDEST), np.minimum(recurring, NIGHTLY_OUTLIERS * nightly), of_suite],
+            axis=0,
+        )
 
         tolerance = np.where(np.isnan(given.chosen), np.maximum(usual, given.default), given.chosen)
-        lasting = np.maximum(bound, tolerance)
+        # A young row may be one of the suite's noisy ones, and not have shown it yet.
+        lasting = np.max([bound, tolerance, MARGIN * nightly * (count < LEVEL_RUNS)], axis=0)
         unseen = np.where(count < FEWEST_RUNS, given.unknown, given.unseen * (count < LEVEL_RUNS))
         least = np.max([lasting, unseen, SPIKE_THRESHOLDS * given.default], axis=0)
         once = np.maximum(least, MARGIN * residuals.max())
@@ -219,7 +228,7 @@ class Replay:
         return Limits(sigma, bound, usual, tolerance, lasting, once, sudden_gain, never_varied)
 
 
-def _quantile(values: Floats, counts: Counts, share: float) -> Floats:
+def _quantile(values: Floats, counts: Counts, share: float | Floats) -> Floats:
     """Of the last `counts` values in each column, rounded down to one of them. 0 for none."""
     ordered = np.sort(np.where(_AGES[-len(values) :] < counts, values, np.inf), axis=0)
     places = (share * (np.clip(counts, 1, len(values)) - 1)).astype(int)

@@ -252,7 +252,7 @@ class _Gate:
             found = points.get(row_id)
             if not found or not (metric := found[-1].metric).exact or row_id.is_floor:
                 continue
-            if metric.by_site or metric not in row.measurements:
+            if metric not in row.measurements:
                 continue
             chosen = self._policy.row_threshold_percent(row.id)
             threshold = (metric.threshold_percent if chosen is None else chosen) / 100
@@ -309,6 +309,10 @@ class _Gate:
                 base.append(replace(whole, rows=rows, skipped=(), failures=failures))
             elif failures:
                 base.append(replace(run, rows=(), skipped=(), failures=failures))
+        if last and last[-1].metric.by_site and last[-1].rows:  # A profile is judged whole.
+            rows_by_id = {row.id: row for run in base for row in run.rows}
+            sites = tuple(rows_by_id[row.id] for row in last[-1].rows)
+            return [replace(last[-1], rows=sites)]
         return base
 
     def _with_absences(

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -12,7 +12,7 @@ from pathlib import Path
 from sycl_bench.errors import UsageError
 from sycl_bench.results import Run
 from sycl_bench.results.formats.action_data import StoredHistory
-from sycl_bench.results.formats.reader import file_and_choice, files_under, read_runs
+from sycl_bench.results.formats.reader import file_and_choice, files_under, read_run, read_runs
 
 NEVER_RESULTS = frozenset({".html", ".md", ".pdf", ".png", ".svg"})
 """What people keep beside their results. Any other file is judged by its content."""
@@ -24,16 +24,14 @@ _DATE = re.compile(
 )
 
 
-def read_folder(
-    folder: Path, warn: Callable[[str], None], may_be_empty: bool = False, one_suite: bool = False
-) -> Iterator[Run]:
+def read_folder(folder: Path, warn: Callable[[str], None], as_base: bool = False) -> Iterator[Run]:
     """Every dated run under `folder`, in no particular order.
 
-    Any other file goes to `warn` with the cause. A folder with no dated run is a UsageError,
-    unless it `may_be_empty` and nothing in it had to be skipped. `folder` may also be a file that
-    holds a history, whose runs may have to be of `one_suite`.
+    Any other file goes to `warn` with the cause. A folder with no dated run is a UsageError.
+    `folder` may also be a file that holds a history. For a gate, `as_base` gives only outlines,
+    of one suite, and allows a folder that is empty.
     """
-    read = partial(read_runs, narrow=StoredHistory.of_one_suite) if one_suite else read_runs
+    read = partial(read_runs, narrow=StoredHistory.of_one_suite) if as_base else read_runs
     if os.path.isfile(file_and_choice(folder)[0]):  # noqa: PTH113
         for run in read(folder):
             if run.source == str(folder) and folder.exists():
@@ -65,11 +63,31 @@ def read_folder(
                     skip(f"{path}: it records no date; put one in its name, such as 2025-06-27")
         except UsageError as error:
             skip(str(error))
-    if not found and (skipped or not may_be_empty):
+    if not found and (skipped or not as_base):
         raise UsageError(
             f"{folder}: no readable result file with a date; "
             "save runs there with `sycl-bench run -o`"
         )
+
+
+def whole_runs(outlines: Iterable[Run], warn: Callable[[str], None]) -> Callable[[str], Run]:
+    """Reads the runs of `outlines` by their source. One with a faulty row is left empty."""
+    by_source = {run.source: run for run in outlines}
+    unread: set[str] = set()
+
+    def read(source: str) -> Run:
+        if file_and_choice(Path(source))[1]:  # A history in one file was read whole.
+            return by_source[source]
+        try:
+            return read_run(Path(source))
+        except UsageError as error:
+            warn(str(error))
+            unread.add(source)
+            if len(unread) == len(by_source):
+                raise UsageError("the history holds no readable result file") from error
+            return replace(by_source[source], rows=(), skipped=(), failures=(), interrupted=True)
+
+    return read
 
 
 def _date_in_name(path: Path) -> datetime | None:

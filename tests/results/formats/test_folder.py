@@ -65,7 +65,7 @@ def test_a_folder_without_runs_is_a_usage_error(tmp_path, name, cause, may_be_em
 
 def test_a_folder_with_nothing_to_read_may_be_empty(tmp_path):
     (tmp_path / ".gitkeep").touch()
-    assert list(read_folder(tmp_path, print, may_be_empty=True)) == []
+    assert list(read_folder(tmp_path, print, as_base=True)) == []
     with pytest.raises(UsageError, match="no readable result"):
         read(tmp_path)
 

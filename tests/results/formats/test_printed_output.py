@@ -87,7 +87,7 @@ def test_the_banners_device_must_be_the_same(read):
     def on(device, value, padding=""):
         return read(f"\tDevice: {device}{padding}\n{separated(TITLES, cells(A, value))}")
 
-    base, head = on("Intel(R) Arc(TM) B580", 2), on("Intel(R) Max 1100", 4)
+    base, head = on("Intel(R) Arc(TM) B580", 2), on("Intel(R) Max 1100", 8)
     assert verdicts(compare_runs([base], [head], Policy())) == ["not-comparable"]
     assert verdicts(compare_runs([base], [head], Policy(same_machine=True))) == ["slower"]
     assert on("Intel(R) Max 1100", 4, ",,,,,,,").system == head.system
