@@ -31,7 +31,11 @@ def read_folder(folder: Path, warn: Callable[[str], None], as_base: bool = False
     `folder` may also be a file that holds a history. For a gate, `as_base` gives only outlines,
     of one suite, and allows a folder that is empty.
     """
-    read = partial(read_runs, narrow=StoredHistory.of_one_suite) if as_base else read_runs
+    read = (
+        partial(read_runs, narrow=StoredHistory.of_one_suite, outline=True)
+        if as_base
+        else read_runs
+    )
     if os.path.isfile(file_and_choice(folder)[0]):  # noqa: PTH113
         for run in read(folder):
             if run.source == str(folder) and folder.exists():

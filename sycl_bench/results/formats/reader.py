@@ -48,12 +48,17 @@ def read_run(path: Path) -> Run:
 
 
 def read_runs(
-    path: Path, narrow: Callable[[StoredHistory], StoredHistory] = lambda whole: whole
+    path: Path,
+    narrow: Callable[[StoredHistory], StoredHistory] = lambda whole: whole,
+    outline: bool = False,
 ) -> Iterator[Run]:
-    """The run in a file, or those of a history in one file, which `FILE#CHOICE` narrows."""
+    """The run in a file, or those of a history in one file, which `FILE#CHOICE` narrows.
+
+    An `outline` of a file with one run is quick to make, and may lack all its rows but the first.
+    """
     try:
         path, choice = file_and_choice(locate(path))
-        found = _from_content(_content(path))
+        found = _from_content(_first_row(_content(path)) if outline else _content(path))
         if isinstance(found, StoredHistory):
             runs = narrow(found.chosen(choice) if choice else found).runs(str(path))
         elif choice:
@@ -178,6 +183,13 @@ def _not_json(text: str, fault: str) -> str:
     if not _JSON_START.match(text):
         return _FOREIGN
     return f"{'truncated' if fault.startswith('EOF') else 'invalid'} JSON: {fault}"
+
+
+def _first_row(content: object) -> object:
+    if isinstance(content, dict):
+        lists = (key for key in ("benchmarks", "results") if isinstance(content.get(key), list))
+        return content | {key: content[key][:1] for key in lists}
+    return content[:1] if isinstance(content, list) else content
 
 
 def _from_content(content: object) -> Run | StoredHistory:
