@@ -150,3 +150,9 @@ def test_a_report_of_it_is_a_history(tmp_path, call):
 
 def test_a_file_of_one_run_is_no_history(tmp_path, gate):
     assert gate("head.json", [bench(1)]) == 2
+
+
+@pytest.mark.parametrize("date", [1_700_000_000_000, 1_700_000_000, "2023-11-14T22:13:20Z"])
+def test_a_date_may_be_in_seconds_too(tmp_path, date):
+    path = save(tmp_path / "data.js", B=[entry(0, [bench(1)]) | {"date": date}])
+    assert read_run(path).date.isoformat() == "2023-11-14T22:13:20+00:00"

@@ -6,10 +6,9 @@ Each run is read as a run of the tool that measured it, so that the tool's own f
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from sycl_bench.results import Measurement, Row, RowId, Run, Skip, metrics
 from sycl_bench.results.formats import google_json, plain_json, pytest_json
@@ -27,7 +26,6 @@ from sycl_bench.results.run import named_apart
 
 SCRIPT_START = re.compile(rb"\s*window\.BENCHMARK_DATA\s*=")
 _SHORTEST_COMMIT = 7
-_LATEST_MILLISECONDS = 10**14
 _STATED_DIRECTIONS = {"customBiggerIsBetter": True, "customSmallerIsBetter": False}
 _PULL_REQUEST = re.compile(r"/pull/(\d+)/commits/")
 _PUSHED = "(pushed commits)"
@@ -66,7 +64,8 @@ class _Benches(BaseModel):
 
 class _Entry(BaseModel):
     commit: _Commit
-    date: Annotated[int, Field(ge=0, le=_LATEST_MILLISECONDS)]
+    date: AwareDatetime
+    """The action writes milliseconds since 1970, and a user's script may write seconds."""
     tool: str
     benches: Any
     """Checked only if the run is read."""
@@ -127,7 +126,7 @@ class StoredHistory:
                 run,
                 source=f"{file}#{each.label}",
                 system=replace(run.system, device=each.suite if has_suites else ""),
-                date=datetime.fromtimestamp(entry.date / 1000, UTC),
+                date=entry.date,
                 commit=entry.commit.id,
                 commit_time=moment(entry.commit.timestamp) if entry.commit.tree_id else None,
                 branch=(_pull_request(entry) or _PUSHED) if self.has_pushes else None,
