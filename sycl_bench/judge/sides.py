@@ -9,13 +9,13 @@ from sycl_bench.errors import UsageError, unknown
 from sycl_bench.judge import setup
 from sycl_bench.judge.setup import Effect
 from sycl_bench.results import Note, RowId, Run
-from sycl_bench.results.run import DETACHED
+from sycl_bench.results.run import DETACHED, PUSHED
 from sycl_bench.text import plural, printable
 
 WHOLE_RUN = "a run that was not interrupted"
 """The remedy for one that was."""
 _MOST_NAMED = 8
-_DEFAULT_BRANCHES = ("main", "master", "develop", "trunk")
+_DEFAULT_BRANCHES = ("main", "master", "develop", "trunk", PUSHED)
 
 
 def oldest_first(runs: Sequence[Run]) -> list[Run]:

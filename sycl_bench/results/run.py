@@ -34,6 +34,8 @@ ARGUMENTS = "arguments"
 """The key of a profile's context that holds its command's words which name no file."""
 DETACHED = "(detached head)"
 """The branch of a checkout that is on none, as pytest-benchmark spells it."""
+PUSHED = "(pushed commits)"
+"""Stands for the default branch in a file that only tells pushes from pull requests."""
 
 
 class Status(StrEnum):

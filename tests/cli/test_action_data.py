@@ -118,9 +118,10 @@ def test_suites_are_series_of_their_own_and_a_gate_needs_one(tmp_path, gate, cal
     assert read_run(tmp_path / "data.js#Arm#0000003").rows[0].value == pytest.approx(0.03)
 
 
-def test_a_stored_pull_request_is_no_base(tmp_path, gate):
+@pytest.mark.parametrize("days", [range(20, 25), range(-5, 0)])
+def test_a_stored_pull_request_is_no_base(tmp_path, gate, days):
     url = "https://example.com/o/r/pull/7/commits/c"
-    slow = [entry(day, [bench(20)], url=url) for day in range(20, 25)]
+    slow = [entry(day, [bench(20)], url=url) for day in days]
     path = save(tmp_path / "data.js", Benchmark=steady() + slow)
     assert gate(path, [bench(20.01)]) == 1
     assert read_run(path).commit == commit(19)

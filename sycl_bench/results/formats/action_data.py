@@ -22,14 +22,12 @@ from sycl_bench.results.formats.fields import (
     moment,
     tidy,
 )
-from sycl_bench.results.run import named_apart
+from sycl_bench.results.run import PUSHED, named_apart
 
 SCRIPT_START = re.compile(rb"\s*window\.BENCHMARK_DATA\s*=")
 _SHORTEST_COMMIT = 7
 _STATED_DIRECTIONS = {"customBiggerIsBetter": True, "customSmallerIsBetter": False}
 _PULL_REQUEST = re.compile(r"/pull/(\d+)/commits/")
-_PUSHED = "(pushed commits)"
-"""Stands for the branch, which the file does not name."""
 
 
 class _Commit(BaseModel):
@@ -129,7 +127,7 @@ class StoredHistory:
                 date=entry.date,
                 commit=entry.commit.id,
                 commit_time=moment(entry.commit.timestamp) if entry.commit.tree_id else None,
-                branch=(_pull_request(entry) or _PUSHED) if self.has_pushes else None,
+                branch=(_pull_request(entry) or PUSHED) if self.has_pushes else None,
             )
 
     def _suites(self) -> list[str]:
