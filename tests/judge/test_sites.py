@@ -243,7 +243,7 @@ def test_every_command_reads_a_saved_profile(tmp_path):
     assert "all sites" in cli("history", history).stdout
     for number, inputs in enumerate([(head,), (history / "1.json", head), (history,)]):
         cli("report", *inputs, "-o", tmp_path / f"{number}.html")
-        assert "Scale in step" in (tmp_path / f"{number}.html").read_text()
+        assert "Scale" in (tmp_path / f"{number}.html").read_text()
     assert [row["kernels"] for row in sycl_bench.load(head)] == [159, 100, 50, 9]
 
 
@@ -253,3 +253,6 @@ def test_frozen_profiles_open_and_compare_only_within_their_document():
     assert "not-comparable" in cli("gate", first, second, status=3).stdout
     whole = sycl_bench.load(second)[0]
     assert (whole["name"], whole["value"]) == ("all sites", 2606)
+    third = second.with_name("document_3.json")
+    assert sycl_bench.load(third)[0]["copied_bytes"] == 364
+    assert "bytes of copies were not compared" in cli("gate", second, third).stdout

@@ -139,7 +139,7 @@ def test_a_saved_profile_has_the_page_of_the_run_itself(profile, tmp_path):
     )
 
 
-@pytest.mark.parametrize("name", ["sample.json", "document_2.json"])
+@pytest.mark.parametrize("name", ["sample.json", "document_2.json", "document_3.json"])
 def test_an_older_profile_has_a_page_with_its_own_count(name):
     path = ROOT / "tests/data/profile" / name
     page = profile_page(*read_profile(path))

@@ -20,6 +20,8 @@ namespace {
 
 // Both are well below the shortest time slice of Linux, 0.7 ms, for which a busy thread takes over.
 constexpr std::uint64_t long_call_nanoseconds = 100'000, stale_nanoseconds = 500'000;
+// A thread that ran for all but this much of the time needs no new sum.
+constexpr std::uint64_t least_pause_nanoseconds = 10'000;
 // A few rounds of time slices. More would let a busy moment excuse a sleep long after it.
 constexpr std::uint64_t most_credit_nanoseconds = 100'000'000;
 
@@ -37,6 +39,20 @@ void start_afresh() {
 
 __attribute__((constructor)) void start() {
   pthread_atfork(nullptr, nullptr, start_afresh);
+}
+
+void read_kernels_sum() {
+  const int programs_errno = errno;
+  // Plain system calls, at which a thread cannot be cancelled.
+  const int file = syscall(SYS_open, "/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
+  waited.is_unknown = file < 0 && errno == ENOENT;
+  if (char text[80] = {}; file >= 0) {
+    syscall(SYS_read, file, text, sizeof text - 1);
+    syscall(SYS_close, file);
+    if (const char *second_field = std::strchr(text, ' '))
+      waited.nanoseconds = std::strtoul(second_field, nullptr, 10);
+  }
+  errno = programs_errno;
 }
 
 // The main thread's wait before its first call, or after its last.
@@ -83,22 +99,12 @@ bool is_main_thread() {
 std::uint64_t read_cpu_wait() {
   const Waited last = waited;
   waited.read_at = now_nanoseconds();
-  if (waited.is_unknown)
-    return 0;
-  const int programs_errno = errno;
-  // Plain system calls, at which a thread cannot be cancelled.
-  const int file = syscall(SYS_open, "/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
-  waited.is_unknown = file < 0 && errno == ENOENT && !waited.nanoseconds;
-  if (char text[80] = {}; file >= 0) {
-    syscall(SYS_read, file, text, sizeof text - 1);
-    syscall(SYS_close, file);
-    if (const char *second_field = std::strchr(text, ' '))
-      waited.nanoseconds = std::strtoul(second_field, nullptr, 10);
-  }
-  errno = programs_errno;
   waited.cpu_nanoseconds = thread_cpu_nanoseconds();
+  const std::uint64_t ran = waited.cpu_nanoseconds - last.cpu_nanoseconds;
+  if (waited.read_at - last.read_at > ran + least_pause_nanoseconds && !waited.is_unknown)
+    read_kernels_sum();
   const std::uint64_t added = waited.nanoseconds - last.nanoseconds;
-  const std::uint64_t awake = added + waited.cpu_nanoseconds - last.cpu_nanoseconds;
+  const std::uint64_t awake = added + ran;
   waited.slept = std::max(waited.read_at - last.read_at, awake) - awake;
   waited.credit = std::min(waited.credit + added, most_credit_nanoseconds);
   return waited.nanoseconds;

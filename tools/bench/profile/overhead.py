@@ -13,7 +13,7 @@ from random import Random
 
 from sycl_bench.judge.stats.ratios import paired
 from sycl_bench.profiler.environment import prepare
-from sycl_bench.profiler.log import LOG_VARIABLE, EntryPoint, parse_logs, snapshot
+from sycl_bench.profiler.log import LOG_VARIABLE, SAMPLE_LINK, EntryPoint, parse_logs, snapshot
 from sycl_bench.profiler.program import Program
 from sycl_bench.report import units
 from sycl_bench.results.driver import STUB
@@ -62,6 +62,7 @@ class Looper:
 def _environment(command: Sequence[str], options: Options) -> Iterator[Mapping[str, str]]:
     with tempfile.TemporaryDirectory() as folder:
         watching = prepare(Program(command), options, Path(folder), print)
+        Path(folder, SAMPLE_LINK).symlink_to("yes")
         yield {**watching.environment, "SYCL_CACHE_PERSISTENT": "1", "SYCL_CACHE_DIR": folder}
 
 
