@@ -29,3 +29,8 @@ def plural(noun: str, number: float) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {plural(noun, number)}"
+
+
+def duration(seconds: float) -> str:
+    """For a forecast, and so only roughly."""
+    return f"{max(seconds, 1):.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"

@@ -13,7 +13,7 @@ import typer
 from sycl_bench.cli.compare import FormatOption, JUnitOption, show
 from sycl_bench.cli.help import Topic, option
 from sycl_bench.cli.judging import JudgingOptions
-from sycl_bench.cli.options import BudgetOption, Refs, Request, SideOptions
+from sycl_bench.cli.options import Refs, Request, SideOptions, seconds_option
 from sycl_bench.cli.output import check_report_file, output_option
 from sycl_bench.cli.records import FromOptions, with_records
 from sycl_bench.cli.run import save
@@ -26,7 +26,7 @@ from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.saved import compare_runs
 from sycl_bench.judge.verdicts import Outcome
 from sycl_bench.live.budget import Limits
-from sycl_bench.live.gate import DEFAULT_BUDGET_SECONDS, live_gate, without_aids
+from sycl_bench.live.gate import live_gate, without_aids
 from sycl_bench.live.loop import Loop
 from sycl_bench.report import Format
 from sycl_bench.results import Note, Run
@@ -57,7 +57,7 @@ _APPLIES_TO = {
     ),
     Gated.FILES: ("history", "same_machine", "branch"),
     Gated.LIVE: (
-        *("budget", "min_pairs", "timeout", "seed", "output", "html", "pytest"),
+        *("budget", "min_pairs", "timeout", "seed", "output", "html", "pytest", "explain"),
         *("base_ref", "head_ref", "prepare", "install", "prepare_timeout"),
         *("base_command", "head_command", "base_env", "head_env"),
         *("device", "driver", "runtime", "library", "gpu", "driver_dir"),
@@ -73,7 +73,10 @@ _APPLIES_TO = {
 class LiveOptions:
     """The options of a gate that measures now."""
 
-    budget: BudgetOption = DEFAULT_BUDGET_SECONDS
+    budget: Annotated[
+        float | None,
+        seconds_option("Stop measuring after this long.  [default: 55, or the time of 20 pairs]"),
+    ] = None
     min_pairs: Annotated[
         int | None,
         option(
@@ -96,7 +99,7 @@ class LiveOptions:
         option(
             Topic.MEASURING,
             None,
-            "Sample a case that fails by time, to say which functions grew.",
+            "Sample a row that fails, to say which functions grew.",
             "--explain/--no-explain",
         ),
     ] = True

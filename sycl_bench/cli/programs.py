@@ -5,8 +5,8 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from enum import Enum, auto
 from pathlib import Path
+from typing import NamedTuple
 
 from sycl_bench.cli.options import Request
 from sycl_bench.cli.sides import check_sides_differ, naming_side
@@ -17,6 +17,9 @@ from sycl_bench.live.command import OUTPUT, Command
 from sycl_bench.live.instruments import Instrument, ResultFile, SubmissionCounter, WallClock
 from sycl_bench.live.loaded import LoadedCode
 from sycl_bench.live.loop import Loop
+from sycl_bench.live.meters import Meter
+from sycl_bench.live.meters.instructions import InstructionMeter
+from sycl_bench.live.meters.submissions import SubmissionMeter
 from sycl_bench.live.subjects import Subject
 from sycl_bench.live.subjects.commands import Commands
 from sycl_bench.live.subjects.pytest_suites import PytestSuites
@@ -39,22 +42,20 @@ from sycl_bench.suite.options import DEFAULT_TIMEOUT_SECONDS, Options
 from sycl_bench.suite.workers.adapters import FORCE_LOAD, SEARCH_PATH
 from sycl_bench.suite.workers.testbed import Testbed
 
+_INSTRUCTIONS, _SUBMISSIONS = metrics.INSTRUCTIONS.name, metrics.SUBMISSIONS.name
 _ADAPTER_SETTINGS = ("UR_ADAPTERS_", "SYCL_UR_", SELECTOR)
 
 
-class Method(Enum):
-    WHOLE_RUNS = auto()
-    PYTEST_TURNS = auto()
-    SUBMISSIONS = auto()
+class Method(NamedTuple):
+    in_pytest: bool
+    counted: str | None
+    """What is counted in place of the time, as `--metric` names it."""
 
     @classmethod
     def chosen(cls, head: Request, pytest: bool, metric: str | None) -> "Method":
-        """A command that writes results may have a figure of its own called submissions."""
-        if metric != metrics.SUBMISSIONS.name or OUTPUT in (head.own.command or ""):
-            return cls.PYTEST_TURNS if pytest else cls.WHOLE_RUNS
-        if pytest:
-            raise UsageError("--pytest times benchmarks, and --metric submissions counts; give one")
-        return cls.SUBMISSIONS
+        """A command that writes results may have figures of its own with these names."""
+        is_count = metric in (_INSTRUCTIONS, _SUBMISSIONS)
+        return cls(pytest, metric if is_count and OUTPUT not in (head.own.command or "") else None)
 
 
 @dataclass
@@ -84,22 +85,30 @@ def command_sampling(
     folder = Path(stack.enter_context(scratch))
     options = {side.side: replace(side, cxxflags=None).target_options() for side in (base, head)}
     has_target = bool(head.tree) or any(own != Options() for own in options.values())
-    has_target &= method is not Method.SUBMISSIONS  # The profiler sees to it.
+    has_target &= method.counted != _SUBMISSIONS  # The profiler sees to it.
     _check_adapters((base, head), options)
     (old, old_code), (new, new_code) = (
         _command(side, options[side.side], folder / side.side, has_target) for side in (base, head)
     )
     timeout = head.timeout or head.loaded_config.timeout
-    timeout = timeout or max(limits.budget_seconds, DEFAULT_TIMEOUT_SECONDS)
+    timeout = timeout or max(limits.budget_seconds or 0, DEFAULT_TIMEOUT_SECONDS)
     tell = Progress().tell
     shared = (old, new, timeout, head.plan().seed, tell, (old_code, new_code), audit)
-    if method is Method.PYTEST_TURNS:
-        suites = stack.enter_context(PytestSuites(*shared, may_pin=head.may_pin))
+    if method.in_pytest:
+        meter = meter_for(method.counted, options) if method.counted else None
+        suites = stack.enter_context(PytestSuites(*shared, may_pin=head.may_pin, meter=meter))
         return Loop(suites, limits, tell, suites.clock)
     instrument: Instrument = ResultFile() if new.writes_results else WallClock()
-    if method is Method.SUBMISSIONS:
+    if method.counted == _SUBMISSIONS:
         instrument = SubmissionCounter(options)
-    return Loop(Commands(*shared, instrument=instrument), limits, tell)
+    commands = Commands(*shared, instrument=instrument, counts=method.counted == _INSTRUCTIONS)
+    return Loop(commands, limits, tell)
+
+
+def meter_for(count: str, options: Mapping[str, Options]) -> Meter:
+    return (
+        InstructionMeter() if count == _INSTRUCTIONS else SubmissionMeter(options, Progress().tell)
+    )
 
 
 def save_profile(subject: Subject, made: Run, path: Path) -> None:

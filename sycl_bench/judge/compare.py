@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from sycl_bench.judge import decide
+from sycl_bench.judge.estimators.repeated_counts import by_repeated_counts
 from sycl_bench.judge.estimators.sites import by_sites, with_deciding_count, with_every_site
 from sycl_bench.judge.evidence import Estimator, Evidence, by_counts
 from sycl_bench.judge.matching import Matching, Pair, Uncompared
@@ -132,7 +133,7 @@ class _Judge:
     def _decided(self, pair: Pair, main: Evidence, guards: list[Evidence]) -> Comparison:
         """Across two drivers, only figures without the driver's work can fail head's code. A live
         gate, or one on the driver's count, compares the drivers on purpose."""
-        counts = self._counts(pair) if main.layout_error else None
+        counts = self._counts(pair) if main.counts_may_settle else None
         row = decide.of_pair(pair, main, guards, self.policy, self.rows, counts)
         change = other_driver(pair.base_run, pair.head_run)
         on_purpose = self.side_by_side or main.metric == metrics.DRIVER
@@ -148,9 +149,10 @@ class _Judge:
 
     def _counts(self, pair: Pair) -> Comparison | None:
         """What a gate on instructions would say of a timed row that was counted as well."""
-        if not all(metrics.INSTRUCTIONS in row.measurements for row in (pair.base, pair.head)):
+        count = metrics.instructions_of(pair.head.id.is_case)
+        if not all(count in row.measurements for row in (pair.base, pair.head)):
             return None
-        policy = Policy(metric_name=metrics.INSTRUCTIONS.name)
+        policy = Policy(metric_name=count.name)
         return replace(self, policy=policy, notes={})._comparison(pair)
 
     def _obstacles(self, pair: Pair, metric: Metric | None) -> tuple[Note, ...]:
@@ -173,7 +175,9 @@ class _Judge:
     def _evidence(self, pair: Pair, metric: Metric) -> Evidence:
         if metric.by_site:
             return self.by_sites(pair, metric)
-        return by_counts(pair, metric) if metric.exact else self.by_noisy_figures(pair, metric)
+        if metric.exact:
+            return (by_counts if pair.head.id.is_case else by_repeated_counts)(pair, metric)
+        return self.by_noisy_figures(pair, metric)
 
 
 def _unless_threads_took_turns(pair: Pair, metric: Metric, row: Comparison) -> Comparison:

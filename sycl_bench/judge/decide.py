@@ -36,10 +36,10 @@ _WITHIN_LAYOUT = Note(
     "a wider --threshold",
 )
 _SAME_BY_COUNTS = Note(
-    "same_by_counts", "decided by counts: none grew, and code layout explains the time"
+    "same_by_counts", "decided by counts: none grew, and noise or code layout explains the time"
 )
 _SLOWER_BY_COUNTS = Note(
-    "slower_by_counts", "decided by counts, since layout could explain this time"
+    "slower_by_counts", "decided by counts, since noise or layout could explain this time"
 )
 _COUNT_GREW = Note("count_grew", "a count grew, but its time is not clearly past the threshold")
 _RECOVERED = Note("recovered", "slow in one attempt and normal in another")
@@ -107,7 +107,7 @@ def of_pair(
     percent = policy.percent_for(pair.head.id, evidence)
     main = decide(evidence, percent, rows)
     is_default = policy.row_threshold_percent(pair.head.id) is None and not pair.head.id.is_floor
-    if main.verdict is Verdict.INCONCLUSIVE and evidence.layout_error and is_default:
+    if main.verdict is Verdict.INCONCLUSIVE and evidence.counts_may_settle and is_default:
         main = _with_counts(main, evidence, rows, counts)
     guarded = [decide(guard, percent, rows, guard=True) for guard in guards]
     failed = tuple(guard.finding for guard in guarded if guard.verdict is Verdict.SLOWER)
@@ -252,10 +252,12 @@ def _with_counts(
     but_for_layout = decide(replace(evidence, layout_error=0), percent, rows)
     looks_slower = cost > limit and but_for_layout.verdict is Verdict.SLOWER
     may_pass = cost <= limit * _explained(evidence) and bounds[1] < _MOST_FOR_COUNTS
-    if counts is None:
-        wanted = CountsWanted.TO_PASS if may_pass else CountsWanted.NO
+    # A user's program is counted only once its pairs are used up, and so more will not come.
+    may_fail = looks_slower or (cost > limit and not evidence.of_our_loops)
+    if counts is None or (counts.verdict is Verdict.INCONCLUSIVE and counts.pairs_wanted):
+        wanted = CountsWanted.TO_SETTLE if may_pass or may_fail else CountsWanted.NO
         return replace(timed, counts_wanted=CountsWanted.TO_FAIL if looks_slower else wanted)
-    if looks_slower and counts.verdict is Verdict.SLOWER:
+    if may_fail and counts.verdict is Verdict.SLOWER:
         return Decision(Verdict.SLOWER, timed.finding, _SLOWER_BY_COUNTS)
     if may_pass and counts.verdict in PASSING:
         return Decision(Verdict.SAME, timed.finding, _SAME_BY_COUNTS)

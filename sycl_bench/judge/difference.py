@@ -15,6 +15,8 @@ from sycl_bench.results.run import OUTSIDE, Call
 
 _MOVED = (Verdict.SLOWER, Verdict.ACCEPTED, Verdict.FASTER)
 _ROUNDING = 1e-6
+_MOST_COUNTS = 2
+"""One more kernel is also one more submission, and may take a handler and the scheduler."""
 _NOTHING = Measurement(0)
 
 
@@ -66,6 +68,8 @@ def breakdowns(comparison: Comparison) -> tuple[Breakdown, ...]:
     pair, finding = comparison.pair, comparison.finding
     if not (pair and finding and comparison.verdict in _MOVED):
         return ()
+    if not pair.head.id.is_case:
+        return _of_program(comparison, pair, finding)
     if isinstance(pair, SampledPair):
         return (_of_time(pair, finding),)
     metric = finding.metric
@@ -87,9 +91,22 @@ def breakdowns(comparison: Comparison) -> tuple[Breakdown, ...]:
     return tuple(filter(None, map(difference.breakdown, ordered)))
 
 
+def _of_program(row: Comparison, pair: Pair, finding: Finding) -> tuple[Breakdown, ...]:
+    """A count knows only the interpreter's functions, so samples that name Python's come first."""
+    counts = (each.metric for each in (finding, *row.failed_guards) if each.metric.exact)
+    moved = (each for each in counts if not each.by_site and _has_moved(pair, each))
+    counted = tuple(filter(None, map(CountDifference(pair).breakdown, moved)))[:_MOST_COUNTS]
+    if not isinstance(pair, SampledPair):
+        return counted
+    names_python = any(each.is_clear and each.function.is_python for each in pair.times)
+    return (_of_time(pair, finding), *counted) if names_python or not counted else counted
+
+
 def _of_time(pair: SampledPair, finding: Finding) -> Breakdown:
     """Only the functions that stand clear of the noise."""
-    base, head = pair.values(metrics.TIME)
+    base, head = sum(each.base for each in pair.times), sum(each.head for each in pair.times)
+    if metrics.TIME in pair.base.measurements:
+        base, head = pair.values(metrics.TIME)
     if finding.metric == metrics.TIME:
         head = finding.head or head
     parts = (
@@ -132,7 +149,8 @@ class CountDifference:
         listed = metrics.RUNTIME_LIBC if metric == metrics.LIBC else metric
         if metric == metrics.INSTRUCTIONS and _names_inlined(rows[0]) != _names_inlined(rows[1]):
             listed = metrics.RUNTIME
-        sides = [self.aligned(row, listed) for row in rows]
+        is_ours = self.pair.head.id.is_case  # Other parts may be lines of Python.
+        sides = [(self.aligned if is_ours else _measured)(row, listed) for row in rows]
         if any(each.value and not each.parts for each in sides) or metric == metrics.DRIVER:
             return None
         base, head = (each.parts for each in sides)

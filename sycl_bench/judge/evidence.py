@@ -58,6 +58,8 @@ class Evidence:
     """The standard deviation of a bias that no number of pairs removes, between two builds."""
     of_our_loops: bool = False
     """Whether the row is one of our cases, on which `layout_error` was measured."""
+    counts_may_settle: bool = False
+    """Whether instruction counts may decide what this leaves open."""
     cannot_pass: bool = False
     """Set where it can show that a row is slower, but never that it is not."""
     against_floor: bool = False

@@ -24,12 +24,19 @@ class Function(NamedTuple):
     name: str
     """The library's again, where that is taken as a whole."""
 
+    @property
+    def is_python(self) -> bool:
+        return self.library.endswith((".py", " Python"))
+
 
 class Hits(NamedTuple):
     """The samples of one row in one process."""
 
     by_function: Mapping[Function, int]
     submissions: int
+    """Or the calls of a user's test."""
+    period_seconds: float = 0
+    """Between two samples. It gives the scale for a row that was not timed."""
 
 
 class FunctionTime(NamedTuple):
@@ -44,17 +51,21 @@ class FunctionTime(NamedTuple):
 
 @dataclass(frozen=True)
 class SampledPair(Pair):
-    """A timed row that was sampled after its verdict."""
+    """A row that was sampled after its verdict."""
 
     times: tuple[FunctionTime, ...] = ()
 
 
 def wants_sampling(row: Comparison) -> bool:
-    """Whether it is one of our cases, and failed by time alone."""
-    if row.verdict is not Verdict.SLOWER or row.finding is None:
+    """Counts name our cases' functions better, but not Python's. No sample holds a first call."""
+    if row.verdict is not Verdict.SLOWER or row.finding is None or row.id.is_floor:
         return False
-    by_counts = any(each.metric.exact for each in (row.finding, *row.failed_guards))
-    return row.id.is_case and not row.id.is_floor and not by_counts
+    failed = [each.metric for each in row.failed_guards]
+    if row.id.is_case:
+        return not any(each.exact for each in (row.finding.metric, *failed))
+    has_grown = (row.finding.ratio or 0) > 1 + (row.finding.threshold_percent or 0) / 100
+    is_in_samples = has_grown or failed != [metrics.FIRST_CALL]
+    return is_in_samples and row.finding.metric in (metrics.TIME, metrics.PROGRAM_INSTRUCTIONS)
 
 
 def with_samples(row: Comparison, processes: Sequence[tuple[Hits, Hits]]) -> Comparison:
@@ -62,7 +73,14 @@ def with_samples(row: Comparison, processes: Sequence[tuple[Hits, Hits]]) -> Com
     processes = [pair for pair in processes if all(side.by_function for side in pair)]
     if row.pair is None or len(processes) < _FEWEST_PAIRS:
         return row
-    times = function_times(processes, row.pair.values(metrics.TIME)[0])
+    if metrics.TIME in row.pair.base.measurements:
+        base_seconds = row.pair.values(metrics.TIME)[0]
+    else:
+        base_seconds = statistics.median(
+            sum(base.by_function.values()) * base.period_seconds / base.submissions
+            for base, _ in processes
+        )
+    times = function_times(processes, base_seconds)
     readings = row.pair.base_readings, row.pair.head_readings
     return replace(row, pair=SampledPair(*readings, row.pair.reasons, times))
 

@@ -38,7 +38,7 @@ class CountsWanted(Enum):
     """Whether instruction counts could settle a row that time has left undecided."""
 
     NO = auto()
-    TO_PASS = auto()
+    TO_SETTLE = auto()
     TO_FAIL = auto()
     """It is slower, unless that is the layout of its code."""
 

@@ -53,6 +53,15 @@ class Command:
     def environment(self) -> dict[str, str]:
         return {**os.environ, **self.variables}
 
+    def with_variables(self, variables: Mapping[str, str]) -> "Command":
+        environment = self.environment
+        added = {name: v for name, v in variables.items() if v != environment.get(name)}
+        return replace(self, variables={**self.variables, **added})
+
+    def without_loader_log(self) -> "Command":
+        kept = {name: v for name, v in self.variables.items() if not name.startswith("LD_DEBUG")}
+        return replace(self, variables=kept)
+
     def marked(self, run: Run) -> Run:
         """What it measured, saying so if no hardware ran."""
         system = replace(run.system, driver=self.driver) if self.driver.stubbed else run.system

@@ -18,9 +18,8 @@ from sycl_bench.live.loop import Loop
 from sycl_bench.live.stopping import pairs_by_row
 from sycl_bench.live.subjects import CanSample
 from sycl_bench.results import Metric, Note, Row, Run
-from sycl_bench.text import plural
+from sycl_bench.text import counted, plural
 
-DEFAULT_BUDGET_SECONDS = 55.0
 SWEEP_BUDGET_SECONDS = 120.0
 _MOST_SAMPLED = 4
 """Rows share a fixed time, and with more of them a change of 5% would sink into the noise."""
@@ -42,10 +41,11 @@ def live_gate(
     runs = loop.subject.runs()
     if loop.interrupted and not any(run.rows for run in runs):
         raise KeyboardInterrupt
-    outcome = replace(judge(runs, loop.rule.final_schedule), incomplete=loop.interrupted)
+    is_cut_short = loop.interrupted or not loop.pairs
+    outcome = replace(judge(runs, loop.rule.final_schedule), incomplete=is_cut_short)
     notes = (*loop.subject.notes(), *outcome.notes, *_effort(loop, outcome, runs[-1], policy))
     outcome = replace(outcome, notes=notes)
-    if explains and not loop.interrupted and isinstance(loop.subject, CanSample):
+    if explains and isinstance(loop.subject, CanSample) and loop.has_time:
         try:
             return _explained(outcome, loop.subject, loop.tell)
         except (Exception, KeyboardInterrupt) as error:  # The verdict stands, whatever happened.
@@ -86,7 +86,13 @@ def _effort(loop: Loop, outcome: Outcome, head: Run, policy: Policy) -> Iterator
     """How many pairs were measured, and what more of them might show."""
     if loop.interrupted:
         yield Note("gate_interrupted", "the gate was interrupted, so it cannot pass")
-    if head.metric.exact or policy.routes_only:
+    elif not loop.pairs:
+        yield Note(
+            "needs_budget",
+            f"the budget ended in the first pair, after {counted(len(head.rows), 'row')}. "
+            "Raise --budget, or leave it out",
+        )
+    if head.metric.exact or policy.routes_only or not loop.pairs:
         return
     by_row = pairs_by_row([head])
     pairs = max(by_row.values(), default=1)

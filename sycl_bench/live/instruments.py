@@ -25,7 +25,7 @@ from sycl_bench.runtime.progress import Progress
 from sycl_bench.suite.options import Options
 
 WALL_TOOL = "a command's wall time"
-_WHOLE_COMMAND = RowId.of_benchmark("command")
+WHOLE_COMMAND = RowId.of_benchmark("command")
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Instrument(Protocol):
 
 class WallClock:
     is_timed: ClassVar = True
-    whole_row: ClassVar = _WHOLE_COMMAND
+    whole_row: ClassVar = WHOLE_COMMAND
 
     def observe(self, command: Command, timeout_seconds: float) -> Observation:
         done = run_command(command, timeout_seconds)
@@ -61,7 +61,7 @@ class ResultFile:
     """The command's own clock, whose figures it writes to `{output}`."""
 
     is_timed: ClassVar = True
-    whole_row: ClassVar = _WHOLE_COMMAND
+    whole_row: ClassVar = WHOLE_COMMAND
 
     def observe(self, command: Command, timeout_seconds: float) -> Observation:
         with tempfile.TemporaryDirectory(dir=_plain_folder(), ignore_cleanup_errors=True) as folder:

@@ -1,23 +1,26 @@
 """The stopping rules of a live gate: what to measure after the first pair, and when to stop."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from itertools import count
 
 from sycl_bench.errors import Exit
 from sycl_bench.judge.estimators.sites import MAY_HAVE_GROWN
-from sycl_bench.judge.stats.sequential import FEWEST_PAIRS, Schedule
+from sycl_bench.judge.stats.sequential import FAR_WORSE, FEWEST_PAIRS, Schedule
 from sycl_bench.judge.verdicts import Comparison, CountsWanted, Outcome, Verdict
 from sycl_bench.live.budget import Budget
 from sycl_bench.live.subjects import Step, Subject
 from sycl_bench.results import RowId, Run, metrics
-from sycl_bench.text import plural
+from sycl_bench.text import counted, plural
 
 Judge = Callable[[Sequence[Run], Schedule], Outcome]
 
 
 class StoppingRule:
-    """This one is for instruction counts, which repeat, and so need no second pair."""
+    """This one is for counts. A row gets another pair only while it is too close to call."""
+
+    _MOST_COUNTED_PAIRS = 5
 
     def __init__(self, subject: Subject, budget: Budget, tell: Callable[[str], None]) -> None:
         self._subject, self._budget, self._tell = subject, budget, tell
@@ -31,7 +34,18 @@ class StoppingRule:
 
     def steps(self, judge: Judge) -> Iterator[Step]:
         """The loop measures each step before it asks for the next."""
-        return iter(())
+        for pairs in range(1, int(self._budget.limits.max_pairs or self._MOST_COUNTED_PAIRS)):
+            outcome = judge(self._subject.runs(), self.final_schedule)
+            judged = [row for row in outcome.comparisons if row.pair and not row.id.is_case]
+            open_rows = [
+                r.id for r in judged if r.verdict is Verdict.INCONCLUSIVE and r.pairs_wanted
+            ]
+            if judged and pairs < self._least_pairs:
+                open_rows = [row.id for row in judged]
+            elif not open_rows or outcome.exit_status is Exit.FAILED:
+                return
+            self._tell(f"Counting {counted(len(open_rows), 'row')} again, for pair {pairs + 1}")
+            yield Step(open_rows, 1)
 
 
 class RepeatGrownCounts(StoppingRule):
@@ -60,8 +74,9 @@ class SequentialTest(StoppingRule):
     """A fault in one process of ten shows in 30 pairs 96 times in 100. Where 30 would take longer
     than these seconds, which are a choice, fewer are measured."""
     _PAIRS_AFTER_FAILURE = 15
-    """A gate that has failed goes on to this many pairs, or for half as long again as it took. That
+    """A gate that has failed goes on for half as many pairs again, and on our cases to these. That
     names the other rows that are clearly slower, without waiting for those near the threshold."""
+    _MOST_COUNTS = 3
     _LONG_SECONDS_A_ROW, _LONG_SECONDS = 0.2, 2.0
     """On each side, a row's long run may take the first, or its share of the second if that is
     more. The first holds about 100,000 launches of 2 us."""
@@ -71,7 +86,8 @@ class SequentialTest(StoppingRule):
         self._most_pairs: float = budget.limits.max_pairs or math.inf
         self._pairs: dict[RowId, int] = {}
         self._seconds_for_all_rows = math.inf
-        self._counted: set[RowId] = set()
+        self._counts: Counter[RowId] = Counter()
+        self._countable_since, self._seconds_to_count = math.inf, 0.0
 
     def steps(self, judge: Judge) -> Iterator[Step]:
         if rows := (yield from self._until_decided(judge, is_last=False)):
@@ -84,8 +100,9 @@ class SequentialTest(StoppingRule):
         Starting valgrind is slow, so rows that counts may pass wait for the end of the last round.
         """
         earlier: dict[RowId, int] | None = None
+        is_whole = True
         while True:
-            if max(self._pairs.values(), default=0) < FEWEST_PAIRS:  # No row has left yet.
+            if max(self._pairs.values(), default=0) < FEWEST_PAIRS and is_whole:
                 # The least, so that a busy moment does not end the search for rare faults.
                 latest = self._budget.seconds_a_pair
                 self._seconds_for_all_rows = min(self._seconds_for_all_rows, latest)
@@ -94,23 +111,24 @@ class SequentialTest(StoppingRule):
             self._pairs = pairs_by_row(runs)
             rows = [row for row in outcome.comparisons if row.id in self._pairs]
             countable = self._countable(rows)
-            undecided = {row.id for row in rows if row.pairs_wanted and row.id not in countable}
+            waiting = {row.id for row in rows if self._waits_for_counts(row, countable)}
+            undecided = {row.id for row in rows if row.pairs_wanted and row.id not in waiting}
             undecided |= {row for row, pairs in self._pairs.items() if pairs < self._least_pairs}
             pairs = max(self._pairs.values(), default=1)
             noun = plural("row", len(undecided))
             self._tell(f"Pair {pairs} of processes: {len(undecided)} {noun} undecided")
 
             failed = self._budget.limits.stops_on_failure and outcome.exit_status is Exit.FAILED
-            is_urgent = CountsWanted.TO_FAIL in countable.values()
-            is_due = is_last and not (undecided and self._budget.affordable_pairs())
-            if countable and not failed and (is_urgent or is_due):
-                self._counted.update(countable)
+            is_urgent = any(countable[row] is CountsWanted.TO_FAIL for row in waiting)
+            is_spent = not self._budget.affordable_pairs()
+            if countable and not failed and (is_urgent or is_spent or (is_last and not undecided)):
+                self._counts.update(countable.keys())
                 yield Step(countable, 1, counts=True)
                 earlier = None
                 continue
+            suspects = {row.id for row in rows if row.id in undecided and self._is_suspect(row)}
             if failed:
-                grace = max(1.5 * pairs, self._PAIRS_AFTER_FAILURE, self._least_pairs)
-                self._most_pairs = min(self._most_pairs, grace)
+                self._most_pairs = min(self._most_pairs, self._grace(pairs, bool(suspects)))
             if pairs >= self._most_pairs or self._pairs == earlier:  # as when a command broke
                 self.stopped_on_failure = failed
                 return []
@@ -120,14 +138,46 @@ class SequentialTest(StoppingRule):
             stalling = {row.id for row in rows if metrics.LONG_MEAN in row.unsettled_guards}
             if not (added := self._pairs_to_add(undecided, at_most=self._most_pairs - pairs)):
                 return []
-            yield self._long_step(undecided, stalling) if stalling else Step(undecided, added)
+            is_whole = not suspects
+            if suspects:
+                yield Step(suspects, 1)
+            else:
+                yield self._long_step(undecided, stalling) if stalling else Step(undecided, added)
+
+    def _is_suspect(self, row: Comparison) -> bool:
+        """Whether a user's test or command may fail early, and so goes ahead of the others."""
+        if row.id.is_case or not row.finding or self._pairs[row.id] >= FEWEST_PAIRS:
+            return False
+        return math.log(row.finding.metric.cost(row.finding.ratio or 1)) > FAR_WORSE
+
+    def _grace(self, pairs: int, has_suspects: bool) -> float:
+        """The pairs at which a gate that has failed stops. After an early failure, a user's other
+        rows are far from their first test."""
+        if any(row.is_case for row in self._pairs):
+            return max(1.5 * pairs, self._PAIRS_AFTER_FAILURE, self._least_pairs)
+        return max(pairs + has_suspects if pairs < FEWEST_PAIRS else 1.5 * pairs, self._least_pairs)
 
     def _countable(self, rows: Sequence[Comparison]) -> dict[RowId, CountsWanted]:
         """A sweep fails on nothing, and so has no need to settle a row by its counts."""
-        if not (self._subject.can_count and self._budget.limits.stops_on_failure):
+        wanting: dict[RowId, CountsWanted] = {
+            row.id: row.counts_wanted
+            for row in rows
+            if row.counts_wanted is not CountsWanted.NO
+            if self._counts[row.id] < (1 if row.id.is_case else self._MOST_COUNTS)
+        }
+        if not (wanting and self._budget.limits.stops_on_failure and self._subject.can_count):
             return {}
-        wanting = (row for row in rows if row.counts_wanted is not CountsWanted.NO)
-        return {row.id: row.counts_wanted for row in wanting if row.id not in self._counted}
+        self._countable_since = min(self._countable_since, self._budget.seconds_spent)
+        self._seconds_to_count = self._subject.seconds_to_count(wanting)
+        is_affordable = self._budget.affords_counting(self._seconds_to_count)
+        return wanting if is_affordable or not self._seconds_to_count else {}
+
+    def _waits_for_counts(self, row: Comparison, countable: Collection[RowId]) -> bool:
+        """More pairs may settle it sooner, so it is timed for as long as counting would take."""
+        if row.id not in countable:
+            return False
+        timed_for = self._budget.seconds_spent - self._countable_since
+        return timed_for >= self._seconds_to_count or not row.pairs_wanted
 
     def _look_for_rare_faults(self, rows: Sequence[RowId]) -> Iterator[Step]:
         """A few short processes agree although head is slow in some processes, or stalls now and
@@ -147,6 +197,8 @@ class SequentialTest(StoppingRule):
         schedule, at_once = Schedule(self._first_test), self._subject.pairs_at_once
         so_far, budget = {self._pairs[row] for row in rows}, self._budget
         wanted = min(schedule.next_test(pairs) - pairs for pairs in so_far)
+        if not any(row.is_case for row in rows):
+            wanted = 1  # A pair of a user's programs is slow, and may fail early.
         owed = self._least_pairs - min(so_far)
         # Early pairs narrow an interval most. They also overstate the next, which finds caches
         # filled and may have fewer rows.

@@ -68,13 +68,18 @@ def prepare(
 ) -> Watching:
     """The logs go into `scratch`."""
     runtime = resolve_runtime(options.runtime)
-    environment = on_target(program, options, scratch, tell) | {LOG_VARIABLE: str(scratch)}
+    environment = on_target(program, options, scratch, tell)
     watcher = Builder(runtime, host_compiler()).build_all([WATCHER], tell)[WATCHER]
-    # AddressSanitizer refuses to start unless it is the first library.
-    asan = joined("verify_asan_link_order=0", environment.get("ASAN_OPTIONS"))
-    environment |= {"ASAN_OPTIONS": asan, **preloading(watcher, environment)}
+    environment = with_watcher(environment, watcher, scratch)
     chosen = chosen_runtime(program, options)
     return Watching(environment, watcher, required_lib(chosen, options))
+
+
+def with_watcher(environment: Mapping[str, str], watcher: Path, logs: Path) -> dict[str, str]:
+    # AddressSanitizer refuses to start unless it is the first library.
+    asan = joined("verify_asan_link_order=0", environment.get("ASAN_OPTIONS"))
+    added = {LOG_VARIABLE: str(logs), "ASAN_OPTIONS": asan, **preloading(watcher, environment)}
+    return {**environment, **added}
 
 
 def chosen_runtime(program: Program, options: Options) -> Runtime | None:

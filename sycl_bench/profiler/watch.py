@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,7 +13,7 @@ from sycl_bench.errors import UsageError
 from sycl_bench.profiler import coverage
 from sycl_bench.profiler.advice import Advised, CallCost, advise, calls_to_time
 from sycl_bench.profiler.environment import Watching, prepare
-from sycl_bench.profiler.log import SAMPLE_LINK, SKIP_LINK, parse_logs, snapshot
+from sycl_bench.profiler.log import SAMPLE_LINK, SKIP_LINK, Log, parse_logs, snapshot
 from sycl_bench.profiler.profile import Gap, Problem, Profile, RunPart
 from sycl_bench.profiler.program import Program, run_program
 from sycl_bench.profiler.samples import read_samples
@@ -84,6 +85,20 @@ def _read(ended: Profile, watching: Watching, folder: Path) -> Profile:
         return ended
     direct = all(coverage.has_direct_kernels(path, watching.watcher) for path in runtimes)
     return summed(replace(ended, has_direct_kernels=direct), logs, read_samples(folder))
+
+
+def by_region(watching: Watching, folder: Path) -> tuple[list[Problem], dict[str, Profile]]:
+    """For a program that ran in `watching.environment`: a profile of each outermost region."""
+    logs = parse_logs(snapshot(folder))
+    records = defaultdict(list)
+    for record in (record for log in logs for record in log.records if record.regions):
+        records[record.regions[0]].append(record)
+    ended = Profile(command=(), status=0, signal=None, seconds=0)
+    profiles = {
+        name: summed(replace(ended, part=RunPart(name)), [Log(records=tuple(own))])
+        for name, own in records.items()
+    }
+    return coverage.problems(logs, folder, watching.watcher), profiles
 
 
 def with_advice(

@@ -137,8 +137,15 @@ def _folded(rows: Sequence[ComparedRow]) -> tuple[list[ComparedRow], list[str]]:
     """The rows to list, and a line for each group of fine rows with one verdict and reason."""
     if len(rows) <= _FEW_ROWS:
         return list(rows), []
-    groups = grouped(filter(_is_fine, rows), lambda row: (row.verdict, row.reason))
-    listed = [row for row in rows if not _is_fine(row) or len(groups[row.verdict, row.reason]) == 1]
+    has_failed = any(row.verdict in FAILING for row in rows)
+
+    def folds(row: ComparedRow) -> bool:
+        """A gate that failed in its first pairs has hardly looked at the other rows."""
+        is_unseen = row.reason_codes == ("too_few_pairs",) and row.ci is None
+        return _is_fine(row) or (has_failed and is_unseen)
+
+    groups = grouped(filter(folds, rows), lambda row: (row.verdict, row.reason))
+    listed = [row for row in rows if not folds(row) or len(groups[row.verdict, row.reason]) == 1]
     return listed, [_summary(group) for group in groups.values() if len(group) > 1]
 
 

@@ -14,6 +14,7 @@ _MOST_FUNCTIONS = (10, 5)
 _MOST_CALLERS = (4, 2)
 """How many to list: of those that moved with the total, and of those that moved against it."""
 _NOUNS = {m: m.name.replace("_", " ").removesuffix("s") for m in metrics.COUNTS if m.discrete}
+_TIME_UNITS = {3: "ms", 6: "us", 9: "ns"}
 _IN_LIBC = (metrics.LIBC, metrics.RUNTIME_LIBC)
 _CALLED = (*_NOUNS, *_IN_LIBC)
 """The metrics whose parts are callers."""
@@ -69,7 +70,9 @@ def _reversed(breakdown: Breakdown) -> Breakdown:
 def _lines(breakdown: Breakdown, if_gone: str, if_new: str) -> Iterator[str]:
     """`if_gone` marks a function that only base runs, and `if_new` one that only head runs."""
     metric = breakdown.metric
-    digits = 1 if metric in _NOUNS else 0 if metric.exact else 9
+    digits = 1 if metric in _NOUNS or not metric.unit else 0
+    if not metric.exact:  # Three to five figures of the whole time.
+        digits = next((each for each in (3, 6) if breakdown.head >= 10 ** (2 - each)), 9)
     grown = [part for part in breakdown.parts if part.change > 0]
     if not (metric.exact or grown):
         yield _NOTHING_CLEAR
@@ -105,15 +108,17 @@ def _lines(breakdown: Breakdown, if_gone: str, if_new: str) -> Iterator[str]:
         else:
             lines.append((rounding, "from rounding"))
     for amount, text in lines:
-        yield f"{_amount(amount, metric)} {text}"
+        yield f"{_amount(amount, metric, digits)} {text}"
 
 
-def _amount(amount: float, metric: Metric) -> str:
+def _amount(amount: float, metric: Metric, digits: int) -> str:
     if not metric.exact:
-        return f"{amount * 1e9:+,.0f} ns"
+        return f"{amount * 10**digits:+,.0f} {_TIME_UNITS[digits]}"
     number = f"{amount:+,.1f}".removesuffix(".0")
     if metric in _NOUNS:
         return f"{number} {plural(_NOUNS[metric], amount)}"
+    if not metric.unit or metric.unit == "B":
+        return f"{number} {metric.name.replace('_', ' ')} at"
     return f"{number} in libc" if metric in _IN_LIBC else number
 
 

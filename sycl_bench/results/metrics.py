@@ -165,6 +165,9 @@ UNPINNED = _time(
 )
 """Of a pytest benchmark that was timed on one CPU, which hides contention between its threads. It
 rests on a few batches of each process."""
+FIRST_CALL = _time("first_call", "the first call", "", threshold_range=(50, math.inf), noise=0.002)
+"""Of a pytest benchmark, whose later calls may find their work cached or done. It is one cold call
+in each process, so only a large change counts."""
 REFERENCE = _listed(
     Metric("reference_seconds", SECONDS, depends_on=("compiler", "choice of compiler flags"))
 )
@@ -233,6 +236,22 @@ SET_ASIDE = (IN_ONE_MKL, BEHIND_HOST_TASK)
 KINDS, ROUTES = (KERNELS, COPIES, HOST_TASKS), (HANDLED, SCHEDULED)
 HOST_CALLS = (WAITS, USM_ALLOCATIONS)
 BY_SITE = (SUBMISSIONS, *KINDS, *HOST_CALLS, COPIED_BYTES, *ROUTES, *SET_ASIDE)
+
+
+PROGRAM_INSTRUCTIONS = Metric(
+    "instructions", "instructions", foreign=True, per="", exact=True, threshold_percent=1
+)
+"""Of a user's test or command, in any library. Unlike our cases' counts, it need not repeat."""
+OF_PROGRAMS = {PROGRAM_INSTRUCTIONS.name: PROGRAM_INSTRUCTIONS} | {
+    metric.name: replace(metric, by_site=False, label="")
+    for metric in BY_SITE
+    if metric not in SET_ASIDE
+}
+"""With what one call of a user's test submits, by name."""
+
+
+def instructions_of(is_case: bool) -> Metric:
+    return INSTRUCTIONS if is_case else PROGRAM_INSTRUCTIONS
 
 
 def guards_of(metric: Metric, among: Iterable[Metric]) -> list[Metric]:

@@ -41,6 +41,8 @@ PUSHED = "(pushed commits)"
 class Status(StrEnum):
     CRASHED = "crashed"
     TIMEOUT = "timeout"
+    ERROR = "error"
+    """A test raised an exception that was no failed check."""
     WRONG_RESULT = "wrong-result"
     WRONG_ROUTE = "wrong-route"
     LEAK = "leak"

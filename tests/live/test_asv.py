@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from sycl_bench.live.pytest_turns import asv
+from sycl_bench.live.pytest_turns.inside import asv
 from tests.support import execute
 
 CONFIG = """{

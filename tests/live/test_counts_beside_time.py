@@ -16,6 +16,9 @@ from tools.bench.rule import MadeUpPairs, gate
 class TwoBuilds(MadeUpPairs):
     layout_error, can_count = 0.01, True
 
+    def seconds_to_count(self, rows):
+        return 0
+
     def __init__(self, ratio, instructions=1000, locks=1, spread=0.005):
         random = Random(0)
         super().__init__(lambda *_: ratio * math.exp(random.gauss(0, spread)), rows=1)

@@ -20,7 +20,7 @@ from sycl_bench.live.command import Command
 from sycl_bench.live.gate import live_gate
 from sycl_bench.live.loop import Loop
 from sycl_bench.live.pytest_turns.session import TurnTimes
-from sycl_bench.live.pytest_turns.turns import _Timing
+from sycl_bench.live.pytest_turns.turns import Share, _Timing
 from sycl_bench.live.subjects import Step
 from sycl_bench.live.subjects.pytest_suites import PytestSuites
 from sycl_bench.report.comparison_report import describe
@@ -45,6 +45,10 @@ class Clock:
     def spend(self, seconds):
         self.now += seconds
 clock = Clock()
+def hand_over():
+    thread = threading.Thread(target=time.sleep, args=[0.001])
+    thread.start()
+    thread.join()
 exact = pytest.mark.benchmark(timer=lambda: clock())
 """
 PLAIN = "def test_plain(benchmark): benchmark(int)\n"
@@ -69,9 +73,9 @@ def pytest_sides(folder, words=PYTEST, timeout_seconds=30):
     return PytestSuites(*commands, timeout_seconds, 1, print)
 
 
-def gate(folder, words=PYTEST, pairs=1, timeout_seconds=30):
+def gate(folder, words=PYTEST, pairs=1, timeout_seconds=30, least=None):
     with pytest_sides(folder, words, timeout_seconds) as sides:
-        return live_gate(Loop(sides, Limits(60, max_pairs=pairs), print, sides.clock), Policy())
+        return live_gate(Loop(sides, Limits(None, least, pairs), print, sides.clock), Policy())
 
 
 def rows(outcome):
@@ -115,7 +119,7 @@ def test_a_slower_test_is_named_and_decided_tests_leave(trees):
             log(f"noisy {HEAD}")
             benchmark(clock.spend, 2 if HEAD == pairs % 2 else 1)
     """)
-    outcome = gate(folder, pairs=6)
+    outcome = gate(folder, pairs=6, least=5)
     assert verdicts(outcome) == {
         "test_sizes[1]": "same",
         "test_sizes[2]": "slower",
@@ -330,7 +334,7 @@ def test_the_cost_of_waking_threads_does_not_dilute_a_ratio(trees):
         @exact
         def test_waits(benchmark):
             def step():
-                time.sleep(0.001)
+                hand_over()
                 clock.spend(10 + HEAD + 10 * bool(cold))
                 cold.clear()
             benchmark(step)
@@ -365,7 +369,7 @@ class Threaded:
 def test_threads_are_pinned_unless_they_work_in_parallel_on_one_side(base, ratio):
     base, head = Threaded(*base), Threaded(2e-3, 1e-3)
     timing = _Timing([base, head], ())
-    timing.run(tests=1)
+    timing.run(Share(tests=1))
     last = timing.rounds[-1]
     assert last[head].seconds[0] / last[base].seconds[0] == pytest.approx(ratio)
 
@@ -383,7 +387,7 @@ def test_pinning_ends_with_the_benchmark_call_also_for_threads_and_processes_tha
         def test_pinned(benchmark):
             usual, started = placement(), []
             def step():
-                time.sleep(0.001)
+                hand_over()
                 is_pinned = placement() == (1, os.SCHED_BATCH)
                 clock.spend(1 + HEAD if is_pinned else 9)
                 if is_pinned and not started:
@@ -409,7 +413,7 @@ CONTENDING = """
     @exact
     def test_contends(benchmark):
         def step():
-            time.sleep(0.001)
+            hand_over()
             clock.spend(1 + HEAD * (len(os.sched_getaffinity(0)) > 1))
         benchmark(step)
 """
@@ -440,7 +444,7 @@ def test_threads_that_make_no_progress_on_one_cpu_are_freed(trees):
     folder = trees("""
         def test_spins(benchmark):
             def step():
-                time.sleep(0.001)
+                hand_over()
                 while len(os.sched_getaffinity(0)) == 1:
                     pass
             benchmark(step)
@@ -452,7 +456,7 @@ def test_threads_that_make_no_progress_on_one_cpu_are_freed(trees):
     ("words", "complaint"),
     [
         (("true",), "did not start pytest"),
-        ((*PYTEST, "-k", "absent"), "neither command ran a benchmark"),
+        ((*PYTEST, "-k", "absent"), "no command ran a benchmark"),
         ((*PYTEST[:3], "--assert=plain"), "pytest-benchmark is not installed"),
         (("sh", "-c", f"{shlex.join(PYTEST)}; {shlex.join(PYTEST)}"), "starts pytest twice"),
     ],

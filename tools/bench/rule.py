@@ -11,8 +11,8 @@ import typer
 from sycl_bench.errors import Exit
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.verdicts import Outcome
-from sycl_bench.live.budget import Limits
-from sycl_bench.live.gate import DEFAULT_BUDGET_SECONDS, live_gate
+from sycl_bench.live.budget import LEAST_BUDGET_SECONDS, Limits
+from sycl_bench.live.gate import live_gate
 from sycl_bench.live.loop import Loop
 from sycl_bench.live.subjects import Step
 from sycl_bench.results import Measurement, Metric, Note, Route, Row, RowId, Run, metrics
@@ -41,6 +41,9 @@ class MadeUpPairs:
             RowId.of_case({"case": "made-up", "index": index}): {m: [] for m in metrics.TIMES}
             for index in range(rows)
         }
+
+    def seconds_to_count(self, rows: object) -> float:
+        return 0
 
     def prepare(self) -> None:
         self.seconds += self.seconds_to_prepare
@@ -80,7 +83,7 @@ def sampling(source: MadeUpPairs, budget: float, min_pairs: int | None = None) -
     return Loop(source, Limits(budget, min_pairs), lambda _line: None, lambda: source.seconds)
 
 
-def gate(source: MadeUpPairs, policy: Policy, budget: float = DEFAULT_BUDGET_SECONDS) -> Outcome:
+def gate(source: MadeUpPairs, policy: Policy, budget: float = LEAST_BUDGET_SECONDS) -> Outcome:
     return live_gate(sampling(source, budget), policy)
 
 

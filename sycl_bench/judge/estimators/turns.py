@@ -6,9 +6,9 @@ from sycl_bench.judge.estimators.separate_runs import by_recorded_figures
 from sycl_bench.judge.evidence import ONE_PROCESS, TOO_WIDE, Estimator, Evidence
 from sycl_bench.judge.matching import Pair
 from sycl_bench.judge.stats.ratios import log_ratios, mean_of, trimmed_mean_of, without_outliers
-from sycl_bench.judge.stats.sequential import InterimTest, Schedule
+from sycl_bench.judge.stats.sequential import InterimTest, Schedule, early_alarm
 from sycl_bench.results import Metric
-from sycl_bench.results.metrics import LONG_MEAN, MEANS, SECONDS, SMALLEST
+from sycl_bench.results.metrics import LONG_MEAN, MEANS, SECONDS, SMALLEST, TIME
 from sycl_bench.results.unit_names import involves_time
 
 SCHEDULER_THRESHOLD_PERCENT = 5.0
@@ -40,7 +40,7 @@ def by_arriving_turns(schedule: Schedule) -> Estimator:
         # Long runs are few, so they are not held to the pairs that the other figures need.
         own = Schedule(final=schedule.final) if metric == LONG_MEAN else schedule
         tests = own.tests(_logs(pair, metric), robust)
-        return _with_default_threshold(pair, Evidence(metric, *pair.values(metric), tests))
+        return _early(pair, Evidence(metric, *pair.values(metric), tests))
 
     return estimate
 
@@ -53,7 +53,7 @@ def by_arriving_commands(schedule: Schedule) -> Estimator:
         if metric.unit == SECONDS and (base < SMALLEST) != (head < SMALLEST):
             return by_recorded_figures(pair, metric)  # which finds no figure to compare with
         tests = schedule.tests(_logs(pair, metric), lambda logs: mean_of(without_outliers(logs)))
-        return _with_default_threshold(pair, Evidence(metric, base, head, tests))
+        return _early(pair, Evidence(metric, base, head, tests))
 
     return estimate
 
@@ -63,10 +63,27 @@ def with_layout_error(estimator: Estimator, error: float) -> Estimator:
 
     def estimate(pair: Pair, metric: Metric) -> Evidence:
         is_timed = involves_time(metric.unit)
-        evidence = replace(estimator(pair, metric), of_our_loops=pair.head.id.is_case)
-        return replace(evidence, layout_error=error if is_timed else 0)
+        is_case, layout_error = pair.head.id.is_case, error if is_timed else 0
+        return replace(
+            estimator(pair, metric),
+            layout_error=layout_error,
+            of_our_loops=is_case,
+            counts_may_settle=bool(layout_error) if is_case else metric == TIME,
+        )
 
     return estimate
+
+
+def _early(pair: Pair, evidence: Evidence) -> Evidence:
+    """A pair of a user's programs may take minutes, so one that is far slower fails before the
+    first planned test. Our own cases take no time over those pairs, and have odder processes."""
+    metric = evidence.metric
+    if not (pair.head.id.is_case or any(test.binding for test in evidence.tests)):
+        rounds = min(map(len, pair.head.samples(metric)), default=1)
+        test = early_alarm(_logs(pair, metric), rounds, metric.higher_is_better)
+        if test:
+            evidence = replace(evidence, tests=(test,), cannot_pass=True)
+    return _with_default_threshold(pair, evidence)
 
 
 def _with_default_threshold(pair: Pair, evidence: Evidence) -> Evidence:

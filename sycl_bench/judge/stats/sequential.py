@@ -1,11 +1,12 @@
 """A group sequential test: pairs of processes are tested as they arrive, within one error rate."""
 
 import math
+import statistics
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from sycl_bench.judge.stats.ratios import ALPHA, Estimate, mean_of
+from sycl_bench.judge.stats.ratios import ALPHA, Estimate, mean_of, variance
 
 FEWEST_PAIRS = 5
 """The pairs at the first test. Chosen, not fitted."""
@@ -18,6 +19,10 @@ lies exactly at its threshold still passes less than one time in twenty."""
 _ALARM_ALPHA = 0.0005
 """Far smaller, since a gate that runs after every build meets unchanged code far more often than a
 regression."""
+FAR_WORSE = math.log(1.25)
+_LEAST_DEVIATION, _LEAST_DEVIATION_OF_A_ROUND, _FREEDOM_OF_LEAST = 0.03, 0.08, 3
+"""A few pairs may agree by chance, so their spread is taken as this at least, which stands for
+three more. Chosen so that two pairs fail one doubled command, and not fitted."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +76,16 @@ class Schedule:
             pairs = math.ceil(pairs * _GROWTH)
             if pairs > self.first:
                 yield pairs
+
+
+def early_alarm(logs: Sequence[float], rounds: int, higher_is_better: bool) -> InterimTest | None:
+    """A test of two to four pairs with `rounds` each, if every one is far worse."""
+    if len(logs) < 2 or min(-each if higher_is_better else each for each in logs) < FAR_WORSE:
+        return None
+    least = max(_LEAST_DEVIATION, _LEAST_DEVIATION_OF_A_ROUND / math.sqrt(rounds))
+    error = max(math.sqrt(variance(logs)), least) / math.sqrt(len(logs))
+    estimate = Estimate(statistics.fmean(logs), error, len(logs) - 1 + _FREEDOM_OF_LEAST)
+    return InterimTest(estimate, _PASSING_ALPHA, _ALARM_ALPHA, len(logs))
 
 
 def pairs_needed(test: InterimTest, threshold_percent: float, higher_is_better: bool) -> int:

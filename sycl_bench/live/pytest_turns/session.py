@@ -1,6 +1,7 @@
-"""One side's pytest process, driven through `plugin`."""
+"""One side's pytest process, driven through `inside.plugin`."""
 
 import json
+import math
 import os
 import re
 import secrets
@@ -18,6 +19,7 @@ from select import select
 from typing import Any
 
 from sycl_bench.errors import UsageError
+from sycl_bench.live.budget import BudgetSpent
 from sycl_bench.live.command import Command
 from sycl_bench.live.pytest_turns.layout import AddressSpace
 from sycl_bench.live.standard_input import standard_input
@@ -25,7 +27,10 @@ from sycl_bench.results import Scalar, Status
 from sycl_bench.runtime import cpus
 from sycl_bench.runtime.processes import ProcessGroup, describe_output, ending, tail_of
 
-_MODULE, _VARIABLE = "sycl_bench_turns", "SYCL_BENCH_TURNS"
+_PACKAGE, _VARIABLE = "sycl_bench_turns", "SYCL_BENCH_TURNS"
+_PLUGINS = (f"{_PACKAGE}.plugin", f"{_PACKAGE}.asv")
+_SIGNALLED = 128
+"""A shell adds this to the number of the signal that killed its program."""
 _POLL_SECONDS = 0.05
 _MOST_PINNED_SECONDS = 0.25
 
@@ -41,6 +46,18 @@ class Order:
     """Whether an untimed batch comes first."""
     pinned: bool = False
     """Whether all its threads run on one CPU."""
+    region: str = ""
+    """If given, each batch is not timed but marked as a region of this name and its number."""
+
+
+@dataclass(frozen=True)
+class Ready:
+    """A test has reached its `benchmark` call, and has warmed up."""
+
+    first_seconds: float | None
+    """Of its first call, if that was one to warm up."""
+    setup_seconds: float
+    """From the test's start."""
 
 
 @dataclass(frozen=True)
@@ -50,9 +67,13 @@ class TurnTimes:
     wall: float
     """For the whole turn."""
     serial: bool
-    """Whether one thread did all the work, and never waited."""
+    """Whether one thread did all the work."""
+    in_children: bool = False
+    """Whether child processes did any."""
     left: int | None = None
     """The rounds that a `pedantic` call has yet to run."""
+    calls: int | None = None
+    """In each of its rounds."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +82,13 @@ class Ending:
 
     failure: str | None = None
     skip: str | None = None
-    status: Status = Status.WRONG_RESULT
+    broken: Status | None = None
+    """Set if its process ended or hung."""
+
+    @property
+    def status(self) -> Status:
+        is_check = re.match(r"assert |AssertionError|Failed", self.failure or "")
+        return self.broken or (Status.WRONG_RESULT if is_check else Status.ERROR)
 
 
 @dataclass(frozen=True)
@@ -72,6 +99,8 @@ class Suite:
     """Why a module or a folder could not be collected."""
     interpreter: str = ""
     """Its file, and its address in memory."""
+    python: str = ""
+    """Such as CPython 3.11.7."""
 
 
 @contextmanager
@@ -80,7 +109,9 @@ def plugin_folder() -> Iterator[Path]:
     # A socket's path may have about 100 bytes, and this one may stand in a shell's script.
     parent = None if re.fullmatch(r"[\w/.-]{,60}", tempfile.gettempdir(), re.ASCII) else "/tmp"
     with tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as folder:
-        shutil.copyfile(Path(__file__).with_name("plugin.py"), Path(folder, f"{_MODULE}.py"))
+        Path(folder, _PACKAGE).mkdir()
+        for module in Path(__file__).with_name("inside").glob("*.py"):
+            shutil.copyfile(module, Path(folder, _PACKAGE, module.name))
         yield Path(folder)
 
 
@@ -90,7 +121,9 @@ class Session:
     def __init__(
         self, command: Command, folder: Path, layout: AddressSpace, timeout: float
     ) -> None:
-        self.side, self._timeout_seconds = command.side, timeout
+        self.side, self.timeout_seconds = command.side, timeout
+        self.deadline = math.inf
+        """When waiting for it raises BudgetSpent."""
         self.breakdown: Ending | None = None
         self._ending: Ending | None = None
         self._connection: socket.socket | None = None
@@ -137,14 +170,16 @@ class Session:
             )
         return Suite()
 
-    def begin(self, test: str, following: str | None, cpu_index: int) -> None:
-        """Fixtures that `following` shares with `test` are kept for it."""
+    def begin(self, test: str, following: str | None, cpu_index: int, rests: bool) -> None:
+        """Fixtures that `following` shares with `test` are kept for it. If it `rests`, valgrind
+        does not instrument its set-up."""
         self._ending = None
-        self._send({"test": test, "following": following, "cpu_index": cpu_index})
+        self._send({"test": test, "following": following, "cpu_index": cpu_index, "rests": rests})
 
-    def is_ready(self) -> bool:
+    def ready(self) -> Ready | None:
         """Wait until the test has reached its `benchmark` call, or has ended."""
-        return self._receive() is not None
+        reply = self._receive()
+        return Ready(**reply) if reply else None
 
     def turn(self, order: Order) -> TurnTimes | None:
         """Its threads run only meanwhile, so that they cannot slow the other side's turn."""
@@ -152,28 +187,46 @@ class Session:
         self.resume()
         if order.pinned and self._connection and sys.platform == "linux":
             _unpin_if_slow(self._connection)
-        reply = self._receive()
+        reply = self.reply()
         self.pause()
+        return reply
+
+    def order(self, order: Order) -> None:
+        """For counts, which the other side cannot disturb."""
+        self._send(asdict(order))
+
+    def reply(self) -> TurnTimes | None:
+        reply = self._receive()
         return TurnTimes(**reply) if reply else None
 
-    def end_test(self) -> Ending:
+    def release(self) -> None:
+        """Let the test go on to its end."""
         self.resume()
-        while not (ended := self.breakdown or self._ending):
+        if not (self.breakdown or self._ending):
             self._send(None)
-            self._receive()  # A plugin may run a failed test again.
+
+    def ending(self) -> Ending:
+        """Of a released test."""
+        while not (ended := self.breakdown or self._ending):
+            if self._receive():  # A plugin may run a failed test again.
+                self._send(None)
         return ended
 
     def dismiss(self) -> None:
         self._send(None)
 
-    def finish(self) -> None:
-        """Wait for a dismissed pytest to exit."""
-        deadline = time.monotonic() + (0 if self.breakdown else self._timeout_seconds)
+    def finish(self) -> str | None:
+        """Wait for a dismissed pytest to exit. Returns how it crashed meanwhile, if it did."""
+        if self.breakdown:
+            return None
+        deadline = min(time.monotonic() + self.timeout_seconds, self.deadline)
         while not select([self._listener], [], [], 0)[0]:
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(_POLL_SECONDS / 10)
-            if self._process.returncode is not None or time.monotonic() > deadline:
-                return
+            if (status := self._process.returncode) is not None:
+                return ending(status) if status < 0 or status > _SIGNALLED else None
+            if time.monotonic() > deadline:
+                return None if deadline == self.deadline else "did not end"
         raise UsageError(
             f"--pytest: the {self.side} command starts pytest twice; give one pytest all the tests"
         )
@@ -188,7 +241,7 @@ class Session:
 
     def _receive(self) -> dict[str, Any] | None:
         """None if the test has ended instead, or the process has."""
-        deadline = time.monotonic() + self._timeout_seconds
+        deadline = time.monotonic() + self.timeout_seconds
         while b"\n" not in self._received:
             if self.breakdown:
                 return None
@@ -201,6 +254,8 @@ class Session:
         return None
 
     def _read(self, deadline: float) -> None:
+        if time.monotonic() > self.deadline:
+            raise BudgetSpent
         status = self._process.poll()
         if select([self._connection or self._listener], [], [], _POLL_SECONDS)[0]:
             if self._connection is None:
@@ -212,10 +267,10 @@ class Session:
                     return
             time.sleep(_POLL_SECONDS)  # It has closed the socket, and is about to exit.
         if status is not None:
-            self.breakdown = Ending(f"pytest {ending(status)}", status=Status.CRASHED)
+            self.breakdown = Ending(f"pytest {ending(status)}", broken=Status.CRASHED)
         elif time.monotonic() > deadline:
-            cause = f"pytest did not answer within {self._timeout_seconds:g} s"
-            self.breakdown = Ending(cause, status=Status.TIMEOUT)
+            cause = f"pytest did not answer within {self.timeout_seconds:g} s"
+            self.breakdown = Ending(cause, broken=Status.TIMEOUT)
             self.pause()
 
 
@@ -234,9 +289,9 @@ def _with_plugin(command: Command, folder: Path, address: Path, seed: int) -> Co
     variables = {
         **command.variables,
         # The spaces shift the stack, which would else lie where the side's own variables put it.
-        _VARIABLE: f"{seed}{' ' * secrets.randbelow(4096)} {address}",
+        _VARIABLE: f"{seed}{' ' * secrets.randbelow(4096 if seed else 1)} {address}",
         "PYTHONPATH": os.pathsep.join(filter(None, [given.get("PYTHONPATH"), str(folder)])),
-        "PYTEST_PLUGINS": ",".join(filter(None, [given.get("PYTEST_PLUGINS"), _MODULE])),
+        "PYTEST_PLUGINS": ",".join(filter(None, [given.get("PYTEST_PLUGINS"), *_PLUGINS])),
         "PYTHONHASHSEED": given.get("PYTHONHASHSEED") or str(seed),
     }
     # As in `env PYTHONPATH=src pytest`, which would drop the plugin's folder.

@@ -3,8 +3,9 @@
 A subject starts each side's processes, and marks where each row begins and ends.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
 from sycl_bench.judge.sampled import Hits
@@ -24,6 +25,10 @@ class Step:
     """The most that one such run may take."""
     counts: bool = False
     """Whether the rows' instructions are counted in place of timing them."""
+    deadline: float = math.inf
+    """On `time.monotonic`. A user's programs are then stopped, with BudgetSpent."""
+    show: Callable[[str], None] = field(default=lambda doing: None, compare=False)
+    """Takes what is running now."""
 
 
 class Subject(Protocol):
@@ -48,6 +53,9 @@ class Subject(Protocol):
     @property
     def can_count(self) -> bool:
         """Whether it takes a step that `counts` among the timed ones."""
+
+    def seconds_to_count(self, rows: Collection[RowId]) -> float:
+        """Roughly, for such a step."""
 
     def prepare(self) -> None:
         """Do what is done only once, and so says nothing of how long a pair takes."""

@@ -55,6 +55,10 @@ class Cases:
     def can_count(self) -> bool:
         return shutil.which("valgrind") is not None
 
+    def seconds_to_count(self, rows: Collection[RowId]) -> float:
+        """Less than the pairs that a row near its threshold would need, so it is never put off."""
+        return 0
+
     def prepare(self) -> None:
         observe_routes(*self._sides)
         if not (self._plan.metric.exact or self._plan.routes_only):

@@ -1,18 +1,29 @@
 """A user's two commands as the subject of a live gate. A row lasts as long as a whole run."""
 
+import math
 import re
+import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from sycl_bench.errors import UsageError
-from sycl_bench.live.command import OUTPUT, Command
-from sycl_bench.live.instruments import Instrument, Observation
+from sycl_bench.judge.sampled import Hits
+from sycl_bench.live.budget import seconds_until
+from sycl_bench.live.command import OUTPUT, Command, run_command
+from sycl_bench.live.instruments import WHOLE_COMMAND, Instrument, Observation, WallClock
+from sycl_bench.live.meters.commands import PAIRS_FOR_A_SPREAD, CommandCounter
+from sycl_bench.live.meters.instructions import InstructionMeter, can_count_instructions
+from sycl_bench.live.meters.samples import SHORTEST_PERIOD_SECONDS, Sampler
 from sycl_bench.live.subjects import Step
 from sycl_bench.live.subjects.programs import Programs
-from sycl_bench.results import Failure, Measurement, Note, Row, Run, Status, metrics
+from sycl_bench.results import Failure, Measurement, Note, Row, RowId, Run, Status, metrics
 from sycl_bench.results.recorder import Recorder
 from sycl_bench.runtime.layout import AS_BUILT, Layout
 from sycl_bench.runtime.processes import Finished, describe_output, ending, last_lines
+
+_SAMPLES_A_RUN, _SAMPLED_PAIRS = 5000, (3, 20)
+"""A short command gets more pairs, for about two seconds."""
 
 
 @dataclass(frozen=True)
@@ -28,24 +39,73 @@ class Commands(Programs):
     """A command cannot be asked for some of its rows, so each pair measures them all."""
 
     instrument: Instrument
+    counts: bool = False
+    """Whether instructions are judged. One plain pair comes first, to show what the sides do."""
 
     has_long_runs = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.base.writes_results != self.head.writes_results:
+        if len({each.writes_results for each in self._commands}) > 1:
             raise UsageError(f"{OUTPUT} must stand in both commands or in neither")
         self._runs: dict[str, list[Run]] = {each.side: [] for each in self._commands}
         self._breakdowns: dict[str, _Breakdown] = {}
         self._left_running: dict[str, str] = {}
-        self._longest_seconds = 0.0
+        self._longest_seconds, self._deadline = 0.0, math.inf
+        self._counter = CommandCounter(self._commands, self._left_out) if self.counts else None
+
+    @property
+    def can_count(self) -> bool:
+        """Not where a command times rows of its own, which its counts say nothing of."""
+        return isinstance(self.instrument, WallClock) and can_count_instructions()
+
+    def seconds_to_count(self, rows: Collection[RowId]) -> float:
+        return PAIRS_FOR_A_SPREAD * (1 + InstructionMeter.slowdown * self._longest_seconds)
 
     def measure(self, step: Step) -> None:
+        if self.counts and not any(self._runs.values()):
+            step.show("running without valgrind")
+            self._add_pair(step.deadline)
         for _ in range(step.pairs):
-            if not self._breakdowns:
-                self._add_pair()
+            if self._breakdowns:
+                return
+            step.show("counting" if self.counts or step.counts else "running")
+            if self.counts or step.counts:
+                self._add_counts(step.deadline)
+            else:
+                self._add_pair(step.deadline)
 
-    def _add_pair(self) -> None:
+    def sample(self, rows: Sequence[RowId]) -> dict[RowId, list[tuple[Hits, Hits]]]:
+        """Not where a command times rows of its own, since nothing marks those."""
+        if not isinstance(self.instrument, WallClock):
+            return {}
+        seconds = self._longest_seconds
+        period = max(seconds / _SAMPLES_A_RUN, SHORTEST_PERIOD_SECONDS)
+        sampler = Sampler(WHOLE_COMMAND not in rows, period)
+        fewest, most = _SAMPLED_PAIRS
+        with tempfile.TemporaryDirectory(prefix="sycl-bench-") as scratch:
+            folders = []
+            for command in self._commands * min(max(int(1 / seconds), fewest), most):
+                folders.append(Path(tempfile.mkdtemp(dir=scratch)))
+                run_command(sampler.attached(command, folders[-1]), 2 * self.timeout_seconds)
+            runs = sampler.read(folders)
+        found = {}
+        for row in rows:
+            hits = [Hits(run[row.name * sampler.in_regions], 1, period) for run in runs]
+            found[row] = list(zip(hits[::2], hits[1::2], strict=True))
+        return found
+
+    def _add_counts(self, deadline: float) -> None:
+        """Beside times, a command that valgrind cannot run leaves them to decide alone."""
+        counter = self._counter = self._counter or CommandCounter(self._commands, self._left_out)
+        timeout_seconds = self.timeout_seconds + 3 * self.seconds_to_count(())
+        if failure := counter.add_pairs(self._random, timeout_seconds, deadline):
+            if self.counts:
+                raise UsageError(failure)
+            self.tell(f"Time alone decides: {failure}")
+
+    def _add_pair(self, deadline: float) -> None:
+        self._deadline = deadline
         with self._layouts.drawn(self._random) as layout:
             order = self._random.sample(self._commands, 2)
             seen = {each.side: self._observe(each, layout) for each in order}
@@ -62,11 +122,16 @@ class Commands(Programs):
         self._check_code(
             [side for side, run in results.items() if isinstance(run, Run) and run.rows]
         )
-        if self.instrument.is_timed:
+        if self.instrument.is_timed and not self.counts:
             self._find_unshared_binaries()
 
     def _observe(self, command: Command, layout: Layout) -> Observation:
-        return self.instrument.observe(self._with_layout(command, layout), self.timeout_seconds)
+        command = self._with_layout(command, layout)
+        if self.counts and self._counter:
+            command = self._counter.listing_regions(command)
+        seen = self.instrument.observe(command, seconds_until(self._deadline, self.timeout_seconds))
+        seconds_until(self._deadline, 0)
+        return seen
 
     def _is_layout_at_fault(self, seen: Mapping[str, Observation], layout: Layout) -> bool:
         """Whether a command fails twice with shifted copies, and not as it was built. A program
@@ -84,6 +149,7 @@ class Commands(Programs):
 
     def notes(self) -> Iterator[Note]:
         yield from super().notes()
+        yield from self._counter.notes() if self._counter else ()
         for side, runs in self._runs.items():
             if _repeat_exactly(runs):
                 yield Note(
@@ -138,10 +204,19 @@ class Commands(Programs):
 
     def _so_far(self, side: str) -> Run:
         if not (broken := self._breakdowns.get(side)):
-            return _recorded(self._runs[side])
+            counted = self._counter.runs[side] if self._counter else []
+            if self.counts:
+                return _recorded(counted)
+            return _with_counts(_recorded(self._runs[side]), _recorded(counted))
         known = [each.id for runs in self._runs.values() for run in runs for each in run.entries]
         ids = dict.fromkeys(known or [self.instrument.whole_row])
         return Run((), failures=tuple(Failure(each, broken.message, broken.status) for each in ids))
+
+
+def _with_counts(timed: Run, counted: Run) -> Run:
+    counts = {row.id: row.measurements for row in counted.rows}
+    rows = (replace(r, measurements={**r.measurements, **counts.get(r.id, {})}) for r in timed.rows)
+    return replace(timed, rows=tuple(rows))
 
 
 def _recorded(runs: Sequence[Run]) -> Run:
@@ -155,7 +230,7 @@ def _recorded(runs: Sequence[Run]) -> Run:
         recorder.fail(failure)
     for row in {row.id: row for run in runs for row in run.rows}.values():
         found = [rows[row.id] for rows in by_run if row.id in rows]
-        if row.metric.by_site:  # A site that a run lacks made no calls in it.
+        if row.metric.exact:  # A site or a region that a run lacks did nothing in it.
             idle = replace(row, measurements=dict.fromkeys(row.measurements, Measurement(0)))
             found = [rows.get(row.id, idle) for rows in by_run]
         if len(found) < len(runs) and row.id not in recorder.failures:
@@ -175,7 +250,7 @@ def _as_processes(rows: Sequence[Row]) -> Iterator[Row]:
         measurements = {}
         for metric in shared:
             whole = row.measurements[metric]
-            sample = whole.value if metric.by_site else max(whole.value, metrics.SMALLEST)
+            sample = whole.value if metric.exact else max(whole.value, metrics.SMALLEST)
             measurements[metric] = replace(
                 whole, samples=((sample,),), stddev=None, repetitions=None
             )

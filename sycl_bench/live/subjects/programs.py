@@ -1,13 +1,14 @@
 """What the subjects that run a user's own two programs share."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 from typing import ClassVar
 
 from sycl_bench.live.command import Command
 from sycl_bench.live.loaded import LOG_VARIABLE, LoadedCode
+from sycl_bench.live.meters.instructions import left_out_note
 from sycl_bench.live.trees.audit import Audit
 from sycl_bench.results import Note
 from sycl_bench.runtime.layout import Layout
@@ -16,7 +17,8 @@ from sycl_bench.runtime.layout.layouts import Layouts
 
 @dataclass
 class Programs:
-    base: Command
+    base: Command | None
+    """None to measure head alone."""
     head: Command
     timeout_seconds: float
     seed: int
@@ -27,15 +29,17 @@ class Programs:
     """If the sides are git trees."""
 
     differing_flags: ClassVar[Collection[str]] = ()
-    can_count: ClassVar[bool] = False
     pairs_at_once: ClassVar[int] = 1
     """A command may use every core, or a file that another run of it uses too."""
 
     def __post_init__(self) -> None:
-        self._commands, self._random = (self.base, self.head), Random(self.seed)
+        self._commands = (self.base, self.head) if self.base else (self.head,)
+        self._random = Random(self.seed)
         self._layouts = Layouts()
         self._binaries: list[set[Path]] = []
         self._is_layout_checked = False
+        self._left_out: set[str] = set()
+        """The libraries that ran and were not counted."""
 
     @property
     def layout_error(self) -> float:
@@ -48,12 +52,13 @@ class Programs:
 
     def notes(self) -> Iterator[Note]:
         yield from self._layouts.notes()
+        yield from left_out_note(self._left_out)
         if self._is_one_command:
             yield Note("same_command", "both sides ran the same command with the same variables")
 
     @property
     def _is_one_command(self) -> bool:
-        base, head = (
+        base, *others = (
             (
                 each.words,
                 each.folder,
@@ -61,7 +66,7 @@ class Programs:
             )
             for each in self._commands
         )
-        return base == head
+        return others == [base]
 
     def _check_code(self, measured_sides: Collection[str]) -> None:
         """After each pair. Raises UsageError if a side did not run what it was meant to."""
@@ -90,9 +95,7 @@ class Programs:
 
     def _with_layout(self, command: Command, layout: Layout) -> Command:
         """Only what must be checked after each pair is still logged."""
-        added = layout.applied_to(command.environment).items() - command.environment.items()
-        variables = {**command.variables, **dict(added)}
-        for code in self.loaded:
-            if self._binaries and code.side == command.side and not code.is_checked:
-                variables = {k: v for k, v in variables.items() if not k.startswith("LD_DEBUG")}
-        return replace(command, variables=variables)
+        command = command.with_variables(layout.applied_to(command.environment))
+        logs = (code for code in self.loaded if code.side == command.side)
+        is_known = self._binaries and any(not code.is_checked for code in logs)
+        return command.without_loader_log() if is_known else command

@@ -249,6 +249,7 @@ void find_direction(Call &);
 
 // samples.cpp
 void sample_this_thread(const Call &); // from now on, if it is the main one or submits
+void sample_in_regions(); // if a gate has asked for that
 void list_libraries_for_samples();
 
 // witnesses.cpp

@@ -27,6 +27,7 @@ const char *current_regions() {
 }
 
 extern "C" EXPORT void sycl_bench_region_begin(const char *name) {
+  sample_in_regions();
   Text names;
   if (const char *outer = current_regions())
     names.append(outer, std::strlen(outer));

@@ -2,6 +2,9 @@
 //
 // The program must not notice. A timer on the thread's CPU time fires only while it runs, and so
 // interrupts no sleep. SIGURG is ignored by default, and is used only if the program leaves it so.
+//
+// A gate that explains a slower row asks for a period instead. A thread is then sampled that often
+// by the wall clock, also inside SYCL, from the program's start or from its first region.
 #include "../../native/sampling.hpp"
 #include "profile.hpp"
 
@@ -32,6 +35,10 @@ char path[1024 + 32];
 pthread_once_t once = PTHREAD_ONCE_INIT;
 pthread_key_t running;
 
+// From the link `sample`, if it reads as in "100000 regions".
+long gates_period_nanoseconds;
+bool only_in_regions;
+
 void append(const FixedText &text) {
   if (const int file = open(path, O_WRONLY | O_APPEND | O_CLOEXEC); file >= 0) {
     [[maybe_unused]] const auto written = write(file, text.bytes, text.size);
@@ -44,7 +51,9 @@ void append(const FixedText &text) {
 void write_sample(Word address) {
   const std::uint64_t before = sampler.cpu_nanoseconds;
   sampler.cpu_nanoseconds = thread_cpu_nanoseconds();
-  if (address ? current_call != nullptr : !is_main_thread())
+  if (gates_period_nanoseconds ? !address || (only_in_regions && !current_regions())
+      : address                ? current_call != nullptr
+                               : !is_main_thread())
     return;
   FixedText text;
   text.add("sample");
@@ -61,7 +70,9 @@ void take_sample(int, siginfo_t *info, void *context) {
     return;
   const int programs_errno = errno;
   write_sample(sampling::program_counter(context));
-  if (++sampler.samples % samples_at_one_period == 0) {
+  if (gates_period_nanoseconds) { // From now, so that this handler's time is in no sample.
+    sampling::set_timer(sampler.timer, gates_period_nanoseconds, 0);
+  } else if (++sampler.samples % samples_at_one_period == 0) {
     const long period = first_period_nanoseconds << sampler.samples / samples_at_one_period;
     sampling::set_timer(sampler.timer, period, period);
   }
@@ -78,14 +89,21 @@ void stop(void *) {
   std::free(sampler.signal_stack);
 }
 
+bool read_request() {
+  char name[sizeof path], wanted[32] = {};
+  std::snprintf(name, sizeof name, "%s/sample", log_folder());
+  const bool is_wanted = readlink(name, wanted, sizeof wanted - 1) > 0;
+  gates_period_nanoseconds = std::atol(wanted);
+  only_in_regions = std::strstr(wanted, "regions");
+  return is_wanted;
+}
+
 void create_file() {
-  char wanted[8];
   rlimit limit;
   char name[sizeof path];
-  std::snprintf(name, sizeof name, "%s/sample", log_folder());
   // Past a limit on the size of files, SIGXFSZ would kill the program.
-  if (readlink(name, wanted, sizeof wanted) <= 0 || getrlimit(RLIMIT_FSIZE, &limit) != 0 ||
-      limit.rlim_cur != RLIM_INFINITY || pthread_key_create(&running, stop) != 0)
+  if (!read_request() || getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY ||
+      pthread_key_create(&running, stop) != 0)
     return;
   std::snprintf(name, sizeof name, "%s/samples-%d-XXXXXX", log_folder(), getpid());
   if (const int file = mkostemp(name, O_CLOEXEC); file >= 0) {
@@ -112,14 +130,11 @@ void start_afresh() {
   sampler = {};
 }
 
-__attribute__((constructor)) void start() {
-  pthread_atfork(nullptr, nullptr, start_afresh);
-}
-
 void start_timer() {
   pthread_once(&once, create_file);
+  const clockid_t clock = gates_period_nanoseconds ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID;
   if (!*path || !signal_is_free() ||
-      !sampling::create_timer(CLOCK_THREAD_CPUTIME_ID, SIGURG, take_sample, sampler.timer))
+      !sampling::create_timer(clock, SIGURG, take_sample, sampler.timer))
     return;
   pthread_setspecific(running, &sampler);
   if (stack_t stack; sigaltstack(nullptr, &stack) == 0 && stack.ss_flags & SS_DISABLE) {
@@ -128,7 +143,10 @@ void start_timer() {
       return;
   }
   write_sample(0);
-  sampling::set_timer(sampler.timer, first_period_nanoseconds, first_period_nanoseconds);
+  if (gates_period_nanoseconds)
+    sampling::set_timer(sampler.timer, gates_period_nanoseconds, 0);
+  else
+    sampling::set_timer(sampler.timer, first_period_nanoseconds, first_period_nanoseconds);
 }
 
 __attribute__((noinline)) void consider_thread(bool submits) {
@@ -140,7 +158,26 @@ __attribute__((noinline)) void consider_thread(bool submits) {
   errno = programs_errno;
 }
 
+__attribute__((constructor)) void start() {
+  pthread_atfork(nullptr, nullptr, start_afresh);
+  if (!std::getenv("SYCL_BENCH_SAMPLED") || !log_header() || !read_request())
+    return;
+  find_python();
+  if (!only_in_regions)
+    consider_thread(true);
+}
+
+__attribute__((destructor)) void finish() {
+  if (gates_period_nanoseconds)
+    list_libraries_for_samples();
+}
+
 } // namespace
+
+void sample_in_regions() {
+  if (only_in_regions && !sampler.was_started)
+    consider_thread(true);
+}
 
 void sample_this_thread(const Call &call) {
   if (!sampler.was_started && (call.submits() || !sampler.has_called))

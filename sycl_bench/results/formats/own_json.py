@@ -150,17 +150,18 @@ def _command_row(benchmark: _Benchmark) -> Row:
     name, full_name = benchmark.name, benchmark.fullname or ""
     row_id = RowId.of_benchmark(name, fields.params, name.partition("[")[0], full_name)
     extra = fields.extra_info
-    measurements = {
-        figure.restored(Metric): Measurement(
-            figure.value,
-            tuple((sample,) for sample in figure.samples),
-            statistics.stdev(figure.samples) if len(figure.samples) > 1 else None,
-            len(figure.samples),
-        )
-        for figure in extra.by_process
-    }
+    measurements = dict(map(_figure, extra.by_process))
     metric = next(iter(measurements))
     return Row(row_id, metric, measurements, note=extra.note, name_count=extra.namesakes)
+
+
+def _figure(figure: schema.StoredFigure) -> tuple[Metric, Measurement]:
+    samples, size = figure.samples, figure.batches or 1
+    processes = tuple(samples[at : at + size] for at in range(0, len(samples), size))
+    stddev = statistics.stdev(samples) if len(samples) > 1 else None
+    count = metrics.OF_PROGRAMS.get(figure.name) if figure.batches else None
+    measurement = Measurement(figure.value, processes, stddev, len(samples), figure.parts)
+    return count or figure.restored(Metric), measurement
 
 
 def _case_row(benchmark: pytest_json.Benchmark, metric: Metric) -> Row:

@@ -122,7 +122,16 @@ class StoredFigure(_Section):
     foreign: bool
     threshold_percent: Amount
     value: Amount
-    samples: Annotated[Samples[Duration], Field(min_length=1)]
+    samples: Annotated[Samples[Amount], Field(min_length=1)]
+    batches: _IfSet[Count] = 0
+    """Marks one of our counts, and says how many of its samples each process gave."""
+    parts: _IfSet[_ByFunction] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _has_ratios(self) -> Self:
+        if not self.batches and min(self.samples) < metrics.SMALLEST:
+            raise ValueError("only a count may have a sample of zero")
+        return self
 
     @model_validator(mode="after")
     def _in_base_unit(self) -> Self:

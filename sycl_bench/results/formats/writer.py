@@ -83,12 +83,17 @@ def extra_info(row: Row) -> dict[str, Any]:
 
 
 def _command_info(row: Row) -> dict[str, Any]:
-    figures = [
-        schema.StoredFigure.stored(
-            metric, value=row.measurements[metric].value, samples=list(chain(*row.samples(metric)))
+    def figure(metric: Metric) -> dict[str, Any]:
+        measured = row.measurements[metric]
+        return schema.StoredFigure.stored(
+            metric,
+            value=measured.value,
+            samples=list(chain(*measured.samples)),
+            batches=len(measured.samples[0]) if metric.exact else None,
+            parts={name: round(count, 2) for name, count in measured.parts.items()},
         )
-        for metric in dict.fromkeys([row.metric, *row.measurements])
-    ]
+
+    figures = list(map(figure, dict.fromkeys([row.metric, *row.measurements])))
     return schema.CommandInfo.stored(row, by_process=figures, namesakes=row.name_count)
 
 

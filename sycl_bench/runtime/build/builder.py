@@ -199,6 +199,12 @@ class Builder:
         )
 
 
+def build_shim(module: Module) -> Path:
+    """For a gate on a user's programs, which may have no runtime installed."""
+    no_runtime = Runtime(Path("/nonexistent"), "none", frozenset())
+    return Builder(no_runtime, host_compiler()).build(module)
+
+
 def _entry_for(recipe: _Recipe, inputs: object) -> CacheEntry:
     key = hashlib.sha256(repr(inputs).encode()).hexdigest()[:20]
     return CacheEntry(

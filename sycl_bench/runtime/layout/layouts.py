@@ -16,10 +16,8 @@ from typing import TYPE_CHECKING
 from sycl_bench.errors import UsageError
 from sycl_bench.results import Note
 from sycl_bench.runtime import cache
-from sycl_bench.runtime.build.builder import Builder
-from sycl_bench.runtime.build.compilers import host_compiler
+from sycl_bench.runtime.build.builder import build_shim
 from sycl_bench.runtime.build.module import shim
-from sycl_bench.runtime.find import Runtime
 from sycl_bench.runtime.layout import AS_BUILT, FOLDER_PREFIX, PAGE_BYTES, Layout
 
 if TYPE_CHECKING:
@@ -35,8 +33,6 @@ _MOST_BYTES = 512 * 2**20
 _FIRST_FAST_GLIBC = (2, 35)
 """Before it, LD_AUDIT slows every call between libraries."""
 
-_NO_RUNTIME = Runtime(Path("/nonexistent"), "none", frozenset())
-"""The redirecting library needs none, and a gate on commands may have none installed."""
 _SHIFTED_ERROR, _FIXED_ERROR = 0.01, 0.025
 """The standard deviation of a row's log ratio between two link orders of the Level Zero adapter,
 with shifts and without. What shifts leave is the order of the functions within a binary."""
@@ -149,7 +145,7 @@ class Layouts:
         if name != "glibc" or tuple(map(int, version.split(".")[:2])) < _FIRST_FAST_GLIBC:
             return "shifting needs glibc 2.35"
         try:
-            self._redirect = Builder(_NO_RUNTIME, host_compiler()).build(REDIRECT)
+            self._redirect = build_shim(REDIRECT)
         except UsageError as error:
             return str(error).partition("\n")[0]
         return None

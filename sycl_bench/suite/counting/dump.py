@@ -26,7 +26,7 @@ _OWNERS = (
     (metrics.LIBC, re.compile(r"lib(c|m|dl|pthread|gcc_s|stdc\+\+)[.-]|ld-|vgpreload|\?\?\?")),
 )
 _OURS = (metrics.RUNTIME, metrics.HEADERS)
-_STUBS = "???"
+NO_LIBRARY = "???"
 """A call through .plt.sec shows as a call to a stub in no library, which calls the function."""
 _CALL_KINDS = {
     metrics.ALLOCATIONS: re.compile(
@@ -58,7 +58,7 @@ _known_inlined: dict[str, dict[str, tuple[str, ...]]] = defaultdict(dict)
 """By library and address. A library's path holds the hash of all that it was built from."""
 
 
-class _Function(NamedTuple):
+class Function(NamedTuple):
     library: str
     symbol: str
 
@@ -76,7 +76,7 @@ class _Function(NamedTuple):
 
     @property
     def is_stub(self) -> bool:
-        return self.library == _STUBS
+        return self.library == NO_LIBRARY
 
 
 class _Costs(NamedTuple):
@@ -90,9 +90,9 @@ class _Costs(NamedTuple):
 
 
 class _Call(NamedTuple):
-    caller: _Function
+    caller: Function
     address: str
-    callee: _Function
+    callee: Function
     times: int
     instructions: int
     syscalls: int
@@ -145,7 +145,7 @@ class _Tally:
             if _owner(library) is metrics.HEADERS:
                 self._inlined[library] = _inlined_at(library, set(_ADDRESS.findall(text)))
             for block in text.split("\nfn=")[1:]:
-                function = _Function(library, block.partition("\n")[0])
+                function = Function(library, block.partition("\n")[0])
                 calls += (_call(function, *found) for found in _CALL.findall(block))
                 self._add_self_cost(function, _CALL.sub("", block))
         stub_targets = {call.caller: call.callee for call in calls if call.caller.is_stub}
@@ -158,10 +158,10 @@ class _Tally:
         calls = _CALL.findall(text)
         under_calls = sum(_Costs.parse(call[-1]).instructions for call in calls)
         self.totals[_owner(library)] += sum(map(int, _COST.findall(text))) - under_calls
-        caller = _Function(library, OUTSIDE)
+        caller = Function(library, OUTSIDE)
         return [_call(caller, *call) for call in calls if call[0] and _may_be_ours(call[0])]
 
-    def _add_self_cost(self, function: _Function, lines: str) -> None:
+    def _add_self_cost(self, function: Function, lines: str) -> None:
         owner = function.owner
         instructions = sum(map(int, _COST.findall(lines)))
         self.totals[owner] += instructions
@@ -182,7 +182,7 @@ class _Tally:
         self.totals[metric] += times
         self.parts[metric][caller] += times
 
-    def _add_call(self, call: _Call, target: _Function) -> None:
+    def _add_call(self, call: _Call, target: Function) -> None:
         is_ours = call.caller.owner in _OURS
         name = self._descend(call.caller, call.address, call.instructions) if is_ours else OUTSIDE
         if target.owner in _OURS:
@@ -198,7 +198,7 @@ class _Tally:
                 if not (kinds or _UNSTEADY_SYSCALLS.match(target.symbol)):
                     self._add(metrics.SYSCALLS, name, call.syscalls)
 
-    def _descend(self, function: _Function, address: str, instructions: int) -> str:
+    def _descend(self, function: Function, address: str, instructions: int) -> str:
         """The innermost function at an address. Its inlined callers join the call graph."""
         stack = (function.name, *self._inlined.get(function.library, {}).get(address, ()))
         for outer, inner in pairwise(stack):
@@ -241,9 +241,9 @@ def _by_library(dump: str) -> dict[str, str]:
 
 
 def _call(
-    caller: _Function, library: str, symbol: str, times: str, address: str, columns: str
+    caller: Function, library: str, symbol: str, times: str, address: str, columns: str
 ) -> _Call:
-    callee = _Function(library or caller.library, symbol)
+    callee = Function(library or caller.library, symbol)
     costs = _Costs.parse(columns)
     return _Call(caller, address, callee, int(times), costs.instructions, costs.syscalls)
 
@@ -258,7 +258,7 @@ def _check_columns(dump: str) -> None:
 
 @cache
 def _may_be_ours(library: str) -> bool:
-    return library == _STUBS or _owner(library) in _OURS
+    return library == NO_LIBRARY or _owner(library) in _OURS
 
 
 @cache

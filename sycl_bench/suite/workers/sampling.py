@@ -36,7 +36,7 @@ _TURN_SECONDS, _MOST_BATCHES = 0.003, 200
 _PROGRAM = "the worker"
 
 
-class _Place(NamedTuple):
+class Place(NamedTuple):
     path: str
     address: int
     """As the file's symbols give it."""
@@ -46,7 +46,7 @@ class _Place(NamedTuple):
 class _Process:
     """The samples of one row in one process."""
 
-    places: Counter[_Place] = field(default_factory=Counter)
+    places: Counter[Place] = field(default_factory=Counter)
     submissions: int = 0
 
 
@@ -79,7 +79,7 @@ def sample(
         for testbed, deadline in deadlines.items():
             testbed.deadline = deadline
 
-    names = _functions_at({p for pair in pairs for each in pair.values() for p in each.places})
+    names = functions_at({p for pair in pairs for each in pair.values() for p in each.places})
 
     def hits(process: _Process) -> Hits:
         by_function: Counter[Function] = Counter()
@@ -130,11 +130,11 @@ def _located(replies: Iterable[Sampled], layout: Layout) -> _Process:
         for line in reply.places.splitlines():
             address, _, name = line.partition(" ")
             path = original(name)
-            process.places[_Place(path, int(address) - layout.distances.get(path, 0))] += 1
+            process.places[Place(path, int(address) - layout.distances.get(path, 0))] += 1
     return process
 
 
-def _functions_at(places: Collection[_Place]) -> Mapping[_Place, Function]:
+def functions_at(places: Collection[Place]) -> Mapping[Place, Function]:
     """A library that either side has stripped is one function, so that the sides compare."""
     paths = list({place.path for place in places})
     with ThreadPoolExecutor() as threads:
@@ -153,7 +153,7 @@ def _functions_at(places: Collection[_Place]) -> Mapping[_Place, Function]:
             symbols[place] = f"no_symbol:{library}"
     names = binutils.demangled(symbols.values(), parameters=True, timeout_seconds=_LATEST_SECONDS)
 
-    def function(place: _Place, symbol: str) -> Function:
+    def function(place: Place, symbol: str) -> Function:
         library = libraries[place.path]
         name = symbol if symbol == library else short_name(names[symbol])
         # Whether a lambda is a function of its own is up to the compiler.
@@ -163,9 +163,11 @@ def _functions_at(places: Collection[_Place]) -> Mapping[_Place, Function]:
 
 
 def _library_name(path: str) -> str:
-    """Without a version, which may differ between the sides."""
+    """Without a version or a program's name, which may differ between the sides."""
     name = Path(path).name
-    return "the loops" if name == MODULE_FILE else name.partition(".so")[0]
+    if Path(path).is_absolute() and ".so" not in name:
+        return "the program"
+    return "the loops" if name == MODULE_FILE else name.partition(".so")[0].partition(".cpython")[0]
 
 
 def _symbols(path: str) -> list[binutils.Symbol]:

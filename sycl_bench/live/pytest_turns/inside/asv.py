@@ -1,6 +1,5 @@
 """The pytest plugin that collects asv's `time_*` benchmarks as tests. PYTEST_DONT_REWRITE
 
-A copy of this file is loaded in the user's environment, so it needs only pytest and Python 3.8.
 Each test calls pytest-benchmark's fixture. The rules are those of asv_runner 0.3.
 """
 
