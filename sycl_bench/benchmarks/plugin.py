@@ -44,6 +44,17 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="load the profiler, for sycl_bench.profile() and assert_submissions()",
     )
     group.addoption(
+        "--sycl-save-counts",
+        type=Path,
+        metavar="FILE",
+        help="count each benchmark in place of timing it, and save that for sycl-bench gate",
+    )
+    group.addoption(
+        "--sycl-count",
+        choices=("instructions", "submissions"),
+        help="what --sycl-save-counts counts (default: instructions)",
+    )
+    group.addoption(
         "--sycl-driver",
         choices=("real", "stub", "intel"),
         default="real",
@@ -55,6 +66,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> int | None:
+    if config.getoption("--sycl-save-counts") or config.getoption("--sycl-count"):
+        from sycl_bench.benchmarks.counted import save_counts
+
+        return save_counts(config)
     if not config.getoption("--sycl-profile"):
         return None
     from sycl_bench.benchmarks.profiled import run_profiled

@@ -16,13 +16,17 @@ def run_profiled(config: pytest.Config) -> int | None:
     """The exit status of the session, or None if this process is the one to run it."""
     if LOG_VARIABLE in given_environment():
         return None
-    if capture := config.pluginmanager.getplugin("capturemanager"):
-        capture.stop_global_capturing()
-    # `pytest` and `python -m pytest` start with different module paths.
-    code = f"import sys; sys.path[:] = {sys.path!r}; import pytest; sys.exit(pytest.main())"
-    started = config.invocation_params
-    program = Program([sys.executable, "-c", code, *map(str, started.args)], folder=started.dir)
+    program = Program(restart(config), folder=config.invocation_params.dir)
     try:
         return status_under_profiler(program, request_of(config).target_options(), Progress())
     except UsageError as error:
         raise pytest.UsageError(str(error)) from error
+
+
+def restart(config: pytest.Config) -> tuple[str, ...]:
+    """The command that runs this session again. This process then no longer captures output."""
+    if capture := config.pluginmanager.getplugin("capturemanager"):
+        capture.stop_global_capturing()
+    # `pytest` and `python -m pytest` start with different module paths.
+    code = f"import sys; sys.path[:0] = {sys.path!r}; import pytest; sys.exit(pytest.main())"
+    return sys.executable, "-c", code, *map(str, config.invocation_params.args)

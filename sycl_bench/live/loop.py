@@ -86,9 +86,8 @@ class Loop:
     def _show(self, step: Step, doing: str) -> None:
         is_known = self.budget.is_given or (self.pairs and not step.counts)
         left = f", at most {duration(self.budget.seconds_left)} left" if is_known else ""
-        self._status.show(
-            f"{'Counting' if step.counts else f'Pair {self.pairs + 1}'}{left}: {doing}"
-        )
+        stage = "Counting" if step.counts else f"Pair {self.pairs + 1}"
+        self._status.show(f"{stage}{left}: {doing}")
 
     def _tell(self, message: str) -> None:
         self._status.clear()

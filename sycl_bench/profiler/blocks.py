@@ -114,12 +114,27 @@ class BlockProfile:
         return work_of(self._records(), programs_records(so_far))
 
 
+class _NoProfile(BlockProfile):
+    def __init__(self) -> None:
+        """Nothing is watched."""
+
+    def _records(self) -> list[LogRecord]:
+        raise RuntimeError("submissions are not counted in a gate on instructions")
+
+
 @contextmanager
 def profile(name: str | None = None) -> Iterator[BlockProfile]:
     """Count what a block submits. With a name, it is also a region of the whole program's profile.
 
     It needs `sycl-bench profile -- COMMAND` or `pytest --sycl-profile`.
     """
+    if name is not None and (marks := _counting_instructions()):
+        marks.sycl_bench_region_begin(os.fsencode(name))
+        try:
+            yield _NoProfile()
+        finally:
+            marks.sycl_bench_region_end()
+        return
     watcher = _watcher()
     block = BlockProfile(watcher)
     if name is not None:
@@ -167,6 +182,12 @@ def assert_submissions(
                 if counts[place]
             )
         raise AssertionError("\n".join(message))
+
+
+def _counting_instructions() -> ctypes.CDLL | None:
+    """A gate on instructions loads a library of its own, for which a region is only marked."""
+    loaded = ctypes.CDLL(None) if sys.platform == "linux" else None
+    return loaded if hasattr(loaded, "sycl_bench_stop_counting") else None
 
 
 def _watcher() -> Watcher:

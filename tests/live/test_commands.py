@@ -259,7 +259,7 @@ def test_with_no_output_the_wall_time_is_judged_and_saved(tmp_path):
     done = cli("gate", *sides, "--format=json", "-o", tmp_path / "head.json", status=1)
     assert comparisons(done)["command"]["verdict"] == "slower"
     (row,) = json.loads((tmp_path / "head.json").read_text())["benchmarks"]
-    assert len(row["stats"]["data"]) >= 5 and row["stats"]["min"] > 0.3
+    assert len(row["stats"]["data"]) >= 2 and row["stats"]["min"] > 0.3
     assert "does not reach" in cli("gate", *sides, "--case=kernel", status=2).stderr
 
 

@@ -85,6 +85,8 @@ class InstructionMeter:
             self._valgrind,
             "--command-line-only=yes",  # VALGRIND_OPTS and .valgrindrc could change what is counted
             *("--tool=callgrind", "--vgdb=no", "--trace-children=yes", "--fair-sched=yes"),
+            "--skip-plt=no",  # Zeroing the counts would miss what was skipped.
+            "--separate-recs=1",
             *("--dump-line=no", "--compress-strings=no", "--compress-pos=no"),
             *(("--instr-atstart=no",) if self.in_regions else whole),
             f"--log-file={_escaped(folder)}/log.%p",

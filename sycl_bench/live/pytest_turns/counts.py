@@ -9,10 +9,10 @@ from sycl_bench.live.pytest_turns.session import Ending, Order, Session
 from sycl_bench.live.pytest_turns.turns import Pace, endings
 from sycl_bench.results import Measurement, Metric
 
-_BATCH_SECONDS, _WARM_UP_SECONDS = 100e-6, 1e-3
-"""Without an instrument. The first holds about half a million instructions."""
-_MOST_WARM_UP_CALLS = 30
-"""Python has specialised a function's bytecode by then."""
+_BATCH_SECONDS, _WARM_UP_SECONDS = 100e-6, 500e-6
+"""Without an instrument. The first holds up to a million instructions."""
+_MOST_WARM_UP_CALLS = 200
+"""Python has specialised the bytecode by then, also where an earlier test did so otherwise."""
 _BATCHES, _BATCHES_OF_LONG_CALLS, _LONG_CALL_SECONDS = 3, 2, 0.005
 _SAMPLED_BATCHES, _SAMPLED_SECONDS = 5, 0.03
 _SET_UP_WORTH_A_REST_SECONDS = 0.008

@@ -137,14 +137,14 @@ class _Timing:
             while all(turn.left != 0 for turn in self.rounds[-1].values()):
                 self._round()
             return
-        if share.only_sizes:
-            self._round()
-            return
-        if self.order.calls == 1 and self.batch_seconds() > _ONE_ROUND_SECONDS:
+        longest = _LONG_BATCH_SECONDS if share.only_sizes else _ONE_ROUND_SECONDS
+        if self.order.calls == 1 and self.batch_seconds() > longest:
             return
         self._round()
         if self.batch_seconds() < _LONG_BATCH_SECONDS:
             self._size_batches()
+            if share.only_sizes:
+                return
             if self._is_threaded():
                 self._place_threads()
             else:

@@ -35,6 +35,7 @@ _LONG_RUNS_SECONDS = 1.5
 """For each side, shared by the tests that get one. A few of them get the step's own seconds."""
 _START_SLOWDOWN, _SECONDS_TO_COUNT_A_TEST = 12, 0.2
 """Under valgrind, as measured on cattrs' suite."""
+_MOST_SKIP_REASONS = 4
 _IN_CHILDREN = "its work is in child processes, which are not counted"
 
 
@@ -105,6 +106,9 @@ class PytestSuites(Programs):
             yield Note(
                 "crash_at_exit", f"warning: {side}'s pytest {crashes[0]} after its last test"
             )
+        for reason, names in self._skipped_on_all_sides().items():
+            text = f"{counted(len(names), 'test')} did not run on either side, such as {names[0]}"
+            yield Note("skipped_on_both_sides", f"{text}: {reason}")
         if self._pinned and len(allowed_cpus()) > 1:
             names = ", ".join(sorted(row.name for row in self._pinned))
             yield Note(
@@ -114,6 +118,18 @@ class PytestSuites(Programs):
                 "on several CPUs may be missed if it is small or they are busy; --no-pin uses them "
                 "all",
             )
+
+    def _skipped_on_all_sides(self) -> dict[str, list[str]]:
+        """By the reason, of which there may be one for each test."""
+        *others, head = (side.skipped for side in self._recorders.values())
+        names: dict[str, list[str]] = {}
+        for row, skip in head.items():
+            if all(row in other for other in others):
+                is_listed = skip.message in names or len(names) < _MOST_SKIP_REASONS
+                names.setdefault(skip.message if is_listed else "other reasons", []).append(
+                    row.name
+                )
+        return names
 
     def _paired_among(self, rows: Collection[RowId]) -> list[str]:
         wanted = set(rows).intersection(*(side.processes for side in self._recorders.values()))
