@@ -148,7 +148,8 @@ class SequentialTest(StoppingRule):
         """Whether a user's test or command may fail early, and so goes ahead of the others."""
         if row.id.is_case or not row.finding or self._pairs[row.id] >= FEWEST_PAIRS:
             return False
-        return math.log(row.finding.metric.cost(row.finding.ratio or 1)) > FAR_WORSE
+        is_far_worse = math.log(row.finding.metric.cost(row.finding.ratio or 1)) > FAR_WORSE
+        return is_far_worse or metrics.FIRST_CALL in row.unsettled_guards
 
     def _grace(self, pairs: int, has_suspects: bool) -> float:
         """The pairs at which a gate that has failed stops. After an early failure, a user's other

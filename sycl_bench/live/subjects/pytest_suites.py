@@ -106,8 +106,8 @@ class PytestSuites(Programs):
             yield Note(
                 "crash_at_exit", f"warning: {side}'s pytest {crashes[0]} after its last test"
             )
-        for reason, names in self._skipped_on_all_sides().items():
-            text = f"{counted(len(names), 'test')} did not run on either side, such as {names[0]}"
+        for reason, tests in self._skipped_on_all_sides().items():
+            text = f"{counted(len(tests), 'test')} did not run on either side, such as {tests[0]}"
             yield Note("skipped_on_both_sides", f"{text}: {reason}")
         if self._pinned and len(allowed_cpus()) > 1:
             names = ", ".join(sorted(row.name for row in self._pinned))

@@ -142,10 +142,9 @@ class Calls:
         turn.add(seconds / calls, waited / calls if timer in _WALL_CLOCKS else 0)
         if inspect.iscoroutine(self._result):
             self._result.close()
-            pytest.fail(
+            raise TypeError(
                 "the benchmark returns a coroutine that is never awaited, so none of its work "
-                "would be measured. Run it inside the benchmark, as with asyncio.run",
-                pytrace=False,
+                "would be measured. Run it inside the benchmark, as with asyncio.run"
             )
 
     def _ready(self, first: _Turn) -> Any:
