@@ -28,6 +28,7 @@ DISTURBED = Note(
 )
 ANOTHER_ATTEMPT = "another attempt: run the commit again, and gate a folder that holds both results"
 """The remedy for what one run of head leaves in doubt."""
+RUN_AGAIN = Note("run_again", "one run cannot tell a move of this size from noise", ANOTHER_ATTEMPT)
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ _NUMBERS_A_RUN = re.compile(
     | (?<![a-z\d])(
         (19|20)\d\d[-_.]?\d\d[-_.]?\d\d([-_t:.]*\d+)*z?     # a date, with any time or number
         | (?=[a-f]*\d)[a-f\d]{7,}                            # a commit, or the number of a CI run
-        | (attempt|run|try|retry|rerun|rep|repeat|round)[-_]?\d*
+        | (attempt|(re)?run|(re)?try|rep(eat)?|round|results?|bench(marks?)?|out(put)?)[-_]?\d*
         | first | second | third | again | latest
     )(?![a-z\d])
     | (?<![^/])\d+(?=[-_/]|\.[a-z]+$)                        # a leading counter
@@ -28,6 +28,8 @@ _NUMBERS_A_RUN = re.compile(
     re.VERBOSE,
 )
 """The parts of a file's path that tell one attempt from another, and not one job from another."""
+_RETRIES = {(str(number),) for number in range(1, 10)}
+"""As in `gcc-2.json` beside `gcc.json`."""
 
 
 class MatrixJob(NamedTuple):
@@ -65,7 +67,7 @@ class Builds:
         counts = Counter(words for group in named for words in group)
         self._file_labels = {words for words, count in counts.items() if count > 1}
         if len(groups) == 2 and any(_file_words(run) in named[0] for run in groups[1]):
-            self._file_labels = named[0] | (named[1] if self._file_labels else set())
+            self._file_labels = named[0]
 
     def _files_side_by_side(self, group: Sequence[Run]) -> set[tuple[str, ...]]:
         """The names of files with common rows, which nothing that they record tells apart."""
@@ -75,7 +77,7 @@ class Builds:
             for ((one, facts), run), ((other, others), sibling) in combinations(by_name.items(), 2):
                 if facts == others and own_rows(run) & own_rows(sibling):
                     found |= {one, other}
-        return found
+        return {words for words in found if not (words[:-1] in found and words[-1:] in _RETRIES)}
 
     def _recorded(self, run: Run) -> Hashable:
         labels = setup.labels(Effect.SPLITS_SERIES, run, any_machine=True)

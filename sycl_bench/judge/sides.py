@@ -35,21 +35,17 @@ def is_later(run: Run, other: Run) -> bool:
     return run.date is not None and other.date is not None and run.date > other.date
 
 
-def base_branch(runs: Sequence[Run], chosen: str | None) -> tuple[str | None, tuple[Note, ...]]:
-    """The `chosen` branch, or else the default branch, and a note that names it.
-
-    No file says which that is. It has a usual name, or else it is the branch of the oldest run,
-    since a topic branch starts later. Pull requests are often checked out with no branch at all.
-    """
+def base_branch(
+    runs: Sequence[Run], chosen: str | None, head: Sequence[Run] = ()
+) -> tuple[str | None, tuple[Note, ...]]:
+    """The `chosen` branch, or else the default branch, and a note that names it."""
     counts = Counter(run.branch for run in oldest_first(runs) if run.branch)
     if chosen is not None and runs and chosen not in counts:
         fault = unknown("branch", chosen, counts) if counts else "no run records its branch"
         raise UsageError(printable(f"--branch {chosen}: {fault}"))
     if not counts:
         return None, ()
-    usual = [name for name in counts if name in _DEFAULT_BRANCHES]
-    oldest = min(counts, key=lambda name: name == DETACHED)
-    branch = chosen or max(usual, key=counts.__getitem__, default=oldest)
+    branch = chosen or _default_branch(counts, {run.branch for run in head})
     others = counts.total() - counts[branch]
     if not others:
         return branch, (Note("branch", f"the base branch is {branch}"),)
@@ -59,6 +55,17 @@ def base_branch(runs: Sequence[Run], chosen: str | None) -> tuple[str | None, tu
         "branches. --branch chooses another",
     )
     return branch, (note,)
+
+
+def _default_branch(counts: Counter[str], of_head: set[str | None]) -> str:
+    """No file says which that is. It has a usual name, or else it is the oldest of the branches
+    with a quarter as many runs as any, since a topic branch starts later. `counts` has the
+    oldest first."""
+    if usual := [name for name in counts if name in _DEFAULT_BRANCHES]:
+        return max(usual, key=lambda name: (name in of_head, counts[name]))
+    named = [name for name in counts if not name.startswith((DETACHED, "pull/"))] or list(counts)
+    most = max(counts[name] for name in named)
+    return next(name for name in named if 4 * counts[name] >= most)
 
 
 def by_commit(runs: Iterable[Run], unknown_is_one: bool = False) -> list[list[Run]]:

@@ -15,5 +15,7 @@ NOISE_RUNS = 60
 """A history's noise is taken from this many runs: enough to see what recurs in one run of 20."""
 LEVEL_RUNS = 15
 """Its baseline is the median of this many runs. On Kokkos, 10 gave more false alarms."""
+SPIKE_THRESHOLDS = 2.5
+"""One run never fails within this many default thresholds. cocotb's calm rows spike by 5%."""
 CREEP_THRESHOLDS = 3
 """A row fails once it has crept this many thresholds above its settled level. Not fitted."""

@@ -14,6 +14,7 @@ from sycl_bench.judge.stats.ratios import between, pooled, trimmed_level
 from sycl_bench.results import Run, Skip, System, metrics
 from sycl_bench.results.driver import STUB
 from tests.saved_runs import DATE, SYSTEM, counted, other, row, run, sampled, timed, told, verdicts
+from tools.made_up import gate_in_memory
 
 
 def compare(base, head, percent=None, **policy):
@@ -272,3 +273,14 @@ def test_two_hosts_can_be_declared_the_same_machine():
         return verdicts(compare(foreign(100), foreign(value, host="other"), same_machine=True))
 
     assert [*map(on_another_host, (100, 150, 250))] == [["same"], ["inconclusive"], ["slower"]]
+
+
+@pytest.mark.parametrize("gate", [compare_runs, gate_in_memory])
+def test_a_floor_with_fewer_processes_than_its_row_hides_no_slowdown(gate):
+    floor = row("floor", ((1e-6,) * 3,) * 2)
+    base = [
+        run(floor, row(samples=((2e-6,) * 3,) * 2), date=DATE - timedelta(day), commit=f"c{day}")
+        for day in range(1, 5)
+    ]
+    head = run(floor, row(samples=((2e-6,) * 3,) * 2 + ((1e-5,) * 3,) * 8))
+    assert gate(base, [head], Policy()).exit_status == 1

@@ -16,7 +16,7 @@ from sycl_bench.judge.estimators.separate_runs import (
     unknown_noise,
     widened_percent,
 )
-from sycl_bench.judge.evidence import ANOTHER_ATTEMPT, DISTURBED, Evidence, Noise
+from sycl_bench.judge.evidence import DISTURBED, RUN_AGAIN, Evidence, Noise
 from sycl_bench.judge.history.baselines import Baseline, Replay, Settings
 from sycl_bench.judge.history.series import Point, alternates
 from sycl_bench.judge.matching import Pair
@@ -35,9 +35,6 @@ _BY_HISTORY = Note(
     "base is the median of each row's latest runs, and an interval is where one more run would "
     "fall. A row fails if it stays slow, or is slower than any outlier in the history",
     standing=True,
-)
-_RUN_AGAIN = Note(
-    "run_again", "one run cannot tell a move of this size from noise", ANOTHER_ATTEMPT
 )
 _NOISY_HISTORY = Note(
     "noisy_history",
@@ -177,7 +174,7 @@ class ByHistory:
         largest = max(largest, SIGMAS * of_head)
         doubt = _NOISY_HISTORY
         if move > limits.tolerance[index]:
-            doubt = _RUN_AGAIN if len(attempts) == 1 else doubt
+            doubt = RUN_AGAIN if len(attempts) == 1 else doubt
             doubt = _GAIN_LOST if baseline.doubtful_gain[index] else doubt
         if _was_disturbed(point, column.usual_reference):
             largest, doubt = largest + math.log(NEIGHBOUR), DISTURBED

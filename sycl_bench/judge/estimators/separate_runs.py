@@ -11,7 +11,14 @@ from dataclasses import replace
 from statistics import NormalDist
 
 from sycl_bench.judge.estimators.floor_ratios import MACHINE_DRIFT, by_floor_ratios
-from sycl_bench.judge.evidence import ANOTHER_ATTEMPT, TOO_WIDE, Evidence, Noise, plain_test
+from sycl_bench.judge.evidence import (
+    ANOTHER_ATTEMPT,
+    RUN_AGAIN,
+    TOO_WIDE,
+    Evidence,
+    Noise,
+    plain_test,
+)
 from sycl_bench.judge.matching import Pair
 from sycl_bench.judge.stats.ratios import (
     ALPHA,
@@ -23,7 +30,7 @@ from sycl_bench.judge.stats.ratios import (
     pooled,
 )
 from sycl_bench.judge.stats.sequential import InterimTest
-from sycl_bench.judge.tuning import ALLOWANCE_PERCENT, FEWEST_RUNS, SIGMAS
+from sycl_bench.judge.tuning import ALLOWANCE_PERCENT, FEWEST_RUNS, SIGMAS, SPIKE_THRESHOLDS
 from sycl_bench.results import Measurement, Metric, Note, metrics
 from sycl_bench.results.metrics import SMALLEST
 
@@ -100,7 +107,7 @@ def by_recorded_figures(
         metric, base, head, (InterimTest(estimate),), BY_RECORDED_FIGURES, margin=1, doubt=TOO_WIDE
     )
     if has_enough_reruns:
-        return _with_measured_noise(evidence, estimate, rows)
+        return _with_measured_noise(evidence, estimate, rows, attempts)
     # One stalled iteration inflates a file's deviation and not its median, so the least is taken.
     shares = [found.stddev / found.value for found in (*old, *new) if found.stddev and found.value]
     spread = min(estimate.standard_error or min(shares, default=0), metrics.LARGEST)
@@ -115,14 +122,17 @@ def by_recorded_figures(
     )
 
 
-def _with_measured_noise(evidence: Evidence, estimate: Estimate, rows: int) -> Evidence:
+def _with_measured_noise(
+    evidence: Evidence, estimate: Estimate, rows: int, attempts: int
+) -> Evidence:
     """The default threshold widens to the noise of the ratio, on a machine that is quiet enough."""
     largest, metric = estimate.reach(ALPHA / rows), evidence.metric
-    usual = SIGMAS * (estimate.standard_error or 0)
-    if usual > allowance(metric):
+    if (usual := SIGMAS * (estimate.standard_error or 0)) > allowance(metric):
         return evidence
-    usual = min(max(usual, largest), allowance(metric))
-    noise = Noise(math.exp(largest), math.exp(usual))
+    if attempts == 1:
+        largest = max(largest, SPIKE_THRESHOLDS * math.log1p(metric.threshold_percent / 100))
+        evidence = replace(evidence, doubt=RUN_AGAIN)
+    noise = Noise(math.exp(min(largest, math.log(metrics.LARGEST))), math.exp(usual))
     return replace(evidence, noise=noise, threshold_percent=widened_percent(usual, metric))
 
 

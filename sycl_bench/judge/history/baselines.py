@@ -16,7 +16,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from sycl_bench.judge.stats.ratios import ALPHA, critical_value
-from sycl_bench.judge.tuning import CREEP_THRESHOLDS, FEWEST_RUNS, LEVEL_RUNS, NOISE_RUNS, SIGMAS
+from sycl_bench.judge.tuning import (
+    CREEP_THRESHOLDS,
+    FEWEST_RUNS,
+    LEVEL_RUNS,
+    NOISE_RUNS,
+    SIGMAS,
+    SPIKE_THRESHOLDS,
+)
 
 Floats = NDArray[np.float64]
 Counts = NDArray[np.int64]
@@ -31,8 +38,6 @@ RECURRING, NIGHTLY_OUTLIERS = 0.97, 3
 """Where most runs have an outlier, it also widens to the row's own recurring ones: this quantile of
 its residuals, up to this many times the worst residual of a typical run. Without that, only 78% of
 Kokkos's unchanged commits passed by their second attempt."""
-SPIKE_THRESHOLDS = 2.5
-"""One run never fails within this many default thresholds. cocotb's calm rows spike by 5%."""
 
 _GAP_PER_SIGMA = math.sqrt(2) * NormalDist().inv_cdf(0.75)
 """The median difference between two normal draws."""
@@ -195,14 +200,10 @@ class Replay:
         # From neighbouring runs, so that steps, drift and outliers add nothing.
         sigma = _quantile(abs(np.diff(self._costs, axis=0)), count - 1, 0.5) / _GAP_PER_SIGMA
         sigma[count < FEWEST_RUNS] = 0
-        # One or two outliers are no rule, however short the history.
-        share = np.minimum(1 - ALPHA, (count - FEWEST_RUNS + 0.5) / np.maximum(count - 1, 1))
-        own = np.maximum(
-            np.minimum(SIGMAS * sigma, MARGIN * np.ptp(self._costs, axis=0)),
-            MARGIN * _quantile(abs(residuals), count, share.clip(0)),
-        )
+        spread = np.minimum(SIGMAS * sigma, MARGIN * np.ptp(self._costs, axis=0))
+        seen = MARGIN * _quantile(abs(residuals), count, 1 - ALPHA)
         cautious = np.minimum(_STUDENTS_SIGMAS[count] * sigma, given.allowance)
-        bound = np.max([own, SIGMAS * sigma, cautious], axis=0)
+        bound = np.max([seen, SIGMAS * sigma, cautious], axis=0)
 
         # Outliers that hit one row or another in most runs must not hold a gate up.
         outliers = (residuals * (residuals > np.maximum(bound, given.default))).max(axis=1)
@@ -211,7 +212,11 @@ class Replay:
         recurring = MARGIN * _quantile(abs(residuals), count, RECURRING)
         nightly = _median_low(residuals.max(axis=1))
         usual = np.max(
-            [np.minimum(own, WIDEST), np.minimum(recurring, NIGHTLY_OUTLIERS * nightly), of_suite],
+            [
+                np.minimum(spread, WIDEST),
+                np.minimum(recurring, NIGHTLY_OUTLIERS * nightly),
+                of_suite,
+            ],
             axis=0,
         )
 
@@ -228,7 +233,7 @@ class Replay:
         return Limits(sigma, bound, usual, tolerance, lasting, once, sudden_gain, never_varied)
 
 
-def _quantile(values: Floats, counts: Counts, share: float | Floats) -> Floats:
+def _quantile(values: Floats, counts: Counts, share: float) -> Floats:
     """Of the last `counts` values in each column, rounded down to one of them. 0 for none."""
     ordered = np.sort(np.where(_AGES[-len(values) :] < counts, values, np.inf), axis=0)
     places = (share * (np.clip(counts, 1, len(values)) - 1)).astype(int)

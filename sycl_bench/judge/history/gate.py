@@ -42,7 +42,7 @@ def compare_with_history(
 
     policy.check_metric(metric for run in head for row in run.rows for metric in row.measurements)
     past = sides.oldest_first(list(past))
-    branch = sides.base_branch(past, policy.branch)
+    branch = sides.base_branch(past, policy.branch, head)
     needed = map(whole, _needed(past, head, policy, branch[0]))
     timeline = Timeline(_without_head(needed, head), followed, policy, head, branch)
     jobs = timeline.builds.by_job(head, policy.same_machine)
