@@ -43,7 +43,7 @@ def test_slow_drift_fails_once_for_every_three_thresholds(make, total):
 
 
 def test_drift_is_still_found_once_older_runs_are_not_read(monkeypatch):
-    monkeypatch.setattr(gate, "READ_COMMITS", 20)
+    monkeypatch.setattr(gate, "READ_RUNS", 20)
     runs = [counted(day, 1000 * 1.002**day) for day in range(100)]
     assert 6 <= each_night(runs, 40).count(FAIL) <= 9
 
@@ -102,7 +102,7 @@ def test_a_second_attempt_may_hold_only_the_undecided_rows():
         second = night(31, "head", rows=1, r0=factor)
         assert status(SPIKY, first, second) is status([*SPIKY, first], second) is expected
         stored = [*SPIKY, first, second]
-        assert status(stored, night(32, r0=factor)) is PASS
+        assert status(stored, night(32, r0=factor)) is status(stored, night(32, "head")) is PASS
         assert status(stored, night(32, r0=factor, without=["r5"])) is FAIL
 
 
@@ -123,8 +123,8 @@ def test_the_default_branch_is_the_base(branches, base):
     assert status(past, replace(foreign(30, 3), branch="topic")) is FAIL
 
 
-def test_only_the_latest_commits_are_read(monkeypatch):
-    monkeypatch.setattr(gate, "READ_COMMITS", 20)
+def test_only_the_latest_runs_are_read(monkeypatch):
+    monkeypatch.setattr(gate, "READ_RUNS", 20)
     runs = {str(day): replace(foreign(day, 1), source=str(day)) for day in range(105)}
     outlines, read = (replace(run, rows=()) for run in runs.values()), set()
     head = replace(runs["104"], commit="head", date=runs["104"].date + timedelta(days=1))

@@ -19,9 +19,9 @@ from sycl_bench.judge.tuning import CREEP_THRESHOLDS, FEWEST_RUNS, LEVEL_RUNS, N
 from sycl_bench.judge.verdicts import FIRST_RUN, Outcome
 from sycl_bench.results import OUR_TOOL, Metric, Note, Row, RowId, Run, metrics
 
-READ_COMMITS = 120
-"""A gate reads at least this many commits, and under twice as many. The first of them moves only
-in steps of this size, so that from one night to the next the same runs are found to have failed."""
+READ_RUNS = 120
+"""A gate reads at least this many runs of the suite, and under twice as many. The first of them
+moves only in steps of this size, so that each night the same runs are found to have failed."""
 
 
 def compare_with_history(
@@ -29,7 +29,7 @@ def compare_with_history(
 ) -> Outcome:
     """`head` is a run, its shards and attempts, or a matrix's jobs. `past` may hold it too.
 
-    The runs of `past` need no rows. `read` gives the whole of those that are needed, by source.
+    Of `past`, first rows are enough. `read` gives the whole of those that are needed, by source.
     """
 
     def followed(row: Row) -> Iterable[Metric]:
@@ -59,7 +59,7 @@ def compare_with_history(
 def _needed(
     past: Sequence[Run], head: Sequence[Run], policy: Policy, branch: str | None
 ) -> list[Run]:
-    """The attempts at head, and the base branch from the latest commits of head's setups on."""
+    """The attempts at head, and the base branch from the latest runs of head's setups on."""
 
     def kind(run: Run) -> Hashable:
         any_machine = policy.same_machine or run.metric.exact
@@ -67,16 +67,21 @@ def _needed(
 
     commits = {run.commit for run in head} - {None}
     past = [run for run in past if run.branch in (None, branch) or run.commit in commits]
+    past = [run for run in past if run.commit in commits or not _is_after(run, head)] or past
     since = min((rule.since for rule in policy.rules if rule.since), default=None)
-    earlier = [run for run in past if not all(sides.is_later(run, own) for own in head)]
-    earlier = [run for run in earlier if not (since and run.date and run.date.date() >= since)]
+    earlier = [run for run in past if not (since and run.date and run.date.date() >= since)]
     starts = set()
     for own in set(map(kind, head)):
-        groups = sides.by_commit([run for run in earlier if kind(run) == own] or earlier)
-        if (skipped := (len(groups) // READ_COMMITS - 1) * READ_COMMITS) <= 0:
+        alike = [run for run in earlier if kind(run) == own]
+        groups = sides.rounds(alike or earlier, lambda row_id, _: row_id)
+        if (skipped := (len(groups) // READ_RUNS - 1) * READ_RUNS) <= 0:
             return past
         starts.add(id(groups[skipped][0]))
     return past[next(place for place, run in enumerate(past) if id(run) in starts) :]
+
+
+def _is_after(run: Run, head: Sequence[Run]) -> bool:
+    return all(sides.is_later(run, own) for own in head)
 
 
 def _absent_jobs(timeline: Timeline, head: Sequence[Run], policy: Policy) -> list[Note]:
@@ -86,7 +91,7 @@ def _absent_jobs(timeline: Timeline, head: Sequence[Run], policy: Policy) -> lis
         run
         for run in timeline.on_branch
         if run.entries and (run.tool, run.metric) in kinds and run.commit not in commits
-        if not all(sides.is_later(run, own) for own in head)
+        if not _is_after(run, head)
     ]
     old, new = (
         timeline.builds.by_job(runs, policy.same_machine, setup.Effect.SPLITS_SERIES)
@@ -122,7 +127,7 @@ class _Gate:
         head, stale = sides.without_superseded(head)
         attempts, earlier = self._attempts_and_earlier(head)
         if attempts and not any(run.metric.exact for run in head):  # Counts repeat.
-            head = [*map(self._whole, self._latest(attempts)), *head]
+            head = [*self._latest(attempts), *head]
         notes = [*sides.gaps(head, "head"), *stale]
         rounds = sides.rounds(earlier, self._timeline.key)
         commits = self._with_their_retries(rounds)
@@ -165,7 +170,7 @@ class _Gate:
             builds = {(run.tool, timeline.builds.variant(run)) for run in head}
             others = [run for run in measured if (run.tool, timeline.builds.variant(run)) in builds]
             earlier = [run for run in others if kind(run) == kind(others[-1])]
-        earlier = [r for r in earlier if not all(sides.is_later(r, h) for h in head)] or earlier
+        earlier = [run for run in earlier if not _is_after(run, head)] or earlier
         return attempts, self._comparable(earlier, head)
 
     def _comparable(self, runs: list[Run], head: Sequence[Run]) -> list[Run]:
@@ -183,10 +188,14 @@ class _Gate:
     def _rows(self, runs: Iterable[Run]) -> set[RowId]:
         return {self._timeline.key(row, run) for run in runs for row in sides.own_rows(run)}
 
-    def _latest(self, runs: Sequence[Run]) -> list[Run]:
-        """Those that last measured any row, since a second attempt may have only some rows."""
-        by_row = {row: id(run) for run in runs for row in self._rows([run])}
-        return [run for run in runs if id(run) in by_row.values()]
+    def _latest(self, attempts: Sequence[Run]) -> Iterator[Run]:
+        """The last stored attempt at each row. A second attempt may have only some of them."""
+        key = self._timeline.key
+        last = {row: run for run in attempts for row in self._rows([run])}
+        for run in (run for run in attempts if any(run is each for each in last.values())):
+            whole = self._whole(run)
+            rows = (row for row in whole.rows if last.get(key(row.id, run), run) is run)
+            yield replace(whole, rows=tuple(rows))
 
     def _is_retry(self, earlier: Run, later: Run) -> bool:
         """A history whose commit has never changed has no attempts."""
