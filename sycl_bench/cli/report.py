@@ -50,9 +50,8 @@ def _page(paths: Sequence[Path], judging: JudgingOptions) -> "Page":
     # These import jinja2 and numpy, which `sycl-bench --help` should not wait for.
     from sycl_bench.profiler.output.page import profile_page
     from sycl_bench.profiler.output.saved import read_profile
-    from sycl_bench.report.html.history_page import history_page
+    from sycl_bench.report.html.history_page import history_page, led_by_routes
     from sycl_bench.report.html.pair_page import pair_page
-    from sycl_bench.report.html.routes import led_by_routes
     from sycl_bench.report.html.run_page import run_page
 
     skipped: list[str] = []

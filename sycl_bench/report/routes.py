@@ -22,16 +22,14 @@ def short(route: Route) -> str:
     return "handler" if route.handler else "direct"
 
 
-def call_of(entry: Entry) -> str | None:
-    return call_in(entry.id)
-
-
-def across(runs: Sequence[Run], headings: Sequence[str], only_changed: bool = False) -> Table:
+def across(
+    runs: Sequence[Iterable[Entry]], headings: Sequence[str], only_changed: bool = False
+) -> Table:
     """A call has one line, unless its routes depend on the queue's order."""
-    by_id = [{entry.id: entry for entry in run.entries if call_of(entry)} for run in runs]
-    entries = [entry for run in runs for entry in run.rows if call_of(entry)]
+    by_id = [{entry.id: entry for entry in run if call_in(entry.id)} for run in runs]
+    entries = [entry for run in by_id for entry in run.values() if isinstance(entry, Row)]
     rows = []
-    for call, alike in sorted(grouped(entries, lambda entry: str(call_of(entry))).items()):
+    for call, alike in sorted(grouped(entries, lambda entry: str(call_in(entry.id))).items()):
         lines = {
             "out-of-order" if row.params["in_order"] is False else "in-order": _cells(
                 each.get(row.id) for each in by_id
@@ -80,7 +78,7 @@ class Releases:
 
     def noting(self, runs: Iterable[Run]) -> Iterator[Run]:
         for run in runs:
-            if own := tuple(r for r in run.rows if call_of(r) and self.chosen.chooses(r.id)):
+            if own := tuple(r for r in run.rows if call_in(r.id) and self.chosen.chooses(r.id)):
                 key = run.system.backend, run.system.runtime
                 calls = replace(run, rows=own)
                 both = sorted([self._newest.get(key, calls), calls], key=lambda r: str(r.date))
@@ -96,7 +94,9 @@ class Releases:
             runs = [run for (own, _), run in self._newest.items() if own == backend]
             runs.sort(key=lambda run: [part.zfill(8) for part in run.system.runtime.split(".")])
             title = f"Routes on {backend}" if backends[1:] else "Routes"
-            tables[title] = across(runs, [run.system.runtime for run in runs], only_changed)
+            tables[title] = across(
+                [r.rows for r in runs], [r.system.runtime for r in runs], only_changed
+            )
         return tables
 
     def calls(self, change: str) -> list[str]:

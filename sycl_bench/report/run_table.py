@@ -42,25 +42,14 @@ class Saving:
         return high < 1 if self.amount > 0 else low > 1
 
     @property
-    def size(self) -> str:
-        """The amount without its sign."""
-        if self.line.row.metric.exact:
-            return f"{abs(self.amount):,.0f} instructions"
-        return units.seconds(abs(self.amount))
-
-    def phrase(self, with_interval: bool = False) -> str:
-        """What follows "direct" in a sentence."""
-        if self.interval is None and not self.line.row.metric.exact:
+    def phrase(self) -> str:
+        """What follows "direct" in a sentence on times."""
+        if self.interval is None:
             return "needs a second process before it can be judged"
-        ends = self.interval if with_interval else None
         if not self.is_clear:
-            span = f" (95% interval {ends[0] - 1:+.1%} to {ends[1] - 1:+.1%})" if ends else ""
-            return f"makes no clear difference{span}"
-        share = f"{abs(1 - self.ratio):.1%}"
-        if ends:
-            low, high = sorted(abs(1 - end) for end in ends)
-            share += f"; 95% interval {low:.1%} to {high:.1%}"
-        return f"{'saves' if self.ratio < 1 else 'costs an extra'} {self.size} ({share})"
+            return "makes no clear difference"
+        verb = "saves" if self.ratio < 1 else "costs an extra"
+        return f"{verb} {units.seconds(abs(self.amount))} ({abs(1 - self.ratio):.1%})"
 
 
 def savings_by_order(lines: Iterable[Line]) -> dict[str, list[Saving]]:
@@ -74,8 +63,7 @@ def by_order(lines: Iterable[Line]) -> list[tuple[str, list[Line]]]:
     return sorted(grouped(lines, lambda line: labels.queue_order(line.row)).items())
 
 
-TIME_HEADINGS = ("submit", "complete", "vs floor", "saves", "direct / handler")
-COUNT_HEADINGS = {metric: metric.heading or metric.name for metric in metrics.COUNTS}
+_TIME_HEADINGS = ("submit", "complete", "vs floor")
 _FIGURE_PHRASES = {"growth_bytes": "growth {} a launch", "one_off_bytes": "one-off {}"}
 _COUNTS_NOTE = (
     "Instructions and calls per submission. Runtime and headers are gated together. 'our libc' is "
@@ -120,15 +108,17 @@ def _heading(run: Run) -> str:
 def _table(lines: Sequence[Line], exact: bool) -> Table:
     rows = [
         TableRow(
-            [*_call(line.row), *(count_cells(line) if exact else time_cells(line))],
+            [*_call(line.row), *figure_cells(line, exact)],
             _section(line.row),
             subtitle=figures_text(line.row),
             remark=_note(line),
         )
         for line in lines
     ]
-    figures = COUNT_HEADINGS.values() if exact else TIME_HEADINGS
-    return Table([*labels.SHORT_HEADINGS, *figures], rows, table_notes(lines, exact))
+    columns = [*labels.SHORT_HEADINGS, *figure_headings(exact)]
+    table = Table(columns, rows, table_notes(lines, exact))
+    # The counts leave a terminal no room for the saving.
+    return table.without(len(columns) - 2, len(columns) - 1) if exact else table
 
 
 def table_notes(lines: Sequence[Line], exact: bool) -> list[str]:
@@ -154,34 +144,30 @@ def _note(line: Line) -> str:
     return labels.note(replace(line.row, note=labels.route_note(line.row) or line.row.note))
 
 
-def time_cells(line: Line) -> list[Cell]:
-    """Under `TIME_HEADINGS`."""
-    above = line.floor.difference_seconds if line.floor else None
-    return [
-        seconds_cell(line.submit_seconds),
-        seconds_cell(line.completion_seconds),
-        Cell() if above is None else Cell(units.signed_seconds(above), above),
-        *saving_cells(line),
-    ]
+def figure_headings(exact: bool) -> list[str]:
+    counts = (metric.heading or metric.name for metric in metrics.COUNTS)
+    return [*(counts if exact else _TIME_HEADINGS), "saves", "direct / handler"]
 
 
-def saving_cells(line: Line) -> list[Cell]:
-    """The amount, if it is clear, and the ratio."""
+def figure_cells(line: Line, exact: bool) -> list[Cell]:
+    """Under `figure_headings`. A saving is given only if it is clear."""
+    if exact:
+        cells = [_count_cell(line.row, metric) for metric in metrics.COUNTS]
+    else:
+        above = line.floor.difference_seconds if line.floor else None
+        cells = [seconds_cell(line.submit_seconds), seconds_cell(line.completion_seconds)]
+        cells.append(Cell() if above is None else Cell(units.signed_seconds(above), above))
     if not (saving := Saving.of(line)):
-        return [Cell(), Cell()]
+        return [*cells, Cell(), Cell()]
     amount = Cell(units.amount(saving.amount, line.row.metric.unit), saving.amount)
-    unclear = Cell("unclear", tone=Tone.UNSURE)
-    return [amount if saving.is_clear else unclear, ratio_cell(saving.ratio, saving.interval)]
+    cells.append(amount if saving.is_clear else Cell("unclear", tone=Tone.UNSURE))
+    return [*cells, ratio_cell(saving.ratio, saving.interval)]
 
 
-def count_cells(line: Line) -> list[Cell]:
-    """Under `COUNT_HEADINGS`. An older file may lack a count."""
-
-    def cell(metric: Metric) -> Cell:
-        value = line.row.measurements[metric].value
-        return Cell(f"{value:,.{1 if metric.unit == 'calls' else 0}f}", value)
-
-    return [cell(m) if m in line.row.measurements else Cell() for m in COUNT_HEADINGS]
+def _count_cell(row: Row, metric: Metric) -> Cell:
+    if not (count := row.measurements.get(metric)):  # An older file may lack one.
+        return Cell()
+    return Cell(f"{count.value:,.{1 if metric.unit == 'calls' else 0}f}", count.value)
 
 
 def figures_text(row: Row) -> str:
@@ -210,7 +196,7 @@ def _conclusion(lines: Sequence[Line], system: System) -> Iterator[str]:
         line = saving.line
         event = labels.either(line.row.params["events"], " with an event", " with no event")
         call = labels.variant(line.row.id) + event
-        yield paragraph(f"On an {order} queue, direct {saving.phrase()}: {call}.")
+        yield paragraph(f"On an {order} queue, direct {saving.phrase}: {call}.")
         if line.floor and line.unified_runtime:
             sycl_seconds = line.unified_runtime.difference_seconds
             ur_seconds = line.floor.difference_seconds - sycl_seconds

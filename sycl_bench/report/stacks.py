@@ -54,14 +54,6 @@ def with_callees(own: Mapping[Stack, float]) -> dict[Stack, float]:
     return under
 
 
-def by_function(code: Measurement, libc_calls: Mapping[Call, float]) -> dict[str, float]:
-    """Each function's own instructions, under all its callers."""
-    own: dict[str, float] = defaultdict(float, code.parts)
-    for (_, callee), instructions in libc_calls.items():
-        own[callee] += instructions
-    return own
-
-
 def changed_stacks(
     parts: Iterable[FunctionCount], call_changes: Mapping[Call, float]
 ) -> dict[Stack, FunctionCount]:

@@ -82,7 +82,7 @@ def sweep_text(sweep: Sweep, names: Sequence[str]) -> str:
         legend.append("Times after the first are rescaled by their ratios, to remove drift.")
     if any(course.id.is_floor for course in sweep.rows):
         legend.append(labels.FLOOR_LEGEND)
-    changed = routes.across(sweep.runs, headings, only_changed=True)
+    changed = routes.across([run.entries for run in sweep.runs], headings, only_changed=True)
     # On routes alone, that table says all there is to say of the calls.
     rest = [row for row in sweep.rows if not (sweep.routes_only and row.id.family == API)]
     blocks = [

@@ -29,7 +29,7 @@ def count(value: float, sign: str = "") -> str:
     return f"{value:{sign}z,.1f}".removesuffix(".0")
 
 
-def amount(value: float | None, unit: str) -> str:
+def amount(value: float | None, unit: str = SECONDS) -> str:
     if value is None:
         return "-"
     if unit == SECONDS:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 
+from sycl_bench.judge.naming import call_in
 from sycl_bench.report.layout import paragraph, text_table
 from sycl_bench.report.records import as_csv, as_json
-from sycl_bench.report.routes import call_of, short
+from sycl_bench.report.routes import short
 from sycl_bench.report.table import Cell, Table, TableRow, grouped, seconds_cell
 from sycl_bench.results import Failure, Route, Run, Skip, metrics
 from sycl_bench.suite.cases.api import CALLS, ApiCall
@@ -45,7 +46,7 @@ class RouteTable:
                 row.measurements[metrics.TIME].value if is_timed else None,
             )
             for row in run.rows
-            if (name := call_of(row)) and row.route
+            if (name := call_in(row.id)) and row.route
         ]
         return cls(run, sorted(calls, key=lambda c: (places[c.call.name], not c.in_order)))
 
@@ -82,7 +83,7 @@ class RouteTable:
     @property
     def unsought(self) -> list[str]:
         """The calls that were not chosen, and might be the twin of a slow call that has none."""
-        chosen = set(map(call_of, self.run.entries))
+        chosen = {call_in(each.id) for each in self.run.entries}
         groups = {each.call.group for each in self.calls if each.is_slow and not self.twin_of(each)}
         possible = (call for call in CALLS.values() if call.group in groups and not call.difference)
         return [call.name for call in possible if call.name not in chosen]
@@ -91,7 +92,7 @@ class RouteTable:
 def routes_json(table: RouteTable) -> str:
     def lacking(entries: Sequence[Skip | Failure]) -> list[dict[str, object]]:
         return [
-            {"call": call_of(each), "in_order": each.params["in_order"], "reason": _why(each)}
+            {"call": call_in(each.id), "in_order": each.params["in_order"], "reason": _why(each)}
             for each in entries
         ]
 
@@ -198,7 +199,7 @@ def _row(table: RouteTable, orders: Sequence[ObservedCall]) -> TableRow:
 def _left_out(table: RouteTable) -> Iterator[str]:
     for why, alike in grouped(table.unmeasured, _why).items():
         verb = "Failed" if isinstance(alike[0], Failure) else "Skipped"
-        names = dict.fromkeys(str(call_of(each)) for each in alike)
+        names = dict.fromkeys(str(call_in(each.id)) for each in alike)
         listed = ", ".join(names) if len(names) <= _MOST_NAMED else f"{len(names)} calls"
         yield f"{verb} {listed}: {why}."
     if unsought := table.unsought:

@@ -47,20 +47,20 @@ def _figure(measured: Measured) -> Json:
         "shapes": [],
         "annotations": [],
     }
-    for index, panel in enumerate(panels):
+    for index, (plot, by_row) in enumerate(panels):
         x, y = f"x{index + 1}" if index else "x", f"y{index + 2}"
         left, right = index / len(panels), (index + 1) / len(panels) - _VALUES_SHARE
-        marks = map(panel.values.get, rows.names)
+        marks = map(by_row.get, rows.names)
         texts = [f"{mark.text}  {mark.note}" if mark else "" for mark in marks]
         own = {"domain": [left, right], "anchor": "y", "nticks": 5}
-        layout[x.replace("x", "xaxis")] = {**panel.plot.layout["xaxis"], **own}
+        layout[x.replace("x", "xaxis")] = {**plot.layout["xaxis"], **own}
         values = {"ticktext": texts, "anchor": x, "side": "right", "overlaying": "y"}
         layout[y.replace("y", "yaxis")] = {**ticks, **values, "automargin": False}
-        traces += ({**trace, "xaxis": x, "yaxis": y, "width": 0.7} for trace in panel.plot.traces)
-        layout["shapes"] += ({**line, "xref": x} for line in panel.plot.layout["shapes"])
+        traces += ({**trace, "xaxis": x, "yaxis": y, "width": 0.7} for trace in plot.traces)
+        layout["shapes"] += ({**line, "xref": x} for line in plot.layout["shapes"])
         above = {"xref": "paper", "yref": "paper", "x": left, "y": 1, "showarrow": False}
         font = {"color": Colour.INK, "size": 13, "weight": "bold"}
-        title = {"text": panel.plot.title, "font": font, "xanchor": "left", "yanchor": "bottom"}
+        title = {"text": plot.title, "font": font, "xanchor": "left", "yanchor": "bottom"}
         layout["annotations"].append(above | title)
     # Plotly lays an axis out only if a trace uses it.
     drawn = embedding.figure(Plot([{"x": [], "y": []}, *traces], layout))

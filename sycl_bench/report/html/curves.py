@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from itertools import chain, product, zip_longest
 
 from sycl_bench.judge.summary import Line
-from sycl_bench.report import labels
+from sycl_bench.report import units
 from sycl_bench.report.html import words
 from sycl_bench.report.html.charts import Json, Plot, PlotAxis, Style, drawable
 from sycl_bench.report.html.measured import Measured
 from sycl_bench.report.html.page import Chart
+from sycl_bench.report.run_table import by_order
 from sycl_bench.report.table import grouped
 from sycl_bench.results import FLAGS, Metric, Row, metrics, spell
 
@@ -43,7 +44,7 @@ def find_sweeps(measured: Measured) -> list[AxisSweep]:
 
 def curve_chart(sweep: AxisSweep, measured: Measured) -> Chart:
     lines = [*_floors(sweep, measured), *sweep.lines]
-    orders = sorted(grouped(lines, lambda line: _queue(line.row)).items())
+    orders = by_order(lines) if "in_order" in sweep.lines[0].row.params else [("", lines)]
     plots = []
     for (title, metric), (order, members) in product(_metrics(sweep).items(), orders):
         axis, layout = _y_axis(metric, lines)
@@ -107,10 +108,6 @@ def _metrics(sweep: AxisSweep) -> dict[str, Metric | None]:
     return {"submit": metrics.TIME, "complete": metrics.COMPLETION}
 
 
-def _queue(row: Row) -> str:
-    return labels.queue_order(row) if "in_order" in row.params else ""
-
-
 def _style(row: Row) -> Style:
     return replace(words.style(row), name=words.call_and_event(row))
 
@@ -147,7 +144,7 @@ def _trace(curve: Sequence[Line], name: str, metric: Metric | None, axis: PlotAx
     return {
         "x": [x for x, _ in points],
         "y": [axis.place(y) for _, y in points],
-        "customdata": [[style.name, f"{name}={x}", words.amount(y, unit)] for x, y in points],
+        "customdata": [[style.name, f"{name}={x}", units.amount(y, unit)] for x, y in points],
         "mode": "lines+markers",
         "marker": style.marker,
         "line": {"color": style.colour, "width": 1.7, "dash": "dot" if style.hollow else "solid"},

@@ -56,14 +56,9 @@ def library() -> str:
     return _MODULE_WRAPPER.sub(r"\1", get_plotlyjs(), count=1)
 
 
-@cache
-def packed_library() -> str:
-    return _packed(library())
-
-
 def packed_plots(plots: Sequence[Plot]) -> str:
     content = {"template": TEMPLATE, "plots": [figure(plot) for plot in plots]}
-    return _packed(json.dumps(content, separators=(",", ":"), allow_nan=False))
+    return packed(json.dumps(content, separators=(",", ":"), allow_nan=False))
 
 
 def figure(plot: Plot) -> Json:
@@ -75,7 +70,7 @@ def csp_hash(script: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"
 
 
-def _packed(text: str) -> str:
+def packed(text: str) -> str:
     return base64.b64encode(gzip.compress(text.encode(), compresslevel=5, mtime=0)).decode()
 
 

@@ -1,6 +1,6 @@
 """A row's instructions as a flame graph, and what changed in a row as another."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from sycl_bench.report.html import words
 from sycl_bench.report.html.charts import Plot, Style
 from sycl_bench.report.html.page import Chart, Section, anchor
 from sycl_bench.report.html.palette import Colour
-from sycl_bench.report.stacks import Stack, by_function, changed_stacks, stacks, with_callees
+from sycl_bench.report.stacks import Stack, changed_stacks, stacks, with_callees
 from sycl_bench.report.table import Cell, Table, TableRow
 from sycl_bench.results import Metric, Row, metrics
 from sycl_bench.results.run import Call
@@ -94,14 +94,16 @@ def _flame(title: str, row: Row) -> Chart:
         f"{code.value:,.0f} instructions of the runtime and its headers, which are gated, and "
         f"{libc.value:,.0f} that they cause in libc. The driver is left out."
     )
-    functions = Counter(by_function(code, libc.calls)).most_common()
+    functions: dict[str, float] = defaultdict(float, code.parts)
+    for (_, callee), instructions in libc.calls.items():
+        functions[callee] += instructions
     return Chart(
         title,
         [_plot(own, frame, {})],
         caption,
         legend=(_HEADERS, _RUNTIME, _LIBC),
         notes=words.caveats([row]),
-        hidden_notes=[f"{name}: {count:,.0f} of its own" for name, count in functions],
+        hidden_notes=[f"{name}: {count:,.0f} of its own" for name, count in functions.items()],
         labels=[row.name],
         anchor=anchor(row.name, "flame"),
     )
@@ -207,7 +209,7 @@ def _plot(
         "meta": [round(width, 4) for width in under.values()],
         "customdata": [each.tooltip for each in frames],
         "marker": {
-            "colors": [_faded(each.style.colour, each.opacity) for each in frames],
+            "colors": [f"{each.style.colour}{round(255 * each.opacity):02x}" for each in frames],
             "line": {"color": Colour.CARD, "width": 1},
         },
         "tiling": {"orientation": "v", "flip": "y"},
@@ -222,8 +224,3 @@ def _plot(
         height_pixels=_FRAME_PIXELS * (1 + max(map(len, widths))),
         buttons={"Reset": "", **{label: zoomed_to(stack) for label, stack in named.items()}},
     )
-
-
-def _faded(colour: Colour, opacity: float) -> str:
-    red, green, blue = bytes.fromhex(colour[1:])
-    return f"rgba({red},{green},{blue},{opacity:.2f})"

@@ -2,23 +2,15 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from sycl_bench.judge.history.series import Change, History, Series
 from sycl_bench.judge.stats.changes import FEWEST_RUNS
+from sycl_bench.report import history as phrases
 from sycl_bench.report import labels
-from sycl_bench.report.history import (
-    commits_text,
-    direction,
-    driver_warnings,
-    failure_text,
-    figure_text,
-    floor_notes,
-    is_too_short,
-    is_worse,
-    tone,
-)
 from sycl_bench.report.html import timelines, words
 from sycl_bench.report.html.page import Facts, Page, Section, Tile
+from sycl_bench.report.routes import GAINED, LOST, Releases
 from sycl_bench.report.table import Cell, Table, TableRow, Tone, count_cell
 from sycl_bench.text import counted
 
@@ -34,7 +26,7 @@ def history_page(history: History, skipped: Sequence[str] = ()) -> Page:
     ranked = sorted(history.series, key=lambda series: (-_movement(series), -len(series.points)))
     changes = [(series, change) for series in ranked for change in series.changes]
     jumps = [(series, series.jump) for series in ranked if series.jump]
-    worse = sum(is_worse(series, change.ratio) for series, change in changes)
+    worse = sum(phrases.is_worse(series, change.ratio) for series, change in changes)
     drifting = sum(series.drift is not None for series in ranked)
     dates = (f"{date:%Y-%m-%d}" for date in (history.first_date, history.last_date) if date)
     empty = f"{history.empty_runs:,} empty" if history.empty_runs else ""
@@ -65,10 +57,31 @@ def history_page(history: History, skipped: Sequence[str] = ()) -> Page:
             Section("Failed", table=_failures(history)),
             Section("Not yet confirmed", table=_changes(jumps)),
             Section("Changes", table=_changes(changes)),
-            Section("All series", table=_series(ranked, floor_notes(history))),
-            Section("Setup", facts=list(_facts(ranked)), notes=[f"Skipped {s}" for s in skipped]),
+            Section("All series", table=_series(ranked, phrases.floor_notes(history))),
+            Section("Setup", facts=[_facts(ranked)], notes=[f"Skipped {s}" for s in skipped]),
         ],
     )
+
+
+def led_by_routes(page: Page, releases: Releases, has_figures: bool) -> Page:
+    """A history's page with its routes first. They head it if they changed, or are all it has."""
+    tables = releases.tables()
+    if not tables:
+        return page
+    routes = [Section(title, table=table) for title, table in tables.items()]
+    page = replace(page, sections=[*routes, *page.sections])
+    lost, gained = (releases.calls(change) for change in (LOST, GAINED))
+    if has_figures and not (lost or gained):
+        return page
+    findings = list(releases.findings())
+    tiles = [
+        Tile("Routes lost", f"{len(lost):,}", tone=Tone.BAD if lost else Tone.PLAIN),
+        Tile("Routes gained", f"{len(gained):,}", tone=Tone.GOOD if gained else Tone.PLAIN),
+    ]
+    if has_figures:
+        findings += [page.headline, *page.findings]
+        tiles += page.tiles
+    return replace(page, headline=releases.headline(), findings=findings, tiles=tiles)
 
 
 def _other_causes(changes: _Changes, noun: str) -> Iterator[str]:
@@ -85,7 +98,7 @@ def _warnings(history: History, skipped: Sequence[str]) -> Iterator[str]:
         yield f"{counted(failing, 'row')} failed and gave no figure after that; see “Failed”."
     if skipped:
         yield f"{counted(len(skipped), 'file')} skipped; see “Setup”."
-    yield from driver_warnings(history)
+    yield from phrases.driver_warnings(history)
 
 
 def _movement(series: Series) -> float:
@@ -99,7 +112,7 @@ def _headline(history: History, changes: int) -> str:
     runs = counted(history.runs, "run")
     if not history.series:
         return f"No figures to follow in {runs}"
-    if all(map(is_too_short, history.series)):
+    if all(map(phrases.is_too_short, history.series)):
         return f"Too few runs to find a change: it takes {FEWEST_RUNS}"
     if not changes and (jumped := sum(series.jump is not None for series in history.series)):
         return f"No confirmed change, but the newest run jumped in {jumped:,} series"
@@ -114,7 +127,7 @@ def _findings(changes: _Changes, jumps: _Changes) -> Iterator[str]:
 
     def rank(found: tuple[Series, Change]) -> tuple[bool, float]:
         series, change = found
-        return not is_worse(series, change.ratio), -abs(math.log(change.ratio))
+        return not phrases.is_worse(series, change.ratio), -abs(math.log(change.ratio))
 
     for series, jump in jumps[:MOST_FINDINGS]:
         yield f"{series.name}: {timelines.jump_sentence(series, jump)}"
@@ -134,9 +147,9 @@ def _changes(changes: _Changes) -> Table:
         _row(
             series,
             Cell(f"{change.date:%Y-%m-%d %H:%M}"),
-            Cell(direction(series, change.ratio), tone=tone(series, change.ratio)),
+            Cell(phrases.direction(series, change.ratio), tone=phrases.tone(series, change.ratio)),
             Cell(words.change(change.ratio), change.ratio),
-            Cell(commits_text(change)),
+            Cell(phrases.commits_text(change)),
             remark=labels.differences(change),
         )
         for series, change in sorted(changes, key=lambda each: each[1].date, reverse=True)
@@ -147,18 +160,15 @@ def _changes(changes: _Changes) -> Table:
 def _failures(history: History) -> Table:
     rows = []
     for each in history.failures:
-        failed = Cell(failure_text(each), tone=Tone.PLAIN if each.measured_since else Tone.BAD)
-        name = Cell(each.failure.name)
-        rows.append(TableRow([name, failed], subtitle=each.setting.label))
+        tone = Tone.PLAIN if each.measured_since else Tone.BAD
+        cells = [Cell(each.failure.name), Cell(phrases.failure_text(each), tone=tone)]
+        rows.append(TableRow(cells, subtitle=each.setting.label))
     return Table(["name", "failed"], rows)
 
 
 def _series(ranked: Sequence[Series], notes: Sequence[str]) -> Table:
-    def drift(series: Series, ratio: float) -> Cell:
-        return Cell(timelines.size(series, ratio), ratio, tone(series, ratio))
-
     def amount(series: Series, value: float) -> Cell:
-        return Cell(figure_text(series, value), value, unit=series.unit)
+        return Cell(phrases.figure_text(series, value), value, unit=series.unit)
 
     rows = [
         _row(
@@ -167,7 +177,9 @@ def _series(ranked: Sequence[Series], notes: Sequence[str]) -> Table:
             amount(series, series.stretches[-1].last),
             count_cell(len(series.points)),
             count_cell(len(series.changes)),
-            drift(series, series.drift) if series.drift else Cell(),
+            Cell(timelines.size(series, ratio), ratio, phrases.tone(series, ratio))
+            if (ratio := series.drift)
+            else Cell(),
             Cell(f"{series.latest.date:%Y-%m-%d}"),
         )
         for series in ranked
@@ -176,9 +188,8 @@ def _series(ranked: Sequence[Series], notes: Sequence[str]) -> Table:
     return Table(columns, rows, notes)
 
 
-def _facts(ranked: Sequence[Series]) -> Iterator[Facts]:
+def _facts(ranked: Sequence[Series]) -> Facts:
     runs = {point.system: point.run for series in ranked for point in series.points}
     found = [fact for run in runs.values() for fact in words.setup_facts(run)]
     found += (("Written by", series.setting.tool) for series in ranked)
-    if ranked:
-        yield Facts.of("Across these runs", found, _MOST_VALUES)
+    return Facts.of("Across these runs", found, _MOST_VALUES)

@@ -14,7 +14,6 @@ from sycl_bench.report.table import Cell, Table, TableRow, grouped
 from sycl_bench.results import Row, metrics
 from sycl_bench.text import counted
 
-MOST_ROWS = 30
 MOST_FUNCTIONS = 8
 """How many functions of each route get a bar of their own."""
 MOST_SCOPES = 10
@@ -39,7 +38,7 @@ def by_library(measured: Measured) -> Iterator[Chart]:
         totals[names[row.name]] = f"{row.value:,.0f} of {sum(counts.values()):,.0f}"
     panel = Panel("", "instructions per submission", "", marks, bars=True, totals=totals)
     caption = "Counted on the submitting thread. Labels give the gated part of the total."
-    yield rows_chart("By library", names.values(), [panel], caption, rows, MOST_ROWS)
+    yield rows_chart("By library", names.values(), [panel], caption, rows)
 
 
 def by_function(measured: Measured) -> Section:

@@ -10,7 +10,7 @@ import numpy as np
 
 from sycl_bench.judge.stats.ratios import mean_of
 from sycl_bench.judge.summary import Line
-from sycl_bench.report import labels
+from sycl_bench.report import labels, units
 from sycl_bench.report.html import words
 from sycl_bench.report.html.charts import CHANGE, MULTIPLE, Mark, Panel, Style, drawable
 from sycl_bench.report.html.measured import Measured, floor_multiple
@@ -58,12 +58,8 @@ def _headline_caption(measured: Measured) -> str:
 
 
 def _rank(line: Line) -> tuple[str, bool, bool]:
-    params = line.row.params
-    return (
-        words.event(line.row),
-        params.get("scheduler_bypass") is False,
-        not params.get("no_handler"),
-    )
+    flag = line.row.params.get
+    return words.event(line.row), flag("scheduler_bypass") is False, not flag("no_handler")
 
 
 def _headline_panel(order: str, lines: Sequence[Line], measured: Measured) -> Panel:
@@ -83,7 +79,7 @@ def _headline_panel(order: str, lines: Sequence[Line], measured: Measured) -> Pa
 
 def _bar(line: Line, measured: Measured) -> Mark:
     row = line.row
-    text = words.amount(row.value, measured.unit)
+    text = units.amount(row.value, measured.unit)
     name, style = words.call_and_event(row), Style(words.colour(row))
     mark = Mark(name, row.value, style, text=text, details=words.tooltip(row))
     if not (row.id.is_floor or measured.counted) and (spread := _relative_interval(line)):
@@ -97,11 +93,7 @@ def _bar(line: Line, measured: Measured) -> Mark:
 
 
 def _relative_interval(line: Line) -> tuple[float, float] | None:
-    logs = [
-        math.log(statistics.median(process))
-        for process in line.row.samples(line.row.metric)
-        if process
-    ]
+    logs = [math.log(median) for median in _medians(line.row)]
     estimate = line.floor.estimate if line.floor else mean_of(logs) if logs else None
     if estimate is None or (interval := estimate.interval()) is None:
         return None
@@ -118,8 +110,7 @@ def savings(measured: Measured) -> Iterator[Chart]:
         return dot if saving.is_clear or measured.counted else replace(dot, text="", note="unclear")
 
     panels = _panels(measured.cases, mark, "direct against handler", CHANGE, reference=1)
-    rows = _rows(measured.cases, panels)
-    if len(rows) > 1:
+    if len(rows := _variants(panels)) > 1:
         caption = (
             "The call on the queue against the same work in a handler; left of the dashed line it "
             "is cheaper. Colour and shape give the route that the call really took."
@@ -138,12 +129,11 @@ def costs(measured: Measured) -> Iterator[Chart]:
         value = line.row.value
         if not drawable(value) or value > limit:
             return None
-        return _variant_mark(line.row, value, words.amount(value, measured.unit))
+        return _variant_mark(line.row, value, units.amount(value, measured.unit))
 
     axis = f"{'instructions' if measured.counted else 'time'} per submission"
     panels = _panels(measured.cases, mark, axis, measured.unit, log=True)
-    rows = _rows(measured.cases, panels)
-    if len(rows) > 2:
+    if len(rows := _variants(panels)) > 2:
         caption = "One mark for each setting of the flags."
         beyond = (line.row for line in measured.cases if line.row.value > limit)
         if cases := ", ".join(dict.fromkeys(row.id.family for row in beyond)):
@@ -159,7 +149,7 @@ def other_benchmarks(measured: Measured) -> Iterator[Chart]:
     for (unit, higher_is_better), alike in list(kinds.items())[:MOST_CHARTS]:
         alike.sort(key=lambda row: -row.value)
         style = Style(Colour.BLUE)
-        marks = [Mark(r.name, r.value, style, text=words.amount(r.value, unit)) for r in alike]
+        marks = [Mark(r.name, r.value, style, text=units.amount(r.value, unit)) for r in alike]
         axis = "time" if unit == metrics.SECONDS else unit or "value"
         panel = Panel("", axis, unit, marks, log=True)
         caption = f"{'Higher' if higher_is_better else 'Lower'} is better."
@@ -183,7 +173,7 @@ def ladder(measured: Measured) -> Iterator[Chart]:
             replace(words.style(row), hollow=False),
             line.floor.estimate.interval() if line.floor else None,
             f"{multiple:.2f}{MULTIPLE}",
-            words.amount(row.value),
+            units.amount(row.value),
             details=words.tooltip(row),
         )
 
@@ -198,12 +188,14 @@ def further_figures(measured: Measured) -> Iterator[Chart]:
     with_figures = (line.row for line in measured.cases if line.row.figures)
     cases = grouped(with_figures, lambda row: row.id.family)
     for case, rows in list(cases.items())[:MOST_CHARTS]:
-        captions = words.unique_titles(rows, _without_case)
+        captions = words.unique_titles(
+            rows, lambda row: words.describe(row).removeprefix(row.id.family).lstrip(" ·")
+        )
         panels = []
         for metric in list(dict.fromkeys(metric for row in rows for metric in row.figures))[:4]:
             subject, unit = labels.figure(metric), metric.unit
             marks = [
-                Mark(captions[r.name], n, Style(words.colour(r)), text=words.amount(n, unit))
+                Mark(captions[r.name], n, Style(words.colour(r)), text=units.amount(n, unit))
                 for r in rows
                 if (n := r.figures.get(metric)) is not None
             ]
@@ -211,10 +203,6 @@ def further_figures(measured: Measured) -> Iterator[Chart]:
                 Panel(subject.capitalize(), "" if unit else subject, unit, marks, bars=True)
             )
         yield rows_chart(case, captions.values(), panels, "", rows)
-
-
-def _without_case(row: Row) -> str:
-    return words.describe(row).removeprefix(row.id.family).lstrip(" ·")
 
 
 def _variant_mark(row: Row, value: float, text: str) -> Mark:
@@ -240,12 +228,8 @@ def _panels(
     ]
 
 
-def _rows(lines: Sequence[Line], panels: Sequence[Panel]) -> list[str]:
-    """The variants that have a mark, case by case in the order of the run."""
-    marked = {mark.row for panel in panels for mark in panel.marks}
-    cases = grouped((line.row for line in lines), lambda row: row.id.family).values()
-    variants = dict.fromkeys(words.variant(row) for rows in cases for row in rows)
-    return [variant for variant in variants if variant in marked]
+def _variants(panels: Sequence[Panel]) -> list[str]:
+    return list(dict.fromkeys(mark.row for panel in panels for mark in panel.marks))
 
 
 def distributions(measured: Measured) -> Iterator[Chart]:
@@ -259,9 +243,12 @@ def distributions(measured: Measured) -> Iterator[Chart]:
     if not rows:
         return
     names = words.unique_titles(rows, lambda row: words.describe(row, with_variant=not chosen))
-    marks = [mark for row in rows for mark in _medians(row, names[row.name])]
+    unit, marks = rows[0].metric.unit, []
+    for row in rows:
+        dot = Mark(names[row.name], 0, Style(words.colour(row), hollow=True), shift=0.33)
+        marks += [replace(dot, value=n, text=units.amount(n, unit)) for n in _medians(row)]
     histograms = {names[row.name]: _without_tails(_samples(row)) for row in rows}
-    panel = Panel("", "", rows[0].metric.unit, marks, log=True, histograms=histograms)
+    panel = Panel("", "", unit, marks, log=True, histograms=histograms)
     caption = (
         f"A histogram of each row's samples, less the {_TAIL_PERCENT}% at either end. "
         "The dots below it are the medians of its processes."
@@ -280,7 +267,6 @@ def _without_tails(samples: list[float]) -> list[float]:
     return [sample for sample in samples if low <= sample <= high]
 
 
-def _medians(row: Row, name: str) -> Iterator[Mark]:
-    style = Style(words.colour(row), hollow=True)
-    for median in map(statistics.median, filter(None, row.samples(row.metric))):
-        yield Mark(name, median, style, text=words.amount(median, row.metric.unit), shift=0.33)
+def _medians(row: Row) -> list[float]:
+    """Of each process."""
+    return [statistics.median(process) for process in row.samples(row.metric) if process]

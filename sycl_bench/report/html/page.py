@@ -15,7 +15,7 @@ from sycl_bench.report.table import Table, Tone, grouped
 from sycl_bench.results import FLAGS, Row
 from sycl_bench.text import printable
 
-MOST_ROWS = 60
+MOST_ROWS = 50
 
 
 @dataclass(frozen=True)
@@ -96,17 +96,12 @@ class Page:
 
 
 def rows_chart(
-    title: str,
-    names: Iterable[str],
-    panels: Sequence[Panel],
-    caption: str,
-    rows: Iterable[Row] = (),
-    most: int = MOST_ROWS,
+    title: str, names: Iterable[str], panels: Sequence[Panel], caption: str, rows: Iterable[Row]
 ) -> Chart:
-    """A chart of the first `most` names, which says what it left out and the caveats of `rows`."""
+    """A chart of the first names, which says what it left out and the caveats of `rows`."""
     every = list(dict.fromkeys(names))
-    caption += words.left_out(most, len(every))
-    return Chart(title, Rows(every[:most], panels), caption, notes=words.caveats(rows))
+    caption += words.left_out(MOST_ROWS, len(every))
+    return Chart(title, Rows(every[:MOST_ROWS], panels), caption, notes=words.caveats(rows))
 
 
 def slug(text: str) -> str:
@@ -149,7 +144,7 @@ def render(page: Page) -> str:
         style=Markup(palette.style_sheet() + embedding.asset("page.css")),
         scripts={name: Markup(script) for name, script in scripts.items()},
         permits=Markup(" ".join(map(embedding.csp_hash, permitted))),
-        packed_library=Markup(embedding.packed_library() if has_charts else ""),
+        packed_library=Markup(embedding.packed(embedding.library()) if has_charts else ""),
         packed_plots=lambda: Markup(embedding.packed_plots(plots)),
     )
 

@@ -6,26 +6,18 @@ from dataclasses import replace
 
 from sycl_bench.judge.verdicts import FAILING, Outcome, Verdict
 from sycl_bench.report import units
-from sycl_bench.report.comparison import TONES, verdict_table
-from sycl_bench.report.comparison_report import (
-    ComparedRow,
-    ComparisonReport,
-    Detail,
-    describe,
-    verdict_word,
-)
+from sycl_bench.report.comparison import verdict_table
+from sycl_bench.report.comparison_report import ComparedRow, ComparisonReport, Detail, describe
 from sycl_bench.report.html import words
 from sycl_bench.report.html.charts import CHANGE, MULTIPLE, Mark, Panel, Shape, Style, drawable
 from sycl_bench.report.html.flame import differential_graphs
 from sycl_bench.report.html.measured import gather
-from sycl_bench.report.html.page import Chart, Page, Section, Tile, rows_chart
+from sycl_bench.report.html.page import MOST_ROWS, Chart, Page, Section, Tile, rows_chart
 from sycl_bench.report.html.palette import Colour
-from sycl_bench.report.html.routes import routes_section
-from sycl_bench.report.html.run_page import context, facts, run_sections
-from sycl_bench.report.table import Table, Tone, joined
+from sycl_bench.report.html.run_page import context, facts, routes_section, run_sections
+from sycl_bench.report.table import joined
 from sycl_bench.results import Run
 
-MOST_ROWS = 40
 MOST_FINDINGS = 3
 _STYLES: Mapping[Verdict | None, Style] = {
     verdict: Style(colour, verdict, shape)
@@ -52,13 +44,19 @@ def pair_page(base: Sequence[Run], head: Sequence[Run], outcome: Outcome) -> Pag
         subject, of_head, subtitles = "", list(run_sections(measured)), described
     flames = (c for s in (*of_head, differences) for c in s.charts if c.anchor)
     links = {chart.labels[0]: chart.anchor for chart in flames}
+    table = verdict_table(account, ranked, by_name=True)
     tiles = [
-        Tile(verdict_word(verdict).capitalize(), f"{n:,}", tone=TONES.get(verdict, Tone.PLAIN))
-        for verdict, n in Counter(each.verdict for each in ranked).items()
+        Tile(cell.text.capitalize(), f"{n:,}", tone=cell.tone)
+        for cell, n in Counter(row.cells[0] for row in table.rows).items()
     ]
     if len(outcome.costs) > 1:
         tiles.append(Tile("Geometric mean", units.ratio(account.geomean), "above 1 is worse"))
-    charts, table = list(_chart(account, described)), _table(account, subtitles, links)
+    rows = []
+    for row, entry in zip(table.rows, ranked, strict=True):
+        cells = [replace(row.cells[0], link=links.get(entry.name, "")), *row.cells[1:]]
+        rows.append(replace(row, cells=cells, subtitle=subtitles.get(entry.name, "")))
+    notes = ["A verdict links to its flame graph."] if links else []
+    table = replace(table, rows=rows, notes=[*notes, *table.notes])
     return Page(
         context=words.dotted(subject, context(head[0])),
         headline=account.headline,
@@ -66,7 +64,7 @@ def pair_page(base: Sequence[Run], head: Sequence[Run], outcome: Outcome) -> Pag
         warnings=account.notes,
         tiles=tiles,
         sections=[
-            Section("Verdicts", charts=charts, table=table),
+            Section("Verdicts", charts=list(_chart(account, described)), table=table),
             routes_section({"base": base, "head": head}),
             differences,
             *(replace(each, title=f"{each.title} (head)") for each in of_head),
@@ -114,18 +112,4 @@ def _chart(account: ComparisonReport, described: Mapping[str, str]) -> Iterator[
         caption = "The worst rows come first."
         if levels := " or ".join(sorted(account.confidences)):
             caption += f" Lines are {levels} intervals, where the data gives one."
-        names = (mark.row for mark in marks)
-        yield rows_chart("What changed", names, [panel], caption, most=MOST_ROWS)
-
-
-def _table(
-    account: ComparisonReport, subtitles: Mapping[str, str], links: Mapping[str, str]
-) -> Table:
-    """`links` has the anchor of a row's flame graph, by the row's name."""
-    table = verdict_table(account, account.ranked, by_name=True)
-    rows = []
-    for row, entry in zip(table.rows, account.ranked, strict=True):
-        cells = [replace(row.cells[0], link=links.get(entry.name, "")), *row.cells[1:]]
-        rows.append(replace(row, cells=cells, subtitle=subtitles.get(entry.name, "")))
-    notes = ["A verdict links to its flame graph."] if links else []
-    return replace(table, rows=rows, notes=[*notes, *table.notes])
+        yield rows_chart("What changed", (mark.row for mark in marks), [panel], caption, ())

@@ -37,16 +37,12 @@ DARK: Mapping[Colour, str] = {
 }
 
 
-def variable(colour: Colour) -> str:
-    return f"--{colour.name.lower()}"
-
-
 def style_sheet() -> str:
     """Each colour as a variable, and rules that put those in place of what Plotly has drawn."""
-    variables = "".join(f"{variable(c)}:light-dark({c},{DARK[c]});" for c in Colour)
+    variables = "".join(f"--{c.name.lower()}:light-dark({c},{DARK[c]});" for c in Colour)
     rules = (
         f'svg [style*="{paint}: rgb{tuple(bytes.fromhex(colour[1:]))}"]'
-        f"{{{paint}:var({variable(colour)})!important}}"
+        f"{{{paint}:var(--{colour.name.lower()})!important}}"
         for colour in Colour
         for paint in ("fill", "stroke")
     )

@@ -6,7 +6,9 @@ the number of a row, and the page's script lines the two up.
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+import numpy as np
 
 from sycl_bench.report.html.charts import Json, Mark, Panel, Plot, PlotAxis, Rows, drawable
 from sycl_bench.report.html.palette import Colour
@@ -18,27 +20,21 @@ _WIDEST_INTERVAL = 1.5
 """An interval from two or three processes can be very wide. Beyond this ratio it is cut."""
 
 
-@dataclass(frozen=True)
-class DrawnPanel:
-    plot: Plot
-    values: Mapping[str, Mark]
-    """By row, the mark whose text and note stand beside it."""
-
-
-def drawn_panels(rows: Rows) -> list[DrawnPanel]:
+def drawn_panels(rows: Rows) -> list[tuple[Plot, Mapping[str, Mark]]]:
+    """Each panel's plot, and by row the mark whose text and note stand beside it."""
     places = {name: place for place, name in enumerate(rows.names)}
     panels = [
         replace(panel, marks=[m for m in panel.marks if m.row in places and _fits(m, panel)])
         for panel in rows.panels
     ]
-    drawn = []
+    drawn: list[tuple[Plot, Mapping[str, Mark]]] = []
     for panel in panels:
         alike = [each for each in panels if (each.axis, each.unit) == (panel.axis, panel.unit)]
         by_row = grouped(panel.marks, lambda mark: mark.row)
         values = {row: _summary(marks) for row, marks in by_row.items()}
         for row in values.keys() & panel.totals:
             values[row] = replace(values[row], text=panel.totals[row])
-        drawn.append(DrawnPanel(_plot(panel, alike, places), values))
+        drawn.append((_plot(panel, alike, places), values))
     return drawn
 
 
@@ -151,14 +147,9 @@ def _arrowheads(
 def _histograms(
     panel: Panel, axis: PlotAxis, places: Mapping[str, int], low: float, high: float
 ) -> Iterator[Json]:
-    if not panel.histograms:
-        return
-    import numpy as np
-
-    edges = np.geomspace(low, high, _BINS + 1)
     colours = {mark.row: mark.style.colour for mark in panel.marks}
     for row, samples in panel.histograms.items():
-        counts, _ = np.histogram(samples, edges)
+        counts, edges = np.histogram(samples, np.geomspace(low, high, _BINS + 1))
         base = places[row] + 0.2
         heights = (base - 0.65 * counts / counts.max()).round(3).tolist()
         yield {

@@ -1,6 +1,6 @@
 """The page of one run: its headline, findings and key figures, then its charts and tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from sycl_bench.judge import sides
 from sycl_bench.judge.summary import Line
@@ -10,11 +10,12 @@ from sycl_bench.report.html.charts import MULTIPLE
 from sycl_bench.report.html.flame import flame_graphs
 from sycl_bench.report.html.measured import Measured, floor_multiple, gather
 from sycl_bench.report.html.page import Facts, Page, Section, Tile
-from sycl_bench.report.html.routes import routes_section
+from sycl_bench.report.routes import across
 from sycl_bench.report.run_table import Saving, savings_by_order
 from sycl_bench.report.table import Cell, Table, TableRow, Tone, joined
-from sycl_bench.results import Failure, Row, Run, Skip
+from sycl_bench.results import Run
 from sycl_bench.results.driver import no_hardware
+from sycl_bench.results.run import Entry
 from sycl_bench.text import counted
 
 
@@ -60,13 +61,6 @@ def headline(measured: Measured) -> str:
 
 
 def _findings(measured: Measured) -> Iterator[str]:
-    for each in _savings(measured):
-        row, verdict = each.line.row, each.phrase(with_interval=True)
-        subject = "direct submission"
-        if labels.fell_back(row):
-            subject = "the queue call, which builds a handler,"
-        what = ", ".join(filter(None, (words.variant(row), words.event(row))))
-        yield f"On an {labels.queue_order(row)} queue, {subject} {verdict}: {what}."
     if slowest := max(measured.python_lines, key=floor_multiple, default=None):
         multiple, row = floor_multiple(slowest), slowest.row
         name = joined(words.variant(row), *words.remarks(row))
@@ -76,14 +70,17 @@ def _findings(measured: Measured) -> Iterator[str]:
 def _tiles(measured: Measured) -> Iterator[Tile]:
     found = _savings(measured)
     for each in found:
-        label = f"Direct against handler, {labels.queue_order(each.line.row)}"
-        paired = "" if measured.counted else ", from paired batches"
+        row, ends = each.line.row, words.change_interval(each.interval)
+        label = f"{'Queue call' if labels.fell_back(row) else 'Direct'} against handler"
+        label += f", {labels.queue_order(row)}"
+        interval = ends and f"95% interval {ends}, from paired batches"
+        detail = words.dotted(interval, words.variant(row), words.event(row))
         if each.is_clear:
-            figure = ("-" if each.ratio < 1 else "+") + each.size
-            detail = f"{words.change(each.ratio)} per submission{paired}"
-            yield Tile(label, figure, detail, Tone.GOOD if each.ratio < 1 else Tone.BAD)
+            figure = "+" * (each.amount < 0) + units.amount(-each.amount, measured.unit)
+            tone = Tone.GOOD if each.ratio < 1 else Tone.BAD
+            yield Tile(label, figure, words.dotted(words.change(each.ratio), detail), tone)
         else:
-            yield Tile(label, "unclear", words.change_interval(each.interval), Tone.UNSURE)
+            yield Tile(label, "unclear", detail, Tone.UNSURE)
     if found:
         yield from _context_tiles(measured, found[0].line)
 
@@ -100,14 +97,14 @@ def _context_tiles(measured: Measured, line: Line) -> Iterator[Tile]:
     row, order = line.row, labels.queue_order(line.row)
     if line.floor and not measured.counted:
         share = f"{1 / line.floor.estimate.ratio:.0%} of a direct submission"
-        yield Tile(f"The driver's floor, {order}", words.amount(line.floor.other.value), share)
+        yield Tile(f"The driver's floor, {order}", units.amount(line.floor.other.value), share)
     if not row.value or not row.route or row.route.scheduler:
         return
     for other in (each.row for each in measured.headline):
         alike = (labels.queue_order(other), words.event(other)) == (order, words.event(row))
         if alike and other.route and other.route.scheduler:
             multiple = f"{other.value / row.value:.1f}{MULTIPLE}"
-            detail = f"{words.amount(other.value, measured.unit)}, against {row.route}"
+            detail = f"{units.amount(other.value, measured.unit)}, against {row.route}"
             yield Tile(f"Through the scheduler, {order}", multiple, detail)
             return
 
@@ -140,6 +137,13 @@ def run_sections(measured: Measured) -> Iterator[Section]:
     yield Section("Not measured", table=_not_measured(measured.runs))
 
 
+def routes_section(sides: Mapping[str, Sequence[Run]]) -> Section:
+    """A column for each named run or its shards. Empty unless they hold the case `api`."""
+    entries = [[entry for run in shards for entry in run.entries] for shards in sides.values()]
+    headings = [f"{name} {shards[0].system.runtime}".strip() for name, shards in sides.items()]
+    return Section("Routes", table=across(entries, headings))
+
+
 def context(run: Run) -> str:
     date = f"{run.date:%Y-%m-%d}" if run.date else ""
     runtime = run.system.runtime and f"runtime {run.system.runtime}"
@@ -148,61 +152,48 @@ def context(run: Run) -> str:
 
 def facts(title: str, runs: Sequence[Run]) -> Facts:
     """What produced `runs`. Where shards differ, every value is given."""
-    return Facts.of(title, (entry for run in runs for entry in _facts(run)))
-
-
-def _facts(run: Run) -> list[tuple[str, str]]:
-    processes = max((len(row.samples()) for row in run.rows if row.route), default=0)
-    return [
-        *words.setup_facts(run),
-        ("Command", run.command),
-        ("Written by", run.tool),
-        ("Processes", str(processes or "")),
-        ("Seed", "" if run.seed is None else str(run.seed)),
-        ("Commit", run.commit or ""),
-        ("Date", f"{run.date:%Y-%m-%d %H:%M %Z}".strip() if run.date else ""),
-        ("File", run.source),
-    ]
+    found = []
+    for run in runs:
+        processes = max((len(row.samples()) for row in run.rows if row.route), default=0)
+        found += [
+            *words.setup_facts(run),
+            ("Command", run.command),
+            ("Written by", run.tool),
+            ("Processes", str(processes or "")),
+            ("Seed", "" if run.seed is None else str(run.seed)),
+            ("Commit", run.commit or ""),
+            ("Date", f"{run.date:%Y-%m-%d %H:%M %Z}".strip() if run.date else ""),
+            ("File", run.source),
+        ]
+    return Facts.of(title, found)
 
 
 def _rows(measured: Measured) -> Table:
-    figures: Sequence[str] = run_table.TIME_HEADINGS
-    if measured.counted:
-        figures = [*run_table.COUNT_HEADINGS.values(), *figures[-2:]]
-    rows = [
-        _row(line.row, Cell(labels.route(line.row)), *_figures(line, measured), Cell())
-        for line in measured.cases
-    ]
-    for row in (line.row for line in measured.others):
-        value = Cell(units.amount(row.value, row.metric.unit), row.value, unit=row.metric.unit)
-        rows.append(_row(row, *(Cell() for _ in ("route", *figures)), value))
+    figures = run_table.figure_headings(measured.counted)
+    rows = []
+    for line in measured.lines:
+        row, value = line.row, Cell()
+        if row.id.is_case:
+            cells = [Cell(labels.route(row)), *run_table.figure_cells(line, measured.counted)]
+        else:
+            cells = [Cell()] * (1 + len(figures))
+            value = Cell(units.amount(row.value, row.metric.unit), row.value, unit=row.metric.unit)
+        direction = "higher is better" if row.metric.higher_is_better else ""
+        remark = joined(run_table.figures_text(row), *words.remarks(row), direction)
+        rows.append(_row(row, [*cells, value], remark))
     notes = run_table.table_notes(measured.cases, measured.counted) if measured.cases else []
     if any(line.handler for line in measured.cases):
         notes.append("'saves' is how much less a direct call takes than a handler.")
     return Table(["name", "observed route", *figures, "value"], rows, notes)
 
 
-def _row(row: Row, *cells: Cell) -> TableRow:
-    remark = joined(
-        run_table.figures_text(row),
-        *words.remarks(row),
-        "higher is better" if row.metric.higher_is_better else "",
-    )
+def _row(row: Entry, cells: Sequence[Cell], remark: str) -> TableRow:
     described = words.describe(row) if row.id.is_case else ""
     return TableRow([Cell(row.name), *cells], subtitle=described, remark=remark)
 
 
-def _figures(line: Line, measured: Measured) -> list[Cell]:
-    if measured.counted:
-        return [*run_table.count_cells(line), *run_table.saving_cells(line)]
-    return run_table.time_cells(line)
-
-
 def _not_measured(runs: Sequence[Run]) -> Table:
-    def row(each: Failure | Skip, status: Cell) -> TableRow:
-        described = words.describe_unmeasured(each)
-        return TableRow([Cell(each.name), status], subtitle=described, remark=each.message)
-
-    rows = [row(each, Cell(each.status, tone=Tone.BAD)) for run in runs for each in run.failures]
-    rows += [row(each, Cell("skipped")) for run in runs for each in run.skipped]
+    failures = (each for run in runs for each in run.failures)
+    rows = [_row(each, [Cell(each.status, tone=Tone.BAD)], each.message) for each in failures]
+    rows += [_row(each, [Cell("skipped")], each.message) for run in runs for each in run.skipped]
     return Table(["name", "status"], rows, kind_column=1)

@@ -6,15 +6,8 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from sycl_bench.judge.history.series import Change, Series
+from sycl_bench.report import history as phrases
 from sycl_bench.report import labels
-from sycl_bench.report.history import (
-    commits_text,
-    direction,
-    figure_text,
-    is_worse,
-    newest_text,
-    short_commit,
-)
 from sycl_bench.report.html import words
 from sycl_bench.report.html.charts import MULTIPLE, Json, Plot, PlotAxis, drawable
 from sycl_bench.report.html.page import Chart, anchor
@@ -44,22 +37,22 @@ def description(series: Series) -> str:
 
 
 def size(series: Series, ratio: float) -> str:
-    return f"{words.change(ratio)} {direction(series, ratio)}"
+    return f"{words.change(ratio)} {phrases.direction(series, ratio)}"
 
 
 def sentence(series: Series, change: Change) -> str:
-    commits = f" ({commits_text(change)})" if commits_text(change) else ""
+    commits = f" ({phrases.commits_text(change)})" if phrases.commits_text(change) else ""
     return f"{size(series, change.ratio)} on {change.date:%Y-%m-%d}{commits}.{_besides(change)}"
 
 
 def jump_sentence(series: Series, jump: Change) -> str:
     against_level = f"{size(series, jump.ratio)} than its level and not yet confirmed"
-    return f"{newest_text(series)}, {against_level}.{_besides(jump)}"
+    return f"{phrases.newest_text(series)}, {against_level}.{_besides(jump)}"
 
 
 def timeline(series: Series) -> Chart:
     caption = words.dotted(
-        f"Newest: {newest_text(series)}",
+        f"Newest: {phrases.newest_text(series)}",
         counted(len(series.points), "run"),
         f"drift {size(series, series.drift)}" if series.drift else "",
         "higher is better" if series.metric.higher_is_better else "",
@@ -92,7 +85,9 @@ def _plot(series: Series) -> Plot:
     axis = _axis(series, values, log=high > _LOG_RATIO * low)
     dates = [_utc(point.date) for point in series.points]
     changes = [
-        vline(dates[each.index], Colour.RED if is_worse(series, each.ratio) else Colour.BLUE)
+        vline(
+            dates[each.index], Colour.RED if phrases.is_worse(series, each.ratio) else Colour.BLUE
+        )
         for each in series.changes
     ]
     first, last = (end(point.date for point in series.points) for end in (min, max))
@@ -132,20 +127,17 @@ def _padded(low: float, high: float) -> tuple[float, float]:
 
 
 def _runs(series: Series, dates: list[str], axis: PlotAxis) -> Json:
-    notes = {
-        change.index: f"{size(series, change.ratio)} from here on.{_besides(change)}"
-        for change in series.changes
-    }
-    if jump := series.jump:
-        notes[jump.index] = f"{size(series, jump.ratio)}, not yet confirmed.{_besides(jump)}"
+    notes = {change.index: sentence(series, change) for change in series.changes}
+    if series.jump:
+        notes[series.jump.index] = jump_sentence(series, series.jump)
     return {
         "x": dates,
         "y": [axis.place(point.value) for point in series.points],
         "customdata": [
             [
                 date.rpartition(":")[0],
-                figure_text(series, point.value),
-                short_commit(point.commit) if point.commit else "",
+                phrases.figure_text(series, point.value),
+                phrases.short_commit(point.commit) if point.commit else "",
                 notes.get(index, ""),
             ]
             for index, (date, point) in enumerate(zip(dates, series.points, strict=True))

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 
 from sycl_bench.judge.setup import FACTS
-from sycl_bench.report import labels, units
-from sycl_bench.report.html.charts import MULTIPLE, Shape, Style
+from sycl_bench.report import labels
+from sycl_bench.report.html.charts import Shape, Style
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.table import grouped
 from sycl_bench.results import Measurement, Metric, Route, Row, Run, spell
@@ -18,24 +18,6 @@ ROUTE_COLOURS = {
     Route(handler=False, scheduler=True): Colour.GREEN,
 }
 _SHAPES = {Colour.ORANGE: Shape.SQUARE, Colour.PURPLE: Shape.DIAMOND, Colour.GREEN: Shape.UP}
-_FIRST_FACTS = (
-    *("Runtime", "Driver", "GPU family", "Command lists"),
-    *("Device", "Host", "Backend", "Adapter", "Interpreter"),
-)
-
-
-def amount(value: float | None, unit: str = "s") -> str:
-    if value is None:
-        return ""
-    if unit == "instructions":
-        return f"{value:,.0f}"
-    if unit == "%":
-        return f"{value:.1f}%"
-    if unit in ("", "B") and abs(value) < 10 and round(value, 2):
-        return f"{value:.2f} {unit}".strip()
-    if unit.startswith("x "):
-        return f"{value:.3f}{MULTIPLE}{unit[1:]}"
-    return units.amount(value, unit)
 
 
 def change(ratio: float) -> str:
@@ -57,9 +39,7 @@ def measurement(row: Row, metric: Metric) -> Measurement:
 
 
 def setup_facts(run: Run) -> list[tuple[str, str]]:
-    """Each heading and its value: those of `_FIRST_FACTS`, then any others that have a heading."""
-    values = {fact.heading: fact.text(run) for fact in FACTS if fact.heading}
-    return list((dict.fromkeys(_FIRST_FACTS, "") | values).items())
+    return [(fact.heading, fact.text(run)) for fact in FACTS if fact.heading]
 
 
 def variant(row: Row) -> str:
@@ -131,17 +111,14 @@ def call_and_event(row: Row) -> str:
     return dotted(call(row), event(row))
 
 
-def describe(row: Row, with_variant: bool = True) -> str:
+def describe(row: Entry, with_variant: bool = True) -> str:
+    """A failed or skipped row has no observed route."""
     if not row.id.is_case:
         return row.name
+    if not isinstance(row, Row):
+        return dotted(labels.variant(row.id), labels.queue_order(row), event(row))
     how = labels.route(row) if row.id.is_floor and with_variant else call(row)
     return dotted(variant(row) if with_variant else "", labels.queue_order(row), how, event(row))
-
-
-def describe_unmeasured(entry: Entry) -> str:
-    """Like `describe`, for a failed or skipped row, which has no observed route."""
-    parts = (labels.variant(entry.id), labels.queue_order(entry), event(entry))
-    return dotted(*parts) if entry.id.is_case else ""
 
 
 def unique_titles(rows: Iterable[Row], title: Callable[[Row], str] = describe) -> dict[str, str]:

@@ -101,7 +101,7 @@ def test_a_wide_interval_leaves_its_label_clear_and_each_bar_is_on_its_row(visit
     assert bars == pytest.approx([centre(t)[1] for t in panel.locator(".track").all()], abs=1.5)
 
 
-@pytest.mark.parametrize(("page", "count"), [("pair", len(LONG_NAMES) + 3), ("intel pair", 40)])
+@pytest.mark.parametrize(("page", "count"), [("pair", len(LONG_NAMES) + 3), ("intel pair", 50)])
 def test_what_changed_gives_each_row_its_whole_name(visit, page, count):
     tab = visit(page)
     labels = tab.locator("#verdicts .name")

@@ -104,7 +104,7 @@ def test_the_filter_finds_any_run_by_its_date_or_commit(visit):
     ):
         assert kept(section, "") == ["stairs", "flat"] and not found.inner_text()
         assert kept(section, query) == ["stairs", "flat"] and found.inner_text().startswith(date)
-    assert kept(section, "2026-04-18 slower") == ["stairs"] and "here on" in found.inner_text()
+    assert kept(section, "2026-04-18 slower") == ["stairs"] and "slower on" in found.inner_text()
     assert kept(section, "2027-04-18") == []
 
 

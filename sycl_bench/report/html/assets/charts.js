@@ -176,22 +176,15 @@ function listPoints(table, { customdata, y }) {
 // One plot at a time, so that the page answers in between. Those that have left the view are dropped.
 function drawWhenNear(plots, redraw) {
   const waiting = new Set();
-  let isDue = false;
   const drawNext = () => {
     const [plot] = waiting;
     waiting.delete(plot);
-    isDue = false;
     if (plot) redraw(plot);
-    schedule();
-  };
-  const schedule = () => {
-    if (isDue || !waiting.size) return;
-    isDue = true;
-    requestAnimationFrame(() => setTimeout(drawNext));
+    if (waiting.size) requestAnimationFrame(() => setTimeout(drawNext));
   };
   const resized = new ResizeObserver((entries) => {
+    if (!waiting.size) setTimeout(drawNext);
     entries.forEach(({ target }) => waiting.add(target));
-    schedule();
   });
   const follow = ({ target, isIntersecting }) => {
     resized[isIntersecting ? "observe" : "unobserve"](target);
@@ -216,7 +209,9 @@ async function enableCharts() {
     }
     const points = plot.parentNode.querySelector(".points");
     if (!points) continue;
-    whenOpened(points, () => listPoints(points.querySelector(".table"), figure.traces[0]));
+    const list = () => listPoints(points.querySelector(".table"), figure.traces[0]);
+    if (points.open) list();
+    else points.addEventListener("toggle", list, { once: true });
     plot.closest("figure").points = figure.traces[0].customdata;
   }
   document.querySelectorAll("[data-at-first]").forEach((gallery) => gallery.dispatchEvent(new Event("points")));

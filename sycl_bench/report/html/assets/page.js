@@ -174,12 +174,6 @@ function enableTable(table) {
   }
 }
 
-// Runs `prepare` when a folded table is first opened.
-function whenOpened(details, prepare) {
-  if (details.open) prepare();
-  else details.addEventListener("toggle", prepare, { once: true });
-}
-
 // A section with more charts than it shows at first. A link to one of them always shows it.
 function enableGallery(section) {
   const more = section.querySelector(".more");
@@ -210,10 +204,7 @@ function followAddress() {
 }
 
 enableTheme(document.getElementById("theme"));
-document.querySelectorAll(".flush .table").forEach(enableTable);
-for (const details of document.querySelectorAll("details:not(.points)")) {
-  whenOpened(details, () => enableTable(details.querySelector(".table")));
-}
+document.querySelectorAll(":not(.points) > .table").forEach(enableTable);
 document.querySelectorAll("[data-at-first]").forEach(enableGallery);
 // A link within the page keeps the settings.
 addEventListener("click", (event) => {
