@@ -19,6 +19,7 @@ from sycl_bench.report.html.page import MOST_ROWS, render
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.html.run_page import headline, run_page
 from sycl_bench.report.html.words import caveats
+from sycl_bench.report.run_table import render_run
 from sycl_bench.results import Route
 from sycl_bench.results.formats.writer import write_run
 from tests.judge.history_runs import build_history
@@ -97,6 +98,13 @@ def twins(direct, handler, **fields):
 )
 def test_the_headline_claims_no_more_than_the_data(measured, words):
     assert words in headline(gather([measured]))
+
+
+def test_the_terminal_gives_no_saving_beside_a_ratio_that_does_not_bear_it_out():
+    (line,) = (
+        x for x in render_run(twins([1.8, 1.8, 4.3], [2, 2, 2])).splitlines() if "1.203" in x
+    )
+    assert "unclear" in line and "200 ns" not in line
 
 
 def test_a_caveat_names_no_row_that_it_does_not_hold_for():

@@ -87,7 +87,7 @@ def _bar(line: Line, measured: Measured) -> Mark:
     if not (saving := Saving.of(line)):
         return mark
     if not (saving.is_clear or measured.counted):
-        return replace(mark, note="unclear")
+        return replace(mark, note="saving unclear")
     colour = Colour.BLUE if saving.ratio < 1 else Colour.RED
     return replace(mark, note=words.change(saving.ratio), note_colour=colour)
 
@@ -116,7 +116,7 @@ def savings(measured: Measured) -> Iterator[Chart]:
             "is cheaper. Colour and shape give the route that the call really took."
         )
         if not measured.counted:
-            caption += " Lines are 95% intervals, and one that holds zero is unclear."
+            caption += " Lines are 95% intervals, with an arrowhead where they run on."
         paired = (line.row for line in measured.cases if line.handler)
         yield rows_chart("Does the saving hold?", rows, panels, caption, paired)
 

@@ -49,7 +49,7 @@ def _summary(marks: Sequence[Mark]) -> Mark:
         return marks[0]
     ends = dict.fromkeys((worded[0].text, worded[-1].text))
     notes = Counter(mark.note for mark in marks if mark.note and not mark.text)
-    note = ", ".join(f"{count} {note}" for note, count in notes.items())
+    note = " ".join(f"and {count} {note}" for note, count in notes.items())
     return replace(worded[0], text=" to ".join(ends), note=note)
 
 
