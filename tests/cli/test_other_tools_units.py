@@ -2,6 +2,10 @@ import json
 
 import pytest
 
+from sycl_bench.live.subjects.commands import _recorded
+from sycl_bench.results.formats.reader import read_run
+from sycl_bench.results.formats.writer import write_run
+
 
 @pytest.fixture
 def verdicts(tmp_path, call):
@@ -75,3 +79,41 @@ def test_other_threaded_figures_compare_where_they_kept_their_meaning(
 ):
     sides = (google(version, 1000, name) for version in versions)
     assert verdicts(*sides, f"--metric {metric}")[name] == verdict
+
+
+def store_upgrade(folder, versions):
+    """A run a day. The threaded time rises eightfold with release 1.9, and its code never does."""
+    folder.mkdir()
+    for day, version in enumerate(versions, 1):
+        content = google(version, (125 if version < "v1.9" else 1000) + day / 100)
+        content["context"]["date"] = f"2026-03-{day:02}T00:00:00+00:00"
+        (folder / f"{day}.json").write_text(json.dumps(content))
+
+
+@pytest.mark.parametrize("first", ["v1.8.5", ""])
+def test_a_history_starts_a_series_where_a_threaded_time_changes_its_meaning(call, tmp_path, first):
+    store_upgrade(tmp_path / "runs", [first] * 3 + ["v1.8.5"] * 3 + ["v1.9.0"] * 6)
+    series = json.loads(call("history runs --format json")[1])["series"]
+    assert sorted((each["name"], each["runs"], each["changes"]) for each in series) == [
+        ("single", 12, []),
+        ("threaded", 6, []),
+        ("threaded", 6, []),
+    ]
+
+
+@pytest.mark.parametrize("runs_since", [1, 2, 5])
+@pytest.mark.parametrize(("real_time", "status"), [(1000, 0), (4000, 1)])
+def test_a_history_gate_goes_on_after_that_upgrade(call, tmp_path, runs_since, real_time, status):
+    store_upgrade(tmp_path / "runs", ["v1.8.5"] * 8 + ["v1.9.0"] * runs_since)
+    (tmp_path / "head.json").write_text(json.dumps(google("v1.9.0", real_time)))
+    assert call("gate --history runs head.json")[0] == status
+
+
+def test_a_saved_gate_on_commands_keeps_the_meaning_of_its_threaded_times(call, tmp_path):
+    for side, content in (("base", google("v1.8.5", 125)), ("head", google("v1.9.0", 1000))):
+        path = tmp_path / f"{side}.json"
+        path.write_text(json.dumps(content))
+        write_run(_recorded([read_run(path)] * 3), path)
+    rows = json.loads(call("gate base.json head.json --format json")[1])["comparisons"]
+    verdicts = {row["name"]: row["verdict"] for row in rows}
+    assert verdicts == {"single": "same", "threaded": "not-comparable"}

@@ -17,6 +17,7 @@ from sycl_bench.judge.history.series import (
     Setting,
     Timeline,
     alternates,
+    by_meaning,
 )
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.stats.changes import find_shape
@@ -70,10 +71,14 @@ def _series(timeline: Timeline, policy: Policy) -> list[Series]:
                 points[timeline.key(point.row.id, run), setting(point.row.pinned), kind].append(
                     point
                 )
-    series = [
-        Series(timeline.builds.row_id(found[-1].row.id, found[-1].run), setting, tuple(found))
-        for (_, setting, _), found in points.items()
-    ]
+    series = []
+    for (_, shared, _), of_row in points.items():
+        row_id = timeline.builds.row_id(of_row[-1].row.id, of_row[-1].run)
+        *former, (_, latest) = by_meaning(of_row).items()
+        series.append(Series(row_id, shared, tuple(latest)))
+        for meaning, found in former:
+            label = ", ".join(filter(None, (shared.label, meaning)))
+            series.append(Series(row_id, replace(shared, label=label), tuple(found)))
     rename = namer(found.id for found in series)
     named = (replace(found, id=rename(found.id)) for found in series)
     return sorted(named, key=lambda found: (found.name, found.setting, found.unit))

@@ -10,7 +10,7 @@ from sycl_bench.judge.compare import rows_judged
 from sycl_bench.judge.estimators.floor_ratios import BY_FLOOR
 from sycl_bench.judge.estimators.history import ByHistory, Past, above_settled
 from sycl_bench.judge.evidence import ANOTHER_ATTEMPT
-from sycl_bench.judge.history.series import Point, Timeline
+from sycl_bench.judge.history.series import Point, Timeline, by_meaning
 from sycl_bench.judge.jobs import is_matrix
 from sycl_bench.judge.matching import Matching, Uncompared, match_saved
 from sycl_bench.judge.policy import Policy
@@ -289,7 +289,8 @@ class _Gate:
                 for point in (point for point in found if point.unit == units.get(point.metric)):
                     by_metric[row_id, point.metric].append(point)
         pasts = {}
-        for key, found in by_metric.items():
+        for key, of_row in by_metric.items():
+            *_, found = by_meaning(of_row).values()
             own = [numbers[id(point.run)] for point in found]
             again = (retries.issuperset(range(a + 1, b + 1)) for a, b in pairwise(own))
             pasts[key] = Past(found, own, [False, *again])

@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -58,6 +59,12 @@ class Point(Reading):
     @property
     def against_floor(self) -> bool:
         return self.unit != self.metric.unit
+
+    @property
+    def meaning(self) -> str:
+        """Which of its tool's conventions the figure follows. Empty if that is not known."""
+        needed = self.metric.depends_on
+        return ", ".join(meaning for name, meaning in self.row.conventions if name in needed)
 
     @property
     def date(self) -> datetime:
@@ -155,6 +162,17 @@ class History:
     """Newest first."""
     branch: str | None = None
     notes: tuple[Note, ...] = ()
+
+
+def by_meaning(points: Sequence[Point]) -> dict[str, list[Point]]:
+    """The latest meaning comes last. A point whose meaning is not known keeps the one before."""
+    meaning = next(filter(None, (point.meaning for point in points)), "")
+    groups: dict[str, list[Point]] = defaultdict(list)
+    for point in points:
+        meaning = point.meaning or meaning
+        groups[meaning].append(point)
+    groups[meaning] = groups.pop(meaning)
+    return groups
 
 
 def alternates(costs: Sequence[float]) -> bool:

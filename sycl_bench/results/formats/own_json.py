@@ -152,7 +152,9 @@ def _command_row(benchmark: _Benchmark) -> Row:
     extra = fields.extra_info
     measurements = dict(map(_figure, extra.by_process))
     metric = next(iter(measurements))
-    return Row(row_id, metric, measurements, note=extra.note, name_count=extra.namesakes)
+    return extra.restored(
+        Row, id=row_id, metric=metric, measurements=measurements, name_count=extra.namesakes
+    )
 
 
 def _figure(figure: schema.StoredFigure) -> tuple[Metric, Measurement]:

@@ -126,6 +126,8 @@ class StoredFigure(_Section):
     batches: _IfSet[Count] = 0
     """Marks one of our counts, and says how many of its samples each process gave."""
     parts: _IfSet[_ByFunction] = Field(default_factory=dict)
+    depends_on: _IfSet[tuple[str, ...]] = ()
+    left_out: _IfSet[str] = ""
 
     @model_validator(mode="after")
     def _has_ratios(self) -> Self:
@@ -153,6 +155,7 @@ class CommandInfo(_Section):
     note: str = ""
     namesakes: Count = 1
     """`Row.name_count`."""
+    conventions: _IfSet[tuple[tuple[str, str], ...]] = ()
 
 
 class StoredSkip(_Section):
