@@ -7,87 +7,39 @@ import shlex
 import signal
 import subprocess
 import sys
-import textwrap
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from sycl_bench.errors import Exit, UsageError
-from sycl_bench.judge.policy import Policy
-from sycl_bench.live.budget import Limits
-from sycl_bench.live.command import Command
-from sycl_bench.live.gate import live_gate
-from sycl_bench.live.loop import Loop
 from sycl_bench.live.pytest_turns.session import TurnTimes
 from sycl_bench.live.pytest_turns.turns import Share, _Timing
 from sycl_bench.live.subjects import Step
-from sycl_bench.live.subjects.pytest_suites import PytestSuites
 from sycl_bench.report.comparison_report import describe
 from sycl_bench.results import metrics
 from sycl_bench.runtime import cpus
-from tests.support import COMMAND, execute
+from tests.live.suites import (
+    ALONE,
+    PLAIN,
+    PYTEST,
+    gate,
+    gate_command,
+    logged,
+    rows,
+    suites_in,
+    verdicts,
+    write_trees,
+)
+from tests.support import COMMAND
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-
-PYTEST = (sys.executable, "-m", "pytest", "-p", "pytest_benchmark.plugin", "--assert=plain")
-ALONE = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-PREAMBLE = """\
-import os, subprocess, sys, threading, time, pytest
-HEAD = os.path.basename(os.getcwd()) == "head"
-def log(text):
-    with open("../log", "a") as file:
-        print(text, file=file)
-class Clock:
-    now = 0.0
-    def __call__(self):
-        return self.now
-    def spend(self, seconds):
-        self.now += seconds
-clock = Clock()
-def hand_over():
-    thread = threading.Thread(target=time.sleep, args=[0.001])
-    thread.start()
-    thread.join()
-exact = pytest.mark.benchmark(timer=lambda: clock())
-"""
-PLAIN = "def test_plain(benchmark): benchmark(int)\n"
 
 
 @pytest.fixture
 def trees(tmp_path):
-    """Writes one suite into both trees. It tells them apart by `HEAD`."""
-
-    def write(suite, addopts=""):
-        for side in ("base", "head"):
-            (tmp_path / side).mkdir(exist_ok=True)
-            (tmp_path / side / "pytest.ini").write_text(f"[pytest]\naddopts = {addopts}\n")
-            (tmp_path / side / "test_it.py").write_text(PREAMBLE + textwrap.dedent(suite))
-        return tmp_path
-
-    return write
-
-
-def pytest_sides(folder, words=PYTEST, timeout_seconds=30):
-    commands = (Command(side, words, ALONE, folder / side) for side in ("base", "head"))
-    return PytestSuites(*commands, timeout_seconds, 1, print)
-
-
-def gate(folder, words=PYTEST, pairs=1, timeout_seconds=30, least=None):
-    with pytest_sides(folder, words, timeout_seconds) as sides:
-        return live_gate(Loop(sides, Limits(None, least, pairs), print, sides.clock), Policy())
-
-
-def rows(outcome):
-    return {each.id.name: each for each in outcome.comparisons}
-
-
-def verdicts(outcome):
-    return {name: each.verdict for name, each in rows(outcome).items()}
-
-
-def logged(folder):
-    return (folder / "log").read_text().splitlines()
+    return partial(write_trees, tmp_path)
 
 
 def running_in(folder):
@@ -144,7 +96,7 @@ def test_a_long_run_reaches_a_stall_that_short_ones_do_not(trees):
                 clock.spend(9 if HEAD and began[-1] - began[0] > 1 else 1)
             benchmark(work)
     """)
-    with pytest_sides(folder) as sides:
+    with suites_in(folder) as sides:
         sides.measure(Step(None, 1))
         rows = [row.id for row in sides.runs()[0].rows]
         sides.measure(Step(rows, 1, rows, long_seconds=0.8))
@@ -432,9 +384,7 @@ def test_a_slowdown_that_pinning_hides_fails_by_the_unpinned_batches(trees):
 @needs_two_cpus
 def test_no_pin_leaves_a_threaded_benchmark_all_its_cpus(trees):
     folder = trees(CONTENDING)
-    sides = [f"--{s}-command=env -C {s} {shlex.join(PYTEST)}" for s in ("base", "head")]
-    words = [*COMMAND, "gate", "--pytest", "--no-pin", "--format=json", *sides]
-    done = execute(words, ALONE, Exit.FAILED, folder)
+    done = gate_command(folder, "--no-pin", "--format=json", status=Exit.FAILED)
     assert json.loads(done.stdout)["comparisons"][0]["ratio"] == pytest.approx(2)
     assert "one CPU" not in done.stdout
 

@@ -1,14 +1,15 @@
-"""`gate --pytest`, `--benchmark-compare-fail` and `asv continuous`, beside a changing load.
+"""`gate --pytest`, `--benchmark-compare-fail` and `asv continuous` on the same commits.
 
-Each judges branches of a scratch repository with five benchmarks: one with the same code, and five
-with 10% more work in one benchmark. It all takes nearly three hours. Each trial is added to
-FOLDER/trials.jsonl, and a second run goes on from there. `long-gate`, the gate with a budget of
-300 s, runs only if it is named.
+The suites `python` and `dpnp` have five benchmarks, and heads with the same code or 10% more work
+in one of them. `tests-50` and `tests-200` repeat the first to that many tests. For a real suite,
+give --repository, --unchanged, --gain and --command: the gain is judged backwards, as a regression.
+Each trial is added to FOLDER/trials.jsonl, and a second run goes on from there.
 """
 
 import json
 import os
 import re
+import shlex
 import shutil
 import statistics
 import subprocess
@@ -19,9 +20,9 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass
-from functools import partial
+from enum import StrEnum
 from pathlib import Path
 from random import Random
 from typing import Annotated
@@ -32,14 +33,20 @@ from sycl_bench.errors import Exit, UsageError, unknown
 from tools.command import ROOT, busy_loops
 
 _ASV = "asv==0.6.6"
-_SUITES = {"python": "python.py", "dpnp": "arrays.py"}
+_SUITES = {
+    "python": "python.py",
+    "dpnp": "arrays.py",
+    "tests-50": "python.py",
+    "tests-200": "python.py",
+}
 _PHASE_SECONDS = (0.5, 5)
 _THRESHOLD_PERCENT = 5
 """Half the planted slowdown, for the other tools. The gate keeps its default of 3%."""
-_PYTEST = (sys.executable, "-m", "pytest", "benchmarks/test_work.py")
+_PYTEST = (
+    *("env", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1"),  # without the plugins of this environment
+    *(sys.executable, "-m", "pytest", "benchmarks/test_work.py"),
+)
 _VARIABLES = {
-    # Like a project of its own, without the plugins of this one's environment.
-    "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
     **{f"GIT_{role}_NAME": "bench" for role in ("AUTHOR", "COMMITTER")},
     **{f"GIT_{role}_EMAIL": "bench@example.invalid" for role in ("AUTHOR", "COMMITTER")},
 }
@@ -61,7 +68,7 @@ _FILES = {
     "pytest.ini": "[pytest]\naddopts = -p pytest_benchmark.plugin\n",
     "benchmarks/test_work.py": """\
 import pytest, work
-@pytest.mark.parametrize("name", work.REPEATS)
+@pytest.mark.parametrize("name", [*work.REPEATS] * work.COPIES)
 def test_work(benchmark, name):
     benchmark(work.run, name)
 """,
@@ -77,6 +84,23 @@ time_work.params = list(work.REPEATS)
 
 Verdict = tuple[Exit, list[str]]
 """With the benchmarks that were called slower."""
+
+
+class Load(StrEnum):
+    QUIET = "quiet"
+    BUSY = "busy"
+    CHANGING = "changing"
+
+
+@dataclass(frozen=True)
+class Change:
+    """What one trial judges."""
+
+    repository: Path
+    base: str
+    head: str
+    command: Sequence[str] = _PYTEST
+    gate_options: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -100,7 +124,8 @@ def _run(folder: Path, *words: str | Path, allowed: Sequence[int] = (0,)) -> tup
 
 
 def _source(suite: str) -> str:
-    return (ROOT / "tools/programs/branch" / _SUITES[suite]).read_text()
+    copies = int(suite.removeprefix("tests-")) // 5 if suite.startswith("tests-") else 1
+    return (ROOT / "tools/programs/branch" / _SUITES[suite]).read_text() + f"COPIES = {copies}\n"
 
 
 def _names(suite: str) -> list[str]:
@@ -140,62 +165,65 @@ def _asv_command(repository: Path, *words: str, allowed: Sequence[int] = (0,)) -
     return _run(repository, *own_home, home / "bin/asv", *words, allowed=allowed)
 
 
-def _gate(repository: Path, _branch: str, options: Sequence[str] = ()) -> Verdict:
-    gate = (sys.executable, "-P", "-m", "sycl_bench", "gate", "--base-ref=main", "--pytest")
-    words = (*gate, *options, "--format=json", "--", *_PYTEST)
-    status, output = _run(repository, *words, allowed=(0, 1, 3))
+def _gate(change: Change, *options: str) -> Verdict:
+    gate = (sys.executable, "-P", "-m", "sycl_bench", "gate", "--pytest", "--format=json")
+    refs = (f"--base-ref={change.base}", f"--head-ref={change.head}")
+    words = (*gate, *refs, *change.gate_options, *options, "--", *change.command)
+    status, output = _run(change.repository, *words, allowed=(0, 1, 3))
     rows = json.JSONDecoder().raw_decode(output)[0]["comparisons"]
-    if broken := [row for row in rows if row["verdict"] in ("failed", "missing", "new")]:
-        raise UsageError(f"the suite did not run: {broken}")
-    return Exit(status), [row["params"]["name"] for row in rows if row["verdict"] == "slower"]
+    return Exit(status), [row["name"] for row in rows if row["verdict"] == "slower"]
 
 
-def _compare_fail(repository: Path, branch: str) -> Verdict:
+def _compare_fail(change: Change) -> Verdict:
     with tempfile.TemporaryDirectory() as storage:
-        words = (*_PYTEST, f"--benchmark-storage={storage}")
-        _run(repository, "git", "switch", "main")
-        _run(repository, *words, "--benchmark-save=base")
-        _run(repository, "git", "switch", branch)
+        words = (*change.command, "--benchmark-enable", f"--benchmark-storage={storage}")
+        _run(change.repository, "git", "switch", "--detach", change.base)
+        _run(change.repository, *words, "--benchmark-save=base")
+        _run(change.repository, "git", "switch", "--detach", change.head)
         limit = f"--benchmark-compare-fail=median:{_THRESHOLD_PERCENT}%"
-        status, output = _run(repository, *words, "--benchmark-compare", limit, allowed=(0, 1))
-    return Exit(status), re.findall(r"test_work\[(\w+)\].* - Field 'median' has failed", output)
+        status, output = _run(
+            change.repository, *words, "--benchmark-compare", limit, allowed=(0, 1)
+        )
+    return Exit(status), re.findall(r"(test_\S+).* - Field 'median' has failed", output)
 
 
-def _asv(repository: Path, branch: str) -> Verdict:
+def _asv(change: Change) -> Verdict:
     factor = f"--factor={1 + _THRESHOLD_PERCENT / 100}"
-    shutil.rmtree(repository / ".asv/results", ignore_errors=True)
-    status, output = _asv_command(repository, "continuous", factor, "main", branch, allowed=(0, 1))
+    shutil.rmtree(change.repository / ".asv/results", ignore_errors=True)
+    words = ("continuous", factor, change.base, change.head)
+    status, output = _asv_command(change.repository, *words, allowed=(0, 1))
     if "BENCHMARKS" not in output or "failed" in output:
         raise UsageError(f"asv did not run the suite:\n{output}")
     return Exit(status), re.findall(r"^\| \+ .*time_work\('(\w+)'\)", output, re.MULTILINE)
 
 
-_TOOLS: dict[str, Callable[[Path, str], Verdict]] = {
+_TOOLS: dict[str, Callable[[Change], Verdict]] = {
     "gate": _gate,
+    "counts": lambda change: _gate(change, "--metric=instructions"),
     "compare-fail": _compare_fail,
     "asv": _asv,
-    "long-gate": partial(_gate, options=["--budget=300"]),
 }
-_DEFAULT_TOOLS = ("gate", "compare-fail", "asv")
 
 
-def _schedule(suite: str, planted: int, same: int) -> Iterator[tuple[int, str | None]]:
-    """One planted trial to two of the same code, so that a part of a run is a fair sample."""
-    names = _names(suite)
-    for number in range(max(2 * planted, same)):
-        if number % 2 == 0 and number < 2 * planted:
-            yield number, names[number // 2 % len(names)]
+def _schedule(names: Sequence[str], planted: int, same: int) -> Iterator[tuple[int, str | None]]:
+    """In turns, so that a part of a run is a fair sample."""
+    for number in range(max(planted, same)):
+        if number < planted:
+            yield number, names[number % len(names)]
         if number < same:
             yield number, None
 
 
 def _print_table(trials: Sequence[Trial]) -> None:
-    print("| suite | tool | 10% caught | median | same code: passed, failed, undecided | median |")
+    print("| suite | tool | caught | median | same code: passed, failed, undecided | median |")
     print("| --- " * 6 + "|")
     for key in dict.fromkeys((trial.suite, trial.tool) for trial in trials):
         own = [trial for trial in trials if (trial.suite, trial.tool) == key]
         planted, same = [t for t in own if t.planted], [t for t in own if not t.planted]
-        caught = sum(t.status == Exit.FAILED and t.planted in t.slower for t in planted)
+        caught = sum(
+            t.status == Exit.FAILED and any(re.search(t.planted or "", name) for name in t.slower)
+            for t in planted
+        )
         statuses = Counter(trial.status for trial in same)
         counts = ", ".join(str(statuses[each]) for each in (Exit.FINE, Exit.FAILED, Exit.UNDECIDED))
         cells = (*key, f"{caught} of {len(planted)}", _median(planted), counts, _median(same))
@@ -225,44 +253,70 @@ def changing_load() -> Iterator[None]:
         thread.join()
 
 
+def _own_suite(folder: Path, suite: str, with_asv: bool) -> dict[str | None, Change]:
+    """By the benchmark that is slower, if any."""
+    if not folder.exists():
+        _make_repository(folder, suite)
+    if with_asv and not (folder / ".asv/env").exists():
+        _install_asv(folder)
+    return {name: Change(folder, "main", name or "same") for name in (None, *_names(suite))}
+
+
 def main(
     parts: Annotated[
         list[str] | None,
-        typer.Argument(
-            help="Suites (python, dpnp) and tools (gate, compare-fail, asv, long-gate)."
-        ),
+        typer.Argument(help=f"Suites ({', '.join(_SUITES)}) and tools ({', '.join(_TOOLS)})."),
     ] = None,
     planted: Annotated[int, typer.Option(help="Trials on a slower head.")] = 20,
-    same: Annotated[int, typer.Option(help="Trials on the same code.")] = 40,
+    same: Annotated[int, typer.Option(help="Trials on the same code.")] = 20,
+    load: Annotated[Load, typer.Option(help="Of two busy loops.")] = Load.QUIET,
+    repository: Annotated[Path | None, typer.Option(help="It is cloned into FOLDER.")] = None,
+    unchanged: Annotated[str, typer.Option(help="Its commit that changes no code.")] = "",
+    gain: Annotated[str, typer.Option(help="Its commit that made tests faster.")] = "",
+    gained: Annotated[str, typer.Option(help="A pattern for the names of those.")] = ".",
+    command: Annotated[str, typer.Option(help="Its pytest, in its own environment.")] = "",
+    gate_options: Annotated[str, typer.Option(help="Such as --install.")] = "",
     seconds: Annotated[float, typer.Option(help="Start no trial after this long.")] = float("inf"),
     folder: Annotated[Path, typer.Option(help="Remove it to start afresh.")] = ROOT
     / "build/pytest",
 ) -> None:
     for part in set(parts or ()) - {*_SUITES, *_TOOLS}:
         raise UsageError(f"{part}: {unknown('part', part, [*_SUITES, *_TOOLS])}")
-    suites = [name for name in _SUITES if name in (parts or ())] or [*_SUITES]
-    tools = [name for name in _TOOLS if name in (parts or ())] or [*_DEFAULT_TOOLS]
+    tools = [name for name in _TOOLS if name in (parts or ())] or ["gate", "compare-fail"]
     folder, deadline = folder.resolve(), time.monotonic() + seconds
-    for suite in suites:
-        if not (folder / suite).exists():
-            _make_repository(folder / suite, suite)
-        if "asv" in tools and not (folder / suite / ".asv/env").exists():
-            _install_asv(folder / suite)
+    folder.mkdir(parents=True, exist_ok=True)
+    suites: dict[str, dict[str | None, Change]] = {}
+    if repository:
+        if not (unchanged and gain and command):
+            raise UsageError("--repository needs --unchanged, --gain and --command")
+        if not (clone := folder / repository.resolve().name).exists():
+            _run(folder, "git", "clone", repository.resolve(), clone)
+        words = shlex.split(command), shlex.split(gate_options)
+        suites[clone.name] = {
+            None: Change(clone, f"{unchanged}~1", unchanged, *words),
+            gained: Change(clone, gain, f"{gain}~1", *words),
+        }
+    else:
+        for name in [name for name in _SUITES if name in (parts or ())] or ["python", "dpnp"]:
+            suites[name] = _own_suite(folder / name, name, "asv" in tools)
     log = folder / "trials.jsonl"
     log.touch()
     trials = [Trial(**json.loads(line)) for line in log.read_text().splitlines()]
     done = {(trial.suite, trial.tool, trial.number, trial.planted) for trial in trials}
-    wanted = [(s, t, *each) for s in suites for each in _schedule(s, planted, same) for t in tools]
-    with changing_load():
-        for suite, tool, number, name in sorted(wanted, key=lambda each: each[2]):
-            if (suite, tool, number, name) in done or time.monotonic() > deadline:
+    wanted = [
+        (f"{suite}, {load}", tool, number, name, changes[name])
+        for suite, changes in suites.items()
+        for number, name in _schedule(list(filter(None, changes)), planted, same)
+        for tool in tools
+    ]
+    with {Load.QUIET: nullcontext, Load.BUSY: busy_loops, Load.CHANGING: changing_load}[load]():
+        for suite, tool, number, slower_test, change in sorted(wanted, key=lambda each: each[2]):
+            if (suite, tool, number, slower_test) in done or time.monotonic() > deadline:
                 continue
-            _run(folder / suite, "git", "switch", name or "same")
             began = time.monotonic()
-            status, slower = _TOOLS[tool](folder / suite, name or "same")
-            trials.append(
-                Trial(suite, tool, number, name, status, slower, time.monotonic() - began)
-            )
+            status, slower = _TOOLS[tool](change)
+            took = time.monotonic() - began
+            trials.append(Trial(suite, tool, number, slower_test, status, slower, took))
             with log.open("a") as file:
                 print(json.dumps(asdict(trials[-1])), file=file)
     _print_table(trials)
