@@ -42,6 +42,12 @@ def test_slow_drift_fails_once_for_every_three_thresholds(make, total):
     assert (found.count(FAIL), found.count(AGAIN)) == (2, 0)
 
 
+def test_a_rise_within_the_noise_does_not_leave_every_later_gate_undecided():
+    one_commit = (night(day, "idle", r0=0.6 if day < 19 else 1) for day in range(16, 22))
+    runs = [*CALM[:16], *one_commit, *map(night, range(22, 32))]
+    assert each_night(runs, 24) == [PASS] * 8
+
+
 def test_drift_is_still_found_once_older_runs_are_not_read(monkeypatch):
     monkeypatch.setattr(gate, "READ_RUNS", 20)
     runs = [counted(day, 1000 * 1.002**day) for day in range(100)]

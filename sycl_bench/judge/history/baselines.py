@@ -102,9 +102,11 @@ class Baseline:
         return np.less_equal(np.sign(step) * (costs - self.former), near)
 
     def is_above_settled(self, costs: Floats) -> Flags:
-        """Whether the level holds an accepted regression, or has crept up too far."""
+        """Whether the level holds an accepted regression, or has crept up too far. A rise within
+        the noise could never fail, and would leave every later gate undecided."""
         tolerance = self.limits.tolerance
-        has_crept = np.minimum(costs, self.previous) - self.settled > CREEP_THRESHOLDS * tolerance
+        too_far = np.maximum(CREEP_THRESHOLDS * tolerance, self.limits.lasting)
+        has_crept = np.minimum(costs, self.previous) - self.settled > too_far
         return (self.level - self.settled > tolerance) & (has_crept | (self.accepted > 0))
 
     def reference(self, costs: Floats) -> Floats:
