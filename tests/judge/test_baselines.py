@@ -64,6 +64,13 @@ def test_rows_that_moved_less_are_reported_with_the_step_and_not_after_it():
     assert each_night(runs, 20) == [FAIL, PASS, PASS, PASS, PASS]
 
 
+def test_a_reverted_step_that_lands_again_and_fails_by_a_retry_is_the_new_base():
+    past = [*CALM, night(20, r0=2), night(21, r0=2), night(22), night(23)]
+    attempts = [night(24, r0=2), night(24.5, "c24", r0=2)]
+    assert status(past, *attempts) is FAIL
+    assert status([*past, *attempts], night(25, r0=2)) is PASS
+
+
 def test_a_step_that_two_files_reported_is_not_reported_again():
     runs = [foreign(day, value) for day, value in enumerate(noisy([1, 1, 3, 3, 3, 3]))]
     assert each_night(runs, 2) == [FAIL, PASS, PASS, PASS]

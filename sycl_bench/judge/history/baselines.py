@@ -8,7 +8,7 @@ The numbers were chosen on the first halves of the histories in docs/calibration
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
@@ -137,11 +137,16 @@ class Replay:
         self._count = np.zeros(rows, np.int64)
         self.runs_at_level, self._former_runs = np.zeros((2, rows), np.int64)
         self._former, self._settled, self._former_settled = np.full((3, rows), np.nan)
+        self._lasting = np.full(rows, np.inf)
 
     def add(self, costs: Floats, is_retry: Flags) -> None:
         """`costs` are NaN for the rows that the run lacks."""
         baseline, last = self.baseline(), self._costs[-1].copy()
         limits, is_known = baseline.limits, self._count > 0
+        # The gate on a second attempt did not take the first for a sample of the row's noise.
+        lasting = np.where(is_retry, np.minimum(limits.lasting, self._lasting), limits.lasting)
+        np.copyto(self._lasting, lasting, where=np.isfinite(costs))
+        baseline = replace(baseline, limits=replace(limits, lasting=lasting))
         judged = np.where(is_known, np.where(is_retry, np.minimum(costs, last), costs), np.nan)
         move = judged - baseline.reference(judged)
         fails = move > np.maximum(baseline.largest_noise(judged, is_retry), baseline.accepted)
