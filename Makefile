@@ -70,7 +70,7 @@ bench-%: setup
 
 bench-full bench-python: numba-dpex
 bench-driver bench-routes bench-stub: intel-driver
-bench-noise: ARGUMENTS = $(FOLDER) $(if $(REVERSE),--reverse)
+bench-noise: ARGUMENTS = $(FOLDER)
 bench-report: ARGUMENTS = $(INPUTS)
 bench-stub: ARGUMENTS = $(DRIVER)
 calibrate: bench-calibrate

@@ -47,7 +47,7 @@ def test_main_gets_its_options_and_gives_the_exit_status(monkeypatch):
     [
         ("calibrate PARTS=live", "calibrate live"),
         ("bench-profile", "profile"),
-        ("bench-noise FOLDER=runs REVERSE=1 OPTIONS=--verbose", "noise runs --reverse --verbose"),
+        ("bench-noise FOLDER=runs OPTIONS=--verbose", "noise runs --verbose"),
         ("check-stub DRIVER=driver", "stub driver"),
     ],
 )

@@ -257,11 +257,10 @@ def _saved(files: Sequence[Path], history: Path | None, policy: Policy) -> Outco
             raise UsageError("--branch chooses among the runs of a history; give --history DIR too")
         return compare_runs(read_shards(files[0]), read_shards(files[1]), policy)
     # Finding change points needs libraries that are slow to import.
-    from sycl_bench.cli.history import past_runs, warn_of_skipped
+    from sycl_bench.cli.history import warn_of_skipped
     from sycl_bench.judge.history.gate import compare_with_history
-    from sycl_bench.results.formats.folder import whole_runs
+    from sycl_bench.results.formats.folder import read_folder, whole_runs
 
     head = read_shards(files[0])
-    with past_runs(history, as_base=True) as past:
-        outlines = list(past)
-        return compare_with_history(outlines, head, policy, whole_runs(outlines, warn_of_skipped))
+    outlines = list(read_folder(history, warn_of_skipped, as_base=True))
+    return compare_with_history(outlines, head, policy, whole_runs(outlines, warn_of_skipped))

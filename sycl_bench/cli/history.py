@@ -1,8 +1,6 @@
 """`sycl-bench history`."""
 
-import gc
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -42,8 +40,7 @@ def command(
     """Find the runs at which each benchmark stepped, and how far it drifted between them."""
     policy = replace(judging, metric=metric).policy()
     releases = Releases(policy.rows)
-    with past_runs(folder) as runs:
-        history = chosen_history(releases.noting(runs), policy)
+    history = chosen_history(releases.noting(read_folder(folder, warn_of_skipped)), policy)
     has_only_routes = not history.series and bool(releases.tables())
     if output_format is Format.JSON:
         print(as_json(history))
@@ -65,18 +62,6 @@ def chosen_history(runs: Iterable[Run], policy: Policy) -> History:
     if names:
         report_patterns(policy.rows, names)
     return history
-
-
-@contextmanager
-def past_runs(folder: Path, as_base: bool = False) -> Iterator[Iterator[Run]]:
-    """The runs in `folder`, with each skipped file named on standard error."""
-    usual = gc.get_threshold()
-    # At the default, garbage collection walks every file's samples and takes a fifth of the time.
-    gc.set_threshold(100_000)
-    try:
-        yield read_folder(folder, warn_of_skipped, as_base)
-    finally:
-        gc.set_threshold(*usual)
 
 
 def warn_of_skipped(message: str) -> None:

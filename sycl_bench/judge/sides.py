@@ -7,6 +7,7 @@ from itertools import groupby
 
 from sycl_bench.errors import UsageError, unknown
 from sycl_bench.judge import setup
+from sycl_bench.judge.naming import first_few
 from sycl_bench.judge.setup import Effect
 from sycl_bench.results import Note, RowId, Run
 from sycl_bench.results.run import DETACHED, PUSHED
@@ -14,7 +15,6 @@ from sycl_bench.text import plural, printable
 
 WHOLE_RUN = "a run that was not interrupted"
 """The remedy for one that was."""
-_MOST_NAMED = 8
 _DEFAULT_BRANCHES = ("main", "master", "develop", "trunk", PUSHED)
 
 
@@ -160,17 +160,17 @@ def gaps(runs: Sequence[Run], side: str) -> Iterator[Note]:
     if absent := _absent_shards(runs):
         yield Note(
             "absent_shards",
-            f"missing from {side}: shard {_listed(absent)}",
+            f"missing from {side}: shard {first_few(absent)}",
             "every shard of both runs",
         )
     if len(totals := sorted({run.shard[1] for run in runs if run.shard})) > 1:
-        splits = _listed(list(map(str, totals)))
+        splits = first_few(map(str, totals))
         yield Note("mixed_splits", f"the files of {side} mix splits into {splits} shards")
     timed = (run for run in runs if not run.metric.by_site)  # A profile gives its own reason.
     if cut := [run.source or "its run" for run in timed if run.interrupted]:
         yield Note(
             "interrupted",
-            f"in {side}, {_listed(cut)} was interrupted and holds only part of a run",
+            f"in {side}, {first_few(cut)} was interrupted and holds only part of a run",
             WHOLE_RUN,
         )
 
@@ -179,7 +179,3 @@ def _absent_shards(runs: Sequence[Run]) -> list[str]:
     held = {run.shard for run in runs if run.shard}
     totals = sorted({total for _, total in held})
     return [f"{k}/{n}" for n in totals for k in range(1, n + 1) if (k, n) not in held]
-
-
-def _listed(words: Sequence[str]) -> str:
-    return ", ".join(words[:_MOST_NAMED]) + (", ..." if len(words) > _MOST_NAMED else "")

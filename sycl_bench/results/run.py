@@ -289,9 +289,9 @@ class Run:
 def named_apart(runs: Sequence[Run]) -> list[Run]:
     """`runs`, in which no two different rows are shown under one name."""
     ids = [entry.id for run in runs for entry in run.entries if entry.id.full_name]
-    if not ids:
-        return list(runs)
     rename = namer(ids)
+    if all(rename(row_id) is row_id for row_id in ids):
+        return list(runs)
     return [run.with_ids(rename) for run in runs]
 
 

@@ -67,3 +67,9 @@ def test_an_accepted_regression_is_not_accepted_twice_in_a_history(make):
     past = [make(day, 1000 if day < 16 else 1150) for day in range(30)]
     statuses = (gate_in_memory(past, [make(30, v)], ACCEPT).exit_status for v in (1150, 1320))
     assert tuple(statuses) == (PASS, FAIL)
+
+
+@pytest.mark.parametrize("make", [foreign, timed, counted, profiled])
+def test_a_regression_accepted_at_the_start_of_a_history_still_counts(make):
+    past = [make(day, value) for day, value in enumerate([1000, 1150, 1150, 1150])]
+    assert gate_in_memory(past, [make(4, 1320)], ACCEPT).exit_status is FAIL

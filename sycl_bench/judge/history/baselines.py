@@ -180,7 +180,8 @@ class Replay:
 
         level, is_firm = self._level(), self.runs_at_level >= FEWEST_RUNS
         self._former[is_firm | ((self.runs_at_level > 1) & (level < self._former))] = np.nan
-        np.fmin(self._settled, level, out=self._settled, where=is_firm)
+        is_settled = is_firm | (baseline.accepted > 0)  # Or else a rise could be accepted twice.
+        np.fmin(self._settled, level, out=self._settled, where=is_settled)
 
     def baseline(self) -> Baseline:
         previous, accepted = self._costs[-2:].min(axis=0), self._settings.accepted

@@ -30,7 +30,10 @@ IQR_PER_STDDEV = 1.349
 ROUNDS_FOR_QUARTILES = 20
 MEDIAN_TOLERANCE = 0.01
 """A stated median may differ from that of the samples by rounding, and no more."""
-_PLAIN_STATISTICS = ("min", "max", "q1", "q3", "iqr", "stddev")
+_MEDIAN, _MEAN, *_PLAIN_STATISTICS = (
+    metrics.statistic(name, metrics.TIME)
+    for name in ("median", "mean", "min", "max", "q1", "q3", "iqr", "stddev")
+)
 _MACHINE_FACTS = {
     "machine": "architecture",
     "processor": "processor type",
@@ -143,7 +146,7 @@ def _row(benchmark: Benchmark) -> Row:
         stddev=spread,
         repetitions=stats.rounds,
     )
-    measurements = {metrics.TIME: median, metrics.statistic("median", metrics.TIME): median}
+    measurements = {metrics.TIME: median, _MEDIAN: median}
     measurements.update(_statistics(stats))
     for key, value in amounts(benchmark.extra_info or {}).items():
         measurements.setdefault(metrics.counter(key), Measurement(value))
@@ -161,14 +164,14 @@ def _has_all_samples(stats: Stats) -> bool:
 def _statistics(stats: Stats) -> Iterator[tuple[Metric, Measurement]]:
     if stats.mean is not None:
         mean = Measurement(stats.mean, stddev=stats.stddev, repetitions=stats.rounds)
-        yield metrics.statistic("mean", metrics.TIME), mean
+        yield _MEAN, mean
     if stats.ops is not None:  # 1 / mean, and so with the mean's relative spread
         spread = stats.ops * stats.stddev / stats.mean if stats.stddev and stats.mean else None
         ops = Measurement(stats.ops, stddev=spread, repetitions=stats.rounds)
         yield OPS, ops
-    for name in _PLAIN_STATISTICS:
-        if (value := getattr(stats, name)) is not None:
-            yield metrics.statistic(name, metrics.TIME), Measurement(value)
+    for metric in _PLAIN_STATISTICS:
+        if (value := getattr(stats, metric.name)) is not None:
+            yield metric, Measurement(value)
 
 
 def _scalar(value: object) -> Scalar:
