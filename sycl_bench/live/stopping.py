@@ -87,6 +87,7 @@ class SequentialTest(StoppingRule):
         self._pairs: dict[RowId, int] = {}
         self._seconds_for_all_rows = math.inf
         self._counts: Counter[RowId] = Counter()
+        self._ran_long: set[RowId] = set()
         self._countable_since, self._seconds_to_count = math.inf, 0.0
 
     def steps(self, judge: Judge) -> Iterator[Step]:
@@ -111,7 +112,8 @@ class SequentialTest(StoppingRule):
             self._pairs = pairs_by_row(runs)
             rows = [row for row in outcome.comparisons if row.id in self._pairs]
             countable = self._countable(rows)
-            waiting = {row.id for row in rows if self._waits_for_counts(row, countable)}
+            # Most of a count's time is valgrind's start, so one row takes the others along.
+            waiting = countable if any(self._waits_for_counts(r, countable) for r in rows) else {}
             undecided = {row.id for row in rows if row.pairs_wanted and row.id not in waiting}
             undecided |= {row for row, pairs in self._pairs.items() if pairs < self._least_pairs}
             pairs = max(self._pairs.values(), default=1)
@@ -119,7 +121,7 @@ class SequentialTest(StoppingRule):
             self._tell(f"Pair {pairs} of processes: {len(undecided)} {noun} undecided")
 
             failed = self._budget.limits.stops_on_failure and outcome.exit_status is Exit.FAILED
-            is_urgent = any(countable[row] is CountsWanted.TO_FAIL for row in waiting)
+            is_urgent = CountsWanted.TO_FAIL in waiting.values()
             is_spent = not self._budget.affordable_pairs()
             if countable and not failed and (is_urgent or is_spent or (is_last and not undecided)):
                 self._counts.update(countable.keys())
@@ -135,18 +137,25 @@ class SequentialTest(StoppingRule):
             if not undecided:
                 return [] if failed else list(dict.fromkeys(row.id for row in rows if row.finding))
             earlier = self._pairs
-            stalling = {row.id for row in rows if metrics.LONG_MEAN in row.unsettled_guards}
+            long_rows = {row.id for row in rows if self._wants_long_run(row)} & undecided
             if not (added := self._pairs_to_add(undecided, at_most=self._most_pairs - pairs)):
                 return []
             is_whole = not suspects
             if suspects:
                 yield Step(suspects, 1)
             else:
-                yield self._long_step(undecided, stalling) if stalling else Step(undecided, added)
+                yield self._long_step(undecided, long_rows) if long_rows else Step(undecided, added)
+
+    def _wants_long_run(self, row: Comparison) -> bool:
+        """A suite's pair is slow, so its long run is the last pair before the first test."""
+        is_due = not row.id.is_case and self._pairs[row.id] == FEWEST_PAIRS - 1
+        return self._subject.has_long_runs and (is_due or metrics.LONG_MEAN in row.unsettled_guards)
 
     def _is_suspect(self, row: Comparison) -> bool:
         """Whether a user's test or command may fail early, and so goes ahead of the others."""
         if row.id.is_case or not row.finding or self._pairs[row.id] >= FEWEST_PAIRS:
+            return False
+        if self._least_pairs:  # The others get those pairs even if it fails.
             return False
         is_far_worse = math.log(row.finding.metric.cost(row.finding.ratio or 1)) > FAR_WORSE
         return is_far_worse or metrics.FIRST_CALL in row.unsettled_guards
@@ -174,11 +183,13 @@ class SequentialTest(StoppingRule):
         return wanting if is_affordable or not self._seconds_to_count else {}
 
     def _waits_for_counts(self, row: Comparison, countable: Collection[RowId]) -> bool:
-        """More pairs may settle it sooner, so it is timed for as long as counting would take."""
+        """More pairs may settle it sooner. So it is timed for as long as counting would take, and
+        then for as long as the pairs that it still needs are the quicker way."""
         if row.id not in countable:
             return False
         timed_for = self._budget.seconds_spent - self._countable_since
-        return timed_for >= self._seconds_to_count or not row.pairs_wanted
+        to_time = max(row.pairs_wanted - self._pairs[row.id], 0) * self._budget.seconds_a_pair
+        return min(timed_for, to_time) >= self._seconds_to_count or not row.pairs_wanted
 
     def _look_for_rare_faults(self, rows: Sequence[RowId]) -> Iterator[Step]:
         """A few short processes agree although head is slow in some processes, or stalls now and
@@ -187,8 +198,8 @@ class SequentialTest(StoppingRule):
         budget.seconds_a_pair = self._seconds_for_all_rows
         if budget.affordable_pairs() < 1:
             return
-        if self._subject.has_long_runs:
-            yield self._long_step(rows, rows)
+        if self._subject.has_long_runs and (left := [r for r in rows if r not in self._ran_long]):
+            yield self._long_step(left, left)
         if budget.limits.min_pairs is None:
             cheap = min(self._SECONDS_TO_PASS / budget.seconds_a_pair, budget.affordable_pairs())
             self._first_test = max(self._first_test, int(min(cheap, self._PAIRS_TO_PASS)))
@@ -211,6 +222,7 @@ class SequentialTest(StoppingRule):
     def _long_step(self, rows: Collection[RowId], long_rows: Collection[RowId]) -> Step:
         seconds = max(self._LONG_SECONDS_A_ROW, self._LONG_SECONDS / len(long_rows))
         affordable = self._budget.seconds_left / (2 * len(long_rows))
+        self._ran_long.update(long_rows)
         return Step(rows, self._subject.pairs_at_once, long_rows, min(seconds, affordable))
 
 

@@ -51,15 +51,18 @@ def by_repeated_counts(pair: Pair, metric: Metric) -> Evidence:
 def _of_batches(
     base: Sequence[Sequence[float]], head: Sequence[Sequence[float]], metric: Metric
 ) -> float:
-    """The standard deviation of one pair's log ratio."""
-    within = sum(
-        statistics.fmean(variance(_logs(each)) / len(each) if each[1:] else 0 for each in side)
-        for side in (base, head)
-    )
+    """The standard deviation of one pair's log ratio. The sides make the same calls, so what makes
+    one batch dearer than the next, such as a list that grows, mostly does so on both."""
+    ratios = (_differences(_logs(old), _logs(new)) for old, new in zip(base, head, strict=False))
+    within = statistics.fmean(variance(each) / len(each) if each[1:] else 0 for each in ratios)
     expected = within + (_HEAP_DEVIATION**2 if metric.unit == "instructions" else 0)
-    logs = [new - old for old, new in zip(_levels(base), _levels(head), strict=False)]
+    logs = _differences(_levels(base), _levels(head))
     seen = variance(logs) * (len(logs) - 1) if logs[1:] else 0
     return math.sqrt((_HEAP_FREEDOM * expected + seen) / (_HEAP_FREEDOM + len(logs) - 1))
+
+
+def _differences(base: Sequence[float], head: Sequence[float]) -> list[float]:
+    return [new - old for old, new in zip(base, head, strict=False)]
 
 
 def _levels(processes: Sequence[Sequence[float]]) -> list[float]:

@@ -32,7 +32,7 @@ from sycl_bench.text import clipped, counted
 _TOOL = "pytest-benchmark"
 _EXIT = RowId.of_benchmark("pytest's exit")
 _LONG_RUNS_SECONDS = 1.5
-"""For each side, shared by the tests that get one. A few of them get the step's own seconds."""
+"""For each side, shared by the tests of the suite."""
 _START_SLOWDOWN, _SECONDS_TO_COUNT_A_TEST = 12, 0.2
 """Under valgrind, as measured on cattrs' suite."""
 _MOST_SKIP_REASONS = 4
@@ -221,7 +221,7 @@ class PytestSuites(Programs):
         self, suites: Mapping[Session, Suite], tests: Sequence[str], step: Step
     ) -> Iterator[tuple[str, dict[str, BenchmarkTimes]]]:
         bystanders = [session for pair in self._sessions.ahead for session in pair]
-        long_seconds = min(step.long_seconds, _LONG_RUNS_SECONDS / max(len(step.long_rows), 1))
+        long_seconds = min(step.long_seconds, _LONG_RUNS_SECONDS / len(self._ids))
         for test, sessions in self._begun(suites, tests, step.show):
             is_long = self._ids[test] in step.long_rows
             share = Share(len(tests), 2 * long_seconds * is_long, only_sizes=bool(self.meter))
