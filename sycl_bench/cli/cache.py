@@ -7,7 +7,8 @@ import typer
 
 from sycl_bench.cli.help import GroupedOptions, examples
 from sycl_bench.errors import UsageError, cause_of, unknown
-from sycl_bench.report.layout import aligned
+from sycl_bench.report.layout import text_table
+from sycl_bench.report.table import Cell, Table, TableRow
 from sycl_bench.runtime import cache
 from sycl_bench.runtime.install import NUMBA_DPEX, install_numba_dpex, resolve_runtime
 from sycl_bench.runtime.intel_driver import DEBIAN_KEYRING, INTEL_DRIVER, fetch_driver
@@ -24,9 +25,12 @@ def list_entries() -> None:
     """Show what the cache holds."""
     sizes = {entry: entry.size_bytes() / 1e6 for entry in cache.entries() if entry.filled}
     print(f"{cache.root()}: {sum(sizes.values()):,.1f} MB")
-    rows = [[entry.kind, entry.name, f"{size:,.1f} MB"] for entry, size in sizes.items()]
-    for line in aligned(rows, left=2):
-        print(line)
+    rows = [
+        TableRow([Cell(entry.kind), Cell(entry.name), Cell(f"{size:,.1f} MB", size)])
+        for entry, size in sizes.items()
+    ]
+    if rows:
+        print(text_table(Table(("kind", "name", "size"), rows)))
 
 
 @command.command(cls=GroupedOptions, epilog=examples("cache", ["add 2026.0.0", "add intel-driver"]))

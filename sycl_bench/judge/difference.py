@@ -13,7 +13,7 @@ from sycl_bench.results import FLAGS, Measurement, Metric, Row, metrics
 from sycl_bench.results.function_names import is_standard, short_name
 from sycl_bench.results.run import OUTSIDE, Call
 
-_MOVED = (Verdict.SLOWER, Verdict.ACCEPTED, Verdict.FASTER)
+MOVED = (Verdict.SLOWER, Verdict.ACCEPTED, Verdict.FASTER)
 _ROUNDING = 1e-6
 _MOST_COUNTS = 2
 """One more kernel is also one more submission, and may take a handler and the scheduler."""
@@ -57,6 +57,13 @@ class Breakdown:
         return self.head - self.base
 
     @property
+    def along_and_against(self) -> tuple[list[FunctionCount], list[FunctionCount]]:
+        """The parts that moved with the total, and those that moved against it, largest first."""
+        grown = [part for part in self.parts if part.change > 0]
+        shrunk = [part for part in reversed(self.parts) if part.change < 0]
+        return (shrunk, grown) if self.change < 0 else (grown, shrunk)
+
+    @property
     def unlisted(self) -> float:
         """The driver's share of libc, what an older file does not give by function, or the time of
         the functions that are within the noise."""
@@ -66,7 +73,7 @@ class Breakdown:
 def breakdowns(comparison: Comparison) -> tuple[Breakdown, ...]:
     """For a count that moved, and for the calls into libc that moved with it. Failures lead."""
     pair, finding = comparison.pair, comparison.finding
-    if not (pair and finding and comparison.verdict in _MOVED):
+    if not (pair and finding and comparison.verdict in MOVED):
         return ()
     if not pair.head.id.is_case:
         return _of_program(comparison, pair, finding)

@@ -13,15 +13,17 @@ if TYPE_CHECKING:
 
 
 class Verdict(StrEnum):
+    """In the order in which a report counts them."""
+
     SLOWER = "slower"
-    MISSING = "missing"
     FAILED = "failed"
+    MISSING = "missing"
     ACCEPTED = "accepted"
     FASTER = "faster"
-    SAME = "same"
-    NEW = "new"
     INCONCLUSIVE = "inconclusive"
     NOT_COMPARABLE = "not-comparable"
+    NEW = "new"
+    SAME = "same"
 
 
 FAILING = frozenset({Verdict.SLOWER, Verdict.MISSING, Verdict.FAILED})

@@ -112,7 +112,7 @@ def _as_text(report: ComparisonReport, coloured: bool) -> str:
     headline = paragraph(report.headline)
     if coloured:
         tone = _STATUS_TONES.get(report.status, Tone.PLAIN)
-        headline = painted(headline, report.conclusion, tone)
+        headline = painted(headline, Cell(report.conclusion, tone=tone))
     # A program has hundreds of call sites, and those that did not change have no remark.
     shown = [row for row in report.ranked if row.reason or not row.label.is_site]
     hidden = ["Sites that did not change are not listed."] * (len(shown) < len(report.rows))

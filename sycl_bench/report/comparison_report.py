@@ -1,5 +1,6 @@
 """An `Outcome` in words and plain figures, which each output format then lays out."""
 
+import math
 import statistics
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -7,10 +8,9 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from sycl_bench.errors import Exit
-from sycl_bench.judge.difference import breakdowns
+from sycl_bench.judge.difference import MOVED, breakdowns
 from sycl_bench.judge.verdicts import FAILING, UNDECIDED, Comparison, Finding, Outcome, Verdict
 from sycl_bench.report import explanation, units
-from sycl_bench.report.explanation import site_changes
 from sycl_bench.report.labels import ShortLabel, short_label
 from sycl_bench.report.rerun import Rerun, reruns
 from sycl_bench.report.table import joined
@@ -18,19 +18,7 @@ from sycl_bench.results import Note, Params, metrics, spell
 from sycl_bench.results.driver import REAL, STUB, Driver, warned_of
 from sycl_bench.results.patterns import ONLY_MATCHES_NOTHING
 
-_TALLY_ORDER = (
-    Verdict.SLOWER,
-    Verdict.FAILED,
-    Verdict.MISSING,
-    Verdict.ACCEPTED,
-    Verdict.FASTER,
-    Verdict.INCONCLUSIVE,
-    Verdict.NOT_COMPARABLE,
-    Verdict.NEW,
-    Verdict.SAME,
-    None,
-)
-_MOVED = (Verdict.SLOWER, Verdict.ACCEPTED, Verdict.FASTER)
+_TALLY_ORDER = (*Verdict, None)
 _CONCLUSIONS = {Exit.FINE: "No regression", Exit.FAILED: "Regression", Exit.UNDECIDED: "Undecided"}
 _STANDING_NOTE_BEARS_ON: Mapping[str, tuple[Exit, ...]] = {
     # What a pass could have missed.
@@ -105,6 +93,11 @@ class ComparedRow:
     def remark(self) -> str:
         direction = "higher is better" if self.higher_is_better else ""
         return joined(direction, self.reason)
+
+    @property
+    def failed_by_guards_alone(self) -> bool:
+        is_within = (self.ratio or math.inf) <= 1 + (self.threshold_percent or 0) / 100
+        return bool(self.failed_guards) and is_within
 
     @property
     def is_rescaled(self) -> bool:
@@ -215,7 +208,7 @@ def _relevant_notes(notes: tuple[Note, ...], status: Exit | None, driver: Driver
 def _severity(row: Comparison) -> float:
     """The size of the row's change, or of a failed guard's on time if that is larger. A guard's
     count is only a part of the row, so that its ratio says little of the row's size."""
-    if row.verdict not in (*_MOVED, Verdict.INCONCLUSIVE):
+    if row.verdict not in (*MOVED, Verdict.INCONCLUSIVE):
         return 0
     if row.finding and row.finding.growth_percent is not None:
         return abs(row.finding.growth_percent)
@@ -254,20 +247,14 @@ def _compared_row(
     guards = (_guard(guard, comparison.id.is_case) for guard in named)
     reasons = [reason.text for reason in comparison.reasons]
     remarks = [*reasons, *guards]
-    moved = comparison.verdict in _MOVED
+    by_guards_alone = comparison.failed_guards and (finding.ratio or 1) < 1
+    has_difference = finding.metric.exact or (driver.stubbed and comparison.id.is_case)
     if finding.metric.by_site and comparison.pair:
-        remarks = [*site_changes(comparison, comparison.pair), *reasons]
-    elif (
-        moved
-        and (finding.metric.exact or (driver.stubbed and comparison.id.is_case))
-        and not _only_guards_failed(comparison)
-    ):
+        remarks = [*explanation.site_changes(comparison, comparison.pair), *reasons]
+    elif comparison.verdict in MOVED and has_difference and not by_guards_alone:
         remarks[:0] = _difference(finding)
     by_function = breakdowns(comparison)
-    if flag:
-        explained = explanation.explain_flag(by_function, *_settings(flag))
-    else:
-        explained = explanation.explain(by_function)
+    explained = explanation.explain(by_function, _settings(flag) if flag else None)
     return ComparedRow(
         f"{comparison.id.name} on {comparison.job}" if comparison.job else comparison.id.name,
         comparison.id.params,
@@ -287,7 +274,7 @@ def _compared_row(
         finding.metric.name if comparison.finding else None,
         tuple(guard.metric.name for guard in comparison.failed_guards),
         tuple(reason.code for reason in comparison.reasons),
-        explanation.records(by_function),
+        tuple(map(explanation.record, by_function)),
         _severity(comparison),
         short_label(comparison),
     )
@@ -315,16 +302,12 @@ def _evident_slowdown(finding: Finding | None) -> float:
     return finding.ratio if is_past_threshold and is_significant else 0
 
 
-def _only_guards_failed(row: Comparison) -> bool:
-    return bool(row.failed_guards and row.finding and (row.finding.ratio or 1) < 1)
-
-
 def _difference(finding: Finding) -> Iterator[str]:
     if finding.base is None or finding.head is None:
         return
     change, unit = finding.head - finding.base, finding.metric.unit
     if unit == metrics.SECONDS:
-        yield f"{units.signed_seconds(change)}{_per(finding)}"
+        yield f"{units.seconds(change, '+')}{_per(finding)}"
     elif round(change):
         yield f"{change:+,.0f} {unit}{_per(finding)}"
 

@@ -7,6 +7,7 @@ from dataclasses import asdict, replace
 from sycl_bench.judge.difference import Breakdown, FunctionCount
 from sycl_bench.judge.matching import Pair
 from sycl_bench.judge.verdicts import Comparison
+from sycl_bench.report import units
 from sycl_bench.results import Metric, metrics
 from sycl_bench.text import counted, plural
 
@@ -26,30 +27,21 @@ _UNLISTED_BY_METRIC = {
 _NOTHING_CLEAR = "sampled: no function's growth stands clear of the noise"
 
 
-def explain(breakdowns: Sequence[Breakdown]) -> list[str]:
-    """What head adds to base."""
-    return [line for each in breakdowns for line in _lines(each, "not in head", "not in base")]
-
-
-def explain_flag(breakdowns: Sequence[Breakdown], off: str, on: str) -> list[str]:
-    """What the costlier setting of a flag adds to the cheaper."""
-    if not breakdowns:
-        return []
-    cheaper, costlier = off, on
+def explain(breakdowns: Sequence[Breakdown], settings: tuple[str, str] | None) -> list[str]:
+    """What head adds to base. Given a flag's two settings, what the costlier adds to the other."""
+    if not (settings and breakdowns):
+        return [line for each in breakdowns for line in _lines(each, "not in head", "not in base")]
+    cheaper, costlier = settings
     ordered = sorted(breakdowns, key=lambda each: each.metric in _CALLED)
     if ordered[0].change < 0:
-        cheaper, costlier = on, off
+        cheaper, costlier = costlier, cheaper
         ordered = [_reversed(each) for each in ordered]
     lines = (line for each in ordered for line in _lines(each, f"only with {cheaper}", ""))
     return [f"What {costlier} adds:", *lines]
 
 
-def records(breakdowns: Sequence[Breakdown]) -> tuple[dict[str, object], ...]:
+def record(breakdown: Breakdown) -> dict[str, object]:
     """For JSON, with every function that moved."""
-    return tuple(map(_record, breakdowns))
-
-
-def _record(breakdown: Breakdown) -> dict[str, object]:
     digits = 6 if breakdown.metric.exact else 15
     functions = [asdict(part) | {"change": round(part.change, digits)} for part in breakdown.parts]
     return {
@@ -73,19 +65,14 @@ def _lines(breakdown: Breakdown, if_gone: str, if_new: str) -> Iterator[str]:
     digits = 1 if metric in _NOUNS or not metric.unit else 0
     if not metric.exact:  # Three to five figures of the whole time.
         digits = next((each for each in (3, 6) if breakdown.head >= 10 ** (2 - each)), 9)
-    grown = [part for part in breakdown.parts if part.change > 0]
-    if not (metric.exact or grown):
+    if not (metric.exact or any(part.change > 0 for part in breakdown.parts)):
         yield _NOTHING_CLEAR
         return
-    shrunk = [part for part in reversed(breakdown.parts) if part.change < 0]
-    groups = [(grown, "grew"), (shrunk, "shrank")]
-    if breakdown.change < 0:
-        groups.reverse()
     limits = _MOST_CALLERS if metric in _CALLED else _MOST_FUNCTIONS
 
     lines: list[tuple[float, str]] = []
     rests = []
-    for (parts, verb), most in zip(groups, limits, strict=True):
+    for parts, most in zip(breakdown.along_and_against, limits, strict=True):
         visible = [part for part in parts if round(part.change, digits)]
         shown = visible if len(visible) <= most + 1 else visible[:most]
         for part in shown:
@@ -94,7 +81,7 @@ def _lines(breakdown: Breakdown, if_gone: str, if_new: str) -> Iterator[str]:
         rest = parts[len(shown) :]
         if amount := round(sum(part.change for part in rest), digits):
             rests.append(len(lines))
-            others = counted(len(rest), "other function")
+            others, verb = counted(len(rest), "other function"), "grew" if amount > 0 else "shrank"
             lines.append((amount, f"{'by' if metric in _CALLED else 'in'} {others} that {verb}"))
     if amount := round(breakdown.unlisted, digits):
         rests.append(len(lines))
@@ -114,7 +101,7 @@ def _lines(breakdown: Breakdown, if_gone: str, if_new: str) -> Iterator[str]:
 def _amount(amount: float, metric: Metric, digits: int) -> str:
     if not metric.exact:
         return f"{amount * 10**digits:+,.0f} {_TIME_UNITS[digits]}"
-    number = f"{amount:+,.1f}".removesuffix(".0")
+    number = units.count(amount, "+")
     if metric in _NOUNS:
         return f"{number} {plural(_NOUNS[metric], amount)}"
     if not metric.unit or metric.unit == "B":
@@ -173,7 +160,9 @@ def site_changes(row: Comparison, pair: Pair) -> Iterator[str]:
     if not (found := row.finding):
         return
     if found in row.failed_guards:
-        yield f"the figures are those of {found.metric.name}"
+        taking = f"submissions that take {found.metric.label}"
+        counted_here = taking if found.metric in metrics.ROUTES else plural(found.metric.label, 2)
+        yield f"the figures are those of {counted_here}"
     growth = found.growth_percent or 0
     if growth > 0 and not math.isclose(1 + growth / 100, found.ratio or 0):
         yield f"judged as {growth:+,.{1 if growth >= 1 else 4}f}%"

@@ -1,16 +1,14 @@
 """A history as text and as JSON, and the phrases that its HTML page shares with the text."""
 
-import json
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sycl_bench.judge.history.series import Change, FailedRow, History, Series, Setting
 from sycl_bench.judge.stats.changes import FEWEST_RUNS
-from sycl_bench.report import labels, units
+from sycl_bench.report import labels, records, units
 from sycl_bench.report.layout import painted, paragraph
-from sycl_bench.report.table import Tone
+from sycl_bench.report.table import Cell, Tone, grouped
 from sycl_bench.results import RowId, Run
 from sycl_bench.results.driver import no_hardware
 from sycl_bench.text import counted
@@ -27,7 +25,7 @@ def as_json(history: History) -> str:
         "series": [_series_as_json(series) for series in history.series],
         "failures": [_failed_as_json(each) for each in history.failures],
     }
-    return json.dumps(document, indent=2, allow_nan=False)
+    return records.as_json(document).rstrip()
 
 
 def _row_as_json(row: RowId, setting: Setting, run: Run, pinned: bool | None) -> dict[str, Any]:
@@ -83,11 +81,10 @@ def _change_as_json(change: Change) -> dict[str, Any]:
 
 def as_text(history: History, coloured: bool = False) -> str:
     """The answer first; then for each setting the series that moved, and those that did not."""
-    settings: defaultdict[str, list[Series]] = defaultdict(list)
-    for series in history.series:
-        settings[series.setting.label].append(series)
+    settings = grouped(history.series, lambda series: series.setting.label)
     lines = [paragraph(_headline(history))]
-    if jumped := sum(series.jump is not None for series in history.series):
+    jumped = sum(series.jump is not None for series in history.series)
+    if jumped and any(series.changes for series in history.series):
         lines.append(f"The newest run jumped in {jumped} series, which is not yet confirmed.")
     lines += (paragraph(note.sentence) for note in history.notes)
     if history.failures:
@@ -113,8 +110,22 @@ def driver_warnings(history: History) -> list[str]:
     return [note.text for note in no_hardware(series.setting.driver for series in history.series)]
 
 
-def is_too_short(series: Series) -> bool:
+def _is_too_short(series: Series) -> bool:
     return len(series.points) < FEWEST_RUNS
+
+
+def answer(history: History) -> str:
+    changed = [len(series.changes) for series in history.series if series.changes]
+    if not history.series:
+        return "no figures to follow"
+    if all(map(_is_too_short, history.series)):
+        return f"too few runs to find a change: it takes {FEWEST_RUNS}"
+    if changed:
+        total = len(history.series)
+        return f"{counted(sum(changed), 'change')} in {len(changed):,} of {total:,} series"
+    if jumped := sum(series.jump is not None for series in history.series):
+        return f"no confirmed change, but the newest run jumped in {jumped:,} series"
+    return f"no change in {len(history.series):,} series"
 
 
 def _headline(history: History) -> str:
@@ -123,14 +134,9 @@ def _headline(history: History) -> str:
         read += f" ({history.empty_runs} empty)"
     if history.first_date and history.last_date:
         read += f", {history.first_date:%Y-%m-%d} to {history.last_date:%Y-%m-%d}"
-    if not history.series:
-        return f"{read}: no figures to follow."
-    if all(map(is_too_short, history.series)):
-        return f"{read}: too few to find a change."
-    changes = counted(sum(len(series.changes) for series in history.series), "change")
-    changed = sum(bool(series.changes) for series in history.series)
     drifting = sum(series.drift is not None for series in history.series)
-    return f"{read}: {changes} in {changed} of {len(history.series)} series; drift in {drifting}."
+    drift = "" if all(map(_is_too_short, history.series)) else f"; drift in {drifting}"
+    return f"{read}: {answer(history)}{drift}."
 
 
 def _setting(members: Sequence[Series], coloured: bool) -> Iterator[str]:
@@ -139,7 +145,7 @@ def _setting(members: Sequence[Series], coloured: bool) -> Iterator[str]:
         if series.changes or series.drift or series.jump:
             yield ""
             yield from _moved(series, coloured)
-        elif is_too_short(series):
+        elif _is_too_short(series):
             short.append(series)
         else:
             steady.append(series)
@@ -162,17 +168,13 @@ def _moved(series: Series, coloured: bool) -> Iterator[str]:
         yield paragraph(f"not yet confirmed: the level is still {level}", " " * 20)
     if series.drift:
         line = f"  {'drift':16}  {_size(series, series.drift)}  in all, steps left out"
-        yield _with_colour(line, series, series.drift) if coloured else line
-
-
-def _with_colour(line: str, series: Series, ratio: float) -> str:
-    return painted(line, direction(series, ratio), tone(series, ratio))
+        yield painted(line, direction(series, series.drift)) if coloured else line
 
 
 def _change(series: Series, change: Change, coloured: bool) -> Iterator[str]:
     size = _size(series, change.ratio)
     line = paragraph(f"{change.date:%Y-%m-%d %H:%M}  {size}  {commits_text(change)}", "  ")
-    yield _with_colour(line, series, change.ratio) if coloured else line
+    yield painted(line, direction(series, change.ratio)) if coloured else line
     if change.differences:
         yield paragraph(labels.differences(change), " " * 20)
 
@@ -201,20 +203,18 @@ def is_worse(series: Series, ratio: float) -> bool:
     return (ratio > 1) != series.metric.higher_is_better
 
 
-def tone(series: Series, ratio: float) -> Tone:
-    return Tone.BAD if is_worse(series, ratio) else Tone.GOOD
-
-
-def direction(series: Series, ratio: float) -> str:
+def direction(series: Series, ratio: float) -> Cell:
+    """Such as "slower", with its tone."""
+    tone = Tone.BAD if is_worse(series, ratio) else Tone.GOOD
     if not series.metric.direction_is_known:
-        return "higher" if ratio > 1 else "lower"
+        return Cell("higher" if ratio > 1 else "lower", tone=tone)
     timed = series.unit == "s" or series.against_floor
     worse, better = ("slower", "faster") if timed else ("worse", "better")
-    return worse if is_worse(series, ratio) else better
+    return Cell(worse if tone is Tone.BAD else better, tone=tone)
 
 
 def _size(series: Series, ratio: float) -> str:
-    return f"{ratio - 1:+7.1%} {direction(series, ratio):6}"
+    return f"{ratio - 1:+7.1%} {direction(series, ratio).text:6}"
 
 
 def commits_text(change: Change) -> str:

@@ -1,11 +1,12 @@
 """Paragraphs, tables and colours for a terminal."""
 
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator
+from itertools import starmap
 
 from rich.cells import cell_len, chop_cells
 
-from sycl_bench.report.table import Table, Tone
+from sycl_bench.report.table import Cell, Table, Tone
 from sycl_bench.text import clipped, printable
 
 WIDTH = 100
@@ -20,10 +21,10 @@ _ANSI_COLOURS = {
 }
 
 
-def painted(line: str, word: str, tone: Tone) -> str:
+def painted(line: str, word: Cell) -> str:
     """`line`, with the first `word` in it coloured."""
-    colour = _ANSI_COLOURS.get(tone)
-    return line.replace(word, f"\x1b[{colour}m{word}\x1b[0m", 1) if colour else line
+    colour = _ANSI_COLOURS.get(word.tone)
+    return line.replace(word.text, f"\x1b[{colour}m{word.text}\x1b[0m", 1) if colour else line
 
 
 def paragraph(text: str, indent: str = "", hanging: int = 2) -> str:
@@ -62,7 +63,7 @@ def text_table(table: Table, coloured: bool = False) -> str:
         for row in rows:
             line = with_name("" if named is None else row.cells[named].text)
             for cell in row.cells if coloured else ():
-                line = painted(line, cell.text, cell.tone)
+                line = painted(line, cell)
             output.append(line)
             if row.subtitle:
                 output.append(paragraph(row.subtitle, " " * 4))
@@ -96,20 +97,12 @@ def _grid(table: Table) -> list[str]:
         columns.append([clipped(text, LONGEST) + mark.ljust(mark_width) for text, mark in cells])
     if footnotes := table.footnotes:
         columns.append(["", *(footnotes.get(row.footnote, "") for row in rows)])
-    return _padded(list(zip(*columns, strict=True)), right) or [""] * (len(rows) + 1)
-
-
-def aligned(rows: Sequence[Sequence[str]], left: int) -> list[str]:
-    """Bare columns, the first `left` of them flush left and the rest flush right."""
-    return [line.rstrip() for line in _padded(rows, range(left, WIDTH))]
-
-
-def _padded(rows: Sequence[Sequence[str]], right: Container[int]) -> list[str]:
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(cell_len, column)) for column in columns]
     gap = "  " if sum(widths) + 2 * (len(widths) - 1) <= WIDTH else " "
 
-    def pad(index: int, cell: str) -> str:
+    def padded(index: int, cell: str) -> str:
         padding = " " * (widths[index] - cell_len(cell))
-        return padding + cell if index in right else cell + padding
+        return (padding + cell if index in right else cell + padding) + gap
 
-    return ["".join(pad(index, cell) + gap for index, cell in enumerate(row)) for row in rows]
+    lines = ["".join(starmap(padded, enumerate(line))) for line in zip(*columns, strict=True)]
+    return lines or [""] * (len(rows) + 1)

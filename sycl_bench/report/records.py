@@ -14,7 +14,7 @@ from sycl_bench.errors import UsageError
 from sycl_bench.judge.setup import FACTS
 from sycl_bench.judge.summary import Against, Line, summarise
 from sycl_bench.report import labels
-from sycl_bench.results import Metric, RowId, Run, Scalar, metrics
+from sycl_bench.results import Metric, Row, RowId, Run, Scalar, metrics
 from sycl_bench.text import printable
 
 Record = dict[str, Scalar]
@@ -100,10 +100,8 @@ def _of_run(run: Run) -> Record:
 def _of_rows(run: Run) -> Iterator[Record]:
     for line in summarise(run):
         yield _measured(line)
-    for skip in run.skipped:
-        yield _identity(skip.id) | {"status": "skipped", "message": skip.message}
-    for failure in run.failures:
-        yield _identity(failure.id) | {"status": failure.status.value, "message": failure.message}
+    for each in (entry for entry in run.entries if not isinstance(entry, Row)):
+        yield _identity(each.id) | {"status": str(each.status), "message": each.message}
 
 
 def _identity(row_id: RowId) -> Record:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from sycl_bench.judge.naming import call_in, first_few
+from sycl_bench.report.labels import queue_order
 from sycl_bench.report.layout import paragraph, text_table
 from sycl_bench.report.table import Cell, Table, TableRow, Tone, grouped
 from sycl_bench.results import Failure, Route, Row, Run
@@ -30,12 +31,7 @@ def across(
     entries = [entry for run in by_id for entry in run.values() if isinstance(entry, Row)]
     rows = []
     for call, alike in sorted(grouped(entries, lambda entry: str(call_in(entry.id))).items()):
-        lines = {
-            "out-of-order" if row.params["in_order"] is False else "in-order": _cells(
-                each.get(row.id) for each in by_id
-            )
-            for row in alike
-        }
+        lines = {queue_order(row): _cells(each.get(row.id) for each in by_id) for row in alike}
         if len(lines) == 2 and lines["in-order"] == lines["out-of-order"]:
             lines = {"both": lines["in-order"]}
         for order, cells in lines.items():

@@ -52,10 +52,11 @@ class Saving:
         return f"{verb} {units.seconds(abs(self.amount))} ({abs(1 - self.ratio):.1%})"
 
 
-def savings_by_order(lines: Iterable[Line]) -> dict[str, list[Saving]]:
-    """For each queue order that has any, in-order first."""
-    found = {order: list(filter(None, map(Saving.of, own))) for order, own in by_order(lines)}
-    return {order: savings for order, savings in found.items() if savings}
+def main_savings(lines: Iterable[Line]) -> list[Saving]:
+    """The first of each queue order, without an event if that was measured."""
+    eventless_first = sorted(lines, key=lambda line: bool(line.row.params.get("events")))
+    savings = (filter(None, map(Saving.of, own)) for _, own in by_order(eventless_first))
+    return [first for each in savings if (first := next(each, None))]
 
 
 def by_order(lines: Iterable[Line]) -> list[tuple[str, list[Line]]]:
@@ -106,19 +107,23 @@ def _heading(run: Run) -> str:
 
 
 def _table(lines: Sequence[Line], exact: bool) -> Table:
-    rows = [
-        TableRow(
-            [*_call(line.row), *figure_cells(line, exact)],
-            _section(line.row),
-            subtitle=figures_text(line.row),
-            remark=_note(line),
-        )
-        for line in lines
-    ]
+    rows = [_row(line, exact) for line in lines]
     columns = [*labels.SHORT_HEADINGS, *figure_headings(exact)]
     table = Table(columns, rows, table_notes(lines, exact))
     # The counts leave a terminal no room for the saving.
     return table.without(len(columns) - 2, len(columns) - 1) if exact else table
+
+
+def _row(line: Line, exact: bool) -> TableRow:
+    row = line.row
+    call = labels.queue_order(row), labels.either(row.params["events"], "yes", "no") or "-"
+    runtime = f", on runtime {row.runtime}" if row.runtime else ""
+    return TableRow(
+        [*map(Cell, call), Cell(labels.route(row)), *figure_cells(line, exact)],
+        f"{labels.variant(row.id)} ({'pinned' if row.pinned else 'unpinned'}{runtime})",
+        subtitle=figures_text(row),
+        remark=labels.note(replace(row, note=labels.route_note(row) or row.note)),
+    )
 
 
 def table_notes(lines: Sequence[Line], exact: bool) -> list[str]:
@@ -128,20 +133,6 @@ def table_notes(lines: Sequence[Line], exact: bool) -> list[str]:
     elif any(line.row.id.is_floor for line in lines):
         notes.append(labels.FLOOR_LEGEND)
     return notes
-
-
-def _section(row: Row) -> str:
-    runtime = f", on runtime {row.runtime}" if row.runtime else ""
-    return f"{labels.variant(row.id)} ({'pinned' if row.pinned else 'unpinned'}{runtime})"
-
-
-def _call(row: Row) -> list[Cell]:
-    event = labels.either(row.params["events"], "yes", "no") or "-"
-    return [Cell(labels.queue_order(row)), Cell(event), Cell(labels.route(row))]
-
-
-def _note(line: Line) -> str:
-    return labels.note(replace(line.row, note=labels.route_note(line.row) or line.row.note))
 
 
 def figure_headings(exact: bool) -> list[str]:
@@ -156,7 +147,7 @@ def figure_cells(line: Line, exact: bool) -> list[Cell]:
     else:
         above = line.floor.difference_seconds if line.floor else None
         cells = [seconds_cell(line.submit_seconds), seconds_cell(line.completion_seconds)]
-        cells.append(Cell() if above is None else Cell(units.signed_seconds(above), above))
+        cells.append(Cell() if above is None else Cell(units.seconds(above, "+"), above))
     if not (saving := Saving.of(line)):
         return [*cells, Cell(), Cell()]
     amount = Cell(units.amount(saving.amount, line.row.metric.unit), saving.amount)
@@ -174,7 +165,7 @@ def figures_text(row: Row) -> str:
     """What its case measures besides the table's columns."""
 
     def text(metric: Metric, value: float) -> str:
-        shown = {metrics.SECONDS: units.seconds(value), "%": f"{value:.0f}%", "B": _bytes(value)}
+        shown = {"s": units.seconds(value), "%": f"{value:.0f}%", "B": units.size(value)}
         amount = shown.get(metric.unit, f"{value:.2f} {metric.unit}")
         phrase = _FIGURE_PHRASES.get(metric.name) if row.id.family == "soak" else None
         return phrase.format(amount) if phrase else f"{labels.figure(metric)} {amount}".strip()
@@ -182,18 +173,11 @@ def figures_text(row: Row) -> str:
     return ", ".join(text(metric, value) for metric, value in row.figures.items())
 
 
-def _bytes(value: float) -> str:
-    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
-        if abs(value) >= scale:
-            return f"{value / scale:.1f} {unit}"
-    return f"{value:.2f} B"
-
-
 def _conclusion(lines: Sequence[Line], system: System) -> Iterator[str]:
     """What the first direct row of each queue order saves."""
     direct = (line for line in lines if line.row.route and not labels.fell_back(line.row))
-    for order, (saving, *_) in savings_by_order(direct).items():
-        line = saving.line
+    for saving in main_savings(direct):
+        line, order = saving.line, labels.queue_order(saving.line.row)
         event = labels.either(line.row.params["events"], " with an event", " with no event")
         call = labels.variant(line.row.id) + event
         yield paragraph(f"On an {order} queue, direct {saving.phrase}: {call}.")

@@ -195,10 +195,8 @@ def _notes(sweep: Sweep) -> Iterator[str]:
 
 def _gaps(course: SweptRow) -> Iterator[tuple[int, str]]:
     for place, entry in enumerate(course.entries):
-        if isinstance(entry, Failure):
+        if isinstance(entry, Failure | Skip):
             yield place, f"{entry.status}: {entry.message}"
-        elif isinstance(entry, Skip):
-            yield place, f"skipped: {entry.message}"
 
 
 def _described(move: Move, detail: Detail = Detail.ALL) -> ComparedRow:

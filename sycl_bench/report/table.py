@@ -137,8 +137,8 @@ def seconds_cell(seconds: float | None) -> Cell:
     return Cell() if seconds is None else Cell(units.seconds(seconds), seconds)
 
 
-def count_cell(count: int) -> Cell:
-    return Cell(f"{count:,}", count)
+def count_cell(count: float | None, sign: str = "") -> Cell:
+    return Cell() if count is None else Cell(units.count(count, sign), count)
 
 
 def joined(*remarks: str) -> str:

@@ -11,17 +11,19 @@ def time_unit(value: float) -> tuple[str, float]:
     return next(((unit, scale) for unit, scale in larger if abs(value) >= scale), ("ns", 1e-9))
 
 
-def seconds(value: float) -> str:
+def seconds(value: float, sign: str = "") -> str:
     """A time with three or four significant digits: `212 ns`, `2.13 us`."""
     unit, scale = time_unit(value)
-    if unit == "ns":
-        return f"{value * 1e9:.{2 if abs(value) < 1e-8 else 0}f} ns"
-    scaled = value / scale
-    return f"{scaled:.{2 if abs(scaled) < 10 else 1}f} {unit}"
+    decimals = 2 if abs(value / scale) < 10 else 0 if unit == "ns" else 1
+    return f"{value / scale:{sign}.{decimals}f} {unit}"
 
 
-def signed_seconds(value: float) -> str:
-    return f"+{seconds(value)}" if value >= 0 else seconds(value)
+def size(value: float) -> str:
+    """Bytes, such as `0.02 B`, `64 B` or `16.8 MB`."""
+    for unit, scale in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if abs(value) >= scale:
+            return f"{value / scale:,.1f} {unit}"
+    return f"{value:.2f}".removesuffix(".00") + " B"
 
 
 def count(value: float, sign: str = "") -> str:
@@ -44,7 +46,7 @@ def ratio(value: float | None, interval: tuple[float, float] | None = None) -> s
     usual = 1e-3 <= value < 1e3 and (interval is None or interval[1] < 1e3)
     style = ".3f" if usual else ".3g"
     if interval is None:
-        return f"{value:{style}}"
+        return f"{value:,.0f}" if 1e3 <= value < 1e9 else f"{value:{style}}"
     return f"{value:{style}} [{interval[0]:{style}}, {interval[1]:{style}}]"
 
 

@@ -243,7 +243,7 @@ PROGRAM_INSTRUCTIONS = Metric(
 )
 """Of a user's test or command, in any library. Unlike our cases' counts, it need not repeat."""
 OF_PROGRAMS = {PROGRAM_INSTRUCTIONS.name: PROGRAM_INSTRUCTIONS} | {
-    metric.name: replace(metric, by_site=False, label="")
+    metric.name: replace(metric, by_site=False, label=metric.name.replace("_", " "))
     for metric in BY_SITE
     if metric not in SET_ASIDE
 }

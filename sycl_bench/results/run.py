@@ -161,6 +161,10 @@ class Row(Entry):
 class Skip(Entry):
     message: str
 
+    @property
+    def status(self) -> str:
+        return "skipped"
+
 
 @dataclass(frozen=True)
 class Failure(Entry):

@@ -16,7 +16,7 @@ from sycl_bench.profiler.log import Place
 from sycl_bench.profiler.output.document import render_json
 from sycl_bench.profiler.profile import Gap, Origin, Problem, Site, Tally
 from sycl_bench.report.comparison_report import describe
-from sycl_bench.results import Driver
+from sycl_bench.results import Driver, metrics
 from sycl_bench.results.formats.profile_json import parse
 from tests.saved_profiles import DIRECT, DPNP, HANDLER, SCHEDULED, profile_of, waits
 from tests.support import ROOT, cli, comparisons
@@ -137,6 +137,19 @@ def test_copies_that_grow_fail_by_their_bytes():
     assert (row.verdict, row.metric, row.ratio) == (Verdict.SLOWER, "copied_bytes", 1 << 18)
     assert judged(large, small)[0] is Exit.FINE
     assert judged(small, run(copying(66)), threshold_percent=5)[0] is Exit.FINE
+
+
+def test_a_new_site_that_copies_shows_its_submissions_and_not_its_bytes():
+    kept = launch(1000, "other")
+    rows = compared(run(kept), run(kept, copying(64))).values()
+    (row,) = (row for row in rows if row.verdict is not Verdict.SAME)
+    assert (row.verdict, row.metric, row.base) == (Verdict.SLOWER, "submissions", 0)
+
+
+def test_no_count_is_described_by_its_key():
+    assert [m.name for m in metrics.OF_PROGRAMS.values() if "_" in m.describe()] == []
+    (row,) = compared(run(copying(64)), run(copying(128))).values()
+    assert "bytes" in row.reason and "_" not in row.reason
 
 
 def test_a_profile_without_bytes_still_compares_and_says_so():

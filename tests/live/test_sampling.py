@@ -67,7 +67,7 @@ def test_hits_become_seconds_of_the_timed_row_and_are_drawn():
     (row,) = told(outcome).comparisons
     ((function,),) = (each["functions"] for each in row.breakdown)
     assert function["change"] == pytest.approx(0.2 * row.base) and function["library"] == "lib"
-    (chart,) = differential_graphs({row.name: outcome.comparisons[0]}).charts
+    (chart,) = differential_graphs({row.name: outcome.comparisons[0]}, {}).charts
     assert [label.split()[-1] for label in chart.drawing[0].buttons] == ["Reset", "launch"]
 
 

@@ -28,7 +28,7 @@ def test_rising_throughput_is_drift_for_the_better():
 
 def test_too_few_runs_are_not_called_steady():
     text = as_text(build_history(STEPPED[:5]))
-    assert "too few to find a change" in text
+    assert "too few runs to find a change" in text
     assert "No change" not in text
 
 

@@ -208,7 +208,13 @@ def by_sites(pairs: Sequence[Pair], policy: Policy) -> Estimator:
 
 
 def with_deciding_count(row: Comparison) -> Comparison:
-    """A site that a guard has failed shows the figures of the count that grew most."""
+    """A site that a guard has failed shows the figures of the count that grew most.
+
+    A new site that its submissions fail keeps those, since all its counts grew from nothing.
+    """
+    own = row.finding
+    if own and not own.base and (own.growth_percent or 0) > (own.threshold_percent or 0):
+        return row
     findings = filter(None, (row.finding, *row.failed_guards))
     return replace(row, finding=max(findings, key=lambda found: found.growth_percent or 0))
 

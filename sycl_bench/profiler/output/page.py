@@ -33,9 +33,9 @@ def profile_page(profile: Profile, said: words.Summary) -> Page:
     causes = {cause for site in profile.sites for cause in site.by_cause}
     sections = [
         Section("What to change", facts=advice, notes=[said.basis] if said.basis else []),
-        Section("The rest", table=tables.rest(profile)),
         Section("Regions", table=tables.regions(profile)),
         Section("Lines", charts=_charts(profile), table=tables.lines(profile)),
+        Section("The rest", table=tables.rest(profile)),
         Section("Routes", table=tables.routes(profile)),
         Section("Copies", table=tables.copies(profile)),
         Section(
@@ -62,6 +62,6 @@ def _charts(profile: Profile) -> list[Chart]:
         for style, seconds, detail in (bar for bar in bars if bar[1]):
             marks.append(Mark(name, seconds, style, text=units.seconds(seconds), details=[detail]))
             totals[name] = units.seconds(line.tally.seconds + line.wait_seconds)
-    panel = Panel("", "host time", SECONDS, marks, bars=True, totals=totals)
+    panel = Panel("host time", SECONDS, marks, bars=True, totals=totals)
     title = "The lines that spend most time submitting and waiting"
     return [Chart(title, Rows(list(totals), [panel]))] if marks else []

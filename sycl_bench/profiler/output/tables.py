@@ -17,6 +17,7 @@ from sycl_bench.profiler.profile import (
     Tally,
     Work,
 )
+from sycl_bench.report import units
 from sycl_bench.report.layout import paragraph, text_table
 from sycl_bench.report.table import Cell, Table, TableRow, count_cell, seconds_cell
 from sycl_bench.text import clipped, counted
@@ -106,7 +107,7 @@ def sites(shown: Sequence[Site], longest_name: int = _LONGEST_TEXT) -> Table:
     def row(site: Site) -> TableRow:
         what = f"{site.kind} {clipped(site.kernel or '', longest_name)}".strip()
         if site.tally.bytes:
-            what = f"{what} {words.size(site.tally.bytes)} {site.direction}".strip()
+            what = f"{what} {units.size(site.tally.bytes)} {site.direction}".strip()
         cells = [count_cell(site.tally.count), *_times(site.tally), Cell(str(site.route))]
         cells += [Cell(_cause(site)), Cell(what)]
         return TableRow(cells, subtitle=words.whole_origin(site.origin))
@@ -152,7 +153,7 @@ def _counts(counts: Counts) -> list[Cell]:
 
 
 def _size(tally: Tally) -> Cell:
-    return Cell(words.size(tally.bytes) if tally.bytes else "-", tally.bytes)
+    return Cell(units.size(tally.bytes) if tally.bytes else "-", tally.bytes)
 
 
 def _share(part: float, whole: float) -> Cell:

@@ -12,7 +12,6 @@ from sycl_bench.results.function_names import short_name
 from sycl_bench.runtime.find import SUPPORTED
 from sycl_bench.text import counted
 
-_SIZES = ("B", "kB", "MB", "GB", "TB")
 _NAMED_PLACES = 3
 _HOLDS_UP_SHARE = 1 / 3
 _NOTABLE_CPU_WAIT_SHARE = 0.05
@@ -52,12 +51,6 @@ _GAPS = {
 def share(part: float, whole: float) -> str:
     percent = 100 * part / whole if whole else 0
     return f"{percent:.{0 if percent >= 10 else 1}f}%"
-
-
-def size(count: int) -> str:
-    """Such as "64 B" or "16.8 MB"."""
-    power = min((len(str(count)) - 1) // 3, len(_SIZES) - 1)
-    return f"{count / 1000**power:,.{1 if power else 0}f} {_SIZES[power]}"
 
 
 def scope(profile: Profile) -> str:

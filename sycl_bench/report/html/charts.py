@@ -19,6 +19,7 @@ Json = Mapping[str, Any]
 MULTIPLE = "\N{MULTIPLICATION SIGN}"
 CHANGE = "change"
 """A ratio, shown as a percentage above or below 1."""
+_AXIS_TITLES = {metrics.SECONDS: "time", "%": "percent", "B": "bytes", "": "value"}
 
 
 class Shape(StrEnum):
@@ -99,11 +100,11 @@ class Mark:
 
 @dataclass(frozen=True)
 class Panel:
-    title: str
     axis: str
     """The axis's title. Panels with the same title and unit share one range."""
     unit: str
-    marks: Sequence[Mark]
+    marks: Sequence[Mark] = ()
+    title: str = ""
     bars: bool = False
     """Bars need a linear axis. Those on one row are stacked."""
     log: bool = False
@@ -141,6 +142,8 @@ def drawable(value: float) -> bool:
 @dataclass(frozen=True)
 class PlotAxis:
     title: str
+    low: float
+    high: float
     log: bool = False
     suffix: str = ""
     step: float = 1
@@ -148,17 +151,17 @@ class PlotAxis:
     zero: float = 0
 
     @classmethod
-    def of(cls, title: str, unit: str, values: Iterable[float], log: bool = False) -> "PlotAxis":
+    def of(
+        cls, title: str, unit: str, values: Iterable[float], ends: tuple[float, float], log: bool
+    ) -> "PlotAxis":
         """Without a title, the axis is named for its unit."""
-        title = title or {metrics.SECONDS: "time", "%": "percent", "B": "bytes", "": "value"}.get(
-            unit, unit
-        )
+        title = title or _AXIS_TITLES.get(unit, unit)
         if unit == metrics.SECONDS:
             name, step = units.time_unit(statistics.median([abs(v) for v in values] or [1]))
-            return cls(title, log, f" {name}", step)
+            return cls(title, *ends, log, f" {name}", step)
         if unit == CHANGE:
-            return cls(title, suffix="%", step=0.01, zero=1)
-        return cls(title, log, unit if unit in (MULTIPLE, "%") else "")
+            return cls(title, *ends, suffix="%", step=0.01, zero=1)
+        return cls(title, *ends, log, unit if unit in (MULTIPLE, "%") else "")
 
     def place(self, value: float) -> float:
         return float(f"{(value - self.zero) / self.step:.7g}")
@@ -167,13 +170,13 @@ class PlotAxis:
         ends = [self.place(low), self.place(high)]
         return [math.log10(end) for end in ends] if self.log else ends
 
-    def layout(self, low: float, high: float) -> Json:
+    def layout(self) -> Json:
         # Plotly leaves the suffix off most ticks of a logarithmic axis, so there the title has it.
         scale = f"{self.suffix.strip()}, log scale" if " " in self.suffix else "log scale"
         return {
             "title": {"text": f"{self.title} ({scale})" if self.log else self.title},
             "type": "log" if self.log else "linear",
-            "range": self.range(low, high),
+            "range": self.range(self.low, self.high),
             "ticksuffix": "" if self.log else self.suffix,
             "tickformat": "+,.6~g" if self.zero else ",.9~g",
         }

@@ -16,12 +16,7 @@ from sycl_bench.results import FLAGS, Metric, Row, metrics, spell
 
 MOST_CHARTS = 12
 _MOST_TICKS = 6
-_AXIS_LABELS = {
-    "batch": "batch (submissions)",
-    "depth": "depth (launches)",
-    "duration": "duration (nominal)",
-    "width": "width (events)",
-}
+_UNITS = {"batch": "submissions", "depth": "launches", "duration": "nominal", "width": "events"}
 
 
 @dataclass(frozen=True)
@@ -47,12 +42,12 @@ def curve_chart(sweep: AxisSweep, measured: Measured) -> Chart:
     orders = by_order(lines) if "in_order" in sweep.lines[0].row.params else [("", lines)]
     plots = []
     for (title, metric), (order, members) in product(_metrics(sweep).items(), orders):
-        axis, layout = _y_axis(metric, lines)
+        axis = _y_axis(metric, lines)
         curves = grouped(members, lambda line: _style(line.row)).values()
         plots.append(
             Plot(
                 [_trace(curve, sweep.axis, metric, axis) for curve in curves],
-                {"xaxis": _x_axis(sweep), "yaxis": layout},
+                {"xaxis": _x_axis(sweep), "yaxis": axis.layout()},
                 ", ".join(filter(None, (title, order))).capitalize(),
             )
         )
@@ -116,7 +111,7 @@ def _x_axis(sweep: AxisSweep) -> Json:
     """A wide range gets a logarithmic axis, or evenly spaced categories if it includes zero."""
     values = sorted({_number(line.row, sweep.axis) or 0 for line in sweep.lines})
     positive = [value for value in values if value > 0]
-    title = {"text": _AXIS_LABELS.get(sweep.axis, sweep.axis)}
+    title = {"text": f"{sweep.axis} ({_UNITS[sweep.axis]})" if sweep.axis in _UNITS else sweep.axis}
     is_wide = values[0] >= 0 and positive[-1] >= 8 * positive[0]
     if is_wide and not values[0]:
         return {"title": title, "type": "category", "categoryarray": values}
@@ -125,12 +120,13 @@ def _x_axis(sweep: AxisSweep) -> Json:
     return {"title": title, "type": kind, "tickvals": ticks, "tickformat": ",.7~g"}
 
 
-def _y_axis(metric: Metric | None, lines: Sequence[Line]) -> tuple[PlotAxis, Json]:
+def _y_axis(metric: Metric | None, lines: Sequence[Line]) -> PlotAxis:
     values = list(filter(drawable, (_value(line, metric) for line in lines))) or [1]
     unit = (metric or lines[0].row.metric).unit
     low, high = min(values), max(values)
-    axis = PlotAxis.of("time per submission" if metric else "", unit, values, log=high > 10 * low)
-    return axis, axis.layout(low / 1.3, high * 1.3) if axis.log else axis.layout(0, high * 1.1)
+    log = high > 10 * low
+    ends = (low / 1.3, high * 1.3) if log else (0, high * 1.1)
+    return PlotAxis.of("time per submission" if metric else "", unit, values, ends, log)
 
 
 def _value(line: Line, metric: Metric | None) -> float:

@@ -17,9 +17,8 @@ from sycl_bench.results import Metric, Row, metrics
 from sycl_bench.results.run import Call
 
 MOST_CHARTS = 48
-_MOST_CHANGES = (7, 3)
-"""How many are drawn, so that the largest have room for a name: of those that moved with the
-total, and against it."""
+_MOST_ALONG, _MOST_AGAINST = 7, 3
+"""How many changes are drawn, with the total and against it, so that each has room for a name."""
 _FRAME_PIXELS = 24
 _RUNTIME = Style(Colour.GREEN, "runtime")
 _HEADERS = Style(Colour.ORANGE, "headers and the loop")
@@ -53,12 +52,10 @@ def flame_graphs(rows: Sequence[Row]) -> Section:
     return Section("Flame graphs", introduction, charts, charts_at_first=1)
 
 
-def differential_graphs(comparisons: Mapping[str, Comparison]) -> Section:
+def differential_graphs(rows: Mapping[str, Comparison], titles: Mapping[str, str]) -> Section:
     """One for each row that has a breakdown, in the order given. The keys are the rows' names."""
-    moved = {name: parts for name, each in comparisons.items() if (parts := breakdowns(each))}
-    pairs = {name: pair for name in moved if (pair := comparisons[name].pair)}
-    titles = words.unique_titles(pair.head for pair in pairs.values())
-    has_jobs = len(titles) < len(pairs)  # Only the full name tells apart one row of several jobs.
+    moved = {name: parts for name, each in rows.items() if (parts := breakdowns(each))}
+    pairs = {name: pair for name in moved if (pair := rows[name].pair)}
     introduction = (
         "The worst row comes first. A frame is as wide as the changes in it and in its callees. "
         "Its colour and number give the function's own change, which stands once, on the caller "
@@ -66,7 +63,7 @@ def differential_graphs(comparisons: Mapping[str, Comparison]) -> Section:
     ) + words.left_out(MOST_CHARTS, len(moved), "charts")
     charts = []
     for name, pair in list(pairs.items())[:MOST_CHARTS]:
-        title = f"{name if has_jobs else titles[pair.head.name]}: {comparisons[name].verdict}"
+        title = f"{titles.get(name, name)}: {rows[name].verdict}"
         calls = CountDifference(pair).call_changes(metrics.INSTRUCTIONS)
         charts.append(_differential(title, name, moved[name], calls))
     return Section("Where it changed", introduction, charts, charts_at_first=1)
@@ -118,7 +115,8 @@ def _differential(
     if abs(drawn.unlisted) > metric.noise + 1e-3 * abs(drawn.change):
         cause = "not recorded by function" if metric.exact else "within the noise of sampling"
         caption += f" Of that, {_figure(drawn.unlisted, metric, '+')} is {cause}."
-    if len(shown := _largest(drawn)) < len(drawn.parts):
+    along, against = drawn.along_and_against
+    if len(shown := along[:_MOST_ALONG] + against[:_MOST_AGAINST]) < len(drawn.parts):
         caption += f" The {len(shown)} largest of {len(drawn.parts):,} changes are drawn."
     parts = [(each.metric, part) for each in moved for part in each.parts]
     rows = [
@@ -146,13 +144,6 @@ def _differential(
     )
 
 
-def _largest(drawn: Breakdown) -> list[FunctionCount]:
-    grown = [part for part in drawn.parts if part.change > 0]
-    shrunk = [part for part in reversed(drawn.parts) if part.change < 0]
-    along, against = (shrunk, grown) if drawn.change < 0 else (grown, shrunk)
-    return along[: _MOST_CHANGES[0]] + against[: _MOST_CHANGES[1]]
-
-
 def _differential_plot(drawn: Breakdown, parts: Mapping[Stack, FunctionCount]) -> Plot:
     metric = drawn.metric
     largest = max(abs(part.change) for part in parts.values())
@@ -176,7 +167,7 @@ def _differential_plot(drawn: Breakdown, parts: Mapping[Stack, FunctionCount]) -
 def _figure(value: float, metric: Metric, sign: str = "") -> str:
     if metric.exact:
         return units.count(value if metric.discrete or abs(value) < 1 else round(value), sign)
-    return units.signed_seconds(value) if sign else units.seconds(value)
+    return units.seconds(value, sign)
 
 
 def _from_to(base: float, head: float, metric: Metric) -> str:

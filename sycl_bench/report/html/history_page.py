@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from sycl_bench.judge.history.series import Change, History, Series
-from sycl_bench.judge.stats.changes import FEWEST_RUNS
 from sycl_bench.report import history as phrases
 from sycl_bench.report import labels
 from sycl_bench.report.html import timelines, words
@@ -32,7 +31,7 @@ def history_page(history: History, skipped: Sequence[str] = ()) -> Page:
     empty = f"{history.empty_runs:,} empty" if history.empty_runs else ""
     return Page(
         context=" to ".join(dates),
-        headline=_headline(history, len(changes)),
+        headline=phrases.answer(history).capitalize(),
         findings=list(_findings(changes, jumps)),
         warnings=[
             *_other_causes(changes, "change"),
@@ -108,20 +107,6 @@ def _movement(series: Series) -> float:
     return max(abs(math.log(ratio)) for ratio in ratios)
 
 
-def _headline(history: History, changes: int) -> str:
-    runs = counted(history.runs, "run")
-    if not history.series:
-        return f"No figures to follow in {runs}"
-    if all(map(phrases.is_too_short, history.series)):
-        return f"Too few runs to find a change: it takes {FEWEST_RUNS}"
-    if not changes and (jumped := sum(series.jump is not None for series in history.series)):
-        return f"No confirmed change, but the newest run jumped in {jumped:,} series"
-    if not changes:
-        return f"No change in {len(history.series):,} series over {runs}"
-    changed = sum(bool(series.changes) for series in history.series)
-    return f"{counted(changes, 'change')} in {changed:,} of {len(history.series):,} series"
-
-
 def _findings(changes: _Changes, jumps: _Changes) -> Iterator[str]:
     """Unconfirmed jumps, then the largest change of each series, regressions first."""
 
@@ -147,7 +132,7 @@ def _changes(changes: _Changes) -> Table:
         _row(
             series,
             Cell(f"{change.date:%Y-%m-%d %H:%M}"),
-            Cell(phrases.direction(series, change.ratio), tone=phrases.tone(series, change.ratio)),
+            phrases.direction(series, change.ratio),
             Cell(words.change(change.ratio), change.ratio),
             Cell(phrases.commits_text(change)),
             remark=labels.differences(change),
@@ -177,7 +162,7 @@ def _series(ranked: Sequence[Series], notes: Sequence[str]) -> Table:
             amount(series, series.stretches[-1].last),
             count_cell(len(series.points)),
             count_cell(len(series.changes)),
-            Cell(timelines.size(series, ratio), ratio, phrases.tone(series, ratio))
+            Cell(timelines.size(series, ratio), ratio, phrases.direction(series, ratio).tone)
             if (ratio := series.drift)
             else Cell(),
             Cell(f"{series.latest.date:%Y-%m-%d}"),

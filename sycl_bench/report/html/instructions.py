@@ -10,7 +10,7 @@ from sycl_bench.report.html.charts import Mark, Panel, Rows, Style
 from sycl_bench.report.html.measured import Measured
 from sycl_bench.report.html.page import Chart, Section, rows_chart
 from sycl_bench.report.html.palette import Colour
-from sycl_bench.report.table import Cell, Table, TableRow, grouped
+from sycl_bench.report.table import Cell, Table, TableRow, count_cell, grouped
 from sycl_bench.results import Row, metrics
 from sycl_bench.text import counted
 
@@ -36,7 +36,7 @@ def by_library(measured: Measured) -> Iterator[Chart]:
         counts = {style: words.measurement(row, metric).value for metric, style in _LAYERS.items()}
         marks += [Mark(names[row.name], n, style, text=f"{n:,.0f}") for style, n in counts.items()]
         totals[names[row.name]] = f"{row.value:,.0f} of {sum(counts.values()):,.0f}"
-    panel = Panel("", "instructions per submission", "", marks, bars=True, totals=totals)
+    panel = Panel("instructions per submission", "", marks, bars=True, totals=totals)
     caption = "Counted on the submitting thread. Labels give the gated part of the total."
     yield rows_chart("By library", names.values(), [panel], caption, rows)
 
@@ -85,7 +85,7 @@ def _functions_chart(title: str, rows: Sequence[Row]) -> Chart:
         sums = {bar: sum(own.get(name, 0) for name in names) for bar, names in bars.items()}
         marks = [Mark(bar, n, style, text=units.count(n)) for bar, n in sums.items() if n]
         heading = f"{routes[row.name]}: {units.count(row.value)}"
-        panels.append(Panel(heading, "instructions", "", marks, bars=True))
+        panels.append(Panel("instructions", "", marks, heading, bars=True))
     return Chart(
         title,
         Rows(list(bars), panels),
@@ -132,15 +132,7 @@ def _functions_table(names: Sequence[str], counts: Mapping[str, Mapping[str, flo
     cheapest, *others = counts
     rows = []
     for name in names:
-        own = [counts[route].get(name) for route in counts]
-        extras = [counts[route].get(name, 0) - counts[cheapest].get(name, 0) for route in others]
-        rows.append(
-            TableRow(
-                [
-                    Cell(name),
-                    *(Cell() if n is None else Cell(units.count(n), n) for n in own),
-                    *(Cell(units.count(n, "+"), n) for n in extras),
-                ]
-            )
-        )
+        own = (count_cell(counts[route].get(name)) for route in counts)
+        extras = (counts[route].get(name, 0) - counts[cheapest].get(name, 0) for route in others)
+        rows.append(TableRow([Cell(name), *own, *(count_cell(n, "+") for n in extras)]))
     return Table(["function", *counts, *(f"extra in {route}" for route in others)], rows)

@@ -67,14 +67,10 @@ def _headline_panel(order: str, lines: Sequence[Line], measured: Measured) -> Pa
     bars = [*(Line(floor, None, None) for floor in floors[:1]), *lines]
     # Rows that took the same route share a name, and must not be stacked.
     alike = grouped(bars, lambda line: words.call_and_event(line.row)).values()
-    return Panel(
-        f"{order.capitalize()} queue",
-        f"{'runtime instructions' if measured.counted else 'time'} per submission",
-        measured.unit,
-        [_bar(line, measured) for line, *_ in alike],
-        bars=True,
-        reference=floors[0].value if floors else None,
-    )
+    marks, title = [_bar(line, measured) for line, *_ in alike], f"{order.capitalize()} queue"
+    axis = f"{'runtime instructions' if measured.counted else 'time'} per submission"
+    reference = floors[0].value if floors else None
+    return Panel(axis, measured.unit, marks, title, bars=True, reference=reference)
 
 
 def _bar(line: Line, measured: Measured) -> Mark:
@@ -109,7 +105,7 @@ def savings(measured: Measured) -> Iterator[Chart]:
         dot = replace(dot, interval=saving.interval, details=details)
         return dot if saving.is_clear or measured.counted else replace(dot, text="", note="unclear")
 
-    panels = _panels(measured.cases, mark, "direct against handler", CHANGE, reference=1)
+    panels = _panels(measured.cases, mark, Panel("direct against handler", CHANGE, reference=1))
     if len(rows := _variants(panels)) > 1:
         caption = (
             "The call on the queue against the same work in a handler; left of the dashed line it "
@@ -132,7 +128,7 @@ def costs(measured: Measured) -> Iterator[Chart]:
         return _variant_mark(line.row, value, units.amount(value, measured.unit))
 
     axis = f"{'instructions' if measured.counted else 'time'} per submission"
-    panels = _panels(measured.cases, mark, axis, measured.unit, log=True)
+    panels = _panels(measured.cases, mark, Panel(axis, measured.unit, log=True))
     if len(rows := _variants(panels)) > 2:
         caption = "One mark for each setting of the flags."
         beyond = (line.row for line in measured.cases if line.row.value > limit)
@@ -151,7 +147,7 @@ def other_benchmarks(measured: Measured) -> Iterator[Chart]:
         style = Style(Colour.BLUE)
         marks = [Mark(r.name, r.value, style, text=units.amount(r.value, unit)) for r in alike]
         axis = "time" if unit == metrics.SECONDS else unit or "value"
-        panel = Panel("", axis, unit, marks, log=True)
+        panel = Panel(axis, unit, marks, log=True)
         caption = f"{'Higher' if higher_is_better else 'Lower'} is better."
         yield rows_chart(f"Benchmarks by {axis}", (m.row for m in marks), [panel], caption, alike)
 
@@ -177,7 +173,7 @@ def ladder(measured: Measured) -> Iterator[Chart]:
             details=words.tooltip(row),
         )
 
-    panels = _panels(lines, mark, "multiple of the floor", MULTIPLE, log=True, reference=1)
+    panels = _panels(lines, mark, Panel("multiple of the floor", MULTIPLE, log=True, reference=1))
     names, rows = (mark(line).row for line in lines), (line.row for line in lines)
     caption = f"{labels.FLOOR_LEGEND} Lines are 95% intervals, and times are medians."
     yield rows_chart("From the driver up to Python", names, panels, caption, rows)
@@ -199,9 +195,8 @@ def further_figures(measured: Measured) -> Iterator[Chart]:
                 for r in rows
                 if (n := r.figures.get(metric)) is not None
             ]
-            panels.append(
-                Panel(subject.capitalize(), "" if unit else subject, unit, marks, bars=True)
-            )
+            axis = "" if unit else subject
+            panels.append(Panel(axis, unit, marks, subject.capitalize(), bars=True))
         yield rows_chart(case, captions.values(), panels, "", rows)
 
 
@@ -212,20 +207,11 @@ def _variant_mark(row: Row, value: float, text: str) -> Mark:
     )
 
 
-def _panels(
-    lines: Sequence[Line],
-    mark: Callable[[Line], Mark | None],
-    axis: str,
-    unit: str,
-    log: bool = False,
-    reference: float | None = None,
-) -> list[Panel]:
+def _panels(lines: Sequence[Line], mark: Callable[[Line], Mark | None], like: Panel) -> list[Panel]:
+    """One for each queue order that has a mark."""
     marks = {order: list(filter(None, map(mark, members))) for order, members in by_order(lines)}
-    return [
-        Panel(f"{order.capitalize()} queue", axis, unit, own, log=log, reference=reference)
-        for order, own in marks.items()
-        if own
-    ]
+    titled = ((f"{order.capitalize()} queue", own) for order, own in marks.items() if own)
+    return [replace(like, title=title, marks=own) for title, own in titled]
 
 
 def _variants(panels: Sequence[Panel]) -> list[str]:
@@ -248,7 +234,7 @@ def distributions(measured: Measured) -> Iterator[Chart]:
         dot = Mark(names[row.name], 0, Style(words.colour(row), hollow=True), shift=0.33)
         marks += [replace(dot, value=n, text=units.amount(n, unit)) for n in _medians(row)]
     histograms = {names[row.name]: _without_tails(_samples(row)) for row in rows}
-    panel = Panel("", "", unit, marks, log=True, histograms=histograms)
+    panel = Panel("", unit, marks, log=True, histograms=histograms)
     caption = (
         f"A histogram of each row's samples, less the {_TAIL_PERCENT}% at either end. "
         "The dots below it are the medians of its processes."

@@ -20,14 +20,11 @@ from sycl_bench.results import Run
 
 MOST_FINDINGS = 3
 _STYLES: Mapping[Verdict | None, Style] = {
-    verdict: Style(colour, verdict, shape)
-    for verdict, colour, shape in (
-        (Verdict.SLOWER, Colour.RED, Shape.UP),
-        (Verdict.ACCEPTED, Colour.ORANGE, Shape.UP),
-        (Verdict.FASTER, Colour.BLUE, Shape.DOWN),
-        (Verdict.SAME, Colour.MUTED, Shape.CIRCLE),
-        (Verdict.INCONCLUSIVE, Colour.ORANGE, Shape.DIAMOND),
-    )
+    Verdict.SLOWER: Style(Colour.RED, "slower", Shape.UP),
+    Verdict.ACCEPTED: Style(Colour.ORANGE, "accepted", Shape.UP),
+    Verdict.FASTER: Style(Colour.BLUE, "faster", Shape.DOWN),
+    Verdict.SAME: Style(Colour.MUTED, "same"),
+    Verdict.INCONCLUSIVE: Style(Colour.ORANGE, "inconclusive", Shape.DIAMOND),
 }
 
 
@@ -36,7 +33,7 @@ def pair_page(base: Sequence[Run], head: Sequence[Run], outcome: Outcome) -> Pag
     ranked, measured = account.ranked, gather(head)
     described = words.unique_titles(line.row for line in (*gather(base).cases, *measured.cases))
     compared = {e.name: each for e, each in zip(account.rows, outcome.comparisons, strict=True)}
-    differences = differential_graphs({entry.name: compared[entry.name] for entry in ranked})
+    differences = differential_graphs({row.name: compared[row.name] for row in ranked}, described)
     if head[0].metric.by_site:  # Its rows are only what the gate counts; it has a page of its own.
         subject, of_head = " → ".join(dict.fromkeys(run.command for run in (*base, *head))), []
         subtitles = {row.name: row.note for run in head for row in run.rows}
@@ -77,7 +74,7 @@ def _findings(ranked: Sequence[ComparedRow], described: Mapping[str, str]) -> It
     changed = [each for each in ranked if each.verdict in {*FAILING, Verdict.FASTER}]
     for each in changed[:MOST_FINDINGS]:
         finding = f"{described.get(each.name, each.name)}: {each.verdict}"
-        if each.ratio is not None:
+        if each.ratio is not None and not each.failed_by_guards_alone:
             floor = "" if each.raw_ratio is None else " against the floor"
             finding += f", {words.change(each.ratio)}{floor} ({_sides(each)})"
         yield f"{joined(finding, each.remark).removesuffix('.')}."
@@ -98,7 +95,10 @@ def _chart(account: ComparisonReport, described: Mapping[str, str]) -> Iterator[
             _STYLES[each.verdict],
             each.ci,
             words.change(each.ratio),
-            "higher is better" if each.higher_is_better else words.change_interval(each.ci),
+            joined(
+                "higher is better" if each.higher_is_better else words.change_interval(each.ci),
+                "failed by a guard" if each.failed_by_guards_alone else "",
+            ),
             details=[_sides(each), each.reason],
         )
         for each in account.ranked
@@ -106,10 +106,9 @@ def _chart(account: ComparisonReport, described: Mapping[str, str]) -> Iterator[
     ]
     if shown := marks[:MOST_ROWS]:
         log = any(not 0.25 < mark.value < 4 for mark in shown)
-        panel = Panel(
-            "", "head against base", MULTIPLE if log else CHANGE, shown, log=log, reference=1
-        )
-        caption = "The worst rows come first."
+        panel = Panel("head against base", MULTIPLE if log else CHANGE, shown, log=log, reference=1)
+        caption = "The worst rows that have a ratio come first."
         if levels := " or ".join(sorted(account.confidences)):
             caption += f" Lines are {levels} intervals, where the data gives one."
-        yield rows_chart("What changed", (mark.row for mark in marks), [panel], caption, ())
+        caption += words.left_out(len(shown), len(account.rows))
+        yield rows_chart("What changed", (mark.row for mark in shown), [panel], caption, ())

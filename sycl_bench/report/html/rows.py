@@ -54,16 +54,16 @@ def _summary(marks: Sequence[Mark]) -> Mark:
 
 
 def _plot(panel: Panel, alike: Sequence[Panel], places: Mapping[str, int]) -> Plot:
-    low, high = _range(alike)
-    axis = PlotAxis.of(panel.axis, panel.unit, (m.value for p in alike for m in p.marks), panel.log)
+    values = (mark.value for each in alike for mark in each.marks)
+    axis = PlotAxis.of(panel.axis, panel.unit, values, _range(alike), panel.log)
     styles = grouped(panel.marks, lambda mark: mark.style).values()
     traces = [
-        *_histograms(panel, axis, places, low, high),
-        *(_trace(marks, panel.bars, axis, places, (low, high)) for marks in styles),
-        *_arrowheads(panel.marks, axis, places, low, high),
+        *_histograms(panel, axis, places),
+        *(_trace(marks, panel.bars, axis, places) for marks in styles),
+        *_arrowheads(panel.marks, axis, places),
     ]
     lines = [] if panel.reference is None else [vline(axis.place(panel.reference), Colour.MUTED)]
-    layout = {"xaxis": axis.layout(low, high), "shapes": lines, "barmode": "relative"}
+    layout = {"xaxis": axis.layout(), "shapes": lines, "barmode": "relative"}
     return Plot(traces, layout, panel.title)
 
 
@@ -99,13 +99,7 @@ def _extent(panel: Panel) -> Iterator[float]:
         yield sum(mark.value for mark in marks)
 
 
-def _trace(
-    marks: Sequence[Mark],
-    bars: bool,
-    axis: PlotAxis,
-    places: Mapping[str, int],
-    limits: tuple[float, float],
-) -> Json:
+def _trace(marks: Sequence[Mark], bars: bool, axis: PlotAxis, places: Mapping[str, int]) -> Json:
     style = marks[0].style
     trace = {
         "x": [axis.place(mark.value) for mark in marks],
@@ -119,8 +113,8 @@ def _trace(
     if any(mark.interval for mark in marks):
         ends = [(mark.value, *(mark.interval or (mark.value, mark.value))) for mark in marks]
         whiskers["error_x"] = {
-            "array": [(min(high, limits[1]) - value) / axis.step for value, _, high in ends],
-            "arrayminus": [(value - max(low, limits[0])) / axis.step for value, low, _ in ends],
+            "array": [(min(high, axis.high) - value) / axis.step for value, _, high in ends],
+            "arrayminus": [(value - max(low, axis.low)) / axis.step for value, low, _ in ends],
             "color": Colour.INK if bars else style.colour,
             "thickness": 1.4,
             "width": 0,
@@ -131,10 +125,9 @@ def _trace(
     return {"mode": "markers", "marker": style.marker, **trace, **whiskers}
 
 
-def _arrowheads(
-    marks: Sequence[Mark], axis: PlotAxis, places: Mapping[str, int], low: float, high: float
-) -> Iterator[Json]:
+def _arrowheads(marks: Sequence[Mark], axis: PlotAxis, places: Mapping[str, int]) -> Iterator[Json]:
     """Where an interval runs on beyond the axis."""
+    low, high = axis.low, axis.high
     for mark in marks:
         start, end = mark.interval or (low, high)
         for side, edge, is_cut in (("left", low, start < low), ("right", high, end > high)):
@@ -144,12 +137,10 @@ def _arrowheads(
                 yield {"mode": "markers", "marker": marker, **place}
 
 
-def _histograms(
-    panel: Panel, axis: PlotAxis, places: Mapping[str, int], low: float, high: float
-) -> Iterator[Json]:
+def _histograms(panel: Panel, axis: PlotAxis, places: Mapping[str, int]) -> Iterator[Json]:
     colours = {mark.row: mark.style.colour for mark in panel.marks}
     for row, samples in panel.histograms.items():
-        counts, edges = np.histogram(samples, np.geomspace(low, high, _BINS + 1))
+        counts, edges = np.histogram(samples, np.geomspace(axis.low, axis.high, _BINS + 1))
         base = places[row] + 0.2
         heights = (base - 0.65 * counts / counts.max()).round(3).tolist()
         yield {

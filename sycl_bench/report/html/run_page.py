@@ -11,7 +11,7 @@ from sycl_bench.report.html.flame import flame_graphs
 from sycl_bench.report.html.measured import Measured, floor_multiple, gather
 from sycl_bench.report.html.page import Facts, Page, Section, Tile
 from sycl_bench.report.routes import across
-from sycl_bench.report.run_table import Saving, savings_by_order
+from sycl_bench.report.run_table import main_savings
 from sycl_bench.report.table import Cell, Table, TableRow, Tone, joined
 from sycl_bench.results import Run
 from sycl_bench.results.driver import no_hardware
@@ -39,7 +39,7 @@ def run_page(runs: Sequence[Run], skipped: Sequence[str] = ()) -> Page:
 def headline(measured: Measured) -> str:
     if not measured.lines:
         return "Nothing was measured"
-    if not (found := _savings(measured)):
+    if not (found := main_savings(measured.headline)):
         return f"{counted(len(measured.lines), 'benchmark')} from {measured.runs[0].tool}"
     if not (direct := [each for each in found if not labels.fell_back(each.line.row)]):
         return "No direct path here: the call on the queue builds a handler"
@@ -68,7 +68,7 @@ def _findings(measured: Measured) -> Iterator[str]:
 
 
 def _tiles(measured: Measured) -> Iterator[Tile]:
-    found = _savings(measured)
+    found = main_savings(measured.headline)
     for each in found:
         row, ends = each.line.row, words.change_interval(each.interval)
         label = f"{'Queue call' if labels.fell_back(row) else 'Direct'} against handler"
@@ -107,12 +107,6 @@ def _context_tiles(measured: Measured, line: Line) -> Iterator[Tile]:
             detail = f"{units.amount(other.value, measured.unit)}, against {row.route}"
             yield Tile(f"Through the scheduler, {order}", multiple, detail)
             return
-
-
-def _savings(measured: Measured) -> list[Saving]:
-    """One for each queue order, without an event if that was measured."""
-    orders = savings_by_order(measured.headline).values()
-    return [min(savings, key=lambda each: words.event(each.line.row)) for savings in orders]
 
 
 def run_sections(measured: Measured) -> Iterator[Section]:

@@ -37,7 +37,7 @@ def description(series: Series) -> str:
 
 
 def size(series: Series, ratio: float) -> str:
-    return f"{words.change(ratio)} {phrases.direction(series, ratio)}"
+    return f"{words.change(ratio)} {phrases.direction(series, ratio).text}"
 
 
 def sentence(series: Series, change: Change) -> str:
@@ -58,14 +58,14 @@ def timeline(series: Series) -> Chart:
         "higher is better" if series.metric.higher_is_better else "",
         description(series),
     )
-    notes = [sentence(series, change) for change in series.changes[-_MOST_NOTES:]]
-    if older := len(series.changes) - len(notes):
+    changes = {change.index: sentence(series, change) for change in series.changes}
+    jumps = {series.jump.index: jump_sentence(series, series.jump)} if series.jump else {}
+    notes = [*list(changes.values())[-_MOST_NOTES:], *jumps.values()]
+    if (older := len(changes) - _MOST_NOTES) > 0:
         notes.insert(0, f"{counted(older, 'earlier change')}: see the table.")
-    if series.jump:
-        notes.append(jump_sentence(series, series.jump))
     return Chart(
         series.name,
-        [_plot(series)],
+        [_plot(series, changes | jumps)],
         caption,
         narrow=True,
         notes=notes,
@@ -78,24 +78,23 @@ def _besides(change: Change) -> str:
     return f" Also changed: {labels.differences(change)}." if change.differences else ""
 
 
-def _plot(series: Series) -> Plot:
+def _plot(series: Series, notes: dict[int, str]) -> Plot:
     values = [point.value for point in series.points]
     levels = [level for stretch in series.stretches for level in (stretch.first, stretch.last)]
     low, high = min(*values, *levels), max(*values, *levels)
-    axis = _axis(series, values, log=high > _LOG_RATIO * low)
+    title, unit = "", series.unit
+    if series.against_floor:
+        title, unit = unit.replace("x ", "multiple of the "), MULTIPLE
+    axis = PlotAxis.of(title, unit, values, _padded(low, high), log=high > _LOG_RATIO * low)
     dates = [_utc(point.date) for point in series.points]
-    changes = [
-        vline(
-            dates[each.index], Colour.RED if phrases.is_worse(series, each.ratio) else Colour.BLUE
-        )
-        for each in series.changes
-    ]
+    worse = {each.index: phrases.is_worse(series, each.ratio) for each in series.changes}
+    changes = [vline(dates[at], Colour.RED if bad else Colour.BLUE) for at, bad in worse.items()]
     first, last = (end(point.date for point in series.points) for end in (min, max))
     margin = (last - first) / 25 or timedelta(hours=1)
     whole = [_utc(first - margin), _utc(last + margin)]
     layout = {
         "xaxis": {"type": "date", "range": whole, "title": {"text": "date (UTC)"}},
-        "yaxis": axis.layout(*_padded(low, high)),
+        "yaxis": axis.layout(),
         "shapes": changes,
         "hoverdistance": 40,
     }
@@ -104,7 +103,7 @@ def _plot(series: Series) -> Plot:
     close_up = json.dumps(axis.range(*_padded(min(usual), max(usual))))
     skip = {"Skip outliers": close_up} if has_outliers else {}
     return Plot(
-        [_runs(series, dates, axis), _levels(series, dates, axis)],
+        [_runs(series, dates, axis, notes), _levels(series, dates, axis)],
         layout,
         buttons={"Zoom in": "in", "Zoom out": "out", **skip, "Reset": ""},
         columns=("date (UTC)", "value", "commit", "note"),
@@ -115,21 +114,12 @@ def _utc(date: datetime) -> str:
     return f"{date.astimezone(UTC):%Y-%m-%d %H:%M:%S}"
 
 
-def _axis(series: Series, values: list[float], log: bool) -> PlotAxis:
-    if series.against_floor:
-        return PlotAxis.of(series.unit.replace("x ", "multiple of the "), MULTIPLE, values, log)
-    return PlotAxis.of("", series.unit, values, log)
-
-
 def _padded(low: float, high: float) -> tuple[float, float]:
     margin = max(high / low, 1.1) ** 0.08
     return low / margin, high * margin
 
 
-def _runs(series: Series, dates: list[str], axis: PlotAxis) -> Json:
-    notes = {change.index: sentence(series, change) for change in series.changes}
-    if series.jump:
-        notes[series.jump.index] = jump_sentence(series, series.jump)
+def _runs(series: Series, dates: list[str], axis: PlotAxis, notes: dict[int, str]) -> Json:
     return {
         "x": dates,
         "y": [axis.place(point.value) for point in series.points],

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 
 from sycl_bench.judge.setup import FACTS
-from sycl_bench.report import labels
+from sycl_bench.report import labels, units
 from sycl_bench.report.html.charts import Shape, Style
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.table import grouped
@@ -21,7 +21,7 @@ _SHAPES = {Colour.ORANGE: Shape.SQUARE, Colour.PURPLE: Shape.DIAMOND, Colour.GRE
 
 
 def change(ratio: float) -> str:
-    return f"{ratio - 1:+.1%}" if ratio < 1000 else f"{ratio:.3g} times"
+    return f"{ratio - 1:+.1%}" if ratio < 1000 else f"{units.ratio(ratio)} times"
 
 
 def change_interval(interval: tuple[float, float] | None) -> str:

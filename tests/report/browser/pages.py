@@ -34,6 +34,14 @@ LONG_NAMES = [
 ]
 HOSTILE_UNIT = '<a href="#x">u</a>'
 NARROW, GROWTH = "detail::KernelData::validate", 30
+COPIER = """import sys, dpctl, dpctl.memory
+size, further, status = map(int, sys.argv[1:])
+queue = dpctl.SyclQueue()
+a, b = (dpctl.memory.MemoryUSMDevice(1 << 24, queue=queue) for _ in range(2))
+for _ in range(20): queue.memcpy(a, b, size)
+for _ in range(further): queue.memcpy(b, a, 1 << 20)
+sys.exit(status)
+"""
 SCHEDULER_FUNCTIONS = {f"detail::Scheduler::step{n}": 40 + n for n in range(60)}
 
 
@@ -189,6 +197,12 @@ def busy_difference(_folder):
     return [side(0), side(1)]
 
 
+def guarded(_folder):
+    """Head runs fewer instructions, and allocates once more."""
+    sides = (itemised({"submit": 1000 - 60 * n}, allocations={"submit": 1 + n}) for n in (0, 1))
+    return [run(each, metric=metrics.INSTRUCTIONS) for each in sides]
+
+
 def undecided(_folder):
     """No interval excludes the threshold."""
 
@@ -220,6 +234,14 @@ def profiled_solver(folder):
     return [folder / "p.json"]
 
 
+def profiled_copier(folder, copy_bytes, further_copies=0, status=0):
+    script, path = folder / "copier.py", folder / f"{copy_bytes}.json"
+    script.write_text(COPIER)
+    program = [sys.executable, script, *map(str, (copy_bytes, further_copies, status))]
+    cli("profile", "--driver", "stub", "-o", path, "--", *program, status=status)
+    return path
+
+
 def intels(name):
     if not RESULTS:
         pytest.skip("INTEL_CI_RESULTS names no folder with the results of Intel's CI")
@@ -239,12 +261,14 @@ PAGES = {
     "many steps": many_steps,
     "no scheduler row": no_scheduler_row,
     "profile": profile,
-    "failed profile": lambda _: profiles((99, {"status": 3})),
+    "failed profile": lambda folder: [profiled_copier(folder, 64, status=3)],
+    "grown copies": lambda f: [profiled_copier(f, 64), profiled_copier(f, 16_000_000, 5)],
     "two profiles": lambda _: profiles((99, {}), (199, {"command": ("./solver", "--new")})),
     "solver": profiled_solver,
     "pair": pair,
     "timed pair": lambda _: [timed(1), timed(2, runtime=1.2)],
     "undecided": undecided,
+    "guarded": guarded,
     "history": history,
     "hostile pair": lambda _: [foreign(dict.fromkeys(HOSTILE, v)) for v in (1.0, 2.0)],
     "hostile history": hostile_history,

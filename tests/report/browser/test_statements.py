@@ -61,9 +61,10 @@ def test_a_saved_profile_has_the_page_that_says_what_the_terminal_said(visit, fo
     assert kept(table, "cg.py:26 scheduler") and "host task" in column(table, "cause")
 
 
+@pytest.mark.device
 def test_the_profile_of_a_program_that_failed_keeps_its_counts(visit):
     tab = visit("failed profile")
-    assert tab.locator(".finding").first.inner_text().startswith("It made 107 submissions")
+    assert tab.locator(".finding").first.inner_text().startswith("It made 20 submissions")
     assert tab.locator(".warning").first.inner_text() == "The program ended with status 3."
 
 
@@ -74,6 +75,25 @@ def test_two_profiles_give_both_commands_whole_counts_and_the_answer_before_the_
     assert "+100 submissions" in finding.inner_text()
     assert box(finding)["bottom"] <= box(tab.locator(".warning").first)["top"]
     assert not re.search(r"\d\.00\b", tab.locator("main").text_content())
+
+
+@pytest.mark.device
+def test_real_profiles_give_plain_figures_and_the_chart_says_what_it_leaves_out(visit):
+    tab = visit("grown copies")
+    assert re.search(" 64 0 0 → .* 16000000 5 0", tab.locator(".context").inner_text())
+    table = tab.locator("#verdicts .table")
+    kept(table, "slower")
+    assert column(table, "ratio") == ["250,000"]
+    assert column(table, "head") == ["320,000,000 B", "5"]
+    assert not re.search(r"copied_bytes|\de\+", tab.locator("#verdicts").text_content())
+    assert "Showing 2 of 4 rows" in tab.locator("#verdicts figcaption").inner_text()
+
+
+def test_a_row_that_only_a_guard_failed_does_not_give_its_fall_as_the_cause(visit):
+    tab = visit("guarded")
+    finding = tab.locator(".finding").inner_text()
+    assert finding.endswith("slower; allocations per submission rose from 1 to 2.")
+    assert spaced(tab.locator("#verdicts .value").inner_text()) == "-6.0% failed by a guard"
 
 
 def test_an_unclear_saving_is_called_so_and_an_interval_that_is_cut_has_an_arrowhead(visit, screen):

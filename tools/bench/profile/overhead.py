@@ -97,7 +97,7 @@ def _time(
         plain = statistics.median(map(statistics.median, samples[key, 0]))
         print(
             f"{name}, {row}: {units.seconds(plain)} plain, "
-            f"{units.signed_seconds(plain * (estimate.ratio - 1))} watched, "
+            f"{units.seconds(plain * (estimate.ratio - 1), '+')} watched, "
             f"ratio {units.ratio(estimate.ratio, estimate.interval())}"
         )
 
