@@ -245,10 +245,12 @@ def _with_counts(
 ) -> Decision:
     """Time cannot tell a small change from layout, and counts cannot see a stall."""
     percent = timed.finding.threshold_percent or 0
+    limit = 1 + percent / 100
     last = next((test for test in reversed(evidence.tests) if test.binding), None)
+    last = last and _keeping_slow_outliers(evidence, last, limit, rows)
     if last is None or (bounds := _cost_bounds(evidence, last, last.alpha)) is None:
         return timed
-    cost, limit = _cost(evidence, last), 1 + percent / 100
+    cost = _cost(evidence, last)
     but_for_layout = decide(replace(evidence, layout_error=0), percent, rows)
     looks_slower = cost > limit and but_for_layout.verdict is Verdict.SLOWER
     may_pass = cost <= limit * _explained(evidence) and bounds[1] < _MOST_FOR_COUNTS

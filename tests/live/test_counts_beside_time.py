@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import cycle
 from random import Random
 
 import pytest
@@ -96,6 +97,13 @@ def test_counts_pass_no_row_that_is_further_off_than_layout_explains():
     subject = TwoBuilds(1.105)
     subject.layout_error = 0.03
     assert gate(subject, Policy()).exit_status is Exit.UNDECIDED
+
+
+def test_counts_pass_no_head_that_stalls_in_some_processes():
+    subject, ratios = TwoBuilds(1), cycle([1.022] * 19 + [2])
+    MadeUpPairs.__init__(subject, lambda *_: next(ratios), rows=1)
+    subject.seconds_a_pair = 0.1
+    assert gate(subject, Policy()).exit_status is not Exit.FINE
 
 
 def test_the_interval_includes_layout_only_between_two_builds():

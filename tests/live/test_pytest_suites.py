@@ -62,7 +62,7 @@ def test_a_slower_test_is_named_and_decided_tests_leave(trees):
 
         @exact
         def test_stall(benchmark):
-            costs = iter([1] * 9 + [1 + 30 * HEAD] + [1] * 10)
+            costs = iter([1] * 9 + [1 + 3 * HEAD] + [1] * 10)
             benchmark.pedantic(lambda: clock.spend(next(costs)), rounds=20)
 
         @exact

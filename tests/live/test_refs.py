@@ -168,7 +168,8 @@ def test_each_run_gets_all_of_the_standard_input(make, given, reader, lines):
 def test_a_command_gets_the_stub_and_must_load_the_runtime_that_was_named(tmp_path):
     code = "import dpctl, sys; sys.exit(dpctl.SyclQueue().backend != dpctl.backend_type.level_zero)"
     command = json.dumps(sys.executable) + f" -c '{code}'"
-    both = ("gate", "--budget=0.1", f"--base-command={command}", f"--head-command={command}")
+    one_pair = ("--budget=0.1", "--min-pairs=1")
+    both = ("gate", *one_pair, f"--base-command={command}", f"--head-command={command}")
     done = cli(*both, "--driver=stub", "--format=json", status=3)
     assert comparisons(done)["command"]["ratio"] and json.loads(done.stdout)["stubbed"]
     refused = cli(

@@ -72,7 +72,7 @@ def test_an_exception_is_an_error_and_a_sleeping_thread_is_not_pinned(tmp_path):
     """
     outcome = gate(write_trees(tmp_path, suite))
     assert "error: ZeroDivisionError" in rows(outcome)["test_raises"].reasons[0].text
-    assert "wrong-result: assert" in rows(outcome)["test_wrong"].reasons[0].text
+    assert "wrong-result: AssertionError" in rows(outcome)["test_wrong"].reasons[0].text
     assert "threads_pinned" not in {note.code for note in outcome.notes}
 
 
