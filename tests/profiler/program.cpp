@@ -101,8 +101,9 @@ static void burn(int milliseconds) {
     }
 }
 
-// Three threads compete for the one CPU of a submission, and of other work, that each take so long.
-static void crowded(sycl::queue &queue, int milliseconds) {
+// Runs `work` on one CPU, for which three more threads compete.
+template <typename Work>
+static void beside_rivals(Work work) {
   cpu_set_t one_cpu = {};
   CPU_SET(sched_getcpu(), &one_cpu);
   sched_setaffinity(0, sizeof one_cpu, &one_cpu);
@@ -115,13 +116,38 @@ static void crowded(sycl::queue &queue, int milliseconds) {
     });
   {
     const Region region("crowded");
-    queue.submit([&](sycl::handler &) { burn(milliseconds); }); // crowded
-    burn(milliseconds);
+    work();
   }
   done = true;
   for (std::thread &rival : rivals)
     rival.join();
+}
+
+// A submission and other work each take so long.
+static void crowded(sycl::queue &queue, int milliseconds) {
+  beside_rivals([&] {
+    queue.submit([&](sycl::handler &) { burn(milliseconds); }); // crowded
+    burn(milliseconds);
+  });
   queue.submit([&](sycl::handler &) { usleep(4000 * milliseconds); }); // asleep
+}
+
+// The thread that ran a host task builds the kernel behind it, and holds up the next submission.
+static void crowded_build(sycl::queue &queue, const Kernel &kernel) {
+  beside_rivals([&] {
+    std::promise<void> submitted, ran;
+    const auto block = [&] {
+      submitted.get_future().wait();
+      ran.set_value();
+    };
+    queue.submit([&](sycl::handler &cgh) { cgh.host_task(block); });
+    launch(queue, kernel, 1);
+    submitted.set_value();
+    ran.get_future().wait();
+    usleep(30'000);
+    queue.submit([&](sycl::handler &cgh) { cgh.host_task([] {}); });
+    queue.wait();
+  });
 }
 
 static void copies(sycl::queue &queue, int count) {
@@ -170,6 +196,8 @@ int main(int, char **arguments) {
       thread.join();
   } else if (scene == "crowded") {
     crowded(queue, count);
+  } else if (scene == "crowded-build") {
+    crowded_build(queue, kernel);
   } else if (scene == "copies") {
     copies(queue, count);
   } else if (scene == "causes") {

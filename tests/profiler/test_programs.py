@@ -158,6 +158,12 @@ def test_time_without_a_cpu_is_kept_apart_and_a_long_sleep_is_not(program, tmp_p
     assert whole == pytest.approx(found.run_seconds) and "for a CPU" in found.summary
 
 
+def test_a_wait_for_a_build_leaves_out_the_builders_time_without_a_cpu(program, tmp_path):
+    found = profile(tmp_path, program("crowded-build", 1), "--region=crowded")
+    # The builder has at most a quarter of its CPU.
+    assert sum(found.host_seconds.values()) < found.cpu_wait_seconds
+
+
 def test_the_rest_of_a_region_is_named_by_function(program, tmp_path):
     found = profile(tmp_path, program("crowded", 100), STUB, "--region=crowded")
     assert found.rest[0]["name"] == "burn" and 0.05 < found.rest[0]["seconds"] < 0.15

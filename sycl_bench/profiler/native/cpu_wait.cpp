@@ -6,6 +6,9 @@
 // A call also sleeps on a lock whose holder has no CPU, which the kernel books to the holder. That
 // thread is about as short of a CPU as this one. So where a call has nothing else to wait for, its
 // sleep counts too, up to as much as this thread has lately waited for a CPU itself.
+//
+// A kernel behind a host task is built by a thread of the runtime. A call that sleeps meanwhile
+// loses the same share of its time as that thread did.
 #include "profile.hpp"
 
 #include <algorithm>
@@ -29,9 +32,15 @@ struct Waited {
   std::uint64_t nanoseconds, booked, read_at, cpu_nanoseconds;
   std::uint64_t slept;  // between the last two readings
   std::uint64_t credit; // the sleep that may still count
+  std::uint64_t sleep_counted;
   bool has_called, is_unknown;
 };
 __thread Waited waited __attribute__((tls_model("initial-exec")));
+
+// Of the runtime's threads that built kernels: their waits in all, and the last one's share of its
+// time awake.
+std::atomic<std::uint64_t> builders_wait;
+std::atomic<double> builders_waiting_share;
 
 void start_afresh() {
   waited = {};
@@ -53,6 +62,19 @@ void read_kernels_sum() {
       waited.nanoseconds = std::strtoul(second_field, nullptr, 10);
   }
   errno = programs_errno;
+}
+
+void read_cpu_wait() {
+  const Waited last = waited;
+  waited.read_at = now_nanoseconds();
+  waited.cpu_nanoseconds = thread_cpu_nanoseconds();
+  const std::uint64_t ran = waited.cpu_nanoseconds - last.cpu_nanoseconds;
+  if (waited.read_at - last.read_at > ran + least_pause_nanoseconds && !waited.is_unknown)
+    read_kernels_sum();
+  const std::uint64_t added = waited.nanoseconds - last.nanoseconds;
+  const std::uint64_t awake = added + ran;
+  waited.slept = std::max(waited.read_at - last.read_at, awake) - awake;
+  waited.credit = std::min(waited.credit + added, most_credit_nanoseconds);
 }
 
 // The main thread's wait before its first call, or after its last.
@@ -86,7 +108,7 @@ __attribute__((noinline)) std::uint64_t after_a_fresh_reading() {
 
 bool waits_only_for_locks(const Call &call) {
   if (call.submits())
-    return !call.copy.bytes && !(call.seen & compiled);
+    return !call.copy.bytes;
   return call.entry == Entry::allocate || call.entry == Entry::free;
 }
 
@@ -96,24 +118,24 @@ bool is_main_thread() {
   return syscall(SYS_gettid) == getpid();
 }
 
-std::uint64_t read_cpu_wait() {
+std::uint64_t cpu_wait_so_far() {
+  read_cpu_wait();
+  return waited.nanoseconds + waited.sleep_counted;
+}
+
+void see_build_outside_calls() {
   const Waited last = waited;
-  waited.read_at = now_nanoseconds();
-  waited.cpu_nanoseconds = thread_cpu_nanoseconds();
-  const std::uint64_t ran = waited.cpu_nanoseconds - last.cpu_nanoseconds;
-  if (waited.read_at - last.read_at > ran + least_pause_nanoseconds && !waited.is_unknown)
-    read_kernels_sum();
+  read_cpu_wait();
   const std::uint64_t added = waited.nanoseconds - last.nanoseconds;
-  const std::uint64_t awake = added + ran;
-  waited.slept = std::max(waited.read_at - last.read_at, awake) - awake;
-  waited.credit = std::min(waited.credit + added, most_credit_nanoseconds);
-  return waited.nanoseconds;
+  builders_wait += added;
+  builders_waiting_share = added / (added + waited.cpu_nanoseconds - last.cpu_nanoseconds + 1.0);
 }
 
 void begin_timing(Timing &timing) {
   timing.began = now_nanoseconds();
   if (timing.began - waited.read_at > stale_nanoseconds || !waited.has_called)
     timing.began = after_a_fresh_reading();
+  timing.builders_wait_before = builders_wait.load(relaxed);
   timing.cpu_wait_before = waited.nanoseconds - waited.booked;
   waited.booked = waited.nanoseconds;
 }
@@ -122,14 +144,21 @@ void end_timing(Timing &timing, const Call &call) {
   timing.ended = now_nanoseconds();
   if (timing.ended < timing.began + long_call_nanoseconds)
     return;
-  const std::uint64_t added = read_cpu_wait() - waited.booked, whole = timing.ended - timing.began;
-  timing.cpu_wait_inside = std::min(added, whole);
+  read_cpu_wait();
+  const std::uint64_t whole = timing.ended - timing.began;
+  timing.cpu_wait_inside = std::min(waited.nanoseconds - waited.booked, whole);
   waited.booked += timing.cpu_wait_inside;
-  if (waits_only_for_locks(call)) {
-    const auto slept = std::min({waited.slept, waited.credit, whole - timing.cpu_wait_inside});
-    timing.cpu_wait_inside += slept;
-    waited.credit -= slept;
+  const std::uint64_t slept = std::min(waited.slept, whole - timing.cpu_wait_inside);
+  std::uint64_t counted = 0;
+  if (call.seen & compiled) {
+    counted = std::min<std::uint64_t>(slept * builders_waiting_share,
+                                      builders_wait - timing.builders_wait_before);
+  } else if (waits_only_for_locks(call)) {
+    counted = std::min(slept, waited.credit);
+    waited.credit -= counted;
   }
+  timing.cpu_wait_inside += counted;
+  waited.sleep_counted += counted;
 }
 
 } // namespace profile

@@ -237,10 +237,12 @@ std::uint64_t thread_cpu_nanoseconds();
 struct Timing {
   std::uint64_t began = 0, ended = 0, cpu_wait_inside = 0;
   std::uint64_t cpu_wait_before = 0; // since the thread's last call
+  std::uint64_t builders_wait_before = 0;
 };
 void begin_timing(Timing &);
 void end_timing(Timing &, const Call &);
-std::uint64_t read_cpu_wait(); // in all of this thread's life
+std::uint64_t cpu_wait_so_far(); // in all of this thread's life
+void see_build_outside_calls();
 bool is_main_thread();
 
 // copies.cpp
@@ -249,7 +251,7 @@ void find_direction(Call &);
 
 // samples.cpp
 void sample_this_thread(const Call &); // from now on, if it is the main one or submits
-void sample_in_regions(); // if a gate has asked for that
+void sample_in_regions();              // if a gate has asked for that
 void list_libraries_for_samples();
 
 // witnesses.cpp

@@ -34,7 +34,7 @@ extern "C" EXPORT void sycl_bench_region_begin(const char *name) {
   names.append(name, std::strcspn(name, "\n"));
   names.add("\n");
   if (auto region = static_cast<Region *>(std::malloc(sizeof(Region)))) {
-    *region = {innermost, names.is_whole ? interned(names.bytes) : nullptr, read_cpu_wait(),
+    *region = {innermost, names.is_whole ? interned(names.bytes) : nullptr, cpu_wait_so_far(),
                now_nanoseconds()};
     make_innermost(region);
   }
@@ -43,7 +43,7 @@ extern "C" EXPORT void sycl_bench_region_begin(const char *name) {
 extern "C" EXPORT void sycl_bench_region_end() {
   if (Region *ended = innermost) {
     Call call{Entry::region, RETURN_SLOT, nullptr, nullptr, nullptr};
-    count(call, {ended->began, now_nanoseconds(), read_cpu_wait() - ended->cpu_wait});
+    count(call, {ended->began, now_nanoseconds(), cpu_wait_so_far() - ended->cpu_wait});
     make_innermost(ended->outer);
     std::free(ended);
   }

@@ -145,8 +145,11 @@ int unlock(pthread_rwlock_t *lock) {
 // libstdc++ may be out of reach of RTLD_NEXT, and its own function is this one broadcast.
 EXPORT void notify_all(pthread_cond_t *) __asm__("_ZNSt18condition_variable10notify_allEv");
 void notify_all(pthread_cond_t *condition) {
-  if (create_kernel.holds(__builtin_return_address(0)))
+  if (create_kernel.holds(__builtin_return_address(0))) {
+    if (!current_call)
+      see_build_outside_calls();
     ++kernels_built;
+  }
   pthread_cond_broadcast(condition);
 }
 

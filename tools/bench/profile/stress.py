@@ -28,7 +28,8 @@ def _saving_seconds(loops: int) -> float:
     verdict = done.errors.partition("held up ")[2].partition(" of the")[0]
     saving = float(first["estimated_saving_seconds"])
     print(f"{loops} busy loops: held up {' '.join(verdict.split())}")
-    print(f"  {units.seconds(found['cpu_wait_seconds'])} without a CPU")
+    parts = (f"{part} {units.seconds(time)}" for part, time in found["host_seconds"].items())
+    print(f"  {', '.join(parts)}; {units.seconds(found['cpu_wait_seconds'])} without a CPU")
     print(f"  {first['text'].partition(' into ')[0]}: {units.seconds(saving)}", flush=True)
     return saving
 
