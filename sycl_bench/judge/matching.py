@@ -311,9 +311,7 @@ def _failed_in_head(failure: Failure, in_base_too: bool) -> Unpaired:
             "a real device, or a stub that implements those calls",
         )
     elif in_base_too:
-        reason = Note(
-            "failed_in_both", f"failed in base too, so head is not the cause ({cause})", _SOUND_BASE
-        )
+        reason = Note("failed_in_both", f"neither side could be measured ({cause})", _SOUND_BASE)
     elif failure.unconfirmed:
         reason = Note(
             "unconfirmed",

@@ -18,6 +18,7 @@ from sycl_bench.live.loop import Loop
 from sycl_bench.live.stopping import pairs_by_row
 from sycl_bench.live.subjects import CanSample
 from sycl_bench.results import Metric, Note, Row, Run
+from sycl_bench.results.metrics import PROGRAM_INSTRUCTIONS
 from sycl_bench.text import counted, plural
 
 SWEEP_BUDGET_SECONDS = 120.0
@@ -73,13 +74,15 @@ def _explained(outcome: Outcome, subject: CanSample, tell: Callable[[str], None]
 
 
 def without_aids(run: Run) -> Run:
-    """For saving. The counts that settled some of its timed rows would read as a counted run."""
+    """For saving. The counts that settled some of its timed cases would read as a counted run, and
+    the first call of a counted test holds only beside its pair."""
 
-    def timed(row: Row) -> Row:
-        kept = {metric: each for metric, each in row.measurements.items() if not metric.exact}
-        return replace(row, measurements=kept) if row.id.is_case and not row.metric.exact else row
+    def saved(row: Row) -> Row:
+        kept = {m: each for m, each in row.measurements.items() if m.exact == row.metric.exact}
+        has_aids = row.metric == PROGRAM_INSTRUCTIONS or (row.id.is_case and not row.metric.exact)
+        return replace(row, measurements=kept) if has_aids else row
 
-    return replace(run, rows=tuple(map(timed, run.rows)))
+    return replace(run, rows=tuple(map(saved, run.rows)))
 
 
 def _effort(loop: Loop, outcome: Outcome, head: Run, policy: Policy) -> Iterator[Note]:

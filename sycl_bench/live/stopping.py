@@ -40,8 +40,11 @@ class StoppingRule:
             open_rows = [
                 r.id for r in judged if r.verdict is Verdict.INCONCLUSIVE and r.pairs_wanted
             ]
+            slower = [row for row in judged if row.verdict is Verdict.SLOWER]
             if judged and pairs < self._least_pairs:
                 open_rows = [row.id for row in judged]
+            elif pairs == 1 and slower and not any(map(_is_far_worse, slower)):
+                open_rows += [row.id for row in slower]  # Their data may be drawn at random.
             elif not open_rows or outcome.exit_status is Exit.FAILED:
                 return
             self._tell(f"Counting {counted(len(open_rows), 'row')} again, for pair {pairs + 1}")
@@ -88,6 +91,7 @@ class SequentialTest(StoppingRule):
         self._seconds_for_all_rows = math.inf
         self._counts: Counter[RowId] = Counter()
         self._ran_long: set[RowId] = set()
+        self._told = ""
         self._countable_since, self._seconds_to_count = math.inf, 0.0
 
     def steps(self, judge: Judge) -> Iterator[Step]:
@@ -118,7 +122,11 @@ class SequentialTest(StoppingRule):
             undecided |= {row for row, pairs in self._pairs.items() if pairs < self._least_pairs}
             pairs = max(self._pairs.values(), default=1)
             noun = plural("row", len(undecided))
-            self._tell(f"Pair {pairs} of processes: {len(undecided)} {noun} undecided")
+            if (
+                line := f"Pair {pairs} of processes: {len(undecided)} {noun} undecided"
+            ) != self._told:
+                self._tell(line)
+            self._told = line
 
             failed = self._budget.limits.stops_on_failure and outcome.exit_status is Exit.FAILED
             is_urgent = CountsWanted.TO_FAIL in waiting.values()
@@ -153,12 +161,11 @@ class SequentialTest(StoppingRule):
 
     def _is_suspect(self, row: Comparison) -> bool:
         """Whether a user's test or command may fail early, and so goes ahead of the others."""
-        if row.id.is_case or not row.finding or self._pairs[row.id] >= FEWEST_PAIRS:
+        if row.id.is_case or self._pairs[row.id] >= FEWEST_PAIRS:
             return False
         if self._least_pairs:  # The others get those pairs even if it fails.
             return False
-        is_far_worse = math.log(row.finding.metric.cost(row.finding.ratio or 1)) > FAR_WORSE
-        return is_far_worse or metrics.FIRST_CALL in row.unsettled_guards
+        return _is_far_worse(row) or metrics.FIRST_CALL in row.unsettled_guards
 
     def _grace(self, pairs: int, has_suspects: bool) -> float:
         """The pairs at which a gate that has failed stops. After an early failure, a user's other
@@ -224,6 +231,11 @@ class SequentialTest(StoppingRule):
         affordable = self._budget.seconds_left / (2 * len(long_rows))
         self._ran_long.update(long_rows)
         return Step(rows, self._subject.pairs_at_once, long_rows, min(seconds, affordable))
+
+
+def _is_far_worse(row: Comparison) -> bool:
+    found = row.finding
+    return found is not None and math.log(found.metric.cost(found.ratio or 1)) > FAR_WORSE
 
 
 def pairs_by_row(runs: Iterable[Run]) -> dict[RowId, int]:

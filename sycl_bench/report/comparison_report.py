@@ -230,7 +230,7 @@ def _needs(outcome: Outcome) -> Iterator[str]:
     if outcome.incomplete or unmatched:
         reasons += outcome.notes
     elif not undecided:
-        yield "Nothing was compared: no chosen row besides the floor was measured on both sides."
+        yield "Nothing was compared: no chosen benchmark was measured on both sides."
     for remedy in dict.fromkeys(reason.remedy for reason in reasons if reason.remedy):
         yield f"To decide, it needs {remedy}."
 

@@ -22,6 +22,7 @@ _CALLED = (*_NOUNS, *_IN_LIBC)
 _UNLISTED = "that the files do not give by function"
 _UNLISTED_BY_METRIC = {
     metrics.LIBC: "by the driver",
+    metrics.PROGRAM_INSTRUCTIONS: "elsewhere",
     metrics.TIME: "elsewhere, or within the noise of sampling",
 }
 _NOTHING_CLEAR = "sampled: no function's growth stands clear of the noise"
@@ -104,6 +105,8 @@ def _amount(amount: float, metric: Metric, digits: int) -> str:
     number = units.count(amount, "+")
     if metric in _NOUNS:
         return f"{number} {plural(_NOUNS[metric], amount)}"
+    if metric == metrics.PROGRAM_INSTRUCTIONS:  # Sampled times stand beside them.
+        return f"{number} instructions"
     if not metric.unit or metric.unit == "B":
         return f"{number} {metric.name.replace('_', ' ')} at"
     return f"{number} in libc" if metric in _IN_LIBC else number

@@ -131,7 +131,9 @@ def _calls(name: str, **rules: Any) -> Metric:
     return _listed(usual, record_key=name, **rules)
 
 
-TIME = _time("time", "the time to submit", "submit_seconds", yardstick="time")
+TIME = _time(
+    "time", "the time to submit", "submit_seconds", label_for_any_call="the time", yardstick="time"
+)
 """For our rows, the median time to submit."""
 COMPLETION = _time("completion", "completion", "completion_seconds", yardstick="time")
 """The median time to the end of the wait. The floor's own completion would hide a slower wait."""
@@ -165,7 +167,14 @@ UNPINNED = _time(
 )
 """Of a pytest benchmark that was timed on one CPU, which hides contention between its threads. It
 rests on a few batches of each process."""
-FIRST_CALL = _time("first_call", "the first call", "", threshold_range=(50, math.inf), noise=0.002)
+FIRST_CALL = _time(
+    "first_call",
+    "the first call",
+    "",
+    guards=("time", "instructions"),
+    threshold_range=(50, math.inf),
+    noise=0.002,
+)
 """Of a pytest benchmark, whose later calls may find their work cached or done. It is one cold call
 in each process, so only a large change counts."""
 REFERENCE = _listed(
@@ -256,7 +265,8 @@ def instructions_of(is_case: bool) -> Metric:
 
 def guards_of(metric: Metric, among: Iterable[Metric]) -> list[Metric]:
     """Those of `among` that are judged beside `metric`, the most telling first."""
-    guards = (guard for guard in among if metric.name in guard.guards and not metric.foreign)
+    is_ours = not metric.foreign or metric == PROGRAM_INSTRUCTIONS
+    guards = (guard for guard in among if metric.name in guard.guards and is_ours)
     return sorted(guards, key=lambda guard: (not guard.discrete, guard.threshold_percent))
 
 

@@ -35,6 +35,10 @@ int main(int, char **words) {
     { const sycl_bench::Region same("same"); outer(n); }
     std::thread(inner, n + more).join();
   } else if (fork()) {
+    if (*words[1] == 'w') {
+      const sycl_bench::Region waits("waits");
+      wait(nullptr);
+    }
     outer(20 * n), wait(nullptr);
   } else {
     inner(20 * (n + more));
@@ -70,8 +74,9 @@ def test_a_command_counts_its_regions_with_their_threads_and_nothing_outside(pro
 
 
 @needs_valgrind
-def test_a_whole_run_counts_a_forked_child_once(program):
-    row = gate_program(program, "forks", 10000, *COUNTS, "--no-explain", status=1)["command"]
+@pytest.mark.parametrize("mode", ["forks", "waits-in-a-region"])
+def test_a_whole_run_counts_a_forked_child_once(program, mode):
+    row = gate_program(program, mode, 10000, *COUNTS, "--no-explain", status=1)["command"]
     grown = row["breakdown"][0]["functions"][0]
     assert (grown["name"], grown["head"] / grown["base"]) == ("inner", pytest.approx(1.1, 1e-3))
     assert row["head"] - row["base"] == pytest.approx(grown["change"], rel=0.01)
@@ -104,6 +109,24 @@ def test_a_suite_is_counted_and_work_in_a_child_process_cannot_pass(tmp_path):
     sampled, counted = found["test_grows"]["breakdown"]
     assert sampled["functions"][0]["name"].startswith("add")
     assert counted["metric"] == "instructions"
+
+
+@needs_valgrind
+@pytest.mark.slow
+def test_counts_guard_the_first_call_and_fail_no_test_for_its_random_data(tmp_path):
+    suite = """
+        import functools
+        def test_cached(benchmark): benchmark(functools.cache(time.sleep), 0.01 + 0.2 * HEAD)
+        def test_random(benchmark):
+            with open("processes", "a") as file:
+                is_first_pair = file.tell() < 2
+                file.write(".")
+            benchmark(sum, range(1000 + 60 * (is_first_pair == HEAD)))
+    """
+    folder = write_trees(tmp_path, suite)
+    found = comparisons(gate_command(folder, *COUNTS, "--no-explain", status=1))
+    assert found["test_cached"]["failed_guards"] == ["first_call"]
+    assert found["test_random"]["verdict"] != "slower"
 
 
 @needs_valgrind

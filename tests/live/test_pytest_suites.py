@@ -406,7 +406,7 @@ def test_threads_that_make_no_progress_on_one_cpu_are_freed(trees):
     ("words", "complaint"),
     [
         (("true",), "did not start pytest"),
-        ((*PYTEST, "-k", "absent"), "no command ran a benchmark"),
+        ((*PYTEST, "-k", "absent"), "pytest ran no benchmark"),
         ((*PYTEST[:3], "--assert=plain"), "pytest-benchmark is not installed"),
         (("sh", "-c", f"{shlex.join(PYTEST)}; {shlex.join(PYTEST)}"), "starts pytest twice"),
     ],

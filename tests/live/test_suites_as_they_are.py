@@ -3,6 +3,7 @@
 import json
 import math
 import sys
+from collections import Counter
 
 import pytest
 
@@ -43,7 +44,7 @@ def test_a_marked_test_is_timed_whole_and_fails_after_two_pairs_with_its_functio
     assert "Pair 5" not in done.stderr
     grown = row["breakdown"][0]["functions"][0]
     assert (grown["name"], grown["library"]) == ("work", "test_it.py")
-    assert "such as test_only_once: it is marked as a benchmark, and fails when" in done.stdout
+    assert "either side, test_only_once: it is marked as a benchmark, and fails when" in done.stdout
 
 
 def test_work_that_the_warm_up_hides_fails_or_is_refused(tmp_path):
@@ -56,12 +57,27 @@ def test_work_that_the_warm_up_hides_fails_or_is_refused(tmp_path):
             benchmark(lambda: (first(), clock.spend(1e-3)))
         async def solve(): pass
         def test_async(benchmark): benchmark(solve)
+        def test_dropped(benchmark): benchmark(lambda: solve() and None)
     """
     found = rows(gate(write_trees(tmp_path, suite), pairs=5, least=5))
     assert found["test_cached[0.3]"].verdict == "same"
     assert [each.metric for each in found["test_cached[3]"].failed_guards] == [metrics.FIRST_CALL]
-    assert found["test_async"].verdict == "inconclusive"
-    assert "never awaited" in found["test_async"].reasons[0].text
+    for name in ("test_async", "test_dropped"):
+        assert found[name].verdict == "inconclusive"
+        assert "never awaited" in found[name].reasons[0].text
+
+
+def test_a_marked_unittest_method_is_timed_and_both_sides_draw_the_same_data(tmp_path):
+    suite = """
+        import random, unittest
+        class TestOld(unittest.TestCase):
+            @pytest.mark.benchmark
+            def test_method(self): time.sleep(0.001 + 0.02 * HEAD)
+        def test_draws(benchmark): log(random.random()); benchmark(int)
+    """
+    found = rows(gate(write_trees(tmp_path, suite), pairs=2, least=2))
+    assert found["test_method"].finding.ratio > 2
+    assert sorted(Counter(logged(tmp_path)).values()) == [2, 2]
 
 
 def test_an_exception_is_an_error_and_a_sleeping_thread_is_not_pinned(tmp_path):

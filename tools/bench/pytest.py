@@ -20,7 +20,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -253,6 +253,13 @@ def changing_load() -> Iterator[None]:
         thread.join()
 
 
+_LOADS: dict[Load, Callable[[], AbstractContextManager[object]]] = {
+    Load.QUIET: nullcontext,
+    Load.BUSY: busy_loops,
+    Load.CHANGING: changing_load,
+}
+
+
 def _own_suite(folder: Path, suite: str, with_asv: bool) -> dict[str | None, Change]:
     """By the benchmark that is slower, if any."""
     if not folder.exists():
@@ -309,7 +316,7 @@ def main(
         for number, name in _schedule(list(filter(None, changes)), planted, same)
         for tool in tools
     ]
-    with {Load.QUIET: nullcontext, Load.BUSY: busy_loops, Load.CHANGING: changing_load}[load]():
+    with _LOADS[load]():
         for suite, tool, number, slower_test, change in sorted(wanted, key=lambda each: each[2]):
             if (suite, tool, number, slower_test) in done or time.monotonic() > deadline:
                 continue

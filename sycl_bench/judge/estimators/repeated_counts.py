@@ -18,7 +18,7 @@ _ALARM_ALPHA_FOR_BATCHES, _ALARM_ALPHA_FOR_RUNS = 1e-5, 1e-3
 """The first lets one pair fail a test from 2.4%, and so clears that tail."""
 _NOT_SETTLED = Note(
     "count_varies",
-    "its count is too close to the threshold, for how far it repeats",
+    "its count varies too much to tell on which side of the threshold it lies",
     "more runs, or a wider --threshold",
 )
 
@@ -57,8 +57,9 @@ def _of_batches(
     within = statistics.fmean(variance(each) / len(each) if each[1:] else 0 for each in ratios)
     expected = within + (_HEAP_DEVIATION**2 if metric.unit == "instructions" else 0)
     logs = _differences(_levels(base), _levels(head))
-    seen = variance(logs) * (len(logs) - 1) if logs[1:] else 0
-    return math.sqrt((_HEAP_FREEDOM * expected + seen) / (_HEAP_FREEDOM + len(logs) - 1))
+    seen = variance(logs) if logs[1:] else 0
+    pooled = (_HEAP_FREEDOM * expected + seen * (len(logs) - 1)) / (_HEAP_FREEDOM + len(logs) - 1)
+    return math.sqrt(max(pooled, seen))  # A test with random data varies far more than the heap.
 
 
 def _differences(base: Sequence[float], head: Sequence[float]) -> list[float]:

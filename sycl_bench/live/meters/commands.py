@@ -45,7 +45,7 @@ class CommandCounter:
 
     def add_pairs(self, random: Random, timeout_seconds: float, deadline: float) -> str | None:
         """As many as show how far a count repeats, and later one. Returns what went wrong."""
-        self._meter.in_regions = all(0 < each <= _MOST_ENTRIES for each in self._entries())
+        self._meter.in_regions = all(self._listings()) and not self._why_whole_runs()
         for _ in range(1 if any(self.runs.values()) else PAIRS_FOR_A_SPREAD):
             seed = str(random.randrange(1, 2**32))
             commands = [
@@ -66,18 +66,24 @@ class CommandCounter:
         return None
 
     def notes(self) -> Iterator[Note]:
-        if self._meter.in_regions:
-            text = "only regions were counted, without the processes that they start"
-            yield Note("regions_counted", text)
-        elif max(self._entries()) > _MOST_ENTRIES:
-            text = f"whole runs were counted: regions were entered over {_MOST_ENTRIES:,} times"
-            yield Note("regions_not_counted", text)
-        elif any(self._entries()):
-            yield Note("regions_not_counted", "whole runs were counted: one side marks no region")
+        if why := self._why_whole_runs():
+            yield Note("regions_not_counted", f"whole runs were counted: {why}")
+        elif all(self._listings()):
+            yield Note("regions_counted", "only regions were counted")
 
-    def _entries(self) -> list[int]:
-        listings = (Path(self._scratch.name, each.side) for each in self._commands)
-        return [each.stat().st_size if each.exists() else 0 for each in listings]
+    def _why_whole_runs(self) -> str | None:
+        """Although regions are marked."""
+        listings = self._listings()
+        if any(each.count(".") > _MOST_ENTRIES for each in listings):
+            return f"regions were entered over {_MOST_ENTRIES:,} times"
+        if any("c" in each for each in listings):
+            return "child processes ran during a region"
+        return "one side marks no region" if any(listings) and not all(listings) else None
+
+    def _listings(self) -> list[str]:
+        """As regions.cpp writes them."""
+        paths = (Path(self._scratch.name, each.side) for each in self._commands)
+        return [each.read_text() if each.exists() else "" for each in paths]
 
     def _count(
         self, commands: Sequence[Command], timeout_seconds: float, deadline: float

@@ -7,6 +7,8 @@
 #include <fcntl.h>
 #include <mutex>
 #include <string>
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 #include <vector>
 
@@ -22,14 +24,31 @@ std::mutex mutex;
 auto &open_regions = *new std::vector<std::string>;
 thread_local std::vector<std::string> *own_regions;
 
-void list_entry() {
-  static int listed = 0;
-  const char *path = std::getenv("SYCL_BENCH_REGIONS");
-  if (!path || listed++ >= most_listed)
-    return;
-  const int file = open(path, O_WRONLY | O_APPEND | O_CREAT, 0600);
-  [[maybe_unused]] const auto written = write(file, ".", 1);
+const char *const listing = std::getenv("SYCL_BENCH_REGIONS");
+long childrens_faults_at_entry;
+
+// '.' for an entry, and 'c' for a region that ended with or after a child process.
+void list(char mark) {
+  const int file = open(listing, O_WRONLY | O_APPEND | O_CREAT, 0600);
+  [[maybe_unused]] const auto written = write(file, &mark, 1);
   close(file);
+}
+
+// Every process has page faults, however short it is.
+long childrens_faults() {
+  rusage usage{};
+  getrusage(RUSAGE_CHILDREN, &usage);
+  return usage.ru_minflt;
+}
+
+bool has_child() {
+  siginfo_t child{};
+  return waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+int entries = 0;
+bool is_listing() {
+  return listing && entries <= most_listed;
 }
 
 void dump() {
@@ -46,8 +65,13 @@ EXPORT void sycl_bench_region_begin(const char *name) {
   if (is_silent)
     return;
   const std::lock_guard lock(mutex);
-  list_entry();
   const bool is_outermost = open_regions.empty();
+  entries += entries <= most_listed;
+  if (is_listing()) {
+    list('.');
+    if (is_outermost)
+      childrens_faults_at_entry = childrens_faults();
+  }
   if (!is_outermost)
     dump();
   std::string plain = name;
@@ -66,6 +90,8 @@ EXPORT void sycl_bench_region_end() {
   if (!own_regions || own_regions->empty())
     return;
   dump();
+  if (is_listing() && (has_child() || childrens_faults() > childrens_faults_at_entry))
+    list('c');
   open_regions.erase(std::find(open_regions.begin(), open_regions.end(), own_regions->back()));
   own_regions->pop_back();
 }

@@ -93,7 +93,7 @@ def shared_tests(
     if not (base.tests or head.tests):
         ordered[-1].dismiss()
         ordered[-1].finish()
-        raise UsageError(f"--pytest: no command ran a benchmark. {ordered[-1].last_words()}")
+        raise UsageError(f"pytest ran no benchmark. {ordered[-1].last_words()}")
     # A test with a random parameter would be missing from head, though the code is equal.
     if base.tests.keys() - head.tests.keys() and head.tests.keys() - base.tests.keys():
         again = collect_base_again().tests

@@ -88,7 +88,7 @@ class PytestSuites(Programs):
     def measure(self, step: Step) -> None:
         for _ in range(step.pairs):
             tests = None if step.rows is None else self._paired_among(step.rows)
-            if tests is None or not (self.meter or step.counts):
+            if tests is None or self._guards_first_call or not (self.meter or step.counts):
                 left = tests
                 while left is None or left:
                     left = self._add_timed_pair(left, step)
@@ -96,6 +96,11 @@ class PytestSuites(Programs):
                 tests = self._paired_among(self._ids.values()) if tests is None else tests
                 while tests:
                     tests = self._add_counted_pair(tests, step, self.meter or InstructionMeter())
+
+    @property
+    def _guards_first_call(self) -> bool:
+        """Beside counts, which are of warm calls. A side on its own has no time to hold it to."""
+        return bool(self.base) and self._metric == metrics.PROGRAM_INSTRUCTIONS
 
     def runs(self) -> list[Run]:
         return named_apart([each.marked(self._run(each.side)) for each in self._commands])
@@ -107,8 +112,15 @@ class PytestSuites(Programs):
                 "crash_at_exit", f"warning: {side}'s pytest {crashes[0]} after its last test"
             )
         for reason, tests in self._skipped_on_all_sides().items():
-            text = f"{counted(len(tests), 'test')} did not run on either side, such as {tests[0]}"
-            yield Note("skipped_on_both_sides", f"{text}: {reason}")
+            text = f"{counted(len(tests), 'test')} did not run on either side"
+            example = f", such as {tests[0]}" if tests[1:] else f", {tests[0]}"
+            yield Note("skipped_on_both_sides", f"{text}{example}: {reason}")
+        if self.meter:
+            yield Note(
+                "few_calls_counted",
+                "a few warm calls of each test were counted, so work that is done only now and "
+                "then can be missed. A timed gate sees that",
+            )
         if self._pinned and len(allowed_cpus()) > 1:
             names = ", ".join(sorted(row.name for row in self._pinned))
             yield Note(
@@ -306,7 +318,10 @@ class PytestSuites(Programs):
                 first = max(timed.first_seconds, metrics.SMALLEST)
                 measurements[metrics.FIRST_CALL] = of_one_process([first])
             measurements[metrics.UNPINNED] = of_one_process(timed.unpinned_seconds or timed.seconds)
-            recorder.add(Row(row, self._metric, {} if self.meter else measurements))
+            if self.meter:
+                kept = [metrics.FIRST_CALL] * self._guards_first_call
+                measurements = {each: measurements[each] for each in kept if each in measurements}
+            recorder.add(Row(row, self._metric, measurements))
             if timed.unpinned_seconds:
                 self._pinned.add(row)
         elif ending.failure or row in recorder.processes:
@@ -341,7 +356,9 @@ class PytestSuites(Programs):
         system = System(interpreter=self._pythons.get(side, "") if self.meter else "")
         facts = Run((), _TOOL, metric=self._metric, system=system, seed=self.seed)
         run = self._recorders[side].run(facts)
-        run = replace(run, rows=tuple(shown(row) for row in run.rows if row.measurements))
+        run = replace(
+            run, rows=tuple(shown(row) for row in run.rows if row.metric in row.measurements)
+        )
         crashes = self._sessions.crashes_at_exit
         if side == "head" and len(crashes.get(side, ())) > 1 and "base" not in crashes:
             crash = Failure(_EXIT, f"pytest {crashes[side][0]}", Status.CRASHED)

@@ -19,6 +19,10 @@ import pytest
 from . import OVERHEAD_REGION
 from .placement import has_children, pinned, threads_of_children
 
+NEVER_AWAITED = (
+    "the benchmark makes a coroutine that is never awaited, so none of its work would be measured. "
+    "Run it inside the benchmark, as with asyncio.run"
+)
 _MOST_PEDANTIC_TURNS = 80
 _LONG_CALL_SECONDS = 1
 """Such a call is not made once more only for its result."""
@@ -142,10 +146,7 @@ class Calls:
         turn.add(seconds / calls, waited / calls if timer in _WALL_CLOCKS else 0)
         if inspect.iscoroutine(self._result):
             self._result.close()
-            raise TypeError(
-                "the benchmark returns a coroutine that is never awaited, so none of its work "
-                "would be measured. Run it inside the benchmark, as with asyncio.run"
-            )
+            raise TypeError(NEVER_AWAITED)
 
     def _ready(self, first: _Turn) -> Any:
         first.end()

@@ -19,14 +19,16 @@ import random
 import re
 import socket
 import sys
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import wraps
 from typing import Any
 
 import pytest
 
-from .calls import Calls, rest
+from .calls import NEVER_AWAITED, Calls, rest
 from .placement import parked
 
 _VARIABLE = "SYCL_BENCH_TURNS"
@@ -71,13 +73,16 @@ class Side:
             self._stream = connection.makefile("rwb")
         self._errors: dict[str, str] = {}
         self._reports: list[pytest.TestReport] = []
+        self._unawaited = False
         self._calls = Calls(self._await_turn, 0)
+        self._seed = int(seed)
         self._chance = random.Random(seed if seed == "0" else None)
         self._padding: list[object] = []
         with suppress(OSError):  # Libraries that are loaded later land beyond this reservation.
-            size = mmap.PAGESIZE * (1 + int(seed) % 2**24)
+            size = mmap.PAGESIZE * (1 + self._seed % 2**24)
             self._padding.append(mmap.mmap(-1, size, mmap.MAP_PRIVATE, prot=0))
         self._pad_heap()
+        self._seed_test_data()
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Iterator[None]:
@@ -97,6 +102,11 @@ class Side:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._reports.append(report)
 
+    def pytest_warning_recorded(self, warning_message: warnings.WarningMessage) -> None:
+        self._unawaited |= bool(
+            re.match("coroutine .* never awaited", str(warning_message.message))
+        )
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         if session.config.option.collectonly:
@@ -114,23 +124,34 @@ class Side:
             if order["rests"]:
                 rest()
             self._pad_heap()
+            self._seed_test_data()
             self._calls = Calls(self._await_turn, order["cpu_index"])
             self._run(items[order["test"]], items.get(order["following"]))
         return True
 
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> Iterator[None]:
-        """A test that is only marked is a benchmark as a whole."""
-        test = pyfuncitem.obj
-        if not (_has_fixture(pyfuncitem) or inspect.iscoroutinefunction(test)):
-            pyfuncitem.obj = lambda **fixtures: self._calls.repeat_test(test, fixtures)
-        yield
-        pyfuncitem.obj = test
+    def pytest_runtest_call(self, item: pytest.Item) -> Iterator[None]:
+        """A test that is only marked is a benchmark as a whole. An async one needs its plugin for
+        each call."""
+        is_plain = isinstance(item, pytest.Function) and not inspect.iscoroutinefunction(item.obj)
+        name = "obj" if is_plain else "runtest"
+        test = getattr(item, name)
+
+        @wraps(test)
+        def repeated(**fixtures: object) -> None:
+            self._calls.repeat_test(test, fixtures)
+
+        with pytest.MonkeyPatch.context() as patch:
+            if not _has_fixture(item):
+                patch.setattr(item, name, repeated)
+            yield
 
     def _run(self, item: pytest.Item, following: pytest.Item | None) -> None:
         self._reports.clear()
+        self._unawaited = False
         item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
         failure = next((_summary(report) for report in self._reports if report.failed), None)
+        failure = failure or (NEVER_AWAITED if self._unawaited else None)
         skip = next((_summary(report) for report in self._reports if report.skipped), None)
         self._send("ended", failure=failure, skip=skip)
 
@@ -158,6 +179,12 @@ class Side:
         with parked(self._calls.cpu_index):
             self._send(event, **fields)
             return self._receive()
+
+    def _seed_test_data(self) -> None:
+        """Both sides get the same random data, unless a test seeds a generator itself."""
+        random.seed(self._seed)
+        if numpy_random := sys.modules.get("numpy.random"):
+            numpy_random.seed(self._seed)
 
     def _pad_heap(self) -> None:
         """Python lays out its objects alike in every run of a side, which would be a bias. A run
