@@ -13,10 +13,16 @@ from sycl_bench.judge.jobs import Builds, MatrixJob, is_matrix
 from sycl_bench.judge.matching import Matching, Uncompared, Unpaired, match, match_saved
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.setup import differs
-from sycl_bench.judge.verdicts import Comparison, Outcome
+from sycl_bench.judge.verdicts import Comparison, Outcome, Verdict
 from sycl_bench.results import Note, Run
 from sycl_bench.results.identity import ALL_SITES
 from sycl_bench.results.run import ARGUMENTS
+
+_ACCEPTED_AGAIN = Note(
+    "accepted_against_base",
+    "`accept` counts from this base, and files cannot show whether it already holds the accepted "
+    "regression. If it does, this is a second one: remove the rule",
+)
 
 
 def compare_runs(base: Sequence[Run], head: Sequence[Run], policy: Policy) -> Outcome:
@@ -107,6 +113,8 @@ def _one_job(base: Sequence[Run], head: Sequence[Run], policy: Policy) -> Outcom
     outcome = compare_attempts(matching, estimator, policy)
     gaps = (*sides.gaps(base, "base"), *sides.gaps(head, "head"))
     notes = (*gaps, *stale, *pooling, *outcome.notes, *_slow_floor(outcome))
+    if any(row.verdict is Verdict.ACCEPTED for row in outcome.comparisons):
+        notes = (*notes, _ACCEPTED_AGAIN)
     incomplete = outcome.incomplete or sides.lack_shards(base, head) or sides.is_cut_short(head)
     return replace(outcome, notes=tuple(dict.fromkeys(notes)), incomplete=incomplete)
 

@@ -73,3 +73,27 @@ def test_an_accepted_regression_is_not_accepted_twice_in_a_history(make):
 def test_a_regression_accepted_at_the_start_of_a_history_still_counts(make):
     past = [make(day, value) for day, value in enumerate([1000, 1150, 1150, 1150])]
     assert gate_in_memory(past, [make(4, 1320)], ACCEPT).exit_status is FAIL
+
+
+@pytest.mark.parametrize("make", [foreign, timed, counted, profiled])
+def test_a_regression_accepted_in_a_history_of_two_runs_still_counts(make):
+    past = [make(0, 1000), make(1, 1150)]
+    head = [replace(make(day, 1360), commit="head") for day in (2, 3)]
+    assert gate_in_memory(past, head, ACCEPT).exit_status is FAIL
+    head = [replace(make(day, 1150), commit="head") for day in (2, 3)]
+    assert gate_in_memory(past, head, ACCEPT).exit_status is PASS
+
+
+@pytest.mark.parametrize(("value", "is_said"), [(1000, False), (1150, True)])
+def test_files_say_that_they_cannot_tell_a_second_regression_from_the_first(value, is_said):
+    outcome = against_a_file(counted, [counted(1, value)], ACCEPT)
+    assert ("this is a second one" in str(outcome.notes)) is is_said
+
+
+@pytest.mark.parametrize(("slow", "reverted"), [(2, 1), (2, 2), (2, 3), (3, 2), (3, 3)])
+def test_a_reverted_regression_that_lands_again_fails_once(slow, reverted):
+    values = [1000] * 20 + [1500] * slow + [1000] * reverted + [1500] * 6
+    runs = [foreign(day, value) for day, value in enumerate(values)]
+    statuses = [gate_in_memory(runs[:n], [runs[n]], DEFAULT).exit_status for n in range(-6, 0)]
+    assert statuses.count(FAIL) == 1
+    assert PASS not in statuses[: statuses.index(FAIL)]

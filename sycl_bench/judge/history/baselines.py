@@ -74,9 +74,12 @@ class Limits:
     """The default threshold that its noise calls for."""
     tolerance: Floats
     """The threshold in force."""
+    steady: Floats
+    """The move that fails in three runs in a row. The row's rare outliers do not widen it, since
+    they may be this same regression, which was reverted."""
     lasting: Floats
     once: Floats
-    """The moves that fail when they are seen repeatedly, and when they are seen once."""
+    """The moves that fail when they are seen in two attempts, and when they are seen once."""
     sudden_gain: Floats
     """A single run that is this much faster is no known outlier."""
     never_varied: Flags
@@ -123,8 +126,10 @@ class Baseline:
         """A move must be seen in two attempts, or else in three runs in a row, since a machine's
         trouble may last for two. Only one that is larger than any outlier fails at once."""
         limits = self.limits
-        is_repeated = is_retry | (self.previous - self.reference(costs) > limits.lasting)
-        return np.where(is_repeated, limits.lasting, limits.once) + self.doubtful_gain
+        steady = np.minimum(limits.steady, limits.lasting)
+        is_steady = self.previous - self.reference(costs) > steady
+        brief = np.where(is_retry, limits.lasting, limits.once)
+        return np.where(is_steady, steady, brief) + self.doubtful_gain
 
 
 class Replay:
@@ -230,15 +235,19 @@ class Replay:
 
         tolerance = np.where(np.isnan(given.chosen), np.maximum(usual, given.default), given.chosen)
         # A young row may be one of the suite's noisy ones, and not have shown it yet.
-        lasting = np.max([bound, tolerance, MARGIN * nightly * (count < LEVEL_RUNS)], axis=0)
+        young = MARGIN * nightly * (count < LEVEL_RUNS)
+        steady = np.max([SIGMAS * sigma, cautious, tolerance, young], axis=0)
+        lasting = np.maximum(steady, bound)
         unseen = np.where(count < FEWEST_RUNS, given.unknown, given.unseen * (count < LEVEL_RUNS))
         least = np.max([lasting, unseen, SPIKE_THRESHOLDS * given.default], axis=0)
         once = np.maximum(least, MARGIN * residuals.max())
         if given.are_guards:  # A guard is never undecided, and fails only when clearly past.
-            lasting = once = tolerance + bound
+            steady = lasting = once = tolerance + bound
         sudden_gain = np.maximum(least, -MARGIN * residuals.min())
         never_varied = (count >= FEWEST_RUNS) & (sigma == 0) & ~residuals.any(axis=0)
-        return Limits(sigma, bound, usual, tolerance, lasting, once, sudden_gain, never_varied)
+        return Limits(
+            sigma, bound, usual, tolerance, steady, lasting, once, sudden_gain, never_varied
+        )
 
 
 def _quantile(values: Floats, counts: Counts, share: float) -> Floats:

@@ -133,7 +133,7 @@ class _Gate:
         commits = self._with_their_retries(rounds)
         last = commits[-1] if commits else []
         points = self._points(earlier, last, head, notes)
-        held = self._hold_counts_to_settled(points, head)
+        held = self._hold_to_settled(points, head)
         base = self._base(earlier, last, head, points)
         every = self._timeline.builds.named([*base, *head])
         base, head = every[: len(base)], every[len(base) :]
@@ -250,25 +250,29 @@ class _Gate:
         )
         return points
 
-    def _hold_counts_to_settled(
+    def _hold_to_settled(
         self, points: dict[RowId, list[Point]], head: Sequence[Run]
     ) -> dict[RowId, tuple[Note]]:
-        """A count has no noise, so its base is one run: the latest, unless the count has crept up
-        or holds an accepted regression. This ends its `points` at that run."""
+        """A count has no noise and a short history shows none, so their base is one run: the
+        latest, unless it has crept up or holds an accepted regression. This ends `points` there."""
         key, held = self._timeline.key, {}
         heads = {key(row.id, run): row for run in sides.oldest_first(head) for row in run.rows}
         for row_id, row in heads.items():
-            found = points.get(row_id)
-            if not found or not (metric := found[-1].metric).exact or row_id.is_floor:
+            metric = self._policy.metric_of(row)
+            found = [point for point in points.get(row_id, ()) if point.metric == metric]
+            if not (metric and found) or row_id.is_floor:
                 continue
-            if metric not in row.measurements:
+            if not metric.exact and (len(found) >= FEWEST_RUNS or not all(p.value for p in found)):
                 continue
             chosen = self._policy.row_threshold_percent(row.id)
             threshold = (metric.threshold_percent if chosen is None else chosen) / 100
             accepted = self._policy.undated_accept_percent(row.id) / 100
-            counts = [*(point.value for point in found), row.measurements[metric].value]
+            counts = [metric.cost(point.value) if point.value else 0 for point in found]
+            # Only a count can be seen to creep, so head's timing plays no part in the choice.
+            counts.append(row.measurements[metric].value if metric.exact else counts[-1])
             if (place := _base_of_last(counts, threshold, accepted)) < len(found) - 1:
-                points[row_id] = found[: place + 1]
+                runs = {id(point.run) for point in found[: place + 1]}
+                points[row_id] = [point for point in points[row_id] if id(point.run) in runs]
                 held[row_id] = (above_settled(found[place]),)
         return held
 
