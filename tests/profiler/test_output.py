@@ -165,3 +165,26 @@ def test_names_from_the_program_stay_text():
     assert "\x1b" not in render_text(found, 10) + render_text(found, 10, native=True)
     page = page_of(found)
     assert "<script>alert" not in page and "&lt;script&gt;alert(1)" in page
+
+
+@pytest.mark.parametrize(
+    ("part", "options"),
+    [
+        ({}, "--skip or --region"),
+        ({"region": "step"}, "--skip"),
+        ({"skip": 5}, "a larger --skip or --region"),
+    ],
+)
+def test_the_hint_on_compiling_names_no_option_that_was_given(part, options):
+    seconds = PROFILE.host_seconds | {Activity.COMPILE: 1.0}
+    profile = replace(PROFILE, host_seconds=seconds, part=replace(PROFILE.part, **part))
+    assert f"To leave compiling out, give {options}." in said(profile)
+
+
+@pytest.mark.parametrize(
+    ("waited", "without_cpu", "warns"), [(1.5, 2, True), (1.5, 0, False), (0.1, 2, False)]
+)
+def test_long_waits_on_a_busy_machine_get_a_warning(waited, without_cpu, warns):
+    calls = (waits(SITES[1].origin, 3, waited),)
+    profile = profile_of(*SITES, calls=calls, cpu_wait_seconds=without_cpu)
+    assert ("Load still lengthens waits" in said(profile)) is warns

@@ -77,12 +77,16 @@ def answer(profile: Profile) -> list[str]:
             f"It also waited {units.seconds(waited)} for a CPU, which other threads or processes "
             "held. The times, shares and advice leave that out."
         )
+        if seconds[Activity.WAIT] >= _HOLDS_UP_SHARE * profile.whole_seconds:
+            lines.append("Load still lengthens waits, so check their share on a quiet machine.")
     if profile.threads > 1:
         processes = f" in {counted(profile.processes, 'process')}" if profile.processes > 1 else ""
         lines.append(f"Times are summed over {profile.threads:,} threads{processes}.")
     if seconds[Activity.COMPILE] > 0.1 * profile.whole_seconds:
         cache = "" if profile.driver.stubbed else " SYCL_CACHE_PERSISTENT=1 keeps compiled kernels."
-        lines.append(f"To leave compiling out, give --skip or --region.{cache}")
+        options = "a larger --skip" if profile.part.skip else "--skip"
+        options += " or --region" if profile.part.region is None else ""
+        lines.append(f"To leave compiling out, give {options}.{cache}")
     return lines
 
 
