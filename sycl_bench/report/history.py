@@ -214,7 +214,7 @@ def direction(series: Series, ratio: float) -> Cell:
 
 
 def _size(series: Series, ratio: float) -> str:
-    return f"{ratio - 1:+7.1%} {direction(series, ratio).text:6}"
+    return f"{ratio - 1:+z7.1%} {direction(series, ratio).text:6}"
 
 
 def commits_text(change: Change) -> str:

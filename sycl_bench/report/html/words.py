@@ -21,7 +21,7 @@ _SHAPES = {Colour.ORANGE: Shape.SQUARE, Colour.PURPLE: Shape.DIAMOND, Colour.GRE
 
 
 def change(ratio: float) -> str:
-    return f"{ratio - 1:+.1%}" if ratio < 1000 else f"{units.ratio(ratio)} times"
+    return f"{ratio - 1:+z.1%}" if ratio < 1000 else f"{units.ratio(ratio)} times"
 
 
 def change_interval(interval: tuple[float, float] | None) -> str:
