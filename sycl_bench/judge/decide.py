@@ -113,6 +113,8 @@ def of_pair(
     failed = tuple(guard.finding for guard in guarded if guard.verdict is Verdict.SLOWER)
     if counts and main.reason == _SLOWER_BY_COUNTS:
         failed = _grown(counts)
+    if main.verdict is Verdict.SAME and evidence.metric.by_site:
+        main = _by_fallen_count(main, guarded)
     unsettled = tuple(guard.finding.metric for guard in guarded if guard.pairs_wanted)
 
     verdict = Verdict.SLOWER if failed else main.verdict
@@ -147,6 +149,15 @@ def of_pair(
         return replace(row, reasons=(*row.reasons, expiry))
     accepted_percent = max(rule.accept_percent or 0, main.finding.threshold_percent or 0)
     return _with_acceptance(row, rule, main, decide(evidence, accepted_percent, rows))
+
+
+def _by_fallen_count(main: Decision, guarded: Sequence[Decision]) -> Decision:
+    """A site with the same submissions is faster if another of its counts fell and none rose."""
+    findings = (decision.finding for decision in (main, *guarded))
+    if main.finding.ratio != 1 or any(found.ratio is None or found.ratio > 1 for found in findings):
+        return main
+    fallen = (guard for guard in guarded if guard.verdict is Verdict.FASTER)
+    return min(fallen, key=lambda guard: guard.finding.ratio or 0, default=main)
 
 
 def of_attempts(earlier: Comparison, last: Comparison, together: Comparison) -> Comparison:

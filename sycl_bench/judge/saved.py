@@ -12,9 +12,9 @@ from sycl_bench.judge.evidence import Estimator
 from sycl_bench.judge.jobs import Builds, MatrixJob, is_matrix
 from sycl_bench.judge.matching import Matching, Uncompared, Unpaired, match, match_saved
 from sycl_bench.judge.policy import Policy
-from sycl_bench.judge.setup import differs
+from sycl_bench.judge.setup import context_name, differs
 from sycl_bench.judge.verdicts import Comparison, Outcome, Verdict
-from sycl_bench.results import Note, Run
+from sycl_bench.results import Note, Run, spell
 from sycl_bench.results.identity import ALL_SITES
 from sycl_bench.results.run import ARGUMENTS
 
@@ -51,7 +51,8 @@ def compare_attempts(matching: Matching, estimator: Estimator, policy: Policy) -
     """Files, folders, histories and profiles all come here. Only their estimators differ."""
     together = compare(matching, estimator, policy)
     if other_work := tuple(_other_arguments(matching)):
-        together = replace(together, notes=(*other_work, *together.notes), incomplete=True)
+        others = (note for note in together.notes if note.subject != context_name(ARGUMENTS))
+        together = replace(together, notes=(*other_work, *others), incomplete=True)
     if all(len(pair.head_readings) == 1 or pair.head.id.is_floor for pair in matching.pairs):
         return together
 
@@ -71,8 +72,12 @@ def compare_attempts(matching: Matching, estimator: Estimator, policy: Policy) -
 
 def _other_arguments(matching: Matching) -> Iterator[Note]:
     for pair in (pair for pair in matching.pairs if pair.head.id == ALL_SITES):
-        if len({dict(run.context).get(ARGUMENTS) for run in (pair.base_run, pair.head_run)}) > 1:
-            text = "the profiled commands have different arguments, so their work may differ"
+        base, head = (dict(run.context).get(ARGUMENTS) for run in (pair.base_run, pair.head_run))
+        if base != head:
+            text = (
+                "the profiled commands have different arguments, so their work may differ: "
+                f"{spell(base)} in base, {spell(head)} in head"
+            )
             yield Note("other_arguments", text, "a profile of the same command on each side")
 
 

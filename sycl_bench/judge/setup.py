@@ -175,8 +175,12 @@ FACTS = (
     Fact("libraries", Effect.OTHER_CODE, _libraries, silent=True),
     Fact("route", Effect.OTHER_CODE, of_row=lambda row: str(row.route or ""), silent=True),
     Fact("libc", Effect.NOTE, _system("libc"), silent=True),
-    Fact("", Effect.NOTE, lambda run: ((f"context key '{k}'", v) for k, v in run.context)),
+    Fact("", Effect.NOTE, lambda run: ((context_name(k), v) for k, v in run.context)),
 )
+
+
+def context_name(key: str) -> str:
+    return f"context key '{key}'"
 
 
 def differs(name: str, base: Scalar, head: Scalar) -> Note:

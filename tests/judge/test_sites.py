@@ -139,6 +139,40 @@ def test_copies_that_grow_fail_by_their_bytes():
     assert judged(small, run(copying(66)), threshold_percent=5)[0] is Exit.FINE
 
 
+def test_copies_that_shrink_are_faster_by_their_bytes():
+    (row,) = compared(run(copying(256)), run(copying(64))).values()
+    assert (row.verdict, row.metric, row.ratio) == (Verdict.FASTER, "copied_bytes", 0.25)
+
+
+@pytest.mark.parametrize(
+    ("size", "waited", "verdict", "metric"),
+    [
+        (64, 10, Verdict.FASTER, "waits"),
+        (64, 40, Verdict.SAME, "submissions"),
+        (65, 10, Verdict.SLOWER, "copied_bytes"),
+        (32, 41, Verdict.SLOWER, "waits"),
+    ],
+)
+def test_a_count_that_fell_decides_only_where_none_rose(size, waited, verdict, metric):
+    def program(size, waited):
+        line = copying(size)
+        return run(line, calls=(waits(line.origin, waited, 1),))
+
+    (row,) = compared(program(64, 40), program(size, waited)).values()
+    assert (row.verdict, row.metric) == (verdict, metric)
+
+
+def test_different_arguments_get_one_note_that_gives_both():
+    base, head = (
+        parse(json.loads(document(launch(1))) | {"command": ["solver", size]})
+        for size in ("100", "200")
+    )
+    outcome = compare_runs([base], [head], Policy())
+    (note,) = (note for note in outcome.notes if "arguments" in note.text)
+    assert note.code == "other_arguments" and note.text.endswith("100 in base, 200 in head")
+    assert outcome.exit_status is Exit.UNDECIDED
+
+
 def test_a_new_site_that_copies_shows_its_submissions_and_not_its_bytes():
     kept = launch(1000, "other")
     rows = compared(run(kept), run(kept, copying(64))).values()

@@ -36,7 +36,7 @@ _NO_BYTES = Note(
     "no_bytes", "the bytes of copies were not compared, since an older profile lacks them"
 )
 _COUNT_VARIES = Note("count_varies", "a count varies from run to run here")
-_WORK_MOVED = Note("work_moved", "work moved between this site and others")
+_WORK_MOVED = Note("work_moved", "its change is partly or wholly offset at other sites")
 _SHARED_LIMIT = Note("shared_limit", "it counts with the other sites that grew under its limit")
 
 
