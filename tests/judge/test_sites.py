@@ -18,6 +18,7 @@ from sycl_bench.profiler.profile import Gap, Origin, Problem, Site, Tally
 from sycl_bench.report.comparison_report import describe
 from sycl_bench.results import Driver, metrics
 from sycl_bench.results.formats.profile_json import parse
+from tests.report.html_runs import plots
 from tests.saved_profiles import DIRECT, DPNP, HANDLER, SCHEDULED, profile_of, waits
 from tests.support import ROOT, cli, comparisons
 
@@ -291,6 +292,8 @@ def test_every_command_reads_a_saved_profile(tmp_path):
     for number, inputs in enumerate([(head,), (history / "1.json", head), (history,)]):
         cli("report", *inputs, "-o", tmp_path / f"{number}.html")
         assert "Scale" in (tmp_path / f"{number}.html").read_text()
+    timelines = plots((tmp_path / "2.html").read_text())
+    assert {plot["layout"]["yaxis"]["title"]["text"] for plot in timelines} == {"submissions"}
     assert [row["kernels"] for row in sycl_bench.load(head)] == [159, 100, 50, 9]
 
 

@@ -13,7 +13,7 @@ from sycl_bench.report.html.charts import MULTIPLE, Json, Plot, PlotAxis, drawab
 from sycl_bench.report.html.page import Chart, anchor
 from sycl_bench.report.html.palette import Colour
 from sycl_bench.report.html.rows import vline
-from sycl_bench.text import counted
+from sycl_bench.text import counted, plural
 
 _LOG_RATIO = 3
 """A wider range gets a logarithmic axis, on which an outlier flattens the other runs less."""
@@ -85,6 +85,8 @@ def _plot(series: Series, notes: dict[int, str]) -> Plot:
     title, unit = "", series.unit
     if series.against_floor:
         title, unit = unit.replace("x ", "multiple of the "), MULTIPLE
+    elif series.metric.by_site and not unit:
+        title = plural(series.metric.label, 2)
     axis = PlotAxis.of(title, unit, values, _padded(low, high), log=high > _LOG_RATIO * low)
     dates = [_utc(point.date) for point in series.points]
     worse = {each.index: phrases.is_worse(series, each.ratio) for each in series.changes}
