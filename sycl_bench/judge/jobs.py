@@ -5,6 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import combinations, groupby, takewhile
+from os.path import commonpath
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from sycl_bench.judge import setup
@@ -66,14 +68,16 @@ class Builds:
         named = [self._files_side_by_side(group) for group in groups]
         counts = Counter(words for group in named for words in group)
         self._file_labels = {words for words, count in counts.items() if count > 1}
-        if len(groups) == 2 and any(_file_words(run) in named[0] for run in groups[1]):
+        if len(groups) == 2 and any(_is_named_in(run, named[0]) for run in groups[1]):
             self._file_labels = named[0]
 
     def _files_side_by_side(self, group: Sequence[Run]) -> set[tuple[str, ...]]:
         """The names of files with common rows, which nothing that they record tells apart."""
         found = set()
         for runs in by_commit(group, unknown_is_one=True):
-            by_name = {(_file_words(run), self._recorded(run)): run for run in runs}
+            # The folder that holds a commit's files may be named anything, such as `build-12`.
+            folder = commonpath([PurePosixPath(run.place).parent for run in runs])
+            by_name = {(_file_words(run, folder), self._recorded(run)): run for run in runs}
             for ((one, facts), run), ((other, others), sibling) in combinations(by_name.items(), 2):
                 if facts == others and own_rows(run) & own_rows(sibling):
                     found |= {one, other}
@@ -101,9 +105,10 @@ class Builds:
             if fitting := [label for label in self._variants[key] if _ends_in(value, label)]:
                 parts.append(f"{key} {max(fitting, key=len)}".strip())
         if self._file_labels:
-            words = set(_file_words(run))
-            fitting = ["-".join(label) for label in self._file_labels if words.issuperset(label)]
-            parts.append(max(sorted(fitting), key=len, default=""))
+            words = _file_words(run)
+            held = [label for label in self._file_labels if set(words).issuperset(label)]
+            last = [label for label in held if words[-len(label) :] == label]
+            parts.append(max(sorted(map("-".join, last or held)), key=len, default=""))
         return ", ".join(filter(None, parts))
 
     def by_job(
@@ -120,8 +125,14 @@ def _variables(run: Run) -> dict[str, str]:
     return {_FOLDER: run.program_folder, **dict(run.context)}
 
 
-def _file_words(run: Run) -> tuple[str, ...]:
-    return tuple(re.findall(r"[^-_/ ]+", _NUMBERS_A_RUN.sub("/", run.place.lower())))
+def _file_words(run: Run, below: str = "") -> tuple[str, ...]:
+    path = run.place.removeprefix(below).lower()
+    return tuple(re.findall(r"[^-_/ ]+", _NUMBERS_A_RUN.sub("/", path)))
+
+
+def _is_named_in(run: Run, labels: Collection[tuple[str, ...]]) -> bool:
+    folders = ("", *map(str, PurePosixPath(run.place).parents))
+    return any(_file_words(run, folder) in labels for folder in folders)
 
 
 def _variants(groups: Sequence[Sequence[str]], is_folder: bool) -> set[str]:

@@ -112,12 +112,13 @@ def lacking(side: str, others: Collection[MatrixJob], own: Collection[MatrixJob]
 
 
 def _one_job(base: Sequence[Run], head: Sequence[Run], policy: Policy) -> Outcome:
+    base, branches = sides.on_default_branch(base, head)
     head, stale = sides.without_superseded(head)
     matching, pooling = match_saved(base, head, policy.same_machine)
     estimator = partial(by_separate_runs, rows=rows_judged(matching, policy))
     outcome = compare_attempts(matching, estimator, policy)
     gaps = (*sides.gaps(base, "base"), *sides.gaps(head, "head"))
-    notes = (*gaps, *stale, *pooling, *outcome.notes, *_slow_floor(outcome))
+    notes = (*gaps, *branches, *stale, *pooling, *outcome.notes, *_slow_floor(outcome))
     if any(row.verdict is Verdict.ACCEPTED for row in outcome.comparisons):
         notes = (*notes, _ACCEPTED_AGAIN)
     incomplete = outcome.incomplete or sides.lack_shards(base, head) or sides.is_cut_short(head)

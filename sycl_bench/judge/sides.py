@@ -57,6 +57,17 @@ def base_branch(
     return branch, (note,)
 
 
+def on_default_branch(
+    base: Sequence[Run], head: Sequence[Run]
+) -> tuple[list[Run], tuple[Note, ...]]:
+    """In a folder of several branches, a topic branch's newer commit must not become the base."""
+    branch, _ = base_branch(base, None, head)
+    commits = {run.commit for run in base if run.branch == branch and run.commit}
+    kept = [run for run in base if run.branch in (branch, None) or run.commit in commits]
+    note = Note("other_branches", f"base's files of other branches than {branch} were left out")
+    return kept, (note,) if len(kept) < len(base) else ()
+
+
 def _default_branch(counts: Counter[str], of_head: set[str | None]) -> str:
     """No file says which that is. It has a usual name, or else it is the oldest of the branches
     with a quarter as many runs as any, since a topic branch starts later. `counts` has the

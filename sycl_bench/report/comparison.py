@@ -118,11 +118,15 @@ def _as_text(report: ComparisonReport, coloured: bool) -> str:
     hidden = ["Sites that did not change are not listed."] * (len(shown) < len(report.rows))
     shown, summaries = _folded(shown) if report.detail is Detail.VERDICT else (shown, [])
     tables = (text_table(_narrowed(t), coloured) for t in _tables(report, shown))
-    paragraphs = (
+    rerun = _rerun_lines(report)
+    needs = report.needs if rerun else ()
+    notes = [note for note in report.notes if note not in needs]
+    *paragraphs, to_decide = (
         "\n".join(paragraph(clipped(line, LONGEST)) for line in lines)
-        for lines in ((*summaries, *hidden), report.notes)
+        for lines in ((*summaries, *hidden), notes, needs)
     )
-    return "\n\n".join(filter(None, (headline, *tables, *paragraphs, _rerun_lines(report)))) + "\n"
+    next_step = "\n".join(filter(None, (to_decide, rerun)))
+    return "\n\n".join(filter(None, (headline, *tables, *paragraphs, next_step))) + "\n"
 
 
 def _rerun_lines(report: ComparisonReport) -> str:

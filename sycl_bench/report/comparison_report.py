@@ -14,7 +14,7 @@ from sycl_bench.report import explanation, units
 from sycl_bench.report.labels import ShortLabel, short_label
 from sycl_bench.report.rerun import Rerun, reruns
 from sycl_bench.report.table import joined
-from sycl_bench.results import Note, Params, metrics, spell
+from sycl_bench.results import Params, metrics, spell
 from sycl_bench.results.driver import REAL, STUB, Driver, warned_of
 from sycl_bench.results.patterns import ONLY_MATCHES_NOTHING
 
@@ -123,6 +123,8 @@ class ComparisonReport:
     """Of the judged rows' ratios, each turned so that above 1 is worse."""
     detail: Detail = Detail.ALL
     reruns: tuple[Rerun, ...] = ()
+    needs: tuple[str, ...] = ()
+    """Those of the notes that say what would decide the gate."""
 
     @property
     def tally(self) -> str:
@@ -167,7 +169,8 @@ def describe(outcome: Outcome, detail: Detail = Detail.ALL) -> ComparisonReport:
         base, head = "history" if outcome.against_history else "base", "head"
         status, conclusion = outcome.exit_status, _CONCLUSIONS[outcome.exit_status]
 
-    notes = list(_needs(outcome))
+    needs = tuple(_needs(outcome))
+    notes = list(needs)
     if any(row.verdict is Verdict.FASTER and not row.finding for row in outcome.comparisons):
         notes.append(_ONLY_ROUTES)
     if len(costs) > 1 and detail is not Detail.VERDICT:
@@ -176,7 +179,7 @@ def describe(outcome: Outcome, detail: Detail = Detail.ALL) -> ComparisonReport:
     if detail is Detail.ALL:
         notes += (note.sentence for note in outcome.notes)
     else:
-        notes += _relevant_notes(outcome.notes, status, driver)
+        notes += _relevant_notes(outcome, status, driver)
     again = reruns(outcome) if status is Exit.UNDECIDED else ()
     return ComparisonReport(
         conclusion,
@@ -190,11 +193,16 @@ def describe(outcome: Outcome, detail: Detail = Detail.ALL) -> ComparisonReport:
         geomean,
         detail,
         again,
+        needs,
     )
 
 
-def _relevant_notes(notes: tuple[Note, ...], status: Exit | None, driver: Driver) -> Iterator[str]:
+def _relevant_notes(outcome: Outcome, status: Exit | None, driver: Driver) -> Iterator[str]:
     """The warning that no hardware ran comes first, where a comment's size limit cannot cut it."""
+    notes = outcome.notes
+    if status is Exit.FINE and any(row.verdict is Verdict.ACCEPTED for row in outcome.comparisons):
+        # It would read as the reason why the accepted move is not called slower.
+        notes = tuple(note for note in notes if note.code != "by_recorded_figures")
     warnings = [note for note in notes if note in (*STUB.notes, *driver.notes)]
     for warning in warnings:
         first_sentence = warning.sentence.partition(". ")[0]

@@ -10,14 +10,14 @@ from tests.judge.history_runs import noisy
 from tests.judge.test_sites import document, launch
 
 
-def save(path, day, hour=0, python="3.11.9", **seconds):
+def save(path, day, hour=0, python="3.11.9", branch=None, **seconds):
     benchmarks = [
         {"name": name, "fullname": f"t.py::{name}", "stats": {"median": value, "mean": value}}
         for name, value in seconds.items()
     ]
     content = {
         "machine_info": {"python_implementation": "CPython", "python_version": python},
-        "commit_info": {"id": f"{day:040x}"},
+        "commit_info": {"id": f"{day:040x}", "branch": branch},
         "datetime": f"2026-01-{day:02}T{hour:02}:00:00+00:00",
         "benchmarks": benchmarks,
     }
@@ -75,6 +75,39 @@ def test_one_job_of_a_matrix_is_gated_by_naming_its_file(call, tmp_path, gate):
     assert (call(gate)[0], call(f"{gate}/3.11.9.json")[0]) == (3, 0)
 
 
+@gates
+@pytest.mark.parametrize("folder", ["build-{}", "v1.{}", "nightly{}/linux"])
+def test_jobs_are_told_apart_whatever_a_commits_folder_is_called(call, tmp_path, gate, folder):
+    def save_jobs(side, day, *seconds):
+        for job, value in enumerate(seconds, 1):
+            save(tmp_path / side / folder.format(day) / f"job-{job}.json", day, a=value)
+
+    for day in range(1, 5):
+        save_jobs("base", day, 2, 1)
+    for seconds, status in (((2,), 3), ((2, 1), 0), ((2, 2), 1)):
+        save_jobs("head", 9, *seconds)
+        assert call(gate)[0] == status
+
+
+@gates
+def test_a_topic_branch_is_not_its_own_base(call, tmp_path, gate):
+    for day in range(1, 12):
+        branch, seconds = ("main", 1) if day < 5 else ("topic", 2)
+        save(tmp_path / f"base/{day}.json", day, branch=branch, a=seconds)
+    for seconds, status in ((2, 1), (1, 0)):
+        save(tmp_path / "head/1.json", 12, branch="topic", a=seconds)
+        found, output, _ = call(gate)
+        assert found == status and "other branches" in output
+
+
+def test_an_accepted_move_is_not_called_small(call, tmp_path):
+    save(tmp_path / "base.json", 1, a=1)
+    save(tmp_path / "head.json", 2, a=1.25)
+    (tmp_path / "rules.toml").write_text('[[rows]]\nmatch = "a"\naccept = 30\nreason = "checks"')
+    status, output, _ = call("gate base.json head.json --config rules.toml")
+    assert status == 0 and "1 accepted" in output and "small move" not in output
+
+
 def test_profiles_of_different_commands_are_no_attempts(call, tmp_path):
     for side, factor in (("base", 1), ("head", 2)):
         (tmp_path / side).mkdir()
@@ -100,10 +133,9 @@ def test_five_runs_a_side_on_a_quiet_machine_pass_and_catch_a_tenth(call, tmp_pa
 def test_the_undecided_rows_are_listed_for_pytest_and_a_rerun_of_them_decides(call, tmp_path):
     save(tmp_path / "base.json", 1, **{"a[x y]": 1, "b": 1})
     save(tmp_path / "head/1.json", 2, **{"a[x y]": 1.08, "b": 1})
-    assert shlex.split(call("gate base.json head")[1].splitlines()[-1]) == [
-        "pytest",
-        "t.py::a[x y]",
-    ]
+    next_step = call("gate base.json head")[1].split("\n\n")[-1]
+    assert next_step.startswith("To decide") and "results.\nThat attempt" in next_step
+    assert shlex.split(next_step.splitlines()[-1]) == ["pytest", "t.py::a[x y]"]
     save(tmp_path / "head/2.json", 2, 1, **{"a[x y]": 1})
     status, output, _ = call("gate base.json head --format json")
     assert status == 0 and "rerun" not in json.loads(output)
