@@ -45,10 +45,13 @@ def test_a_failure_in_head_fails_even_if_base_lacks_the_row(base):
     assert settled(base, run(failures=(failure(DIRECT),))) == [("failed", "crashed: signal 11")]
 
 
-@pytest.mark.parametrize("head", [run(DIRECT), run(failures=(failure(DIRECT),))])
-def test_a_row_that_failed_in_base_is_inconclusive(head):
+@pytest.mark.parametrize(
+    ("head", "words"),
+    [(run(DIRECT), "failed in base"), (run(failures=(failure(DIRECT),)), "neither side")],
+)
+def test_a_row_that_failed_in_base_is_inconclusive(head, words):
     ((verdict, reason),) = settled(run(failures=(failure(DIRECT),)), head)
-    assert verdict == "inconclusive" and "failed in base" in reason
+    assert verdict == "inconclusive" and words in reason
 
 
 def test_a_row_that_an_interrupted_side_did_not_reach_is_inconclusive():
