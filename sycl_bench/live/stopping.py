@@ -169,10 +169,12 @@ class SequentialTest(StoppingRule):
 
     def _grace(self, pairs: int, has_suspects: bool) -> float:
         """The pairs at which a gate that has failed stops. After an early failure, a user's other
-        rows are far from their first test."""
+        rows are far from their first test, and only those that look far slower go on to it."""
         if any(row.is_case for row in self._pairs):
             return max(1.5 * pairs, self._PAIRS_AFTER_FAILURE, self._least_pairs)
-        return max(pairs + has_suspects if pairs < FEWEST_PAIRS else 1.5 * pairs, self._least_pairs)
+        if pairs < FEWEST_PAIRS:
+            return max(FEWEST_PAIRS if has_suspects else pairs, self._least_pairs)
+        return max(1.5 * pairs, self._least_pairs)
 
     def _countable(self, rows: Sequence[Comparison]) -> dict[RowId, CountsWanted]:
         """A sweep fails on nothing, and so has no need to settle a row by its counts."""

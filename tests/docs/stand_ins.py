@@ -38,7 +38,7 @@ REPLACED = {
 
 SHORTENED = {
     r"sycl-bench (run|sweep)(?!.*--metric instructions)": r"\g<0> --processes=2 --rounds=2",
-    r"sycl-bench gate(?=.*--(base|head)-)": r"\g<0> --budget=1",
+    r"sycl-bench gate(?=.*--(base|head)-)": r"\g<0> --budget=1 --min-pairs=1",
     r"sycl-bench tune": r"\g<0> --budget=10",
 }
 """Fewer repeats of the same work. AS_WRITTEN=1 leaves these out."""

@@ -24,7 +24,7 @@ COMMANDS = (f"--base-command={OPENS_DEVICE}", f"--head-command={OPENS_DEVICE}")
 
 
 def refusal(*arguments, **options):
-    return cli("gate", "--budget=0.01", *arguments, status=2, **options).stderr
+    return cli("gate", "--budget=0.01", "--min-pairs=1", *arguments, status=2, **options).stderr
 
 
 def runtime_folder(folder, links):
