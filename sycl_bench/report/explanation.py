@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 
 from sycl_bench.judge.difference import Breakdown, FunctionCount
 from sycl_bench.judge.matching import Pair
-from sycl_bench.judge.verdicts import Comparison
+from sycl_bench.judge.verdicts import Comparison, Verdict
 from sycl_bench.report import units
 from sycl_bench.results import Metric, metrics
 from sycl_bench.text import counted, plural
@@ -25,7 +25,6 @@ _UNLISTED_BY_METRIC = {
     metrics.PROGRAM_INSTRUCTIONS: "elsewhere",
     metrics.TIME: "elsewhere, or within the noise of sampling",
 }
-_NOTHING_CLEAR = "sampled: no function's growth stands clear of the noise"
 
 
 def explain(breakdowns: Sequence[Breakdown], settings: tuple[str, str] | None) -> list[str]:
@@ -67,7 +66,7 @@ def _lines(breakdown: Breakdown, if_gone: str, if_new: str) -> Iterator[str]:
     if not metric.exact:  # Three to five figures of the whole time.
         digits = next((each for each in (3, 6) if breakdown.head >= 10 ** (2 - each)), 9)
     if not (metric.exact or any(part.change > 0 for part in breakdown.parts)):
-        yield _NOTHING_CLEAR
+        yield "sampled: no function's growth stands clear of the noise"
         return
     limits = _MOST_CALLERS if metric in _CALLED else _MOST_FUNCTIONS
 
@@ -130,6 +129,8 @@ def _subject(part: FunctionCount, metric: Metric, alone: str) -> str:
 
 def site_changes(row: Comparison, pair: Pair) -> Iterator[str]:
     """Such as "+1,600 submissions and +800 waits", or "kernel `Scale` now takes the scheduler"."""
+    if row.verdict is Verdict.NOT_COMPARABLE or not (found := row.finding):
+        return
     changes = dict.fromkeys(metrics.BY_SITE, 0)
     for metric in (metric for metric in changes if all(pair.holding(metric))):
         base, head = pair.values(metric)
@@ -149,8 +150,7 @@ def site_changes(row: Comparison, pair: Pair) -> Iterator[str]:
     if copied := listed(metrics.COPIED_BYTES):
         yield f"{copied} copied"
 
-    kernel = pair.head.params.get("kernel")
-    subject = f"kernel `{kernel}`" if kernel else "it"
+    subject = f"kernel `{kernel}`" if (kernel := pair.head.params.get("kernel")) else "it"
     for route in metrics.ROUTES:
         # Submissions that were added or removed did not change their route.
         rerouted = changes[route] - sorted((0, added, changes[route]))[1]
@@ -160,12 +160,14 @@ def site_changes(row: Comparison, pair: Pair) -> Iterator[str]:
             some = "" if is_all else f" in {abs(rerouted):,} {plural('submission', rerouted)}"
             yield f"{subject} {verb} {route.label}{some}"
 
-    if not (found := row.finding):
-        return
-    if found in row.failed_guards:
+    if found.metric != metrics.SUBMISSIONS:
         taking = f"submissions that take {found.metric.label}"
         counted_here = taking if found.metric in metrics.ROUTES else plural(found.metric.label, 2)
         yield f"the figures are those of {counted_here}"
-    growth = found.growth_percent or 0
-    if growth > 0 and not math.isclose(1 + growth / 100, found.ratio or 0):
-        yield f"judged as {growth:+,.{1 if growth >= 1 else 4}f}%"
+    growth, shown = found.growth_percent or 0, 100 * ((found.ratio or 0) - 1)
+    size = found.metric if found.base or found.metric.unit else metrics.SUBMISSIONS
+    whole = pair.base_run.rows[0].measurements.get(size)
+    if growth > 0 and whole and whole.value and not math.isclose(growth, shown, rel_tol=1e-3):
+        whose = "this site's" if pair.values(size)[0] else "the program's"
+        percent = f"{growth:,.{1 if growth >= 1 else 4}f}%"
+        yield f"a threshold counts this as {percent} of {whose} {plural(size.label, 2)} in base"

@@ -43,11 +43,13 @@ def amount(value: float | None, unit: str = SECONDS) -> str:
 def ratio(value: float | None, interval: tuple[float, float] | None = None) -> str:
     if value is None:
         return "-"
-    usual = 1e-3 <= value < 1e3 and (interval is None or interval[1] < 1e3)
-    style = ".3f" if usual else ".3g"
-    if interval is None:
-        return f"{value:,.0f}" if 1e3 <= value < 1e9 else f"{value:{style}}"
-    return f"{value:{style}} [{interval[0]:{style}}, {interval[1]:{style}}]"
+    return _factor(value) + (f" [{', '.join(map(_factor, interval))}]" if interval else "")
+
+
+def _factor(value: float) -> str:
+    if 1e-3 <= value < 1e9:
+        return f"{value:.3f}" if value < 1e3 else f"{value:,.0f}"
+    return f"{float(f'{value:.3g}'):.11f}".rstrip("0") if 1e-9 <= value < 1 else f"{value:.3g}"
 
 
 def confidence(level: float) -> str:

@@ -163,6 +163,45 @@ def test_a_count_that_fell_decides_only_where_none_rose(size, waited, verdict, m
     assert (row.verdict, row.metric) == (verdict, metric)
 
 
+def waiting(size, waited):
+    line = copying(size)
+    return run(line, calls=(waits(line.origin, waited, 1),) if waited else ())
+
+
+def test_a_site_that_is_faster_by_its_waits_says_whose_figures_it_shows():
+    (row,) = compared(waiting(64, 40), waiting(64, 10)).values()
+    assert "the figures are those of waits" in row.reason
+
+
+def test_growth_from_nothing_says_what_its_percentage_is_of():
+    line = in_python("x += y", 40)
+    added = in_python("queue.wait()", 0).origin
+    head = run(launch(160), line, calls=(waits(line.origin, 20, 1), waits(added, 10, 1)))
+    _, rows = judged(run(launch(160), line), head)
+    assert "as 50.0% of this site's submissions in base" in rows["heat.step: x += y"]
+    assert "as 5.0% of the program's submissions in base" in rows["heat.step: queue.wait()"]
+
+
+@pytest.mark.parametrize(("after", "is_given"), [(199, False), (100, True)])
+def test_offset_growth_is_given_only_where_it_differs_from_the_ratio(after, is_given):
+    base = run(launch(2), launch(200, "check", kernel="Other"))
+    _, rows = judged(base, run(launch(5002), launch(after, "check", kernel="Other")))
+    assert ("a threshold counts" in rows[SCALE]) == is_given
+
+
+def test_bytes_are_no_percentage_of_a_program_that_copied_none():
+    _, rows = judged(run(copying(0)), run(copying(64)))
+    (reason,) = rows.values()
+    assert "bytes copied" in reason and "%" not in reason
+
+
+def test_sites_of_another_scope_share_one_remark():
+    region = replace(run(launch(40), in_python("x += y", 20)), scope="region step")
+    _, rows = judged(replace(BASE, scope="opencl:cpu"), region)
+    (remark,) = set(rows.values())
+    assert len(rows) == 3 and remark.startswith("the profile's scope differs")
+
+
 def test_different_arguments_get_one_note_that_gives_both():
     base, head = (
         parse(json.loads(document(launch(1))) | {"command": ["solver", size]})

@@ -37,7 +37,8 @@ def test_an_added_wait_fails_at_its_line_and_the_saved_head_is_a_baseline(projec
     assert [(row["name"], row["reason"]) for row in slower] == [
         (
             "solve.step: queue.wait()",
-            "+100 waits; the figures are those of waits; judged as +100.0%; at solve.py:7",
+            "+100 waits; the figures are those of waits; a threshold counts this as 100.0% of the "
+            "program's submissions in base; at solve.py:7",
         )
     ]
     assert done.stderr.count("Profiling both sides again") == 1

@@ -92,13 +92,14 @@ def _plot(series: Series, notes: dict[int, str]) -> Plot:
     worse = {each.index: phrases.is_worse(series, each.ratio) for each in series.changes}
     changes = [vline(dates[at], Colour.RED if bad else Colour.BLUE) for at, bad in worse.items()]
     first, last = (end(point.date for point in series.points) for end in (min, max))
-    margin = (last - first) / 25 or timedelta(hours=1)
+    margin = max((last - first) / 25 or timedelta(hours=1), timedelta(seconds=1))
     whole = [_utc(first - margin), _utc(last + margin)]
     layout = {
         "xaxis": {"type": "date", "range": whole, "title": {"text": "date (UTC)"}},
         "yaxis": axis.layout(),
         "shapes": changes,
         "hoverdistance": 40,
+        "meta": {"isWhole": series.metric.exact and not any(value % 1 for value in values)},
     }
     usual = [*levels, *np.percentile(values, (5, 95)).tolist()]
     has_outliers = low < min(usual) / _OUTLIER_RATIO or high > max(usual) * _OUTLIER_RATIO

@@ -226,6 +226,13 @@ def profiles(*settings):
     return [made(*each) for each in settings]
 
 
+def steady_profiles(_folder):
+    """The same counts, a second apart."""
+    dates = (APRIL + timedelta(seconds=n) for n in range(4))
+    documents = (json.loads(render_json(each)) for each in profiles(*[(4, {})] * 4))
+    return [[each | {"date": d.isoformat()} for each, d in zip(documents, dates, strict=True)]]
+
+
 def profiled_solver(folder):
     """Its summary for the terminal is saved beside it."""
     program = [sys.executable, ROOT / "examples/cg.py"]
@@ -264,6 +271,7 @@ PAGES = {
     "failed profile": lambda folder: [profiled_copier(folder, 64, status=3)],
     "grown copies": lambda f: [profiled_copier(f, 64), profiled_copier(f, 16_000_000, 5)],
     "two profiles": lambda _: profiles((99, {}), (199, {"command": ("./solver", "--new")})),
+    "steady profiles": steady_profiles,
     "solver": profiled_solver,
     "pair": pair,
     "timed pair": lambda _: [timed(1), timed(2, runtime=1.2)],
@@ -289,6 +297,8 @@ def saved(content, stem):
             for number, each in enumerate(content):
                 saved(each, stem / str(number))
             return stem
+        case dict():
+            path.write_text(json.dumps(content))
         case Advised():
             path.write_text(render_json(content))
         case Run(tool=tool) if tool == OUR_TOOL:

@@ -141,3 +141,11 @@ def test_intels_last_run_shows_its_119_microseconds(visit, screen):
     title = tab.get_by_role("heading", name=f"api_overhead_benchmark_sycl {SPIKY}", exact=True)
     figure = drawn(tab.locator("figure", has=title))
     assert tooltip_of(figure.locator(".point").last, screen)[1] == "119.0 us"
+
+
+def test_a_constant_count_has_whole_ticks_and_no_run_is_cut_by_the_edge(visit):
+    figure = drawn(visit("steady profiles").locator("figure", has_text="all sites").first)
+    assert figure.locator(".ytick text:visible").all_text_contents() == ["12"]
+    low, high = figure.locator(".plot").evaluate("plot => plot.layout.xaxis.range")
+    dates = figure.locator(".plot").evaluate("plot => plot.data[0].x")
+    assert low < min(dates) < max(dates) < high

@@ -63,7 +63,8 @@ function thinTicks(plot) {
       const box = label.getBoundingClientRect();
       const touches = (other) =>
         box.left < other.right + TICK_GAP && other.left < box.right + TICK_GAP && box.top < other.bottom && other.top < box.bottom;
-      const isHidden = box.left < edges.left - 1 || box.right > edges.right + 1 || kept.some(touches);
+      const splitsCount = axis === "y" && plot.layout.meta?.isWhole && label.textContent.includes(".");
+      const isHidden = splitsCount || box.left < edges.left - 1 || box.right > edges.right + 1 || kept.some(touches);
       label.style.visibility = isHidden ? "hidden" : "";
       if (!isHidden) kept.push(box);
     }
