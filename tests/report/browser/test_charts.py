@@ -86,6 +86,18 @@ def test_turning_a_phone_upright_leaves_the_page_as_wide_as_the_screen(visit, pa
     expect(plot.locator("svg").first).to_have_attribute("width", str(round(box(plot)["width"])))
 
 
+@pytest.mark.parametrize("screen", ["phone"])
+def test_turning_a_phone_upright_keeps_the_readers_place(visit):
+    """Chromium follows what is at the top of the screen, so that must not be a sticky bar."""
+    tab = visit("history")
+    tab.set_viewport_size({"width": PHONE["height"], "height": PHONE["width"]})
+    figure = drawn(tab.locator("figure:visible").nth(4))
+    figure.evaluate("figure => figure.scrollIntoView()")
+    tab.set_viewport_size(PHONE)
+    tab.evaluate("new Promise(requestAnimationFrame)")
+    expect(figure).to_be_in_viewport()
+
+
 def test_a_wide_interval_leaves_its_label_clear_and_each_bar_is_on_its_row(visit):
     panel = drawn(visit("flags").locator("figure").first.locator(".panel").last)
     assert panel.locator("h4").inner_text() == "Out-of-order queue"
