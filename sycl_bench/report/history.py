@@ -13,8 +13,6 @@ from sycl_bench.results import RowId, Run
 from sycl_bench.results.driver import no_hardware
 from sycl_bench.text import counted
 
-_FLOOR_NOTE = f"{labels.FLOOR_LEGEND} 'x floor' is a row's time divided by the floor's."
-
 
 def as_json(history: History) -> str:
     document = {
@@ -103,7 +101,8 @@ def as_text(history: History, coloured: bool = False) -> str:
 
 def floor_notes(history: History) -> list[str]:
     uses_floor = any(series.against_floor or series.id.is_floor for series in history.series)
-    return [_FLOOR_NOTE] if uses_floor else []
+    note = f"{labels.FLOOR_LEGEND} 'x floor' is a row's time divided by the floor's."
+    return [note] if uses_floor else []
 
 
 def driver_warnings(history: History) -> list[str]:
@@ -140,18 +139,16 @@ def _headline(history: History) -> str:
 
 
 def _setting(members: Sequence[Series], coloured: bool) -> Iterator[str]:
-    steady, short = [], []
+    steady = []
     for series in members:
         if series.changes or series.drift or series.jump:
             yield ""
             yield from _moved(series, coloured)
-        elif _is_too_short(series):
-            short.append(series)
         else:
             steady.append(series)
     too_few = f"Too few runs to tell (it takes {FEWEST_RUNS}):"
-    for title, listed in (("No change found:", steady), (too_few, short)):
-        if listed:
+    for title, is_short in (("No change found:", False), (too_few, True)):
+        if listed := [series for series in steady if _is_too_short(series) == is_short]:
             yield from ("", title)
         for series in listed:
             yield paragraph(f"{series.name}: {_state(series)}", "  ")

@@ -60,9 +60,7 @@ def short_label(comparison: Comparison) -> ShortLabel:
 
 def either(flag: Scalar, on: str, off: str) -> str:
     """Words for a flag's value. Empty if the flag does not apply."""
-    if flag is None:
-        return ""
-    return on if flag else off
+    return "" if flag is None else (on if flag else off)
 
 
 def variant(row: RowId) -> str:

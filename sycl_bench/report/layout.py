@@ -85,15 +85,12 @@ def _grid(table: Table) -> list[str]:
     """The headings and each row, aligned, up to where a name would follow."""
     rows = [row for section in table.sections.values() for row in section]
     columns: list[list[str]] = []
-    numeric, right = table.numeric, []
-    for index in table.filled:
-        if index == table.name_column:
-            continue
+    shown = [index for index in table.filled if index != table.name_column]
+    right = [shown.index(index) for index in table.numeric if index in shown]
+    for index in shown:
         cells = [(table.columns[index], "")]
         cells += ((row.cells[index].inline, row.cells[index].mark) for row in rows)
         mark_width = max(len(mark) for _, mark in cells)
-        if index in numeric:
-            right.append(len(columns))
         columns.append([clipped(text, LONGEST) + mark.ljust(mark_width) for text, mark in cells])
     if footnotes := table.footnotes:
         columns.append(["", *(footnotes.get(row.footnote, "") for row in rows)])

@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from sycl_bench.judge.evidence import ANOTHER_ATTEMPT
-from sycl_bench.judge.verdicts import Comparison, Outcome, Verdict
+from sycl_bench.judge.verdicts import Outcome, Verdict
 from sycl_bench.results import OUR_TOOL
 
 _DUPLICATE_NUMBER = re.compile(r" #\d+$")
@@ -35,14 +35,10 @@ def reruns(outcome: Outcome) -> tuple[Rerun, ...]:
         if row.pair is None:
             return ()
         run = row.pair.head_run
-        names[run.tool, run.program][_tools_name(row, run.program)] = None
+        name = (row.id.full_name or row.id.name).removeprefix(f"{run.program}::")
+        names[run.tool, run.program][_DUPLICATE_NUMBER.sub("", name)] = None
     found = [_rerun(tool, program, list(own)) for (tool, program), own in names.items()]
     return tuple(filter(None, found)) if all(found) else ()
-
-
-def _tools_name(row: Comparison, program: str) -> str:
-    name = (row.id.full_name or row.id.name).removeprefix(f"{program}::")
-    return _DUPLICATE_NUMBER.sub("", name)
 
 
 def _rerun(tool: str, program: str, names: list[str]) -> Rerun | None:
