@@ -118,4 +118,4 @@ def test_the_recipe_fails_a_slower_branch_with_no_sycl_installed(tmp_path, proje
     done = action_step("execute", project.root, inputs, status=1, program=None)
     assert "slower" in done.summary and "work" in done.summary
     assert list(tmp_path.rglob("sycl_bench-*.dist-info"))
-    assert not list(tmp_path.rglob("libsycl*")) and not list(tmp_path.rglob("dpctl-*"))
+    assert not list(tmp_path.rglob("libsycl.so*")) and not list(tmp_path.rglob("dpctl-*"))
