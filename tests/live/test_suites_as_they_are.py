@@ -2,7 +2,9 @@
 
 import json
 import math
+import os
 import sys
+import threading
 from collections import Counter
 
 import pytest
@@ -10,6 +12,7 @@ import pytest
 from sycl_bench.errors import Exit
 from sycl_bench.judge.stats.sequential import early_alarm
 from sycl_bench.live.budget import Budget, Limits
+from sycl_bench.live.pytest_turns.inside.placement import pinned
 from sycl_bench.results import metrics
 from sycl_bench.runtime import progress
 from tests.live.suites import (
@@ -183,3 +186,15 @@ def test_codspeeds_fixture_is_timed_with_codspeed_and_coverage_off(tmp_path, bes
     )
     assert [row["verdict"] for row in comparisons(done).values()] == ["slower"] * 3
     assert not list(folder.glob("*/.co*"))
+
+
+def test_pinning_takes_along_a_thread_that_is_bound_to_another_cpu_and_gives_it_back():
+    cpus, done = sorted(os.sched_getaffinity(0)), threading.Event()
+    bound = threading.Thread(target=done.wait, daemon=True)
+    bound.start()
+    os.sched_setaffinity(bound.native_id, cpus[-1:])
+    with pinned(0):
+        during = os.sched_getaffinity(bound.native_id)
+    after = os.sched_getaffinity(bound.native_id)
+    done.set()
+    assert (during, after) == ({cpus[0]}, {cpus[-1]})

@@ -74,12 +74,13 @@ def parked(cpu_index: int) -> Iterator[None]:
 
 @contextmanager
 def pinned(cpu_index: int) -> Iterator[None]:
-    """All threads share one CPU. Under `SCHED_BATCH`, one that wakes does not preempt its waker,
-    which else happens in some processes and not in others, and changes their speed by 20%."""
+    """All threads share one CPU, also those that a driver has bound to another. Under
+    `SCHED_BATCH`, one that wakes does not preempt its waker, which else happens in some processes
+    and not in others, and changes their speed by 20%."""
+    cpus = sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else []
     with _placement_restored():
         for thread in _threads():
             with suppress(OSError):  # It has ended.
-                cpus = sorted(os.sched_getaffinity(thread))
                 os.sched_setaffinity(thread, [cpus[cpu_index % len(cpus)]])
                 if os.sched_getscheduler(thread) == os.SCHED_OTHER:
                     os.sched_setscheduler(thread, os.SCHED_BATCH, os.sched_param(0))
