@@ -121,12 +121,7 @@ class SequentialTest(StoppingRule):
             undecided = {row.id for row in rows if row.pairs_wanted and row.id not in waiting}
             undecided |= {row for row, pairs in self._pairs.items() if pairs < self._least_pairs}
             pairs = max(self._pairs.values(), default=1)
-            noun = plural("row", len(undecided))
-            if (
-                line := f"Pair {pairs} of processes: {len(undecided)} {noun} undecided"
-            ) != self._told:
-                self._tell(line)
-            self._told = line
+            self._tell_progress(pairs, len(undecided))
 
             failed = self._budget.limits.stops_on_failure and outcome.exit_status is Exit.FAILED
             is_urgent = CountsWanted.TO_FAIL in waiting.values()
@@ -153,6 +148,13 @@ class SequentialTest(StoppingRule):
                 yield Step(suspects, 1)
             else:
                 yield self._long_step(undecided, long_rows) if long_rows else Step(undecided, added)
+
+    def _tell_progress(self, pairs: int, undecided: int) -> None:
+        """Rows are also judged again after a step that added no pair."""
+        line = f"Pair {pairs} of processes: {undecided} {plural('row', undecided)} undecided"
+        if line != self._told:
+            self._tell(line)
+        self._told = line
 
     def _wants_long_run(self, row: Comparison) -> bool:
         """A suite's pair is slow, so its long run is the last pair before the first test."""
