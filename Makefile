@@ -36,9 +36,10 @@ test-driver: intel-driver
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -m driver --require-device \
 	  tests/suite/backends
 
-# Needs Chromium, and Firefox for some tests.
+# Needs Chromium's headless shell, and Firefox for some tests.
 test-browser: setup
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal tests/report/browser
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal \
+	  -o faulthandler_timeout=120 tests/report/browser $(PYTEST_ARGS)
 
 lint: setup
 	$(BIN)/ruff check
@@ -51,7 +52,7 @@ lint: setup
 # PAGE=gate.md checks one page, and AS_WRITTEN=1 shortens no command.
 check-docs: numba-dpex
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -rP \
-	  tests/docs/check_pages.py -k '$(PAGE)'
+	  -o faulthandler_timeout=0 tests/docs/check_pages.py -k '$(PAGE)'
 
 gate: setup
 	$(BIN)/python -m tools baselines

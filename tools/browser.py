@@ -12,7 +12,8 @@ DESKTOP: ViewportSize = {"width": 1280, "height": 800}
 TABLET: ViewportSize = {"width": 900, "height": 800}
 PHONE: ViewportSize = {"width": 390, "height": 800}
 _PROGRAMS = {
-    "chromium": ("chromium", "chromium-browser", "google-chrome"),
+    # The whole browser stops drawing frames in about one headless tab of 400.
+    "chromium": ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"),
     "firefox": ("firefox-esr", "firefox"),
 }
 
