@@ -4,6 +4,7 @@ import json
 import math
 import os
 import sys
+import tempfile
 import threading
 from collections import Counter
 
@@ -160,6 +161,13 @@ def test_an_asv_suite_is_gated(tmp_path):
         (tmp_path / side / "benchmarks/__init__.py").touch()
         (tmp_path / side / "benchmarks/sums.py").write_text(f"def time_sum(): sum(range({size}))")
     assert verdicts(gate(tmp_path, pairs=5)) == {"time_sum": "slower"}
+
+
+def test_a_gate_that_kills_pytest_leaves_no_temporary_files(tmp_path):
+    write_trees(tmp_path, "def test_it(benchmark): benchmark(os._exit if HEAD else int, 1)")
+    with tempfile.TemporaryDirectory() as folder:  # A long path would not be used.
+        gate_command(tmp_path, status=1, variables={"TMPDIR": folder})
+        assert os.listdir(folder) == []
 
 
 @pytest.mark.slow

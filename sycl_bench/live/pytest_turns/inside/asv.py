@@ -43,7 +43,8 @@ class Suites:
     """Finds the files of asv suites, and keeps what their `setup_cache` functions made."""
 
     def __init__(self) -> None:
-        self._scratch = tempfile.TemporaryDirectory(prefix="asv-")
+        # The gate removes this copy's folder, also when it has killed pytest.
+        self._scratch = tempfile.TemporaryDirectory(dir=Path(__file__).parent)
         self._caches: dict[object, tuple[str, bytes]] = {}
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> AsvFile | None:
