@@ -80,6 +80,8 @@ class SequentialTest(StoppingRule):
     """A gate that has failed goes on for half as many pairs again, and on our cases to these. That
     names the other rows that are clearly slower, without waiting for those near the threshold."""
     _MOST_COUNTS = 3
+    _LARGE_SUITE_STARTS = 4
+    """Where a pair of all rows takes as long as this many starts, a pair of a few wastes little."""
     _LONG_SECONDS_A_ROW, _LONG_SECONDS = 0.2, 2.0
     """On each side, a row's long run may take the first, or its share of the second if that is
     more. The first holds about 100,000 launches of 2 us."""
@@ -132,18 +134,20 @@ class SequentialTest(StoppingRule):
                 earlier = None
                 continue
             suspects = {row.id for row in rows if row.id in undecided and self._is_suspect(row)}
+            likely = self._likely_slower([row for row in rows if row.id in undecided])
             if failed:
-                self._most_pairs = min(self._most_pairs, self._grace(pairs, bool(suspects)))
+                grace = self._grace(pairs, bool(suspects or likely))
+                self._most_pairs = min(self._most_pairs, grace)
             if pairs >= self._most_pairs or self._pairs == earlier:  # as when a command broke
                 self.stopped_on_failure = failed
                 return []
             if not undecided:
                 return [] if failed else list(dict.fromkeys(row.id for row in rows if row.finding))
-            earlier = self._pairs
+            earlier, undecided = self._pairs, likely or undecided
             long_rows = {row.id for row in rows if self._wants_long_run(row)} & undecided
             if not (added := self._pairs_to_add(undecided, at_most=self._most_pairs - pairs)):
                 return []
-            is_whole = not suspects
+            is_whole = not (suspects or likely)
             if suspects:
                 yield Step(suspects, 1)
             else:
@@ -169,11 +173,27 @@ class SequentialTest(StoppingRule):
             return False
         return _is_far_worse(row) or metrics.FIRST_CALL in row.unsettled_guards
 
+    @property
+    def _takes_likely_rows_first(self) -> bool:
+        limits, start = self._budget.limits, self._subject.seconds_to_start
+        is_free = limits.stops_on_failure and not (limits.min_pairs or limits.max_pairs)
+        return is_free and self._LARGE_SUITE_STARTS * start < self._seconds_for_all_rows
+
+    def _likely_slower(self, undecided: Sequence[Comparison]) -> set[RowId]:
+        """The rows of a large suite that are past their threshold after two pairs or more. They go
+        ahead of the others for the first half of the budget. Each row's tests stay the same."""
+        budget = self._budget
+        if budget.seconds_spent > budget.seconds / 2 or not self._takes_likely_rows_first:
+            return set()
+        return {row.id for row in undecided if self._pairs[row.id] > 1 and _is_past_threshold(row)}
+
     def _grace(self, pairs: int, has_suspects: bool) -> float:
         """The pairs at which a gate that has failed stops. After an early failure, a user's other
         rows are far from their first test, and only those that look far slower go on to it."""
         if any(row.is_case for row in self._pairs):
             return max(1.5 * pairs, self._PAIRS_AFTER_FAILURE, self._least_pairs)
+        if self._takes_likely_rows_first and not has_suspects:
+            return pairs
         if pairs < FEWEST_PAIRS:
             return max(FEWEST_PAIRS if has_suspects else pairs, self._least_pairs)
         return max(1.5 * pairs, self._least_pairs)
@@ -240,6 +260,12 @@ class SequentialTest(StoppingRule):
 def _is_far_worse(row: Comparison) -> bool:
     found = row.finding
     return found is not None and math.log(found.metric.cost(found.ratio or 1)) > FAR_WORSE
+
+
+def _is_past_threshold(row: Comparison) -> bool:
+    if (found := row.finding) is None:
+        return False
+    return found.metric.cost(found.ratio or 1) > 1 + (found.threshold_percent or 0) / 100
 
 
 def pairs_by_row(runs: Iterable[Run]) -> dict[RowId, int]:

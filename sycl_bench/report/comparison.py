@@ -143,14 +143,19 @@ def _folded(rows: Sequence[ComparedRow]) -> tuple[list[ComparedRow], list[str]]:
         return list(rows), []
     has_failed = any(row.verdict in FAILING for row in rows)
 
-    def folds(row: ComparedRow) -> bool:
-        """A gate that failed in its first pairs has hardly looked at the other rows."""
-        is_unseen = row.reason_codes == ("too_few_pairs",) and row.ci is None
-        return _is_fine(row) or (has_failed and is_unseen)
+    def kind(row: ComparedRow) -> tuple[Verdict | None, str] | None:
+        if has_failed and _is_hardly_seen(row):
+            return row.verdict, "too few pairs of processes"
+        return (row.verdict, row.reason) if _is_fine(row) else None
 
-    groups = grouped(filter(folds, rows), lambda row: (row.verdict, row.reason))
-    listed = [row for row in rows if not folds(row) or len(groups[row.verdict, row.reason]) == 1]
-    return listed, [_summary(group) for group in groups.values() if len(group) > 1]
+    groups = {key: group for key, group in grouped(rows, kind).items() if key and len(group) > 1}
+    listed = [row for row in rows if kind(row) not in groups]
+    return listed, [_summary(group, reason) for (_, reason), group in groups.items()]
+
+
+def _is_hardly_seen(row: ComparedRow) -> bool:
+    """A gate that fails early leaves the rows that it had no cause to suspect."""
+    return row.reason_codes == ("too_few_pairs",) and (row.ci is None or row.is_within_threshold)
 
 
 def _is_fine(row: ComparedRow) -> bool:
@@ -158,7 +163,7 @@ def _is_fine(row: ComparedRow) -> bool:
     return row.verdict in (Verdict.SAME, Verdict.NEW) or (not row.verdict and row.label.is_floor)
 
 
-def _summary(rows: Sequence[ComparedRow]) -> str:
+def _summary(rows: Sequence[ComparedRow], reason: str) -> str:
     """Such as "39 same: ratio 0.981 to 1.019; threshold 10%"."""
 
     def span(noun: str, values: Iterable[float | None], spell: Callable[[float], str]) -> str:
@@ -169,7 +174,7 @@ def _summary(rows: Sequence[ComparedRow]) -> str:
     facts = joined(
         span("ratio", (row.ratio for row in rows), units.ratio),
         span("threshold", (row.threshold_percent for row in rows), "{:g}%".format),
-        rows[0].reason,
+        reason,
     )
     if "skipped" in rows[0].reason_codes:
         facts += f" ({first_few(str(row.params.get('call') or row.name) for row in rows)})"

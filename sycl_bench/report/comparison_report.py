@@ -95,9 +95,13 @@ class ComparedRow:
         return joined(direction, self.reason)
 
     @property
+    def is_within_threshold(self) -> bool:
+        cost = (self.ratio or math.nan) ** (-1 if self.higher_is_better else 1)
+        return cost <= 1 + (self.threshold_percent or 0) / 100
+
+    @property
     def failed_by_guards_alone(self) -> bool:
-        is_within = (self.ratio or math.inf) <= 1 + (self.threshold_percent or 0) / 100
-        return bool(self.failed_guards) and is_within
+        return bool(self.failed_guards) and self.is_within_threshold
 
     @property
     def is_rescaled(self) -> bool:

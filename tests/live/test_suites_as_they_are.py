@@ -7,6 +7,7 @@ import sys
 import tempfile
 import threading
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -167,7 +168,7 @@ def test_a_gate_that_kills_pytest_leaves_no_temporary_files(tmp_path):
     write_trees(tmp_path, "def test_it(benchmark): benchmark(os._exit if HEAD else int, 1)")
     with tempfile.TemporaryDirectory() as folder:  # A long path would not be used.
         gate_command(tmp_path, status=1, variables={"TMPDIR": folder})
-        assert os.listdir(folder) == []
+        assert list(Path(folder).iterdir()) == []
 
 
 @pytest.mark.slow

@@ -22,6 +22,7 @@ NAMES = "abcdefghijklmnop"
 
 class MadeUpSides:
     pairs_at_once, has_long_runs, layout_error, can_count = 1, False, 0, False
+    seconds_to_start = math.inf
 
     def prepare(self):
         pass

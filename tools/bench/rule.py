@@ -32,7 +32,7 @@ class MadeUpPairs:
     differing_flags: Collection[str] = ()
     pairs_at_once, has_long_runs = 1, True
     layout_error, can_count = 0.0, False
-    seconds_to_prepare, seconds_a_pair = 0.0, 1.0
+    seconds_to_prepare, seconds_to_start, seconds_a_pair = 0.0, math.inf, 1.0
 
     def __init__(self, draw: Draw, rows: int = ROWS, route: Route | None = None) -> None:
         self.seconds = 0.0

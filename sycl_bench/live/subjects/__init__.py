@@ -47,6 +47,10 @@ class Subject(Protocol):
         """Whether a process can be asked for more operations than usual."""
 
     @property
+    def seconds_to_start(self) -> float:
+        """What a pair takes however few its rows. Infinite where that is not known."""
+
+    @property
     def layout_error(self) -> float:
         """How far the layout of their code may move a ratio, as a standard deviation."""
 

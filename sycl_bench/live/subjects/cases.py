@@ -36,7 +36,7 @@ _FEWEST_ROUNDS, _MOST_GROWTH = 6, 3
 
 
 class Cases:
-    has_long_runs = True
+    has_long_runs, seconds_to_start = True, math.inf
 
     def __init__(
         self, sides: Sequence[WorkerSide], plan: Plan, differing_flags: Collection[str] = ()

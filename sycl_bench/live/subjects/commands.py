@@ -42,7 +42,7 @@ class Commands(Programs):
     counts: bool = False
     """Whether instructions are judged. One plain pair comes first, to show what the sides do."""
 
-    has_long_runs = False
+    has_long_runs, seconds_to_start = False, math.inf
 
     def __post_init__(self) -> None:
         super().__post_init__()

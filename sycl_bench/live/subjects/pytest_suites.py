@@ -60,7 +60,7 @@ class PytestSuites(Programs):
         self._pythons: dict[str, str] = {}
         self._pinned: set[RowId] = set()
         self._shares_addresses = True
-        self._start_seconds = 0.0
+        self.seconds_to_start = 0.0
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -83,7 +83,8 @@ class PytestSuites(Programs):
     def seconds_to_count(self, rows: Collection[RowId]) -> float:
         paces = (self._paces[test] for test in self._paired_among(rows))
         calls = sum(3 * pace.call_seconds * InstructionMeter.slowdown for pace in paces)
-        return _START_SLOWDOWN * self._start_seconds + _SECONDS_TO_COUNT_A_TEST * len(rows) + calls
+        start = _START_SLOWDOWN * self.seconds_to_start
+        return start + _SECONDS_TO_COUNT_A_TEST * len(rows) + calls
 
     def measure(self, step: Step) -> None:
         for _ in range(step.pairs):
@@ -155,7 +156,7 @@ class PytestSuites(Programs):
             ahead.popleft() if ahead else self._start(), step.deadline
         ) as suites:
             if tests is None:
-                self._start_seconds = time.monotonic() - began
+                self.seconds_to_start = time.monotonic() - began
                 tests = self._discover(suites, step)
             # A pair can start early only once it is known which binaries to shift.
             if (self._binaries or not self.loaded) and not self.meter:
