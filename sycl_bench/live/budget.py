@@ -41,6 +41,8 @@ class Budget:
         self.seconds = LEAST_BUDGET_SECONDS if given is None else given
         self.deadline = math.inf if given is None else time.monotonic() + given
         """When even a pair that has begun must stop."""
+        self.pairs = 0
+        """Those that were completed."""
         self.seconds_a_pair = 0.0
         """Of the latest pairs."""
 

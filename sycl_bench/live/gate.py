@@ -22,6 +22,7 @@ from sycl_bench.results.metrics import PROGRAM_INSTRUCTIONS
 from sycl_bench.text import counted, plural
 
 SWEEP_BUDGET_SECONDS = 120.0
+_MOST_PAIRS_TO_ADVISE = 5000
 _MOST_SAMPLED = 4
 """Rows share a fixed time, and with more of them a change of 5% would sink into the noise."""
 
@@ -42,7 +43,7 @@ def live_gate(
     runs = loop.subject.runs()
     if loop.interrupted and not any(run.rows for run in runs):
         raise KeyboardInterrupt
-    is_cut_short = loop.interrupted or not loop.pairs
+    is_cut_short = loop.interrupted or not loop.budget.pairs
     outcome = replace(judge(runs, loop.rule.final_schedule), incomplete=is_cut_short)
     notes = (*loop.subject.notes(), *outcome.notes, *_effort(loop, outcome, runs[-1], policy))
     outcome = replace(outcome, notes=notes)
@@ -89,24 +90,26 @@ def _effort(loop: Loop, outcome: Outcome, head: Run, policy: Policy) -> Iterator
     """How many pairs were measured, and what more of them might show."""
     if loop.interrupted:
         yield Note("gate_interrupted", "the gate was interrupted, so it cannot pass")
-    elif not loop.pairs:
+    elif not loop.budget.pairs:
         yield Note(
             "needs_budget",
             f"the budget ended in the first pair, after {counted(len(head.rows), 'row')}. "
             "Raise --budget, or leave it out",
         )
-    if head.metric.exact or policy.routes_only or not loop.pairs:
+    if head.metric.exact or policy.routes_only or not loop.budget.pairs:
         return
     by_row = pairs_by_row([head])
     pairs = max(by_row.values(), default=1)
     undecided = (each for each in outcome.comparisons if each.verdict is Verdict.INCONCLUSIVE)
     needed = max((each.pairs_wanted for each in undecided), default=0)
-    if needed and loop.rule.stopped_on_failure:
+    if needed and outcome.exit_status is Exit.FAILED:
         yield Note(
             "already_failed",
             "the gate had already failed, so it did not wait for the undecided rows. To settle "
             "one, choose it with --only",
         )
+    elif needed > _MOST_PAIRS_TO_ADVISE:
+        yield Note("needs_budget", "a row lies at its threshold: try a wider --threshold")
     elif needed and not loop.interrupted:
         needed = max(needed, pairs + 1)
         seconds = loop.budget.seconds_spent + (needed - pairs) * loop.budget.seconds_a_pair

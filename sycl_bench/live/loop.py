@@ -23,8 +23,6 @@ class Loop:
     tell: Callable[[str], None]
     clock: Callable[[], float] = time.monotonic
     interrupted: bool = field(default=False, init=False)
-    pairs: int = field(default=0, init=False)
-    """Those that were completed."""
 
     def __post_init__(self) -> None:
         self.budget = Budget(self.limits, self.subject.pairs_at_once, self.clock)
@@ -52,10 +50,10 @@ class Loop:
 
     def _measure(self, step: Step) -> None:
         began = self.clock()
-        is_owed = self.pairs < (self.limits.min_pairs or 0)
+        is_owed = self.budget.pairs < (self.limits.min_pairs or 0)
         deadline = math.inf if is_owed else self.budget.deadline
         self.subject.measure(replace(step, deadline=deadline, show=partial(self._show, step)))
-        self.pairs += step.pairs * (not step.counts)
+        self.budget.pairs += step.pairs * (not step.counts)
         if not (step.long_rows or step.counts):
             self.budget.seconds_a_pair = (self.clock() - began) / step.pairs
 
@@ -74,19 +72,18 @@ class Loop:
 
     def _forecast(self) -> None:
         budget = self.budget
-        usual = min((FEWEST_PAIRS + 1) * budget.seconds_a_pair, budget.seconds)
-        if usual > _WORTH_A_FORECAST_SECONDS and not (
-            self.limits.max_pairs or self.limits.min_pairs
-        ):
+        usual = (FEWEST_PAIRS + 1) * budget.seconds_a_pair
+        is_free = not (self.limits.max_pairs or self.limits.min_pairs)
+        if is_free and min(usual, budget.seconds) > _WORTH_A_FORECAST_SECONDS:
             self._tell(
                 f"A pair takes {duration(budget.seconds_a_pair)}. A pass will take "
                 f"{duration(usual)} or more, and timing stops after {duration(budget.seconds)}"
             )
 
     def _show(self, step: Step, doing: str) -> None:
-        is_known = self.budget.is_given or (self.pairs and not step.counts)
+        is_known = self.budget.is_given or (self.budget.pairs and not step.counts)
         left = f", at most {duration(self.budget.seconds_left)} left" if is_known else ""
-        stage = "Counting" if step.counts else f"Pair {self.pairs + 1}"
+        stage = "Counting" if step.counts else f"Pair {self.budget.pairs + 1}"
         self._status.show(f"{stage}{left}: {doing}")
 
     def _tell(self, message: str) -> None:

@@ -12,7 +12,7 @@ from sycl_bench.judge.verdicts import Comparison, CountsWanted, Outcome, Verdict
 from sycl_bench.live.budget import Budget
 from sycl_bench.live.subjects import Step, Subject
 from sycl_bench.results import RowId, Run, metrics
-from sycl_bench.text import counted, plural
+from sycl_bench.text import counted
 
 Judge = Callable[[Sequence[Run], Schedule], Outcome]
 
@@ -26,7 +26,6 @@ class StoppingRule:
         self._subject, self._budget, self._tell = subject, budget, tell
         self._least_pairs = budget.limits.min_pairs or 0
         self._first_test = max(self._least_pairs, FEWEST_PAIRS)
-        self.stopped_on_failure = False
 
     @property
     def final_schedule(self) -> Schedule:
@@ -123,7 +122,8 @@ class SequentialTest(StoppingRule):
             undecided = {row.id for row in rows if row.pairs_wanted and row.id not in waiting}
             undecided |= {row for row, pairs in self._pairs.items() if pairs < self._least_pairs}
             pairs = max(self._pairs.values(), default=1)
-            self._tell_progress(pairs, len(undecided))
+            likely = self._likely_slower([row for row in rows if row.id in undecided])
+            self._tell_progress(len(undecided), len(likely))
 
             failed = self._budget.limits.stops_on_failure and outcome.exit_status is Exit.FAILED
             is_urgent = CountsWanted.TO_FAIL in waiting.values()
@@ -134,12 +134,10 @@ class SequentialTest(StoppingRule):
                 earlier = None
                 continue
             suspects = {row.id for row in rows if row.id in undecided and self._is_suspect(row)}
-            likely = self._likely_slower([row for row in rows if row.id in undecided])
             if failed:
                 grace = self._grace(pairs, bool(suspects or likely))
                 self._most_pairs = min(self._most_pairs, grace)
             if pairs >= self._most_pairs or self._pairs == earlier:  # as when a command broke
-                self.stopped_on_failure = failed
                 return []
             if not undecided:
                 return [] if failed else list(dict.fromkeys(row.id for row in rows if row.finding))
@@ -153,9 +151,10 @@ class SequentialTest(StoppingRule):
             else:
                 yield self._long_step(undecided, long_rows) if long_rows else Step(undecided, added)
 
-    def _tell_progress(self, pairs: int, undecided: int) -> None:
+    def _tell_progress(self, undecided: int, likely: int) -> None:
         """Rows are also judged again after a step that added no pair."""
-        line = f"Pair {pairs} of processes: {undecided} {plural('row', undecided)} undecided"
+        line = f"Pair {self._budget.pairs} of processes: {counted(undecided, 'row')} undecided"
+        line += f", next the {likely} that may be slower" * (0 < likely < undecided)
         if line != self._told:
             self._tell(line)
         self._told = line

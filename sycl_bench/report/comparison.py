@@ -116,7 +116,8 @@ def _as_text(report: ComparisonReport, coloured: bool) -> str:
     # A program has hundreds of call sites, and those that did not change have no remark.
     shown = [row for row in report.ranked if row.reason or not row.label.is_site]
     hidden = ["Sites that did not change are not listed."] * (len(shown) < len(report.rows))
-    shown, summaries = _folded(shown) if report.detail is Detail.VERDICT else (shown, [])
+    folds = report.detail is Detail.VERDICT
+    shown, summaries = _folded(shown, report.status) if folds else (shown, [])
     tables = (text_table(_narrowed(t), coloured) for t in _tables(report, shown))
     rerun = _rerun_lines(report)
     needs = report.needs if rerun else ()
@@ -137,14 +138,15 @@ def _rerun_lines(report: ComparisonReport) -> str:
     return "\n".join(["That attempt may run only these rows:", *lines])
 
 
-def _folded(rows: Sequence[ComparedRow]) -> tuple[list[ComparedRow], list[str]]:
+def _folded(
+    rows: Sequence[ComparedRow], status: Exit | None
+) -> tuple[list[ComparedRow], list[str]]:
     """The rows to list, and a line for each group of fine rows with one verdict and reason."""
     if len(rows) <= _FEW_ROWS:
         return list(rows), []
-    has_failed = any(row.verdict in FAILING for row in rows)
 
     def kind(row: ComparedRow) -> tuple[Verdict | None, str] | None:
-        if has_failed and _is_hardly_seen(row):
+        if _was_left(row, status):
             return row.verdict, "too few pairs of processes"
         return (row.verdict, row.reason) if _is_fine(row) else None
 
@@ -153,9 +155,10 @@ def _folded(rows: Sequence[ComparedRow]) -> tuple[list[ComparedRow], list[str]]:
     return listed, [_summary(group, reason) for (_, reason), group in groups.items()]
 
 
-def _is_hardly_seen(row: ComparedRow) -> bool:
+def _was_left(row: ComparedRow, status: Exit | None) -> bool:
     """A gate that fails early leaves the rows that it had no cause to suspect."""
-    return row.reason_codes == ("too_few_pairs",) and (row.ci is None or row.is_within_threshold)
+    is_unseen = row.reason_codes == ("too_few_pairs",) and row.is_within_threshold
+    return is_unseen and status is Exit.FAILED
 
 
 def _is_fine(row: ComparedRow) -> bool:
@@ -212,8 +215,11 @@ def _as_markdown(report: ComparisonReport) -> str:
             room -= markdown.size(text)
             yield text
 
-    notable = [row for row in report.ranked if row.verdict in _NOTABLE]
-    rest = [row for row in report.ranked if row.verdict not in _NOTABLE]
+    def is_notable(row: ComparedRow) -> bool:
+        return row.verdict in _NOTABLE and not _was_left(row, report.status)
+
+    notable = list(filter(is_notable, report.ranked))
+    rest = [row for row in report.ranked if not is_notable(row)]
     blocks = [title, *fitted(notable), notes]
     if rest:
         summary = counted(len(rest), "other row" if notable else "row")

@@ -1,6 +1,8 @@
 """In a large suite, the rows that look slower go ahead of the others."""
 
 import math
+from collections import defaultdict
+from itertools import cycle
 from random import Random
 
 import pytest
@@ -27,7 +29,7 @@ class Suite(MadeUpPairs):
         random = Random(0)
         ratios = [*ratios, *[1] * TESTS]
         super().__init__(lambda row, _: ratios[row] * math.exp(random.gauss(0, spread)), TESTS)
-        self.seconds_to_start = seconds_to_start
+        self.seconds_to_start, self.told = seconds_to_start, []
         self._ratios = {
             RowId.of_benchmark(f"test_{index}"): each
             for index, each in enumerate(self._ratios.values())
@@ -38,7 +40,8 @@ class Suite(MadeUpPairs):
         super().measure(step)
 
     def gate(self, **limits):
-        return live_gate(Loop(self, Limits(**limits), print, lambda: self.seconds), Policy())
+        loop = Loop(self, Limits(**limits), self.told.append, lambda: self.seconds)
+        return live_gate(loop, Policy())
 
     @property
     def pairs(self):
@@ -77,3 +80,33 @@ def test_a_given_number_of_pairs_holds_for_every_test(limit):
 def test_the_tests_that_were_left_take_one_line():
     text = render(describe(Suite([1.1]).gate(), Detail.VERDICT), Format.TEXT)
     assert text.count("test_") == 1 and f"\n{TESTS - 1} inconclusive: ratio" in text
+
+
+def test_a_comment_folds_them_away_and_both_name_a_test_that_is_past_its_threshold():
+    report = describe(Suite([2, 1.12]).gate(), Detail.VERDICT)
+    assert render(report, Format.TEXT).count("test_") == 2
+    shown, folded = render(report, Format.MARKDOWN).split("<details>")
+    assert shown.count("inconclusive") == 2 and f"{TESTS - 2} other rows" in folded
+
+
+def test_progress_counts_every_pair_and_says_what_goes_ahead():
+    suite = Suite([1.04])
+    suite.layout_error = 0.002
+    suite.gate()
+    lines = [line for line in suite.told if line.startswith("Pair")]
+    assert lines[1] == f"Pair 2 of processes: {TESTS} rows undecided, next the 1 that may be slower"
+    assert int(lines[-1].split()[1]) > max(suite.pairs)
+
+
+def test_the_forecast_is_not_cut_to_a_given_budget():
+    suite = Suite([])
+    suite.gate(budget_seconds=20)
+    assert suite.told[0].endswith("A pass will take 66 s or more, and timing stops after 20 s")
+
+
+@pytest.mark.parametrize(("ratio", "advice"), [(1, "wider --threshold"), (1.2, "already failed")])
+def test_no_budget_is_advised_that_could_not_help(ratio, advice):
+    suite, noise = Suite([]), defaultdict(lambda: cycle([1.01, 1 / 1.01]))
+    suite._draw = lambda row, metric: {0: 1.0299, 1: ratio}.get(row, 1) * next(noise[row, metric])
+    notes = " ".join(note.text for note in suite.gate(min_pairs=6, max_pairs=6).notes)
+    assert advice in notes and "try --budget" not in notes
