@@ -153,7 +153,9 @@ class _Judge:
         if not all(count in row.measurements for row in (pair.base, pair.head)):
             return None
         policy = Policy(metric_name=count.name)
-        return replace(self, policy=policy, notes={})._comparison(pair)
+        row = replace(self, policy=policy, notes={})._comparison(pair)
+        is_repeated = pair.head.id.is_case or len(pair.head.samples(count)) > 1
+        return row if is_repeated else decide.unconfirmed(row)
 
     def _obstacles(self, pair: Pair, metric: Metric | None) -> tuple[Note, ...]:
         """Why a difference between the figures could not be laid on the code."""

@@ -266,7 +266,8 @@ def _with_counts(
     looks_slower = cost > limit and but_for_layout.verdict is Verdict.SLOWER
     may_pass = cost <= limit * _explained(evidence) and bounds[1] < _MOST_FOR_COUNTS
     # A user's program is counted only once its pairs are used up, and so more will not come.
-    may_fail = looks_slower or (cost > limit and not evidence.of_our_loops)
+    is_past = min(cost, _cost(evidence, evidence.tests[-1])) > limit
+    may_fail = looks_slower or (is_past and not evidence.of_our_loops)
     if counts is None or (counts.verdict is Verdict.INCONCLUSIVE and counts.pairs_wanted):
         wanted = CountsWanted.TO_SETTLE if may_pass or may_fail else CountsWanted.NO
         return replace(timed, counts_wanted=CountsWanted.TO_FAIL if looks_slower else wanted)
@@ -275,6 +276,13 @@ def _with_counts(
     if may_pass and counts.verdict in PASSING:
         return Decision(Verdict.SAME, timed.finding, _SAME_BY_COUNTS)
     return timed
+
+
+def unconfirmed(counts: Comparison) -> Comparison:
+    """A user's count may vary by process, so its growth in one pair asks for a second."""
+    if counts.verdict is not Verdict.SLOWER:
+        return counts
+    return replace(counts, verdict=Verdict.INCONCLUSIVE, pairs_wanted=2)
 
 
 def _grown(counts: Comparison) -> tuple[Finding, ...]:

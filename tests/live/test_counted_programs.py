@@ -34,6 +34,12 @@ int main(int, char **words) {
     const sycl_bench::Region all("all");
     { const sycl_bench::Region same("same"); outer(n); }
     std::thread(inner, n + more).join();
+  } else if (*words[1] == 'h') {
+    static void *volatile blocks[64];
+    for (auto &block : blocks) block = std::malloc(2000 + 16 * (&block - blocks));
+    for (long at = 0; at < more; at += 2) std::free(blocks[at]);
+    const sycl_bench::Region heap("heap");
+    for (long at = 0; at < 1000; at++) std::free(blocks[0] = std::malloc(2000)), outer(100);
   } else if (fork()) {
     if (*words[1] == 'w') {
       const sycl_bench::Region waits("waits");
@@ -58,6 +64,11 @@ def program(tmp_path_factory):
 def gate_program(program, mode, more, *options, status):
     sides = f"--base-command={program} {mode} 0", f"--head-command={program} {mode} {more}"
     return comparisons(cli("gate", *options, *sides, status=status))
+
+
+@needs_valgrind
+def test_what_was_freed_before_does_not_move_a_count(program):
+    assert gate_program(program, "heap", 60, *COUNTS, status=0)["heap"]["verdict"] == "same"
 
 
 @needs_valgrind

@@ -1,6 +1,7 @@
 """Between two builds, intervals allow for layout, and counts settle what time cannot."""
 
 import math
+import statistics
 from dataclasses import replace
 from itertools import cycle
 from random import Random
@@ -91,6 +92,27 @@ def test_a_users_benchmark_fails_only_further_past_its_threshold(ratio, status):
     subject.runs = lambda: [run.with_ids(lambda _: RowId.of_benchmark("work")) for run in runs()]
     subject.measure = lambda step: MadeUpPairs.measure(subject, replace(step, rows=None))
     assert gate(subject, Policy()).exit_status is status
+
+
+@pytest.mark.parametrize(("second", "fails"), [(1130, True), (900, False)])
+def test_a_users_count_must_grow_in_two_pairs_to_fail_its_row(second, fails):
+    subject = TwoBuilds(1.04)
+
+    def with_counts(run, counts):
+        (row,), samples = run.rows, tuple((count,) * 3 for count in counts[: subject.counted])
+        count = samples and Measurement(statistics.median(counts[: subject.counted]), samples)
+        added = {metrics.PROGRAM_INSTRUCTIONS: count} if count else {}
+        row = replace(row, id=RowId.of_benchmark("work"), measurements=row.measurements | added)
+        return replace(run, rows=(row,))
+
+    def measure(step):
+        TwoBuilds.measure(subject, replace(step, rows=None))
+
+    sides = ([1000] * 3, [1130, second, 1000])
+    subject.runs = lambda: list(map(with_counts, MadeUpPairs.runs(subject), sides))
+    subject.measure = measure
+    assert (gate(subject, Policy()).exit_status is Exit.FAILED) is fails
+    assert subject.counted > 1
 
 
 def test_counts_pass_no_row_that_is_further_off_than_layout_explains():

@@ -30,6 +30,9 @@ _SPINNING = re.compile(
     r"|cuda|amdhip64|hsa-runtime64|tbb|tbbmalloc|gomp|iomp5|omp)(-[0-9a-f]+)*\.so"
 )
 """Drivers and thread pools spin while they wait. A wheel may add a hash to their names."""
+_HEAP_SEARCHES = ("_int_malloc", "_int_free", "_int_free_chunk")
+"""glibc's work on its free lists depends on what was freed before. It moved the count of
+`re.findall` by 13% between two processes of the same code."""
 _LIBC = re.compile(r"lib(c|pthread|stdc\+\+|gcc_s|m)\.so|ld-linux")
 _LABEL = re.compile(r"^desc: Trigger: Client Request: regions\t(.*)", re.MULTILINE)
 _TOTAL = re.compile(r"\ntotals: (\d+)")
@@ -87,6 +90,8 @@ class InstructionMeter:
             *("--tool=callgrind", "--vgdb=no", "--trace-children=yes", "--fair-sched=yes"),
             "--skip-plt=no",  # Zeroing the counts would miss what was skipped.
             "--separate-recs=1",
+            *(f"--toggle-collect={function}" for function in _HEAP_SEARCHES),
+            "--collect-atstart=yes",  # So they toggle it off.
             *("--dump-line=no", "--compress-strings=no", "--compress-pos=no"),
             *(("--instr-atstart=no",) if self.in_regions else whole),
             f"--log-file={_escaped(folder)}/log.%p",
