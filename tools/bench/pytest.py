@@ -171,6 +171,9 @@ def _gate(change: Change, *options: str) -> Verdict:
     words = (*gate, *refs, *change.gate_options, *options, "--", *change.command)
     status, output = _run(change.repository, *words, allowed=(0, 1, 3))
     rows = json.JSONDecoder().raw_decode(output)[0]["comparisons"]
+    for row in rows if status == Exit.UNDECIDED else ():
+        if row["verdict"] == "inconclusive":
+            print(f"{row['name']} was undecided: {row['reason']}", file=sys.stderr)
     return Exit(status), [row["name"] for row in rows if row["verdict"] == "slower"]
 
 
