@@ -257,17 +257,20 @@ def _with_counts(
     """Time cannot tell a small change from layout, and counts cannot see a stall."""
     percent = timed.finding.threshold_percent or 0
     limit = 1 + percent / 100
-    last = next((test for test in reversed(evidence.tests) if test.binding), None)
-    last = last and _keeping_slow_outliers(evidence, last, limit, rows)
-    if last is None or (bounds := _cost_bounds(evidence, last, last.alpha)) is None:
+    planned = next((test for test in reversed(evidence.tests) if test.binding), None)
+    if planned is None:
         return timed
-    cost = _cost(evidence, last)
+    # The latest must agree, since it is the one that binds once the gate has stopped.
+    both = (planned, evidence.tests[-1])
+    tests = [_keeping_slow_outliers(evidence, test, limit, rows) for test in both]
+    costs = [_cost(evidence, test) for test in tests]
+    bounds = (_cost_bounds(evidence, test, test.alpha) for test in tests)
     but_for_layout = decide(replace(evidence, layout_error=0), percent, rows)
-    looks_slower = cost > limit and but_for_layout.verdict is Verdict.SLOWER
-    may_pass = cost <= limit * _explained(evidence) and bounds[1] < _MOST_FOR_COUNTS
+    looks_slower = min(costs) > limit and but_for_layout.verdict is Verdict.SLOWER
+    is_bounded = all(each and each[1] < _MOST_FOR_COUNTS for each in bounds)
+    may_pass = is_bounded and max(costs) <= limit * _explained(evidence)
     # A user's program is counted only once its pairs are used up, and so more will not come.
-    is_past = min(cost, _cost(evidence, evidence.tests[-1])) > limit
-    may_fail = looks_slower or (is_past and not evidence.of_our_loops)
+    may_fail = looks_slower or (min(costs) > limit and not evidence.of_our_loops)
     if counts is None or (counts.verdict is Verdict.INCONCLUSIVE and counts.pairs_wanted):
         wanted = CountsWanted.TO_SETTLE if may_pass or may_fail else CountsWanted.NO
         return replace(timed, counts_wanted=CountsWanted.TO_FAIL if looks_slower else wanted)

@@ -9,7 +9,11 @@ from random import Random
 import pytest
 
 from sycl_bench.errors import Exit
+from sycl_bench.judge import decide
+from sycl_bench.judge.evidence import Evidence
 from sycl_bench.judge.policy import Policy
+from sycl_bench.judge.stats.sequential import Schedule
+from sycl_bench.judge.verdicts import Comparison, Verdict
 from sycl_bench.live.gate import without_aids
 from sycl_bench.results import Measurement, RowId, metrics
 from tools.bench.rule import MadeUpPairs, gate
@@ -143,3 +147,18 @@ def test_a_saved_head_holds_only_its_times():
     gate(subject, Policy())
     (row,) = without_aids(subject.runs()[-1]).rows
     assert subject.counted and not any(metric.exact for metric in row.measurements)
+
+
+@pytest.mark.parametrize(
+    ("ratios", "counted"), [([1, 1.05] * 3 + [1.2], "same"), ([1.06, 1.02] * 3 + [0.9], "slower")]
+)
+def test_counts_settle_no_row_that_its_latest_pair_would_reopen(ratios, counted):
+    """Else the gate stops there, and its last test, of seven pairs, leaves the row undecided."""
+    logs, work = list(map(math.log, ratios)), RowId.of_benchmark("work")
+
+    def decided(pairs):
+        evidence = Evidence(metrics.TIME, 1, 1, Schedule().tests(logs[:pairs]))
+        counts = Comparison(work, Verdict(counted))
+        return decide._with_counts(decide.decide(evidence, 3, 1), evidence, 1, counts).verdict
+
+    assert (decided(6), decided(7)) == (counted, "inconclusive")
