@@ -38,7 +38,7 @@ def test_a_slower_handler_fails_its_row_alone(tmp_path):
 @device
 def test_a_stubs_floor_is_held_to_ten_percent_and_the_gate_imports_nothing_heavy():
     stub = ("--device=level_zero:gpu", "--driver=stub", "--flag=in_order=on,events=off")
-    arguments = ("gate", "--format=json", *stub, "--threshold=1", "--budget=0.1")
+    arguments = ("gate", "--format=json", *stub, "--threshold=1", "--budget=0.001")
     done = cli(*arguments, variables={"PYTHONPROFILEIMPORTTIME": "1"}, status=3)
     held_to = {name: each["threshold_percent"] for name, each in comparisons(done).items()}
     assert (held_to["floor[in_order=on]"], held_to[DIRECT]) == (10, 1)
@@ -54,7 +54,7 @@ def test_a_crash_in_head_fails_the_gate():
 
 @device
 def test_a_spent_budget_is_undecided_and_says_what_it_needs():
-    done = cli("gate", *ONE_PAIR, "--budget=0.1", status=3)
+    done = cli("gate", *ONE_PAIR, "--budget=0.001", status=3)
     assert "try --budget" in " ".join(done.stdout.split())
 
 

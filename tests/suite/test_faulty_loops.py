@@ -41,13 +41,13 @@ def test_a_gate_says_that_a_loop_does_no_work(loop, side):
         "--head-env=FAULT=removed",
         f"--base-env=FAULT={'removed' if side == 'both' else 'x'}",
     )
-    done = cli("gate", *loop, *faults, "--budget=0.1", status=3)
+    done = cli("gate", *loop, *faults, "--budget=0.001", status=3)
     assert "does no work" in " ".join(done.stdout.split())
 
 
 def test_a_daemon_that_a_loop_starts_does_not_outlive_the_gate(tmp_path, loop):
     variables = {"FAULT": "daemon", "PIDS": str(tmp_path / "pids")}
-    cli("gate", *loop, "--budget=0.1", variables=variables, status=3)
+    cli("gate", *loop, "--budget=0.001", variables=variables, status=3)
     pids = (tmp_path / "pids").read_text().split()
     assert pids and not any(Path("/proc", pid).exists() for pid in pids)
 
