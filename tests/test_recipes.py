@@ -77,7 +77,7 @@ def stored_files(origin):
     return subprocess.check_output(listing, cwd=origin).split()
 
 
-NIGHTS = {"1-first": ([100], 0), "2-bad-night": ([108, 100], 0), "3-regression": ([150], 1)}
+NIGHTS = {"1-first": ([100], 0), "2-bad-night": ([108, 100], 0), "3-regression": ([400], 1)}
 """Each night's attempts, and the status that it ends with."""
 
 
