@@ -196,6 +196,11 @@ int main(int, char **arguments) {
       thread.join();
   } else if (scene == "crowded") {
     crowded(queue, count);
+  } else if (scene == "burning") {
+    const Region region("burning");
+    launch(queue, kernel, 1);
+    burn(count);
+    queue.wait();
   } else if (scene == "crowded-build") {
     crowded_build(queue, kernel);
   } else if (scene == "copies") {
