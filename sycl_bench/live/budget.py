@@ -31,6 +31,10 @@ class Limits:
     max_pairs: int | None = None
     stops_on_failure: bool = True
 
+    @property
+    def bounds_pairs(self) -> bool:
+        return bool(self.min_pairs or self.max_pairs)
+
 
 class Budget:
     def __init__(self, limits: Limits, pairs_at_once: int, clock: Callable[[], float]) -> None:

@@ -73,8 +73,7 @@ class Loop:
     def _forecast(self) -> None:
         budget = self.budget
         usual = (FEWEST_PAIRS + 1) * budget.seconds_a_pair
-        is_free = not (self.limits.max_pairs or self.limits.min_pairs)
-        if is_free and min(usual, budget.seconds) > _WORTH_A_FORECAST_SECONDS:
+        if not self.limits.bounds_pairs and min(usual, budget.seconds) > _WORTH_A_FORECAST_SECONDS:
             self._tell(
                 f"A pair takes {duration(budget.seconds_a_pair)}. A pass will take "
                 f"{duration(usual)} or more, and timing stops after {duration(budget.seconds)}"

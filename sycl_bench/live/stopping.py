@@ -175,7 +175,7 @@ class SequentialTest(StoppingRule):
     @property
     def _takes_likely_rows_first(self) -> bool:
         limits, start = self._budget.limits, self._subject.seconds_to_start
-        is_free = limits.stops_on_failure and not (limits.min_pairs or limits.max_pairs)
+        is_free = limits.stops_on_failure and not limits.bounds_pairs
         return is_free and self._LARGE_SUITE_STARTS * start < self._seconds_for_all_rows
 
     def _likely_slower(self, undecided: Sequence[Comparison]) -> set[RowId]:
