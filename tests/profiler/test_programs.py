@@ -168,7 +168,7 @@ def test_the_rest_of_a_region_is_named_by_function(program, tmp_path):
     found = profile(tmp_path, program("burning", 200), STUB, "--region=burning")
     # On a busy machine, the wait for a CPU may be longer still.
     largest = next(part for part in found.rest if not part["name"].startswith("not sampled"))
-    assert largest["name"] == "burn" and 0.05 < largest["seconds"] < 0.3
+    assert largest["name"] == "burn" and 0.1 < largest["seconds"] < 0.3
     assert sum(part["seconds"] for part in found.rest) == pytest.approx(found.host_seconds["other"])
     assert profile(tmp_path, program("crowded", 10), STUB, "--no-sample").rest == []
 
