@@ -255,8 +255,7 @@ def _with_counts(
     timed: Decision, evidence: Evidence, rows: int, counts: Comparison | None
 ) -> Decision:
     """Time cannot tell a small change from layout, and counts cannot see a stall."""
-    percent = timed.finding.threshold_percent or 0
-    limit = 1 + percent / 100
+    limit = timed.finding.limit
     planned = next((test for test in reversed(evidence.tests) if test.binding), None)
     if planned is None:
         return timed
@@ -265,12 +264,13 @@ def _with_counts(
     tests = [_keeping_slow_outliers(evidence, test, limit, rows) for test in both]
     costs = [_cost(evidence, test) for test in tests]
     bounds = (_cost_bounds(evidence, test, test.alpha) for test in tests)
-    but_for_layout = decide(replace(evidence, layout_error=0), percent, rows)
-    looks_slower = min(costs) > limit and but_for_layout.verdict is Verdict.SLOWER
+    looks_slower = min(costs) > limit and _is_slower_but_for_layout(timed, evidence, both, rows)
     is_bounded = all(each and each[1] < _MOST_FOR_COUNTS for each in bounds)
     may_pass = is_bounded and max(costs) <= limit * _explained(evidence)
-    # A user's program is counted only once its pairs are used up, and so more will not come.
+    # A user's program that is only past its threshold is counted once its pairs are used up.
     may_fail = looks_slower or (min(costs) > limit and not evidence.of_our_loops)
+    if counts and looks_slower and _is_clearly_past_threshold(counts.finding):
+        return Decision(Verdict.SLOWER, timed.finding, _SLOWER_BY_COUNTS)
     if counts is None or (counts.verdict is Verdict.INCONCLUSIVE and counts.pairs_wanted):
         wanted = CountsWanted.TO_SETTLE if may_pass or may_fail else CountsWanted.NO
         return replace(timed, counts_wanted=CountsWanted.TO_FAIL if looks_slower else wanted)
@@ -281,17 +281,34 @@ def _with_counts(
     return timed
 
 
+def _is_slower_but_for_layout(
+    timed: Decision, evidence: Evidence, tests: Sequence[InterimTest], rows: int
+) -> bool:
+    """Our own cases can afford the pairs for an alarm. For a user's program the plain interval
+    will do, since its count must then show the same in other processes."""
+    evidence = replace(evidence, layout_error=0)
+    if evidence.of_our_loops:
+        percent = timed.finding.threshold_percent or 0
+        return decide(evidence, percent, rows).verdict is Verdict.SLOWER
+    bounds = (_cost_bounds(evidence, test, test.alpha) for test in tests)
+    return all(each and each[0] > 1 for each in bounds)
+
+
+def _is_clearly_past_threshold(count: Finding | None) -> bool:
+    return bool(count and count.interval and count.interval[0] > count.limit)
+
+
 def unconfirmed(counts: Comparison) -> Comparison:
     """A user's count may vary by process, so its growth in one pair asks for a second."""
-    if counts.verdict is not Verdict.SLOWER:
+    if counts.verdict in PASSING:
         return counts
-    return replace(counts, verdict=Verdict.INCONCLUSIVE, pairs_wanted=2)
+    wanted = 2 if counts.verdict is Verdict.SLOWER else counts.pairs_wanted
+    return replace(counts, verdict=Verdict.INCONCLUSIVE, finding=None, pairs_wanted=wanted)
 
 
 def _grown(counts: Comparison) -> tuple[Finding, ...]:
     total = counts.finding
-    has_grown = total and (total.ratio or 0) > 1 + (total.threshold_percent or 0) / 100
-    return (*([total] if total and has_grown else []), *counts.failed_guards)
+    return (*([total] if total and total.is_past_threshold else []), *counts.failed_guards)
 
 
 def _explained(evidence: Evidence) -> float:

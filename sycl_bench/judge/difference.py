@@ -87,7 +87,7 @@ def breakdowns(comparison: Comparison) -> tuple[Breakdown, ...]:
         # Counts have decided a timed row.
         is_comparable = not pair.dependencies(metrics.INSTRUCTIONS)
         metric = metrics.INSTRUCTIONS if is_comparable else metrics.RUNTIME
-    elif metric.cost(finding.ratio or 1) > 1 + (finding.threshold_percent or 0) / 100:
+    elif finding.is_past_threshold:
         failed.append(metric)
     libc = metrics.LIBC if metrics.LIBC in failed else metrics.RUNTIME_LIBC
     beside = (*(count for count in metrics.COUNTS if count.discrete), libc)

@@ -63,8 +63,7 @@ def wants_sampling(row: Comparison) -> bool:
     failed = [each.metric for each in row.failed_guards]
     if row.id.is_case:
         return not any(each.exact for each in (row.finding.metric, *failed))
-    has_grown = (row.finding.ratio or 0) > 1 + (row.finding.threshold_percent or 0) / 100
-    is_in_samples = has_grown or failed != [metrics.FIRST_CALL]
+    is_in_samples = row.finding.is_past_threshold or failed != [metrics.FIRST_CALL]
     return is_in_samples and row.finding.metric in (metrics.TIME, metrics.PROGRAM_INSTRUCTIONS)
 
 

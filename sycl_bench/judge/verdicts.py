@@ -64,6 +64,15 @@ class Finding:
     growth_percent: float | None = None
     """For a call site, what is held against its limit in place of `ratio`."""
 
+    @property
+    def limit(self) -> float:
+        """The threshold as a ratio of costs."""
+        return 1 + (self.threshold_percent or 0) / 100
+
+    @property
+    def is_past_threshold(self) -> bool:
+        return self.metric.cost(self.ratio or 1) > self.limit
+
 
 @dataclass(frozen=True)
 class Comparison:

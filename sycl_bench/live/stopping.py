@@ -145,7 +145,7 @@ class SequentialTest(StoppingRule):
             long_rows = {row.id for row in rows if self._wants_long_run(row)} & undecided
             if not (added := self._pairs_to_add(undecided, at_most=self._most_pairs - pairs)):
                 return []
-            is_whole = not (suspects or likely)
+            is_whole = not (suspects or likely or long_rows)
             if suspects:
                 yield Step(suspects, 1)
             else:
@@ -198,7 +198,8 @@ class SequentialTest(StoppingRule):
         return max(1.5 * pairs, self._least_pairs)
 
     def _countable(self, rows: Sequence[Comparison]) -> dict[RowId, CountsWanted]:
-        """A sweep fails on nothing, and so has no need to settle a row by its counts."""
+        """A sweep fails on nothing, and so has no need to settle a row by its counts. Where a large
+        suite is about to fail, the rows that can only pass need none yet."""
         wanting: dict[RowId, CountsWanted] = {
             row.id: row.counts_wanted
             for row in rows
@@ -207,6 +208,9 @@ class SequentialTest(StoppingRule):
         }
         if not (wanting and self._budget.limits.stops_on_failure and self._subject.can_count):
             return {}
+        if CountsWanted.TO_FAIL in wanting.values() and self._takes_likely_rows_first:
+            past = (row.id for row in rows if row.id in wanting and _is_past_threshold(row))
+            wanting = {row: wanting[row] for row in past}
         self._countable_since = min(self._countable_since, self._budget.seconds_spent)
         self._seconds_to_count = self._subject.seconds_to_count(wanting)
         is_affordable = self._budget.affords_counting(self._seconds_to_count)
@@ -214,11 +218,13 @@ class SequentialTest(StoppingRule):
 
     def _waits_for_counts(self, row: Comparison, countable: Collection[RowId]) -> bool:
         """More pairs may settle it sooner. So it is timed for as long as counting would take, and
-        then for as long as the pairs that it still needs are the quicker way."""
+        then, if they may pass it, for as long as the pairs that it needs are the quicker way."""
         if row.id not in countable:
             return False
         timed_for = self._budget.seconds_spent - self._countable_since
         to_time = max(row.pairs_wanted - self._pairs[row.id], 0) * self._budget.seconds_a_pair
+        if row.counts_wanted is CountsWanted.TO_FAIL:
+            to_time = math.inf  # No number of pairs fails a row that layout could explain.
         return min(timed_for, to_time) >= self._seconds_to_count or not row.pairs_wanted
 
     def _look_for_rare_faults(self, rows: Sequence[RowId]) -> Iterator[Step]:
@@ -262,9 +268,7 @@ def _is_far_worse(row: Comparison) -> bool:
 
 
 def _is_past_threshold(row: Comparison) -> bool:
-    if (found := row.finding) is None:
-        return False
-    return found.metric.cost(found.ratio or 1) > 1 + (found.threshold_percent or 0) / 100
+    return row.finding is not None and row.finding.is_past_threshold
 
 
 def pairs_by_row(runs: Iterable[Run]) -> dict[RowId, int]:

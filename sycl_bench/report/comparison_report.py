@@ -309,9 +309,8 @@ def _evident_slowdown(finding: Finding | None) -> float:
     """The row's own ratio if a reader can see from it why the row is slower, and otherwise 0."""
     if finding is None or finding.ratio is None:
         return 0
-    is_past_threshold = finding.ratio > 1 + (finding.threshold_percent or 0) / 100
     is_significant = finding.interval is None or finding.interval[0] > 1
-    return finding.ratio if is_past_threshold and is_significant else 0
+    return finding.ratio if finding.ratio > finding.limit and is_significant else 0
 
 
 def _difference(finding: Finding) -> Iterator[str]:

@@ -1,9 +1,11 @@
 """In a large suite, the rows that look slower go ahead of the others."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
+from dataclasses import replace
 from itertools import cycle
 from random import Random
+from statistics import fmean
 
 import pytest
 
@@ -16,7 +18,8 @@ from sycl_bench.live.stopping import pairs_by_row
 from sycl_bench.report import Format
 from sycl_bench.report.comparison import render
 from sycl_bench.report.comparison_report import Detail, describe
-from sycl_bench.results import RowId
+from sycl_bench.results import Measurement, RowId
+from sycl_bench.results.metrics import PROGRAM_INSTRUCTIONS
 from tools.bench.rule import MadeUpPairs
 
 TESTS = 40
@@ -110,3 +113,53 @@ def test_no_budget_is_advised_that_could_not_help(ratio, advice):
     suite._draw = lambda row, metric: {0: 1.0299, 1: ratio}.get(row, 1) * next(noise[row, metric])
     notes = " ".join(note.text for note in suite.gate(min_pairs=6, max_pairs=6).notes)
     assert advice in notes and "try --budget" not in notes
+
+
+def test_the_short_pairs_of_a_noisy_test_do_not_make_the_suite_seem_small():
+    suite, noise = Suite([1, 1.1]), defaultdict(lambda: iter([1.6, 1.1, 1.2, 0.5]))
+    draw = suite._draw
+    suite._draw = lambda row, metric: next(noise[metric], 1) if row == 0 else draw(row, metric)
+    assert slower(suite.gate()) == ["test_1"] and set(suite.pairs[2:]) == {2}
+
+
+class CountedSuite(Suite):
+    """Two builds. `growth` is that of the first test's count, pair by pair."""
+
+    layout_error, can_count = 0.01, True
+
+    def __init__(self, ratios, growth, spread):
+        super().__init__(ratios, spread=spread)
+        self.counted, self._growth = Counter(), growth
+
+    def seconds_to_count(self, rows):
+        return 12 + len(rows)
+
+    def measure(self, step):
+        if not step.counts:
+            return super().measure(step)
+        self.counted.update(iter(step.rows))
+        self.seconds += self.seconds_to_count(step.rows)
+
+    def runs(self):
+        def with_counts(row, growth):
+            growth = growth if row.id.name == "test_0" else [1] * 3
+            samples = tuple((1000 * each,) * 3 for each in growth[: self.counted[row.id]])
+            count = {PROGRAM_INSTRUCTIONS: Measurement(fmean(map(min, samples or [[0]])), samples)}
+            return replace(row, measurements=row.measurements | count) if samples else row
+
+        return [
+            replace(run, rows=tuple(with_counts(row, growth) for row in run.rows))
+            for run, growth in zip(super().runs(), ([1] * 3, self._growth), strict=True)
+        ]
+
+
+def test_a_slowdown_that_layout_could_explain_is_counted_early_and_fails():
+    """The growth is that of multidict's `getall` under three hash seeds."""
+    suite = CountedSuite([1.07], [1.105, 1.072, 1.058], spread=0.02)
+    assert slower(suite.gate()) == ["test_0"]
+    assert max(suite.counted.values()) == 2 and len(suite.counted) < 5 and suite.seconds < 90
+
+
+@pytest.mark.parametrize("growth", [[1, 1, 1], [1.13, 1, 1], [1.2, 1.03, 0.9]])
+def test_it_does_not_fail_on_a_count_that_only_varies(growth):
+    assert not slower(CountedSuite([1.07], growth, spread=0.02).gate())
