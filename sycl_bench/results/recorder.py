@@ -1,12 +1,12 @@
 """Making one `Run` of what many processes have measured."""
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from sycl_bench.results.identity import RowId
-from sycl_bench.results.metrics import Metric
+from sycl_bench.results.metrics import PROGRAM_INSTRUCTIONS, Metric
 from sycl_bench.results.run import Failure, Measurement, Row, Run, Skip
 
 
@@ -68,4 +68,12 @@ def _typical(metric: Metric, measured: Sequence[Measurement]) -> Measurement:
     if metric.is_mean:
         return replace(measured[-1], value=statistics.fmean(values), samples=samples)
     median = statistics.median_low if metric.by_site else statistics.median
-    return replace(measured[-1], value=median(values), samples=samples)
+    parts = _typical_parts(measured) if metric == PROGRAM_INSTRUCTIONS else measured[-1].parts
+    return replace(measured[-1], value=median(values), samples=samples, parts=parts)
+
+
+def _typical_parts(measured: Sequence[Measurement]) -> Mapping[str, float]:
+    """A program's count varies, so these are from the one or two processes at its median."""
+    ordered = sorted(measured, key=lambda each: each.value)
+    low, high = ordered[(len(ordered) - 1) // 2].parts, ordered[len(ordered) // 2].parts
+    return {name: (low.get(name, 0) + high.get(name, 0)) / 2 for name in {**low, **high}}

@@ -135,10 +135,11 @@ class CountedSuite(Suite):
         return 12 + len(rows)
 
     def measure(self, step):
-        if not step.counts:
-            return super().measure(step)
-        self.counted.update(iter(step.rows))
-        self.seconds += self.seconds_to_count(step.rows)
+        if step.counts:
+            self.counted.update(iter(step.rows))
+            self.seconds += self.seconds_to_count(step.rows)
+        else:
+            super().measure(step)
 
     def runs(self):
         def with_counts(row, growth):
