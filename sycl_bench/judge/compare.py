@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from sycl_bench.judge import decide
+from sycl_bench.judge.decide.by_counts import unconfirmed
 from sycl_bench.judge.estimators.repeated_counts import by_repeated_counts
 from sycl_bench.judge.estimators.sites import by_sites, with_deciding_count, with_every_site
 from sycl_bench.judge.evidence import Estimator, Evidence, by_counts
@@ -155,7 +156,7 @@ class _Judge:
         policy = Policy(metric_name=count.name)
         row = replace(self, policy=policy, notes={})._comparison(pair)
         is_repeated = pair.head.id.is_case or len(pair.head.samples(count)) > 1
-        return row if is_repeated else decide.unconfirmed(row)
+        return row if is_repeated else unconfirmed(row)
 
     def _obstacles(self, pair: Pair, metric: Metric | None) -> tuple[Note, ...]:
         """Why a difference between the figures could not be laid on the code."""

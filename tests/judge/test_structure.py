@@ -46,8 +46,6 @@ def sets_a_verdict(node):
 
 def test_only_decide_sets_a_verdict():
     sources = (ROOT / "sycl_bench").rglob("*.py")
-    trees = {
-        path.name: ast.parse(text) for path in sources if "verdict" in (text := path.read_text())
-    }
-    setters = [name for name, tree in trees.items() if any(map(sets_a_verdict, ast.walk(tree)))]
-    assert setters == ["decide.py"]
+    trees = {path: ast.parse(text) for path in sources if "verdict" in (text := path.read_text())}
+    setters = [path for path, tree in trees.items() if any(map(sets_a_verdict, ast.walk(tree)))]
+    assert {path.parent.name for path in setters} == {"decide"}

@@ -9,7 +9,8 @@ from random import Random
 import pytest
 
 from sycl_bench.errors import Exit
-from sycl_bench.judge import decide
+from sycl_bench.judge.decide.by_counts import with_counts
+from sycl_bench.judge.decide.one_metric import decide
 from sycl_bench.judge.evidence import Evidence
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.stats.sequential import Schedule
@@ -159,6 +160,6 @@ def test_counts_settle_no_row_that_its_latest_pair_would_reopen(ratios, counted)
     def decided(pairs):
         evidence = Evidence(metrics.TIME, 1, 1, Schedule().tests(logs[:pairs]))
         counts = Comparison(work, Verdict(counted))
-        return decide._with_counts(decide.decide(evidence, 3, 1), evidence, 1, counts).verdict
+        return with_counts(decide(evidence, 3, 1), evidence, 1, counts).verdict
 
     assert (decided(6), decided(7)) == (counted, "inconclusive")
