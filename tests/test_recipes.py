@@ -77,8 +77,9 @@ def stored_files(origin):
     return subprocess.check_output(listing, cwd=origin).split()
 
 
-NIGHTS = {"1-first": ([100], 0), "2-bad-night": ([108, 100], 0), "3-regression": ([400], 1)}
-"""Each night's attempts, and the status that it ends with."""
+NIGHTS = {"1-first": ([100], 0), "2-bad-night": ([108, 101], 0), "3-regression": ([150], 1)}
+"""Each night's attempts, and the status that it ends with. No two files are alike, since two
+nights may fall in one second, and the later file would then be taken for a copy."""
 
 
 def test_githubs_history_retries_an_undecided_night_and_stores_every_attempt(origin):
