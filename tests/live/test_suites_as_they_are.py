@@ -63,6 +63,8 @@ def test_work_that_the_warm_up_hides_fails_or_is_refused(tmp_path):
         async def solve(): pass
         def test_async(benchmark): benchmark(solve)
         def test_dropped(benchmark): benchmark(lambda: solve() and None)
+        def rows(): yield
+        def test_lazy(benchmark): benchmark(rows)
     """
     found = rows(gate(write_trees(tmp_path, suite), pairs=5, least=5))
     assert found["test_cached[0.3]"].verdict == "same"
@@ -70,6 +72,8 @@ def test_work_that_the_warm_up_hides_fails_or_is_refused(tmp_path):
     for name in ("test_async", "test_dropped"):
         assert found[name].verdict == "inconclusive"
         assert "never awaited" in found[name].reasons[0].text
+    assert found["test_lazy"].verdict == "inconclusive"
+    assert "generator function" in found["test_lazy"].reasons[0].text
 
 
 def test_a_marked_unittest_method_is_timed_and_both_sides_draw_the_same_data(tmp_path):

@@ -23,6 +23,10 @@ NEVER_AWAITED = (
     "the benchmark makes a coroutine that is never awaited, so none of its work would be measured. "
     "Run it inside the benchmark, as with asyncio.run"
 )
+_NEVER_ITERATED = (
+    "the benchmark is a generator function, so none of its work would be measured. "
+    "Consume it inside the benchmark, as with list()"
+)
 _MOST_PEDANTIC_TURNS = 80
 _LONG_CALL_SECONDS = 1
 """Such a call is not made once more only for its result."""
@@ -147,6 +151,8 @@ class Calls:
         if inspect.iscoroutine(self._result):
             self._result.close()
             raise TypeError(NEVER_AWAITED)
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise TypeError(_NEVER_ITERATED)
 
     def _ready(self, first: _Turn) -> Any:
         first.end()
