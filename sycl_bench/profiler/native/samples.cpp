@@ -2,6 +2,8 @@
 //
 // The program must not notice. A timer on the thread's CPU time fires only while it runs, and so
 // interrupts no sleep. SIGURG is ignored by default, and is used only if the program leaves it so.
+// Linux checks that timer at its ticks. Beside rivals, a thread that often reads its CPU clock
+// yields at those readings and may meet no tick, so that its time stays "not sampled".
 //
 // A gate that explains a slower row asks for a period instead. A thread is then sampled that often
 // by the wall clock, also inside SYCL, from the program's start or from its first region.
