@@ -33,7 +33,8 @@ ThresholdOption = Annotated[
     option(
         Topic.JUDGING,
         "PERCENT",
-        "The smallest change that counts: 3 for times and 0.5 for instructions unless set.",
+        "The smallest change that counts. Unless set: 3 for times, 0.5 for a case's instructions "
+        "and 1 for a program's.",
         "--threshold",
         parser=_percent,
     ),
