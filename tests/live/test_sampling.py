@@ -1,7 +1,10 @@
 """Which functions a live gate names for a row that it fails."""
 
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 
@@ -9,7 +12,10 @@ from sycl_bench.errors import Exit
 from sycl_bench.judge.policy import Policy
 from sycl_bench.judge.sampled import Function, Hits
 from sycl_bench.judge.verdicts import Finding
+from sycl_bench.live.command import Command
 from sycl_bench.live.gate import live_gate
+from sycl_bench.live.meters.samples import Sampler
+from sycl_bench.profiler.samples import read_samples
 from sycl_bench.report.html.flame import differential_graphs
 from sycl_bench.results import metrics
 from sycl_bench.runtime.build.builder import Builder
@@ -127,3 +133,12 @@ def test_a_planted_system_call_and_atomic_fail_a_gate_on_instructions():
     assert sorted(row["failed_guards"]) == ["atomics", "syscalls"]
     for each in row["breakdown"][:2]:
         assert [(f["name"], f["change"]) for f in each["functions"]] == [("before_finalize", 1)]
+
+
+def test_the_sampler_keeps_no_beat_that_a_benchmarks_calls_could_share(tmp_path):
+    sampler = Sampler(in_regions=False, period_seconds=0.002)
+    words = (sys.executable, "-c", "sum(range(20_000_000))")
+    command = sampler.attached(Command("head", words), tmp_path)
+    subprocess.run(command.words, env=command.environment, check=True)
+    gaps = [b.at_seconds - a.at_seconds for a, b in pairwise(read_samples(tmp_path))]
+    assert min(gaps) < 0.9 * sampler.period_seconds < max(gaps)

@@ -16,7 +16,7 @@ from sycl_bench.runtime.build.builder import build_shim
 from sycl_bench.suite.workers.sampling import Place, functions_at
 
 SHORTEST_PERIOD_SECONDS = 101e-6
-"""Ten times what taking a sample costs, and in step with no other timer."""
+"""Ten times what taking a sample costs. Each wait is drawn around the period."""
 _SERVES_PYTHON = re.compile(r"/((lib)?python|lib[cm]\.so|ld-linux|lib-dynload/)[^/]*$|vdso|^$")
 _PLUGIN = "/sycl_bench_turns/"
 

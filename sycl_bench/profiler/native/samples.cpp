@@ -67,13 +67,21 @@ void write_sample(Word address) {
   append(text);
 }
 
+// The gate's period on average. A fixed one falls in step with a benchmark whose calls take about
+// as long, and hits the same part of each. The program's own random numbers must be left alone.
+long jittered_period() {
+  constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15; // Fibonacci hashing
+  const long random = now_nanoseconds() * golden_ratio >> 32;
+  return gates_period_nanoseconds / 2 + random % gates_period_nanoseconds;
+}
+
 void take_sample(int, siginfo_t *info, void *context) {
   if (info->si_code != SI_TIMER)
     return;
   const int programs_errno = errno;
   write_sample(sampling::program_counter(context));
   if (gates_period_nanoseconds) { // From now, so that this handler's time is in no sample.
-    sampling::set_timer(sampler.timer, gates_period_nanoseconds, 0);
+    sampling::set_timer(sampler.timer, jittered_period(), 0);
   } else if (++sampler.samples % samples_at_one_period == 0) {
     const long period = first_period_nanoseconds << sampler.samples / samples_at_one_period;
     sampling::set_timer(sampler.timer, period, period);
