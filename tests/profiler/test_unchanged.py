@@ -57,6 +57,7 @@ def test_failing_outputs_cost_neither_the_run_nor_the_status(tmp_path, streams):
 def test_a_daemon_and_a_remote_command_make_the_count_incomplete(tmp_path):
     (tmp_path / "ssh").symlink_to("/bin/true")
     script = "./ssh; setsid tail -f --pid=$PPID /dev/null >/dev/null 2>&1 &"
+    script += ' until read name </proc/$!/comm && [ "$name" = tail ]; do :; done'
     found = profile(tmp_path, ["sh", "-c", script])
     assert not found.complete
     assert "tail outlived the program" in found.summary and "ran ssh" in found.summary
