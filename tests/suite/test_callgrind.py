@@ -127,6 +127,12 @@ def test_system_calls_and_atomics_are_the_runtimes_own_and_no_waits():
     assert counts[metrics.RUNTIME].value == 4
 
 
+def test_a_stray_system_call_is_not_multiplied_by_the_runs_of_its_instruction():
+    stray = KERNEL_ENTRIES.replace("0x14 0 10\n", "0x12 0 400\n0x12 0 0 0 1 203\n0x14 0 10\n")
+    assert stray != KERNEL_ENTRIES
+    assert parse_counts(stray, submissions=10)[metrics.SYSCALLS].value == 3
+
+
 def test_each_threads_dump_is_counted_and_kept_under_the_rows_name(tmp_path):
     for thread in (1, 2):
         (tmp_path / f"callgrind.out.1-0{thread}").write_text(f"{DUMP}totals: 1\n")

@@ -170,13 +170,16 @@ class _Tally:
         elif owner is metrics.HEADERS:
             for address, cost in _PLACED_COST.findall(lines):
                 self.parts[owner][self._descend(function, address, int(cost))] += int(cost)
+        syscalls: Counter[tuple[str, str]] = Counter()
         for address, columns in _RARE_COSTS.findall(lines) if owner in _OURS else ():
             costs, name = _Costs.parse(columns), self._descend(function, address, 0)
             self._add(metrics.ATOMICS, name, costs.atomics)
-            if costs.syscalls:
-                # Callgrind's own figure includes the warm-up, as zeroing its costs misses this one.
-                executed = (int(n) for at, n in _PLACED_COST.findall(lines) if at == address)
-                self._add(metrics.SYSCALLS, name, sum(executed))
+            syscalls[address, name] += costs.syscalls
+        # Callgrind's own figure includes the warm-up, as zeroing its costs misses this one. It also
+        # books a stray call now and then to an instruction that runs more often, and makes none.
+        for (address, name), booked in (+syscalls).items():
+            executed = sum(int(n) for at, n in _PLACED_COST.findall(lines) if at == address)
+            self._add(metrics.SYSCALLS, name, executed if booked >= executed else 0)
 
     def _add(self, metric: Metric, caller: str, times: int) -> None:
         self.totals[metric] += times
